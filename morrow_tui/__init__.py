@@ -1,0 +1,1 @@
+"""Morrow: correct your AI assistant once."""

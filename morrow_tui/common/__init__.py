@@ -1,0 +1,1 @@
+"""What every layer needs: errors, paths, settings, files and text."""

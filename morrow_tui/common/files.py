@@ -1,0 +1,197 @@
+"""The one place that reads users' files and writes private ones."""
+
+import codecs
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from morrow_tui.common.errors import InputError
+from morrow_tui.common.paths import make_private_dir
+
+MAX_FILE_BYTES = 256 * 2**20
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_GAP = re.compile(r"[\s\ufeff]*")
+_DECODER = json.JSONDecoder(strict=False)
+
+
+@dataclass(frozen=True)
+class Record:
+    """One JSON object of a file, or the reason why that place holds none."""
+
+    source: str
+    line: int
+    data: dict[str, Any]
+    problem: str = ""
+
+    def error(self, cause: str) -> InputError:
+        return InputError(f"{self.source}, line {self.line}: {cause}")
+
+
+def sniff_encoding(head: bytes) -> str:
+    """The encoding that a file's first bytes show. UTF-16 without a mark gives itself away by its NULs."""
+    for mark, encoding in _BOMS:
+        if head.startswith(mark):
+            return encoding
+    sample = head[:200]
+    if sample[1::2].count(0) > len(sample) / 4 > sample[::2].count(0):
+        return "utf-16-le"
+    if sample[::2].count(0) > len(sample) / 4 > sample[1::2].count(0):
+        return "utf-16-be"
+    return "utf-8"
+
+
+def decode(raw: bytes, source: str) -> str:
+    encoding = sniff_encoding(raw[:200])
+    try:
+        text = raw.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"{source}, line {line}: byte 0x{raw[error.start]:02x} is not {encoding.upper()} text. "
+            "Save the file as UTF-8."
+        ) from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def source_name(path: str | os.PathLike[str]) -> str:
+    return "standard input" if str(path) == "-" else str(path)
+
+
+def read_text(path: str | os.PathLike[str], limit: int = MAX_FILE_BYTES) -> str:
+    """Read a file, or standard input for `-`, whatever its mark, UTF flavour or line endings."""
+    source = source_name(path)
+    try:
+        if str(path) == "-":
+            return decode(_read_within(sys.stdin.buffer, limit, source), source)
+        with open(path, "rb") as file:
+            if os.fstat(file.fileno()).st_size > limit:
+                raise _too_large(source, limit)
+            return decode(_read_within(file, limit, source), source)
+    except OSError as error:
+        raise InputError(f"Cannot read {source}: {error.strerror}.") from None
+
+
+def _read_within(file: BinaryIO, limit: int, source: str) -> bytes:
+    raw = bytearray()
+    while chunk := file.read(2**20):
+        raw += chunk
+        if len(raw) > limit:
+            raise _too_large(source, limit)
+    return bytes(raw)
+
+
+def _too_large(source: str, limit: int) -> InputError:
+    return InputError(f"{source} is larger than the limit of {limit / 2**20:g} MB. Split it.")
+
+
+def read_json(path: str | os.PathLike[str]) -> Any:
+    """A file that holds one JSON value."""
+    try:
+        return _DECODER.decode(read_text(path))
+    except (ValueError, RecursionError) as error:
+        line = getattr(error, "lineno", 1)
+        raise InputError(f"{source_name(path)}, line {line}: {_json_problem(error)}") from None
+
+
+def read_records(path: str | os.PathLike[str]) -> list[Record]:
+    """The objects of a JSON Lines file or a JSON array. The first bad one is an error."""
+    records = []
+    for record in scan_records(path):
+        if record.problem:
+            raise record.error(record.problem)
+        records.append(record)
+    return records
+
+
+def scan_records(path: str | os.PathLike[str]) -> Iterator[Record]:
+    """Like `read_records`, but a bad line is yielded with its `problem` and reading goes on."""
+    text, source = read_text(path), source_name(path)
+    line, counted_to = 1, 0
+    for start, value, problem in _values(text):
+        line += text.count("\n", counted_to, start)
+        counted_to = start
+        if not problem and not isinstance(value, dict):
+            problem = "expected a JSON object such as {...}."
+        yield Record(source, line, {} if problem else value, problem)
+
+
+def _values(text: str) -> Iterator[tuple[int, Any, str]]:
+    at = _skip_gap(text, 0)
+    if re.compile(r"\[\s*(\{|\]\s*\Z)").match(text, at):
+        yield from _array_values(text, at + 1)
+        return
+    while at < len(text):
+        end = text.find("\n", at)
+        end = len(text) if end < 0 else end
+        # An object spread over lines opens with a lone brace. Others are cut to their line, so that a
+        # broken one cannot swallow the next.
+        spread = text[at:end].strip() == "{"
+        try:
+            if spread:
+                value, end = _DECODER.raw_decode(text, at)
+            else:
+                value = _DECODER.decode(text[at:end].rstrip().removesuffix(","))
+            yield at, value, ""
+        except (ValueError, RecursionError) as error:
+            yield (getattr(error, "pos", at) if spread else at), None, _json_problem(error)
+            if spread:
+                return
+        at = _skip_gap(text, end)
+
+
+def _array_values(text: str, at: int) -> Iterator[tuple[int, Any, str]]:
+    while not text.startswith("]", at := _skip_gap(text, at)):
+        try:
+            value, end = _DECODER.raw_decode(text, at)
+        except (ValueError, RecursionError) as error:
+            yield getattr(error, "pos", at), None, _json_problem(error)
+            return
+        yield at, value, ""
+        at = _skip_gap(text, end)
+        at += text.startswith(",", at)
+    if (rest := _skip_gap(text, at + 1)) < len(text):
+        yield rest, None, "there is more text after the closing bracket of the array."
+
+
+def _skip_gap(text: str, at: int) -> int:
+    gap = _GAP.match(text, at)
+    return gap.end() if gap else at
+
+
+def _json_problem(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"not valid JSON ({error.msg.removesuffix(' at')}, column {error.colno})."
+    if isinstance(error, RecursionError):
+        return "the JSON is nested too deeply."
+    return "a number is too long to read."
+
+
+def write_private(path: Path, content: str | bytes) -> None:
+    """Replace a file whole or not at all, readable by its owner only."""
+    import tempfile
+
+    try:
+        make_private_dir(path.parent)
+        handle, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+        try:
+            with os.fdopen(handle, "wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(temporary, path)
+        except BaseException:
+            Path(temporary).unlink(missing_ok=True)
+            raise
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None

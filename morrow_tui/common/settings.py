@@ -1,0 +1,103 @@
+"""`settings.toml`: typed, optional, and never holding a key."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from morrow_tui.common.errors import InputError
+from morrow_tui.common.files import read_text, write_private
+from morrow_tui.common.paths import settings_path
+
+Profile = Literal["precise", "generous"]
+PROFILES: tuple[Profile, ...] = get_args(Profile)
+DEFAULT_BUDGET = 4000
+MIN_BUDGET = 300
+
+
+@dataclass(frozen=True)
+class Connection:
+    """How one assistant, proxy or client receives rules. The budget counts characters."""
+
+    profile: Profile
+    budget: int = DEFAULT_BUDGET
+
+
+@dataclass(frozen=True)
+class Settings:
+    encoder: str = "builtin"
+    writer: str = ""
+    chat_model: str = ""
+    ollama_host: str = ""
+    openai_base_url: str = ""
+    openai_key_variable: str = "OPENAI_API_KEY"
+    model_timeout: int = 120
+    activity: bool = True
+    activity_days: int = 30
+    activity_rows: int = 100_000
+    shadow: bool = False
+    inject_facts: bool = False
+    theme: str = ""
+    connections: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    def connection(self, name: str, default_profile: Profile) -> Connection:
+        return Connection(**{"profile": default_profile, **self.connections.get(name, {})})
+
+
+_KINDS = {str: "text in quotes", int: "a whole number above 0", bool: "true or false", dict: "a table"}
+
+
+def load_settings(path: Path | None = None) -> Settings:
+    path = path or settings_path()
+    return _parse(read_text(path), path) if path.exists() else Settings()
+
+
+def save_settings(changes: Mapping[str, object], path: Path | None = None) -> Settings:
+    """Set keys (dotted for tables) and keep the rest of the file, comments included."""
+    import tomlkit
+
+    path = path or settings_path()
+    try:
+        document = tomlkit.parse(read_text(path) if path.exists() else "")
+        for dotted, value in changes.items():
+            *tables, key = dotted.split(".")
+            table: Any = document
+            for name in tables:
+                table = table.setdefault(name, {})
+            table[key] = value
+    except (tomlkit.exceptions.TOMLKitError, TypeError, AttributeError) as error:
+        raise InputError(f"{path} cannot be changed: {error}.") from None
+    text = tomlkit.dumps(document)
+    settings = _parse(text, path)
+    write_private(path, text)
+    return settings
+
+
+def _parse(text: str, path: Path) -> Settings:
+    import tomllib
+
+    try:
+        values = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    defaults = Settings()
+    known = [entry.name for entry in fields(Settings)]
+    for key, value in values.items():
+        if key not in known:
+            raise InputError(f"{path}: unknown setting {key!r}. The settings are {', '.join(known)}.")
+        kind = type(getattr(defaults, key))
+        if type(value) is not kind or (kind is int and value < 1):
+            raise InputError(f"{path}: {key} must be {_KINDS[kind]}.")
+    for name, connection in values.get("connections", {}).items():
+        _check_connection(connection, f"{path}: connections.{name}")
+    return Settings(**values)
+
+
+def _check_connection(connection: object, place: str) -> None:
+    if not isinstance(connection, dict) or set(connection) - {"profile", "budget"}:
+        raise InputError(f"{place} must be a table with `profile`, `budget` or both.")
+    if connection.get("profile", PROFILES[0]) not in PROFILES:
+        raise InputError(f"{place}.profile must be {' or '.join(PROFILES)}.")
+    budget = connection.get("budget", DEFAULT_BUDGET)
+    if type(budget) is not int or budget < MIN_BUDGET:
+        raise InputError(f"{place}.budget must be a whole number of characters, {MIN_BUDGET} or more.")

@@ -1,0 +1,36 @@
+"""Small text helpers. Users' text stays text wherever it goes."""
+
+import re
+import unicodedata
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_WORD = re.compile(r"\w+")
+
+
+def printable(text: str) -> str:
+    """Drop what a terminal would act on: controls other than newline and tab, and direction overrides."""
+    return _CONTROLS.sub("", text)
+
+
+def storable(text: str) -> str:
+    """Replace NULs and lone surrogates, which SQLite and the tokenizer cannot take."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    """Text for a table cell or a message: printable, on one line, cut with an ellipsis."""
+    if limit is not None:
+        text = text[: limit * 20]
+    line = " ".join(printable(text).split())
+    return line if limit is None or len(line) <= limit else line[: limit - 1].rstrip() + "…"
+
+
+def canonical(text: str) -> str:
+    """The form under which two examples count as the same: case, spacing and punctuation aside."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return " ".join(_WORD.findall(folded)) or folded.strip()
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

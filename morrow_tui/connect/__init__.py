@@ -1,0 +1,1 @@
+"""Bridges to assistants: hooks, proxy, MCP, client wrappers and rule files."""

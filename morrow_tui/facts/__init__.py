@@ -1,0 +1,1 @@
+"""Distilling, recall and the notebook."""

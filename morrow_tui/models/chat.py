@@ -1,0 +1,42 @@
+"""What Morrow needs from a language model."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+Message = dict[str, str]
+"""A chat message with `role` and `content`."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    cut_off: bool = False
+    prompt_tokens: int | None = None
+
+
+class ChatModel(Protocol):
+    @property
+    def name(self) -> str:
+        """The spec that opens it, such as `ollama:llama3.2`."""
+
+    @property
+    def hosted(self) -> bool:
+        """Whether text sent to it may leave this machine."""
+
+    def identity(self) -> str:
+        """The name with whatever pins its weights, such as a digest."""
+
+    def complete(
+        self,
+        messages: Sequence[Message],
+        *,
+        schema: dict[str, Any] | None = None,
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+        seed: int | None = None,
+        cancel: threading.Event | None = None,
+        on_text: Callable[[str], None] | None = None,
+    ) -> Reply:
+        """Answer, passing each piece to `on_text` as it arrives. Raises ModelError or CancelledError."""

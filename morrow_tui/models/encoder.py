@@ -1,0 +1,55 @@
+"""What Morrow needs from a frozen text encoder, and how a setting names one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from morrow_tui.common.errors import InputError
+from morrow_tui.common.progress import Progress, no_progress
+from morrow_tui.common.settings import Settings
+
+Vectors = NDArray[np.float32]
+
+
+class Encoder(Protocol):
+    @property
+    def name(self) -> str:
+        """The spec that opens it: `builtin`, `folder:PATH`, `ollama:NAME` or `openai:NAME`."""
+
+    @property
+    def identity(self) -> str:
+        """Differs whenever its vectors would: a file hash, a digest, a prefix."""
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """One unit-length row for each text, whatever else is in the batch."""
+
+
+def unit_rows(rows: Vectors) -> Vectors:
+    lengths = np.linalg.norm(rows, axis=-1, keepdims=True)
+    return np.asarray(rows / np.maximum(lengths, 1e-9), dtype=np.float32)
+
+
+def open_encoder(settings: Settings, *, download: bool = True, progress: Progress = no_progress) -> Encoder:
+    kind, _, argument = settings.encoder.partition(":")
+    if settings.encoder == "builtin":
+        from morrow_tui.models.onnx_encoder import builtin_encoder
+
+        return builtin_encoder(download=download, progress=progress)
+    if kind == "folder" and argument:
+        from morrow_tui.models.onnx_encoder import folder_encoder
+
+        return folder_encoder(Path(argument).expanduser())
+    if kind == "ollama" and argument:
+        from morrow_tui.models.ollama_encoder import OllamaEncoder
+
+        return OllamaEncoder(argument, settings)
+    if kind == "openai" and argument:
+        from morrow_tui.models.openai_encoder import OpenAIEncoder
+
+        return OpenAIEncoder(argument, settings)
+    raise InputError(
+        f"Unknown encoder {settings.encoder!r}. Use builtin, folder:PATH, ollama:NAME or openai:NAME."
+    )

@@ -1,0 +1,1 @@
+"""The hot path: views, features, scoring and the injected text."""

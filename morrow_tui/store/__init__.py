@@ -1,0 +1,1 @@
+"""SQLite: the lessons file and the activity file."""

@@ -1,0 +1,1 @@
+"""Synthesis, fitting and gates."""
