@@ -1,0 +1,182 @@
+"""The values that the store holds. All are immutable: change one with `dataclasses.replace`."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+Status = Literal["draft", "live", "paused"]
+GLOBAL = ""
+"""The workspace of lessons that apply everywhere."""
+
+
+@dataclass(frozen=True)
+class Example:
+    """A prompt on which a lesson must fire (`positive`) or must not.
+
+    `source` is `user`, `pack`, `feedback`, `bank:SITUATION` or a model's name. `context` is the user's
+    previous turn, for a follow-up. A pinned example is trained on, and no change may flip it.
+    """
+
+    text: str
+    positive: bool
+    source: str = "user"
+    held_out: bool = False
+    pinned: bool = False
+    context: str = ""
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What a lesson says: the content of a draft, of a revision and of a line in a pack."""
+
+    id: str
+    correction: str
+    rule: str
+    when: str = ""
+    workspace: str = GLOBAL
+    always: bool = False
+    globs: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
+    examples: tuple[Example, ...] = ()
+
+    def texts(self, *, positive: bool) -> list[str]:
+        return [example.text for example in self.examples if example.positive == positive]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Lesson":
+        parts: dict[str, Any] = {
+            "globs": tuple(data["globs"]),
+            "commands": tuple(data["commands"]),
+            "examples": tuple(Example(**example) for example in data["examples"]),
+        }
+        return cls(**(data | parts))
+
+
+@dataclass(frozen=True)
+class Case:
+    """An example with the score that a gate saw."""
+
+    text: str
+    positive: bool
+    score: float
+    pinned: bool = False
+
+
+@dataclass(frozen=True)
+class GateReport:
+    """What the two gates found. It holds no other lesson's id or text, so that erasing one is complete."""
+
+    misplaced: tuple[Case, ...] = ()
+    """Training examples on the wrong side of the threshold. Any fails the separation gate."""
+    refusals: tuple[str, ...] = ()
+    """Why the held-out check refuses the lesson."""
+    weaknesses: tuple[str, ...] = ()
+    held_out: tuple[Case, ...] = ()
+    out_of_fold: bool = False
+    auc_unrelated: float | None = None
+    unrelated_fire_rate: float | None = None
+    problem: str = ""
+    """Why no head could be fitted at all."""
+    forced: bool = False
+
+    @property
+    def separated(self) -> bool:
+        return not self.misplaced and not self.problem
+
+    @property
+    def passed(self) -> bool:
+        return self.separated and (self.forced or not self.refusals)
+
+    @property
+    def weak(self) -> bool:
+        return bool(self.weaknesses or self.refusals)
+
+    @property
+    def held_out_errors(self) -> tuple[Case, ...]:
+        return tuple(case for case in self.held_out if (case.score > 0.5) != case.positive)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "GateReport":
+        parts: dict[str, Any] = {key: tuple(data[key]) for key in ("refusals", "weaknesses")}
+        parts |= {key: tuple(Case(**case) for case in data[key]) for key in ("misplaced", "held_out")}
+        return cls(**(data | parts))
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A lesson waiting for approval. With the id of a live lesson, it is a pending edit of that one."""
+
+    lesson: Lesson
+    origin: str = "app"
+    """Where it came from: `app`, `teach`, `import`, `hook`, `mcp`, a rule file and so on."""
+    written: bool = False
+    """Whether a writer has finished its examples. Drafts without form the writing queue."""
+    writer: str = ""
+    situations: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    attempts: int = 0
+    report: GateReport | None = None
+    base_revision: int = 0
+    """The revision of the live lesson that this edits; 0 for a new lesson."""
+    updated: float = field(default=0.0, compare=False)
+
+    @property
+    def id(self) -> str:
+        return self.lesson.id
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Draft":
+        parts: dict[str, Any] = {
+            "lesson": Lesson.from_json(data["lesson"]),
+            "situations": tuple(data["situations"]),
+            "notes": tuple(data["notes"]),
+            "report": data["report"] and GateReport.from_json(data["report"]),
+        }
+        return cls(**(data | parts))
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A lesson as lists and the selector see it: no examples."""
+
+    id: str
+    rule: str
+    when: str
+    status: Status
+    workspace: str = GLOBAL
+    always: bool = False
+    weak: bool = False
+    revision: int = 0
+    tag: str = ""
+    """Random and stable: names the lesson in a conversation without giving its text away."""
+    globs: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
+    created: float = 0.0
+
+
+@dataclass(frozen=True)
+class Revision:
+    number: int
+    time: float
+    cause: str
+    lesson: Lesson
+
+
+@dataclass(frozen=True)
+class AuditEvent:
+    """`subject` is a lesson's or fact's id; it and `detail` are emptied when that is erased."""
+
+    number: int
+    time: float
+    action: str
+    cause: str
+    subject: str
+    detail: str
