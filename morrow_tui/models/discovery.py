@@ -1,0 +1,96 @@
+"""Finds the language models at hand. It asks only servers on this machine, and runs no program."""
+
+import contextlib
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import httpx
+
+from morrow_tui.common.errors import InputError
+from morrow_tui.common.settings import Settings
+from morrow_tui.common.text import one_line
+from morrow_tui.models.assistants import ASSISTANTS
+from morrow_tui.models.endpoints import OPENAI_URL, is_local, ollama_url, openai_key, openai_url, place
+from morrow_tui.models.ollama_server import OllamaServer, is_cloud
+from morrow_tui.models.providers import is_large
+
+DEFAULT_OPENAI_MODEL = "gpt-5"
+PROBE_SECONDS = 1.0
+_EMBEDDING_MARKS = ("embed", "minilm", "bert", "bge-", "rerank")
+_UNUSABLE = (InputError, httpx.HTTPError, httpx.InvalidURL, ValueError, KeyError, TypeError, AttributeError)
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    spec: str
+    label: str
+    hosted: bool
+    recommended: bool
+
+
+def find_models(settings: Settings) -> list[ModelChoice]:
+    """Recommended models first. A server that is down or misconfigured adds nothing."""
+    choices = [
+        ModelChoice(f"cli:{name}", f"{assistant.title} (your account)", True, assistant.frontier)
+        for name, assistant in ASSISTANTS.items()
+        if shutil.which(name)
+    ]
+    with ThreadPoolExecutor() as pool:
+        for probe in [pool.submit(find, settings) for find in (_openai_choices, _ollama_choices)]:
+            with contextlib.suppress(*_UNUSABLE):
+                choices += probe.result()
+    return sorted(choices, key=lambda choice: not choice.recommended)
+
+
+def _ollama_choices(settings: Settings) -> list[ModelChoice]:
+    url = ollama_url(settings)
+    if not is_local(url):
+        return [
+            _choice("ollama", name, f"Ollama at {place(url)}", True) for name in _chosen("ollama", settings)
+        ]
+    models = OllamaServer(settings).models(PROBE_SECONDS)
+    choices = []
+    for name, entry in sorted(models.items(), key=lambda item: -(item[1].get("size") or 0)):
+        if _can_chat(name, entry):
+            cloud = is_cloud(name, entry)
+            choices.append(
+                _choice("ollama", name, "Ollama cloud" if cloud else "Ollama, on this machine", cloud)
+            )
+    return choices
+
+
+def _openai_choices(settings: Settings) -> list[ModelChoice]:
+    url = openai_url(settings)
+    if url == OPENAI_URL and not openai_key(settings):
+        return []
+    if not is_local(url):
+        names = _chosen("openai", settings) or [DEFAULT_OPENAI_MODEL]
+        return [_choice("openai", name, place(url), True) for name in names]
+    response = httpx.get(
+        f"{url}/models",
+        headers={"authorization": f"Bearer {openai_key(settings) or 'none'}"},
+        timeout=PROBE_SECONDS,
+        trust_env=False,
+    )
+    names = [entry["id"] for entry in response.raise_for_status().json()["data"] or ()]
+    return [_choice("openai", name, place(url), is_cloud(name, {})) for name in names if _can_chat(name, {})]
+
+
+def _chosen(kind: str, settings: Settings) -> list[str]:
+    """A remote server is not asked what it has, so only the models that the settings name are known."""
+    specs = dict.fromkeys((settings.writer, settings.chat_model))
+    return [spec.removeprefix(f"{kind}:") for spec in specs if spec.startswith(f"{kind}:")]
+
+
+def _can_chat(name: str, entry: dict[str, Any]) -> bool:
+    if capabilities := entry.get("capabilities"):
+        return "completion" in capabilities
+    described = f"{name} {(entry.get('details') or {}).get('family')}".lower()
+    return not any(mark in described for mark in _EMBEDDING_MARKS)
+
+
+def _choice(kind: str, name: str, where: str, hosted: bool) -> ModelChoice:
+    spec = f"{kind}:{name}"
+    return ModelChoice(spec, one_line(f"{name} ({where})", 100), hosted, is_large(spec, hosted))
