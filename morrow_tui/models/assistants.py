@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+ROLE = "Follow the instructions in the message and reply with text only."
+
 
 @dataclass(frozen=True)
 class Output:
@@ -30,8 +32,8 @@ class Invocation:
 class Assistant:
     program: str
     title: str
-    prepare: Callable[[Path], Invocation]
-    """Takes a private folder, removed after the call, for any files that the program needs."""
+    prepare: Callable[[str, Path], Invocation]
+    """Takes the program's path and a private folder, removed after the call, for files that it needs."""
     read: Callable[[str], Output]
     frontier: bool = True
 
@@ -48,18 +50,14 @@ def _read_plain(line: str) -> Output:
     return Output(text=line)
 
 
-def _claude(scratch: Path) -> Invocation:
+def _claude(program: str, scratch: Path) -> Invocation:
+    # Safe mode turns off rules, hooks, skills and plugins, yet keeps the user's sign-in, endpoint and model.
+    isolation = ["--safe-mode", "--tools=", "--strict-mcp-config", "--disable-slash-commands"]
+    streaming = ["--output-format=stream-json", "--verbose", "--include-partial-messages"]
     return Invocation(
-        [
-            "--print",
-            "--output-format=stream-json",
-            "--verbose",
-            "--include-partial-messages",
-            "--tools=",
-            "--strict-mcp-config",
-            "--setting-sources=",
-            "--no-session-persistence",
-        ]
+        ["--print", "--no-session-persistence", f"--system-prompt={ROLE}", *isolation, *streaming],
+        # Otherwise `@path` in a text attaches that file, and a bad key is retried for minutes.
+        {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1", "CLAUDE_CODE_MAX_RETRIES": "2"},
     )
 
 
@@ -75,17 +73,13 @@ def _read_claude(line: str) -> Output:
     return Output(answer=event["result"], cut_off=event.get("stop_reason") == "max_tokens")
 
 
-def _codex(scratch: Path) -> Invocation:
+def _codex(program: str, scratch: Path) -> Invocation:
+    from morrow_tui.models.codex_home import make_bare_home
+
+    make_bare_home(program, scratch, ROLE)
     return Invocation(
-        [
-            "exec",
-            "--json",
-            "--skip-git-repo-check",
-            "--ephemeral",
-            "--ignore-user-config",
-            "--sandbox=read-only",
-            "-",
-        ]
+        ["exec", "--json", "--skip-git-repo-check", "--ephemeral", "--sandbox=read-only", "-"],
+        {"CODEX_HOME": str(scratch)},
     )
 
 
@@ -99,14 +93,14 @@ def _read_codex(line: str) -> Output:
     return Output(working=item.get("type") == "reasoning")
 
 
-def _copilot(scratch: Path) -> Invocation:
+def _copilot(program: str, scratch: Path) -> Invocation:
     return Invocation(
         ["--silent", "--no-custom-instructions", "--disable-builtin-mcps", "--available-tools=none"],
         {"COPILOT_HOME": str(scratch)},
     )
 
 
-def _llm(scratch: Path) -> Invocation:
+def _llm(program: str, scratch: Path) -> Invocation:
     # It has tools, templates and earlier turns only when asked for them.
     return Invocation(["prompt", "--no-log"])
 

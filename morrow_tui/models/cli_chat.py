@@ -77,7 +77,7 @@ class CommandLineChat:
         folder, files = scratch / "empty", scratch / "files"
         folder.mkdir()
         files.mkdir()
-        invocation = self._assistant.prepare(files)
+        invocation = self._assistant.prepare(path, files)
         # Files in place of pipes: neither can fill up and block the program.
         with tempfile.TemporaryFile(dir=scratch) as given, tempfile.TemporaryFile(dir=scratch) as complaints:
             given.write(storable(prompt).encode())

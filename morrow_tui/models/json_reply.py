@@ -19,6 +19,10 @@ _THOUGHTS = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 _MAX_STARTS = 50
 
 
+class UnusableReplyError(ModelError):
+    """The model answered, but not with the JSON that was asked for."""
+
+
 def ask_json(
     model: ChatModel,
     messages: Sequence[Message],
@@ -61,7 +65,7 @@ def ask_json(
         reminder = "\n\nStart with { and write nothing but the JSON object."
         asked = with_schema(asked, schema)
         asked[-1] = {**asked[-1], "content": asked[-1]["content"] + reminder}
-    raise ModelError(f"{model.name} {problem}. Try again, or choose another model.")
+    raise UnusableReplyError(f"{model.name} {problem}. Try again, or choose another model.")
 
 
 def parse_json(text: str, schema: Schema) -> dict[str, Any] | None:

@@ -105,6 +105,9 @@ class OllamaChat:
             "num_predict": reply_tokens,
             "num_ctx": self._context(shown, messages, reply_tokens),
         }
+        if schema is not None:
+            # JSON must repeat its quotes and commas; penalised for that, small models write stray marks.
+            options["repeat_penalty"] = 1.0
         chosen = {key: value for key, value in options.items() if value is not None}
         return {"messages": messages, "format": schema, "think": think, "options": chosen}
 
