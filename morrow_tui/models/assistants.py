@@ -1,10 +1,15 @@
 """How to call each assistant's command line as a bare language model, and how to read what it prints."""
 
 import json
+import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from morrow_tui.common.errors import ModelError
+from morrow_tui.common.files import read_text, write_private
 
 ROLE = "Follow the instructions in the message and reply with text only."
 
@@ -36,6 +41,8 @@ class Assistant:
     """Takes the program's path and a private folder, removed after the call, for files that it needs."""
     read: Callable[[str], Output]
     frontier: bool = True
+    marks_the_end: bool = True
+    """Whether a finished answer is always printed whole, so that pieces alone mean it broke off."""
 
 
 def _event(line: str) -> dict[str, Any]:
@@ -94,10 +101,30 @@ def _read_codex(line: str) -> Output:
 
 
 def _copilot(program: str, scratch: Path) -> Invocation:
-    return Invocation(
-        ["--silent", "--no-custom-instructions", "--disable-builtin-mcps", "--available-tools=none"],
-        {"COPILOT_HOME": str(scratch)},
-    )
+    # A home of its own holds no hooks, plugins or MCP servers, and takes the saved session away with it.
+    usual = Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot") / "config.json"
+    try:
+        state = dict(json.loads(re.sub(r"(?m)^\s*//.*", "", read_text(usual)))) if usual.exists() else {}
+    except (ValueError, TypeError, RecursionError):
+        raise ModelError(f"Copilot's {usual} is not a JSON object. Sign in to Copilot again.") from None
+    sign_in = {key: value for key, value in state.items() if re.search(r"(?i)logged_?in|tokens$", key)}
+    write_private(scratch / "config.json", json.dumps(sign_in))
+    write_private(scratch / "settings.json", json.dumps({"disableAllHooks": True}))
+    # An empty list of tools would mean all of them, so it names one that does not exist.
+    isolation = ["--no-custom-instructions", "--disable-builtin-mcps", "--available-tools=none"]
+    return Invocation(["--output-format=json", *isolation], {"COPILOT_HOME": str(scratch)})
+
+
+def _read_copilot(line: str) -> Output:
+    event = _event(line)
+    kind, data = event.get("type"), event.get("data") or {}
+    if kind == "assistant.message_delta":
+        return Output(text=data["deltaContent"])
+    if kind == "assistant.message":
+        return Output(answer=data["content"])
+    if kind == "session.error":
+        return Output(error=data["message"])
+    return Output(working=kind == "assistant.reasoning_delta")
 
 
 def _llm(program: str, scratch: Path) -> Invocation:
@@ -110,7 +137,7 @@ ASSISTANTS = {
     for assistant in (
         Assistant("claude", "Claude Code", _claude, _read_claude),
         Assistant("codex", "Codex", _codex, _read_codex),
-        Assistant("copilot", "GitHub Copilot", _copilot, _read_plain),
-        Assistant("llm", "LLM's default model", _llm, _read_plain, frontier=False),
+        Assistant("copilot", "GitHub Copilot", _copilot, _read_copilot),
+        Assistant("llm", "LLM's default model", _llm, _read_plain, frontier=False, marks_the_end=False),
     )
 }

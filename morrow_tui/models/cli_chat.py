@@ -69,6 +69,8 @@ class CommandLineChat:
         answer = storable(last.answer or text).strip()
         if not answer:
             raise ModelError(f"`{program}` gave no answer. Run it once by hand to see that it is signed in.")
+        if last.answer is None and self._assistant.marks_the_end:
+            raise ModelError(f"{self.name} stopped in the middle of its answer. Try again.")
         if on_text and not text:
             on_text(answer)
         return Reply(answer, cut_off=last.cut_off)

@@ -7,6 +7,7 @@ import numpy as np
 
 from morrow_tui.common.text import canonical, one_line
 from morrow_tui.models.encoder import Vectors, unit_rows
+from morrow_tui.select.terms import stems
 from morrow_tui.store.records import Lesson
 from morrow_tui.teach.example_text import flaw_of, tidied
 from morrow_tui.teach.literals import literal_values
@@ -18,7 +19,12 @@ Embed = Callable[[Sequence[str]], Vectors]
 NEAR_COPY = 0.96
 ON_TOPIC = 0.2
 GOOD_HINT = 0.35
+SAME_TOPIC = 0.45
 PARAPHRASE = 0.7
+_FILLER = (
+    "a about an and any are ask at be can do for from get give have help how I if in is it make me my need "
+    "of on or request say some something tell that the this to user want we what when with write you your"
+)
 _UNRELATED = (
     "Why do glaciers look blue?",
     "Fix the null pointer in this parser.",
@@ -37,6 +43,7 @@ class ExampleFilter:
         self.names = [value for value in literal_values(lesson.when) if value[0].isalpha()]
         self.rejected: Counter[str] = Counter()
         self._lesson, self._embed, self._strict = lesson, embed, strict
+        self._key_words = set(stems(self.situation)) - set(stems(_FILLER))
         self._seen = {canonical(text) for text in (*(e.text for e in lesson.examples), *seeds)}
         self._sides = {side: self._vectors(lesson.texts(positive=side)) for side in (True, False)}
         self._topic, *unrelated = self._vectors([self.situation, *_UNRELATED])
@@ -61,6 +68,14 @@ class ExampleFilter:
         self._sides[positive].append(vector)
         return text
 
+    def is_another_topic(self, topic: str) -> bool:
+        if not any(map(str.isalpha, topic)) or self._has_key_words(topic):
+            return False
+        return self._closeness(self._vectors([topic])[0], [self._topic]) < SAME_TOPIC
+
+    def _has_key_words(self, text: str) -> bool:
+        return 2 * len(self._key_words & set(stems(text))) > len(self._key_words)
+
     def _flaw_in_meaning(self, text: str, vector: Vectors, positive: bool) -> str:
         if self._closeness(vector, [*self._sides[True], *self._sides[False]]) >= NEAR_COPY:
             return "repeat"
@@ -74,7 +89,10 @@ class ExampleFilter:
         if positive:
             unnamed = self.names and not any(name.casefold() in text.casefold() for name in self.names)
             return "off the topic" if unnamed or to_topic < ON_TOPIC else ""
-        return "really a positive" if self._sits_among_positives(vector) else ""
+        looks_positive = (
+            self._has_key_words(text) or to_topic >= SAME_TOPIC or self._sits_among_positives(vector)
+        )
+        return "really a positive" if looks_positive else ""
 
     def _sits_among_positives(self, vector: Vectors) -> bool:
         """Whether it is as near to the middle of the positives as a typical one is to the rest."""

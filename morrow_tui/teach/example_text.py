@@ -16,7 +16,7 @@ _SCRAP = re.compile(
     r"[\W\d]*$|^[]},:]|^[\[{].*[]},:\"]$|^\"?\w+\"\s*:|^<[^<>]*>$|<\|\w+\|>|\ufffd",
     re.IGNORECASE | re.DOTALL,
 )
-_ROUGH = re.compile(r"[]{}[]|^\W|[,:]$|\b(?:situation|for example|every message mentions|not this):", re.I)
+_ROUGH = re.compile(r"[]{}[]|^[^\w'¿¡]|[,:]$|\b(?:situation|for example|every message mentions):", re.I)
 _ANSWER = re.compile(
     r"^(?:(?:sure|certainly|of course|absolutely)[,!.]|as an ai\b"
     r"|here(?:['’]s| is| are) (?:a|an|the|some|your)\b(?!.*(?:\?|\bplease\b|\bmy\b))"
@@ -30,6 +30,7 @@ _ANSWER = re.compile(
 def tidied(text: str) -> str:
     """Without list marks, labels and the stray quotes that surround it."""
     text = _LABEL.sub("", printable(storable(text)).strip())
+    text = re.sub(r"(?<=['\"]),$", "", text)
     for quote in "\"'":
         marks = re.findall(rf"(?<!\w){quote}|{quote}(?!\w)", text)
         if text.startswith(quote) and (len(marks) == 1 or (len(marks) == 2 and text.endswith(quote))):

@@ -15,7 +15,7 @@ TRIGGER = object_of(when=TEXT)
 BOTH_SIDES = object_of(positives={"type": "array", "items": TEXT}, negatives={"type": "array", "items": TEXT})
 # Short lists, because a small model pads a long one with scraps.
 REQUESTS = object_of(messages={"type": "array", "items": TEXT, "maxItems": 5})
-OTHER_TASKS = object_of(others={"type": "array", "items": object_of(task=TEXT, message=TEXT), "maxItems": 4})
+NEIGHBOURS = object_of(others={"type": "array", "items": TEXT, "maxItems": 6})
 MAX_SHOWN_EXAMPLES = 40
 
 _REWRITE = """\
@@ -70,30 +70,11 @@ _REQUEST_SAMPLES = (
         ],
     ),
 )
-_OTHER_TASK_SAMPLES = (
-    (
-        "asking for a packing list",
-        {
-            "shopping": "Which suitcase brand lasts longest?",
-            "flights": "find me a cheap flight to Oslo",
-            "word meaning": "What does packing mean in geometry?",
-            "sorting": "Sort this list of cities by size.",
-        },
-    ),
-    (
-        "I want a spreadsheet formula",
-        {
-            "history": "Who invented the spreadsheet?",
-            "chemistry": "what's the formula of table salt?",
-            "printing": "How do I print an Excel sheet on one page?",
-            "prices": "Is Google Sheets free for companies?",
-        },
-    ),
+_NEIGHBOUR_SAMPLES = (
+    ("asking for a packing list", ["cheap flights", "hotels", "visas", "jet lag", "car hire", "sightseeing"]),
+    ("I want a spreadsheet formula", ["slides", "printing", "mail merge", "PDF files", "fonts", "backups"]),
 )
-SAMPLE_MESSAGES = (
-    *(message for _, messages in _REQUEST_SAMPLES for message in messages),
-    *(message for _, others in _OTHER_TASK_SAMPLES for message in others.values()),
-)
+SAMPLE_MESSAGES = tuple(message for _, messages in _REQUEST_SAMPLES for message in messages)
 
 
 def _dialogue(instructions: str, samples: Sequence[tuple[str, Any]], question: str) -> list[Message]:
@@ -138,14 +119,10 @@ def requests_prompt(situation: str, names: Sequence[str], hint: str) -> list[Mes
     return _dialogue(instructions, samples, "\n".join(lines))
 
 
-def other_tasks_prompt(situation: str) -> list[Message]:
-    """Naming the other task first is what steers a small model away from the situation itself."""
+def neighbours_prompt(situation: str) -> list[Message]:
+    """Asked for near misses of a situation, a small model writes the situation. So it names other topics."""
     instructions = (
-        "Name in JSON four tasks that share a word or a field with the situation but are something else. "
-        "For each, write a short message that a user types to an AI assistant."
+        "Name in JSON six other topics from the same field as the situation, but different from it."
     )
-    samples = [
-        (f"Not this: {asked}", {"others": [{"task": task, "message": text} for task, text in others.items()]})
-        for asked, others in _OTHER_TASK_SAMPLES
-    ]
-    return _dialogue(instructions, samples, f"Not this: {situation}")
+    samples = [(f"Situation: {asked}", {"others": others}) for asked, others in _NEIGHBOUR_SAMPLES]
+    return _dialogue(instructions, samples, f"Situation: {situation}")
