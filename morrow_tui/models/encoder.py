@@ -12,6 +12,8 @@ from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.settings import Settings
 
 Vectors = NDArray[np.float32]
+PROBE = "Seven herons waited by the old canal while the baker counted 42 loaves."
+"""Embedded and kept beside stored vectors: another model gives another vector, even under the same name."""
 
 
 class Encoder(Protocol):
@@ -30,6 +32,10 @@ class Encoder(Protocol):
 def unit_rows(rows: Vectors) -> Vectors:
     lengths = np.linalg.norm(rows, axis=-1, keepdims=True)
     return np.asarray(rows / np.maximum(lengths, 1e-9), dtype=np.float32)
+
+
+def same_probe(first: Vectors, second: Vectors) -> bool:
+    return first.shape == second.shape and float(first @ second) > 0.995
 
 
 def open_encoder(settings: Settings, *, download: bool = True, progress: Progress = no_progress) -> Encoder:
