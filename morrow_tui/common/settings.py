@@ -73,6 +73,24 @@ def save_settings(changes: Mapping[str, object], path: Path | None = None) -> Se
     return settings
 
 
+def flattened(settings: Settings) -> dict[str, object]:
+    """Every value under its dotted key."""
+    values = {
+        entry.name: getattr(settings, entry.name) for entry in fields(Settings) if entry.name != "connections"
+    }
+    for name, connection in settings.connections.items():
+        values |= {f"connections.{name}.{key}": value for key, value in connection.items()}
+    return values
+
+
+def parse_value(key: str, typed: str) -> object:
+    """A value from the command line, as the kind that its key takes. Saving refuses what does not convert."""
+    kind = int if key.endswith(".budget") else type(getattr(Settings(), key, ""))
+    if kind is bool:
+        return {"true": True, "on": True, "false": False, "off": False}.get(typed.lower(), typed)
+    return int(typed) if kind is int and typed.isdecimal() and len(typed) < 16 else typed
+
+
 def _parse(text: str, path: Path) -> Settings:
     import tomllib
 

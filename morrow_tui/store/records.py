@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from morrow_tui.common.text import counted
+
 Status = Literal["draft", "live", "paused"]
 GLOBAL = ""
 """The workspace of lessons that apply everywhere."""
@@ -63,6 +65,10 @@ class Case:
     score: float
     pinned: bool = False
 
+    @property
+    def right(self) -> bool:
+        return self.score > 0.5 if self.positive else self.score < 0.5
+
 
 @dataclass(frozen=True)
 class GateReport:
@@ -94,8 +100,19 @@ class GateReport:
         return bool(self.weaknesses or self.refusals)
 
     @property
+    def reasons(self) -> tuple[str, ...]:
+        """Why it did not pass, or else why it is weak."""
+        if self.problem:
+            return (self.problem,)
+        if self.misplaced:
+            pinned = sum(case.pinned for case in self.misplaced)
+            among = f", {pinned} of them pinned" if pinned else ""
+            return (f"The separation gate failed on {counted(len(self.misplaced), 'example')}{among}.",)
+        return self.refusals or self.weaknesses
+
+    @property
     def held_out_errors(self) -> tuple[Case, ...]:
-        return tuple(case for case in self.held_out if (case.score > 0.5) != case.positive)
+        return tuple(case for case in self.held_out if not case.right)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -1,0 +1,186 @@
+"""Recently scored prompts, in a second file so that scoring never waits for the store's writers.
+
+Lessons appear here by their opaque tags only.
+"""
+
+import json
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from morrow_tui.common.errors import StoreError
+from morrow_tui.common.text import storable
+from morrow_tui.store import connections
+from morrow_tui.store.faults import translated
+
+MAX_PROMPT_CHARACTERS = 8000
+_BRIEF_WAIT, _PATIENT_WAIT = 0.05, 20.0
+_SCHEMA = """
+PRAGMA journal_mode = WAL;
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS prompts (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, source TEXT NOT NULL, workspace TEXT NOT NULL,
+    profile TEXT NOT NULL, revision INTEGER NOT NULL, scores TEXT NOT NULL, selected TEXT NOT NULL,
+    shadow INTEGER NOT NULL, fault TEXT NOT NULL, prompt TEXT NOT NULL, context TEXT NOT NULL);
+CREATE INDEX IF NOT EXISTS prompts_time ON prompts (time);
+CREATE TABLE IF NOT EXISTS firings (tag TEXT PRIMARY KEY, count INTEGER NOT NULL, last REAL NOT NULL);
+PRAGMA user_version = 1;
+COMMIT;
+"""
+
+
+@dataclass(frozen=True)
+class ActivityRow:
+    """The file keys `scores` and `selected` by tag; the service hands them out by lesson id."""
+
+    source: str
+    workspace: str
+    profile: str
+    revision: int
+    scores: Mapping[str, float]
+    selected: Sequence[str]
+    shadow: bool = False
+    fault: str = ""
+    prompt: str = ""
+    context: str = ""
+    id: int = 0
+    time: float = 0.0
+
+
+@dataclass(frozen=True)
+class Firings:
+    count: int = 0
+    last: float | None = None
+
+
+def clipped(text: str) -> str:
+    """Both ends of a long prompt, which is where its request stands."""
+    half = MAX_PROMPT_CHARACTERS // 2
+    return storable(text if len(text) <= MAX_PROMPT_CHARACTERS else f"{text[:half]}\n…\n{text[-half:]}")
+
+
+class ActivityLog:
+    def __init__(self, store_path: Path) -> None:
+        self.path = store_path.with_name(f"{store_path.name}.activity")
+        self._writer: sqlite3.Connection | None = None
+        self._writing = threading.Lock()
+
+    def record(self, row: ActivityRow, *, keep_prompt: bool, days: int, rows: int) -> None:
+        """Best effort: a busy, full or damaged file costs a row, never a prompt."""
+        with self._writing, suppress(sqlite3.Error, OSError):
+            if self._writer is None or not self.path.exists():
+                self._writer = self._open(_BRIEF_WAIT)
+                self._writer.execute("PRAGMA synchronous = OFF")
+            now = time.time()
+            with self._writer as connection:
+                connection.execute("BEGIN IMMEDIATE")
+                connection.executemany(
+                    """INSERT INTO firings VALUES (?, 1, ?)
+                       ON CONFLICT DO UPDATE SET count = count + 1, last = excluded.last""",
+                    [(tag, now) for tag in row.selected],
+                )
+                if keep_prompt or row.fault:
+                    texts = (row.prompt, row.context) if keep_prompt else ("", "")
+                    connection.execute(
+                        "INSERT INTO prompts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                        (
+                            *(now, row.source, storable(row.workspace), row.profile, row.revision),
+                            *(json.dumps(row.scores), json.dumps(row.selected), row.shadow),
+                            *map(clipped, (row.fault, *texts)),
+                        ),
+                    )
+                _expire(connection, days, rows)
+
+    def recent(self, limit: int, *, before: int | None = None, search: str = "") -> list[ActivityRow]:
+        """Newest first. `before` is a row id, for paging."""
+        with self._existing() as connection:
+            found = connection.execute(
+                """SELECT source, workspace, profile, revision, scores, selected, shadow, fault, prompt,
+                          context, id, time
+                   FROM prompts WHERE id < ? AND instr(lower(prompt), lower(?)) ORDER BY id DESC LIMIT ?""",
+                (2**62 if before is None else before, storable(search), limit),
+            )
+            return [
+                ActivityRow(*row[:4], json.loads(row[4]), json.loads(row[5]), bool(row[6]), *row[7:])  # type: ignore[call-arg]
+                for row in found
+            ]
+
+    def firings(self) -> dict[str, Firings]:
+        with self._existing() as connection:
+            return {tag: Firings(*rest) for tag, *rest in connection.execute("SELECT * FROM firings")}
+
+    def expire(self, days: int, rows: int) -> None:
+        with self._existing() as connection:
+            _expire(connection, days, rows)
+
+    def delete(self, row_id: int | None) -> None:
+        """Delete one row, or all of them."""
+        with self._existing() as connection:
+            connection.execute("DELETE FROM prompts WHERE ?1 IS NULL OR id = ?1", (row_id,))
+
+    def forget(self, holds_erased_text: Callable[[str], bool], tag: str = "") -> None:
+        with self._existing() as connection:
+            rows = connection.execute("SELECT id, prompt, context FROM prompts")
+            doomed = [(row_id,) for row_id, *texts in rows if any(map(holds_erased_text, texts))]
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                connection.executemany("DELETE FROM prompts WHERE id = ?", doomed)
+                connection.execute("DELETE FROM firings WHERE tag = ?", (tag,))
+
+    def scrub(self, wait_seconds: float) -> bool:
+        with self._existing() as connection:
+            return connections.scrub(connection, wait_seconds=wait_seconds)
+
+    def close(self) -> None:
+        with self._writing:
+            if self._writer is not None:
+                self._writer.close()
+            self._writer = None
+
+    @contextmanager
+    def _existing(self) -> Iterator[sqlite3.Connection]:
+        """A missing file reads as empty. So does a damaged one, which is thrown away."""
+        with translated(self.path):
+            try:
+                connection = self._open(_PATIENT_WAIT, in_memory=not self.path.exists())
+            except sqlite3.OperationalError:
+                raise
+            except sqlite3.DatabaseError:
+                self._discard()
+                connection = self._open(_PATIENT_WAIT, in_memory=True)
+            with closing(connection):
+                try:
+                    yield connection
+                except sqlite3.DatabaseError as error:
+                    if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_CORRUPT:
+                        raise
+                    self._discard()
+                    raise StoreError(
+                        "The activity log was damaged and has been cleared. Try again."
+                    ) from None
+
+    def _discard(self) -> None:
+        self.close()
+        for suffix in ("", "-wal", "-shm"):
+            Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+
+    def _open(self, wait_seconds: float, *, in_memory: bool = False) -> sqlite3.Connection:
+        if not in_memory:
+            connections.create_private(self.path)
+        connection = connections.connect(":memory:" if in_memory else self.path, wait_seconds=wait_seconds)
+        try:
+            if not connection.execute("PRAGMA user_version").fetchone()[0]:
+                connection.executescript(_SCHEMA)
+        except sqlite3.Error:
+            connection.close()
+            raise
+        return connection
+
+
+def _expire(connection: sqlite3.Connection, days: int, rows: int) -> None:
+    connection.execute("DELETE FROM prompts WHERE time < ?", (time.time() - days * 86400,))
+    connection.execute("DELETE FROM prompts WHERE id <= (SELECT max(id) FROM prompts) - ?", (rows,))

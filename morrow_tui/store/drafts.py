@@ -1,0 +1,34 @@
+"""Drafts, each kept as one JSON document."""
+
+import json
+import sqlite3
+import time
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from morrow_tui.store.records import Draft
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
+
+def get(connection: sqlite3.Connection, draft_id: str) -> Draft | None:
+    row = connection.execute("SELECT body FROM drafts WHERE id = ?", (draft_id,)).fetchone()
+    return Draft.from_json(json.loads(row[0])) if row else None
+
+
+def every(connection: sqlite3.Connection) -> list[Draft]:
+    """Oldest first."""
+    rows = connection.execute("SELECT body FROM drafts ORDER BY rowid")
+    return [Draft.from_json(json.loads(body)) for (body,) in rows]
+
+
+def put(db: "Database", draft: Draft) -> Draft:
+    draft = replace(draft, updated=time.time())
+    body = json.dumps(draft.to_json(), ensure_ascii=False)
+    db.table("drafts").upsert({"id": draft.id, "workspace": draft.lesson.workspace, "body": body}, pk="id")
+    return draft
+
+
+def delete(db: "Database", draft_id: str) -> None:
+    db.execute("DELETE FROM drafts WHERE id = ?", [draft_id])

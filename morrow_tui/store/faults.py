@@ -1,0 +1,38 @@
+"""SQLite's and the file system's errors, turned into messages that say what to do."""
+
+import errno
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from morrow_tui.common.errors import StoreError
+
+_FULL = "Cannot write to {path}: the disk is full or failing. Free some space and try again. Nothing changed."
+_DENIED = "Cannot open {path} for writing. Make it and its folder writable, or pick another store with --db."
+_BUSY = "Another program is holding {path}. Close it and try again. Nothing changed."
+_BY_SQLITE_CODE = {
+    sqlite3.SQLITE_FULL: _FULL,
+    sqlite3.SQLITE_IOERR: _FULL,
+    sqlite3.SQLITE_READONLY: _DENIED,
+    sqlite3.SQLITE_CANTOPEN: _DENIED,
+    sqlite3.SQLITE_PERM: _DENIED,
+    sqlite3.SQLITE_BUSY: _BUSY,
+    sqlite3.SQLITE_LOCKED: _BUSY,
+    sqlite3.SQLITE_NOTADB: "{path} is not a database. Check --db and MORROW_DB, or move that file away.",
+    sqlite3.SQLITE_CORRUPT: "{path} is damaged. Restore a backup, or move it away to start afresh.",
+}
+
+
+@contextmanager
+def translated(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        known = _BY_SQLITE_CODE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+        raise StoreError(known.format(path=path) if known else f"Cannot use {path}: {error}.") from error
+    except TimeoutError as error:
+        raise StoreError(_BUSY.format(path=path)) from error
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        raise StoreError((_FULL if full else _DENIED).format(path=path)) from error

@@ -1,0 +1,134 @@
+"""Approved lessons, with their examples, gate reports and revisions."""
+
+import json
+import os
+import sqlite3
+import time
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from morrow_tui.store.records import Entry, Example, GateReport, Lesson, Revision, Status
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
+_ENTRY = """SELECT id, rule, applies_when, status, workspace, always, weak, revision, tag, globs, commands,
+            created FROM lessons"""
+
+
+def _entry(row: tuple[Any, ...]) -> Entry:
+    id_, rule, when, status, workspace, always, weak, revision, tag, globs, commands, created = row
+    patterns = [() if text == "[]" else tuple(json.loads(text)) for text in (globs, commands)]
+    return Entry(
+        id_,
+        rule,
+        when,
+        status,
+        workspace,
+        bool(always),
+        bool(weak),
+        revision,
+        tag,
+        patterns[0],
+        patterns[1],
+        created,
+    )
+
+
+def entries(connection: sqlite3.Connection) -> list[Entry]:
+    return [_entry(row) for row in connection.execute(f"{_ENTRY} ORDER BY id")]
+
+
+def entry(connection: sqlite3.Connection, lesson_id: str) -> Entry | None:
+    row = connection.execute(f"{_ENTRY} WHERE id = ?", (lesson_id,)).fetchone()
+    return _entry(row) if row else None
+
+
+def get(connection: sqlite3.Connection, lesson_id: str) -> Lesson | None:
+    found = entry(connection, lesson_id)
+    if found is None:
+        return None
+    (correction,) = connection.execute("SELECT correction FROM lessons WHERE id = ?", (lesson_id,)).fetchone()
+    rows = connection.execute(
+        "SELECT text, positive, source, held_out, pinned, context FROM examples WHERE lesson = ? ORDER BY position",
+        (lesson_id,),
+    )
+    examples = tuple(
+        Example(text, bool(positive), source, bool(held_out), bool(pinned), context)
+        for text, positive, source, held_out, pinned, context in rows
+    )
+    return Lesson(
+        found.id,
+        correction,
+        found.rule,
+        found.when,
+        found.workspace,
+        found.always,
+        found.globs,
+        found.commands,
+        examples,
+    )
+
+
+def report(connection: sqlite3.Connection, lesson_id: str) -> GateReport | None:
+    row = connection.execute("SELECT body FROM reports WHERE lesson = ?", (lesson_id,)).fetchone()
+    return GateReport.from_json(json.loads(row[0])) if row else None
+
+
+def reports(connection: sqlite3.Connection) -> dict[str, GateReport]:
+    rows = connection.execute("SELECT lesson, body FROM reports")
+    return {lesson_id: GateReport.from_json(json.loads(body)) for lesson_id, body in rows}
+
+
+def revisions(connection: sqlite3.Connection, lesson_id: str) -> list[Revision]:
+    """Oldest first."""
+    rows = connection.execute(
+        "SELECT number, time, cause, body FROM revisions WHERE lesson = ? ORDER BY number", (lesson_id,)
+    )
+    return [
+        Revision(number, at, cause, Lesson.from_json(json.loads(body))) for number, at, cause, body in rows
+    ]
+
+
+def put(db: "Database", lesson: Lesson, cause: str) -> int:
+    """Save a new revision and return its number. A paused lesson stays paused."""
+    before = entry(db.conn, lesson.id)
+    number = before.revision + 1 if before else 1
+    row = {
+        "id": lesson.id,
+        "workspace": lesson.workspace,
+        "correction": lesson.correction,
+        "rule": lesson.rule,
+        "applies_when": lesson.when,
+        "always": lesson.always,
+        "globs": json.dumps(lesson.globs, ensure_ascii=False),
+        "commands": json.dumps(lesson.commands, ensure_ascii=False),
+        "revision": number,
+    }
+    if before:
+        db.table("lessons").update(lesson.id, row)
+    else:
+        fresh = {"status": "live", "weak": False, "tag": os.urandom(5).hex(), "created": time.time()}
+        db.table("lessons").insert(row | fresh)
+    db.execute("DELETE FROM examples WHERE lesson = ?", [lesson.id])
+    db.table("examples").insert_all(
+        {"lesson": lesson.id, "position": at, **asdict(example)} for at, example in enumerate(lesson.examples)
+    )
+    body = json.dumps(lesson.to_json(), ensure_ascii=False)
+    db.execute("INSERT INTO revisions VALUES (?, ?, ?, ?, ?)", [lesson.id, number, time.time(), cause, body])
+    return number
+
+
+def put_report(db: "Database", lesson_id: str, gate_report: GateReport) -> None:
+    body = json.dumps(gate_report.to_json(), ensure_ascii=False)
+    db.execute("INSERT OR REPLACE INTO reports VALUES (?, ?)", [lesson_id, body])
+    db.execute("UPDATE lessons SET weak = ? WHERE id = ?", [gate_report.weak, lesson_id])
+
+
+def set_status(db: "Database", lesson_id: str, status: Status) -> None:
+    db.table("lessons").update(lesson_id, {"status": status})
+
+
+def delete(db: "Database", lesson_id: str) -> None:
+    """Its examples, vectors, head, report, borrowings and revisions follow by cascade."""
+    db.execute("DELETE FROM lessons WHERE id = ?", [lesson_id])
