@@ -1,0 +1,88 @@
+"""Which of the live lessons a prompt gets."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from morrow_tui.common.settings import Profile
+from morrow_tui.select.injection import without_injections
+from morrow_tui.select.scoring import THRESHOLD, Reading, Scorer
+from morrow_tui.select.views import leans_on_history
+from morrow_tui.store.records import Entry
+from morrow_tui.store.weights import Head
+
+THRESHOLDS: dict[Profile, float] = {"precise": THRESHOLD, "generous": 0.06}
+FEW_RULES = 5
+"""With no more live rules than this, `generous` sends them all: a miss costs more than they do."""
+_TURNS_BACK = 3
+
+
+@dataclass(frozen=True)
+class Selection:
+    rules: tuple[Entry, ...]
+    """The selected lessons, best first."""
+    scores: Mapping[str, float]
+    """Every live lesson in sight, best first."""
+    profile: Profile
+    revision: int
+    warnings: tuple[str, ...] = ()
+    live: Mapping[str, Entry] = field(default_factory=dict, repr=False)
+
+    @property
+    def selected(self) -> list[str]:
+        return [rule.id for rule in self.rules]
+
+    @property
+    def threshold(self) -> float:
+        return THRESHOLDS[self.profile]
+
+
+class LiveLessons:
+    """The live lessons that one workspace sees, at one revision of the store."""
+
+    def __init__(self, entries: Sequence[Entry], heads: Mapping[str, Head], revision: int) -> None:
+        headed = [entry.id for entry in entries if not entry.always]
+        self.entries = {entry.id: entry for entry in entries}
+        self.revision = revision
+        self._always = [entry.id for entry in entries if entry.always]
+        self._headed = np.array(headed, dtype=object)
+        self._scorer = Scorer([heads[lesson_id] for lesson_id in headed]) if headed else None
+
+    @property
+    def needs_encoder(self) -> bool:
+        return self._scorer is not None
+
+    def select(self, reading: Reading | None, profile: Profile, warnings: Sequence[str] = ()) -> Selection:
+        scores = dict.fromkeys(self._always, 1.0)
+        chosen = list(self._always)
+        if self._scorer and reading:
+            row = self._scorer.scores(reading)[0]
+            order = np.argsort(-row, kind="stable")
+            ranked = self._headed[order].tolist()
+            scores.update(zip(ranked, row[order].tolist(), strict=True))
+            send_all = profile == "generous" and len(self.entries) <= FEW_RULES and reading.views
+            chosen += ranked if send_all else ranked[: int((row > THRESHOLDS[profile]).sum())]
+        rules = tuple(self.entries[lesson_id] for lesson_id in chosen)
+        return Selection(rules, scores, profile, self.revision, tuple(warnings), self.entries)
+
+
+def message_text(message: Mapping[str, Any]) -> str:
+    """The text of a chat message whose content is a string or a list of parts."""
+    content = message.get("content")
+    if isinstance(content, list):
+        parts = [part.get("text") if isinstance(part, dict) else part for part in content]
+        return "\n".join(part for part in parts if isinstance(part, str))
+    return content if isinstance(content, str) else ""
+
+
+def previous_turn(history: Sequence[Mapping[str, Any]]) -> str:
+    """What a follow-up would refer to: the user's last turn, or the one that a run of follow-ups began with."""
+    turns: list[str] = []
+    for message in reversed(history):
+        if message.get("role") == "user" and (text := without_injections(message_text(message))).strip():
+            turns.insert(0, text)
+            if len(turns) == _TURNS_BACK or not leans_on_history(text):
+                break
+    return " ".join(turns)
