@@ -1,0 +1,50 @@
+"""The situation bank's text: everyday situations, each with prompts and near misses."""
+
+import hashlib
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+_FOLDER = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Situation:
+    id: str
+    field: str
+    when: str
+    corrections: tuple[str, ...]
+    """What users might teach here. These only help to match a correction to the situation."""
+    prompts: tuple[str, ...]
+    near_misses: tuple[str, ...]
+
+
+def _situation_files() -> list[Path]:
+    return sorted((_FOLDER / "situations").glob("*.toml"))
+
+
+@cache
+def situations() -> tuple[Situation, ...]:
+    return tuple(
+        Situation(
+            name,
+            path.stem,
+            body["when"],
+            *(tuple(body[key]) for key in ("corrections", "prompts", "near_misses")),
+        )
+        for path in _situation_files()
+        for name, body in tomllib.loads(path.read_text("utf-8")).items()
+    )
+
+
+@cache
+def asides() -> tuple[str, ...]:
+    """Text that asks for nothing in particular: filler, bare follow-ups, lines of logs."""
+    return tuple((_FOLDER / "asides.txt").read_text("utf-8").splitlines())
+
+
+@cache
+def bank_hash() -> str:
+    files = [*_situation_files(), _FOLDER / "asides.txt"]
+    return hashlib.sha256("".join(path.read_text("utf-8") for path in files).encode()).hexdigest()

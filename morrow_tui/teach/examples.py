@@ -1,0 +1,81 @@
+"""Changes to a lesson's examples. Each returns a new lesson."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from morrow_tui.common.errors import InputError
+from morrow_tui.common.text import canonical, storable
+from morrow_tui.select.terms import stems
+from morrow_tui.store.records import Example, Lesson
+
+MAX_RULE_CHARACTERS = 20_000
+MAX_EXAMPLE_CHARACTERS = 1_000_000
+_HELD_OUT_EVERY = 4
+_NEAR_COPY = 0.8
+
+
+def identity(example: Example) -> tuple[str, str]:
+    return canonical(example.text), canonical(example.context)
+
+
+def checked(example: Example) -> Example:
+    text = storable(example.text).strip()
+    if not re.search(r"[^\W_]", text):
+        raise InputError("An example needs at least one word.")
+    if len(text) > MAX_EXAMPLE_CHARACTERS:
+        raise InputError(f"An example may have at most {MAX_EXAMPLE_CHARACTERS:,} characters.")
+    return replace(example, text=text, context=storable(example.context).strip())
+
+
+def with_example(lesson: Lesson, example: Example) -> Lesson:
+    """Add the user's own example. It takes the place of the same prompt on either side."""
+    example = checked(example)
+    others = [other for other in lesson.examples if identity(other) != identity(example)]
+    return replace(lesson, examples=(*others, example))
+
+
+def with_written(lesson: Lesson, written: Iterable[Example]) -> Lesson:
+    """Add a writer's examples, holding every fourth of a side out. Repeats and near-copies are dropped."""
+    examples = list(lesson.examples)
+    for example in map(checked, written):
+        side = [other for other in examples if other.positive == example.positive]
+        held_out = sum(other.held_out for other in side) < (len(side) + 1) // _HELD_OUT_EVERY
+        repeats = any(identity(other) == identity(example) for other in examples)
+        if not repeats and not any(
+            o.held_out != held_out and _near_copies(o.text, example.text) for o in side
+        ):
+            examples.append(replace(example, held_out=held_out))
+    return replace(lesson, examples=tuple(examples))
+
+
+def with_held_out_released(lesson: Lesson) -> Lesson:
+    """Train on the held-out examples, so that a further attempt is judged on fresh ones."""
+    return replace(lesson, examples=tuple(replace(example, held_out=False) for example in lesson.examples))
+
+
+def with_replaced(lesson: Lesson, old: Example, new: Example | None) -> Lesson:
+    """Edit, flip, pin or unpin an example in its place, or drop it."""
+    new = new and checked(new)
+    examples = []
+    for example in lesson.examples:
+        if example == old:
+            examples += [new] if new and new not in examples else []
+        elif new is None or identity(example) != identity(new):
+            examples.append(example)
+    return replace(lesson, examples=tuple(examples))
+
+
+def merged(base: Lesson, mine: Lesson, theirs: Lesson) -> Lesson:
+    """Replay the edits that led from `base` to `mine` on a lesson that has moved on meanwhile."""
+    names = ("correction", "rule", "when", "always", "globs", "commands")
+    edited = {name: getattr(mine, name) for name in names if getattr(mine, name) != getattr(base, name)}
+    added = [example for example in mine.examples if example not in base.examples]
+    gone = {identity(example) for example in (*added, *(set(base.examples) - set(mine.examples)))}
+    kept = [example for example in theirs.examples if identity(example) not in gone]
+    return replace(theirs, examples=(*kept, *added), **edited)
+
+
+def _near_copies(first: str, second: str) -> bool:
+    a, b = set(stems(first)), set(stems(second))
+    return len(a & b) >= _NEAR_COPY * len(a | b)

@@ -1,0 +1,97 @@
+"""A lesson read and embedded once, ready for every fit and gate."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from morrow_tui.models.encoder import Vectors, unit_rows
+from morrow_tui.select.features import Embed, Features, features_of
+from morrow_tui.select.scoring import Reading, read_prompts
+from morrow_tui.select.terms import term_spans
+from morrow_tui.store.records import Lesson
+from morrow_tui.store.weights import Space
+
+_MENTIONS = (
+    "How do you spell {}?",
+    "Say the words {} back to me and nothing else.",
+    "How many letters are in {}?",
+    "Type {} in capitals.",
+    "Where does the word {} come from?",
+    "Print the text {} three times.",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    lesson: Lesson
+    reading: Reading
+    """Its examples, in order."""
+    descriptions: Features
+    """Its own wording, which makes faint positives."""
+    mentions: Features
+    """Requests that only mention its key words, which make negatives."""
+    vectors: dict[str, Vectors]
+
+    def main_views(self, examples: Sequence[int]) -> list[int]:
+        starts = np.searchsorted(self.reading.owners, examples)
+        return [int(at) for at, example in zip(starts, examples, strict=True) if self._has_view(at, example)]
+
+    def all_views(self, examples: Sequence[int]) -> list[int]:
+        return np.flatnonzero(np.isin(self.reading.owners, examples)).tolist()
+
+    def training(self, *, positive: bool) -> list[int]:
+        return [
+            at
+            for at, example in enumerate(self.lesson.examples)
+            if example.positive == positive and (example.pinned or not example.held_out)
+        ]
+
+    @property
+    def centroid(self) -> Vectors:
+        return unit_rows(self.reading.features.meaning[self.main_views(self.training(positive=True))].sum(0))
+
+    def _has_view(self, view: int, example: int) -> bool:
+        return view < len(self.reading.owners) and self.reading.owners[view] == example
+
+
+def prepare(lesson: Lesson, known: Mapping[str, Vectors], embed: Embed, space: Space) -> Material:
+    """`known` vectors spare the encoder."""
+    vectors: dict[str, Vectors] = {}
+
+    def remembering(texts: Sequence[str]) -> Vectors:
+        vectors.update({text: known[text] for text in texts if text in known})
+        if new := [text for text in dict.fromkeys(texts) if text not in vectors]:
+            vectors.update(zip(new, embed(new), strict=True))
+        return np.array([vectors[text] for text in texts])
+
+    reading = read_prompts(
+        [(example.text, example.context) for example in lesson.examples], remembering, space
+    )
+    wording = [text for text in dict.fromkeys((lesson.rule, lesson.correction, lesson.when)) if text]
+    key_words = _key_words(lesson, space)
+    mentions = [template.format(key_words) for template in _MENTIONS] if key_words else []
+    return Material(
+        lesson,
+        reading,
+        features_of(wording, remembering, space),
+        features_of(mentions, remembering, space),
+        vectors,
+    )
+
+
+def _key_words(lesson: Lesson, space: Space) -> str:
+    """The two rare words that recur most among the training positives."""
+    weights: dict[str, float] = {}
+    counts: Counter[str] = Counter()
+    spelling: dict[str, str] = {}
+    for example in lesson.examples:
+        if example.positive and not example.held_out:
+            words = {term: example.text[start:end] for term, start, end in term_spans(example.text[:1000])}
+            spelling = words | spelling
+            counts.update(term for term in words if " " not in term)
+    for term, count in counts.items():
+        if count > 1 and (idf := space.idf.get(term, space.unseen_idf)) > 3.5:
+            weights[term] = count * idf
+    return " ".join(spelling[term] for term in sorted(weights, key=lambda term: -weights[term])[:2])
