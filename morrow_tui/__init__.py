@@ -1,1 +1,25 @@
-"""Morrow: correct your AI assistant once."""
+"""Morrow: correct your AI assistant once. Only the names in `__all__` are public."""
+
+# Not imported from `typing`, which would slow every hook down.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from morrow_tui.common.errors import MorrowError
+    from morrow_tui.service.api import Lesson, Morrow, Selection
+
+__all__ = ["Lesson", "Morrow", "MorrowError", "Selection"]
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Lesson": "service.api",
+    "Morrow": "service.api",
+    "MorrowError": "common.errors",
+    "Selection": "service.api",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from importlib import import_module
+
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

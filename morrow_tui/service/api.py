@@ -1,0 +1,157 @@
+"""The public Python API. It is kept small, since every name here is supported for good."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+from morrow_tui.common import workspaces
+from morrow_tui.common.errors import StoreError
+from morrow_tui.common.settings import DEFAULT_BUDGET, Profile
+from morrow_tui.select.injection import compose
+from morrow_tui.service import catalog, selecting
+from morrow_tui.service.committing import Outcome
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.store.records import Example, Status
+
+_CAUSE = "python"
+
+
+@dataclass(frozen=True)
+class Selection:
+    selected: list[str]
+    """The ids of the lessons that apply, best first."""
+    scores: dict[str, float]
+    text: str
+    """What to give the model. Empty when nothing applies."""
+    left_out: list[str]
+    """Selected lessons that did not fit the budget."""
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Lesson:
+    id: str
+    rule: str
+    when: str
+    status: Status
+    weak: bool
+    reasons: tuple[str, ...] = ()
+    """From teaching, feedback or import: why the gates refused the change, or else why the lesson is weak."""
+    refused: bool = False
+
+
+class Morrow:
+    """A store of lessons, as one workspace sees it. Safe to share between threads."""
+
+    def __init__(
+        self, db: str | os.PathLike[str] | None = None, *, workspace: str | os.PathLike[str] | None = None
+    ) -> None:
+        self._runtime = Runtime(db)
+        self._workspace = workspaces.normalise(workspace)
+
+    def select(
+        self,
+        prompt: str,
+        *,
+        history: Sequence[Mapping[str, Any]] = (),
+        profile: Profile = "precise",
+        budget: int = DEFAULT_BUDGET,
+    ) -> Selection:
+        """`history` is the chat's earlier messages, and `budget` counts characters."""
+        found = selecting.select(
+            self._runtime, prompt, history=history, profile=profile, workspace=self._workspace, source=_CAUSE
+        )
+        injection = compose(found.rules, budget)
+        return Selection(
+            found.selected, dict(found.scores), injection.text, [*injection.left_out], [*found.warnings]
+        )
+
+    def lessons(self) -> list[Lesson]:
+        entries = catalog.list_lessons(self._runtime, self._workspace)
+        return [Lesson(entry.id, entry.rule, entry.when, entry.status, entry.weak) for entry in entries]
+
+    def teach(
+        self,
+        correction: str,
+        *,
+        positives: Sequence[str] = (),
+        negatives: Sequence[str] = (),
+        approve: bool = True,
+    ) -> Lesson:
+        """Without `positives`, the configured writer supplies the examples. A refused lesson stays a draft."""
+        from morrow_tui.service import approving, drafting, writing
+
+        examples = [
+            Example(text, side) for side, texts in ((True, positives), (False, negatives)) for text in texts
+        ]
+        draft = drafting.create_draft(
+            self._runtime,
+            correction,
+            origin=_CAUSE,
+            workspace=self._workspace,
+            examples=examples,
+            written=bool(positives),
+        )
+        if not draft.written:
+            writing.write_draft(self._runtime, draft.id)
+        outcomes = approving.approve(self._runtime, [draft.id], cause=_CAUSE) if approve else []
+        return self._described([draft.id], outcomes)[0]
+
+    def feedback(
+        self, lesson_id: str, prompt: str, *, should_fire: bool, history: Sequence[Mapping[str, Any]] = ()
+    ) -> Lesson:
+        from morrow_tui.select.selection import previous_turn
+        from morrow_tui.service.approving import give_feedback
+
+        outcome = give_feedback(
+            self._runtime,
+            lesson_id,
+            prompt,
+            should_fire=should_fire,
+            previous=previous_turn(history),
+            cause=_CAUSE,
+        )
+        return self._described([lesson_id], [outcome])[0]
+
+    def import_pack(self, path: str | os.PathLike[str], *, force: bool = False) -> list[Lesson]:
+        from morrow_tui.service.packs import import_pack
+
+        result = import_pack(self._runtime, Path(path), workspace=self._workspace, force=force, cause=_CAUSE)
+        return self._described(
+            [outcome.id for outcome in result.outcomes] + result.unchanged, result.outcomes
+        )
+
+    def pause(self, lesson_id: str) -> None:
+        catalog.set_paused(self._runtime, lesson_id, True, cause=_CAUSE)
+
+    def resume(self, lesson_id: str) -> None:
+        catalog.set_paused(self._runtime, lesson_id, False, cause=_CAUSE)
+
+    def erase(self, lesson_id: str) -> None:
+        """Raises StoreError if a reader kept the bytes from being cleared. The lesson is gone even so."""
+        from morrow_tui.service import erasing
+
+        if not erasing.erase(self._runtime, lesson_id, cause=_CAUSE).scrubbed:
+            raise StoreError(erasing.BLOCKED)
+
+    def close(self) -> None:
+        self._runtime.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()
+
+    def _described(self, lesson_ids: Sequence[str], outcomes: Sequence[Outcome]) -> list[Lesson]:
+        listed = {entry.id: entry for entry in catalog.list_lessons(self._runtime, None)}
+        gates = {outcome.id: (outcome.report.reasons, not outcome.passed) for outcome in outcomes}
+        entries = [listed[lesson_id] for lesson_id in lesson_ids if lesson_id in listed]
+        return [
+            Lesson(e.id, e.rule, e.when, e.status, e.weak, *gates.get(e.id, ((), False))) for e in entries
+        ]

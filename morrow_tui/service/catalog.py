@@ -1,0 +1,92 @@
+"""Looking lessons up, and pausing them."""
+
+import sqlite3
+
+from morrow_tui.common import workspaces
+from morrow_tui.common.errors import InputError, NotFoundError
+from morrow_tui.common.text import one_line, storable
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.store import audit, drafts, lessons
+from morrow_tui.store.database import LESSONS
+from morrow_tui.store.records import GLOBAL, AuditEvent, Draft, Entry, GateReport, Lesson, Revision, Status
+
+
+def not_found(lesson_id: str) -> NotFoundError:
+    return NotFoundError(f"There is no lesson {one_line(lesson_id, 80)!r}. `morrow list` shows the ids.")
+
+
+def known_workspaces(runtime: Runtime) -> list[str]:
+    """Every workspace that holds a lesson or a draft."""
+    with runtime.store.read() as connection:
+        rows = connection.execute("SELECT workspace FROM lessons UNION SELECT workspace FROM drafts")
+        return sorted(name for (name,) in rows if name != GLOBAL)
+
+
+def list_drafts(runtime: Runtime, workspace: str | None = GLOBAL) -> list[Draft]:
+    """The drafts that a workspace sees, oldest first. None sees all."""
+    with runtime.store.read() as connection:
+        found = drafts.every(connection)
+    if workspace is None:
+        return found
+    place = workspaces.normalise(workspace)
+    known = runtime.snapshot().workspaces
+    homes = {workspaces.nearest(place, known), workspaces.nearest(place, {d.lesson.workspace for d in found})}
+    return [draft for draft in found if draft.lesson.workspace in (GLOBAL, *homes)]
+
+
+def list_lessons(runtime: Runtime, workspace: str | None = GLOBAL) -> list[Entry]:
+    """Live and paused lessons by id, then drafts of new ones. None sees all workspaces."""
+    snapshot = runtime.snapshot()
+    approved = list(snapshot.entries.values()) if workspace is None else snapshot.in_sight(workspace)
+    new = [draft.lesson for draft in list_drafts(runtime, workspace) if draft.id not in snapshot.entries]
+    return approved + [Entry(n.id, n.rule, n.when, "draft", n.workspace, n.always) for n in new]
+
+
+def get_lesson(runtime: Runtime, lesson_id: str) -> Lesson:
+    """The approved content, or the draft's if it has never been approved."""
+    with runtime.store.read() as connection:
+        lesson = lessons.get(connection, storable(lesson_id))
+    return lesson or get_draft(runtime, lesson_id).lesson
+
+
+def get_draft(runtime: Runtime, draft_id: str) -> Draft:
+    with runtime.store.read() as connection:
+        draft = drafts.get(connection, storable(draft_id))
+    if draft is None:
+        raise not_found(draft_id)
+    return draft
+
+
+def approved_entry(connection: sqlite3.Connection, lesson_id: str) -> Entry:
+    if entry := lessons.entry(connection, storable(lesson_id)):
+        return entry
+    if drafts.get(connection, storable(lesson_id)):
+        raise InputError(f"{lesson_id} is still a draft. Approve it first.")
+    raise not_found(lesson_id)
+
+
+def gate_reports(runtime: Runtime) -> dict[str, GateReport]:
+    with runtime.store.read() as connection:
+        return lessons.reports(connection)
+
+
+def revisions(runtime: Runtime, lesson_id: str) -> list[Revision]:
+    with runtime.store.read() as connection:
+        return lessons.revisions(connection, storable(lesson_id))
+
+
+def audit_events(runtime: Runtime, search: str = "", limit: int | None = None) -> list[AuditEvent]:
+    with runtime.store.read() as connection:
+        return audit.events(connection, storable(search), limit)
+
+
+def set_paused(runtime: Runtime, lesson_id: str, paused: bool, *, cause: str) -> None:
+    """Holds from the next prompt in every process, and refits nothing."""
+    status: Status = "paused" if paused else "live"
+    with runtime.store.read() as connection:
+        if approved_entry(connection, lesson_id).status == status:
+            return
+    with runtime.store.write(LESSONS) as db:
+        approved_entry(db.conn, lesson_id)
+        lessons.set_status(db, lesson_id, status)
+        audit.record(db, "pause" if paused else "resume", cause, lesson_id)

@@ -1,0 +1,134 @@
+"""Looking inside a head: why it scored a prompt so, and what it has learnt."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from morrow_tui.common.errors import InputError
+from morrow_tui.models.encoder import Vectors
+from morrow_tui.select.explanation import Breakdown, Word, break_down
+from morrow_tui.select.scoring import THRESHOLD, Scorer
+from morrow_tui.service.catalog import approved_entry
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.service.selecting import read
+from morrow_tui.store import lessons, weights
+from morrow_tui.store.records import Example
+from morrow_tui.store.weights import Head, Space
+from morrow_tui.teach.material import Material, prepare
+
+_STRONGEST = 12
+_OVERLAP = 0.5
+_OVERLAP_CLOSENESS = 0.35
+
+
+@dataclass(frozen=True)
+class Why:
+    breakdown: Breakdown
+    nearest_positive: Example | None
+    nearest_negative: Example | None
+
+
+@dataclass(frozen=True)
+class Weights:
+    words_for: tuple[Word, ...]
+    words_against: tuple[Word, ...]
+    dense: tuple[float, ...]
+    bias: float
+    norm: float
+    parameters: int
+    encoder: str
+    examples: tuple[tuple[Example, float], ...]
+    """Each with its score."""
+
+
+@dataclass(frozen=True)
+class Overlap:
+    first: str
+    second: str
+    share: float
+    """The share of one's positives on which the other fires too, whichever way is larger."""
+
+
+def why(runtime: Runtime, lesson_id: str, prompt: str, previous: str = "") -> Why:
+    material, head, space = load_head(runtime, lesson_id)
+    reading = read(runtime, space, prompt, previous)
+    if not reading.views:
+        raise InputError("The prompt has no words to score.")
+    breakdown, view = break_down(prompt, reading, head)
+    closest = np.argsort(-(material.reading.features.meaning @ reading.features.meaning[view]))
+    ranked = [material.lesson.examples[material.reading.owners[at]] for at in closest]
+    positive, negative = (next((e for e in ranked if e.positive == side), None) for side in (True, False))
+    return Why(breakdown, positive, negative)
+
+
+def weights_of(runtime: Runtime, lesson_id: str) -> Weights:
+    material, head, space = load_head(runtime, lesson_id)
+    words = sorted(map(Word, head.terms, head.term_weights.tolist()), key=lambda word: -word.contribution)
+    scores = Scorer([head]).scores(material.reading)[:, 0].tolist()
+    return Weights(
+        words_for=tuple(word for word in words[:_STRONGEST] if word.contribution > 0),
+        words_against=tuple(word for word in words[::-1][:_STRONGEST] if word.contribution < 0),
+        dense=tuple(head.dense.tolist()),
+        bias=head.bias,
+        norm=float(np.linalg.norm(head.dense)),
+        parameters=1 + len(head.dense) + len(head.terms),
+        encoder=space.encoder,
+        examples=tuple(zip(material.lesson.examples, scores, strict=True)),
+    )
+
+
+def rule_vectors(runtime: Runtime, workspace: str) -> dict[str, Vectors]:
+    """The vector of each rule's text in sight, from the store where it has one."""
+    snapshot = runtime.snapshot()
+    entries, known = snapshot.in_sight(workspace), snapshot.rule_vectors
+    with runtime.store.read() as connection:
+        for entry in (entry for entry in entries if entry.rule not in known):
+            if (stored := weights.get_vectors(connection, entry.id).get(entry.rule)) is not None:
+                known[entry.rule] = stored.copy()
+    if missing := [entry.rule for entry in entries if entry.rule not in known]:
+        known.update(zip(missing, runtime.embed(missing), strict=True))
+    return {entry.id: known[entry.rule] for entry in entries}
+
+
+def cosines(runtime: Runtime, prompt: str, workspace: str) -> dict[str, float]:
+    """What similarity search would see: the cosine between the prompt and each rule's text."""
+    vectors = rule_vectors(runtime, workspace)
+    if not vectors or not prompt.strip():
+        return dict.fromkeys(vectors, 0.0)
+    return dict(
+        zip(vectors, (np.array(list(vectors.values())) @ runtime.embed([prompt])[0]).tolist(), strict=True)
+    )
+
+
+def overlaps(runtime: Runtime, workspace: str) -> list[Overlap]:
+    """Pairs of live lessons that fire on each other's examples, the largest overlap first."""
+    snapshot = runtime.snapshot()
+    ids = [lesson_id for lesson_id, entry in snapshot.live(workspace).entries.items() if not entry.always]
+    centroids = np.array([snapshot.heads[lesson_id].centroid for lesson_id in ids])
+    shares: dict[tuple[str, str], float] = {}
+    for at, lesson_id in enumerate(ids):
+        close = [
+            ids[other]
+            for other in np.flatnonzero(centroids @ centroids[at] > _OVERLAP_CLOSENESS)
+            if other != at
+        ]
+        if close:
+            material = load_head(runtime, lesson_id)[0]
+            scores = Scorer([snapshot.heads[other] for other in close]).scores(material.reading)
+            fired = (scores[material.training(positive=True)] > THRESHOLD).mean(axis=0)
+            for other, share in zip(close, fired.tolist(), strict=True):
+                pair = (min(lesson_id, other), max(lesson_id, other))
+                shares[pair] = max(shares.get(pair, 0.0), share)
+    found = [Overlap(*pair, share) for pair, share in shares.items() if share >= _OVERLAP]
+    return sorted(found, key=lambda overlap: -overlap.share)
+
+
+def load_head(runtime: Runtime, lesson_id: str) -> tuple[Material, Head, Space]:
+    space = runtime.snapshot().space
+    with runtime.store.read() as connection:
+        approved_entry(connection, lesson_id)
+        lesson, head = lessons.get(connection, lesson_id), weights.get_head(connection, lesson_id)
+        known = weights.get_vectors(connection, lesson_id)
+    if lesson is None or head is None or space is None:
+        raise InputError(f"{lesson_id} is always on, so it has no head.")
+    return prepare(lesson, known, runtime.embed, space), head, space

@@ -1,0 +1,123 @@
+"""What one process holds open: the store, the encoder and the caches that hang on them."""
+
+import os
+import threading
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from morrow_tui.common.errors import EncoderError
+from morrow_tui.common.paths import settings_path, store_path
+from morrow_tui.common.progress import Progress, no_progress
+from morrow_tui.common.settings import Settings, load_settings
+from morrow_tui.models.encoder import PROBE, Encoder, Vectors, open_encoder, same_probe
+from morrow_tui.select.features import RECIPE
+from morrow_tui.service.snapshot import Snapshot
+from morrow_tui.store.activity import ActivityLog
+from morrow_tui.store.database import CHANGES, LESSONS, Store, counter
+from morrow_tui.store.weights import Space
+
+if TYPE_CHECKING:
+    from morrow_tui.teach.background import Background
+
+_RECHECK_SECONDS = 30
+
+
+class Runtime:
+    """Cheap to make, and safe to share between threads. Everything slow loads on first use."""
+
+    def __init__(
+        self,
+        db: str | os.PathLike[str] | None = None,
+        *,
+        settings: Settings | None = None,
+        download: bool = True,
+        progress: Progress = no_progress,
+    ) -> None:
+        """Without `settings`, the settings file is followed as it changes."""
+        self.store = Store(store_path(db))
+        self.activity = ActivityLog(self.store.path)
+        self.progress = progress
+        self._download = download
+        self._fixed_settings = settings
+        self._settings_path = settings_path()
+        self._settings: tuple[object, Settings] | None = None
+        self._encoder: tuple[object, Encoder] | None = None
+        self._verified: tuple[Encoder, str, float] | None = None
+        self._snapshot: Snapshot | None = None
+        self._encoder_lock, self._snapshot_lock = threading.Lock(), threading.Lock()
+
+    @property
+    def settings(self) -> Settings:
+        if self._fixed_settings is not None:
+            return self._fixed_settings
+        try:
+            status = self._settings_path.stat()
+            stamp: object = (status.st_mtime_ns, status.st_size, status.st_ino)
+        except OSError:
+            stamp = None
+        if self._settings is None or self._settings[0] != stamp:
+            self._settings = (stamp, load_settings(self._settings_path))
+        return self._settings[1]
+
+    def changes(self) -> int:
+        """Moves with every write to the store, by any process."""
+        with self.store.read() as connection:
+            return counter(connection, CHANGES)
+
+    def snapshot(self) -> Snapshot:
+        """The lessons and heads of the store's current revision."""
+        with self._snapshot_lock, self.store.read() as connection:
+            revision = counter(connection, LESSONS)
+            # The time of the last event tells a store from a backup that has reached the same revision.
+            stamp = (revision, connection.execute("SELECT time FROM audit ORDER BY number DESC").fetchone())
+            if self._snapshot is None or self._snapshot.stamp != stamp:
+                self._snapshot = Snapshot(connection, revision, stamp, self._snapshot)
+            return self._snapshot
+
+    def encoder(self) -> Encoder:
+        """The encoder that the settings name, whether or not the store was built with it."""
+        settings = self.settings
+        spec = (settings.encoder, settings.ollama_host, settings.openai_base_url)
+        with self._encoder_lock:
+            if self._encoder is None or self._encoder[0] != spec:
+                self._encoder = (
+                    spec,
+                    open_encoder(settings, download=self._download, progress=self.progress),
+                )
+            return self._encoder[1]
+
+    def encoder_for(self, space: Space) -> Encoder:
+        """The encoder, once it has proved to be the one behind the stored vectors."""
+        encoder, now = self.encoder(), time.monotonic()
+        last = self._verified
+        if last and last[0] is encoder and last[1] == space.key and now - last[2] < _RECHECK_SECONDS:
+            return encoder
+        if encoder.identity != space.identity or not same_probe(encoder.embed([PROBE])[0], space.probe):
+            raise EncoderError(
+                f"The encoder {encoder.name} is not the model that this store was built with ({space.encoder}). "
+                "Run `morrow reembed` to move the store to it, or set the encoder back."
+            )
+        if space.recipe != RECIPE:
+            raise EncoderError(
+                "This store's heads come from another version of Morrow. Run `morrow reembed`."
+            )
+        self._verified = (encoder, space.key, now)
+        return encoder
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """Vectors that can be compared with the stored ones."""
+        space = self.snapshot().space
+        return (self.encoder_for(space) if space else self.encoder()).embed(texts)
+
+    def background(self) -> "Background":
+        """The bank in the store's space. Slow the first time for each encoder, so front ends call it early."""
+        from morrow_tui.teach.background import first_background, stored_background
+
+        if space := self.snapshot().space:
+            return stored_background(space, lambda: self.encoder_for(space), self.progress)
+        return first_background(self.encoder(), self.progress)
+
+    def close(self) -> None:
+        self.store.close()
+        self.activity.close()

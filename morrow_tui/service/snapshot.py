@@ -1,0 +1,40 @@
+"""One revision of the store, in memory, so that no prompt is scored with a mix of two."""
+
+import sqlite3
+
+from morrow_tui.common import workspaces
+from morrow_tui.select.selection import LiveLessons
+from morrow_tui.store import lessons, weights
+from morrow_tui.store.records import GLOBAL, Entry
+from morrow_tui.store.weights import Floats, Space
+
+
+class Snapshot:
+    def __init__(
+        self, connection: sqlite3.Connection, revision: int, stamp: object, previous: "Snapshot | None"
+    ) -> None:
+        self.revision, self.stamp = revision, stamp
+        self.entries = {entry.id: entry for entry in lessons.entries(connection)}
+        self.heads = weights.scoring_heads(connection)
+        self.workspaces = {entry.workspace for entry in self.entries.values()}
+        kept = previous.space if previous else None
+        same_space = kept and kept.key == weights.space_key(connection)
+        self.space: Space | None = kept if same_space else weights.get_space(connection)
+        self.rule_vectors: dict[str, Floats] = {}
+        """By the rule's text, filled on demand."""
+        if previous and same_space:
+            rules = {entry.rule for entry in self.entries.values()}
+            self.rule_vectors = {rule: v for rule, v in previous.rule_vectors.copy().items() if rule in rules}
+        self._live: dict[str, LiveLessons] = {}
+
+    def in_sight(self, workspace: str) -> list[Entry]:
+        """The global lessons, and those of the workspace that this one falls in."""
+        home = workspaces.nearest(workspaces.normalise(workspace), self.workspaces)
+        return [entry for entry in self.entries.values() if entry.workspace in (GLOBAL, home)]
+
+    def live(self, workspace: str) -> LiveLessons:
+        home = workspaces.nearest(workspaces.normalise(workspace), self.workspaces)
+        if home not in self._live:
+            entries = [entry for entry in self.in_sight(home) if entry.status == "live"]
+            self._live[home] = LiveLessons(entries, self.heads, self.revision)
+        return self._live[home]
