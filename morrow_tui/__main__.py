@@ -1,0 +1,3 @@
+from morrow_tui.cli import main
+
+main()

@@ -1,0 +1,76 @@
+"""Listing, pausing and erasing."""
+
+import click
+
+from morrow_tui.cli.shared import (
+    CAUSE,
+    Scope,
+    at_terminal,
+    json_option,
+    pass_scope,
+    say,
+    say_json,
+    scope_options,
+    warn,
+)
+from morrow_tui.common.text import one_line
+from morrow_tui.service import catalog, erasing
+
+_LISTED = ("id", "rule", "status", "when", "workspace", "always", "weak", "revision")
+
+
+@click.command("list")
+@click.option("--all", "everywhere", is_flag=True, help="Include every workspace.")
+@json_option
+@scope_options
+@pass_scope
+def list_lessons(scope: Scope, everywhere: bool, as_json: bool) -> None:
+    """List lessons and drafts."""
+    entries = catalog.list_lessons(scope.runtime, None if everywhere else scope.workspace)
+    if as_json:
+        say_json([{key: getattr(entry, key) for key in _LISTED} for entry in entries])
+        return
+    if not entries:
+        warn('No lessons yet. Try: morrow teach "give recipe quantities in grams"')
+    width = max((len(entry.id) for entry in entries), default=0)
+    for entry in entries:
+        status = entry.status + (", always" if entry.always else ", weak" if entry.weak else "")
+        place = f"  [{one_line(entry.workspace)}]" if entry.workspace else ""
+        say(f"{entry.id:{width}}  {status:14}  {one_line(entry.rule, 100)}{place}")
+
+
+@click.command()
+@click.argument("lesson_id", metavar="ID")
+@scope_options
+@pass_scope
+def pause(scope: Scope, lesson_id: str) -> None:
+    """Stop a lesson from firing, from the next prompt on."""
+    catalog.set_paused(scope.runtime, lesson_id, True, cause=CAUSE)
+    say(f"Paused {lesson_id}.")
+
+
+@click.command()
+@click.argument("lesson_id", metavar="ID")
+@scope_options
+@pass_scope
+def resume(scope: Scope, lesson_id: str) -> None:
+    """Let a paused lesson fire again."""
+    catalog.set_paused(scope.runtime, lesson_id, False, cause=CAUSE)
+    say(f"Resumed {lesson_id}.")
+
+
+@click.command()
+@click.argument("lesson_id", metavar="ID")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@scope_options
+@pass_scope
+def erase(scope: Scope, lesson_id: str, yes: bool) -> None:
+    """Erase a lesson or a draft without trace."""
+    if not yes:
+        rule = catalog.get_lesson(scope.runtime, lesson_id).rule
+        if not at_terminal():
+            raise click.ClickException("Erasing cannot be undone, so it needs --yes.")
+        click.confirm(f"Erase “{one_line(rule, 100)}” for good?", abort=True, err=True)
+    if not erasing.erase(scope.runtime, lesson_id, cause=CAUSE).scrubbed:
+        raise click.ClickException(erasing.BLOCKED)
+    say("Erased.")

@@ -1,0 +1,67 @@
+"""`morrow import` and `morrow export`."""
+
+import sys
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from morrow_tui.cli.outcomes import fail_if_refused, outcome_json, say_outcome
+from morrow_tui.cli.shared import (
+    CAUSE,
+    Scope,
+    json_option,
+    pass_scope,
+    say,
+    say_json,
+    scope_options,
+    show_progress,
+)
+from morrow_tui.common.files import write_private
+from morrow_tui.service import packs
+
+
+@click.command("import")
+@click.argument("file")
+@click.option("--force", is_flag=True, help="Waive the held-out check. This is audited.")
+@json_option
+@scope_options
+@pass_scope
+def import_pack(scope: Scope, file: str, force: bool, as_json: bool) -> None:
+    """Import a pack. Lessons that pass the gates go live, and the rest stay as drafts."""
+    result = packs.import_pack(
+        scope.runtime, file, workspace=scope.workspace, force=force, cause=CAUSE, progress=show_progress
+    )
+    if as_json:
+        say_json(
+            {"lessons": [outcome_json(outcome) for outcome in result.outcomes], "unchanged": result.unchanged}
+        )
+    else:
+        for outcome in result.outcomes:
+            say_outcome(outcome, with_cases=False)
+        for lesson_id in result.unchanged:
+            say(f"{lesson_id}: unchanged.")
+    fail_if_refused(result.outcomes)
+
+
+@click.command()
+@click.argument("file", default="-")
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(get_args(packs.ExportFormat)),
+    default="jsonl",
+    show_default=True,
+    help="json puts each example on its own line, which diffs best.",
+)
+@scope_options
+@pass_scope
+def export(scope: Scope, file: str, style: packs.ExportFormat) -> None:
+    """Write the workspace's own lessons as a pack, to FILE or standard output."""
+    text = packs.export_lessons(scope.runtime, scope.workspace, style)
+    if file != "-":
+        write_private(Path(file), text)
+    elif sys.stdout.isatty():
+        say(text.rstrip("\n"))
+    else:
+        click.echo(text.encode(), nl=False)

@@ -1,0 +1,76 @@
+"""The command group. Each command's module is imported only when it is used, to keep `select` quick."""
+
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from morrow_tui import __version__
+from morrow_tui.cli.shared import Scope, pass_scope, scope_options, show_progress
+from morrow_tui.common.errors import MorrowError
+from morrow_tui.common.text import printable
+
+_COMMANDS = {
+    "demo": "app:demo",
+    "teach": "teaching:teach",
+    "approve": "teaching:approve",
+    "feedback": "teaching:feedback",
+    "select": "selecting:select",
+    "list": "lessons:list_lessons",
+    "pause": "lessons:pause",
+    "resume": "lessons:resume",
+    "erase": "lessons:erase",
+    "import": "packs:import_pack",
+    "export": "packs:export",
+    "connect": "connecting:connect",
+    "disconnect": "connecting:disconnect",
+    "hook": "connecting:hook",
+    "serve": "serving:serve",
+    "mcp": "serving:mcp",
+    "rules": "rules:rules",
+    "facts": "facts:facts",
+    "eval": "lab:evaluate",
+    "check": "lab:check",
+    "config": "upkeep:config",
+    "reembed": "upkeep:reembed",
+    "backup": "upkeep:backup",
+    "doctor": "upkeep:doctor",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module, _, name = _COMMANDS[cmd_name].partition(":")
+        command: click.Command = getattr(import_module(f"morrow_tui.cli.{module}"), name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if reconfigure := getattr(stream, "reconfigure", None):
+                reconfigure(errors="backslashreplace")
+        try:
+            return super().invoke(ctx)
+        except MorrowError as error:
+            raise click.ClickException(printable(str(error))) from None
+        finally:
+            show_progress.clear()
+
+
+@click.group(
+    cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__, prog_name="morrow")
+@scope_options
+@pass_scope
+def morrow(scope: Scope) -> None:
+    """Correct your AI assistant once. With no command, opens the app."""
+    if click.get_current_context().invoked_subcommand is None:
+        from morrow_tui.cli.app import open_app
+
+        open_app(scope)

@@ -1,0 +1,67 @@
+"""Looking after the store."""
+
+import json
+from pathlib import Path
+
+import click
+
+from morrow_tui.cli.shared import CAUSE, Scope, pass_scope, say, scope_options, show_progress
+from morrow_tui.common.paths import settings_path
+from morrow_tui.common.settings import flattened, load_settings, parse_value, save_settings
+from morrow_tui.common.text import counted
+
+
+@click.command()
+@click.option("--force", is_flag=True, help="Waive the held-out check. This is audited.")
+@scope_options
+@pass_scope
+def reembed(scope: Scope, force: bool) -> None:
+    """Move the store to the encoder in the settings, all or nothing."""
+    from morrow_tui.service import reembedding
+
+    fitted = reembedding.reembed(scope.runtime, cause=CAUSE, force=force, progress=show_progress)
+    say(f"Refitted {counted(fitted, 'lesson')} with {scope.runtime.settings.encoder}.")
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@scope_options
+@pass_scope
+def backup(scope: Scope, file: Path) -> None:
+    """Copy the store to FILE, safely, while it is in use. Erasing does not reach copies."""
+    scope.runtime.store.backup(file.expanduser().absolute())
+    say(f"Copied to {file}.")
+
+
+@click.command()
+@scope_options
+@pass_scope
+def doctor(scope: Scope) -> None:
+    """Check the settings, store, encoder and writer, and finish work that was cut short."""
+    from morrow_tui.service.doctor import examine
+
+    healthy = True
+    for finding in examine(scope.runtime):
+        say(f"{'ok  ' if finding.ok else 'FAIL'}  {finding.subject:9} {finding.message}")
+        healthy &= finding.ok
+    if not healthy:
+        raise click.exceptions.Exit(1)
+
+
+@click.command()
+@click.argument("key", required=False)
+@click.argument("value", required=False)
+def config(key: str | None, value: str | None) -> None:
+    """Show the settings, or one KEY, or set it to VALUE."""
+    if key is not None and value is not None:
+        save_settings({key: parse_value(key, value)})
+        return
+    values = flattened(load_settings())
+    if key is None:
+        say(f"# {settings_path()}")
+        for name, current in values.items():
+            say(f"{name} = {json.dumps(current, ensure_ascii=False)}")
+    elif key in values:
+        say(str(values[key]).lower() if isinstance(values[key], bool) else str(values[key]))
+    else:
+        raise click.ClickException(f"No setting {key!r}. `morrow config` lists them.")
