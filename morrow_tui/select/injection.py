@@ -40,6 +40,11 @@ def compose(
     return Injection(text if worth_sending else "", tuple(lines), left_out, tuple(fact_lines))
 
 
+def placed(user_text: str, injected: str) -> str:
+    """The newest user turn with the injected text in it."""
+    return f"{injected}\n\n{user_text}" if injected else user_text
+
+
 def without_injections(text: str) -> str:
     """A message as its author wrote it."""
     first, *rest = text.split(OPENING)
