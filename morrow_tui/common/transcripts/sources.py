@@ -1,0 +1,122 @@
+"""Finding the transcripts in a file, a folder or a zip, and telling their formats apart."""
+
+import os
+import re
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from morrow_tui.common.errors import InputError
+from morrow_tui.common.files import source_name
+from morrow_tui.common.text import storable
+from morrow_tui.common.transcripts.plain import plain_turns
+from morrow_tui.common.transcripts.records import NotATranscriptError, json_turns
+from morrow_tui.common.transcripts.turn import Turn
+from morrow_tui.common.transcripts.window import MAX_STREAM_BYTES, Window, too_large
+
+MAX_FILES = 100_000
+_EXPORT_NAME = re.compile(r"conversations(-\d+)?\.json")
+_SUFFIXES = (".jsonl", ".json", ".txt", ".md")
+_SKIPPED_FOLDERS = ("subagents", "tool-results", "memory", "node_modules")
+_JSON_START = re.compile(r'\{\s*["}]|\[\s*(?:[\[{]|\]\s*\Z|\Z)')
+_ARRAY_TO_A_LINE = re.compile(r"\[.*\][ \t]*\n\s*\[")
+
+
+def read_turns(path: str | os.PathLike[str]) -> Iterator[Turn]:
+    """What people and assistants said in a transcript, an export or a folder of them. `-` is standard input.
+
+    The file is read as the turns are taken, so an `InputError` can follow some good turns.
+    """
+    try:
+        if str(path) == "-":
+            turns = _stream_turns(sys.stdin.buffer, source_name(path), "stdin")
+        else:
+            turns = (
+                _folder_turns(Path(path)) if os.path.isdir(path) else _file_turns(Path(path), Path(path).stem)
+            )
+        yield from map(_cleaned, turns)
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename or path}: {error.strerror or error}.") from None
+
+
+def _cleaned(turn: Turn) -> Turn:
+    return replace(
+        turn,
+        conversation=storable(turn.conversation),
+        speaker=storable(turn.speaker),
+        text=storable(turn.text).replace("\r\n", "\n"),
+        cwd=storable(turn.cwd),
+    )
+
+
+def _folder_turns(folder: Path) -> Iterator[Turn]:
+    files = _transcripts_in(folder)
+    understood = False
+    for file in files:
+        try:
+            yield from _file_turns(file, file.relative_to(folder).with_suffix("").as_posix())
+            understood = True
+        except NotATranscriptError:
+            continue  # Indexes and settings lie beside transcripts.
+    if not understood:
+        raise InputError(f"{folder} holds no transcripts ({', '.join(_SUFFIXES)}).")
+
+
+def _transcripts_in(folder: Path) -> list[Path]:
+    found: list[Path] = []
+    seen = 0
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name not in _SKIPPED_FOLDERS and name[0] != ".")
+        if (seen := seen + len(names) + 1) > MAX_FILES:
+            raise InputError(f"{folder} holds more than {MAX_FILES:,} files. Name a folder inside it.")
+        # In an unpacked export, everything beside the conversations is an upload or account data.
+        if exported := [name for name in names if _EXPORT_NAME.fullmatch(name)]:
+            names, folders[:] = exported, []
+        files = (Path(parent, name) for name in sorted(names) if name.endswith(_SUFFIXES) and name[0] != ".")
+        found += filter(Path.is_file, files)
+    return found
+
+
+def _file_turns(path: Path, name: str) -> Iterator[Turn]:
+    with path.open("rb") as file:
+        if os.fstat(file.fileno()).st_size > MAX_STREAM_BYTES:
+            raise too_large(str(path))
+        if file.peek(4)[:4] in (b"PK\x03\x04", b"PK\x05\x06"):
+            yield from _zip_turns(file, path)
+        else:
+            yield from _stream_turns(file, str(path), name)
+
+
+def _zip_turns(file: IO[bytes], path: Path) -> Iterator[Turn]:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            shards = [
+                item
+                for item in archive.infolist()
+                if _EXPORT_NAME.fullmatch(PurePosixPath(item.filename).name)
+            ]
+            if not shards:
+                raise InputError(
+                    f"{path} holds no conversations.json, so it is no ChatGPT or Claude.ai export."
+                )
+            if sum(shard.file_size for shard in shards) > MAX_STREAM_BYTES:
+                raise too_large(f"{path}, unpacked,")
+            for shard in sorted(shards, key=lambda item: item.filename):
+                with archive.open(shard) as member:
+                    name = PurePosixPath(shard.filename).stem
+                    yield from _stream_turns(member, f"{path} ({shard.filename})", name)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(f"Cannot unpack {path}: {error}. Download the export again.") from None
+
+
+def _stream_turns(file: IO[bytes], source: str, name: str) -> Iterator[Turn]:
+    window = Window(file, source)
+    window.next_mark()
+    head = window.ahead(2**16)
+    if not _JSON_START.match(head):
+        return plain_turns(window, name)
+    return json_turns(window, name, is_array=head[0] == "[" and not _ARRAY_TO_A_LINE.match(head))
