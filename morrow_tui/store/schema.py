@@ -53,3 +53,37 @@ def m001_lessons(db: Database) -> None:
             kind TEXT NOT NULL, subject TEXT NOT NULL, detail TEXT NOT NULL)""",
         "CREATE INDEX audit_subject ON audit (subject)",
     )
+
+
+@migrations()
+def m002_facts(db: Database) -> None:
+    of_fact = "INTEGER NOT NULL REFERENCES facts(number) ON DELETE CASCADE"
+    index = "INSERT INTO fact_words (rowid, terms) VALUES (new.number, new.terms);"
+    unindex = "INSERT INTO fact_words (fact_words, rowid, terms) VALUES ('delete', old.number, old.terms);"
+    run_step(
+        db,
+        2,
+        """CREATE TABLE facts (
+            number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL, workspace TEXT NOT NULL,
+            state TEXT NOT NULL CHECK (state IN ('proposed', 'approved', 'superseded', 'turn')),
+            successor INTEGER REFERENCES facts(number) ON DELETE SET NULL,
+            thread INTEGER NOT NULL, subject TEXT NOT NULL, date TEXT NOT NULL, signs BLOB,
+            distilled INTEGER NOT NULL DEFAULT 0, source TEXT NOT NULL, line INTEGER NOT NULL,
+            created REAL NOT NULL, terms TEXT NOT NULL, text TEXT NOT NULL, UNIQUE (workspace, id))""",
+        "CREATE INDEX facts_successor ON facts (successor) WHERE successor IS NOT NULL",
+        """CREATE VIRTUAL TABLE fact_words USING fts5(
+            terms, content = facts, content_rowid = number, tokenize = ascii, detail = none, columnsize = 0)""",
+        f"CREATE TRIGGER facts_added AFTER INSERT ON facts BEGIN {index} END",
+        f"CREATE TRIGGER facts_deleted AFTER DELETE ON facts BEGIN {unindex} END",
+        f"CREATE TRIGGER facts_reworded AFTER UPDATE OF terms ON facts BEGIN {unindex} {index} END",
+        f"CREATE TABLE fact_vectors (fact {of_fact} PRIMARY KEY, vector BLOB NOT NULL)",
+        "CREATE TABLE fact_space (encoder TEXT NOT NULL, identity TEXT NOT NULL, probe BLOB NOT NULL)",
+        f"CREATE TABLE fact_wordings (fact {of_fact}, text TEXT NOT NULL)",
+        "CREATE INDEX fact_wordings_fact ON fact_wordings (fact)",
+        f"CREATE TABLE fact_sources (fact {of_fact}, turn {of_fact}, quote TEXT NOT NULL, PRIMARY KEY (fact, turn))",
+        "CREATE INDEX fact_sources_turn ON fact_sources (turn)",
+        "CREATE TABLE hash_key (key BLOB NOT NULL)",
+        "INSERT INTO hash_key VALUES (randomblob(32))",
+        "CREATE TABLE erased_hashes (digest BLOB PRIMARY KEY) WITHOUT ROWID",
+        "CREATE TABLE notebooks (workspace TEXT PRIMARY KEY, body TEXT NOT NULL)",
+    )

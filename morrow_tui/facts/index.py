@@ -1,0 +1,66 @@
+"""What one workspace can recall, in memory: a few bytes a fact. Text and full vectors stay in the store."""
+
+import math
+import sqlite3
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from morrow_tui.models.encoder import Vectors
+from morrow_tui.store import fact_index
+
+Places = NDArray[np.intp]
+"""Positions in the index."""
+_CACHED_TERMS = 2000
+
+
+class Index:
+    def __init__(
+        self, connection: sqlite3.Connection, workspaces: Sequence[str], approved_only: bool
+    ) -> None:
+        rows = fact_index.searchable(connection, workspaces, approved_only)
+        numbers, threads, speakers, dates, lengths, signs = zip(*rows, strict=True) if rows else [()] * 6
+        self.size = len(rows)
+        self.numbers = np.array(numbers, np.int64)
+        self.threads = np.array(threads, np.int64)
+        self.speakers, self.speaker_at = _coded(speakers)
+        self.dates, self.date_at = _coded(dates)
+        self.lengths = np.array(lengths, np.float32)
+        self.lengths /= max(float(self.lengths.mean()), 1.0) if rows else 1.0
+        self._signs = np.frombuffer(b"".join(signs), np.uint64).reshape(self.size or 1, -1).T.copy()
+        self._place_of = np.full(max(numbers, default=0) + 2, -1, np.intp)
+        self._place_of[self.numbers] = np.arange(self.size)
+        self._holding: dict[str, Places] = {}
+
+    def holding(self, connection: sqlite3.Connection, term: str) -> Places:
+        if (places := self._holding.get(term)) is None:
+            if len(self._holding) >= _CACHED_TERMS:
+                self._holding.clear()
+            found = self._place_of.take(fact_index.holding(connection, term), mode="clip")
+            places = self._holding[term] = found[found >= 0]
+        return places
+
+    def rarity(self, count: int) -> float:
+        """From near 0 for a word that stands everywhere to 1 for one that stands nowhere."""
+        return math.log((self.size + 2) / (count + 0.5)) / math.log((self.size + 2) / 0.5)
+
+    def nearest(self, vector: Vectors, count: int) -> Places:
+        """A shortlist by the signs alone, which is some thirty times cheaper than by cosine."""
+        agreement = np.zeros(self.size, np.int16)
+        for column, word in zip(self._signs, np.frombuffer(fact_index.signs(vector), np.uint64), strict=True):
+            agreement -= np.bitwise_count(column ^ word)
+        return best(agreement, count)
+
+    def cosines(self, connection: sqlite3.Connection, places: Places, vector: Vectors) -> Vectors:
+        return fact_index.vectors(connection, self.numbers[places].tolist()) @ vector
+
+
+def best(scores: NDArray[np.number], count: int) -> Places:
+    """The places of the highest scores, in no order."""
+    return np.argpartition(-scores, count)[:count] if len(scores) > count else np.arange(len(scores))
+
+
+def _coded(values: Sequence[str]) -> tuple[list[str], Places]:
+    codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
+    return list(codes), np.fromiter(map(codes.__getitem__, values), np.intp, len(values))

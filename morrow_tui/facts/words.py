@@ -1,0 +1,67 @@
+"""The words by which facts are found and compared: stems without stop words, in any script."""
+
+import re
+import unicodedata
+from itertools import pairwise
+
+from morrow_tui.select.terms import stem
+
+STOP_WORDS = frozenset(
+    """a about above after again all also am an and any anybody anyone anything are as at be because been before
+    being both but by can cannot could did do does doing done down during each either else ever every few for
+    from get gets got had has have having he her here hers herself him himself his how i if in into is it its
+    itself just let many may me might mine more most much must my myself neither no nor not of off oh ok okay on
+    once only onto or other our ours ourselves out over own please quite really shall she should so some somebody
+    someone something such than that the their theirs them themselves then there these they this those though
+    through to too under until up upon us very was we were what whatever when whenever where whether which while
+    who whom whose why will with would yeah yes yet you your yours yourself""".split()
+)
+# These scripts put no spaces between words (Korean glues its particles on), so pairs of characters stand in.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_RUN = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
+_CLITIC = re.compile(r"(?i)\b(?:can|won|ain|shan)['’]t\b|n['’]t\b|(?<=\w)['’](?:s|m|d|re|ve|ll)\b")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_SENTENCE_END = re.compile(r"(?<=[.!?])[ \t]+(?=[^a-z\s])|(?<=[。！？])|\s*\n\s*")
+_ABBREVIATION = re.compile(r"\b(?:Dr|Mr|Mrs|Ms|Prof|St|No|vs|e\.g|i\.e|(?<!['’\w-])[A-Z])\.$")
+_IRREGULAR = dict(
+    pair.split(":")
+    for pair in """ate:eat began:begin bought:buy broke:break broken:break brought:bring built:build came:come
+    caught:catch children:child chose:choose chosen:choose drank:drink drew:draw driven:drive drove:drive
+    eaten:eat felt:feel flew:fly found:find gave:give given:give goes:go gone:go grew:grow held:hold kept:keep
+    knew:know led:lead lost:lose made:make meant:mean men:man met:meet paid:pay ran:run rode:ride said:say
+    sang:sing saw:see seen:see sent:send slept:sleep sold:sell spent:spend spoke:speak spoken:speak swam:swim
+    taken:take taught:teach thought:think told:tell took:take went:go women:woman won:win wore:wear
+    written:write wrote:write""".split()
+)
+_LONGEST_TERM = 60
+
+
+def terms(text: str, *, asking: bool = False) -> list[str]:
+    """Each term once, in order. A question asks for a lone Chinese character only where it stands alone."""
+    plain = unicodedata.normalize(
+        "NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", _CLITIC.sub("", text)))
+    )
+    found: list[str] = []
+    for match in _RUN.finditer(plain):
+        unspaced, word = match.groups()
+        if unspaced:
+            found += map("".join, pairwise(unspaced))
+            found += unspaced if len(unspaced) == 1 or not asking else ""
+        elif (folded := word.casefold()) not in STOP_WORDS or _is_a_name(word, match.start(), plain):
+            found.append(stem(_IRREGULAR.get(folded, folded)[:_LONGEST_TERM]))
+    return list(dict.fromkeys(found))
+
+
+def _is_a_name(word: str, start: int, text: str) -> bool:
+    """IT, the US, May and Will are no stop words."""
+    return (word in ("IT", "US", "WHO") and not text.isupper()) or (word in ("May", "Will") and start > 0)
+
+
+def sentences(text: str) -> list[str]:
+    found: list[str] = []
+    for part in filter(None, map(str.strip, _SENTENCE_END.split(text))):
+        if found and _ABBREVIATION.search(found[-1][-8:]) and f"{found[-1][-8:]} {part[:8]}" in text:
+            found[-1] += f" {part}"
+        else:
+            found.append(part)
+    return found

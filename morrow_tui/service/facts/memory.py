@@ -1,0 +1,71 @@
+"""What a process keeps between recalls: the indexes of one revision, and an encoder that has proved itself."""
+
+import sqlite3
+import threading
+import time
+from weakref import WeakKeyDictionary
+
+from morrow_tui.common import workspaces
+from morrow_tui.common.errors import EncoderError
+from morrow_tui.facts.index import Index
+from morrow_tui.models.encoder import PROBE, Encoder, same_probe
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.store import fact_index, facts
+from morrow_tui.store.database import counter
+from morrow_tui.store.fact_index import FactSpace
+from morrow_tui.store.records import GLOBAL
+
+_RECHECK_SECONDS = 30
+_CACHED_INDEXES = 8
+
+
+class Memory:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._stamp: object = None
+        self._workspaces: set[str] = set()
+        self._indexes: dict[tuple[str, bool], Index] = {}
+        self._probed: tuple[Encoder, FactSpace, float] | None = None
+
+    def index(self, connection: sqlite3.Connection, workspace: str, approved_only: bool) -> Index:
+        # The time of the last event tells a store from a backup that has reached the same revision.
+        last = connection.execute(
+            "SELECT time FROM audit WHERE kind = 'fact' ORDER BY number DESC"
+        ).fetchone()
+        stamp = (counter(connection, facts.FACTS), last)
+        with self._lock:
+            if stamp != self._stamp or len(self._indexes) > _CACHED_INDEXES:
+                self._stamp, self._workspaces, self._indexes = stamp, facts.workspaces(connection), {}
+            home = workspaces.nearest(workspaces.normalise(workspace), self._workspaces)
+            if (home, approved_only) not in self._indexes:
+                self._indexes[home, approved_only] = Index(connection, [home, GLOBAL], approved_only)
+            return self._indexes[home, approved_only]
+
+    def space_of(self, encoder: Encoder) -> FactSpace:
+        probed, now = self._probed, time.monotonic()
+        if not probed or probed[0] is not encoder or now - probed[2] > _RECHECK_SECONDS:
+            space = FactSpace(encoder.name, encoder.identity, encoder.embed([PROBE])[0])
+            probed = self._probed = (encoder, space, now)
+        return probed[1]
+
+
+_memories: WeakKeyDictionary[Runtime, Memory] = WeakKeyDictionary()
+
+
+def memory(runtime: Runtime) -> Memory:
+    return _memories.setdefault(runtime, Memory())
+
+
+def in_sight(connection: sqlite3.Connection, workspace: str) -> list[str]:
+    """The workspace that this one falls in, then the global one."""
+    return [workspaces.nearest(workspaces.normalise(workspace), facts.workspaces(connection)), GLOBAL]
+
+
+def check_space(connection: sqlite3.Connection, space: FactSpace) -> None:
+    """Refuse an encoder other than the one behind the stored vectors."""
+    stored = fact_index.get_space(connection)
+    if stored and not (stored.identity == space.identity and same_probe(stored.probe, space.probe)):
+        raise EncoderError(
+            f"The encoder {space.encoder} is not the model that this store's facts were embedded with "
+            f"({stored.encoder}). Run `morrow reembed` to move the store to it, or set the encoder back."
+        )

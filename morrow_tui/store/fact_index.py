@@ -1,0 +1,77 @@
+"""What finds facts: their words in FTS5, their vectors, and the encoder that made those."""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from morrow_tui.store.weights import Floats
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
+
+@dataclass(frozen=True, eq=False)
+class FactSpace:
+    """Kept apart from the lessons' space, which takes the situation bank to make."""
+
+    encoder: str
+    identity: str
+    probe: Floats
+
+
+def get_space(connection: sqlite3.Connection) -> FactSpace | None:
+    """None while there are no vectors that another encoder could disagree with."""
+    row = connection.execute("SELECT * FROM fact_space WHERE EXISTS (SELECT 1 FROM facts)").fetchone()
+    return row and FactSpace(row[0], row[1], np.frombuffer(row[2], "<f4"))
+
+
+def put_space(db: "Database", space: FactSpace) -> None:
+    db.execute("DELETE FROM fact_space")
+    probe = space.probe.astype("<f4").tobytes()
+    db.execute("INSERT INTO fact_space VALUES (?, ?, ?)", [space.encoder, space.identity, probe])
+
+
+def signs(vector: Floats) -> bytes:
+    """One bit for each dimension, in whole 64-bit words: enough to shortlist by."""
+    packed = np.packbits(vector > 0).tobytes()
+    return packed + bytes(-len(packed) % 8)
+
+
+def put_vector(db: "Database", number: int, vector: Floats) -> None:
+    db.conn.execute("REPLACE INTO fact_vectors VALUES (?, ?)", (number, vector.astype("<f2").tobytes()))
+    db.conn.execute("UPDATE facts SET signs = ? WHERE number = ?", (signs(vector), number))
+
+
+def vectors(connection: sqlite3.Connection, numbers: Sequence[int]) -> Floats:
+    query = "SELECT vector FROM json_each(?) JOIN fact_vectors ON fact = value ORDER BY key"
+    blob = b"".join(row[0] for row in connection.execute(query, (json.dumps(numbers),)))
+    return np.frombuffer(blob, "<f2").reshape(len(numbers), -1).astype(np.float32)
+
+
+def searchable(
+    connection: sqlite3.Connection, workspaces: Sequence[str], approved_only: bool
+) -> list[tuple[int, int, str, str, int, bytes]]:
+    """(number, thread, speaker, date, length, signs) of all that is current, in the order it was said."""
+    current = "state = 'approved'" if approved_only else "state != 'superseded' AND successor IS NULL"
+    return connection.execute(
+        f"""SELECT number, thread, iif(thread, subject, ''), date, length(terms), signs FROM facts
+            WHERE +workspace IN (SELECT value FROM json_each(?)) AND {current} ORDER BY thread, number""",
+        (json.dumps(workspaces),),
+    ).fetchall()
+
+
+def holding(connection: sqlite3.Connection, term: str) -> NDArray[np.int64]:
+    """The numbers of the rows with this term, which is quoted so that it is never read as FTS5 syntax."""
+    quoted = '"' + term.replace('"', '""') + '"'
+    query = "SELECT group_concat(rowid) FROM fact_words WHERE fact_words MATCH ?"
+    return np.fromstring(connection.execute(query, (quoted,)).fetchone()[0] or "", np.int64, sep=",")
+
+
+def purge_words(db: "Database") -> None:
+    """FTS5 keeps deleted tokens in its segments until it is rebuilt."""
+    db.execute("INSERT INTO fact_words (fact_words) VALUES ('rebuild')")

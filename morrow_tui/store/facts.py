@@ -1,0 +1,124 @@
+"""Facts and the turns they came from. They share one table, so that one index finds both."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
+FACTS = "facts"
+"""The counter that moves whenever recall could."""
+State = Literal["proposed", "approved", "superseded", "turn"]
+_COLUMNS = "id, text, state, workspace, subject, date, source, line, thread, successor, number"
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+@dataclass(frozen=True)
+class Fact:
+    id: str
+    text: str
+    state: State
+    workspace: str = ""
+    subject: str = ""
+    """Whom a fact is about, or who spoke a turn."""
+    date: str = ""
+    """An ISO day, where the source gave one."""
+    source: str = ""
+    line: int = 0
+    thread: int = 0
+    """Shared by the turns of one conversation. 0 for what stands alone."""
+    successor: int | None = None
+    number: int = 0
+
+
+def _select(connection: sqlite3.Connection, condition: str, *values: Any) -> list[Fact]:
+    return [
+        Fact(*row) for row in connection.execute(f"SELECT {_COLUMNS} FROM facts WHERE {condition}", values)
+    ]
+
+
+def get(connection: sqlite3.Connection, workspace: str, fact_id: str) -> Fact | None:
+    return next(iter(_select(connection, "workspace = ? AND id = ?", workspace, fact_id)), None)
+
+
+def numbered(connection: sqlite3.Connection, numbers: Iterable[int]) -> dict[int, Fact]:
+    return {fact.number: fact for fact in _select(connection, f"number {_AMONG}", json.dumps([*numbers]))}
+
+
+def listed(
+    connection: sqlite3.Connection, workspaces: Sequence[str], states: Sequence[State], limit: int | None
+) -> list[Fact]:
+    """Those that await approval first, then the newest."""
+    return _select(
+        connection,
+        f"workspace {_AMONG} AND state {_AMONG} ORDER BY state != 'proposed', number DESC LIMIT ?",
+        *(json.dumps(workspaces), json.dumps(states), -1 if limit is None else limit),
+    )
+
+
+def workspaces(connection: sqlite3.Connection) -> set[str]:
+    return {row[0] for row in connection.execute("SELECT DISTINCT workspace FROM facts")}
+
+
+def next_thread(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("SELECT coalesce(max(thread), 0) + 1 FROM facts").fetchone()[0])
+
+
+def add(db: "Database", fact: Fact, terms: str) -> int:
+    cursor = db.conn.execute(
+        """INSERT INTO facts (id, text, state, workspace, subject, date, source, line, thread, terms, created)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        (
+            *(fact.id, fact.text, fact.state, fact.workspace, fact.subject, fact.date),
+            *(fact.source, fact.line, fact.thread, terms, time.time()),
+        ),
+    )
+    assert cursor.lastrowid
+    return cursor.lastrowid
+
+
+def update(db: "Database", number: int, **values: object) -> None:
+    db.table("facts").update(number, values)
+
+
+def delete(db: "Database", numbers: Iterable[int]) -> None:
+    db.execute(f"DELETE FROM facts WHERE number {_AMONG}", [json.dumps([*numbers])])
+
+
+def predecessors(connection: sqlite3.Connection, number: int) -> list[Fact]:
+    """The facts that this one replaced, or will replace once approved. Newest first."""
+    return _select(connection, "successor = ? ORDER BY number DESC", number)
+
+
+def wordings(connection: sqlite3.Connection, number: int) -> list[str]:
+    """What a fact said before it was edited, newest first."""
+    rows = connection.execute("SELECT text FROM fact_wordings WHERE fact = ? ORDER BY rowid DESC", (number,))
+    return [row[0] for row in rows]
+
+
+def add_wording(db: "Database", number: int, text: str) -> None:
+    db.execute("INSERT INTO fact_wordings VALUES (?, ?)", [number, text])
+
+
+def add_source(db: "Database", fact: int, turn: int, quote: str) -> None:
+    db.execute("INSERT OR IGNORE INTO fact_sources VALUES (?, ?, ?)", [fact, turn, quote])
+
+
+def sources(connection: sqlite3.Connection, fact: int) -> list[tuple[Fact, str]]:
+    """Each turn that states a fact, with the sentence that does."""
+    links = connection.execute("SELECT turn, quote FROM fact_sources WHERE fact = ?", (fact,)).fetchall()
+    turns = numbered(connection, (turn for turn, _ in links))
+    return [(turns[turn], quote) for turn, quote in links]
+
+
+def drawn_from(connection: sqlite3.Connection, turns: Iterable[int]) -> list[tuple[int, int, bool, str]]:
+    """(turn, fact, whether that fact is outdated, quote) for each fact that came from these turns."""
+    return connection.execute(
+        f"""SELECT turn, fact, state = 'superseded' OR successor IS NOT NULL, quote
+            FROM fact_sources JOIN facts ON number = fact WHERE turn {_AMONG}""",
+        (json.dumps([*turns]),),
+    ).fetchall()
