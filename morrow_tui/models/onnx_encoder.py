@@ -10,7 +10,7 @@ import numpy as np
 from morrow_tui.common.errors import EncoderError
 from morrow_tui.common.progress import Progress
 from morrow_tui.common.text import one_line, storable
-from morrow_tui.models.builtin_files import builtin_folder, download_builtin, missing_files
+from morrow_tui.models.builtin_files import ENCODER
 from morrow_tui.models.encoder import Vectors, unit_rows
 
 MAX_TOKENS = 256
@@ -85,12 +85,11 @@ def _batches(rows: list[list[int]]) -> list[list[int]]:
 
 
 def builtin_encoder(*, download: bool, progress: Progress) -> OnnxEncoder:
-    folder = builtin_folder()
-    if missing_files():
+    if ENCODER.missing():
         if not download:
             raise EncoderError("The built-in encoder is not downloaded yet. Run `morrow doctor` to fetch it.")
-        download_builtin(progress)
-    return _shared_builtin(folder)
+        ENCODER.download(progress)
+    return _shared_builtin(ENCODER.folder)
 
 
 @lru_cache(maxsize=1)
