@@ -4,7 +4,7 @@ import hashlib
 import json
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -27,6 +27,7 @@ CREATE TABLE IF NOT EXISTS runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT, plan_hash TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL,
     fixture TEXT NOT NULL, settings TEXT NOT NULL, models TEXT NOT NULL, planned INTEGER NOT NULL,
     fixture_hash TEXT NOT NULL, started REAL NOT NULL, version TEXT NOT NULL, summary TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS setups (run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE, body TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS trials (
     id INTEGER PRIMARY KEY, run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
     model TEXT NOT NULL, mode TEXT NOT NULL, task TEXT NOT NULL, repetition INTEGER NOT NULL,
@@ -84,6 +85,15 @@ class Record:
     def summarise(self, run_id: int, summary: Mapping[str, Any]) -> None:
         with self._open(write=True) as connection:
             connection.execute("UPDATE runs SET summary = ? WHERE id = ?", (json.dumps(summary), run_id))
+
+    def setup(self, run_id: int, work_out: Callable[[], Any]) -> Any:
+        """What a run needs before its first trial, as JSON. It is worked out once, however often the run resumes."""
+        with self._open() as connection:
+            row = connection.execute("SELECT body FROM setups WHERE run = ?", (run_id,)).fetchone()
+        body = row[0] if row else json.dumps(work_out())
+        with self._open(write=True) as connection:
+            connection.execute("INSERT OR IGNORE INTO setups VALUES (?, ?)", (run_id, body))
+        return json.loads(body)
 
     def runs(self) -> list[Run]:
         """Newest first."""

@@ -9,7 +9,7 @@ from morrow_tui.teach.literals import contains_value, literal_values
 MAX_CHARACTERS = 1500
 MAX_SMALL_CHARACTERS = 240
 _LABEL = re.compile(
-    r"^(?:[-*•]\s+|\d{1,2}[.)]\s+|(?:user|message|positive|negative|example)\s?\d*:\s*)+", re.I
+    r"^(?:[-*•?.,]\s+|\d{1,2}[.)]\s+|(?:user|message|positive|negative|example)\s?\d*:\s*)+", re.I
 )
 _SCRAP = re.compile(
     r"^\W*(?:positives?|negatives?|messages?|others|task|examples?|rule|when|string|null|true|false|type)"

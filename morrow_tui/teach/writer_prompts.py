@@ -15,7 +15,7 @@ TRIGGER = object_of(when=TEXT)
 BOTH_SIDES = object_of(positives={"type": "array", "items": TEXT}, negatives={"type": "array", "items": TEXT})
 # Short lists, because a small model pads a long one with scraps.
 REQUESTS = object_of(messages={"type": "array", "items": TEXT, "maxItems": 5})
-NEIGHBOURS = object_of(others={"type": "array", "items": TEXT, "maxItems": 6})
+NEIGHBOURS = object_of(others={"type": "array", "items": TEXT, "maxItems": 5})
 MAX_SHOWN_EXAMPLES = 40
 
 _REWRITE = """\
@@ -42,39 +42,20 @@ quote or mention it. Keep them as varied in length and tone as the positives.
 Write only what a user would type, in the language of the correction, with no labels, numbers or \
 placeholders. Leave out any message that could be argued either way, and repeat no example already there."""
 
+# A small model often runs on a CPU, where reading these samples takes as long as writing the reply.
 _TRIGGER_SAMPLES = (
-    ("Packing lists should be grouped by bag.", "asking for a packing list"),
-    ("Use XLOOKUP, never VLOOKUP.", "asking for a spreadsheet formula"),
-    ("Stop suggesting lilies, my cat is allergic.", "asking which flowers or plants to get"),
-    ("Book rooms with tern.reserve(room, hold=True)", "asking for code that books a room with Tern"),
+    ("Group packing lists by bag.", "asking for a packing list"),
+    ("Stop suggesting lilies, I am allergic.", "asking which flowers to get"),
 )
-_REQUEST_SAMPLES = (
-    (
-        "Situation: I ask for a packing list",
-        [
-            "Make me a packing list for a week in Iceland.",
-            "what should I bring on a two-day hike?",
-            "I'm flying to Lisbon for work. What goes in my suitcase?",
-            "Help me pack for the beach with a toddler",
-            "Can you write a checklist of things to take camping?",
-        ],
-    ),
-    (
-        "Situation: booking a room with Tern\nEvery message mentions: Tern",
-        [
-            "Book the small meeting room with Tern.",
-            "How do I reserve a room in Tern for Friday?",
-            "write the Tern call that books a hall",
-            "We have ten guests coming. Get us a room through Tern.",
-            "I need a Tern booking for tomorrow morning",
-        ],
-    ),
+_SAMPLE_SITUATION = "Situation: asking for a packing list"
+_SAMPLE_NEIGHBOURS = ("cheap flights", "hotels", "visas", "jet lag", "car hire")
+SAMPLE_MESSAGES = (
+    "Make me a packing list for Iceland.",
+    "What should I bring on a hike?",
+    "I fly to Lisbon soon. Help me pack.",
+    "Can you list things to take camping?",
+    "Checklist for my beach bag, please",
 )
-_NEIGHBOUR_SAMPLES = (
-    ("asking for a packing list", ["cheap flights", "hotels", "visas", "jet lag", "car hire", "sightseeing"]),
-    ("I want a spreadsheet formula", ["slides", "printing", "mail merge", "PDF files", "fonts", "backups"]),
-)
-SAMPLE_MESSAGES = tuple(message for _, messages in _REQUEST_SAMPLES for message in messages)
 
 
 def _dialogue(instructions: str, samples: Sequence[tuple[str, Any]], question: str) -> list[Message]:
@@ -91,7 +72,7 @@ def rewrite_prompt(correction: str) -> list[Message]:
 def trigger_prompt(correction: str) -> list[Message]:
     samples = [(f"Rule: {rule}", {"when": when}) for rule, when in _TRIGGER_SAMPLES]
     instructions = (
-        "A user gave an AI assistant a rule. Say in JSON what the user is asking for when it applies."
+        "Say in JSON what the user is asking for when the rule applies."
     )
     return _dialogue(instructions, samples, f"Rule: {one_line(correction, 600)}")
 
@@ -108,21 +89,18 @@ def both_sides_prompt(lesson: Lesson, count: int) -> list[Message]:
 
 def requests_prompt(situation: str, names: Sequence[str], hint: str) -> list[Message]:
     """The rule is left out: a small model that sees it repeats or obeys it."""
-    instructions = (
-        "Write in JSON five messages that a user types to an AI assistant in the given situation. "
-        "Each is short, specific and worded differently. Never answer them."
-    )
+    instructions = "Write in JSON five short, varied messages that a user sends to an AI in the situation."
     lines = [f"Situation: {situation}"]
     lines += [f"Every message mentions: {' or '.join(names)}"] if names else []
     lines += [f"For example: {one_line(hint, 160)}"] if hint else []
-    samples = [(asked, {"messages": messages}) for asked, messages in _REQUEST_SAMPLES]
+    samples = [(_SAMPLE_SITUATION, {"messages": SAMPLE_MESSAGES})]
     return _dialogue(instructions, samples, "\n".join(lines))
 
 
 def neighbours_prompt(situation: str) -> list[Message]:
     """Asked for near misses of a situation, a small model writes the situation. So it names other topics."""
     instructions = (
-        "Name in JSON six other topics from the same field as the situation, but different from it."
+        "Name in JSON five other topics from the same field as the situation."
     )
-    samples = [(f"Situation: {asked}", {"others": others}) for asked, others in _NEIGHBOUR_SAMPLES]
+    samples = [(_SAMPLE_SITUATION, {"others": _SAMPLE_NEIGHBOURS})]
     return _dialogue(instructions, samples, f"Situation: {situation}")

@@ -21,7 +21,6 @@ from morrow_tui.teach.example_filter import ExampleFilter
 from morrow_tui.teach.example_text import tidied
 
 POSITIVE_CALLS = 3
-MAX_TOPICS = 6
 
 
 @dataclass
@@ -102,7 +101,7 @@ class InShortCalls(Plan):
         messages = prompts.neighbours_prompt(self.sieve.situation)
         items = self.ask(messages, prompts.NEIGHBOURS, max_tokens=70, **self._sampling(call))
         topics = [one_line(tidied(topic), 60) for _, topic in items]
-        return [topic for topic in topics if self.sieve.is_another_topic(topic)][:MAX_TOPICS]
+        return [topic for topic in topics if self.sieve.is_another_topic(topic)]
 
     def _requests(self, messages: list[Message], positive: bool, call: int, most: int) -> Iterator[Example]:
         if not self.missing(positive):

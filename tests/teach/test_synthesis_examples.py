@@ -139,7 +139,7 @@ def test_only_seeds_on_the_topic_are_shown_and_none_is_passed_off_as_new():
         ("Sure, here is a wedding toast.", True, "answer"),
         ("A toast for a wedding: Raise your glasses high", True, "answer"),
         ("a wedding toast " * 30, True, "too long"),
-        ("Make me a packing list for a week in Iceland", True, "copy of a sample"),
+        ("Make me a packing list for Iceland", True, "copy of a sample"),
         ("Boil two eggs", True, "off the topic"),
         ("Need toasts, two weddings this June", False, "really a positive"),
     ],
@@ -160,6 +160,7 @@ def test_a_name_in_the_trigger_must_be_in_a_small_models_positive():
     ("written", "text"),
     [
         ("1. User: Hello\x1b", "Hello"),
+        ("? Is it on?", "Is it on?"),
         ("'What's up?", "What's up?"),
         ("'Hello there',  ", "Hello there"),
         ("'x' or 'y'", "'x' or 'y'"),

@@ -1,0 +1,98 @@
+"""`morrow hook HOST`: hands the host's JSON to the warm process, unread, and prints what comes back."""
+
+import os
+import sys
+import time
+
+from morrow_tui.connect.hooks import DEADLINE_SECONDS, HOST_NAMES, NOTHING, rendezvous
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+_OPTIONS = ("--db", "--workspace")
+
+
+class Call:
+    def __init__(self, host: str, db: str = "", workspace: str = "", problem: str = "") -> None:
+        self.host, self.db, self.workspace, self.problem = host, db, workspace, problem
+
+
+def parse(arguments: list[str]) -> Call | None:
+    """None if this is another command, or a request for help."""
+    options, words, rest = {}, [], iter(arguments)
+    for argument in rest:
+        name, equals, value = argument.partition("=")
+        if name in _OPTIONS:
+            options[name] = value if equals else next(rest, None)
+        else:
+            words.append(argument)
+    if words[:1] != ["hook"]:
+        # An unknown option in front, or `--db $UNSET hook codex`.
+        after = arguments[arguments.index("hook") + 1 :]
+        if not (arguments[0].startswith("-") and after and after[0] in HOST_NAMES):
+            return None
+    elif words[1:] in (["-h"], ["--help"]):
+        return None
+    elif len(words) == 2 and words[1] in HOST_NAMES and None not in options.values():
+        return Call(words[1], options.get("--db") or "", options.get("--workspace") or "")
+    return Call("", problem=f"Usage: morrow hook [--db PATH] [--workspace NAME] {'|'.join(HOST_NAMES)}")
+
+
+def run_and_exit(call: Call) -> "NoReturn":
+    try:
+        if os.environ.get("MORROW_DISABLE", "") not in ("", "0"):
+            _read_input()
+        elif call.problem or os.isatty(0):
+            os.write(2, f"{call.problem or 'morrow hook reads JSON from an assistant.'}\n".encode())
+            _print(NOTHING)
+        else:
+            _relay(call, _read_input())
+    finally:
+        # Whatever happened, and without waiting for a thread that has missed the deadline.
+        os._exit(0)
+
+
+def _relay(call: Call, payload: bytes) -> None:
+    deadline = time.monotonic() + DEADLINE_SECONDS
+    try:
+        folder = os.getcwd()
+    except OSError:
+        folder = ""
+    rendezvous.pin_environment(call.db)
+    workspace = call.workspace
+    if workspace.startswith(".") or os.sep in workspace:
+        workspace = os.path.join(folder, os.path.expanduser(workspace))
+    request = b"\0".join([*map(os.fsencode, (call.host, folder, workspace)), payload])
+    try:
+        _ask_warm_process(request, deadline)
+    except Exception:
+        from morrow_tui.connect.hooks import fallback
+
+        fallback.answer(request, deadline, _print)
+
+
+def _ask_warm_process(request: bytes, deadline: float) -> None:
+    connection = rendezvous.connect(deadline)
+    connection.sendall(len(request).to_bytes(8, "big") + request)
+    reply = b""
+    while not reply.endswith(b"\n"):
+        connection.settimeout(rendezvous.time_left(deadline))
+        if not (chunk := connection.recv(65536)):
+            raise ConnectionResetError
+        reply += chunk
+    try:
+        _print(reply)
+        # The receipt: only now do the rules count as being in the conversation.
+        connection.send(b"\n")
+    except OSError:
+        return
+
+
+def _read_input() -> bytes:
+    return sys.stdin.buffer.read() if sys.stdin and not os.isatty(0) else b""
+
+
+def _print(reply: bytes) -> None:
+    sys.stdout.buffer.write(reply)
+    sys.stdout.buffer.flush()

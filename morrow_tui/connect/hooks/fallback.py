@@ -1,0 +1,49 @@
+"""Answering in the hook's own process, where no warm one can be had, and giving up at the deadline."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from morrow_tui.common.paths import store_path
+from morrow_tui.connect.hooks import NOTHING
+from morrow_tui.connect.hooks.conversations import Conversation
+from morrow_tui.connect.hooks.events import Reply, read_event, render
+from morrow_tui.connect.hooks.wording import TOO_LATE, failure, fault_of
+
+
+def answer(request: bytes, deadline: float, deliver: Callable[[bytes], None]) -> None:
+    """Delivers exactly one reply."""
+    the_word, fault = threading.Lock(), TOO_LATE
+
+    def deliver_first(reply: bytes) -> None:
+        if not the_word.acquire(blocking=False):
+            raise TimeoutError
+        deliver(reply)
+
+    def work() -> None:
+        nonlocal fault
+        try:
+            from morrow_tui.connect.hooks.responder import Responder
+            from morrow_tui.service.runtime import Runtime
+
+            Responder(Runtime(download=False)).respond(request, deliver_first)
+        except Exception as error:
+            fault = fault_of(error)
+
+    if (seconds := deadline - time.monotonic()) > 0:
+        worker = threading.Thread(target=work, daemon=True)
+        worker.start()
+        worker.join(seconds)
+    if the_word.acquire(blocking=False):
+        deliver(_admission(request, fault))
+
+
+def _admission(request: bytes, fault: str) -> bytes:
+    try:
+        event = read_event(request)
+        conversation = Conversation(event, store_path())
+        is_news = conversation.note_failure()
+        conversation.save()
+        return render(event, Reply(messages=[failure(fault)] if is_news else []))
+    except Exception:
+        return NOTHING

@@ -1,0 +1,68 @@
+"""Starting the processes that outlive a hook."""
+
+import _socket
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import morrow_tui
+from morrow_tui.connect.hooks import rendezvous
+
+_BACKLOG = 128
+
+
+def detach(module: str, *arguments: str, keep: Sequence[int] = ()) -> int:
+    """Run a module's `main` without the caller's pipes, or the host would wait for it. Returns its id."""
+    # -P keeps the working folder off the import path. The last argument finds a Morrow that is not installed.
+    code = f"import sys; sys.path.append(sys.argv.pop()); from {module} import main; main(*sys.argv[1:])"
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", code, *arguments, str(Path(morrow_tui.__file__).parents[1])],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        pass_fds=keep,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    ).pid
+
+
+def start_warm_process(name: str, deadline: float) -> _socket.socket:
+    """The socket listens before the process starts, so other hooks queue on it and start no second one."""
+    with folder_lock(deadline):
+        with suppress(FileNotFoundError, ConnectionRefusedError):
+            return rendezvous.dial(name, deadline)
+        Path(name).unlink(missing_ok=True)
+        with closing(_socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)) as listener:
+            listener.bind(name)
+            os.chmod(name, 0o600)
+            listener.listen(_BACKLOG)
+            handle = listener.fileno()
+            process = detach("morrow_tui.connect.hooks.server", name, str(handle), keep=[handle])
+            pid_file(name).write_text(f"{process}\n")
+            return rendezvous.dial(name, deadline)
+
+
+def pid_file(name: str) -> Path:
+    return Path(name).with_suffix(".pid")
+
+
+@contextmanager
+def folder_lock(deadline: float) -> Iterator[None]:
+    """Held while a socket is made or removed. Locking the working folder itself leaves no file behind."""
+    import fcntl
+
+    handle = os.open(".", os.O_RDONLY)
+    try:
+        while True:
+            try:
+                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                time.sleep(min(0.005, rendezvous.time_left(deadline)))
+        yield
+    finally:
+        os.close(handle)

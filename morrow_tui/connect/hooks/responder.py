@@ -1,0 +1,156 @@
+"""One hook call, from the host's JSON to the reply."""
+
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from weakref import WeakValueDictionary
+
+from morrow_tui.common.settings import Connection
+from morrow_tui.connect.hooks import telling, wording
+from morrow_tui.connect.hooks.conversations import Conversation, forget_old_conversations
+from morrow_tui.connect.hooks.events import Event, Reply, read_event, render
+from morrow_tui.connect.hooks.launching import detach
+from morrow_tui.connect.hooks.turns import RecentTurns, correction_in, typed_text
+from morrow_tui.select.selection import Selection
+from morrow_tui.service import actions, selecting
+from morrow_tui.service.briefing import brief
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.store.records import Entry
+
+
+class Responder:
+    """Safe to share between threads. Calls from one conversation take turns."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._turns = RecentTurns()
+        self._locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        self._finding_lock = threading.Lock()
+
+    def warm_up(self) -> None:
+        # A fault is reported by the first prompt that meets it.
+        with suppress(Exception):
+            if space := self._runtime.snapshot().space:
+                self._runtime.encoder_for(space)
+        forget_old_conversations()
+
+    def respond(self, request: bytes, deliver: Callable[[bytes], None]) -> None:
+        """`deliver` raises OSError if the host did not get the reply. Its rules then stay unsent."""
+        event = read_event(request)
+        with self._finding_lock:
+            lock = self._locks.setdefault(event.session, threading.Lock())
+        with lock:
+            conversation = Conversation(event, self._runtime.store.path)
+            try:
+                reply = self._reply(event, conversation)
+            except Exception as error:
+                reply = self._failed(event, conversation, wording.fault_of(error))
+            try:
+                deliver(render(event, reply))
+            except OSError:
+                self._log_fault(event, wording.TOO_LATE)
+            else:
+                conversation.save()
+
+    def _reply(self, event: Event, conversation: Conversation) -> Reply:
+        if event.problem:
+            return self._failed(event, conversation, event.problem)
+        if event.kind == "prompt" and (text := typed_text(event.prompt)):
+            earlier = self._turns.advance(event, text)
+            if (correction := correction_in(text)) is not None:
+                return self._on_correction(event, conversation, correction, earlier)
+            return self._on_prompt(event, conversation, text, earlier)
+        if event.kind == "prompt":
+            return telling.tell(conversation, self._all_live())
+        if event.kind == "tool":
+            return self._on_tool(event, conversation)
+        if event.kind == "compacted":
+            conversation.fade()
+        elif event.kind == "cleared":
+            conversation.clear()
+            self._turns.forget(event)
+        return Reply()
+
+    def _on_prompt(self, event: Event, conversation: Conversation, text: str, earlier: list[str]) -> Reply:
+        connection = self._connection(event)
+        briefing = brief(
+            self._runtime,
+            text,
+            connection,
+            source=event.host.name,
+            history=[{"role": "user", "content": turn} for turn in earlier],
+            workspace=event.workspace,
+        )
+        selection = briefing.selection
+        conversation.failing = False
+        standing = _by_tag(selection.live.values())
+        if briefing.shadow:
+            reply = telling.tell(conversation, standing)
+            reply.messages += wording.shadow_report(selection.selected)
+        else:
+            reply = telling.tell(
+                conversation, standing, selection.rules, briefing.facts, budget=connection.budget
+            )
+        reply.messages += [f"Morrow: {text}" for text in selection.warnings if conversation.first_time(text)]
+        return reply
+
+    def _on_tool(self, event: Event, conversation: Conversation) -> Reply:
+        runtime, connection, shadow = self._runtime, self._connection(event), self._runtime.settings.shadow
+        live = runtime.snapshot().live(event.workspace)
+        fired = actions.fired_by(live.entries.values(), event.folder, event.command, event.files)
+        rules = telling.unsent(conversation, fired)
+        # An agent steps in and out of its project, so only a prompt withdraws the rules of another workspace.
+        standing = self._all_live() if conversation.rules else {}
+        if shadow:
+            rules = [rule for rule in rules if conversation.first_time(f"shadow {rule.tag}")]
+            reply = telling.tell(conversation, standing)
+            reply.messages += wording.shadow_report([rule.id for rule in rules])
+        else:
+            reply = telling.tell(conversation, standing, rules, budget=connection.budget)
+        if rules:
+            scores = {rule.id: 1.0 for rule in rules}
+            selection = Selection(tuple(rules), scores, connection.profile, live.revision, (), live.entries)
+            # The tool's name alone: a command line may hold a key.
+            label = f"(tool call: {event.tool})"
+            selecting.log(runtime, selection, label, event.host.name, "", event.workspace, shadow=shadow)
+        return reply
+
+    def _on_correction(
+        self, event: Event, conversation: Conversation, correction: str, earlier: list[str]
+    ) -> Reply:
+        from morrow_tui.service import capturing
+
+        try:
+            draft = capturing.capture(self._runtime, correction, earlier, event.workspace)
+        except Exception as error:
+            # Said every time, or the user would believe that it was saved.
+            return Reply(messages=[wording.draft_refused(wording.fault_of(error))])
+        if not draft.written:
+            with suppress(OSError):  # The draft then waits in the inbox's writing queue.
+                detach("morrow_tui.connect.hooks.writer")
+        reply = telling.tell(conversation, self._all_live(), notes=[wording.CORRECTION_NOTE])
+        reply.messages.insert(0, wording.draft_saved(draft.id, draft.lesson.workspace))
+        return reply
+
+    def _failed(self, event: Event, conversation: Conversation, fault: str) -> Reply:
+        self._log_fault(event, fault)
+        reply = Reply()
+        # A pause holds even while the encoder is away.
+        with suppress(Exception):
+            reply = telling.tell(conversation, self._all_live())
+        reply.messages += [wording.failure(fault)] if conversation.note_failure() else []
+        return reply
+
+    def _log_fault(self, event: Event, fault: str) -> None:
+        with suppress(Exception):
+            selecting.log_fault(self._runtime, event.host.name, fault, event.workspace)
+
+    def _connection(self, event: Event) -> Connection:
+        return self._runtime.settings.connection(event.host.name, "generous")
+
+    def _all_live(self) -> dict[str, Entry]:
+        return _by_tag(e for e in self._runtime.snapshot().entries.values() if e.status == "live")
+
+
+def _by_tag(entries: Iterable[Entry]) -> dict[str, Entry]:
+    return {entry.tag: entry for entry in entries}

@@ -1,0 +1,14 @@
+"""The background process that writes examples for `morrow:` drafts, so that no prompt waits for it."""
+
+import os
+from contextlib import closing
+
+from morrow_tui.service import capturing
+from morrow_tui.service.runtime import Runtime
+
+
+def main() -> None:
+    if hasattr(os, "nice"):
+        os.nice(5)
+    with closing(Runtime(download=False)) as runtime:
+        capturing.write_captured(runtime)

@@ -1,0 +1,95 @@
+"""Putting a run's questions to its models, one saved trial at a time."""
+
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any
+
+from morrow_tui.common.errors import ModelError
+from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
+from morrow_tui.lab.grading import ANSWER, SELECTION, Check, grade_answer, grade_selection
+from morrow_tui.lab.record import Record, content_hash
+from morrow_tui.lab.runs import Slot, Trial
+from morrow_tui.models.chat import ChatModel
+
+MAX_ERRORS_IN_A_ROW = 5
+
+
+@dataclass(frozen=True)
+class Question:
+    """One task in one mode."""
+
+    mode: str
+    task: str
+    text: str
+    max_tokens: int
+    checks: Sequence[Check]
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """With `selected`, `expect` and `allow`, the selection is graded too."""
+
+
+def ask_all(
+    record: Record,
+    run_id: int,
+    models: Sequence[ChatModel],
+    questions: Sequence[Question],
+    *,
+    repetitions: int = 1,
+    temperature: float = 0.0,
+    progress: Progress = no_progress,
+    cancel: threading.Event | None = None,
+) -> None:
+    """Questions keep their order, so a server can reuse the start that neighbouring prompts share."""
+    done = record.answered(run_id)
+    total = len(models) * len(questions) * repetitions
+    for model in models:
+        heard: dict[str, Trial] = {}
+        errors_in_a_row = 0
+        for question, repetition in product(questions, range(repetitions)):
+            slot = Slot(model.name, question.mode, question.task, repetition)
+            request = content_hash([question.text, question.max_tokens, repetition])
+            if (trial := done.get(slot)) is None:
+                stop_if_cancelled(cancel)
+                progress(f"{model.name}, {question.mode}", len(done), total)
+                # At temperature 0, asking again what another mode has asked could only add noise.
+                twin = heard.get(request) if temperature == 0 else None
+                trial = _shared(twin, slot) if twin else _asked(model, question, slot, temperature, cancel)
+                record.save(run_id, _graded(trial, question))
+                errors_in_a_row = errors_in_a_row + 1 if trial.error else 0
+            if not trial.error:
+                done[slot] = trial
+                heard.setdefault(request, trial)
+            elif errors_in_a_row == MAX_ERRORS_IN_A_ROW:
+                break
+
+
+def _asked(
+    model: ChatModel, question: Question, slot: Slot, temperature: float, cancel: threading.Event | None
+) -> Trial:
+    messages, seed = [{"role": "user", "content": question.text}], slot.repetition + 1
+    started = time.perf_counter()
+    try:
+        reply = model.complete(
+            messages, max_tokens=question.max_tokens, temperature=temperature, seed=seed, cancel=cancel
+        )
+    except ModelError as error:
+        return Trial(slot, messages, error=str(error), seconds=time.perf_counter() - started)
+    details = {"seed": seed, "cut_off": reply.cut_off, "prompt_tokens": reply.prompt_tokens}
+    return Trial(slot, messages, reply.text, seconds=time.perf_counter() - started, details=details)
+
+
+def _shared(twin: Trial, slot: Slot) -> Trial:
+    details = {key: twin.details[key] for key in ("seed", "cut_off", "prompt_tokens")}
+    details["same_request_as"] = f"{twin.slot.mode}, {twin.slot.task}"
+    return Trial(slot, twin.messages, twin.answer, details=details)
+
+
+def _graded(trial: Trial, question: Question) -> Trial:
+    grades, about = {}, question.details
+    if "selected" in about:
+        grades[SELECTION] = grade_selection(about["selected"], about["expect"], about["allow"])
+    if not trial.error:
+        grades[ANSWER] = grade_answer(question.checks, trial.answer)
+    return replace(trial, grades=grades, details={**about, "checks": question.checks, **trial.details})

@@ -1,0 +1,72 @@
+"""A fixture's lessons in a throwaway store, with the ways of choosing among them."""
+
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from morrow_tui.common.progress import Progress
+from morrow_tui.common.settings import Profile, Settings
+from morrow_tui.lab.cutoffs import best_cutoff, f1
+from morrow_tui.select.selection import Selection
+from morrow_tui.service import selecting
+from morrow_tui.service.packs import import_lessons
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.store.records import Entry, Lesson
+
+PUBLISHED_CUTOFF = 0.55
+TOP_MATCHES = 5
+
+
+class Bench:
+    """Similarity search sees every lesson. The selector sees only those that passed its gates."""
+
+    def __init__(self, runtime: Runtime, lessons: Sequence[Lesson], refused: Sequence[str]) -> None:
+        self.refused = list(refused)
+        self.entries = {
+            lesson.id: Entry(lesson.id, lesson.rule, lesson.when, "live", always=lesson.always)
+            for lesson in lessons
+        }
+        self._runtime, self._lessons = runtime, lessons
+        self._rules = runtime.embed([lesson.rule for lesson in lessons])
+
+    def select(self, prompt: str, profile: Profile = "precise") -> Selection:
+        return selecting.select(self._runtime, prompt, profile=profile)
+
+    def cosines(self, prompt: str) -> dict[str, float]:
+        """Between the prompt and each rule's text."""
+        return dict(zip(self.entries, (self._rules @ self._runtime.embed([prompt])[0]).tolist(), strict=True))
+
+    def calibrated_cutoff(self) -> float:
+        """The one cosine cutoff with the best F1 on the lessons' own examples, which the heads learn from too.
+
+        A positive counts against every other lesson. A near miss says nothing about the others.
+        """
+        examples = [(at, example) for at, lesson in enumerate(self._lessons) for example in lesson.examples]
+        if not examples:
+            return PUBLISHED_CUTOFF
+        cosines = self._runtime.embed([example.text for _, example in examples]) @ self._rules.T
+        own = np.array([at for at, _ in examples])[:, None] == np.arange(len(self._lessons))
+        positive = np.array([example.positive for _, example in examples])[:, None]
+        labelled = own | positive
+        return best_cutoff(cosines[labelled], (own & positive)[labelled], f1, "mid-margin")
+
+
+def above(scores: Mapping[str, float], cutoffs: Mapping[str, float]) -> list[str]:
+    """Best first."""
+    return sorted((key for key in scores if scores[key] > cutoffs[key]), key=lambda key: -scores[key])
+
+
+@contextmanager
+def bench_of(
+    lessons: Sequence[Lesson], settings: Settings, progress: Progress, cancel: threading.Event | None = None
+) -> Iterator[Bench]:
+    with (
+        tempfile.TemporaryDirectory(prefix="morrow-lab-", ignore_cleanup_errors=True) as folder,
+        closing(Runtime(Path(folder) / "lessons.db", settings=settings, progress=progress)) as runtime,
+    ):
+        imported = import_lessons(runtime, lessons, cause="lab", progress=progress, cancel=cancel)
+        yield Bench(runtime, lessons, [outcome.id for outcome in imported.refused])

@@ -1,0 +1,175 @@
+"""A run's figures. Each keeps the trials that it was counted from."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from morrow_tui.common.text import counted
+from morrow_tui.lab.grading import ANSWER, SELECTION, mistakes
+from morrow_tui.lab.modes import ADAPTIVE, CALIBRATED, INJECT_ALL, ORDINARY
+from morrow_tui.lab.rates import Difference, Rate, difference, rate
+from morrow_tui.lab.runs import Run, Trial
+
+COMPLIED, UNDISTURBED = "lesson needed", "none needed"
+"""The `answer` grade, split by whether the task expects a lesson."""
+HIGH_BASELINE = 0.8
+_CHARACTERS_A_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class Cell:
+    rate: Rate
+    grade: str
+    trials: Sequence[Trial]
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Counts over all (trial, lesson) pairs. A ratio of nothing is 0."""
+
+    hits: int
+    missed: int
+    extra: int
+
+    @property
+    def precision(self) -> float:
+        return self.hits / max(1, self.hits + self.extra)
+
+    @property
+    def recall(self) -> float:
+        return self.hits / max(1, self.hits + self.missed)
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.hits / max(1, 2 * self.hits + self.missed + self.extra)
+
+
+@dataclass(frozen=True)
+class Tokens:
+    mean: float
+    estimated: bool
+
+    def __str__(self) -> str:
+        return f"{'~' if self.estimated else ''}{self.mean:,.0f}"
+
+
+@dataclass(frozen=True)
+class Row:
+    model: str
+    mode: str
+    trials: Sequence[Trial]
+    cells: Mapping[str, Cell]
+    pairs: Pairs | None
+    tokens: Tokens | None
+
+    @property
+    def errors(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.error]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Of the `answer` grade."""
+
+    row: Row
+    against: Row
+    difference: Difference
+
+
+@dataclass(frozen=True)
+class Report:
+    run: Run
+    rows: Sequence[Row]
+    comparisons: Sequence[Comparison]
+    warnings: Sequence[str]
+
+    @property
+    def measures(self) -> list[str]:
+        return list(dict.fromkeys(measure for row in self.rows for measure in row.cells))
+
+
+def report_of(run: Run, trials: Sequence[Trial]) -> Report:
+    groups: dict[tuple[str, str], list[Trial]] = defaultdict(list)
+    for trial in trials:
+        groups[trial.slot.model, trial.slot.mode].append(trial)
+    rows = [
+        Row(model, mode, own, _cells(own), pairs_of(own), _tokens(own, groups.get((model, ORDINARY), ())))
+        for (model, mode), own in groups.items()
+    ]
+    return Report(run, rows, list(_comparisons(rows)), list(_warnings(run, rows)))
+
+
+def pairs_of(trials: Sequence[Trial]) -> Pairs | None:
+    judged = [t.details for t in trials if SELECTION in t.grades and "selected" in t.details]
+    if not judged:
+        return None
+    found = [mistakes(about["selected"], about["expect"], about["allow"]) for about in judged]
+    missed, extra = (sum(len(pair[side]) for pair in found) for side in (0, 1))
+    return Pairs(sum(len(about["expect"]) for about in judged) - missed, missed, extra)
+
+
+def _outcomes(trials: Sequence[Trial], grade: str) -> list[tuple[str, bool]]:
+    return [(trial.slot.task, trial.grades[grade].passed) for trial in trials if grade in trial.grades]
+
+
+def _cells(trials: Sequence[Trial]) -> dict[str, Cell]:
+    views: dict[str, tuple[str, list[Trial]]] = {}
+    for grade in dict.fromkeys(grade for trial in trials for grade in trial.grades):
+        graded = [trial for trial in trials if grade in trial.grades]
+        views[grade] = (grade, graded)
+        if grade == ANSWER:
+            labelled = [trial for trial in graded if "expect" in trial.details]
+            views[COMPLIED] = (grade, [trial for trial in labelled if trial.details["expect"]])
+            views[UNDISTURBED] = (grade, [trial for trial in labelled if not trial.details["expect"]])
+    return {
+        measure: Cell(found, grade, own)
+        for measure, (grade, own) in views.items()
+        if (found := rate(_outcomes(own, grade)))
+    }
+
+
+def _tokens(trials: Sequence[Trial], ordinary: Sequence[Trial]) -> Tokens | None:
+    """The model's own count, less its count for the bare task. Failing that, a guess from the length."""
+    sized = [trial for trial in trials if "injected_characters" in trial.details and not trial.error]
+    if not sized:
+        return None
+    bare = {trial.slot.task: count for trial in ordinary if (count := trial.details.get("prompt_tokens"))}
+    added = [
+        (trial.details.get("prompt_tokens") or 0) - bare.get(trial.slot.task, float("inf"))
+        for trial in sized
+        if trial.details["injected_characters"]
+    ]
+    # Some servers count nothing, or leave out what they had cached.
+    if all(count > 0 for count in added):
+        return Tokens(sum(added) / len(sized), estimated=False)
+    return Tokens(fmean(t.details["injected_characters"] for t in sized) / _CHARACTERS_A_TOKEN, estimated=True)
+
+
+def _comparisons(rows: Sequence[Row]) -> Iterator[Comparison]:
+    for row in (row for row in rows if row.mode in ADAPTIVE):
+        for other in rows:
+            if other.model == row.model and other.mode in (ORDINARY, INJECT_ALL, CALIBRATED):
+                gap = difference(_outcomes(row.trials, ANSWER), _outcomes(other.trials, ANSWER))
+                if gap:
+                    yield Comparison(row, other, gap)
+
+
+def _warnings(run: Run, rows: Sequence[Row]) -> Iterator[str]:
+    if not run.finished:
+        yield f"Unfinished: {run.answered} of {run.plan.trials} trials have answers. The same command resumes it."
+    for model in dict.fromkeys(row.model for row in rows):
+        own = [row for row in rows if row.model == model]
+        if errors := [trial for row in own for trial in row.errors]:
+            yield f"{model}: {counted(len(errors), 'error')}, left out of the answer rates. Last: {errors[-1].error}"
+        baseline = next((row.cells for row in own if row.mode == ORDINARY), {})
+        if (cell := baseline.get(COMPLIED) or baseline.get(ANSWER)) and cell.rate.value >= HIGH_BASELINE:
+            yield (
+                f"{model} passes {cell.rate.value:.0%} with no memory at all, so these tasks can show little. "
+                "Write tasks whose answers it cannot guess."
+            )
+        if run.plan.kind == "trials" and ORDINARY not in run.plan.settings.get("modes", [ORDINARY]):
+            yield f"Without the {ORDINARY} mode, nothing shows what {model} would pass with no memory."
+        trials = [trial for row in own for trial in row.trials if ANSWER in trial.grades]
+        if cut := sum(bool(t.details.get("cut_off")) and not t.grades[ANSWER].passed for t in trials):
+            yield f"{model}: {counted(cut, 'failed answer')} ran into max_tokens, graded as far as written."

@@ -1,0 +1,55 @@
+"""Cutting the user's own words into sentences and separate requests, and dropping what they rule out."""
+
+import re
+
+from morrow_tui.select import cues
+
+_SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\b\d\.)(?<=[.!?])[\"”)]?\s+|\s*\n\s*")
+_JOINT = re.compile(
+    r"\s*;\s+|\s+[—–+&-]\s+|—|:\s+|\s+\(?\d[.)]\s+|,\s+(?:and\s+|but\s+)?"
+    r"|\s+(?:(?:oh\s+)?and|then|also|plus|btw|as well as|along with|followed by)\s+",
+    re.I,
+)
+_STRONG_JOINT = re.compile(r";|\+|\d|\b(?:then|also|plus|btw|well|along|followed|oh)\b", re.I)
+_NEW_THING = re.compile(r"(?:an?|some|another|my|a few|two|three|five|ten)\s", re.I)
+_RULED_OUT = re.compile(
+    r"""(?:^|(?<=[.,;:!?—–(-])|(?<=\bbut\b))\s*(?:(?:and|but|please|so)\ )?
+        (?:no|not|skip|forget|never\ ?mind|ignore|nothing\ to
+          |(?:don['’]?t|do\ not)\ (?!know|understand|get|remember|see|have|think|forget)
+          |i\ (?:don['’]?t|do\ not)\ (?:need|want)
+          |(?:i['’]?m|i\ am)\ not\ (?:asking|looking|after|interested)|(?:this\ is\ not|this\ isn['’]t|it['’]s\ not)\ (?:about|an?))
+        \b(?!\ (?:only|sure|idea|matter|clue)\b)[^.,;:!?—–\n]{0,80}?(?:[.,;:!—–\n]|\ -\ |(?=\ just\ ))
+        |\bwithout\ (?:writing|making|creating|giving|running|calling|doing|drafting)\b[^.,;:!?\n]{0,80}""",
+    re.I | re.X,
+)
+_WHAT_IS_WANTED = re.compile(r"\W*(?:(?:i|i['’]m|please)\s+)?(?:just|only|simply|instead|rather)\b", re.I)
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence for sentence in _SENTENCE_END.split(text) if re.search(r"[^\W\d_]", sentence)]
+
+
+def clauses(sentence: str) -> list[str]:
+    """Cut where a new request starts, or where a strong joint such as "plus" brings in something new."""
+    found, start = [], 0
+    for joint in _JOINT.finditer(sentence):
+        before, after = sentence[start : joint.start()], sentence[joint.end() :]
+        new_thing = _NEW_THING.match(after) and "and" in joint[0].lower()
+        cuts = cues.opens_as_request(after) or _STRONG_JOINT.search(joint[0]) or new_thing
+        if cuts and len(before.split()) >= 2 and len(after.split()) >= 2:
+            found.append(before)
+            start = joint.end()
+    return [*found, sentence[start:]]
+
+
+def without_ruled_out(text: str) -> str:
+    """ "No SQL, just draft the email" is about an email. A limit on a request ("soup, no dairy") stays."""
+
+    def kept(match: re.Match[str]) -> str:
+        after = text[match.end() :]
+        on_the_task = re.match(r"\W*(?:without|i |i['’]|this |it['’]|skip|forget|never)", match[0], re.I)
+        opens = not text[: match.start()].strip() and cues.is_request(after)
+        return " " if on_the_task or opens or _WHAT_IS_WANTED.match(after) else match[0]
+
+    rest = _RULED_OUT.sub(kept, text).strip()
+    return rest if len(rest.split()) >= 3 else text

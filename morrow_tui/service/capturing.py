@@ -1,0 +1,70 @@
+"""Corrections typed in an assistant as `morrow: ...`."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from morrow_tui.common import workspaces
+from morrow_tui.common.errors import InputError, MorrowError, NotFoundError
+from morrow_tui.select.selection import previous_turn
+from morrow_tui.select.views import views_of
+from morrow_tui.service import catalog, drafting
+from morrow_tui.service.actions import project_root
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.store.records import Draft, Example
+from morrow_tui.teach.triggers import has_no_trigger
+
+ORIGIN = "hook"
+
+
+def capture(runtime: Runtime, correction: str, earlier: Sequence[str], place: str) -> Draft:
+    """Save a draft, with the last of the `earlier` prompts as a pinned positive. A repeat makes no second one."""
+    correction = drafting.checked_text(correction, "correction")
+    workspace = _workspace_for(runtime, place)
+    pinned = [_pinned(earlier)] if earlier else []
+    for draft in catalog.list_drafts(runtime, workspace):
+        if (draft.origin, draft.lesson.workspace, draft.lesson.correction) == (ORIGIN, workspace, correction):
+            return drafting.add_example(runtime, draft.id, pinned[0]) if pinned else draft
+    always = has_no_trigger(correction)
+    return drafting.create_draft(
+        runtime, correction, origin=ORIGIN, workspace=workspace, always=always, examples=pinned
+    )
+
+
+def write_captured(runtime: Runtime) -> None:
+    """Try once for each captured draft, with the writer that the user chose. A failure becomes a note on it."""
+    from filelock import FileLock
+
+    if not runtime.store.path.exists():
+        return
+    with FileLock(f"{runtime.store.path}.writing.lock", mode=0o600):
+        for draft in catalog.list_drafts(runtime, None):
+            if draft.origin == ORIGIN and not (draft.written or draft.writer or draft.notes):
+                with suppress(NotFoundError):  # Approved or discarded meanwhile.
+                    _write(runtime, draft.id)
+
+
+def _write(runtime: Runtime, draft_id: str) -> None:
+    from morrow_tui.service import writing
+
+    try:
+        writing.write_draft(runtime, draft_id)
+    except MorrowError as error:
+        note = f"Its examples could not be written. {error}"
+        drafting.update_draft(runtime, draft_id, lambda draft: replace(draft, notes=(*draft.notes, note)))
+
+
+def _workspace_for(runtime: Runtime, place: str) -> str:
+    """Never the global one: what is said in one project must not reach the others unasked."""
+    if not (place := workspaces.normalise(place)):
+        raise InputError("The assistant did not say which folder it works in.")
+    known = workspaces.nearest(place, catalog.known_workspaces(runtime))
+    return known or (project_root(place) if os.path.isabs(place) else place)
+
+
+def _pinned(earlier: Sequence[str]) -> Example:
+    *before, prompt = earlier
+    context = previous_turn([{"role": "user", "content": turn} for turn in before])
+    follows_up = any(view.kind == "follow-up" for view in views_of(prompt, context))
+    return Example(prompt, True, pinned=True, context=context if follows_up else "")

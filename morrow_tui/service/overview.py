@@ -1,0 +1,28 @@
+"""The state of things at a glance, cheap enough to poll."""
+
+from dataclasses import dataclass, field
+
+from morrow_tui.common.settings import Settings
+from morrow_tui.service.runtime import Runtime
+
+
+@dataclass(frozen=True)
+class Overview:
+    changes: int = -1
+    workspace: str = ""
+    live: int = 0
+    paused: int = 0
+    drafts: int = 0
+    """In every workspace, since the inbox shows them all."""
+    settings: Settings = field(default_factory=Settings)
+
+
+def overview(runtime: Runtime, workspace: str, last: Overview) -> Overview:
+    """Counts again only if something has changed since `last`."""
+    changes, settings = runtime.changes(), runtime.settings
+    if (changes, workspace, settings) == (last.changes, last.workspace, last.settings):
+        return last
+    statuses = [entry.status for entry in runtime.snapshot().in_sight(workspace)]
+    with runtime.store.read() as connection:
+        (drafts,) = connection.execute("SELECT count(*) FROM drafts").fetchone()
+    return Overview(changes, workspace, statuses.count("live"), statuses.count("paused"), drafts, settings)

@@ -1,0 +1,193 @@
+"""The full-screen app: tabs, the keys that work everywhere, and what happens at start."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import ClassVar
+
+from textual.app import ComposeResult, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.containers import Container, Horizontal
+from textual.content import Content
+from textual.screen import Screen
+from textual.widgets import Footer, Static, Tab, Tabs
+
+from morrow_tui.common import workspaces
+from morrow_tui.common.errors import MorrowError
+from morrow_tui.common.settings import save_settings
+from morrow_tui.service import catalog, starting
+from morrow_tui.service.overview import Overview
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.tui import themes
+from morrow_tui.tui.dialogs.help import Help
+from morrow_tui.tui.dialogs.picker import Choice, Picker
+from morrow_tui.tui.keys import bindings_in, own_bindings
+from morrow_tui.tui.pane import Pane
+from morrow_tui.tui.shell import Shell
+from morrow_tui.tui.tabs import TABS, TabSpec
+from morrow_tui.tui.text import joined, plain
+from morrow_tui.tui.widgets.status import StatusLine
+
+_POLL_SECONDS = 0.7
+
+
+class MorrowApp(Shell):
+    TITLE = "Morrow"
+    CSS_PATH = "app.tcss"
+    AUTO_FOCUS = "*"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("f1,question_mark", "help", "Help", tooltip="Show this tab's keys"),
+        Binding("ctrl+n", "step_tab(1)", "Next tab"),
+        Binding("ctrl+b", "step_tab(-1)", "Previous tab", show=False),
+        Binding("ctrl+o", "choose_writer", "Writer", show=False, tooltip="Choose who writes the examples"),
+        Binding("ctrl+g", "choose_workspace", "Workspace", show=False, tooltip="Go to another workspace"),
+        Binding("ctrl+t", "toggle_theme", "Theme", show=False, tooltip="Switch between light and dark"),
+        Binding("ctrl+p", "command_palette", "Commands", show=False, tooltip="Open the command palette"),
+        Binding("ctrl+q", "quit", "Quit", show=False, priority=True, tooltip="Quit. Drafts are kept"),
+        *(Binding(str(at + 1), f"tab_at({at})", show=False) for at in range(9)),
+    ]
+
+    def __init__(self, runtime: Runtime, workspace: str = "", tabs: Sequence[TabSpec] = TABS) -> None:
+        super().__init__(runtime, workspaces.normalise(workspace))
+        self._specs = {spec.name: spec for spec in tabs}
+        self._panes: dict[str, Pane] = {}
+        self.tab = ""
+        self.register_theme(themes.DARK)
+        self.register_theme(themes.LIGHT)
+        with suppress(MorrowError):  # The first poll reports it.
+            self.overview = Overview(settings=runtime.settings)
+        saved = self.overview.settings.theme
+        self.theme = self._saved_theme = saved if saved in self.available_themes else themes.DARK.name
+
+    @property
+    def pane(self) -> Pane:
+        return self._panes[self.tab]
+
+    def get_theme_variable_defaults(self) -> dict[str, str]:
+        return themes.FALLBACKS
+
+    def compose(self) -> ComposeResult:
+        self._tabs = Tabs(*(Tab(self._label(name), id=name) for name in self._specs))
+        self._tabs.can_focus = False
+        self._stage = Container(id="stage")
+        with Horizontal(id="top"):
+            yield Static("◒ Morrow", id="brand")
+            yield self._tabs
+        yield self._stage
+        yield StatusLine()
+        yield Footer(compact=True)
+
+    async def on_mount(self) -> None:
+        await self.open_tab(next(iter(self._specs)))
+        self.changed.subscribe(self, self._store_changed)
+        self.theme_changed_signal.subscribe(self, lambda theme: self._save_theme())
+
+    def on_ready(self) -> None:
+        self.check_store()
+        self.set_interval(_POLL_SECONDS, self.check_store)
+        self.jobs.run(lambda job: starting.tidy_up(self.runtime), self._tidied)
+        self.jobs.run(lambda job: starting.warm_up(self.runtime))
+
+    async def open_tab(self, name: str) -> Pane:
+        if name not in self._panes:
+            self._panes[name] = self._specs[name].load()()
+            await self._stage.mount(self._panes[name])
+        if name != self.tab:
+            self.tab = name
+            with self._tabs.prevent(Tabs.TabActivated):
+                self._tabs.active = name
+            for other, pane in self._panes.items():
+                pane.display = other == name
+            self.pane.take_focus()
+            # The first poll loads the first tab, after the first frame.
+            if self.overview.changes >= 0 or self.fault:
+                self.pane.reload()
+        return self.pane
+
+    async def on_tabs_tab_activated(self, event: Tabs.TabActivated) -> None:
+        if event.tabs is self._tabs and event.tab.id == self._tabs.active:
+            await self.open_tab(self._tabs.active)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return len(self.screen_stack) == 1 or action not in ("help", "step_tab", "tab_at")
+
+    async def action_tab_at(self, position: int) -> None:
+        if position < len(self._specs):
+            await self.open_tab(list(self._specs)[position])
+
+    async def action_step_tab(self, step: int) -> None:
+        await self.action_tab_at((list(self._specs).index(self.tab) + step) % len(self._specs))
+
+    def action_help(self) -> None:
+        self.push_screen(Help(self._specs[self.tab].title, self.pane))
+
+    def action_toggle_theme(self) -> None:
+        self.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name
+
+    def action_choose_writer(self) -> None:
+        from morrow_tui.tui.dialogs.models import choose_writer
+
+        choose_writer(self)
+
+    def action_choose_workspace(self) -> None:
+        def choices() -> list[Choice]:
+            known = dict.fromkeys([*catalog.known_workspaces(self.runtime), workspaces.normalise(".")])
+            return [Choice("", "global", "lessons that apply everywhere"), *(Choice(n, n) for n in known)]
+
+        intro = "A workspace sees its own lessons and the global ones. What you teach there stays there."
+        picker = Picker(
+            "Workspace",
+            choices,
+            intro=intro,
+            placeholder="Or type a name or a folder",
+            other="a new workspace",
+            current=self.workspace,
+        )
+        self.push_screen(picker, self._enter_workspace)
+
+    def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
+        if screen is not self.screen_stack[0]:
+            return
+        title = self._specs[self.tab].title
+        commands: dict[str, tuple[str, Callable[[], object]]] = {}
+        for node, binding in [*bindings_in(self.pane), *((self, b) for b in own_bindings(self))]:
+            action = binding.action.partition("(")[0]
+            if action != "command_palette" and node.check_action(action, ()):
+                name = f"{'App' if node is self else title}: {binding.tooltip or binding.description}"
+                run = partial(self.run_action, binding.action, node)
+                commands.setdefault(name, (f"Key: {self.get_key_display(binding)}", run))
+        for at, spec in enumerate(self._specs.values()):
+            commands[f"Go to {spec.title}"] = (f"Key: {at + 1}", partial(self.open_tab, spec.name))
+        commands["App: Choose any theme"] = ("Morrow's two, and Textual's", self.search_themes)
+        commands["App: Switch shadow mode"] = ("Score and log prompts, but send no rules", self._toggle_shadow)
+        yield from (SystemCommand(name, *rest) for name, rest in commands.items())
+
+    def _label(self, name: str) -> Content:
+        waiting = self.overview.drafts if name == "inbox" else 0
+        number = plain(str(list(self._specs).index(name) + 1), "not bold dim")
+        return joined(number, self._specs[name].title, f"({min(waiting, 99)})" if waiting else "", by=" ")
+
+    def _store_changed(self, overview: Overview) -> None:
+        for tab in self._tabs.query("#inbox").results(Tab):
+            tab.label = self._label("inbox")
+        self.pane.reload()
+
+    def _enter_workspace(self, workspace: str | None) -> None:
+        if workspace is not None:
+            self.workspace = workspaces.normalise(workspace)
+            self.check_store()
+
+    def _toggle_shadow(self) -> None:
+        self._save({"shadow": not self.overview.settings.shadow})
+
+    def _save_theme(self) -> None:
+        if self.theme != self._saved_theme:
+            self._saved_theme = self.theme
+            self._save({"theme": self.theme})
+
+    def _save(self, changes: dict[str, object]) -> None:
+        self.jobs.run(lambda job: save_settings(changes), lambda _: self.check_store(), group="save", queue=True)
+
+    def _tidied(self, warning: str) -> None:
+        if warning:
+            self.tell(warning, severity="warning")

@@ -1,0 +1,1 @@
+"""Modal screens that several tabs share."""

@@ -1,0 +1,45 @@
+"""The frame of every modal screen."""
+
+from collections.abc import Sequence
+from typing import ClassVar, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+
+from morrow_tui.tui.shell import InShell
+from morrow_tui.tui.text import line
+from morrow_tui.tui.widgets.hints import Hint, Hints
+
+Answer = TypeVar("Answer")
+
+
+class Dialog(InShell, ModalScreen[Answer | None]):
+    """Esc answers None and cancels the dialog's jobs. A `large` one fills most of the screen."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", "Close")]
+
+    def __init__(self, title: str, hints: Sequence[Hint] = (), *, large: bool = False) -> None:
+        super().__init__(classes="-large" if large else "")
+        self._heading, self._hints = title, hints
+
+    def body(self) -> ComposeResult:
+        yield from ()
+
+    def compose(self) -> ComposeResult:
+        with Vertical(id="dialog") as frame:
+            frame.border_title = line(self._heading)
+            yield from self.body()
+            yield Hints(*self._hints, Hint("esc", "Close", "close"), id="dialog-keys")
+
+    def answer(self, value: Answer | None) -> None:
+        """Safe to call twice, as a double click or a held key does."""
+        if self.is_active:
+            self.dismiss(value)
+
+    def action_close(self) -> None:
+        self.answer(None)
+
+    def on_unmount(self) -> None:
+        self.jobs.stop()

@@ -1,0 +1,56 @@
+"""Choosing a language model."""
+
+from collections.abc import Callable, Sequence
+
+from morrow_tui.models.discovery import ModelChoice, find_models
+from morrow_tui.service import writing
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.tui.dialogs.picker import Choice, Picker
+from morrow_tui.tui.shell import Shell
+
+_SPECS = "Or type ollama:NAME, openai:NAME or cli:NAME"
+
+
+def model_picker(runtime: Runtime, title: str, current: str = "") -> Picker:
+    """Answers a model's spec, which may have been typed and so be unknown."""
+    return _picker(title, "", lambda: find_models(runtime.settings), current)
+
+
+def choose_writer(shell: Shell, then: Callable[[], object] = lambda: None) -> None:
+    """Ask who writes the examples, save the answer, and only then call `then`."""
+    runtime = shell.runtime
+
+    def saved(_: None) -> None:
+        shell.check_store()
+        then()
+
+    def chosen(spec: str | None) -> None:
+        if spec:
+            shell.jobs.run(lambda job: writing.choose_writer(runtime, spec), saved)
+
+    intro = (
+        "A lesson learns when to fire from example prompts. A frontier model writes the best ones, "
+        "and the built-in bank needs no model. A hosted writer is sent your corrections."
+    )
+    # The cursor starts on the bank, so that a hasty Enter sends nothing off the machine.
+    current = shell.overview.settings.writer or "bank"
+    shell.push_screen(
+        _picker("Who writes the examples?", intro, lambda: writing.writer_choices(runtime), current), chosen
+    )
+
+
+def _picker(title: str, intro: str, find: Callable[[], Sequence[ModelChoice]], current: str) -> Picker:
+    return Picker(
+        title,
+        lambda: [Choice(model.spec, model.spec, _described(model)) for model in find()],
+        intro=intro,
+        placeholder=_SPECS,
+        other="use this model",
+        current=current,
+        empty="No model was found. Start Ollama, set OPENAI_API_KEY, or type a model's name above.",
+    )
+
+
+def _described(model: ModelChoice) -> str:
+    marks = ["★ recommended" if model.recommended else "", "hosted" if model.hosted else "local", model.label]
+    return " · ".join(filter(None, marks))

@@ -1,0 +1,123 @@
+"""Slow work, off the UI thread. A job reports, and the callbacks that draw run on the UI thread."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from textual.dom import DOMNode
+
+from morrow_tui.common.errors import MorrowError
+
+if TYPE_CHECKING:
+    from morrow_tui.tui.shell import Shell
+
+Result = TypeVar("Result")
+
+
+class Job:
+    """What the work is handed: `cancel` and `progress` fit the service layer's arguments of those names."""
+
+    def __init__(self, owner: DOMNode, shell: "Shell") -> None:
+        self.cancel = threading.Event()
+        self._owner, self._shell = owner, shell
+
+    @property
+    def wanted(self) -> bool:
+        """Whether anyone is still there to see the result."""
+        return self._shell.is_running and self._owner.is_running and self._owner.is_attached
+
+    def progress(self, label: str, done: int, total: int) -> None:
+        self._shell.report_progress(label, done, total)
+
+    def send(self, callback: Callable[..., object], *arguments: object) -> None:
+        """Run a callback on the UI thread, unless the widget that started the job has gone."""
+
+        def deliver() -> None:
+            if self.wanted:
+                callback(*arguments)
+
+        self._shell.call_later(deliver)
+
+
+class Jobs:
+    """The jobs of one widget or screen.
+
+    Plain threads, since Textual's workers share a small pool that jobs waiting for a model would fill.
+    """
+
+    def __init__(self, owner: DOMNode, shell: "Shell") -> None:
+        self._owner, self._shell = owner, shell
+        self._running: dict[object, Job] = {}
+        self._waiting: dict[object, deque[Callable[[], None]]] = {}
+
+    def run(
+        self,
+        work: Callable[[Job], Result],
+        done: Callable[[Result], object] | None = None,
+        *,
+        group: str = "",
+        queue: bool = False,
+        failed: Callable[[MorrowError], object] | None = None,
+    ) -> None:
+        """Jobs of one group run one at a time, and only the newest waits its turn, or with `queue` all do.
+
+        A MorrowError goes to `failed`, by default a toast. Any other exception is a bug, and ends the app.
+        """
+        key = group or object()
+        start = partial(self._start, key, work, done, failed or self._shell.report_error)
+        if key not in self._running:
+            start()
+        elif queue:
+            self._waiting.setdefault(key, deque()).append(start)
+        else:
+            self._waiting[key] = deque([start])
+
+    def running(self, group: str) -> bool:
+        return group in self._running
+
+    def stop(self, group: str | None = None) -> None:
+        """Cancel one group, or all. Work that heeds it ends in `failed` with a CancelledError."""
+        for key, job in self._running.items():
+            if group in (None, key):
+                job.cancel.set()
+                self._waiting.pop(key, None)
+
+    def _start(
+        self,
+        key: object,
+        work: Callable[[Job], Any],
+        done: Callable[[Any], object] | None,
+        failed: Callable[[MorrowError], object],
+    ) -> None:
+        shell = self._shell
+        if shell.leaving:
+            return
+        job = self._running[key] = Job(self._owner, shell)
+
+        def finish(callback: Callable[[Any], object] | None, value: object) -> None:
+            del self._running[key]
+            if waiting := self._waiting.get(key):
+                waiting.popleft()()
+            if callback and job.wanted:
+                callback(value)
+            shell.threads.pop(job, None)
+
+        def in_thread() -> None:
+            outcome: tuple[Callable[[Any], object] | None, object]
+            try:
+                outcome = done, work(job)
+            except MorrowError as error:
+                outcome = failed, error
+            except Exception as error:
+                outcome = _reraise, error
+            shell.end_progress()
+            shell.call_later(finish, *outcome)
+
+        shell.threads[job] = threading.Thread(target=in_thread, name=f"morrow job {key}")
+        shell.threads[job].start()
+
+
+def _reraise(error: Exception) -> None:
+    raise error

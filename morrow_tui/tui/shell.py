@@ -1,0 +1,111 @@
+"""What every tab can rely on: the runtime, the workspace, messages, progress and news of changes."""
+
+import threading
+from functools import cached_property
+from typing import ClassVar, cast
+
+from rich.traceback import Traceback
+from textual.app import App
+from textual.dom import DOMNode
+from textual.notifications import SeverityLevel
+from textual.signal import Signal
+
+from morrow_tui.common.errors import CancelledError, MorrowError
+from morrow_tui.common.text import printable
+from morrow_tui.service.overview import Overview, overview
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.tui.jobs import Job, Jobs
+
+CAUSE = "app"
+"""How the audit trail and the activity feed name the app."""
+_LONGEST_TOAST = 700
+
+
+class Shell(App[None]):
+    HORIZONTAL_BREAKPOINTS: ClassVar[list[tuple[int, str]] | None] = [(0, "-narrow"), (120, "-wide")]
+    VERTICAL_BREAKPOINTS: ClassVar[list[tuple[int, str]] | None] = [(0, "-short"), (34, "-tall")]
+
+    def __init__(self, runtime: Runtime, workspace: str = "") -> None:
+        super().__init__()
+        self.runtime, self.workspace = runtime, workspace
+        self.overview = Overview()
+        self.fault = ""
+        """Why the store or the settings cannot be read, while that lasts."""
+        self.changed: Signal[Overview] = Signal(self, "changed")
+        self.jobs = Jobs(self, self)
+        self.threads: dict[Job, threading.Thread] = {}
+        self.progress: dict[int, tuple[str, int, int]] = {}
+        """The last report of each thread that is at work."""
+        self.leaving = False
+        runtime.progress = self.report_progress
+
+    def check_store(self) -> None:
+        """Look for changes now, without waiting for the next poll. Call it after a write."""
+        workspace, last = self.workspace, self.overview
+        self.jobs.run(
+            lambda job: overview(self.runtime, workspace, last), self._seen, group="poll", failed=self._unreadable
+        )
+
+    def tell(self, message: str, title: str = "", severity: SeverityLevel = "information") -> None:
+        """A toast whose text is never read as markup."""
+        seconds = 4 if severity == "information" else 12
+        text = printable(message[:_LONGEST_TOAST])
+        self.notify(text, title=printable(title), severity=severity, timeout=seconds, markup=False)
+
+    def report_error(self, error: MorrowError) -> None:
+        if not isinstance(error, CancelledError):
+            self.tell(str(error), severity="error")
+
+    def report_progress(self, label: str, done: int, total: int) -> None:
+        """For any thread. It is also where a download or the bank's embedding learns that the app has quit."""
+        if self.leaving:
+            raise CancelledError("Cancelled.")
+        self.progress[threading.get_ident()] = (label, done, total)
+
+    def end_progress(self) -> None:
+        self.progress.pop(threading.get_ident(), None)
+
+    def on_unmount(self) -> None:
+        self.leaving = True
+        for job in self.threads:
+            job.cancel.set()
+
+    def wait_for_jobs(self) -> None:
+        """After the app has quit: no job may still be using the store when it is closed."""
+        for thread in list(self.threads.values()):
+            thread.join()
+
+    def _seen(self, now: Overview) -> None:
+        if now != self.overview or self.fault:
+            self.overview, self.fault = now, ""
+            self.changed.publish(now)
+
+    def _unreadable(self, error: MorrowError) -> None:
+        if str(error) != self.fault:
+            self.fault = str(error)
+            self.report_error(error)
+
+    def _fatal_error(self) -> None:
+        # Textual's own traceback prints local variables, which may hold keys and prompts. It has no public switch.
+        self.panic(Traceback(show_locals=False, width=None))
+
+
+class InShell:
+    """Gives a widget or a screen the shell, and jobs of its own."""
+
+    @cached_property
+    def shell(self) -> Shell:
+        # Cached, because a job's thread cannot always find the app.
+        return cast(Shell, cast(DOMNode, self).app)
+
+    @cached_property
+    def jobs(self) -> Jobs:
+        return Jobs(cast(DOMNode, self), self.shell)
+
+    @property
+    def runtime(self) -> Runtime:
+        return self.shell.runtime
+
+    @property
+    def workspace(self) -> str:
+        return self.shell.workspace

@@ -1,0 +1,60 @@
+"""Text for the screen. Whatever passes through here is shown as it is: markup and escapes do nothing."""
+
+import time
+
+from textual.content import Content
+
+from morrow_tui.common.text import one_line, printable
+
+GOOD, BAD, WARN, MUTED, ACCENT = "$text-success", "$text-error", "$text-warning", "$muted", "$text-primary"
+_LONGEST_BLOCK = 20_000
+
+
+def plain(text: str, style: str = "") -> Content:
+    """Text that keeps its lines. The middle of a very long one is left out, since wrapping it would stall."""
+    if len(text) > _LONGEST_BLOCK:
+        half = _LONGEST_BLOCK // 2
+        text = f"{text[:half]}\n… {len(text) - 2 * half:,} more characters …\n{text[-half:]}"
+    return Content.styled(printable(text).expandtabs(4), style)
+
+
+def line(text: str, style: str = "", limit: int = 300) -> Content:
+    """Text on one line."""
+    return Content.styled(one_line(text, limit), style)
+
+
+def joined(*parts: Content | str, by: str = "") -> Content:
+    """The parts that are not empty, with `by` between them."""
+    return plain(by, MUTED).join([plain(part) if isinstance(part, str) else part for part in parts if part])
+
+
+def lines(*parts: Content | str) -> Content:
+    return joined(*parts, by="\n")
+
+
+def paragraphs(*parts: Content | str) -> Content:
+    return joined(*parts, by="\n\n")
+
+
+def bar(value: float, width: int, style: str, threshold: float | None = None) -> Content:
+    """A share from 0 to 1, with a mark at the threshold."""
+    filled = round(min(max(value, 0.0), 1.0) * width)
+    whole = joined(plain("━" * filled, style), plain("┄" * (width - filled), "$faint"))
+    if threshold is None:
+        return whole
+    mark = min(int(threshold * width), width - 1)
+    return joined(whole[:mark], plain("╋" if mark < filled else "│", "$foreground"), whole[mark + 1 :])
+
+
+def ago(moment: float | None) -> str:
+    if moment is None:
+        return "never"
+    seconds = time.time() - moment
+    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= size:
+            return f"{seconds // size:.0f} {unit} ago"
+    return "just now"
+
+
+def clock(moment: float, pattern: str = "%Y-%m-%d %H:%M") -> str:
+    return time.strftime(pattern, time.localtime(moment))
