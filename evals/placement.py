@@ -5,6 +5,7 @@ Each model gets a run of its own, which resumes if it is stopped. `morrow eval r
 
 import sys
 from dataclasses import asdict
+from itertools import product
 from pathlib import Path
 
 from morrow_tui.cli.shared import show_progress
@@ -16,37 +17,26 @@ from morrow_tui.lab.runs import Plan
 from morrow_tui.models.providers import open_chat_model
 from morrow_tui.select.injection import CLOSING, OPENING
 
-# A heading, the line for each rule, and the pointer back to the request.
-WORDINGS = {
-    "long": (
-        "The user has these standing preferences:",
-        "- {rule} (Applies when: {when}.)",
-        "Follow the preferences that apply, without mentioning them, and answer the user's own request.",
+# Three choices, crossed. A frame is what stands above and below the rules.
+FRAMES = {
+    "pointer": (
+        "The user has these standing preferences:\n{lines}\n"
+        "Follow the preferences that apply, without mentioning them, and answer the user's own request."
     ),
-    "short": (
-        "The user's standing preferences:",
-        "- {rule} (Applies when: {when}.)",
-        "The reply to the user's request follows those that apply.",
-    ),
-    "when-first": (
-        "The user's standing preferences:",
-        "- When: {when}. Then: {rule}",
-        "The reply to the user's request follows those that apply.",
-    ),
+    "bare": "Follow these rules from the user where they apply:\n{lines}",
 }
+LINES = {"rule first": "- {rule} (Applies when: {when}.)", "when first": "- When: {when}. Rule: {rule}"}
 POSITIONS = {"before": "{notes}\n\n{prompt}", "after": "{prompt}\n\n{notes}"}
 
 
 def questions_of(fixture):
     lessons = {lesson.id: lesson for lesson in fixture.lessons}
-    for position, layout in POSITIONS.items():
-        for wording, (heading, line, pointer) in WORDINGS.items():
-            for task in fixture.body.tasks:
-                sent = [lessons[name] for name in task.expect + task.allow]
-                lines = [line.format(rule=lesson.rule, when=lesson.when.rstrip(".")) for lesson in sent]
-                notes = "\n".join([OPENING, heading, *lines, pointer, CLOSING])
-                text, details = layout.format(notes=notes, prompt=task.prompt), {"expect": task.expect}
-                yield Question(f"{wording}, {position}", task.id, text, task.max_tokens, task.checks, details)
+    for position, frame, line, task in product(POSITIONS, FRAMES, LINES, fixture.body.tasks):
+        sent = [lessons[name] for name in task.expect + task.allow]
+        lines = [LINES[line].format(rule=lesson.rule, when=lesson.when.rstrip(".")) for lesson in sent]
+        notes = "\n".join([OPENING, FRAMES[frame].format(lines="\n".join(lines)), CLOSING])
+        text, details = POSITIONS[position].format(notes=notes, prompt=task.prompt), {"expect": task.expect}
+        yield Question(f"{position}, {frame}, {line}", task.id, text, task.max_tokens, task.checks, details)
 
 
 def main(specs):
