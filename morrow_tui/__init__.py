@@ -4,9 +4,10 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from morrow_tui.common.errors import MorrowError
+    from morrow_tui.connect.wrapping import wrap
     from morrow_tui.service.api import Lesson, Morrow, Selection
 
-__all__ = ["Lesson", "Morrow", "MorrowError", "Selection"]
+__all__ = ["Lesson", "Morrow", "MorrowError", "Selection", "wrap"]
 __version__ = "0.1.0"
 
 _HOMES = {
@@ -14,6 +15,7 @@ _HOMES = {
     "Morrow": "service.api",
     "MorrowError": "common.errors",
     "Selection": "service.api",
+    "wrap": "connect.wrapping",
 }
 
 

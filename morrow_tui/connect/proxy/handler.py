@@ -1,0 +1,106 @@
+"""One request's way through the proxy."""
+
+import secrets
+from collections.abc import AsyncIterable, AsyncIterator
+from functools import partial
+
+from aiohttp import HttpVersion11, StreamReader, web
+
+from morrow_tui.common import workspaces
+from morrow_tui.connect.bridge import Bridge
+from morrow_tui.connect.hooks.wording import fault_of
+from morrow_tui.connect.prompts import route_of
+from morrow_tui.connect.proxy import amending, headers
+from morrow_tui.connect.proxy.guard import Guard
+from morrow_tui.connect.proxy.options import LOOP, Options
+from morrow_tui.connect.proxy.refusals import Refusal
+from morrow_tui.connect.proxy.sockets import relay_socket, wants_socket
+from morrow_tui.connect.proxy.upstream import Upstream
+
+
+class Handler:
+    def __init__(self, bridge: Bridge, options: Options) -> None:
+        self._workspace = workspaces.normalise(options.workspace)
+        self._guard = Guard(options)
+        self._amender = amending.Amender(bridge, options.upstream)
+        self._upstream = Upstream(options.upstream)
+        self._via = f"1.1 morrow-{secrets.token_hex(4)}"
+
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        added = self._guard.cors(request)
+        try:
+            self._guard.check_source(request)
+            if request.method == "OPTIONS" and "Access-Control-Allow-Methods" in added:
+                return web.Response(status=204, headers=added)  # A browser's preflight carries no token.
+            self._guard.check_token(request)
+            return await self._forward(request, added)
+        except Exception as error:
+            if request.writer.output_size:
+                raise
+            refusal = error if isinstance(error, Refusal) else Refusal(502, fault_of(error))
+            response = refusal.response(request.path)
+            response.headers.update(added)
+            return response
+
+    async def close(self) -> None:
+        self._amender.close()
+        await self._upstream.close()
+
+    async def _forward(self, request: web.BaseRequest, added: dict[str, str]) -> web.StreamResponse:
+        sent = self._headers_to_send(request)
+        skip = request.headers.get(headers.SKIP, "") not in ("", "0")
+        route = None if skip else route_of(request.path)
+        workspace = headers.workspace_in(request.headers, self._workspace) if route else ""
+        if wants_socket(request):
+            edit = partial(self._edit_event, workspace) if route == "responses" else None
+            return await relay_socket(request, self._upstream, sent, edit)
+        _invite_body(request)
+        if route is None or request.method != "POST":
+            rest = request.content.iter_any() if request.body_exists else None
+            return await self._upstream.relay(request, sent, rest, added)
+        raw = await _read_up_to(request.content, amending.MAX_BODY_BYTES)
+        encoding = request.headers.get("Content-Encoding", "")
+        amendment, changed = await self._amender.amend(route, raw, workspace, encoding)
+        added |= headers.describing(amendment)
+        body: bytes | AsyncIterable[bytes] = (
+            raw if request.content.at_eof() else _chained(raw, request.content)
+        )
+        if changed is not None:
+            body, sent = changed, headers.without(sent, "content-length", "content-encoding")
+        return await self._upstream.relay(request, sent, body, added)
+
+    def _headers_to_send(self, request: web.BaseRequest) -> headers.Headers:
+        if not request.raw_path.startswith("/"):
+            raise Refusal(400, "Use the proxy's address as the client's base URL, not as its HTTP proxy.")
+        if any(self._via in hops for hops in request.headers.getall("Via", ())):
+            raise Refusal(508, LOOP)
+        token = ["authorization"] if self._guard.token_is_key(request) else []
+        return [*headers.passed_on(request.headers, "host", "origin", "expect", *token), ("Via", self._via)]
+
+    async def _edit_event(self, workspace: str, event: str) -> str:
+        """A `response.create` event holds the fields of a Responses request."""
+        if "response.create" not in event:
+            return event
+        _, changed = await self._amender.amend("responses", event.encode(), workspace)
+        return event if changed is None else changed.decode()
+
+
+def _invite_body(request: web.BaseRequest) -> None:
+    expecting = request.headers.get("Expect", "").lower() == "100-continue"
+    if expecting and request.version == HttpVersion11 and request.transport:
+        request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+
+
+async def _read_up_to(stream: StreamReader, limit: int) -> bytes:
+    """The whole body, or a little more than `limit` of it."""
+    pieces, size = [], 0
+    while size <= limit and (piece := await stream.readany()):
+        pieces.append(piece)
+        size += len(piece)
+    return b"".join(pieces)
+
+
+async def _chained(start: bytes, rest: StreamReader) -> AsyncIterator[bytes]:
+    yield start
+    async for piece in rest.iter_any():
+        yield piece

@@ -1,0 +1,60 @@
+"""Morrow's own headers, and which of the others cross the proxy."""
+
+import os
+from collections.abc import Mapping, Sequence
+from urllib.parse import quote, unquote
+
+from morrow_tui.common import workspaces
+from morrow_tui.connect.bridge import Amendment
+from morrow_tui.connect.proxy.refusals import Refusal
+
+Headers = list[tuple[str, str]]
+WORKSPACE, TOKEN, SKIP = "X-Morrow-Workspace", "X-Morrow-Token", "X-Morrow-Skip"
+STATUS, LESSONS, LEFT_OUT = "X-Morrow-Status", "X-Morrow-Lessons", "X-Morrow-Left-Out"
+_ONE_HOP = (
+    "connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer "
+    "transfer-encoding upgrade"
+).split()
+# Two such lists and the upstream's headers must fit the 4 kB that nginx allows a reply by default.
+_LIST_CHARACTERS = 1000
+
+
+def passed_on(headers: Mapping[str, str], *dropped: str) -> Headers:
+    """All but Morrow's, those for one connection only, and the `dropped` ones. Repeated headers are kept."""
+    named = ",".join(value for name, value in headers.items() if name.lower() == "connection")
+    unwanted = {*_ONE_HOP, *dropped, *map(str.strip, named.lower().split(","))}
+    return [
+        (n, v) for n, v in without(list(headers.items()), *unwanted) if not n.lower().startswith("x-morrow-")
+    ]
+
+
+def without(headers: Headers, *names: str) -> Headers:
+    return [(name, value) for name, value in headers if name.lower() not in names]
+
+
+def workspace_in(headers: Mapping[str, str], default: str) -> str:
+    if WORKSPACE not in headers:
+        return default
+    given = unquote(headers[WORKSPACE]).strip()
+    workspace = workspaces.normalise(given)
+    if os.path.isabs(workspace) and not os.path.isabs(os.path.expanduser(given)):
+        # It would be read from the proxy's folder, which may be another project's.
+        raise Refusal(400, f"{WORKSPACE} must be a name or an absolute folder.")
+    return workspace
+
+
+def describing(amendment: Amendment) -> dict[str, str]:
+    left_out = {LEFT_OUT: _listed(amendment.left_out)} if amendment.left_out else {}
+    return {STATUS: amendment.status, LESSONS: _listed(amendment.selected)} | left_out
+
+
+def _listed(lesson_ids: Sequence[str]) -> str:
+    """Percent-encoded, so that no id can pose as two, as the closing count or as another header."""
+    names: list[str] = []
+    room = _LIST_CHARACTERS
+    for lesson_id in lesson_ids:
+        name = quote(lesson_id, safe="", errors="replace")
+        if (room := room - len(name) - 1) < 0:
+            return ",".join([*names, f"+{len(lesson_ids) - len(names)}"])
+        names.append(name)
+    return ",".join(names)

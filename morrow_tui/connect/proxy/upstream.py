@@ -1,0 +1,114 @@
+"""The connection to the model server. It adds no retries, cookies, credentials or decoding of its own."""
+
+import os
+import urllib.request
+from collections.abc import AsyncIterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+import aiohttp
+from aiohttp import web
+from yarl import URL
+
+from morrow_tui.connect.proxy.headers import Headers, passed_on
+from morrow_tui.connect.proxy.refusals import Refusal
+from morrow_tui.models.endpoints import is_local, place
+
+_CONNECT_SECONDS = 30
+_LONGEST_HEADER = 2**16
+
+
+class Upstream:
+    def __init__(self, url: str) -> None:
+        self._root, self._place = str(URL(url)).rstrip("/"), place(url)
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            # A model may think for as long as its client cares to wait.
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            auto_decompress=False,
+            skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
+            max_field_size=_LONGEST_HEADER,
+            proxy=_network_proxy(url),
+            middlewares=(_no_redirected_sockets,),
+        )
+
+    async def relay(
+        self,
+        request: web.BaseRequest,
+        headers: Headers,
+        body: bytes | AsyncIterable[bytes] | None,
+        added: Mapping[str, str],
+    ) -> web.StreamResponse:
+        """Pass the reply on as it arrives. Leaving early, as on a disconnect, hangs up on the upstream."""
+        with self._faults_as_refusals():
+            reply = await self._session.request(
+                request.method, self._url(request), headers=headers, data=body, allow_redirects=False
+            )
+        async with reply:
+            # The upstream's word on which pages may read a reply gives way to the proxy's.
+            cors = [name.lower() for name in reply.headers if name.lower().startswith("access-control-")]
+            returned = [*passed_on(reply.headers, *cors), *added.items()]
+            response = web.StreamResponse(status=reply.status, reason=reply.reason, headers=returned)
+            try:
+                await response.prepare(request)
+                async for piece in reply.content.iter_any():
+                    await response.write(piece)
+            except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
+                # Ending the reply properly would pass half an answer off as a whole one.
+                if request.transport:
+                    request.transport.close()
+            return response
+
+    async def open_socket(
+        self, request: web.BaseRequest, headers: Headers, protocols: list[str]
+    ) -> aiohttp.ClientWebSocketResponse:
+        with self._faults_as_refusals():
+            return await self._session.ws_connect(
+                self._url(request), headers=headers, protocols=protocols, max_msg_size=0
+            )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    def _url(self, request: web.BaseRequest) -> URL:
+        return URL(self._root + request.raw_path, encoded=True)
+
+    @contextmanager
+    def _faults_as_refusals(self) -> Iterator[None]:
+        """aiohttp's messages quote the address, whose query may hold a key, so none is passed on."""
+        try:
+            yield
+        except aiohttp.WSServerHandshakeError as error:
+            status = error.status if error.status >= 400 else 502
+            raise Refusal(
+                status, f"{self._place} refused the WebSocket with status {error.status}."
+            ) from None
+        except TimeoutError:
+            raise Refusal(504, f"{self._place} did not accept a connection in time.") from None
+        except aiohttp.ClientSSLError:
+            raise Refusal(502, f"No secure connection to {self._place}. Check its certificate.") from None
+        except aiohttp.ClientConnectorError as error:
+            reason = f" ({os.strerror(error.errno)})" if error.errno and error.errno > 0 else ""
+            raise Refusal(502, f"Cannot reach {self._place}{reason}. Is the model server running?") from None
+        except aiohttp.ClientError:
+            raise Refusal(502, f"{self._place} dropped the connection, or does not speak HTTP.") from None
+
+
+async def _no_redirected_sockets(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """`ws_connect` cannot be told not to follow a redirect, which would take the client's keys elsewhere."""
+    reply = await send(request)
+    if "Upgrade" in request.headers and 300 <= reply.status < 400:
+        reply.close()
+        raise aiohttp.WSServerHandshakeError(reply.request_info, (), status=reply.status)
+    return reply
+
+
+def _network_proxy(url: str) -> str | None:
+    """HTTPS_PROXY and its kin. aiohttp's `trust_env` would also send passwords from ~/.netrc."""
+    with suppress(OSError):
+        if not is_local(url) and not urllib.request.proxy_bypass(place(url)):
+            address = urllib.request.getproxies().get(URL(url).scheme)
+            return address if not address or "://" in address else f"http://{address}"
+    return None
