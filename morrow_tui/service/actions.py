@@ -15,7 +15,9 @@ _MAX_ALTERNATIVES = 256
 _MAX_WORDS_AS_FILES = 200
 
 
-def fired_by(lessons: Iterable[Entry], folder: str, command: str = "", files: Sequence[str] = ()) -> list[Entry]:
+def fired_by(
+    lessons: Iterable[Entry], folder: str, command: str = "", files: Sequence[str] = ()
+) -> list[Entry]:
     """The lessons with a pattern that fits. Files that a command line names count as touched."""
     patterned = [lesson for lesson in lessons if lesson.globs or lesson.commands]
     if not patterned:
@@ -87,7 +89,9 @@ def _alternatives(glob: str) -> Iterator[str]:
     while waiting:
         text = waiting.pop()
         if group := _BRACES.search(text):
-            waiting += [text[: group.start()] + option + text[group.end() :] for option in group[1].split(",")]
+            waiting += [
+                text[: group.start()] + option + text[group.end() :] for option in group[1].split(",")
+            ]
         else:
             yield text
 

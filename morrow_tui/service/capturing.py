@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError, MorrowError, NotFoundError
@@ -59,8 +60,11 @@ def _workspace_for(runtime: Runtime, place: str) -> str:
     """Never the global one: what is said in one project must not reach the others unasked."""
     if not (place := workspaces.normalise(place)):
         raise InputError("The assistant did not say which folder it works in.")
-    known = workspaces.nearest(place, catalog.known_workspaces(runtime))
-    return known or (project_root(place) if os.path.isabs(place) else place)
+    if not os.path.isabs(place):
+        return place
+    # A new workspace inside a known one would hide that one's lessons. But the home folder is no project.
+    known = workspaces.nearest(place, runtime.snapshot().workspaces)
+    return known if known and not Path.home().resolve().is_relative_to(known) else project_root(place)
 
 
 def _pinned(earlier: Sequence[str]) -> Example:

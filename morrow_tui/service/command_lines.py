@@ -27,7 +27,9 @@ def simple_commands(line: str, depth: int = 0) -> list[list[str]]:
     for words in filter(None, map(_unwrapped, commands)):
         found.append(words)
         if PurePath(words[0]).name in _SHELLS and depth < _MAX_DEPTH:
-            scripts = (word for flag, word in zip(words, words[1:], strict=False) if re.fullmatch(r"-\w*c", flag))
+            scripts = (
+                word for flag, word in zip(words, words[1:], strict=False) if re.fullmatch(r"-\w*c", flag)
+            )
             found += simple_commands(next(scripts, ""), depth + 1)
     return found
 

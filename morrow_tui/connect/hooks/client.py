@@ -41,16 +41,20 @@ def parse(arguments: list[str]) -> Call | None:
 
 def run_and_exit(call: Call) -> "NoReturn":
     try:
-        if os.environ.get("MORROW_DISABLE", "") not in ("", "0"):
-            _read_input()
-        elif call.problem or os.isatty(0):
-            os.write(2, f"{call.problem or 'morrow hook reads JSON from an assistant.'}\n".encode())
-            _print(NOTHING)
-        else:
-            _relay(call, _read_input())
+        run(call)
     finally:
         # Whatever happened, and without waiting for a thread that has missed the deadline.
         os._exit(0)
+
+
+def run(call: Call) -> None:
+    if os.environ.get("MORROW_DISABLE", "") not in ("", "0"):
+        _read_input()
+    elif call.problem or _at_terminal():
+        os.write(2, f"{call.problem or 'morrow hook reads JSON from an assistant.'}\n".encode())
+        _print(NOTHING)
+    else:
+        _relay(call, _read_input())
 
 
 def _relay(call: Call, payload: bytes) -> None:
@@ -66,9 +70,11 @@ def _relay(call: Call, payload: bytes) -> None:
     request = b"\0".join([*map(os.fsencode, (call.host, folder, workspace)), payload])
     try:
         _ask_warm_process(request, deadline)
-    except Exception:
-        from morrow_tui.connect.hooks import fallback
+    except Exception as error:
+        from morrow_tui.connect.hooks import fallback, launching
 
+        if isinstance(error, TimeoutError):
+            launching.abandon_stuck_process()
         fallback.answer(request, deadline, _print)
 
 
@@ -89,8 +95,12 @@ def _ask_warm_process(request: bytes, deadline: float) -> None:
         return
 
 
+def _at_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())
+
+
 def _read_input() -> bytes:
-    return sys.stdin.buffer.read() if sys.stdin and not os.isatty(0) else b""
+    return sys.stdin.buffer.read() if sys.stdin and not _at_terminal() else b""
 
 
 def _print(reply: bytes) -> None:

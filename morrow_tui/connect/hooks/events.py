@@ -105,7 +105,9 @@ def _kind(host: Host, name: str, data: dict[str, Any]) -> Kind:
     if source == "clear":
         return "cleared"
     compressed = name == "PreCompress" and data.get("trigger") != "auto"
-    return "compacted" if compressed or source == "compact" or name in ("PreCompact", "PostCompact") else "other"
+    return (
+        "compacted" if compressed or source == "compact" or name in ("PreCompact", "PostCompact") else "other"
+    )
 
 
 def _touched(tool: str, arguments: object) -> tuple[str, tuple[str, ...]]:

@@ -1,4 +1,4 @@
-"""Starting the processes that outlive a hook."""
+"""Starting and stopping the processes that outlive a hook."""
 
 import _socket
 import os
@@ -6,13 +6,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import chdir, closing, contextmanager, suppress
 from pathlib import Path
 
 import morrow_tui
-from morrow_tui.connect.hooks import rendezvous
+from morrow_tui.connect.hooks import DEADLINE_SECONDS, rendezvous
 
 _BACKLOG = 128
+_STARTING_SECONDS = 60
 
 
 def detach(module: str, *arguments: str, keep: Sequence[int] = ()) -> int:
@@ -44,6 +45,36 @@ def start_warm_process(name: str, deadline: float) -> _socket.socket:
             process = detach("morrow_tui.connect.hooks.server", name, str(handle), keep=[handle])
             pid_file(name).write_text(f"{process}\n")
             return rendezvous.dial(name, deadline)
+
+
+def stop_warm_process(db: str = "") -> None:
+    """Have this store's warm process, if there is one, finish its calls and exit. The next hook starts another."""
+    name, deadline = rendezvous.socket_name(db), time.monotonic() + DEADLINE_SECONDS
+    with suppress(OSError), chdir("."):
+        rendezvous.enter_private_folder()
+        _dismiss(name, deadline)
+        while pid_file(name).exists() and not os.path.exists(name):
+            time.sleep(min(0.01, rendezvous.time_left(deadline)))
+
+
+def abandon_stuck_process() -> None:
+    """After a missed deadline, so that the next prompt need not wait too. A slow start is left to finish."""
+    name = rendezvous.socket_name()
+    with suppress(OSError):
+        if time.time() - os.stat(name).st_mtime > _STARTING_SECONDS:
+            _dismiss(name, time.monotonic() + 1)
+
+
+def _dismiss(name: str, deadline: float) -> None:
+    """A process that finds its socket gone exits. No signal is sent, since a recorded id may have been reused."""
+    with folder_lock(deadline):
+        old = Path(name).rename(f"{name}.old")
+        try:
+            rendezvous.dial(str(old), deadline).close()  # Wakes it.
+        except ConnectionRefusedError:
+            pid_file(name).unlink(missing_ok=True)
+        finally:
+            old.unlink()
 
 
 def pid_file(name: str) -> Path:

@@ -48,7 +48,11 @@ def plan_connect(host: Host, command: str, project: Path | None = None) -> Chang
     ours = list(_entries(host, text))
     for event, group, index in ours:
         text = json_edits.replaced(text, ["hooks", event, group, "hooks", index, "command"], command)
-    hook = {"type": "command", "command": command, "timeout": _TIMEOUT_SECONDS * host.timeout_units_per_second}
+    hook = {
+        "type": "command",
+        "command": command,
+        "timeout": _TIMEOUT_SECONDS * host.timeout_units_per_second,
+    }
     for event, matcher in host.matchers.items():
         if event not in json_edits.parsed(text)["hooks"]:
             text = json_edits.appended(text, ["hooks"], [], event)
@@ -98,7 +102,9 @@ def _is_blank(text: str | None) -> bool:
 
 def _entries(host: Host, text: str) -> Iterator[tuple[str, int, int]]:
     """The event, group and place of each hook that calls Morrow, from whichever install."""
-    calls_morrow = re.compile(rf"(?<![\w.-])morrow(?:_tui|\.exe)?['\"]?\s(?:.*\s)?hook\s(?:.*\s)?{host.name}\b")
+    calls_morrow = re.compile(
+        rf"(?<![\w.-])morrow(?:_tui|\.exe)?['\"]?\s(?:.*\s)?hook\s(?:.*\s)?{host.name}\b"
+    )
     for event, groups in json_edits.parsed(text).get("hooks", {}).items():
         for group_at, group in _objects(groups):
             for hook_at, hook in _objects(group.get("hooks")):

@@ -20,13 +20,10 @@ def pin_environment(db: str) -> None:
         os.environ["MORROW_DB"] = db
     for variable in _PLACES:
         if value := os.environ.get(variable):
-            try:
-                os.environ[variable] = os.path.abspath(os.path.expanduser(value))
-            except OSError:  # The working folder is gone, and a path relative to it with it.
-                os.environ[variable] = os.path.join(os.devnull, value)
+            os.environ[variable] = _absolute(value)
 
 
-def places() -> tuple[str, str, str]:
+def places(db: str = "") -> tuple[str, str, str]:
     """The store, home and cache as `common.paths` finds them, without its imports. They only name the socket."""
     mac = sys.platform == "darwin"
 
@@ -34,13 +31,16 @@ def places() -> tuple[str, str, str]:
         base = os.environ.get(xdg_variable, "").strip() or os.path.expanduser(default)
         return os.environ.get(variable) or os.path.join(base, "morrow")
 
-    home = folder("MORROW_HOME", "XDG_DATA_HOME", "~/Library/Application Support" if mac else "~/.local/share")
+    home = folder(
+        "MORROW_HOME", "XDG_DATA_HOME", "~/Library/Application Support" if mac else "~/.local/share"
+    )
     cache = folder("MORROW_CACHE", "XDG_CACHE_HOME", "~/Library/Caches" if mac else "~/.cache")
-    return os.environ.get("MORROW_DB") or os.path.join(home, "lessons.db"), home, cache
+    store = db or os.environ.get("MORROW_DB") or os.path.join(home, "lessons.db")
+    return _absolute(store), _absolute(home), _absolute(cache)
 
 
-def socket_name() -> str:
-    identity = os.fsencode("\0".join([*map(os.path.realpath, places()), __version__]))
+def socket_name(db: str = "") -> str:
+    identity = os.fsencode("\0".join([*map(os.path.realpath, places(db)), __version__]))
     # The remainder by a large prime tells places apart as well as `hashlib`, which is slow to import.
     return f"{int.from_bytes(identity, 'big') % (10**30 + 57):025x}.sock"
 
@@ -53,9 +53,7 @@ def time_left(deadline: float) -> float:
 
 def connect(deadline: float) -> _socket.socket:
     """Reach the warm process, starting it if need be. Changes this process's working folder."""
-    if not hasattr(_socket, "AF_UNIX") or not hasattr(os, "getuid"):
-        raise OSError("This system has no Unix sockets.")
-    _enter_private_folder()
+    enter_private_folder()
     name = socket_name()
     try:
         return dial(name, deadline)
@@ -76,14 +74,23 @@ def dial(name: str, deadline: float) -> _socket.socket:
     return connection
 
 
-def _enter_private_folder() -> None:
+def enter_private_folder() -> None:
     """A folder that someone else has made, or could write to, is passed over for the next."""
+    if not hasattr(_socket, "AF_UNIX") or not hasattr(os, "getuid"):
+        raise OSError("This system has no Unix sockets.")
     user = os.getuid()
     temporary = os.environ.get("TMPDIR") or "/tmp"
     for parent in (os.environ.get("XDG_RUNTIME_DIR", ""), temporary, places()[1]):
         if os.path.isabs(parent) and _enter(os.path.join(parent, f"morrow-{user}"), user):
             return
     raise OSError("There is no private folder for the socket.")
+
+
+def _absolute(path: str) -> str:
+    try:
+        return os.path.abspath(os.path.expanduser(path))
+    except OSError:  # The working folder is gone, and a path relative to it with it.
+        return os.path.join(os.devnull, path)
 
 
 def _enter(folder: str, user: int) -> bool:

@@ -128,7 +128,8 @@ class Responder:
         if not draft.written:
             with suppress(OSError):  # The draft then waits in the inbox's writing queue.
                 detach("morrow_tui.connect.hooks.writer")
-        reply = telling.tell(conversation, self._all_live(), notes=[wording.CORRECTION_NOTE])
+        notes = [] if self._runtime.settings.shadow else [wording.CORRECTION_NOTE]
+        reply = telling.tell(conversation, self._all_live(), notes=notes)
         reply.messages.insert(0, wording.draft_saved(draft.id, draft.lesson.workspace))
         return reply
 

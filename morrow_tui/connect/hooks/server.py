@@ -34,11 +34,9 @@ class Server:
         self._workers.append(threading.Thread(target=self._responder.warm_up, daemon=True))
         self._workers[0].start()
         last_call = time.monotonic()
-        while True:
+        while time.monotonic() - last_call < idle_seconds and self._wanted():
             if self._accept():
                 last_call = time.monotonic()
-            elif time.monotonic() - last_call > idle_seconds or not self._wanted():
-                break
         self._retire()
 
     def _accept(self) -> bool:
@@ -83,14 +81,16 @@ class Server:
         with suppress(OSError), folder_lock(deadline):
             if self._owns_socket():
                 os.unlink(self._name)
-            if not os.path.exists(self._name):
-                pid_file(self._name).unlink(missing_ok=True)
         self._listener.setblocking(False)
         while self._accept():
             pass
         for worker in self._workers:
             worker.join(max(deadline - time.monotonic(), 0))
         self._runtime.close()
+        self._listener.close()
+        with suppress(OSError), folder_lock(time.monotonic() + 1):
+            if not os.path.exists(self._name):  # Or the file is a successor's.
+                pid_file(self._name).unlink(missing_ok=True)
 
 
 def _identity(name: str) -> int | None:

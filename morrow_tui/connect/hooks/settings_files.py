@@ -15,7 +15,9 @@ from morrow_tui.connect.hooks import json_edits
 from morrow_tui.connect.hooks.hosts import Host
 
 _MAX_BYTES = 8 * 2**20
-_SECRET = re.compile(r'("[^"\n]{0,80}(?:key|token|secret|password|auth)[^"\n]{0,80}"\s*:\s*)"(?:[^"\\]|\\.)*"', re.I)
+_SECRET = re.compile(
+    r'("[^"\n]{0,80}(?:key|token|secret|password|auth)[^"\n]{0,80}"\s*:\s*)"(?:[^"\\]|\\.)*"', re.I
+)
 
 
 @dataclass(frozen=True)

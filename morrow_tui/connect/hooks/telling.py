@@ -34,7 +34,9 @@ def tell(
     rules = unsent(conversation, rules)
     facts = [fact for fact in facts if conversation.fingerprint(fact) not in conversation.seen]
     # Reckoned as if both notes were there, since which tag goes in which depends on what fits.
-    room = MAX_CONTEXT_BYTES - _size([*notes, wording.withdrawal_note(outdated), wording.replacement_note([])])
+    room = MAX_CONTEXT_BYTES - _size(
+        [*notes, wording.withdrawal_note(outdated), wording.replacement_note([])]
+    )
     injection = _within(rules, facts, budget, room)
 
     included = {r.tag: _as_sent(conversation, r) for r in rules if r.id in injection.included}

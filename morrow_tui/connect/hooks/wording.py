@@ -21,7 +21,9 @@ def fault_of(error: Exception) -> str:
 
 
 def failure(fault: str) -> str:
-    return f"Morrow failed, so prompts go through without their lessons. {fault} `morrow doctor` may say more."
+    return (
+        f"Morrow failed, so prompts go through without their lessons. {fault} `morrow doctor` may say more."
+    )
 
 
 def withdrawal_note(tags: Sequence[str]) -> str:

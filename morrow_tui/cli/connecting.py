@@ -1,0 +1,83 @@
+"""`morrow connect`, `disconnect` and `hook`."""
+
+from pathlib import Path
+
+import click
+
+from morrow_tui.cli.shared import Scope, pass_scope, say, scope_options
+from morrow_tui.connect.hooks import HOST_NAMES, client, launching, registering
+from morrow_tui.connect.hooks.hosts import HOSTS
+
+_host_argument = click.argument("host_name", type=click.Choice(HOST_NAMES))
+_yes_option = click.option("--yes", is_flag=True, help="Make the change without asking.")
+_project_option = click.option(
+    "--project",
+    metavar="FOLDER",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    help="Change this project's settings, not your own.",
+)
+
+
+@click.command()
+@_host_argument
+@_project_option
+@_yes_option
+@scope_options
+@pass_scope
+def connect(scope: Scope, host_name: str, project: Path | None, yes: bool) -> None:
+    """Add Morrow's hooks to an assistant's settings, after showing the change.
+
+    The hooks take the workspace from the assistant's working folder, unless --workspace fixes one.
+    """
+    host = HOSTS[host_name]
+    command = registering.hook_command(host, scope.db, scope.workspace)
+    change = registering.plan_connect(host, command, project)
+    if not change.needed:
+        say(f"{host.title} is connected already, in {change.path}.")
+        return
+    _insist(change.diff(), f"Connect {host.title}?", yes)
+    registering.connect(host, change)
+    say(f"Connected {host.title}. {host.next_step}")
+
+
+@click.command()
+@_host_argument
+@_project_option
+@_yes_option
+@scope_options
+@pass_scope
+def disconnect(scope: Scope, host_name: str, project: Path | None, yes: bool) -> None:
+    """Take Morrow's hooks out of an assistant's settings, and offer to put moved rules back in its files."""
+    host = HOSTS[host_name]
+    change = registering.plan_disconnect(host, project)
+    if change.needed:
+        _insist(change.diff(), f"Disconnect {host.title}?", yes)
+        change.apply()
+        launching.stop_warm_process(scope.db or "")
+        say(f"Disconnected {host.title}. Your lessons are kept.")
+    else:
+        say(f"{host.title} is not connected in {change.path}.")
+
+
+@click.command()
+@_host_argument
+@scope_options
+@pass_scope
+def hook(scope: Scope, host_name: str) -> None:
+    """What a connected assistant runs: its hook JSON in, Morrow's out. Always exits 0."""
+    # `cli.main` goes straight to the client. This is for the help text, and for callers of the group.
+    client.run(client.Call(host_name, scope.db or "", scope.workspace))
+
+
+def _agrees(diff: str, question: str, yes: bool) -> bool:
+    say(diff)
+    try:
+        return yes or click.confirm(question, err=True)
+    except click.Abort:
+        click.echo(err=True)
+        return False
+
+
+def _insist(diff: str, question: str, yes: bool) -> None:
+    if not _agrees(diff, question, yes):
+        raise click.ClickException("Nothing changed. Answer y, or pass --yes, to make this change.")
