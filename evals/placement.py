@@ -45,7 +45,9 @@ def main(specs):
     settings = {"temperature": 0, "questions": content_hash([asdict(question) for question in questions])}
     for model in (open_chat_model(spec, load_settings()) for spec in specs):
         models = {model.name: model.identity()}
-        run = record.begin(Plan("placement", fixture.name, fixture.content(), settings, models, len(questions)))
+        run = record.begin(
+            Plan("placement", fixture.name, fixture.content(), settings, models, len(questions))
+        )
         ask_all(record, run.id, [model], questions, progress=show_progress)
         print(f"{model.name}: run {run.id}")
 

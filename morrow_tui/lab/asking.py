@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import groupby, product
 from typing import Any
 
 from morrow_tui.common.errors import ModelError
@@ -12,9 +12,9 @@ from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
 from morrow_tui.lab.grading import ANSWER, SELECTION, Check, grade_answer, grade_selection
 from morrow_tui.lab.record import Record, content_hash
 from morrow_tui.lab.runs import Slot, Trial
-from morrow_tui.models.chat import ChatModel
+from morrow_tui.models.chat import ChatModel, Message
 
-MAX_ERRORS_IN_A_ROW = 5
+MAX_FAILING_TASKS = 3
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,10 @@ class Question:
     details: Mapping[str, Any] = field(default_factory=dict)
     """With `selected`, `expect` and `allow`, the selection is graded too."""
 
+    @property
+    def messages(self) -> list[Message]:
+        return [{"role": "user", "content": self.text}]
+
 
 def ask_all(
     record: Record,
@@ -42,33 +46,42 @@ def ask_all(
     cancel: threading.Event | None = None,
 ) -> None:
     """Questions keep their order, so a server can reuse the start that neighbouring prompts share."""
-    done = record.answered(run_id)
-    total = len(models) * len(questions) * repetitions
-    for model in models:
-        heard: dict[str, Trial] = {}
-        errors_in_a_row = 0
-        for question, repetition in product(questions, range(repetitions)):
-            slot = Slot(model.name, question.mode, question.task, repetition)
-            request = content_hash([question.text, question.max_tokens, repetition])
-            if (trial := done.get(slot)) is None:
-                stop_if_cancelled(cancel)
-                progress(f"{model.name}, {question.mode}", len(done), total)
-                # At temperature 0, asking again what another mode has asked could only add noise.
-                twin = heard.get(request) if temperature == 0 else None
-                trial = _shared(twin, slot) if twin else _asked(model, question, slot, temperature, cancel)
-                record.save(run_id, _graded(trial, question))
-                errors_in_a_row = errors_in_a_row + 1 if trial.error else 0
+    done, planned = record.answered(run_id), record.run(run_id).plan.trials
+    heard = {_request(slot, trial.messages): trial for slot, trial in reversed(done.items())}
+    for model, (mode, batch) in product(models, _by_mode(questions)):
+        failing: set[str] = set()
+        for question, repetition in product(batch, range(repetitions)):
+            slot = Slot(model.name, mode, question.task, repetition)
+            if slot in done:
+                continue
+            stop_if_cancelled(cancel)
+            progress(f"{model.name}, {mode}", len(done), planned)
+            request = _request(slot, question.messages)
+            # At temperature 0, asking again what another mode has asked could only add noise.
+            twin = heard.get(request) if temperature == 0 else None
+            trial = _shared(twin, slot) if twin else _asked(model, question, slot, temperature, cancel)
+            record.save(run_id, _graded(trial, question))
             if not trial.error:
                 done[slot] = trial
                 heard.setdefault(request, trial)
-            elif errors_in_a_row == MAX_ERRORS_IN_A_ROW:
+            failing = failing | {question.task} if trial.error else set()
+            # Only this mode is given up: a context too short for every rule still fits the others.
+            if len(failing) == MAX_FAILING_TASKS:
                 break
+
+
+def _by_mode(questions: Sequence[Question]) -> list[tuple[str, list[Question]]]:
+    return [(mode, list(batch)) for mode, batch in groupby(questions, lambda question: question.mode)]
+
+
+def _request(slot: Slot, messages: Sequence[Mapping[str, str]]) -> str:
+    return content_hash([slot.model, slot.task, slot.repetition, messages])
 
 
 def _asked(
     model: ChatModel, question: Question, slot: Slot, temperature: float, cancel: threading.Event | None
 ) -> Trial:
-    messages, seed = [{"role": "user", "content": question.text}], slot.repetition + 1
+    messages, seed = question.messages, slot.repetition + 1
     started = time.perf_counter()
     try:
         reply = model.complete(
@@ -82,7 +95,7 @@ def _asked(
 
 def _shared(twin: Trial, slot: Slot) -> Trial:
     details = {key: twin.details[key] for key in ("seed", "cut_off", "prompt_tokens")}
-    details["same_request_as"] = f"{twin.slot.mode}, {twin.slot.task}"
+    details["same_request_as"] = twin.slot.mode
     return Trial(slot, twin.messages, twin.answer, details=details)
 
 

@@ -4,6 +4,7 @@ import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from morrow_tui.common.progress import Progress
 from morrow_tui.common.settings import Profile, Settings
 from morrow_tui.lab.cutoffs import best_cutoff, f1
+from morrow_tui.models.encoder import Vectors
 from morrow_tui.select.selection import Selection
 from morrow_tui.service import selecting
 from morrow_tui.service.packs import import_lessons
@@ -24,14 +26,23 @@ TOP_MATCHES = 5
 class Bench:
     """Similarity search sees every lesson. The selector sees only those that passed its gates."""
 
-    def __init__(self, runtime: Runtime, lessons: Sequence[Lesson], refused: Sequence[str]) -> None:
-        self.refused = list(refused)
+    def __init__(self, runtime: Runtime, lessons: Sequence[Lesson], cancel: threading.Event | None) -> None:
         self.entries = {
             lesson.id: Entry(lesson.id, lesson.rule, lesson.when, "live", always=lesson.always)
             for lesson in lessons
         }
-        self._runtime, self._lessons = runtime, lessons
-        self._rules = runtime.embed([lesson.rule for lesson in lessons])
+        self._runtime, self._lessons, self._cancel = runtime, lessons, cancel
+
+    def teach(self) -> list[str]:
+        """Fit the heads, which only `select` needs. Returns the lessons that the gates refused."""
+        imported = import_lessons(
+            self._runtime, self._lessons, cause="lab", progress=self._runtime.progress, cancel=self._cancel
+        )
+        return [outcome.id for outcome in imported.refused]
+
+    @cached_property
+    def _rules(self) -> Vectors:
+        return self._runtime.embed([lesson.rule for lesson in self._lessons])
 
     def select(self, prompt: str, profile: Profile = "precise") -> Selection:
         return selecting.select(self._runtime, prompt, profile=profile)
@@ -68,5 +79,4 @@ def bench_of(
         tempfile.TemporaryDirectory(prefix="morrow-lab-", ignore_cleanup_errors=True) as folder,
         closing(Runtime(Path(folder) / "lessons.db", settings=settings, progress=progress)) as runtime,
     ):
-        imported = import_lessons(runtime, lessons, cause="lab", progress=progress, cancel=cancel)
-        yield Bench(runtime, lessons, [outcome.id for outcome in imported.refused])
+        yield Bench(runtime, lessons, cancel)

@@ -12,7 +12,7 @@ from morrow_tui.lab.cutoffs import TIE_BREAKS, TieBreak, balanced_accuracy, best
 from morrow_tui.lab.fixtures import Calibration, Fixture, Probe
 from morrow_tui.lab.grading import SELECTION, grade_selection
 from morrow_tui.lab.record import Record
-from morrow_tui.lab.runs import Plan, Run, Slot, Trial
+from morrow_tui.lab.runs import REFUSED, Plan, Run, Slot, Trial
 from morrow_tui.models.encoder import open_encoder
 from morrow_tui.select.scoring import THRESHOLD
 
@@ -26,7 +26,9 @@ def run_calibration(
     body, ids = fixture.body, [lesson.id for lesson in fixture.lessons]
     for lesson_id in ids:
         if len({lesson_id in probe.expect for probe in _judging(lesson_id, body.calibration)}) < 2:
-            raise InputError(f"`calibration` needs a prompt that expects {lesson_id!r} and one that does not.")
+            raise InputError(
+                f"`calibration` needs a prompt that expects {lesson_id!r} and one that does not."
+            )
     encoder = open_encoder(settings, progress=progress)
     trials: list[Trial] = []
     with bench_of(fixture.lessons, settings, progress) as bench:
@@ -34,18 +36,22 @@ def run_calibration(
             "cosine": cache(bench.cosines),
             "head": cache(lambda prompt: dict.fromkeys(ids, 0.0) | dict(bench.select(prompt).scores)),
         }
-        summary: dict[str, object] = {"refused by the gates": bench.refused}
+        summary: dict[str, object] = {REFUSED: bench.teach()}
         for name, score in scorers.items():
             methods = {f"{name} at {_FIXED[name]}": dict.fromkeys(ids, _FIXED[name])}
             for tie_break in TIE_BREAKS:
-                cutoffs = {lesson_id: _cutoff(lesson_id, body.calibration, score, tie_break) for lesson_id in ids}
+                cutoffs = {
+                    lesson_id: _cutoff(lesson_id, body.calibration, score, tie_break) for lesson_id in ids
+                }
                 methods[f"{name}, {tie_break}"] = summary[f"{name}, {tie_break}"] = cutoffs
             for mode, cutoffs in methods.items():
                 trials += _tested(encoder.name, mode, body.test, score, cutoffs)
         seen = {name: {p.id: score(p.prompt) for p in body.calibration} for name, score in scorers.items()}
     models = {encoder.name: encoder.identity}
-    run = record.begin(Plan("calibration", fixture.name, fixture.content(), {"fixed": _FIXED}, models, len(trials)))
-    record.setup(run.id, lambda: {"calibration scores": seen})
+    run = record.begin(
+        Plan("calibration", fixture.name, fixture.content(), {"fixed": _FIXED}, models, len(trials))
+    )
+    record.setup(run.id, lambda: seen, "calibration scores")
     record.summarise(run.id, summary)
     record.save(run.id, *trials)
     return record.run(run.id)
@@ -72,5 +78,6 @@ def _tested(
             Slot(encoder, mode, probe.id),
             seconds=time.perf_counter() - started,
             grades={SELECTION: grade_selection(selected, probe.expect, probe.allow)},
-            details=probe.model_dump(exclude={"id"}) | {"selected": selected, "scores": scores, "cutoffs": cutoffs},
+            details=probe.model_dump(exclude={"id"})
+            | {"selected": selected, "scores": scores, "cutoffs": cutoffs},
         )

@@ -101,12 +101,16 @@ def _check_ids(probes: list[Probe], known: set[str], source: str) -> None:
         for lesson in named:
             if lesson not in known or named.count(lesson) > 1:
                 fault = "twice" if lesson in known else "but the pack has no such lesson"
-                raise InputError(f"{source}: {one_line(probe.id, 60)} names {one_line(lesson, 60)!r} {fault}.")
+                raise InputError(
+                    f"{source}: {one_line(probe.id, 60)} names {one_line(lesson, 60)!r} {fault}."
+                )
 
 
 def _first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
-    place = ", ".join(f"item {p + 1}" if isinstance(p, int) else f"`{one_line(p, 40)}`" for p in problem["loc"])
+    place = ", ".join(
+        f"item {p + 1}" if isinstance(p, int) else f"`{one_line(p, 40)}`" for p in problem["loc"]
+    )
     plain = {"missing": "is missing", "extra_forbidden": "is unknown", "string_pattern_mismatch": "is empty"}
     if problem["type"] in plain:
         return f"{place} {plain[problem['type']]}."

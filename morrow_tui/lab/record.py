@@ -27,7 +27,9 @@ CREATE TABLE IF NOT EXISTS runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT, plan_hash TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL,
     fixture TEXT NOT NULL, settings TEXT NOT NULL, models TEXT NOT NULL, planned INTEGER NOT NULL,
     fixture_hash TEXT NOT NULL, started REAL NOT NULL, version TEXT NOT NULL, summary TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS setups (run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE, body TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS setups (
+    run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE, part TEXT NOT NULL, body TEXT NOT NULL,
+    PRIMARY KEY (run, part));
 CREATE TABLE IF NOT EXISTS trials (
     id INTEGER PRIMARY KEY, run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
     model TEXT NOT NULL, mode TEXT NOT NULL, task TEXT NOT NULL, repetition INTEGER NOT NULL,
@@ -86,14 +88,30 @@ class Record:
         with self._open(write=True) as connection:
             connection.execute("UPDATE runs SET summary = ? WHERE id = ?", (json.dumps(summary), run_id))
 
-    def setup(self, run_id: int, work_out: Callable[[], Any]) -> Any:
-        """What a run needs before its first trial, as JSON. It is worked out once, however often the run resumes."""
+    def setup(self, run_id: int, work_out: Callable[[], Any], part: str = "setup") -> Any:
+        """What some trials need beforehand, as JSON. It is worked out once, however often the run resumes."""
+        if part not in self.setups(run_id):
+            body = json.dumps(work_out())
+            with self._open(write=True) as connection:
+                connection.execute("INSERT OR IGNORE INTO setups VALUES (?, ?, ?)", (run_id, part, body))
+        return self.setups(run_id)[part]
+
+    def setups(self, run_id: int) -> dict[str, Any]:
         with self._open() as connection:
-            row = connection.execute("SELECT body FROM setups WHERE run = ?", (run_id,)).fetchone()
-        body = row[0] if row else json.dumps(work_out())
+            rows = connection.execute("SELECT part, body FROM setups WHERE run = ?", (run_id,))
+            return {part: json.loads(body) for part, body in rows}
+
+    def delete(self, run_id: int) -> None:
         with self._open(write=True) as connection:
-            connection.execute("INSERT OR IGNORE INTO setups VALUES (?, ?)", (run_id, body))
-        return json.loads(body)
+            connection.execute("DELETE FROM runs WHERE id = ?", (run_id,))
+
+    def stamp(self) -> tuple[int, int]:
+        """Moves with every write, by any process."""
+        try:
+            status = self.path.stat()
+        except OSError:
+            return 0, 0
+        return status.st_mtime_ns, status.st_size
 
     def runs(self) -> list[Run]:
         """Newest first."""

@@ -3,13 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import permutations
 from statistics import fmean
 
 from morrow_tui.common.text import counted
+from morrow_tui.lab.agreement import Agreement, agreements
 from morrow_tui.lab.grading import ANSWER, SELECTION, mistakes
-from morrow_tui.lab.modes import ADAPTIVE, CALIBRATED, INJECT_ALL, ORDINARY
+from morrow_tui.lab.modes import ADAPTIVE, MODES, ORDINARY
 from morrow_tui.lab.rates import Difference, Rate, difference, rate
-from morrow_tui.lab.runs import Run, Trial
+from morrow_tui.lab.runs import REFUSED, Run, Trial
 
 COMPLIED, UNDISTURBED = "lesson needed", "none needed"
 """The `answer` grade, split by whether the task expects a lesson."""
@@ -82,6 +84,7 @@ class Report:
     run: Run
     rows: Sequence[Row]
     comparisons: Sequence[Comparison]
+    agreements: Sequence[Agreement]
     warnings: Sequence[str]
 
     @property
@@ -97,7 +100,9 @@ def report_of(run: Run, trials: Sequence[Trial]) -> Report:
         Row(model, mode, own, _cells(own), pairs_of(own), _tokens(own, groups.get((model, ORDINARY), ())))
         for (model, mode), own in groups.items()
     ]
-    return Report(run, rows, list(_comparisons(rows)), list(_warnings(run, rows)))
+    models = list(dict.fromkeys(row.model for row in rows))
+    rows.sort(key=lambda row: models.index(row.model))
+    return Report(run, rows, list(_comparisons(rows)), agreements(trials), list(_warnings(run, rows)))
 
 
 def pairs_of(trials: Sequence[Trial]) -> Pairs | None:
@@ -143,21 +148,33 @@ def _tokens(trials: Sequence[Trial], ordinary: Sequence[Trial]) -> Tokens | None
     # Some servers count nothing, or leave out what they had cached.
     if all(count > 0 for count in added):
         return Tokens(sum(added) / len(sized), estimated=False)
-    return Tokens(fmean(t.details["injected_characters"] for t in sized) / _CHARACTERS_A_TOKEN, estimated=True)
+    return Tokens(
+        fmean(t.details["injected_characters"] for t in sized) / _CHARACTERS_A_TOKEN, estimated=True
+    )
 
 
 def _comparisons(rows: Sequence[Row]) -> Iterator[Comparison]:
-    for row in (row for row in rows if row.mode in ADAPTIVE):
-        for other in rows:
-            if other.model == row.model and other.mode in (ORDINARY, INJECT_ALL, CALIBRATED):
-                gap = difference(_outcomes(row.trials, ANSWER), _outcomes(other.trials, ANSWER))
-                if gap:
-                    yield Comparison(row, other, gap)
+    """The adaptive modes against every baseline, and another experiment's modes against no memory."""
+    for row, other in permutations(rows, 2):
+        wanted = (
+            other.mode not in ADAPTIVE
+            if row.mode in ADAPTIVE
+            else row.mode not in MODES and other.mode == ORDINARY
+        )
+        gap = (
+            wanted
+            and other.model == row.model
+            and difference(*(_outcomes(r.trials, ANSWER) for r in (row, other)))
+        )
+        if gap:
+            yield Comparison(row, other, gap)
 
 
 def _warnings(run: Run, rows: Sequence[Row]) -> Iterator[str]:
     if not run.finished:
         yield f"Unfinished: {run.answered} of {run.plan.trials} trials have answers. The same command resumes it."
+    if refused := run.summary.get(REFUSED):
+        yield f"The gates refused {', '.join(refused)}, which the heads therefore never select."
     for model in dict.fromkeys(row.model for row in rows):
         own = [row for row in rows if row.model == model]
         if errors := [trial for row in own for trial in row.errors]:

@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+REFUSED = "refused by the gates"
+"""In a summary: the lessons that never went live."""
+
 
 @dataclass(frozen=True)
 class Grade:

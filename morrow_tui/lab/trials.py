@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from morrow_tui.common.errors import InputError
@@ -13,10 +14,11 @@ from morrow_tui.lab.bench import PUBLISHED_CUTOFF, TOP_MATCHES, Bench, above, be
 from morrow_tui.lab.fixtures import Fixture, Task, Trials
 from morrow_tui.lab.modes import ADAPTIVE, CALIBRATED, MODES, ORDINARY, RETRIEVAL, budget_of
 from morrow_tui.lab.record import Record
-from morrow_tui.lab.runs import Plan, Run
+from morrow_tui.lab.runs import REFUSED, Plan, Run
 from morrow_tui.models.chat import ChatModel
 from morrow_tui.models.encoder import open_encoder
 from morrow_tui.select.injection import compose, placed
+from morrow_tui.store.records import Entry
 
 
 def run_trials(
@@ -45,31 +47,45 @@ def run_trials(
         "encoder": open_encoder(settings, progress=progress).identity,
         "budget": DEFAULT_BUDGET,
         "top_matches": TOP_MATCHES,
+        "wording": placed("PROMPT", compose([Entry("", "RULE", "WHEN", "live")]).text),
     }
     count = len(fixture.body.tasks) * len(modes) * repetitions * len(models)
-    run = record.begin(Plan("trials", fixture.name, fixture.content(), chosen, identities, count), fresh=fresh)
+    run = record.begin(
+        Plan("trials", fixture.name, fixture.content(), chosen, identities, count), fresh=fresh
+    )
 
-    def prepare() -> list[dict[str, Any]]:
+    # Similarity search and the baselines come first, and need no heads fitted.
+    stages = {
+        "baselines": [mode for mode in modes if mode not in ADAPTIVE],
+        "adaptive": [mode for mode in modes if mode in ADAPTIVE],
+    }
+
+    def prepare(stage: Sequence[str]) -> list[dict[str, Any]]:
+        summary = dict(record.run(run.id).summary)
         with bench_of(fixture.lessons, settings, progress, cancel) as bench:
-            cutoffs = {RETRIEVAL: PUBLISHED_CUTOFF} if RETRIEVAL in modes else {}
-            cutoffs |= {CALIBRATED: bench.calibrated_cutoff()} if CALIBRATED in modes else {}
-            record.summarise(run.id, {"cosine cutoffs": cutoffs, "refused by the gates": bench.refused})
+            cutoffs = {RETRIEVAL: PUBLISHED_CUTOFF} if RETRIEVAL in stage else {}
+            cutoffs |= {CALIBRATED: bench.calibrated_cutoff()} if CALIBRATED in stage else {}
+            summary |= {"cosine cutoffs": cutoffs} if cutoffs else {}
+            summary |= {REFUSED: bench.teach()} if stage[0] in ADAPTIVE else {}
+            record.summarise(run.id, summary)
             return [
                 asdict(_question(bench, mode, task, cutoffs, task.max_tokens or fixture.body.max_tokens))
-                for mode in modes
+                for mode in stage
                 for task in fixture.body.tasks
             ]
 
-    ask_all(
-        record,
-        run.id,
-        models,
-        [Question(**question) for question in record.setup(run.id, prepare)],
-        repetitions=repetitions,
-        temperature=temperature,
-        progress=progress,
-        cancel=cancel,
-    )
+    for name, stage in stages.items():
+        prepared = record.setup(run.id, partial(prepare, stage), name) if stage else []
+        ask_all(
+            record,
+            run.id,
+            models,
+            [Question(**question) for question in prepared],
+            repetitions=repetitions,
+            temperature=temperature,
+            progress=progress,
+            cancel=cancel,
+        )
     return record.run(run.id)
 
 
@@ -91,7 +107,9 @@ def _question(bench: Bench, mode: str, task: Task, cutoffs: Mapping[str, float],
         "allow": task.allow,
         "selected": selected,
         "left_out": injection.left_out,
-        "scores": {lesson_id: round(scores[lesson_id], 4) for lesson_id in sorted(scores, key=lambda k: -scores[k])},
+        "scores": {
+            lesson_id: round(scores[lesson_id], 4) for lesson_id in sorted(scores, key=lambda k: -scores[k])
+        },
         "injected_characters": len(injection.text),
     }
     return Question(mode, task.id, placed(task.prompt, injection.text), max_tokens, task.checks, details)
