@@ -6,7 +6,7 @@ from pathlib import Path
 from morrow_tui.common.errors import StoreError
 
 APPLICATION_ID = 0x4D6F7277
-FORMAT = 2
+FORMAT = 3
 """The number of migrations in `schema`."""
 
 
@@ -19,9 +19,14 @@ def stored_format(connection: sqlite3.Connection, path: Path) -> int:
     ).fetchone()
     if application != APPLICATION_ID and (application or version or tables):
         raise StoreError(f"{path} is another program's database. Check --db and MORROW_DB.")
-    if version > FORMAT:
+    refuse_if_newer(connection, path)
+    return int(version)
+
+
+def refuse_if_newer(connection: sqlite3.Connection, path: Path) -> None:
+    """Checked in every transaction, since a newer Morrow may migrate a store that this one has open."""
+    if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
         raise StoreError(
             f"{path} was written by a newer Morrow (format {version}; this one reads up to {FORMAT}). "
             "Upgrade Morrow. The store is unchanged."
         )
-    return int(version)

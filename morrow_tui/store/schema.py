@@ -87,3 +87,27 @@ def m002_facts(db: Database) -> None:
         "CREATE TABLE erased_hashes (digest BLOB PRIMARY KEY) WITHOUT ROWID",
         "CREATE TABLE notebooks (workspace TEXT PRIMARY KEY, body TEXT NOT NULL)",
     )
+
+
+@migrations()
+def m003_rule_files(db: Database) -> None:
+    run_step(
+        db,
+        3,
+        """CREATE TABLE passages (
+            lesson TEXT NOT NULL, path TEXT NOT NULL, rule TEXT NOT NULL, body TEXT NOT NULL,
+            PRIMARY KEY (lesson, path, rule))""",
+        "CREATE TABLE moves (number INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT NOT NULL, outline BLOB NOT NULL)",
+        f"""CREATE TABLE cuts (
+            move INTEGER NOT NULL REFERENCES moves(number) ON DELETE CASCADE, lesson {_OF_LESSON},
+            body TEXT NOT NULL, lines TEXT NOT NULL)""",
+        # A passage may belong to a draft or to a lesson, so no foreign key can take it along.
+        """CREATE TRIGGER passages_of_lesson AFTER DELETE ON lessons
+            BEGIN DELETE FROM passages WHERE lesson = old.id; END""",
+        """CREATE TRIGGER passages_of_draft AFTER DELETE ON drafts
+            WHEN NOT EXISTS (SELECT 1 FROM lessons WHERE id = old.id)
+            BEGIN DELETE FROM passages WHERE lesson = old.id; END""",
+        """CREATE TRIGGER moves_emptied AFTER DELETE ON cuts
+            WHEN NOT EXISTS (SELECT 1 FROM cuts WHERE move = old.move)
+            BEGIN DELETE FROM moves WHERE number = old.move; END""",
+    )
