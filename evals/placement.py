@@ -1,9 +1,9 @@
-"""Compare wordings and positions of the injected text: python evals/placement.py MODEL...
+"""Compare wordings and positions of the injected text.
 
 Each model gets a run of its own, which resumes if it is stopped. `morrow eval report RUN` shows it.
 """
 
-import sys
+import argparse
 from dataclasses import asdict
 from itertools import product
 from pathlib import Path
@@ -29,9 +29,14 @@ LINES = {"rule first": "- {rule} (Applies when: {when}.)", "when first": "- When
 POSITIONS = {"before": "{notes}\n\n{prompt}", "after": "{prompt}\n\n{notes}"}
 
 
-def questions_of(fixture):
+def variants(one_at_a_time):
+    crossed = list(product(POSITIONS, FRAMES, LINES))
+    return [v for v in crossed if not one_at_a_time or len(set(v) - set(crossed[0])) <= 1]
+
+
+def questions_of(fixture, chosen):
     lessons = {lesson.id: lesson for lesson in fixture.lessons}
-    for position, frame, line, task in product(POSITIONS, FRAMES, LINES, fixture.body.tasks):
+    for (position, frame, line), task in product(chosen, fixture.body.tasks):
         sent = [lessons[name] for name in task.expect + task.allow]
         lines = [LINES[line].format(rule=lesson.rule, when=lesson.when.rstrip(".")) for lesson in sent]
         notes = "\n".join([OPENING, FRAMES[frame].format(lines="\n".join(lines)), CLOSING])
@@ -39,11 +44,17 @@ def questions_of(fixture):
         yield Question(f"{position}, {frame}, {line}", task.id, text, task.max_tokens, task.checks, details)
 
 
-def main(specs):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="+", metavar="MODEL")
+    parser.add_argument(
+        "--one-at-a-time", action="store_true", help="change one choice at once: half the trials"
+    )
+    options = parser.parse_args()
     fixture, record = read_fixture(Path(__file__).parent / "trials" / "placement.json", Trials), Record()
-    questions = list(questions_of(fixture))
+    questions = list(questions_of(fixture, variants(options.one_at_a_time)))
     settings = {"temperature": 0, "questions": content_hash([asdict(question) for question in questions])}
-    for model in (open_chat_model(spec, load_settings()) for spec in specs):
+    for model in (open_chat_model(spec, load_settings()) for spec in options.models):
         models = {model.name: model.identity()}
         run = record.begin(
             Plan("placement", fixture.name, fixture.content(), settings, models, len(questions))
@@ -53,4 +64,4 @@ def main(specs):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or sys.exit(__doc__))
+    main()

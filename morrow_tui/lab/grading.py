@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from morrow_tui.common.text import one_line
 from morrow_tui.lab.python_calls import call_fault, expected_call
 from morrow_tui.lab.runs import Grade
+from morrow_tui.select.injection import OPENING
 from morrow_tui.teach.literals import contains_value
 
 SELECTION, ANSWER = "selection", "answer"
@@ -44,6 +45,9 @@ def demands(checks: Sequence[Check]) -> list[str]:
 def grade_answer(checks: Sequence[Check], answer: str) -> Grade:
     if not answer.strip():
         return Grade(False, "the answer is empty")
+    if OPENING in answer:
+        # A copy of the rule holds all of its values.
+        return Grade(False, "it repeats the injected text")
     faults = [fault for check in checks for item in check.items() if (fault := _fault(*item, answer))]
     return Grade(not faults, "; ".join(faults or demands(checks)))
 

@@ -1,0 +1,102 @@
+"""Does a model obey one of the user's lessons? Nothing is stored, so that erasing the lesson stays complete."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from morrow_tui.common.errors import ModelError
+from morrow_tui.common.progress import Progress, no_progress
+from morrow_tui.lab.grading import Check, grade_answer
+from morrow_tui.lab.literal_checks import literal_checks
+from morrow_tui.lab.modes import INJECT_ALL, budget_of
+from morrow_tui.lab.report import HIGH_BASELINE
+from morrow_tui.lab.runs import Grade
+from morrow_tui.models.chat import ChatModel
+from morrow_tui.select.injection import compose, placed
+from morrow_tui.store.records import Entry, Lesson
+from morrow_tui.teach.bank import situations
+
+MAX_PROMPTS = 8
+_STAND_INS = 4
+_ANSWER_TOKENS = 400
+
+
+@dataclass(frozen=True)
+class Exam:
+    lesson: Lesson
+    prompts: Sequence[str]
+    source: str
+    """Where the prompts come from, in the singular."""
+    checks: Sequence[Check]
+
+
+@dataclass(frozen=True)
+class Answer:
+    prompt: str
+    with_rule: bool
+    text: str = ""
+    error: str = ""
+    grade: Grade | None = None
+    """None after an error, and until the user has judged what no check can."""
+    cut_off: bool = False
+
+    def judged(self, obeyed: bool) -> "Answer":
+        return self if self.error else replace(self, grade=Grade(obeyed, "your judgement"))
+
+
+def exam_of(lesson: Lesson) -> Exam:
+    positives = [example for example in lesson.examples if example.positive]
+    held_out = [example for example in positives if example.held_out][:MAX_PROMPTS]
+    prompts = ["\n\n".join(filter(None, (e.context, e.text))) for e in held_out or positives[:_STAND_INS]]
+    source = "held-out prompt" if held_out else "training prompt"
+    if not prompts:
+        bank = situations()
+        prompts = [bank[at * len(bank) // _STAND_INS].prompts[0] for at in range(_STAND_INS)]
+        source = "everyday prompt"
+    return Exam(lesson, list(dict.fromkeys(prompts)), source, literal_checks(lesson.rule, lesson.when))
+
+
+def sit(
+    exam: Exam, model: ChatModel, progress: Progress = no_progress, cancel: threading.Event | None = None
+) -> Iterator[Answer]:
+    """Each prompt with the rule and without. It ends early once both ways of one prompt have failed."""
+    lesson = exam.lesson
+    entry = Entry(lesson.id, lesson.rule, lesson.when, "live", always=lesson.always)
+    notes = compose([entry], budget_of(INJECT_ALL)).text
+    for done, prompt in enumerate(exam.prompts):
+        errors = 0
+        for with_rule in (True, False):
+            progress(f"Asking {model.name}", 2 * done + (not with_rule), 2 * len(exam.prompts))
+            messages = [{"role": "user", "content": placed(prompt, notes if with_rule else "")}]
+            try:
+                reply = model.complete(
+                    messages, max_tokens=_ANSWER_TOKENS, temperature=0, seed=1, cancel=cancel
+                )
+            except ModelError as error:
+                errors += 1
+                yield Answer(prompt, with_rule, error=str(error))
+                continue
+            grade = grade_answer(exam.checks, reply.text) if exam.checks else None
+            yield Answer(prompt, with_rule, reply.text, grade=grade, cut_off=reply.cut_off)
+        if errors == 2:
+            return
+
+
+def tally(answers: Sequence[Answer], *, with_rule: bool) -> tuple[int, int]:
+    """How many obey, out of how many were graded."""
+    grades = [answer.grade.passed for answer in answers if answer.with_rule == with_rule and answer.grade]
+    return sum(grades), len(grades)
+
+
+def verdict(answers: Sequence[Answer]) -> Grade | None:
+    """None until there are grades on both sides."""
+    (obeyed, told), (anyway, untold) = (tally(answers, with_rule=side) for side in (True, False))
+    if not told or not untold:
+        return None
+    if min(obeyed / told, anyway / untold) >= HIGH_BASELINE:
+        return Grade(True, "It does this even without the rule, so these prompts show little.")
+    if obeyed == told:
+        return Grade(True, "Yes: it obeyed every time.")
+    if obeyed / told > anyway / untold:
+        return Grade(obeyed / told >= HIGH_BASELINE, "Sometimes: the rule helps, but not every time.")
+    return Grade(False, "No: the rule did not help. Try plainer wording, or another model.")

@@ -1,0 +1,166 @@
+"""The lab's results: runs, a chart for each measure, and the trials behind each bar."""
+
+from functools import partial
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.widgets import Static
+
+from morrow_tui.common.text import counted
+from morrow_tui.lab import describing
+from morrow_tui.lab.charts import charts_of
+from morrow_tui.lab.record import Record
+from morrow_tui.lab.report import Report, report_of
+from morrow_tui.lab.runs import Run
+from morrow_tui.tui.dialogs.base import Dialog
+from morrow_tui.tui.dialogs.prompts import Confirm
+from morrow_tui.tui.lab.chart import ChartView
+from morrow_tui.tui.lab.starting import start_run
+from morrow_tui.tui.lab.trials import TrialsScreen, trials_table
+from morrow_tui.tui.pane import Pane
+from morrow_tui.tui.text import MUTED, WARN, ago, joined, line, lines, plain
+from morrow_tui.tui.widgets.panel import Panel
+from morrow_tui.tui.widgets.table import Column, Table
+
+_POLL_SECONDS = 2
+_NO_RUNS = (
+    "No runs yet. Press n to run a fixture, or use `morrow eval trials`.\n"
+    "To try one of your own lessons on a model, press o on it in Lessons."
+)
+
+
+class LabPane(Pane):
+    HELP = (
+        "Experiments on whether lessons are selected and obeyed. Left and right change the measure. "
+        "Enter, or a click on a number, opens the trials behind it. A bar's 95% interval runs from ├ to ┤. "
+        "Runs are kept apart from your lessons, and a stopped one resumes when it is started again."
+    )
+    FIRST_FOCUS = "#bars"
+    SCOPED_CSS = False
+    DEFAULT_CSS = """
+    LabPane #lab-top { height: 9; }
+    LabPane #runs, LabPane #about { width: 1fr; height: 100%; }
+    LabPane #behind { height: 1fr; }
+    LabPane #caveat { display: none; height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
+    .-short LabPane #lab-top { height: 5; }
+    .-short LabPane #behind, .-short LabPane #about, .-narrow LabPane #about { display: none; }
+    .-short LabPane #caveat, .-narrow LabPane #caveat { display: block; }
+    .-tall LabPane ChartView { height: 17; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("right,l", "step(1)", "Measure", key_display="←→", tooltip="Show the next measure"),
+        Binding("left,h", "step(-1)", "Previous measure", show=False),
+        Binding("n", "start", "New run", tooltip="Run a fixture on a model, or resume it"),
+        Binding("i", "about", "About", tooltip="Show the run's models, cutoffs and warnings"),
+        Binding("x", "delete", "Delete", tooltip="Delete the run and its trials"),
+        Binding("escape", "stop", "Stop the run", show=False),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._record, self._seen = Record(), (-1, -1)
+        self._runs: Table[Run] = Table(
+            Column("", lambda run: line(str(run.id), MUTED), width=3, right=True),
+            Column("", lambda run: run.plan.name, share=2),
+            Column(
+                "", lambda run: line(", ".join(m.split(":", 1)[-1] for m in run.plan.models), MUTED), share=3
+            ),
+            Column("", lambda run: line(describing.run_state(run), "" if run.finished else WARN), width=17),
+            Column("", lambda run: line(ago(run.started), MUTED), width=10, right=True),
+            key=lambda run: run.id,
+            empty=_NO_RUNS,
+            id="runs",
+            classes="box",
+        )
+        self._runs.border_title = "Runs"
+        self._about, self._chart, self._caveat = Panel("About", id="about"), ChartView(), Static(id="caveat")
+        self._behind = trials_table(lambda: self._chart.bar.grade if self._chart.bar else "", id="behind")
+        self._behind.border_title = "The trials behind it"
+
+    def compose(self) -> ComposeResult:
+        with Horizontal(id="lab-top"):
+            yield self._runs
+            yield self._about
+        yield self._chart
+        yield self._caveat
+        yield self._behind
+
+    def on_mount(self) -> None:
+        self.set_interval(_POLL_SECONDS, lambda: self.reload() if self.display else None)
+
+    def reload(self) -> None:
+        if (stamp := self._record.stamp()) != self._seen:
+            self._seen = stamp
+            self.jobs.run(lambda job: self._record.runs(), self._list, group="runs")
+
+    def on_table_highlighted(self, event: Table.Highlighted) -> None:
+        if event.table is self._runs:
+            self._load()
+        elif event.table is not self._behind:
+            self._behind.show(self._chart.bar.trials if self._chart.bar else (), cursor=0)
+
+    def on_table_chosen(self, event: Table.Chosen) -> None:
+        if event.table is self._runs:
+            self.take_focus()
+        elif bar := self._chart.bar:
+            first = self._behind.current if event.table is self._behind else None
+            self.app.push_screen(TrialsScreen(self._chart.measure, bar, first))
+
+    def action_step(self, step: int) -> None:
+        self._chart.step(step)
+
+    def action_start(self) -> None:
+        if self.jobs.running("trials"):
+            return self.shell.tell("A run is under way. Esc stops it.")
+        start_run(self, self._record, self.reload)
+
+    def action_stop(self) -> None:
+        if self.jobs.running("trials"):
+            self.jobs.stop("trials")
+            self.shell.tell("Stopped. Start the same run to resume it.")
+
+    def action_about(self) -> None:
+        if run := self._runs.current:
+            self.app.push_screen(_About(describing.run_title(run), self._about.text))
+
+    def action_delete(self) -> None:
+        if self.jobs.running("trials"):
+            return self.shell.tell("A run is under way. Esc stops it.")
+        if run := self._runs.current:
+            delete = partial(self.jobs.run, lambda job: self._record.delete(run.id), lambda _: self.reload())
+            question = f"Delete {counted(run.answered + run.errors, 'stored trial')}? This cannot be undone."
+            self.app.push_screen(Confirm(describing.run_title(run), question, "Delete", delete))
+
+    def _list(self, runs: list[Run]) -> None:
+        is_new = bool(runs) and all(run.id != runs[0].id for run in self._runs.items)
+        before = self._runs.current
+        self._runs.show(runs, cursor=0 if is_new else None)
+        if self._runs.current == before:  # Its grades may have changed all the same.
+            self._load()
+
+    def _load(self) -> None:
+        run = self._runs.current
+        self.jobs.run(
+            lambda job: run and report_of(run, self._record.trials(run.id)), self._draw, group="report"
+        )
+
+    def _draw(self, report: Report | None) -> None:
+        warnings = [plain(f"! {warning}", WARN) for warning in report.warnings] if report else []
+        facts = describing.run_facts(report.run) if report else {}
+        self._about.show(lines(*warnings, *(joined(plain(k, MUTED), v, by=" ") for k, v in facts.items())))
+        self._caveat.update(warnings[0] if warnings else "")
+        self._chart.show(charts_of(report) if report else [])
+
+
+class _About(Dialog[None]):
+    def __init__(self, title: str, text: Content) -> None:
+        super().__init__(title)
+        self._text = text
+
+    def body(self) -> ComposeResult:
+        panel = Panel(classes="fitted")
+        panel.show(self._text)
+        yield panel
