@@ -10,8 +10,8 @@ _JOINT = re.compile(
     r"|\s+(?:(?:oh\s+)?and|then|also|plus|btw|as well as|along with|followed by)\s+",
     re.I,
 )
-_STRONG_JOINT = re.compile(r";|\+|\d|\b(?:then|also|plus|btw|well|along|followed|oh)\b", re.I)
-_NEW_THING = re.compile(r"(?:an?|some|another|my|a few|two|three|five|ten)\s", re.I)
+_STRONG_JOINT = re.compile(r";|\+|\d|, and|\b(?:then|also|plus|btw|well|along|followed|oh)\b", re.I)
+_NEW_THING = re.compile(r"(?:an?|the|some|another|my|our|one|two|three|five|ten)\s", re.I)
 _RULED_OUT = re.compile(
     r"""(?:^|(?<=[.,;:!?—–(-])|(?<=\bbut\b))\s*(?:(?:and|but|please|so)\ )?
         (?:no|not|skip|forget|never\ ?mind|ignore|nothing\ to
@@ -34,12 +34,22 @@ def clauses(sentence: str) -> list[str]:
     found, start = [], 0
     for joint in _JOINT.finditer(sentence):
         before, after = sentence[start : joint.start()], sentence[joint.end() :]
-        new_thing = _NEW_THING.match(after) and "and" in joint[0].lower()
-        cuts = cues.opens_as_request(after) or _STRONG_JOINT.search(joint[0]) or new_thing
-        if cuts and len(before.split()) >= 2 and len(after.split()) >= 2:
+        if _parts_requests(before, joint[0], after):
             found.append(before)
             start = joint.end()
     return [*found, sentence[start:]]
+
+
+def _parts_requests(before: str, joint: str, after: str) -> bool:
+    first, second = cues.content_words(before), cues.content_words(after)
+    if not (first and second and " " in before.strip()) or cues.goes_on_describing(after):
+        return False
+    if joint.strip() == ",":
+        # "Ink on my shirt, how do I get it out?" is one request: the question has no subject of its own.
+        return second > 1 and (cues.opens_as_request(after) or (first > 1 and bool(_NEW_THING.match(after))))
+    if joint.strip().lower() == "and" and (_NEW_THING.match(after) or min(first, second) >= 3):
+        return True
+    return cues.opens_as_request(after) or bool(_STRONG_JOINT.search(joint))
 
 
 def without_ruled_out(text: str) -> str:

@@ -30,12 +30,14 @@ _AS_NOUN = _any_of("is are was were has have had of will would can says said sho
 _VERB = rf"{_any_of(' '.join(sorted(VERBS)))}\b(?![-:'’])(?! {_AS_NOUN}\b)"
 OBJECT = _any_of("me us a an the my our this that these those it them up out some how what why whether to")
 QUESTION_WORD = r"(?:(?:what|how|where|who)(?:['’]?s)?|why|which)\b"
-_AUXILIARY = _any_of("can could would will should shall do does did is are am was were may has have must isn't")
+_AUXILIARY = _any_of(
+    "can could would will should shall do does did is are am was were may has have must isn't"
+)
 SUBJECT = _any_of("i you u we it there this that these those he she they my our the a an anyone someone")
 ASKING = rf"(?:{_AUXILIARY} {SUBJECT}\b|when {_AUXILIARY}\b|any \w+)"
 WANTING = (
-    r"(?:i|we)(?:['’]d| would|['’]ll| will)?(?: (?:also|just|really|still|now|only|could))*"
-    r" (?:need|want|like|love|appreciate|use)\b"
+    r"(?:(?:i|we)(?:['’]ll| will)?(?: (?:also|just|really|still|now|only))* (?:need|want|could (?:use|do with))"
+    r"|(?:i|we)(?:['’]d| would)(?: (?:also|just|really|still|now))* (?:like|love|appreciate))\b"
 )
 LEAD_IN = _any_of(
     """and also then now so but ok okay oh just please pls plz kindly anyway first firstly second secondly third
@@ -43,17 +45,23 @@ LEAD_IN = _any_of(
     right well instead only simply maybe additionally while_you['’]re_at_it on_another_note by_the_way"""
 )
 _LEAD_INS = rf"[\W\d]*(?:{LEAD_IN}\b[\s,:]*)*"
-_OPENS_AS_REQUEST = re.compile(rf"{_LEAD_INS}(?:{_VERB}|{QUESTION_WORD}|{ASKING}|{WANTING}|need\b|looking for)", re.I)
+_OPENS_AS_REQUEST = re.compile(
+    rf"{_LEAD_INS}(?:{_VERB}|{QUESTION_WORD}|{ASKING}|{WANTING}|need\b|looking for)", re.I
+)
 _HOLDS_REQUEST = re.compile(
     rf"\?\W*$|\b(?:please|pls|plz|help me|(?:can|could|would) (?:you|u)|how (?:do|can|should) (?:i|we)|{WANTING})\b"
-    rf"|[,:;—–] (?:{LEAD_IN} )*(?:{_VERB} {OBJECT}\b|{QUESTION_WORD}|{ASKING})",
+    rf"|[,:;—–] (?:{LEAD_IN} )*(?:{_VERB} {OBJECT}\b|(?!wh(?:ich|o|ere)\b){QUESTION_WORD}|{ASKING})"
+    r"|^\s*(?:[-*•]|\d[.)]) |^\W*(?:also|separately|plus|oh and|on another note|second(?:ly)?),? ",
     re.I,
+)
+_DESCRIBING = re.compile(
+    r"(?:which|who)\b(?![^.!]*\?)|who \w+ed\b|(?:why|where|how|what) (?:i|we|he|she|they)\b", re.I
 )
 _ABOUT_WORDING = re.compile(
     r"\b(?:translat|summar|proof-?read|paraphras|rephras|reword|spell|typos?\b|grammar|grammatic|classif|tl;?dr"
     r"|how many (?:words|letters|characters|sentences)|(?:word|character) count|count the|sentiment|gist\b|boil"
     r"|(?:in|into|to) (?:english|french|german|spanish|italian|portuguese|json|csv|upper ?case|capitals)\b"
-    r"|phishing|scam|spam|verbatim|repeat\b)",
+    r"|phishing|scam|spam|\btone of|verbatim|repeat\b)",
     re.I,
 )
 _POINTS_AT_TEXT = re.compile(r"\b(?:this|these|following|below|above|here|attached|pasted)\b|:\s*$", re.I)
@@ -87,6 +95,11 @@ _WORD = re.compile(r"[^\W\d_]+")
 
 def opens_as_request(text: str) -> bool:
     return bool(_OPENS_AS_REQUEST.match(text))
+
+
+def goes_on_describing(text: str) -> bool:
+    """Whether a question word only opens a relative or reported clause: "which is worse", "why I left"."""
+    return bool(_DESCRIBING.match(text))
 
 
 def is_request(text: str) -> bool:

@@ -13,8 +13,10 @@ from morrow_tui.store.weights import Space
 Embed = Callable[[Sequence[str]], Vectors]
 RECIPE = 1
 """Raise this when views or features change, so that stores are told to refit."""
-PAIR_SCALE = 0.6
+_PAIR_SCALE = 0.4
 """A pair counts for less than a word, since most pairs are seen only once."""
+_USUAL_LENGTH, _DILUTION = 18.0, 0.4
+"""A text of the usual tf-idf length becomes a unit vector. In a longer one a telling word fades only in part."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,19 +28,25 @@ class Features:
         positions = list(rows)
         return Features(self.meaning[positions], [self.words[at] for at in positions])
 
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __add__(self, other: "Features") -> "Features":
+        return Features(np.concatenate([self.meaning, other.meaning]), self.words + other.words)
+
 
 def meaning_of(vectors: Vectors, space: Space) -> Vectors:
     # Examples' vectors are stored at half precision. Rounding here makes gates and live prompts agree.
     rounded = vectors.astype(np.float16).astype(np.float32)
-    return unit_rows((rounded - space.centre) @ space.transform)
+    return unit_rows(rounded - space.centre)
 
 
 def words_of(text: str, space: Space) -> dict[str, float]:
-    """Unit-length tf-idf, counting each term once."""
+    """Tf-idf, counting each term once."""
     idf, unseen = space.idf, space.unseen_idf
-    weights = {term: idf.get(term, unseen) * (PAIR_SCALE if " " in term else 1.0) for term in terms(text)}
-    length = math.hypot(*weights.values()) or 1.0
-    return {term: weight / length for term, weight in weights.items()}
+    weights = {term: idf.get(term, unseen) * (_PAIR_SCALE if " " in term else 1.0) for term in terms(text)}
+    divisor = _USUAL_LENGTH * (math.hypot(*weights.values()) / _USUAL_LENGTH) ** _DILUTION or 1.0
+    return {term: weight / divisor for term, weight in weights.items()}
 
 
 def features_of(texts: Sequence[str], embed: Embed, space: Space) -> Features:

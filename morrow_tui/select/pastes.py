@@ -35,7 +35,7 @@ class Parts:
 
 def separate(prompt: str) -> Parts:
     own, pasted = _by_lines(_shortened(prompt.strip().replace("\r\n", "\n")))
-    own, introduced = _by_introduction(own)
+    own, introduced = _by_introduction(own, has_paste=bool(pasted))
     own = _without_quoted_orders(own)
     pasted = f"{introduced}\n{pasted}".strip()
     return Parts(own, pasted) if re.search(r"\w", own) else Parts("", pasted or prompt[:_EDGE])
@@ -49,7 +49,12 @@ def _shortened(prompt: str) -> str:
     for at, piece in enumerate(middle.split("```", _MAX_MIDDLE_LINES)):
         kept += ["```"] if at else []
         if (at % 2 == 1) == fenced:
-            lines = (match[0] for match, _ in zip(_LINE_IN_THE_MIDDLE.finditer(piece), range(_MAX_MIDDLE_LINES), strict=False))
+            lines = (
+                match[0]
+                for match, _ in zip(
+                    _LINE_IN_THE_MIDDLE.finditer(piece), range(_MAX_MIDDLE_LINES), strict=False
+                )
+            )
             kept += [line for line in lines if cues.opens_as_request(line)][:3]
     return "\n".join([head, *kept, tail])
 
@@ -76,26 +81,47 @@ def _by_lines(prompt: str) -> tuple[str, str]:
 def _is_machine_text(line: str) -> bool:
     if _MACHINE_LINE.match(line):
         return True
-    return len(_LETTER.findall(" ".join(line.split()))) < 0.72 * len(line.strip()) and not cues.is_request(line)
+    return len(_LETTER.findall(" ".join(line.split()))) < 0.72 * len(line.strip()) and not cues.is_request(
+        line
+    )
 
 
-def _by_introduction(own: str) -> tuple[str, str]:
+def _by_introduction(own: str, *, has_paste: bool) -> tuple[str, str]:
     """Prose is pasted when a short request before or after it says so: "summarise this:", "the above"."""
     paragraphs = own.split("\n\n") if "\n\n" in own else own.split("\n")
+    if len(paragraphs[-1]) > _MAX_REQUEST_PARAGRAPH and "\n" in paragraphs[-1]:
+        paragraphs[-1:] = paragraphs[-1].rsplit("\n", 1)
     first, last = paragraphs[0], paragraphs[-1]
     opening, colon, rest = own.partition(": ")
-    if colon and "\n" not in opening and len(opening) < 200 and cues.is_request(opening) and _takes_a_text(opening):
+    if (
+        colon
+        and "\n" not in opening
+        and len(opening) < 200
+        and cues.is_request(opening)
+        and _takes_a_text(opening)
+    ):
         return opening, rest
     if len(paragraphs) < 2:
         return own, ""
     opens, closes = (len(p) <= _MAX_REQUEST_PARAGRAPH and _has_request(p) for p in (first, last))
-    if opens and (cues.points_at_text(first) or cues.is_about_wording(first)) and not _lists_requests(first, own):
+    if has_paste and closes and len(paragraphs) == 2 and not cues.is_about_wording(first):
+        return own, ""
+    if (
+        opens
+        and (cues.points_at_text(first) or cues.is_about_wording(first))
+        and not _lists_requests(first, own)
+    ):
         # An order at the end of a pasted text is part of it, unless it is plainly about that text.
         resumes = closes and len(paragraphs) > 2 and not cues.is_about_wording(first)
         body = paragraphs[1:-1] if resumes else paragraphs[1:]
         return f"{first}\n{last}" if resumes else first, "\n".join(body)
-    if closes and len(own) > 2 * _MAX_REQUEST_PARAGRAPH - len(last):
-        return (f"{first}\n{last}", "\n".join(paragraphs[1:-1])) if opens else (last, "\n".join(paragraphs[:-1]))
+    refers_up = cues.is_about_wording(last) or re.search(r"\babove\b", last)
+    if closes and len(own) - len(last) > (
+        _MAX_REQUEST_PARAGRAPH // 2 if refers_up else _MAX_REQUEST_PARAGRAPH
+    ):
+        if opens and not refers_up:
+            return f"{first}\n{last}", "\n".join(paragraphs[1:-1])
+        return last, "\n".join(paragraphs[:-1])
     if opens and len(own) - len(first) > _MAX_REQUEST_PARAGRAPH and not _lists_requests(first, own):
         return first, "\n".join(paragraphs[1:])
     return own, ""
@@ -111,9 +137,9 @@ def _has_request(paragraph: str) -> bool:
 
 def _lists_requests(first: str, own: str) -> bool:
     """ "Please do the following:" introduces the user's own requests."""
-    return bool(re.search(r"\b(?:do|things?|tasks?|questions?|jobs?|with)\b[\w ]{0,20}:\s*$", first, re.I)) and bool(
-        re.search(r"^\s*(?:[-*•]|\d+[.)]) ", own, re.M)
-    )
+    return bool(
+        re.search(r"\b(?:do|things?|tasks?|questions?|jobs?|with)\b[\w ]{0,20}:\s*$", first, re.I)
+    ) and bool(re.search(r"^\s*(?:[-*•]|\d+[.)]) ", own, re.M))
 
 
 def _without_quoted_orders(own: str) -> str:

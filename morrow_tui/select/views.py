@@ -11,9 +11,10 @@ _SHORT = 320
 _MAX_VIEW = 400
 _MAX_REQUESTS = 6
 _PASTE_SAMPLE = 240
-HANDICAPS = {"whole": 0.0, "request": 0.0, "clause": 0.5, "context": 1.0, "paste": 1.0, "follow-up": 0.0}
+HANDICAPS = {"whole": 0.0, "follow-up": 0.0, "request": 0.4, "clause": 0.7, "context": 2.0, "paste": 1.75}
 """Taken off the logit, since each extra view is one more chance to fire by accident."""
-_DOUBT = 2.0
+_DOUBT = 4.0
+"""The further handicap of a follow-up view on a prompt that may well stand alone."""
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,13 @@ def views_of(prompt: str, previous: str = "") -> list[View]:
     if parts.pasted:
         views = _with_paste(views, parts)
     if previous.strip() and (need := _dependence(prompt)) and (earlier := views_of(previous)):
-        follow_up = _view(f"{earlier[0].text[:_SHORT]} {prompt}", "follow-up", _DOUBT * (1 - need))
-        views.insert(0 if need == 1 else len(views), follow_up)
-    return list({view.text: view for view in reversed(views)}.values())[::-1]
+        text = f"{earlier[0].text[:_SHORT]} {prompt}".strip()
+        views.insert(0 if need == 1 else len(views), View(text, "follow-up", _DOUBT * (1 - need)))
+    firsts: dict[str, View] = {}
+    for view in views:
+        firsts.setdefault(view.text, view)
+    # "What do I do here?" means nothing alone, so it counts only when there is nothing else to go on.
+    return [view for view in firsts.values() if cues.content_words(view.text)] or views[:1]
 
 
 def leans_on_history(prompt: str) -> bool:
@@ -47,8 +52,8 @@ def _dependence(prompt: str) -> float:
     return cues.dependence(prompt, asked[-1]) if asked else 1.0
 
 
-def _view(text: str, kind: str, doubt: float = 0.0) -> View:
-    return View(text.strip()[: 2 * _MAX_VIEW if kind == "follow-up" else _MAX_VIEW], kind, HANDICAPS[kind] + doubt)
+def _view(text: str, kind: str, *, trusted: bool = False) -> View:
+    return View(text.strip()[:_MAX_VIEW], kind, 0.0 if trusted else HANDICAPS[kind])
 
 
 def _own_views(own: str) -> list[View]:
@@ -56,41 +61,57 @@ def _own_views(own: str) -> list[View]:
     asking = [at for at, sentence in enumerate(parts) if cues.is_request(sentence[:_MAX_VIEW])]
     if len(asking) > _MAX_REQUESTS:
         asking = asking[: _MAX_REQUESTS // 2] + asking[-_MAX_REQUESTS // 2 :]
-    if len(own) <= _SHORT:
-        views = [_view(own, "whole")]
-        if len(asking) > 1:
-            starts = [0, *(at + 1 for at in asking[:-1])]
-            views += [_view(" ".join(parts[a : b + 1]), "clause") for a, b in zip(starts, asking, strict=True)]
-        asking = asking if len(parts) < 3 or asking else list(range(len(parts)))[:_MAX_REQUESTS]
-        return views + _clause_views([parts[at] for at in asking] or parts)
+    return _short_views(own, parts, asking) if len(own) <= _SHORT else _long_views(own, parts, asking)
+
+
+def _short_views(own: str, parts: list[str], asking: list[int]) -> list[View]:
+    """The whole, and each of several requests together with the sentences that lead up to it."""
+    views = [_view(own, "whole")]
+    if len(asking) > 1:
+        starts = [0, *(at + 1 for at in asking[:-1])]
+        views += [_view(" ".join(parts[a : b + 1]), "request") for a, b in zip(starts, asking, strict=True)]
+    if len(parts) > 1:
+        # A second request need not look like one: "The wrapper is missing docstrings too."
+        told = [part for at, part in enumerate(parts[:_MAX_REQUESTS]) if at not in asking]
+        views += [_view(part, "context") for part in told if cues.content_words(part) > 1]
+    return views + _clause_views([parts[at] for at in asking] or parts[:_MAX_REQUESTS])
+
+
+def _long_views(own: str, parts: list[str], asking: list[int]) -> list[View]:
+    """In a long text only the requests count in full. The sentence beside one may say what "it" is."""
     if not asking:
-        return [_view(own, "whole"), _view(parts[0], "context"), _view(parts[-1], "context")]
-    views = [_view(" ".join(parts[at] for at in asking), "request")]
+        return [_view(own, "context"), _view(parts[0], "context"), _view(parts[-1], "clause")]
+    views = [_view(" ".join(parts[at] for at in asking), "request", trusted=True)]
     views += _clause_views([parts[at] for at in asking])
     for at in asking:
-        vague = cues.content_words(parts[at]) <= 3
-        near = " ".join([*(before[-200:] for before in parts[max(at - 1, 0) : at]), parts[at]] if at else parts[:2])
-        views.append(_view(near, "context", -HANDICAPS["context"] if vague else 0.0))
+        near = f"{parts[at - 1][-200:]} {parts[at]}" if at else " ".join(parts[:2])
+        views.append(_view(near, "context", trusted=cues.content_words(parts[at]) <= 3))
     return views
 
 
 def _clause_views(requests: list[str]) -> list[View]:
     pieces = [piece for sentence in requests for piece in clauses(sentence[: 2 * _MAX_VIEW])]
-    return [_view(piece, "clause") for piece in pieces[: _MAX_REQUESTS + 2] if cues.content_words(piece)]
+    several = sum(map(cues.is_request, pieces)) > 1
+    return [
+        _view(piece, "request" if several and cues.content_words(piece) > 1 else "clause")
+        for piece in pieces[: _MAX_REQUESTS + 2]
+    ]
 
 
 def _with_paste(views: list[View], parts: Parts) -> list[View]:
     """What is pasted may say what a request is about ("fix this"), but its own orders count for nothing."""
     if not views:
-        return [_view(parts.pasted, "whole")]
+        # A request full of code can pass for a pasted line. It would stand at one end.
+        lines = [line for line in parts.pasted.splitlines() if line.strip()] or [""]
+        return [_view(parts.pasted, "whole"), _view(lines[0], "clause"), _view(lines[-1], "clause")]
     request = views[0].text[:_SHORT]
     if cues.is_about_wording(request):
         return views
-    doubt = -HANDICAPS["paste"] if cues.content_words(request) <= 1 else 0.0
+    vague = cues.content_words(request) <= 1
     ends = (parts.pasted[: 2 * _PASTE_SAMPLE], parts.pasted[-_PASTE_SAMPLE:])
     head, tail = (" ".join(s for s in sentences(end) if not _is_order(s)) for end in ends)
     samples = [head[:_PASTE_SAMPLE], *([tail] if len(parts.pasted) > _PASTE_SAMPLE else [])]
-    return views + [_view(f"{request} {sample}", "paste", doubt) for sample in samples if sample]
+    return views + [_view(f"{request} {sample}", "paste", trusted=vague) for sample in samples if sample]
 
 
 def _is_order(sentence: str) -> bool:

@@ -24,8 +24,7 @@ def m001_lessons(db: Database) -> None:
         "CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL)",
         """CREATE TABLE space (
             key TEXT PRIMARY KEY, encoder TEXT NOT NULL, identity TEXT NOT NULL, recipe INTEGER NOT NULL,
-            probe BLOB NOT NULL, centre BLOB NOT NULL, transform BLOB NOT NULL,
-            idf TEXT NOT NULL, unseen_idf REAL NOT NULL)""",
+            probe BLOB NOT NULL, centre BLOB NOT NULL, idf TEXT NOT NULL, unseen_idf REAL NOT NULL)""",
         """CREATE TABLE lessons (
             id TEXT PRIMARY KEY, workspace TEXT NOT NULL,
             status TEXT NOT NULL CHECK (status IN ('live', 'paused')),

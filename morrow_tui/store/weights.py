@@ -26,7 +26,6 @@ class Space:
     probe: Floats
     """The encoder's vector for a fixed sentence, which gives away another model under the same name."""
     centre: Floats
-    transform: Floats
     idf: Mapping[str, float]
     unseen_idf: float
 
@@ -62,18 +61,16 @@ def get_space(connection: sqlite3.Connection) -> Space | None:
     row = connection.execute("SELECT * FROM space").fetchone()
     if row is None:
         return None
-    key, encoder, identity, recipe, probe, centre, transform, idf, unseen = row
-    mean = _floats(centre)
-    matrix = _floats(transform, "<f2").reshape(len(mean), -1)
-    return Space(key, encoder, identity, recipe, _floats(probe), mean, matrix, json.loads(idf), unseen)
+    key, encoder, identity, recipe, probe, centre, idf, unseen = row
+    return Space(key, encoder, identity, recipe, _floats(probe), _floats(centre), json.loads(idf), unseen)
 
 
 def put_space(db: "Database", space: Space) -> None:
-    arrays = [_blob(space.probe), _blob(space.centre), _blob(space.transform, "<f2")]
+    arrays = [_blob(space.probe), _blob(space.centre)]
     idf = json.dumps(space.idf, separators=(",", ":"))
     db.execute("DELETE FROM space")
     db.execute(
-        "INSERT INTO space VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO space VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         [space.key, space.encoder, space.identity, space.recipe, *arrays, idf, space.unseen_idf],
     )
 

@@ -17,12 +17,10 @@ from morrow_tui.teach.bank import asides, bank_hash, situations
 from morrow_tui.teach.bank_vectors import bank_vectors, cached_bank_vectors
 
 NO_SITUATION = -1
-_SHRINKAGE = 1.0
-_MAX_DIMENSIONS = 768
 
 
 def build_space(encoder: Encoder, vectors: Mapping[str, Vectors]) -> Space:
-    groups = [np.array([vectors[text] for text in s.prompts], dtype=np.float64) for s in situations()]
+    prompts = np.array([vectors[text] for s in situations() for text in s.prompts], dtype=np.float64)
     texts = [text for s in situations() for text in (*s.prompts, *s.near_misses)]
     counts = Counter(term for text in texts for term in terms(text))
     idf = {term: round(math.log(len(texts) / count), 2) for term, count in counts.items() if count > 1}
@@ -32,19 +30,11 @@ def build_space(encoder: Encoder, vectors: Mapping[str, Vectors]) -> Space:
         identity=encoder.identity,
         recipe=RECIPE,
         probe=vectors[PROBE],
-        centre=np.concatenate(groups).mean(axis=0).astype(np.float32),
-        transform=_whitening(groups),
+        centre=prompts.mean(axis=0).astype(np.float32),
         idf=idf,
-        unseen_idf=round(math.log(len(texts)), 2),
+        # A word that the bank lacks is often a name that never comes again, so it counts as only fairly rare.
+        unseen_idf=round(0.8 * math.log(len(texts)), 2),
     )
-
-
-def _whitening(groups: list[np.ndarray]) -> Vectors:
-    """Shrinks the directions along which prompts of one situation differ: wording, tone, incidental detail."""
-    spread = np.concatenate([group - group.mean(axis=0) for group in groups])
-    variances, axes = np.linalg.eigh(spread.T @ spread / len(spread))
-    scales = (variances / variances.mean() + _SHRINKAGE) ** -0.5
-    return np.asarray((axes * scales).astype(np.float16), dtype=np.float32)
 
 
 class Background:
@@ -62,7 +52,8 @@ class Background:
         self.positions = {s.id: at for at, s in enumerate(bank)}
         prompts = self.features.meaning[self.is_prompt]
         starts = np.unique(self.situation[self.is_prompt], return_index=True)[1]
-        self.centroids = unit_rows(np.add.reduceat(prompts, starts))
+        self.means = np.add.reduceat(prompts, starts) / np.diff([*starts, len(prompts)]).reshape(-1, 1)
+        self.centroids = unit_rows(self.means)
 
     def meaning(self, bank_texts: list[str]) -> Vectors:
         return meaning_of(np.array([self.vectors[text] for text in bank_texts]), self.space)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -38,6 +39,18 @@ class Material:
         starts = np.searchsorted(self.reading.owners, examples)
         return [int(at) for at, example in zip(starts, examples, strict=True) if self._has_view(at, example)]
 
+    def telling_views(self, positives: Sequence[int]) -> list[int]:
+        """One view for each positive. A pinned prompt may ask for other things too, so it gives its nearest."""
+        views = self.main_views(positives)
+        reading = self.reading
+        for at, view in enumerate(views):
+            if self.lesson.examples[example := reading.owners[view]].pinned:
+                choices = self.all_views([example])
+                handicaps = np.array([reading.views[choice].handicap for choice in choices])
+                nearness = reading.features.meaning[choices] @ self.centroid - 0.05 * handicaps
+                views[at] = choices[int(np.argmax(nearness))]
+        return views
+
     def all_views(self, examples: Sequence[int]) -> list[int]:
         return np.flatnonzero(np.isin(self.reading.owners, examples)).tolist()
 
@@ -48,9 +61,12 @@ class Material:
             if example.positive == positive and (example.pinned or not example.held_out)
         ]
 
-    @property
+    def own_rows(self, *, positive: bool) -> Features:
+        return self.reading.features.take(self.main_views(self.training(positive=positive)))
+
+    @cached_property
     def centroid(self) -> Vectors:
-        return unit_rows(self.reading.features.meaning[self.main_views(self.training(positive=True))].sum(0))
+        return unit_rows(self.own_rows(positive=True).meaning.sum(0))
 
     def _has_view(self, view: int, example: int) -> bool:
         return view < len(self.reading.owners) and self.reading.owners[view] == example

@@ -1,60 +1,78 @@
 """Choosing a head's borrowed negatives, from the bank and from neighbouring lessons."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from morrow_tui.models.encoder import Vectors
 from morrow_tui.select.features import Features
 from morrow_tui.teach.background import Background
 from morrow_tui.teach.material import Material
 
-_HARD, _SAMPLED, _BORROWED = 250, 250, 150
-_SHARED = 0.7
+_NEAREST, _SAMPLED, _UNRELATED = 120, 100, 600
+_BORROWED_POSITIVES, _BORROWED_NEAR_MISSES = 100, 80
+_SHARED_SITUATION = 0.6
+"""The lesson may well apply to a situation this close, so that situation's prompts are no negatives."""
+_LEAST_LIKENESS = 0.1
+
+Closeness = Callable[[Vectors], Vectors]
 
 
 @dataclass(frozen=True, eq=False)
 class Negatives:
-    bank_rows: NDArray[np.intp]
-    bank_weights: NDArray[np.float64]
+    nearest: Features
+    sampled: Features
+    """A sample of the rest of the bank, which stands for all of it."""
     unrelated_rows: NDArray[np.intp]
-    """Bank prompts that the head is not trained on, and to which the lesson should not apply."""
-    borrowed: Features
+    """Bank texts that the head is not trained on, and to which the lesson should not apply."""
+    others_positives: Features
+    others_near_misses: Features
     lenders: tuple[str, ...]
-    distinct: tuple[Material, ...]
-    """The neighbours whose trigger is not this lesson's."""
+
+
+def closeness_to(material: Material, positives: Sequence[int]) -> Closeness:
+    """How near texts are to these positives: 0 is unrelated, and 1 is as near as they are to each other."""
+    own = material.reading.features.meaning[material.main_views(positives)]
+    pairs = len(own) * (len(own) - 1)
+    likeness = max(float((own @ own.T).sum() - len(own)) / pairs, _LEAST_LIKENESS) if pairs else 0.5
+    probe = own.mean(axis=0) / np.float32(likeness)
+    return lambda meaning: meaning @ probe
 
 
 def choose_negatives(
     material: Material, positives: Sequence[int], background: Background, neighbours: Sequence[Material]
 ) -> Negatives:
-    own = material.reading.features.meaning[material.main_views(positives)]
-    probe = own.mean(axis=0)
-    typical = max(float(((own @ own.T).sum() - len(own)) / max(len(own) * (len(own) - 1), 1)), 0.15)
-    closeness = background.features.meaning @ probe / typical
-    means = np.bincount(background.situation[background.is_prompt], closeness[background.is_prompt]) / 12
-    shared = np.flatnonzero(means > _SHARED)
-    usable = np.flatnonzero(~(np.isin(background.situation, shared) & background.is_prompt) & (closeness < 1))
-    ranked = usable[np.argsort(-closeness[usable], kind="stable")]
-    rest = np.random.default_rng(0).permutation(np.sort(ranked[_HARD:]))
-    rows = np.concatenate([ranked[:_HARD], rest[:_SAMPLED]])
-    weights = np.concatenate([np.ones(_HARD), np.full(_SAMPLED, 3.0)])[: len(rows)]
-    candidates, distinct = [], []
-    for neighbour in neighbours:
-        views = neighbour.main_views(neighbour.training(positive=True))
-        near = neighbour.reading.features.meaning[views] @ probe / typical
-        if near.mean() <= _SHARED:
-            distinct.append(neighbour)
-            candidates += [(-value, view, neighbour) for value, view in zip(near, views, strict=True)]
-    chosen = sorted(candidates, key=lambda row: row[0])[:_BORROWED]
-    borrowed = Features(
-        np.array([n.reading.features.meaning[view] for _, view, n in chosen], dtype=np.float32).reshape(
-            -1, own.shape[1]
-        ),
-        [n.reading.features.words[view] for _, view, n in chosen],
-    )
-    lenders = tuple(sorted({n.lesson.id for _, _, n in chosen}))
+    """`neighbours` are lessons with other triggers."""
+    closeness = closeness_to(material, positives)
+    near = closeness(background.features.meaning)
+    shared = np.isin(background.situation, np.flatnonzero(closeness(background.means) > _SHARED_SITUATION))
+    usable = np.flatnonzero(~(shared & background.is_prompt) & (near < 1))
+    ranked = usable[np.argsort(-near[usable], kind="stable")]
+    rest = np.random.default_rng(0).permutation(np.sort(ranked[_NEAREST:]))
+    theirs, lenders = _borrow(material, neighbours, closeness, positive=True)
+    near_misses, more_lenders = _borrow(material, neighbours, closeness, positive=False)
     return Negatives(
-        rows, weights, np.sort(rest[_SAMPLED : _SAMPLED + 600]), borrowed, lenders, tuple(distinct)
+        background.features.take(ranked[:_NEAREST]),
+        background.features.take(rest[:_SAMPLED]),
+        np.sort(rest[_SAMPLED : _SAMPLED + _UNRELATED]),
+        theirs,
+        near_misses,
+        tuple(sorted(lenders | more_lenders)),
     )
+
+
+def _borrow(
+    material: Material, neighbours: Sequence[Material], closeness: Closeness, *, positive: bool
+) -> tuple[Features, set[str]]:
+    groups = [neighbour.own_rows(positive=positive) for neighbour in neighbours]
+    rows = sum(groups, material.reading.features.take([]))
+    owners = [
+        neighbour.lesson.id for neighbour, group in zip(neighbours, groups, strict=True) for _ in group.words
+    ]
+    near = closeness(rows.meaning)
+    ranked = np.argsort(-near, kind="stable")
+    # A neighbour's near miss may be just what this lesson is for.
+    chosen = ranked[:_BORROWED_POSITIVES] if positive else ranked[near[ranked] < 1][:_BORROWED_NEAR_MISSES]
+    return rows.take(chosen), {owners[at] for at in chosen}
