@@ -37,6 +37,8 @@ def home(tmp_path, monkeypatch, closed_url):
     (tmp_path / "user").mkdir()
     for name in ("MORROW_DB", "MORROW_DISABLE", "OPENAI_API_KEY", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
         monkeypatch.delenv(name, raising=False)
+    for name in [name for name in os.environ if name.startswith("XDG_")] + ["OLLAMA_API_KEY"]:
+        monkeypatch.delenv(name, raising=False)
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path / "user"))
     monkeypatch.setenv("MORROW_HOME", str(tmp_path / "morrow"))

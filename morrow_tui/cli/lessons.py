@@ -27,8 +27,11 @@ _LISTED = ("id", "rule", "status", "when", "workspace", "always", "weak", "revis
 def list_lessons(scope: Scope, everywhere: bool, as_json: bool) -> None:
     """List lessons and drafts."""
     entries = catalog.list_lessons(scope.runtime, None if everywhere else scope.workspace)
+    edited = {draft.id for draft in catalog.list_drafts(scope.runtime, None) if draft.base_revision}
     if as_json:
-        say_json([{key: getattr(entry, key) for key in _LISTED} for entry in entries])
+        say_json(
+            [{key: getattr(e, key) for key in _LISTED} | {"pending_edit": e.id in edited} for e in entries]
+        )
         return
     if not entries:
         warn('No lessons yet. Try: morrow teach "give recipe quantities in grams"')
@@ -36,7 +39,8 @@ def list_lessons(scope: Scope, everywhere: bool, as_json: bool) -> None:
     for entry in entries:
         status = entry.status + (", always" if entry.always else ", weak" if entry.weak else "")
         place = f"  [{one_line(entry.workspace)}]" if entry.workspace else ""
-        say(f"{entry.id:{width}}  {status:14}  {one_line(entry.rule, 100)}{place}")
+        waiting = "  (an edit is waiting)" if entry.id in edited else ""
+        say(f"{entry.id:{width}}  {status:14}  {one_line(entry.rule, 100)}{place}{waiting}")
 
 
 @click.command()
@@ -45,7 +49,7 @@ def list_lessons(scope: Scope, everywhere: bool, as_json: bool) -> None:
 @pass_scope
 def pause(scope: Scope, lesson_id: str) -> None:
     """Stop a lesson from firing, from the next prompt on."""
-    catalog.set_paused(scope.runtime, lesson_id, True, cause=CAUSE)
+    catalog.set_paused(scope.runtime, scope.lesson_id(lesson_id), True, cause=CAUSE)
     say(f"Paused {lesson_id}.")
 
 
@@ -55,7 +59,7 @@ def pause(scope: Scope, lesson_id: str) -> None:
 @pass_scope
 def resume(scope: Scope, lesson_id: str) -> None:
     """Let a paused lesson fire again."""
-    catalog.set_paused(scope.runtime, lesson_id, False, cause=CAUSE)
+    catalog.set_paused(scope.runtime, scope.lesson_id(lesson_id), False, cause=CAUSE)
     say(f"Resumed {lesson_id}.")
 
 
@@ -66,6 +70,7 @@ def resume(scope: Scope, lesson_id: str) -> None:
 @pass_scope
 def erase(scope: Scope, lesson_id: str, yes: bool) -> None:
     """Erase a lesson or a draft without trace."""
+    lesson_id = scope.lesson_id(lesson_id)
     if not yes:
         rule = catalog.get_lesson(scope.runtime, lesson_id).rule
         if not at_terminal():

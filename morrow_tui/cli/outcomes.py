@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-import click
-
 from morrow_tui.cli.shared import say
+from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import one_line
 from morrow_tui.service.committing import Outcome
 
@@ -17,6 +16,7 @@ def outcome_json(outcome: Outcome) -> dict[str, Any]:
     cases = report.misplaced or report.held_out_errors
     return {
         "id": outcome.id,
+        "status": outcome.status,
         "passed": outcome.passed,
         "weak": outcome.passed and report.weak,
         "reasons": report.reasons,
@@ -27,7 +27,11 @@ def outcome_json(outcome: Outcome) -> dict[str, Any]:
 def say_outcome(outcome: Outcome, *, with_cases: bool = True) -> None:
     report = outcome.report
     marks = ", forced" if report.forced else ", weak" if report.weak else ""
-    verdict = f"saved as revision {outcome.revision}{marks}" if outcome.passed else "refused, kept as a draft"
+    verdict = (
+        f"{outcome.status}, revision {outcome.revision}{marks}"
+        if outcome.passed
+        else "refused, kept as a draft"
+    )
     say(" ".join([f"{outcome.draft_id or outcome.id}: {verdict}.", *report.reasons]))
     if report.reasons and (with_cases or not outcome.passed):
         for case in (report.misplaced or report.held_out_errors)[:_CASES_SHOWN]:
@@ -41,7 +45,7 @@ def fail_if_refused(outcomes: Sequence[Outcome]) -> None:
     if refused:
         names = ", ".join(outcome.draft_id for outcome in refused[:5]) + (", …" if len(refused) > 5 else "")
         waivable = any(outcome.report.separated for outcome in refused)
-        raise click.ClickException(
+        raise InputError(
             f"The gates refused {names}. Mend the draft in the app's inbox"
             + (", or waive the held-out check with `morrow approve ID --force`." if waivable else ".")
         )

@@ -10,6 +10,7 @@ from morrow_tui.cli.outcomes import fail_if_refused, outcome_json, say_outcome
 from morrow_tui.cli.shared import (
     CAUSE,
     Scope,
+    force_option,
     json_option,
     pass_scope,
     say,
@@ -17,13 +18,12 @@ from morrow_tui.cli.shared import (
     scope_options,
     show_progress,
 )
-from morrow_tui.common.files import write_private
 from morrow_tui.service import packs
 
 
 @click.command("import")
 @click.argument("file")
-@click.option("--force", is_flag=True, help="Waive the held-out check. This is audited.")
+@force_option
 @json_option
 @scope_options
 @pass_scope
@@ -58,10 +58,11 @@ def import_pack(scope: Scope, file: str, force: bool, as_json: bool) -> None:
 @pass_scope
 def export(scope: Scope, file: str, style: packs.ExportFormat) -> None:
     """Write the workspace's own lessons as a pack, to FILE or standard output."""
-    text = packs.export_lessons(scope.runtime, scope.workspace, style)
     if file != "-":
-        write_private(Path(file), text)
-    elif sys.stdout.isatty():
+        packs.export_to_file(scope.runtime, Path(file), scope.workspace, style)
+        return
+    text = packs.export_lessons(scope.runtime, scope.workspace, style)
+    if sys.stdout.isatty():
         say(text.rstrip("\n"))
     else:
         click.echo(text.encode(), nl=False)

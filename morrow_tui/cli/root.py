@@ -1,5 +1,6 @@
 """The command group. Each command's module is imported only when it is used, to keep `select` quick."""
 
+import errno
 import sys
 from importlib import import_module
 from typing import Any
@@ -58,6 +59,11 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except MorrowError as error:
             raise click.ClickException(printable(str(error))) from None
+        except OSError as error:
+            if error.errno == errno.EPIPE:
+                raise  # Click ends quietly, as `| head` expects.
+            place = f": {error.filename}" if error.filename else ""
+            raise click.ClickException(printable(f"{error.strerror or error}{place}.")) from None
         finally:
             show_progress.clear()
 

@@ -26,7 +26,7 @@ def select(scope: Scope, prompt: str | None, batch_file: str | None, profile: Pr
         return
     if prompt is None or batch_file is not None:
         raise click.UsageError("Give either a PROMPT or --batch FILE.")
-    text = read_text("-") if prompt == "-" else prompt
+    text = read_text("-", lenient=True) if prompt == "-" else prompt
     selection = selecting.select(
         scope.runtime, text, profile=profile, workspace=scope.workspace, source="select"
     )

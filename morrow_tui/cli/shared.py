@@ -34,6 +34,11 @@ class Scope:
         click.get_current_context().find_root().call_on_close(runtime.close)
         return runtime
 
+    def lesson_id(self, typed: str) -> str:
+        from morrow_tui.service.catalog import id_in_sight
+
+        return id_in_sight(self.runtime, typed, self.workspace)
+
 
 pass_scope = click.make_pass_decorator(Scope, ensure=True)
 
@@ -57,6 +62,7 @@ def scope_options(command: Command) -> Command:
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+force_option = click.option("--force", is_flag=True, help="Waive the held-out check. This is audited.")
 
 
 def say(text: str = "") -> None:

@@ -1,5 +1,7 @@
 """Teaching without the screen."""
 
+import shlex
+
 import click
 
 from morrow_tui.cli.outcomes import fail_if_refused, outcome_json, say_outcome
@@ -7,6 +9,7 @@ from morrow_tui.cli.shared import (
     CAUSE,
     Scope,
     at_terminal,
+    force_option,
     json_option,
     pass_scope,
     say,
@@ -15,23 +18,31 @@ from morrow_tui.cli.shared import (
     show_progress,
     warn,
 )
-from morrow_tui.common.errors import ModelError
+from morrow_tui.common.errors import EncoderError, ModelError
 from morrow_tui.common.text import one_line
-from morrow_tui.service import approving, catalog, drafting, reviewing, writing
+from morrow_tui.service import approving, catalog, configuring, drafting, reviewing, writing
+from morrow_tui.service.committing import Outcome
 from morrow_tui.store.records import Draft, Example
 
-force_option = click.option("--force", is_flag=True, help="Waive the held-out check. This is audited.")
+writer_option = click.option(
+    "--writer",
+    default="",
+    metavar="MODEL",
+    help="Who writes the examples: bank, ollama:NAME, openai:NAME or cli:NAME.",
+)
 
 
 @click.command()
 @click.argument("correction")
 @click.option("--yes", is_flag=True, help="Approve without asking.")
-@click.option("--writer", default="", metavar="MODEL", help="bank, ollama:NAME, openai:NAME or cli:NAME.")
+@writer_option
 @click.option(
     "--positive", "positives", multiple=True, metavar="PROMPT", help="A prompt that should get the rule."
 )
 @click.option("--negative", "negatives", multiple=True, metavar="PROMPT", help="A near miss that should not.")
 @click.option("--always/--conditional", default=None, help="Whether every prompt gets it. Default: guessed.")
+@click.option("--glob", "globs", multiple=True, metavar="PATTERN", help="Also fire on files that match.")
+@click.option("--command", "commands", multiple=True, metavar="PATTERN", help="Also fire on such commands.")
 @click.option("--replace", "replacing", default="", metavar="ID", help="Take the place of this lesson.")
 @force_option
 @json_option
@@ -45,24 +56,36 @@ def teach(
     positives: tuple[str, ...],
     negatives: tuple[str, ...],
     always: bool | None,
+    globs: tuple[str, ...],
+    commands: tuple[str, ...],
     replacing: str,
     force: bool,
     as_json: bool,
 ) -> None:
     """Turn a one-line CORRECTION into a lesson. With no terminal and no --yes, it is left as a draft."""
     runtime, asking = scope.runtime, at_terminal() and not yes
+    replacing = replacing and scope.lesson_id(replacing)
+    configuring.check_writer(writer or runtime.settings.writer)
     examples = [Example(text, True) for text in positives] + [Example(text, False) for text in negatives]
     draft = drafting.create_draft(
-        runtime, correction, origin="teach", workspace=scope.workspace, always=always, examples=examples
+        runtime,
+        correction,
+        origin="teach",
+        workspace=scope.workspace,
+        always=always,
+        examples=examples,
+        globs=globs,
+        commands=commands,
     )
     if asking and not writer and not runtime.settings.writer:
-        _pick_writer(scope)
+        pick_writer(scope)
     warn(f"Writer: {writer or writing.current_writer(runtime)}")
     try:
         draft = writing.write_draft(runtime, draft.id, writer=writer, progress=show_progress)
-    except ModelError as error:
-        raise ModelError(f"{error}\nThe draft is kept. `morrow approve {draft.id}` tries again.") from None
-    review = reviewing.review(runtime, draft.id)
+        review = reviewing.review(runtime, draft.id)
+    except (ModelError, EncoderError) as error:
+        retry = _approve_command(scope, draft.id, writer)
+        raise type(error)(f"{error}\nThe draft is kept. `{retry}` tries again.") from None
     _show(draft, review, with_examples=asking)
     if asking and review.conflicts and not replacing:
         rival = review.conflicts[0].lesson.id
@@ -73,41 +96,30 @@ def teach(
             runtime, [draft.id], cause=CAUSE, force=force, replacing=replacing, progress=show_progress
         )
     if as_json:
-        lesson_id = outcomes[0].draft_id or outcomes[0].id if outcomes else draft.id
-        entry = next(entry for entry in catalog.list_lessons(runtime, None) if entry.id == lesson_id)
-        say_json(
-            (outcome_json(outcomes[0]) if outcomes else {})
-            | {key: getattr(entry, key) for key in ("id", "status", "rule", "when", "always")}
-            | {
-                "writer": draft.writer,
-                "situations": draft.situations,
-                "notes": [*draft.notes, *review.warnings],
-            }
-            | {
-                "positives": draft.lesson.texts(positive=True),
-                "negatives": draft.lesson.texts(positive=False),
-            }
-            | {"conflicts": [conflict.lesson.id for conflict in review.conflicts]}
-        )
+        say_json(_draft_json(draft, review, outcomes))
     elif outcomes:
         say_outcome(outcomes[0])
     else:
-        say(f"{draft.id}: kept as a draft. `morrow approve {draft.id}` puts it through the gates.")
+        say(f"{draft.id}: kept as a draft. `{_approve_command(scope, draft.id)}` puts it through the gates.")
     fail_if_refused(outcomes)
 
 
 @click.command()
 @click.argument("draft_ids", metavar="[ID]...", nargs=-1)
 @click.option("--all", "every_draft", is_flag=True, help="Every draft that the workspace sees.")
+@writer_option
 @force_option
 @scope_options
 @pass_scope
-def approve(scope: Scope, draft_ids: tuple[str, ...], every_draft: bool, force: bool) -> None:
+def approve(scope: Scope, draft_ids: tuple[str, ...], every_draft: bool, writer: str, force: bool) -> None:
     """Put drafts through the gates, first writing examples for those that still lack them."""
     if bool(draft_ids) == every_draft:
         raise click.UsageError("Give either draft ids or --all.")
-    ids = list(draft_ids) or [draft.id for draft in catalog.list_drafts(scope.runtime, scope.workspace)]
-    failures = writing.write_queue(scope.runtime, ids, progress=show_progress)
+    ids = [scope.lesson_id(typed) for typed in draft_ids]
+    ids = ids or [draft.id for draft in catalog.list_drafts(scope.runtime, scope.workspace)]
+    if not ids:
+        warn("No drafts are waiting.")
+    failures = writing.write_queue(scope.runtime, ids, writer=writer, progress=show_progress)
     ready = [draft_id for draft_id in ids if draft_id not in failures]
     outcomes = approving.approve(scope.runtime, ready, cause=CAUSE, force=force, progress=show_progress)
     for outcome in outcomes:
@@ -129,13 +141,47 @@ def feedback(scope: Scope, lesson_id: str, prompt: str, should_fire: bool | None
     if should_fire is None:
         raise click.UsageError("Give --fire or --no-fire.")
     outcome = approving.give_feedback(
-        scope.runtime, lesson_id, prompt, should_fire=should_fire, previous=previous, cause=CAUSE
+        scope.runtime,
+        scope.lesson_id(lesson_id),
+        prompt,
+        should_fire=should_fire,
+        previous=previous,
+        cause=CAUSE,
     )
     say_outcome(outcome, with_cases=False)
     fail_if_refused([outcome])
 
 
-def _pick_writer(scope: Scope) -> None:
+def _approve_command(scope: Scope, draft_id: str, writer: str = "") -> str:
+    options = {"--writer": writer, "--workspace": scope.workspace, "--db": scope.db}
+    return shlex.join(
+        [
+            "morrow",
+            "approve",
+            draft_id,
+            *(part for flag, value in options.items() if value for part in (flag, value)),
+        ]
+    )
+
+
+def _draft_json(draft: Draft, review: reviewing.Review, outcomes: list[Outcome]) -> dict[str, object]:
+    lesson, outcome = draft.lesson, outcomes[0] if outcomes else None
+    return (outcome_json(outcome) if outcome else {}) | {
+        "id": outcome.id if outcome and outcome.passed else draft.id,
+        "status": outcome.status if outcome else "draft",
+        "rule": lesson.rule,
+        "when": lesson.when,
+        "always": lesson.always,
+        "writer": draft.writer,
+        "situations": draft.situations,
+        "notes": [*draft.notes, *review.warnings],
+        "positives": lesson.texts(positive=True),
+        "negatives": lesson.texts(positive=False),
+        "conflicts": [conflict.lesson.id for conflict in review.conflicts],
+    }
+
+
+def pick_writer(scope: Scope) -> None:
     choices = writing.writer_choices(scope.runtime)
     for number, choice in enumerate(choices, 1):
         where = "sends the correction off this machine" if choice.hosted else "stays on this machine"

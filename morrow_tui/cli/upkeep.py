@@ -5,14 +5,14 @@ from pathlib import Path
 
 import click
 
-from morrow_tui.cli.shared import CAUSE, Scope, pass_scope, say, scope_options, show_progress
+from morrow_tui.cli.shared import CAUSE, Scope, force_option, pass_scope, say, scope_options, show_progress
 from morrow_tui.common.paths import settings_path
-from morrow_tui.common.settings import flattened, load_settings, parse_value, save_settings
+from morrow_tui.common.settings import flattened, load_settings
 from morrow_tui.common.text import counted
 
 
 @click.command()
-@click.option("--force", is_flag=True, help="Waive the held-out check. This is audited.")
+@force_option
 @scope_options
 @pass_scope
 def reembed(scope: Scope, force: bool) -> None:
@@ -54,7 +54,9 @@ def doctor(scope: Scope) -> None:
 def config(key: str | None, value: str | None) -> None:
     """Show the settings, or one KEY, or set it to VALUE."""
     if key is not None and value is not None:
-        save_settings({key: parse_value(key, value)})
+        from morrow_tui.service.configuring import change_setting
+
+        change_setting(key, value)
         return
     values = flattened(load_settings())
     if key is None:

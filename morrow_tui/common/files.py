@@ -22,6 +22,8 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _GAP = re.compile(r"[\s\ufeff]*")
+_NEXT_OBJECT = re.compile(r"\n\{")
+_UNDECODED = re.compile("[\udc80-\udcff]")
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -51,33 +53,35 @@ def sniff_encoding(head: bytes) -> str:
     return "utf-8"
 
 
-def decode(raw: bytes, source: str) -> str:
+def decode(raw: bytes, source: str, *, lenient: bool = False) -> str:
+    """With `lenient`, bytes that are not UTF-8 stay in the text as lone surrogates."""
     encoding = sniff_encoding(raw[:200])
     try:
-        text = raw.decode(encoding)
+        text = raw.decode(encoding, "surrogateescape" if lenient and "utf-8" in encoding else "strict")
     except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{source}, line {line}: byte 0x{raw[error.start]:02x} is not {encoding.upper()} text. "
-            "Save the file as UTF-8."
-        ) from None
+        line = error.object[: error.start].decode(encoding, "ignore").count("\n") + 1
+        raise InputError(f"{source}, line {line}: {_not_text(error.object[error.start], encoding)}") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _not_text(byte: int, encoding: str = "utf-8") -> str:
+    return f"byte 0x{byte:02x} is not {encoding.removesuffix('-sig').upper()} text. Save the file as UTF-8."
 
 
 def source_name(path: str | os.PathLike[str]) -> str:
     return "standard input" if str(path) == "-" else str(path)
 
 
-def read_text(path: str | os.PathLike[str], limit: int = MAX_FILE_BYTES) -> str:
+def read_text(path: str | os.PathLike[str], limit: int = MAX_FILE_BYTES, *, lenient: bool = False) -> str:
     """Read a file, or standard input for `-`, whatever its mark, UTF flavour or line endings."""
     source = source_name(path)
     try:
         if str(path) == "-":
-            return decode(_read_within(sys.stdin.buffer, limit, source), source)
+            return decode(_read_within(sys.stdin.buffer, limit, source), source, lenient=lenient)
         with open(path, "rb") as file:
             if os.fstat(file.fileno()).st_size > limit:
                 raise _too_large(source, limit)
-            return decode(_read_within(file, limit, source), source)
+            return decode(_read_within(file, limit, source), source, lenient=lenient)
     except OSError as error:
         raise InputError(f"Cannot read {source}: {error.strerror}.") from None
 
@@ -116,7 +120,7 @@ def read_records(path: str | os.PathLike[str]) -> list[Record]:
 
 def scan_records(path: str | os.PathLike[str]) -> Iterator[Record]:
     """Like `read_records`, but a bad line is yielded with its `problem` and reading goes on."""
-    text, source = read_text(path), source_name(path)
+    text, source = read_text(path, lenient=True), source_name(path)
     line, counted_to = 1, 0
     for start, value, problem in _values(text):
         line += text.count("\n", counted_to, start)
@@ -134,20 +138,22 @@ def _values(text: str) -> Iterator[tuple[int, Any, str]]:
     while at < len(text):
         end = text.find("\n", at)
         end = len(text) if end < 0 else end
-        # An object spread over lines opens with a lone brace. Others are cut to their line, so that a
-        # broken one cannot swallow the next.
-        spread = text[at:end].strip() == "{"
+        # An object spread over lines opens with a lone brace, and ends before the next one starts a line.
+        # Each is cut out, so that a broken one cannot swallow the rest.
+        if text[at:end].strip() == "{":
+            following = _NEXT_OBJECT.search(text, at)
+            end = following.start() if following else len(text)
+        piece = text[at:end].rstrip().removesuffix(",")
         try:
-            if spread:
-                value, end = _DECODER.raw_decode(text, at)
-            else:
-                value = _DECODER.decode(text[at:end].rstrip().removesuffix(","))
-            yield at, value, ""
+            yield _checked(text, at, end, _DECODER.decode(piece))
         except (ValueError, RecursionError) as error:
-            yield (getattr(error, "pos", at) if spread else at), None, _json_problem(error)
-            if spread:
-                return
+            yield at + getattr(error, "pos", 0), None, _json_problem(error)
         at = _skip_gap(text, end)
+
+
+def _checked(text: str, at: int, end: int, value: Any) -> tuple[int, Any, str]:
+    stray = _UNDECODED.search(text, at, end)
+    return (stray.start(), None, _not_text(ord(stray.group()) & 0xFF)) if stray else (at, value, "")
 
 
 def _array_values(text: str, at: int) -> Iterator[tuple[int, Any, str]]:
@@ -157,7 +163,7 @@ def _array_values(text: str, at: int) -> Iterator[tuple[int, Any, str]]:
         except (ValueError, RecursionError) as error:
             yield getattr(error, "pos", at), None, _json_problem(error)
             return
-        yield at, value, ""
+        yield _checked(text, at, end, value)
         at = _skip_gap(text, end)
         at += text.startswith(",", at)
     if (rest := _skip_gap(text, at + 1)) < len(text):
@@ -181,12 +187,17 @@ def write_private(path: Path, content: str | bytes) -> None:
     """Replace a file whole or not at all, readable by its owner only."""
     import tempfile
 
+    raw = content.encode() if isinstance(content, str) else content
     try:
+        if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
+            path.write_bytes(raw)
+            return
+        path = Path(os.path.realpath(path))  # Nor a link, as into a folder of dotfiles.
         make_private_dir(path.parent)
         handle, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
         try:
             with os.fdopen(handle, "wb") as file:
-                file.write(content.encode() if isinstance(content, str) else content)
+                file.write(raw)
                 file.flush()
                 os.fsync(file.fileno())
             os.replace(temporary, path)

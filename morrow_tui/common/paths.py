@@ -28,7 +28,8 @@ def settings_path() -> Path:
 
 def store_path(chosen: str | os.PathLike[str] | None = None) -> Path:
     path = chosen or os.environ.get("MORROW_DB")
-    return Path(path).expanduser().absolute() if path else home_dir() / "lessons.db"
+    # Resolved, so that every name for a store leads to the same lock and activity log.
+    return Path(os.path.realpath(os.path.expanduser(path) if path else home_dir() / "lessons.db"))
 
 
 def make_private_dir(path: Path) -> None:

@@ -1,5 +1,7 @@
 """`settings.toml`: typed, optional, and never holding a key."""
 
+import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -7,12 +9,15 @@ from typing import Any, Literal, get_args
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import read_text, write_private
-from morrow_tui.common.paths import settings_path
+from morrow_tui.common.paths import make_private_dir, settings_path
+from morrow_tui.common.text import storable
 
 Profile = Literal["precise", "generous"]
 PROFILES: tuple[Profile, ...] = get_args(Profile)
 DEFAULT_BUDGET = 4000
 MIN_BUDGET = 300
+_MAX_NUMBER = 10**9
+_MAX_FILE_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -44,21 +49,44 @@ class Settings:
         return Connection(**{"profile": default_profile, **self.connections.get(name, {})})
 
 
-_KINDS = {str: "text in quotes", int: "a whole number above 0", bool: "true or false", dict: "a table"}
+_KINDS = {
+    str: "text in quotes",
+    int: f"a whole number from 1 to {_MAX_NUMBER:,}",
+    bool: "true or false",
+    dict: "a table",
+}
 
 
 def load_settings(path: Path | None = None) -> Settings:
     path = path or settings_path()
-    return _parse(read_text(path), path) if path.exists() else Settings()
+    return _parse(_text_of(path), path) if os.path.exists(path) else Settings()
+
+
+def _text_of(path: Path) -> str:
+    return read_text(path, _MAX_FILE_BYTES) if os.path.exists(path) else ""
 
 
 def save_settings(changes: Mapping[str, object], path: Path | None = None) -> Settings:
     """Set keys (dotted for tables) and keep the rest of the file, comments included."""
-    import tomlkit
+    from filelock import FileLock
 
     path = path or settings_path()
     try:
-        document = tomlkit.parse(read_text(path) if path.exists() else "")
+        make_private_dir(path.parent)
+        with FileLock(f"{path}.lock", mode=0o600):
+            text = _changed(_text_of(path), changes, path)
+            settings = _parse(text, path)
+            write_private(path, text)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    return settings
+
+
+def _changed(text: str, changes: Mapping[str, object], path: Path) -> str:
+    import tomlkit
+
+    try:
+        document = tomlkit.parse(text)
         for dotted, value in changes.items():
             *tables, key = dotted.split(".")
             table: Any = document
@@ -67,10 +95,7 @@ def save_settings(changes: Mapping[str, object], path: Path | None = None) -> Se
             table[key] = value
     except (tomlkit.exceptions.TOMLKitError, TypeError, AttributeError) as error:
         raise InputError(f"{path} cannot be changed: {error}.") from None
-    text = tomlkit.dumps(document)
-    settings = _parse(text, path)
-    write_private(path, text)
-    return settings
+    return storable(tomlkit.dumps(document))
 
 
 def flattened(settings: Settings) -> dict[str, object]:
@@ -96,7 +121,7 @@ def _parse(text: str, path: Path) -> Settings:
 
     try:
         values = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
     defaults = Settings()
     known = [entry.name for entry in fields(Settings)]
@@ -104,11 +129,25 @@ def _parse(text: str, path: Path) -> Settings:
         if key not in known:
             raise InputError(f"{path}: unknown setting {key!r}. The settings are {', '.join(known)}.")
         kind = type(getattr(defaults, key))
-        if type(value) is not kind or (kind is int and value < 1):
+        if type(value) is not kind or (kind is int and not 0 < value <= _MAX_NUMBER):
             raise InputError(f"{path}: {key} must be {_KINDS[kind]}.")
     for name, connection in values.get("connections", {}).items():
         _check_connection(connection, f"{path}: connections.{name}")
-    return Settings(**values)
+    settings = Settings(**values)
+    _check_holds_no_key(settings, path)
+    return settings
+
+
+def _check_holds_no_key(settings: Settings, path: Path) -> None:
+    """Neither message repeats the value."""
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z_]+", settings.openai_key_variable):
+        raise InputError(
+            f"{path}: openai_key_variable is the name of an environment variable, such as OPENAI_API_KEY, "
+            "and never the key itself."
+        )
+    for key in ("ollama_host", "openai_base_url"):
+        if re.match(r"(?:\w+://)?[^/]*@", getattr(settings, key)):
+            raise InputError(f"{path}: {key} must not hold a password. Set {key.upper()} in the environment.")
 
 
 def _check_connection(connection: object, place: str) -> None:

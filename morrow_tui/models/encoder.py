@@ -39,23 +39,26 @@ def same_probe(first: Vectors, second: Vectors) -> bool:
 
 
 def open_encoder(settings: Settings, *, download: bool = True, progress: Progress = no_progress) -> Encoder:
-    kind, _, argument = settings.encoder.partition(":")
-    if settings.encoder == "builtin":
+    kind, argument = encoder_parts(settings.encoder)
+    if kind == "builtin":
         from morrow_tui.models.onnx_encoder import builtin_encoder
 
         return builtin_encoder(download=download, progress=progress)
-    if kind == "folder" and argument:
+    if kind == "folder":
         from morrow_tui.models.onnx_encoder import folder_encoder
 
         return folder_encoder(Path(argument).expanduser())
-    if kind == "ollama" and argument:
+    if kind == "ollama":
         from morrow_tui.models.ollama_encoder import OllamaEncoder
 
         return OllamaEncoder(argument, settings)
-    if kind == "openai" and argument:
-        from morrow_tui.models.openai_encoder import OpenAIEncoder
+    from morrow_tui.models.openai_encoder import OpenAIEncoder
 
-        return OpenAIEncoder(argument, settings)
-    raise InputError(
-        f"Unknown encoder {settings.encoder!r}. Use builtin, folder:PATH, ollama:NAME or openai:NAME."
-    )
+    return OpenAIEncoder(argument, settings)
+
+
+def encoder_parts(spec: str) -> tuple[str, str]:
+    kind, _, argument = spec.partition(":")
+    if spec != "builtin" and not (argument and kind in ("folder", "ollama", "openai")):
+        raise InputError(f"Unknown encoder {spec!r}. Use builtin, folder:PATH, ollama:NAME or openai:NAME.")
+    return kind, argument

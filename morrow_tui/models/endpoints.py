@@ -10,6 +10,8 @@ from morrow_tui.common.settings import Settings
 from morrow_tui.common.text import one_line
 
 OPENAI_URL = "https://api.openai.com/v1"
+SKIP_PROXY = {"X-Morrow-Skip": "1"}
+"""The address may be Morrow's own proxy, which must add no rules to Morrow's own calls."""
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 _SECRET_SHAPE = re.compile(r"\b(?:sk-|gh[opsu]_|github_pat_)[\w*-]{6,}|(?<=Bearer )\S+|(?<=://)[^\s/]+(?=@)")
 

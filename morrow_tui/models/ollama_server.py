@@ -8,7 +8,7 @@ import httpx
 
 from morrow_tui.common.errors import MorrowError
 from morrow_tui.common.settings import Settings
-from morrow_tui.models.endpoints import header_key, is_local, ollama_url, place, quoted
+from morrow_tui.models.endpoints import SKIP_PROXY, header_key, is_local, ollama_url, place, quoted
 
 
 def is_cloud(name: str, entry: dict[str, Any]) -> bool:
@@ -25,7 +25,8 @@ class OllamaServer:
 
     def http_options(self) -> dict[str, Any]:
         """Neither a proxy variable nor a redirect may carry a local request elsewhere."""
-        return {"trust_env": not self.local, "follow_redirects": False, "headers": self._authorization()}
+        headers = SKIP_PROXY | self._authorization()
+        return {"trust_env": not self.local, "follow_redirects": False, "headers": headers}
 
     def _authorization(self) -> dict[str, str]:
         return {"authorization": f"Bearer {key}"} if (key := header_key("OLLAMA_API_KEY")) else {}

@@ -8,7 +8,15 @@ import openai
 
 from morrow_tui.common.errors import MorrowError
 from morrow_tui.common.settings import Settings
-from morrow_tui.models.endpoints import OPENAI_URL, is_local, openai_key, openai_url, place, quoted
+from morrow_tui.models.endpoints import (
+    OPENAI_URL,
+    SKIP_PROXY,
+    is_local,
+    openai_key,
+    openai_url,
+    place,
+    quoted,
+)
 
 
 class OpenAIServer:
@@ -23,6 +31,7 @@ class OpenAIServer:
         return openai.OpenAI(
             api_key=self._key(failure),
             base_url=self.url,
+            default_headers=SKIP_PROXY,
             timeout=self._settings.model_timeout,
             http_client=openai.DefaultHttpxClient(**self._http),
         )
@@ -32,6 +41,7 @@ class OpenAIServer:
         return openai.AsyncOpenAI(
             api_key=self._key(failure),
             base_url=self.url,
+            default_headers=SKIP_PROXY,
             timeout=None,
             http_client=openai.DefaultAsyncHttpxClient(**self._http),
         )

@@ -5,6 +5,7 @@ import re
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.settings import Settings
 from morrow_tui.common.text import one_line
+from morrow_tui.models.assistants import ASSISTANTS
 from morrow_tui.models.chat import ChatModel
 
 LARGE_BILLIONS = 20
@@ -14,22 +15,29 @@ _FRONTIER_FAMILY = re.compile(r"\b(gpt-[4-9]|o[1-9]\b|claude|gemini|grok)")
 
 def open_chat_model(spec: str, settings: Settings) -> ChatModel:
     """Nothing is sent or run until the model is asked something."""
-    kind, _, name = spec.strip().partition(":")
-    if name.strip() and name.isprintable():
-        if kind == "ollama":
-            from morrow_tui.models.ollama_chat import OllamaChat
+    kind, name = check_model_spec(spec)
+    if kind == "ollama":
+        from morrow_tui.models.ollama_chat import OllamaChat
 
-            return OllamaChat(name.strip(), settings)
-        if kind == "openai":
-            from morrow_tui.models.openai_chat import OpenAIChat
+        return OllamaChat(name, settings)
+    if kind == "openai":
+        from morrow_tui.models.openai_chat import OpenAIChat
 
-            return OpenAIChat(name.strip(), settings)
-        if kind == "cli":
-            from morrow_tui.models.assistants import ASSISTANTS
-            from morrow_tui.models.cli_chat import CommandLineChat
+        return OpenAIChat(name, settings)
+    from morrow_tui.models.cli_chat import CommandLineChat
 
-            if name in ASSISTANTS:
-                return CommandLineChat(ASSISTANTS[name], settings)
+    return CommandLineChat(ASSISTANTS[name], settings)
+
+
+def check_model_spec(spec: str) -> tuple[str, str]:
+    """Its kind and its name."""
+    kind, _, name = (part.strip() for part in spec.partition(":"))
+    if (
+        name
+        and name.isprintable()
+        and (kind in ("ollama", "openai") or (kind == "cli" and name in ASSISTANTS))
+    ):
+        return kind, name
     raise InputError(
         f"Unknown model {one_line(spec, 80)!r}. "
         "Use ollama:NAME, openai:NAME, cli:claude, cli:codex, cli:copilot or cli:llm."

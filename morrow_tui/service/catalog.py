@@ -15,6 +15,25 @@ def not_found(lesson_id: str) -> NotFoundError:
     return NotFoundError(f"There is no lesson {one_line(lesson_id, 80)!r}. `morrow list` shows the ids.")
 
 
+def id_in_sight(runtime: Runtime, lesson_id: str, workspace: str) -> str:
+    """The lesson that an id means in a workspace, so that no command reaches into another by accident."""
+    in_sight = {entry.id: entry for entry in list_lessons(runtime, workspace)}
+    for entry in in_sight.values():
+        if entry.id == lesson_id + id_suffix(entry.workspace) and (
+            entry.workspace or lesson_id not in in_sight
+        ):
+            return entry.id
+    if lesson_id not in in_sight:
+        home = get_lesson(runtime, lesson_id).workspace
+        raise NotFoundError(f"{lesson_id} belongs to the workspace {home}. Name that with --workspace.")
+    return lesson_id
+
+
+def id_suffix(workspace: str) -> str:
+    """What a pack's id gains when another workspace holds it already."""
+    return f"@{workspace or 'global'}"
+
+
 def known_workspaces(runtime: Runtime) -> list[str]:
     """Every workspace that holds a lesson or a draft."""
     with runtime.store.read() as connection:
@@ -52,6 +71,9 @@ def get_lesson(runtime: Runtime, lesson_id: str) -> Lesson:
 def get_draft(runtime: Runtime, draft_id: str) -> Draft:
     with runtime.store.read() as connection:
         draft = drafts.get(connection, storable(draft_id))
+        approved = draft is None and lessons.entry(connection, storable(draft_id))
+    if approved:
+        raise NotFoundError(f"{draft_id} is approved already.")
     if draft is None:
         raise not_found(draft_id)
     return draft

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from morrow_tui.common.errors import StoreError
 from morrow_tui.common.progress import Progress, no_progress
+from morrow_tui.service.catalog import approved_entry
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, drafts, lessons, weights
-from morrow_tui.store.database import LESSONS
-from morrow_tui.store.records import Draft, GateReport, Lesson
+from morrow_tui.store.database import LESSONS, bump
+from morrow_tui.store.records import Draft, GateReport, Lesson, Status
 from morrow_tui.store.weights import Space
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ class Outcome:
     revision: int = 0
     """The new revision, or 0 if the gates refused it and the change waits as a draft."""
     draft_id: str = ""
+    status: Status = "draft"
 
     @property
     def passed(self) -> bool:
@@ -58,12 +60,13 @@ def commit(
     """Gate and save what `propose` makes of the store. If another writer gets in between, it is asked again."""
     for _ in range(_ATTEMPTS):
         with runtime.store.read() as connection:
-            changes = [_without_examples_if_always(change) for change in propose(connection)]
+            proposed = propose(connection)
+        changes = [_without_examples_if_always(change) for change in proposed]
         if not changes:
             return []
         plan, space = _plan(runtime, changes, progress, cancel)
-        with runtime.store.write(LESSONS) as db:
-            if _changes_stand(db.conn, changes) and (plan is None or plan_stands(db.conn, plan, space)):
+        with runtime.store.write() as db:
+            if propose(db.conn) == proposed and (plan is None or plan_stands(db.conn, plan, space)):
                 if space and weights.space_key(db.conn) is None:
                     weights.put_space(db, space)
                 return _apply(db, changes, plan, cause)
@@ -112,20 +115,12 @@ def _plan(
     return planner.teach(headed, {change.lesson.id for change in changes if change.force}), background.space
 
 
-def _changes_stand(connection: sqlite3.Connection, changes: Sequence[Change]) -> bool:
-    for change in changes:
-        entry = lessons.entry(connection, change.lesson.id)
-        if (entry.revision if entry else 0) != change.base_revision:
-            return False
-        if change.draft and drafts.get(connection, change.draft.id) != change.draft:
-            return False
-    return True
-
-
 def _apply(db: "Database", changes: Sequence[Change], plan: "Plan | None", cause: str) -> list[Outcome]:
     judged = plan.judged if plan else {}
     outcomes = []
     for change in changes:
+        if not (change.draft or change.base_revision):
+            _move_draft_aside(db, change.lesson.id)
         report = judged[change.lesson.id].report if change.lesson.id in judged else GateReport()
         outcomes.append((_save_lesson if report.passed else _keep_as_draft)(db, change, report, cause))
     # Heads go in last, since they name the lessons that they borrowed from.
@@ -135,7 +130,19 @@ def _apply(db: "Database", changes: Sequence[Change], plan: "Plan | None", cause
             weights.put_vectors(db, outcome.id, found.material.vectors)
     if plan:
         save_refits(db, plan)
+    if any(outcome.passed for outcome in outcomes):
+        bump(db, LESSONS)
     return outcomes
+
+
+def _move_draft_aside(db: "Database", lesson_id: str) -> None:
+    """A pack's ids are kept, so a draft of the user's that happens to hold one takes another."""
+    if draft := drafts.get(db.conn, lesson_id):
+        moved = drafts.put(
+            db, replace(draft, lesson=replace(draft.lesson, id=drafts.free_id(db.conn, lesson_id)))
+        )
+        drafts.delete(db, lesson_id)
+        audit.rename(db, lesson_id, moved.id)
 
 
 def _save_lesson(db: "Database", change: Change, report: GateReport, cause: str) -> Outcome:
@@ -149,7 +156,7 @@ def _save_lesson(db: "Database", change: Change, report: GateReport, cause: str)
     audit.record(db, change.action, cause, lesson.id, f"revision {revision}{', weak' if report.weak else ''}")
     if report.forced:
         audit.record(db, "force", cause, lesson.id, " ".join(report.refusals))
-    return Outcome(lesson.id, report, revision)
+    return Outcome(lesson.id, report, revision, status=approved_entry(db.conn, lesson.id).status)
 
 
 def _keep_as_draft(db: "Database", change: Change, report: GateReport, cause: str) -> Outcome:
@@ -162,6 +169,9 @@ def _keep_as_draft(db: "Database", change: Change, report: GateReport, cause: st
     elif pending and not change.draft and (live := lessons.get(db.conn, change.lesson.id)):
         # An edit is waiting already: it gains this change and loses nothing.
         draft = replace(pending, lesson=merged(live, change.lesson, pending.lesson))
-    drafts.put(db, replace(draft, report=report))
-    audit.record(db, "refuse", cause, draft.id, " ".join(report.reasons))
+    # Importing the same refused content again changes nothing.
+    before = pending and pending.report and (pending.lesson, pending.report.reasons)
+    if change.action != "import" or before != (draft.lesson, report.reasons):
+        drafts.put(db, replace(draft, report=report))
+        audit.record(db, "refuse", cause, draft.id, " ".join(report.reasons))
     return Outcome(change.lesson.id, report, draft_id=draft.id)

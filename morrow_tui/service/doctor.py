@@ -11,7 +11,6 @@ from morrow_tui.models.providers import open_chat_model
 from morrow_tui.service import activity, catalog, erasing, writing
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import weights
-from morrow_tui.store.database import integrity_problems
 from morrow_tui.teach.bank import situations
 from morrow_tui.teach.bank_writer import BANK
 
@@ -56,7 +55,7 @@ def _store(runtime: Runtime) -> str:
     path = runtime.store.path
     if not path.exists():
         return f"{path} will be made with the first lesson"
-    if problems := integrity_problems(path):
+    if problems := runtime.store.integrity_problems():
         raise StoreError(f"{path} is damaged ({problems[0]}). Restore a backup.")
     activity.expire(runtime)
     return f"{path}: " + ", ".join(

@@ -1,15 +1,13 @@
 """Making and editing drafts. Every edit is saved at once, so a draft survives a crash or a quit."""
 
 import re
-import sqlite3
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import count
 
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.text import storable
+from morrow_tui.common.text import one_line, storable
 from morrow_tui.service.catalog import not_found
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, drafts, lessons
@@ -56,14 +54,19 @@ def create_draft(
         rule=checked_text(rule or guess.rule, "rule"),
         when=storable(guess.when if when is None else when).strip(),
         workspace=workspaces.normalise(workspace),
-        always=guess.always and not examples if always is None else always,
+        always=guess.always and not (examples or globs or commands) if always is None else always,
         globs=tuple(map(storable, globs)),
         commands=tuple(map(storable, commands)),
     )
+    positives = {edits.identity(example) for example in examples if example.positive}
     for example in examples:
+        if not example.positive and edits.identity(example) in positives:
+            raise InputError(
+                f"“{one_line(example.text, 80)}” is both a positive and a negative. Drop one of the two."
+            )
         lesson = edits.with_example(lesson, example)
     with runtime.store.write() as db:
-        lesson = replace(lesson, id=_fresh_id(db.conn, correction))
+        lesson = replace(lesson, id=drafts.free_id(db.conn, _slug(correction)))
         audit.record(db, "draft", origin, lesson.id)
         return drafts.put(db, Draft(lesson, origin, written))
 
@@ -127,11 +130,7 @@ def drop_misplaced(runtime: Runtime, draft_id: str) -> Draft:
     return update_draft(runtime, draft_id, change)
 
 
-def _fresh_id(connection: sqlite3.Connection, correction: str) -> str:
+def _slug(correction: str) -> str:
     plain = unicodedata.normalize("NFKD", correction[:500]).encode("ascii", "ignore").decode().lower()
     words = [word for word in re.findall(r"[a-z0-9]+", plain.replace("'", "")) if word not in _FILLER]
-    stem = "-".join(words[:3])[:32].strip("-") or "lesson"
-    candidates = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-    return next(
-        name for name in candidates if not (lessons.entry(connection, name) or drafts.get(connection, name))
-    )
+    return "-".join(words[:3])[:32].strip("-") or "lesson"

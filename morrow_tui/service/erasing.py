@@ -5,19 +5,19 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from morrow_tui.common.errors import EncoderError
+from morrow_tui.common.errors import EncoderError, InputError, StoreError
 from morrow_tui.common.text import storable
 from morrow_tui.service.catalog import not_found
 from morrow_tui.service.committing import plan_stands, save_refits
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, drafts, lessons, weights
-from morrow_tui.store.activity import clipped
-from morrow_tui.store.database import LESSONS, UNSCRUBBED, counter
+from morrow_tui.store.activity import MAX_PROMPT_CHARACTERS
+from morrow_tui.store.database import LESSONS, UNSCRUBBED
 from morrow_tui.store.records import Lesson
 
 BLOCKED = (
     "Erased, but another program is reading the store, so the old bytes could not be cleared yet. "
-    "Morrow clears them at its next change or start; `morrow doctor` does it now."
+    "Morrow clears them at its next change; `morrow doctor` does it now."
 )
 _READER_WAIT_SECONDS = 5.0
 _REFIT_ATTEMPTS = 5
@@ -33,19 +33,17 @@ def erase(runtime: Runtime, lesson_id: str, *, cause: str) -> Erasure:
     """Remove a lesson or a draft, with all that was made from it. Never refused."""
     lesson_id = storable(lesson_id)
     with runtime.store.read() as connection:
-        entry, versions = lessons.entry(connection, lesson_id), _versions(connection, lesson_id)
-    if not versions:
-        raise not_found(lesson_id)
-    # Activity goes first: after a kill in between, the lesson is still there to be erased again.
-    runtime.activity.forget(_recogniser(versions), entry.tag if entry else "")
+        if not _versions(connection, lesson_id):
+            raise not_found(lesson_id)
     with runtime.store.write(LESSONS, UNSCRUBBED) as db:
-        versions = _versions(db.conn, lesson_id)
+        entry = lessons.entry(db.conn, lesson_id)
+        # Activity goes before the commit: after a kill in between, the lesson is still there to be erased again.
+        runtime.activity.forget(_recogniser(_versions(db.conn, lesson_id)), entry.tag if entry else "")
         weights.mark_borrowers_stale(db, lesson_id)
         lessons.delete(db, lesson_id)
         drafts.delete(db, lesson_id)
         audit.forget(db, lesson_id)
         audit.record(db, "erase", cause)
-    runtime.activity.forget(_recogniser(versions), entry.tag if entry else "")
     return Erasure(finish_erasures(runtime))
 
 
@@ -64,29 +62,26 @@ def discard_draft(runtime: Runtime, draft_id: str, *, cause: str) -> Erasure:
 
 def finish_erasures(runtime: Runtime, *, wait: bool = True) -> bool:
     """Do what an erasure still owes: refit its borrowers, clear its bytes. True if no bytes are left."""
-    with runtime.store.read() as connection:
-        owed, stale = counter(connection, UNSCRUBBED), weights.stale_heads(connection)
-    # With no encoder and no cached bank, the heads stay marked. They hold none of the erased text.
-    with suppress(EncoderError):
-        owed += bool(stale) and _refit_stale(runtime)
-    if not owed:
-        return True
-    with runtime.store.read() as connection:
-        owed = counter(connection, UNSCRUBBED)
-    seconds = _READER_WAIT_SECONDS if wait else 0.0
-    if not (runtime.store.scrub(seconds) & runtime.activity.scrub(seconds)):
-        return False
-    with runtime.store.write() as db:
-        # An erasure made since the scrub began has moved the counter, and stays owed.
-        db.execute("DELETE FROM counters WHERE name = ? AND value = ?", [UNSCRUBBED, owed])
-    return True
+    try:
+        # Heads that cannot be refitted now stay marked. They hold none of the erased text.
+        with suppress(EncoderError, InputError):
+            _refit_stale(runtime)
+        return runtime.store.scrub(_READER_WAIT_SECONDS if wait else 0.0)
+    except StoreError as error:
+        cause = str(error).removesuffix(" Nothing changed.")
+        raise StoreError(f"An erasure is not finished. {cause} `morrow doctor` then finishes it.") from error
 
 
-def containing(passages: Iterable[str]) -> Callable[[str], bool]:
-    """Recognises a logged prompt that holds any of these passages."""
-    wanted = {clipped(passage).strip().casefold() for passage in passages} - {""}
+def containing(passages: Iterable[str], wording: Iterable[str] = ()) -> Callable[[str], bool]:
+    """Recognises a logged prompt that holds any of these passages, or any of the wording, however short."""
+
+    def needles(texts: Iterable[str]) -> set[str]:
+        # The log keeps only the ends of a long prompt.
+        return {text.strip()[: MAX_PROMPT_CHARACTERS // 4].casefold() for text in texts} - {""}
+
+    wanted = needles(passages)
     # A short passage such as "thanks" also stands inside prompts that have nothing to do with it.
-    distinctive = [passage for passage in wanted if len(passage) >= 12]
+    distinctive = {passage for passage in wanted if len(passage) >= 12} | needles(wording)
 
     def holds_one(prompt: str) -> bool:
         text = prompt.strip().casefold()
@@ -95,21 +90,22 @@ def containing(passages: Iterable[str]) -> Callable[[str], bool]:
     return holds_one
 
 
-def _refit_stale(runtime: Runtime) -> bool:
-    from morrow_tui.teach.planning import Planner
-
+def _refit_stale(runtime: Runtime) -> None:
     for _ in range(_REFIT_ATTEMPTS):
-        background = runtime.background()
         with runtime.store.read() as connection:
             stale = weights.stale_heads(connection)
+        if not stale:
+            return
+        from morrow_tui.teach.planning import Planner
+
+        background = runtime.background()
         plan = Planner(runtime.store, background, runtime.embed, runtime.progress).refit(stale)
         if not plan.refits:
-            return False
+            return
         with runtime.store.write(LESSONS, UNSCRUBBED) as db:
             if plan_stands(db.conn, plan, background.space):
                 save_refits(db, plan)
-                return True
-    return True
+                return
 
 
 def _versions(connection: sqlite3.Connection, lesson_id: str) -> list[Lesson]:
@@ -121,5 +117,6 @@ def _versions(connection: sqlite3.Connection, lesson_id: str) -> list[Lesson]:
 
 def _recogniser(versions: list[Lesson]) -> Callable[[str], bool]:
     examples = {example for lesson in versions for example in lesson.examples}
-    wording = [text for lesson in versions for text in (lesson.correction, lesson.rule, lesson.when)]
-    return containing([*wording, *(text for example in examples for text in (example.text, example.context))])
+    passages = [text for example in examples for text in (example.text, example.context)]
+    passages += [text for lesson in versions for text in (lesson.rule, lesson.when)]
+    return containing(passages, [lesson.correction for lesson in versions])

@@ -6,14 +6,19 @@ import sqlite3
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 from morrow_tui.common import workspaces
+from morrow_tui.common.errors import InputError
+from morrow_tui.common.files import write_private
 from morrow_tui.common.progress import Progress, no_progress
+from morrow_tui.service.catalog import id_suffix
 from morrow_tui.service.committing import Change, Outcome, commit
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import drafts, lessons
 from morrow_tui.store.records import GLOBAL, Lesson
+from morrow_tui.teach.examples import with_feedback_of
 from morrow_tui.teach.pack_format import pack_line, read_pack
 
 ExportFormat = Literal["jsonl", "json", "markdown"]
@@ -65,12 +70,13 @@ def import_lessons(
         changes = []
         for lesson in (_placed(connection, lesson, home) for lesson in pack):
             entry, live = lessons.entry(connection, lesson.id), lessons.get(connection, lesson.id)
+            lesson = with_feedback_of(live, lesson) if live else lesson
             if live and pack_line(live) == pack_line(lesson):
                 unchanged.append(lesson.id)
                 continue
             # A refused import gives way to the next one. The user's own pending edit does not.
             draft = drafts.get(connection, lesson.id)
-            superseded = draft if draft and (draft.origin == "import" or not live) else None
+            superseded = draft if draft and draft.origin == "import" else None
             changes.append(Change(lesson, "import", entry.revision if entry else 0, superseded, force))
         return changes
 
@@ -84,12 +90,18 @@ def export_lessons(runtime: Runtime, workspace: str = GLOBAL, style: ExportForma
     )
     with runtime.store.read() as connection:
         found = [lessons.get(connection, e.id) for e in lessons.entries(connection) if e.workspace == home]
-    own = [replace(lesson, id=lesson.id.removesuffix(_suffix(home))) for lesson in found if lesson]
+    own = [replace(lesson, id=lesson.id.removesuffix(id_suffix(home))) for lesson in found if lesson]
     if style == "markdown":
         return _markdown(own)
     if style == "json":
         return json.dumps([pack_line(lesson) for lesson in own], ensure_ascii=False, indent=2) + "\n"
     return "".join(json.dumps(pack_line(lesson), ensure_ascii=False) + "\n" for lesson in own)
+
+
+def export_to_file(runtime: Runtime, path: Path, workspace: str, style: ExportFormat) -> None:
+    if Path(os.path.realpath(path)) == runtime.store.path:
+        raise InputError(f"{path} is the store itself. Pick another name for the pack.")
+    write_private(path, export_lessons(runtime, workspace, style))
 
 
 def _placed(connection: sqlite3.Connection, lesson: Lesson, home: str) -> Lesson:
@@ -99,13 +111,9 @@ def _placed(connection: sqlite3.Connection, lesson: Lesson, home: str) -> Lesson
         entry, draft = lessons.entry(connection, lesson_id), drafts.get(connection, lesson_id)
         return entry.workspace if entry else draft.lesson.workspace if draft else None
 
-    qualified = lesson.id + _suffix(home)
+    qualified = lesson.id + id_suffix(home)
     keeps_id = holder(lesson.id) in (None, home) and holder(qualified) != home
     return replace(lesson, id=lesson.id if keeps_id else qualified, workspace=home)
-
-
-def _suffix(workspace: str) -> str:
-    return f"@{workspace or 'global'}"
 
 
 def _markdown(own: Sequence[Lesson]) -> str:

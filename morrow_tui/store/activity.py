@@ -57,6 +57,10 @@ class Firings:
     last: float | None = None
 
 
+class _ClearedError(StoreError):
+    """The damaged file is gone, and with it whatever was to be deleted from it."""
+
+
 def clipped(text: str) -> str:
     """Both ends of a long prompt, which is where its request stands."""
     half = MAX_PROMPT_CHARACTERS // 2
@@ -123,7 +127,7 @@ class ActivityLog:
             connection.execute("DELETE FROM prompts WHERE ?1 IS NULL OR id = ?1", (row_id,))
 
     def forget(self, holds_erased_text: Callable[[str], bool], tag: str = "") -> None:
-        with self._existing() as connection:
+        with suppress(_ClearedError), self._existing() as connection:
             rows = connection.execute("SELECT id, prompt, context FROM prompts")
             doomed = [(row_id,) for row_id, *texts in rows if any(map(holds_erased_text, texts))]
             with connection:
@@ -132,8 +136,9 @@ class ActivityLog:
                 connection.execute("DELETE FROM firings WHERE tag = ?", (tag,))
 
     def scrub(self, wait_seconds: float) -> bool:
-        with self._existing() as connection:
+        with suppress(_ClearedError), self._existing() as connection:
             return connections.scrub(connection, wait_seconds=wait_seconds)
+        return True
 
     def close(self) -> None:
         with self._writing:
@@ -156,12 +161,10 @@ class ActivityLog:
                 try:
                     yield connection
                 except sqlite3.DatabaseError as error:
-                    if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_CORRUPT:
+                    if getattr(error, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_CORRUPT:
                         raise
                     self._discard()
-                    raise StoreError(
-                        "The activity log was damaged and has been cleared. Try again."
-                    ) from None
+                    raise _ClearedError("The activity log was damaged and has been cleared.") from None
 
     def _discard(self) -> None:
         self.close()

@@ -4,6 +4,7 @@ import json
 import sqlite3
 import time
 from dataclasses import replace
+from itertools import count
 from typing import TYPE_CHECKING
 
 from morrow_tui.store.records import Draft
@@ -21,6 +22,13 @@ def every(connection: sqlite3.Connection) -> list[Draft]:
     """Oldest first."""
     rows = connection.execute("SELECT body FROM drafts ORDER BY rowid")
     return [Draft.from_json(json.loads(body)) for (body,) in rows]
+
+
+def free_id(connection: sqlite3.Connection, stem: str) -> str:
+    """The stem, numbered if a lesson or a draft holds it."""
+    taken = "SELECT 1 FROM lessons WHERE id = ?1 UNION SELECT 1 FROM drafts WHERE id = ?1"
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(name for name in names if not connection.execute(taken, (name,)).fetchone())
 
 
 def put(db: "Database", draft: Draft) -> Draft:

@@ -9,7 +9,7 @@ from pathlib import Path
 from morrow_tui.common.errors import StoreError
 
 _FULL = "Cannot write to {path}: the disk is full or failing. Free some space and try again. Nothing changed."
-_DENIED = "Cannot open {path} for writing. Make it and its folder writable, or pick another store with --db."
+_DENIED = "Cannot open {path} for writing. Make it and its folder writable, or pick another path."
 _BUSY = "Another program is holding {path}. Close it and try again. Nothing changed."
 _BY_SQLITE_CODE = {
     sqlite3.SQLITE_FULL: _FULL,

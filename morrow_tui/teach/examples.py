@@ -66,6 +66,15 @@ def with_replaced(lesson: Lesson, old: Example, new: Example | None) -> Lesson:
     return replace(lesson, examples=tuple(examples))
 
 
+def with_feedback_of(live: Lesson, incoming: Lesson) -> Lesson:
+    """A pack's new content does not undo the user's own pinned feedback, unless it pins the same prompt."""
+    pinned = {identity(example) for example in incoming.examples if example.pinned}
+    for example in () if incoming.always else live.examples:
+        if example.source == "feedback" and example.pinned and identity(example) not in pinned:
+            incoming = with_example(incoming, example)
+    return incoming
+
+
 def merged(base: Lesson, mine: Lesson, theirs: Lesson) -> Lesson:
     """Replay the edits that led from `base` to `mine` on a lesson that has moved on meanwhile."""
     names = ("correction", "rule", "when", "always", "globs", "commands")

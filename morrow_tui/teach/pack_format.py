@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.files import Record, read_records, source_name
+from morrow_tui.common.files import Record, scan_records, source_name
 from morrow_tui.common.text import one_line, storable
 from morrow_tui.store.records import Example, Lesson
 from morrow_tui.teach.examples import MAX_EXAMPLE_CHARACTERS, MAX_RULE_CHARACTERS, checked
@@ -33,7 +33,7 @@ _Wording = Annotated[str, Field(max_length=MAX_RULE_CHARACTERS)]
 
 class _Case(BaseModel):
     text: Annotated[str, Field(max_length=MAX_EXAMPLE_CHARACTERS), AfterValidator(_has_words)]
-    context: str = ""
+    context: Annotated[str, Field(max_length=MAX_EXAMPLE_CHARACTERS)] = ""
     pinned: bool = False
 
 
@@ -72,18 +72,24 @@ class _Line(BaseModel):
         )
 
 
+def _bare(key: str) -> str:
+    return re.sub(r"[\W_]", "", key).lower()
+
+
+_KEYS = {_bare(key): key for key in _Line.model_fields}
+
+
 def read_pack(path: str | os.PathLike[str]) -> list[Lesson]:
-    records = read_records(path)
-    if not records:
-        raise InputError(f"{source_name(path)} holds no lessons.")
-    if len(records) > MAX_LESSONS:
-        raise records[MAX_LESSONS].error(f"a pack may hold at most {MAX_LESSONS:,} lessons.")
     found: dict[str, tuple[Lesson, int]] = {}
-    for record in records:
+    for record in scan_records(path):
+        if len(found) == MAX_LESSONS:
+            raise record.error(f"a pack may hold at most {MAX_LESSONS:,} lessons.")
         lesson = _lesson(record)
         if lesson.id in found:
             raise record.error(f"the id {lesson.id!r} is used on line {found[lesson.id][1]} already.")
         found[lesson.id] = (lesson, record.line)
+    if not found:
+        raise InputError(f"{source_name(path)} holds no lessons.")
     return [lesson for lesson, _ in found.values()]
 
 
@@ -109,7 +115,14 @@ def _case_json(example: Example) -> str | dict[str, Any]:
 
 
 def _lesson(record: Record) -> Lesson:
-    data = {key: _storable(value) for key, value in record.data.items() if value is not None}
+    if record.problem:
+        raise record.error(record.problem)
+    # Other keys are ignored, so `heldout_positives` would be lost in silence if spelling counted.
+    data = {
+        _KEYS.get(_bare(key)) or "": _storable(value)
+        for key, value in record.data.items()
+        if value is not None
+    }
     if data.get("always"):
         data = {"positives": [], "negatives": []} | data
     try:
@@ -145,6 +158,6 @@ def _first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     key, *inner = problem["loc"]
     place = f"item {inner[0] + 1} of `{key}`" if inner and isinstance(inner[0], int) else f"`{key}`"
-    if problem["type"] == "missing" and not inner:
-        return f"{place} is missing."
+    if problem["type"] == "missing":
+        return f"{place} lacks `text`." if inner else f"{place} is missing."
     return f"{place}: {one_line(problem['msg'].removeprefix('Value error, '))}."

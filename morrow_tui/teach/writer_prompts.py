@@ -71,9 +71,7 @@ def rewrite_prompt(correction: str) -> list[Message]:
 
 def trigger_prompt(correction: str) -> list[Message]:
     samples = [(f"Rule: {rule}", {"when": when}) for rule, when in _TRIGGER_SAMPLES]
-    instructions = (
-        "Say in JSON what the user is asking for when the rule applies."
-    )
+    instructions = "Say in JSON what the user is asking for when the rule applies."
     return _dialogue(instructions, samples, f"Rule: {one_line(correction, 600)}")
 
 
@@ -99,8 +97,6 @@ def requests_prompt(situation: str, names: Sequence[str], hint: str) -> list[Mes
 
 def neighbours_prompt(situation: str) -> list[Message]:
     """Asked for near misses of a situation, a small model writes the situation. So it names other topics."""
-    instructions = (
-        "Name in JSON five other topics from the same field as the situation."
-    )
+    instructions = "Name in JSON five other topics from the same field as the situation."
     samples = [(_SAMPLE_SITUATION, {"others": _SAMPLE_NEIGHBOURS})]
     return _dialogue(instructions, samples, f"Situation: {situation}")

@@ -1,5 +1,6 @@
 """Running `morrow`, in this process for speed or as a real one."""
 
+import json
 import subprocess
 import sys
 
@@ -18,6 +19,18 @@ def run(*arguments, stdin=None, status=0):
     return result
 
 
+def run_json(*arguments, **options):
+    return json.loads(run(*arguments, "--json", **options).stdout)
+
+
+def statuses(*arguments):
+    return {lesson["id"]: lesson["status"] for lesson in run_json("list", *arguments)}
+
+
+def selected(prompt, *arguments):
+    return run_json("select", prompt, *arguments)["selected"]
+
+
 def run_process(*arguments, stdin="", **options):
     return subprocess.run(
         [*MORROW, *map(str, arguments)], input=stdin, capture_output=True, text=True, **options
@@ -26,11 +39,16 @@ def run_process(*arguments, stdin="", **options):
 
 def files_holding(folder, text):
     """The files under a folder whose bytes hold the text, in any case."""
-    needle = text.lower().encode()
-    return [path.name for path in folder.rglob("*") if path.is_file() and needle in _bytes_of(path).lower()]
-
-
-def _bytes_of(path):
     # Read by another process: closing a file here would drop this process's SQLite locks on it.
-    reader = "import sys; sys.stdout.buffer.write(open(sys.argv[1], 'rb').read())"
-    return subprocess.run([sys.executable, "-S", "-c", reader, path], capture_output=True).stdout
+    paths = [path for path in folder.rglob("*") if path.is_file()]
+    search = [sys.executable, "-S", "-c", _SEARCH, text.lower(), *paths]
+    found = subprocess.run(search, capture_output=True, text=True, check=True)
+    return found.stdout.splitlines()
+
+
+_SEARCH = """
+import os, sys
+for path in sys.argv[2:]:
+    if os.path.exists(path) and sys.argv[1].encode() in open(path, "rb").read().lower():
+        print(os.path.basename(path))
+"""

@@ -1,0 +1,134 @@
+"""After an erase, no text that only that lesson held is in any of Morrow's files."""
+
+import shutil
+import sqlite3
+from contextlib import closing, contextmanager
+
+import pytest
+
+from morrow_tui.common.settings import Settings
+from morrow_tui.service import activity, catalog, drafting, erasing
+from morrow_tui.service.packs import import_pack
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.service.selecting import select
+from morrow_tui.store import weights
+from morrow_tui.store.records import Example
+from tests.support.commands import files_holding, run, run_json, selected, statuses
+from tests.support.packs import EXAMPLES, SOURDOUGH, always, contents, write_pack
+
+ID = SOURDOUGH["id"]
+# Cut short, so that their stems are found too.
+OWN_WORDS = ["zyxqor", "quillbrand", "vexmoor", "wumbleton", "glimmerpuf", "thrandlewick"]
+
+
+@pytest.fixture(scope="module")
+def lending_store(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lending")
+    with closing(Runtime(folder / "lessons.db", settings=Settings())) as building:
+        assert not import_pack(
+            building, write_pack(folder, EXAMPLES["grams"], SOURDOUGH), cause="test"
+        ).refused
+    return folder / "lessons.db"
+
+
+@pytest.fixture
+def lent(lending_store, home):
+    """An open store in which `grams` has borrowed the sourdough lesson's examples."""
+    home.mkdir()
+    shutil.copy(lending_store, home / "lessons.db")
+    with closing(Runtime()) as opened:
+        select(opened, SOURDOUGH["positives"][0], source="test")
+        yield opened
+
+
+def traces(home, words=OWN_WORDS):
+    return {word: files for word in words if (files := files_holding(home, word))}
+
+
+def stale(runtime):
+    with runtime.store.read() as connection:
+        return weights.stale_heads(connection)
+
+
+@contextmanager
+def reader_of(path, monkeypatch):
+    monkeypatch.setattr(erasing, "_READER_WAIT_SECONDS", 0.05)
+    with closing(sqlite3.connect(path)) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM sqlite_master").fetchall()
+        yield
+
+
+def test_nothing_is_left_of_revisions_feedback_drafts_or_activity(lent, home):
+    pinned = "  Plorvanth needs feeding. " + "The jar has been on the shelf for days. " * 300
+    select(lent, pinned, source="test")
+    select(lent, f"Remember: {SOURDOUGH['correction'].upper()}!", source="test")
+    select(lent, "An unrelated prompt that stays", source="test")
+    run("feedback", ID, pinned, "--fire")
+    run("pause", ID)
+    drafting.open_for_editing(lent, ID, origin="app")
+    drafting.add_example(lent, ID, Example("Is Snorkwhistle hungry?", True))
+    words = [*OWN_WORDS, "plorvanth", "snorkwhistl"]
+    assert list(traces(home, words)) == words
+
+    assert run("erase", ID, "--yes").stdout == "Erased.\n"
+    assert traces(home, words) == {}
+    assert statuses() == {"grams": "live"}
+    assert [row.prompt for row in activity.recent(lent)] == ["An unrelated prompt that stays"]
+    newest = catalog.audit_events(lent)[0]
+    assert (newest.action, newest.subject, newest.detail) == ("erase", "", "")
+
+
+def test_a_borrower_ends_as_if_the_lesson_had_never_been(lent, tmp_path):
+    run("import", write_pack(tmp_path, EXAMPLES["grams"]), "--db", tmp_path / "alone.db")
+    prompt = "How do I bake a rye loaf with my starter?"
+    alone = run_json("select", prompt, "--db", tmp_path / "alone.db")["scores"]["grams"]
+    head = contents(lent)["heads"][0]
+    run("erase", ID, "--yes")
+    assert contents(lent)["heads"] != [head] and stale(lent) == []
+    assert run_json("select", prompt)["scores"]["grams"] == pytest.approx(alone, abs=0.01)
+
+
+@pytest.mark.parametrize("suffix", ["", ".activity"])
+@pytest.mark.parametrize("later", [["pause", "grams"], ["doctor"]], ids=["next change", "doctor"])
+def test_a_reader_in_the_way_is_reported_and_the_job_finished_later(lent, home, monkeypatch, suffix, later):
+    with reader_of(f"{lent.store.path}{suffix}", monkeypatch):
+        assert "another program is reading" in run("erase", ID, "--yes", status=1).stderr
+        assert ID not in statuses() and traces(home, ["glimmerpuf"])
+    run(*later)
+    assert traces(home) == {}
+
+
+@pytest.mark.parametrize("settings", ['encoder = "ollama:gone"', "not toml"])
+def test_erasing_works_without_an_encoder_or_settings(lent, home, monkeypatch, tmp_path, settings):
+    (home / "settings.toml").write_text(settings)
+    with monkeypatch.context() as cold:
+        cold.setenv("MORROW_CACHE", str(tmp_path / "empty"))
+        cold.setattr("morrow_tui.teach.background._latest", [])
+        run("erase", ID, "--yes")
+    assert traces(home) == {} and stale(lent) == ["grams"]
+    (home / "settings.toml").unlink()
+    run("doctor")
+    assert stale(lent) == [] and selected("Give me a recipe for lentil soup") == ["grams"]
+
+
+@pytest.mark.parametrize("intact_bytes", [0, 4096])
+def test_a_damaged_activity_log_does_not_stop_an_erase(lent, home, intact_bytes):
+    lent.close()
+    lent.activity.path.write_bytes(lent.activity.path.read_bytes()[:intact_bytes] + b"glimmerpuff " * 3000)
+    run("erase", ID, "--yes")
+    assert traces(home) == {}
+
+
+def test_a_draft_and_a_short_correction_are_erased_too(runtime, home):
+    draft = run_json("teach", "say zorp")["id"]
+    select(runtime, "From now on, say zorp please", source="test")
+    run("erase", draft, "--yes")
+    assert statuses() == {} and not files_holding(home, "zorp")
+
+
+def test_what_a_replacement_said_goes_with_the_lesson_it_replaced(home, tmp_path):
+    run("import", write_pack(tmp_path, always("tone", "Be quillish.")))
+    run("teach", "be vexmoorish", "--always", "--replace", "tone", "--yes")
+    run("erase", "tone", "--yes")
+    assert traces(home, ["quillish", "vexmoor"]) == {}
