@@ -51,6 +51,7 @@ def pause(scope: Scope, lesson_id: str) -> None:
     """Stop a lesson from firing, from the next prompt on."""
     catalog.set_paused(scope.runtime, scope.lesson_id(lesson_id), True, cause=CAUSE)
     say(f"Paused {lesson_id}.")
+    _warn_if_standing(scope, scope.lesson_id(lesson_id))
 
 
 @click.command()
@@ -71,6 +72,7 @@ def resume(scope: Scope, lesson_id: str) -> None:
 def erase(scope: Scope, lesson_id: str, yes: bool) -> None:
     """Erase a lesson or a draft without trace."""
     lesson_id = scope.lesson_id(lesson_id)
+    _warn_if_standing(scope, lesson_id)
     if not yes:
         rule = catalog.get_lesson(scope.runtime, lesson_id).rule
         if not at_terminal():
@@ -79,3 +81,10 @@ def erase(scope: Scope, lesson_id: str, yes: bool) -> None:
     if not erasing.erase(scope.runtime, lesson_id, cause=CAUSE).scrubbed:
         raise click.ClickException(erasing.BLOCKED)
     say("Erased.")
+
+
+def _warn_if_standing(scope: Scope, lesson_id: str) -> None:
+    from morrow_tui.connect.rules.standing import still_standing
+
+    for warning in still_standing(scope.runtime, lesson_id):
+        warn(warning)

@@ -1,5 +1,6 @@
 """`morrow import` and `morrow export`."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import get_args
@@ -18,7 +19,10 @@ from morrow_tui.cli.shared import (
     scope_options,
     show_progress,
 )
+from morrow_tui.connect.rules.locations import looks_like_rule_file
 from morrow_tui.service import packs
+
+_STYLES: dict[str, packs.ExportFormat] = {".json": "json", ".md": "markdown"}
 
 
 @click.command("import")
@@ -29,6 +33,10 @@ from morrow_tui.service import packs
 @pass_scope
 def import_pack(scope: Scope, file: str, force: bool, as_json: bool) -> None:
     """Import a pack. Lessons that pass the gates go live, and the rest stay as drafts."""
+    if looks_like_rule_file(file):
+        raise click.ClickException(
+            f"{file} is not a pack. To import the rules in it: morrow rules import {shlex.quote(file)}"
+        )
     result = packs.import_pack(
         scope.runtime, file, workspace=scope.workspace, force=force, cause=CAUSE, progress=show_progress
     )
@@ -50,14 +58,13 @@ def import_pack(scope: Scope, file: str, force: bool, as_json: bool) -> None:
     "--format",
     "style",
     type=click.Choice(get_args(packs.ExportFormat)),
-    default="jsonl",
-    show_default=True,
-    help="json puts each example on its own line, which diffs best.",
+    help="json puts each example on its own line, which diffs best. Default: by FILE's ending, or else jsonl.",
 )
 @scope_options
 @pass_scope
-def export(scope: Scope, file: str, style: packs.ExportFormat) -> None:
+def export(scope: Scope, file: str, style: packs.ExportFormat | None) -> None:
     """Write the workspace's own lessons as a pack, to FILE or standard output."""
+    style = style or _STYLES.get(Path(file).suffix.lower(), "jsonl")
     if file != "-":
         packs.export_to_file(scope.runtime, Path(file), scope.workspace, style)
         return

@@ -89,7 +89,9 @@ def export_lessons(runtime: Runtime, workspace: str = GLOBAL, style: ExportForma
         workspaces.nearest(place := workspaces.normalise(workspace), runtime.snapshot().workspaces) or place
     )
     with runtime.store.read() as connection:
-        found = [lessons.get(connection, e.id) for e in lessons.entries(connection) if e.workspace == home]
+        entries = [entry for entry in lessons.entries(connection) if entry.workspace == home]
+        # An assistant reads Markdown as it is, so a paused rule would be in force there.
+        found = [lessons.get(connection, e.id) for e in entries if style != "markdown" or e.status == "live"]
     own = [replace(lesson, id=lesson.id.removesuffix(id_suffix(home))) for lesson in found if lesson]
     if style == "markdown":
         return _markdown(own)

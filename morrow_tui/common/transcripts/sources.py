@@ -5,7 +5,7 @@ import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -26,21 +26,28 @@ _JSON_START = re.compile(r'\{\s*["}]|\[\s*(?:[\[{]|\]\s*\Z|\Z)')
 _ARRAY_TO_A_LINE = re.compile(r"\[.*\][ \t]*\n\s*\[")
 
 
-def read_turns(path: str | os.PathLike[str]) -> Iterator[Turn]:
+def read_turns(
+    path: str | os.PathLike[str], *, skipped: Callable[[InputError], None] | None = None
+) -> Iterator[Turn]:
     """What people and assistants said in a transcript, an export or a folder of them. `-` is standard input.
 
-    The file is read as the turns are taken, so an `InputError` can follow some good turns.
+    The file is read as the turns are taken, so an `InputError` can follow some good turns. With `skipped`,
+    a folder's bad files are reported there, and the others are still read.
     """
     try:
         if str(path) == "-":
             turns = _stream_turns(sys.stdin.buffer, source_name(path), "stdin")
+        elif os.path.isdir(path):
+            turns = _folder_turns(Path(path), skipped)
         else:
-            turns = (
-                _folder_turns(Path(path)) if os.path.isdir(path) else _file_turns(Path(path), Path(path).stem)
-            )
+            turns = _file_turns(Path(path), Path(path).stem)
         yield from map(_cleaned, turns)
     except OSError as error:
-        raise InputError(f"Cannot read {error.filename or path}: {error.strerror or error}.") from None
+        raise _unreadable(path, error) from None
+
+
+def _unreadable(path: str | os.PathLike[str], error: OSError) -> InputError:
+    return InputError(f"Cannot read {error.filename or path}: {error.strerror or error}.")
 
 
 def _cleaned(turn: Turn) -> Turn:
@@ -53,7 +60,7 @@ def _cleaned(turn: Turn) -> Turn:
     )
 
 
-def _folder_turns(folder: Path) -> Iterator[Turn]:
+def _folder_turns(folder: Path, skipped: Callable[[InputError], None] | None) -> Iterator[Turn]:
     files = _transcripts_in(folder)
     understood = False
     for file in files:
@@ -62,6 +69,11 @@ def _folder_turns(folder: Path) -> Iterator[Turn]:
             understood = True
         except NotATranscriptError:
             continue  # Indexes and settings lie beside transcripts.
+        except (InputError, OSError) as error:
+            if skipped is None:
+                raise
+            skipped(error if isinstance(error, InputError) else _unreadable(file, error))
+            understood = True
     if not understood:
         raise InputError(f"{folder} holds no transcripts ({', '.join(_SUFFIXES)}).")
 
@@ -88,7 +100,7 @@ def _file_turns(path: Path, name: str) -> Iterator[Turn]:
         if file.peek(4)[:4] in (b"PK\x03\x04", b"PK\x05\x06"):
             yield from _zip_turns(file, path)
         else:
-            yield from _stream_turns(file, str(path), name)
+            yield from _stream_turns(file, str(path), name, is_json=path.suffix in (".json", ".jsonl"))
 
 
 def _zip_turns(file: IO[bytes], path: Path) -> Iterator[Turn]:
@@ -108,15 +120,16 @@ def _zip_turns(file: IO[bytes], path: Path) -> Iterator[Turn]:
             for shard in sorted(shards, key=lambda item: item.filename):
                 with archive.open(shard) as member:
                     name = PurePosixPath(shard.filename).stem
-                    yield from _stream_turns(member, f"{path} ({shard.filename})", name)
+                    yield from _stream_turns(member, f"{path} ({shard.filename})", name, is_json=True)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(f"Cannot unpack {path}: {error}. Download the export again.") from None
 
 
-def _stream_turns(file: IO[bytes], source: str, name: str) -> Iterator[Turn]:
+def _stream_turns(file: IO[bytes], source: str, name: str, *, is_json: bool = False) -> Iterator[Turn]:
+    """A file named as JSON is never read as plain text, which would pass its tool output off as speech."""
     window = Window(file, source)
     window.next_mark()
     head = window.ahead(2**16)
-    if not _JSON_START.match(head):
+    if not is_json and not _JSON_START.match(head):
         return plain_turns(window, name)
-    return json_turns(window, name, is_array=head[0] == "[" and not _ARRAY_TO_A_LINE.match(head))
+    return json_turns(window, name, is_array=head[:1] == "[" and not _ARRAY_TO_A_LINE.match(head))

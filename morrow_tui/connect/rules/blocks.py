@@ -144,7 +144,8 @@ def _goes_on(above: Block, block: Block, previous_line: str) -> bool:
         return False
     if phrasing.breaks_off(previous_line) or phrasing.leans_back(block.text):
         return True
-    starts_anew = phrasing.is_order(block.text) or phrasing.is_label(block.text) or above.kind == "item"
+    signs = (phrasing.is_order, phrasing.is_custom, phrasing.is_label)
+    starts_anew = above.kind == "item" or any(sign(block.text) for sign in signs)
     is_wrapped = above.kind == "text" and above.end > above.start + 1 and len(previous_line) > 60
     if block.text[0].islower():
         return not (len(previous_line) < 60 and phrasing.is_plain_order(block.text))

@@ -19,7 +19,9 @@ _NOT_THE_PROJECT = frozenset("node_modules vendor venv site-packages target dist
 
 
 def looks_like_rule_file(path: str) -> bool:
-    return path.lower().endswith((".md", ".mdc", ".markdown", ".cursorrules"))
+    return path.lower().endswith((".md", ".mdc", ".markdown", ".cursorrules")) or (
+        os.path.isdir(path) and bool(files_at(_base_of(Path(path).absolute() / "any")))
+    )
 
 
 def files_at(folder: Path) -> list[Path]:

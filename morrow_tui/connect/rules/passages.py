@@ -82,9 +82,10 @@ def _sections(blocks: Sequence[Block]) -> Iterator[tuple[Block | None, list[Bloc
 def _is_title(block: Block, following: Block | None) -> bool:
     """A heading without the hashes: in bold, in capitals, or a few words above a list."""
     below = block.children[0] if block.children else following
-    if block.kind != "text" or block.text.endswith((":", ".", "!")) or not below:
+    if block.kind != "text" or block.text.rstrip("*_").endswith((":", ".", "!")) or not below:
         return False
-    if phrasing.is_plain_order(block.text) or block.text[0] == "@":
+    is_sentence = len(block.text.split()) > 4 and phrasing.is_order(block.text)
+    if is_sentence or phrasing.is_plain_order(block.text) or block.text[0] == "@":
         return False
     above_list = below.kind == "item" and len(block.text.split()) <= 4
     return above_list or phrasing.is_label(block.text)
@@ -134,9 +135,9 @@ def _with_lists_adopted(blocks: Sequence[Block]) -> Iterator[Block]:
 
 
 def _belongs_to(passage: Passage, block: Block) -> bool:
-    if block.kind in ("code", "table"):
-        return True
     announced = bool(passage.prose) and passage.prose[-1].endswith(":") and block.start <= passage.end + 1
+    if block.kind in ("code", "table"):
+        return block.kind == "code" or announced or not passage.listed
     is_sample = announced and not phrasing.is_order(block.text) and not phrasing.is_label(block.text)
     return block.kind == "text" and (is_sample or phrasing.leans_back(block.text))
 

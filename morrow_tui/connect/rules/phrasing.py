@@ -30,22 +30,26 @@ _CODE = re.compile(r"`[^`]*`")
 _MARKUP = re.compile(r"\*+|(?<!\w)_+|_+(?!\w)|^[^\w`]+")
 _SENTENCE_END = re.compile(r"(?<=[.!?;:])\s+|\s[-–—]+\s|—")
 _SOFTENER = re.compile(
-    r"(?:(?:please|important|also|and|but|so|then|just|first|only|instead|generally|by default|[a-z]{3,}(?<!pp)(?<!re)ly)"
+    r"(?:(?:please|important|also|and|but|so|then|just|first|only|instead|by default|[a-z]{3,}(?<!pp)(?<!re)ly)"
     r"\b[ ,!]+){0,3}"
 )
 _PLAIN_ORDER = re.compile(
-    r"(?:always|never|do not|don'?t|avoid|prefer|use(?! cases?\b)|keep|make sure|ensure|no (?!longer|one)|must)\b"
+    r"(?:always|never|do not|don'?t|avoid|prefer|use(?! cases?\b)|keep|make sure|ensure|must)\b"
+    r"|no (?!longer|one|.* (?:yet|available|defined|exists?|needed|required)\b)"
 )
 _CONDITION = re.compile(
-    r"(?:when(?:ever)?|if|before|after|while|once|unless|until|for|in|on|at|during|inside|to|where|(?:any|every|each) ?time)\b"
+    r"(?:when(?:ever)?|if|before|after|while|once|unless|until|for|in|on|at|during|inside|to|where"
+    r"|(?:any|every|each) ?time)\b"
 )
 _DUTY = re.compile(
-    r"\b(?:must(?:n't)?|shall|should(?:n't)?|never|always|do not|don't|may not|ha(?:s|ve) to|needs? to|make sure"
+    r"\b(?:must(?:n't)?|shall|should(?:n't)?|do not|don't|may not|ha(?:s|ve) to|needs? to|make sure"
+    r"|(?:always|never)(?! (?:[a-z]+[^su\W]s|been|[a-z]{3,}ed)\b)"
     r"|(?:is|are) (?:not allowed|required|mandatory|forbidden|banned|prohibited|preferred|off[- ]limits|discouraged)"
     r"|(?:i|we)(?:'d| would)? (?:prefer|want|like|expect|hate|avoid|rather))\b"
 )
 _CUSTOM = re.compile(
-    r"\b(?:we (?:use|follow|keep|write|name|put|only)|(?:all|every|each|new|any) (?:\S+ ){1,4}(?:needs?|gets?|requires?|uses?|ha(?:s|ve))"
+    r"\b(?:we (?:use|follow|keep|write|name|put|only)"
+    r"|(?:all|every|each|new|any) (?:\S+ ){1,4}(?:needs?|gets?|requires?|uses?|ha(?:s|ve))"
     r"|go(?:es)? (?:in|into|under|through|to)|belongs?|instead of|rather than|over|only|max(?:imum)?|at (?:most|least)"
     r"|(?:is|are) (?:named|prefixed|written|stored|kept|formatted|sorted)|\w+[-_]?case|per line|indent\w*"
     r"|requires?|required|needs?|follows?|stays?|(?:starts?|ends?) with)\b|, (?:not|no) "
@@ -60,7 +64,8 @@ _LEANS_BACK = re.compile(
     r"|(?:why|reason|rationale|exceptions?)(?=:))\b"
 )
 _EXAMPLE = re.compile(
-    r"(?:(?:good|bad|correct|incorrect|wrong|right)(?: examples?| usage)?|examples?(?: \w+)?|before|after|template|not this)\W*$"
+    r"(?:(?:good|bad|correct|incorrect|wrong|right)(?: examples?| usage)?|examples?(?: \w+)?"
+    r"|before|after|template|not this)\W*$"
 )
 _UNFINISHED = re.compile(r"(?:[,(]|\b(?:a|an|the|and|or|of|to|in|on|for|with|from|by|as|is|are|not|use))$")
 
@@ -90,6 +95,14 @@ def is_order(text: str) -> bool:
     return any(_DUTY.search(part) or opens_with_order(part) for part in parts)
 
 
+def is_firm(text: str) -> bool:
+    """An order that stays one among setup notes, where "Run `make`" only tells how."""
+    return any(
+        _DUTY.search(part) or (_PLAIN_ORDER.match(part) and not re.match(r"use `code` (?:to|for)\b", part))
+        for part in sentences(text)
+    )
+
+
 def is_custom(text: str) -> bool:
     """A convention put as a statement: "Tests go in tests/", "Tabs, not spaces"."""
     return bool(_CUSTOM.search(plain(text)))
@@ -101,6 +114,10 @@ def opens_with_order(sentence: str) -> bool:
             return True
         return any(map(_opens_with_verb, sentence.split(", ")[1:]))
     return _opens_with_verb(sentence) or any(map(_PLAIN_ORDER.match, sentence.split(", ")[1:]))
+
+
+def is_negative(text: str) -> bool:
+    return bool(re.match(r"(?:never|do not|don'?t|avoid|no)\b", plain(text)))
 
 
 def is_label(text: str) -> bool:

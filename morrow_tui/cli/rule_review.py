@@ -1,0 +1,95 @@
+"""Approving a batch of imported rules with one key, and going through those that failed."""
+
+from collections.abc import Callable, Sequence
+
+import click
+
+from morrow_tui.cli.shared import CAUSE, Scope, show_progress, warn
+from morrow_tui.cli.teaching import pick_writer
+from morrow_tui.common.text import counted, one_line
+from morrow_tui.connect.rules import batch
+from morrow_tui.service import catalog, erasing, writing
+from morrow_tui.store.records import Draft
+
+Tell = Callable[[str], None]
+_WAYS_OUT = "1-3 takes that situation's examples, e types your own, a makes it always-on, x discards it, Enter keeps the draft, q keeps the rest"
+
+
+def settle(
+    scope: Scope, draft_ids: Sequence[str], writer: str, *, yes: bool, asking: bool, tell: Tell
+) -> dict[str, str]:
+    """Write examples, then approve if the user agrees. Returns why each draft that is left failed."""
+    runtime = scope.runtime
+    if waiting := sum(not catalog.get_draft(runtime, draft_id).written for draft_id in draft_ids):
+        if asking and not writer and not runtime.settings.writer:
+            pick_writer(scope)
+        warn(
+            f"Writing examples for {counted(waiting, 'rule')}. Writer: {writer or writing.current_writer(runtime)}"
+        )
+        warn("You can stop with Ctrl+C. The same command goes on from there.")
+    ready, failed = batch.write_batch(runtime, draft_ids, writer=writer, progress=show_progress)
+    if ready and not (yes or (asking and agrees(f"Approve {counted(len(ready), 'rule')}?", default=True))):
+        tell(f"Kept {counted(len(draft_ids), 'draft')}. Run this again with --yes to approve the batch.")
+        return {}
+    failed |= batch.approve_batch(runtime, ready, cause=CAUSE, progress=show_progress)
+    if draft_ids:
+        tell(f"Live: {len(draft_ids) - len(failed)}. To review: {len(failed)}.")
+    if asking:
+        return _reviewed(scope, failed)
+    for draft_id, reason in failed.items():
+        tell(f"{draft_id}: {reason}")
+    return failed
+
+
+def agrees(question: str, *, default: bool) -> bool:
+    return _key(f"{question} [{'Y/n' if default else 'y/N'}]", "yn") in (("y", "") if default else ("y",))
+
+
+def _key(question: str, keys: str) -> str:
+    """One key press. Enter gives the empty string."""
+    show_progress.clear()
+    click.echo(f"{one_line(question)} ", nl=False, err=True)
+    while (key := click.getchar().lower().strip("\r\n")) and key not in tuple(keys):
+        pass
+    click.echo(key, err=True)
+    return key
+
+
+def _reviewed(scope: Scope, failed: dict[str, str]) -> dict[str, str]:
+    left = dict(failed)
+    for draft_id in failed:
+        while draft_id in left:
+            draft = catalog.get_draft(scope.runtime, draft_id)
+            situations = batch.nearest_situations(scope.runtime, draft)
+            _show_failure(draft, left[draft_id], situations)
+            key = _key(f"{_WAYS_OUT}:", "123eaxq")
+            if key == "q":
+                return left
+            if not key:
+                break
+            del left[draft_id]
+            if key == "x":
+                erasing.discard_draft(scope.runtime, draft_id, cause=CAUSE)
+                continue
+            chosen = situations[int(key) - 1] if key.isdigit() else ""
+            batch.mend(scope.runtime, draft_id, always=key == "a", situation=chosen, prompts=_typed(key))
+            left |= batch.approve_batch(scope.runtime, [draft_id], cause=CAUSE, progress=show_progress)
+            if draft_id not in left:
+                warn(f"{draft_id} is live.")
+    return left
+
+
+def _typed(key: str) -> list[str]:
+    def ask() -> str:
+        return str(click.prompt("A prompt that should get it (Enter ends)", "", show_default=False, err=True))
+
+    return list(iter(ask, "")) if key == "e" else []
+
+
+def _show_failure(draft: Draft, reason: str, situations: Sequence[str]) -> None:
+    warn(f"\n{draft.id}: {one_line(draft.lesson.rule, 300)}\n  {reason}")
+    for case in (draft.report.misplaced or draft.report.held_out_errors)[:3] if draft.report else ():
+        warn(
+            f"  {case.score:.2f}  should {'fire' if case.positive else 'not fire'}: {one_line(case.text, 90)}"
+        )
+    warn("  Nearest situations: " + ", ".join(f"{at} {name}" for at, name in enumerate(situations, 1)))

@@ -1,0 +1,185 @@
+"""`morrow rules`: bringing rules in from other tools' files, and giving them back."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from morrow_tui.cli import rule_preview, rule_review
+from morrow_tui.cli.shared import (
+    CAUSE,
+    Scope,
+    at_terminal,
+    json_option,
+    pass_scope,
+    say,
+    say_json,
+    scope_options,
+    show_progress,
+    warn,
+)
+from morrow_tui.common.errors import InputError
+from morrow_tui.common.text import counted, one_line
+from morrow_tui.connect.rules import corrections, gathering, importing, moving
+
+_global_option = click.option(
+    "--global", "everywhere", is_flag=True, help="Make them apply in every project."
+)
+
+
+@click.group()
+def rules() -> None:
+    """Bring in rules from CLAUDE.md and its like, and corrections from past chats."""
+
+
+@rules.command("import")
+@click.argument("paths", metavar="[FILE|FOLDER]...", nargs=-1)
+@click.option("--preview", is_flag=True, help="Show the split, and save nothing.")
+@click.option(
+    "--yes", is_flag=True, help="Accept the split and approve the batch. Files are left as they are."
+)
+@click.option("--move", is_flag=True, help="Move the approved rules out of their files without asking.")
+@click.option("--writer", default="", metavar="MODEL", help="bank, ollama:NAME, openai:NAME or cli:NAME.")
+@_global_option
+@json_option
+@scope_options
+@pass_scope
+def import_rules(
+    scope: Scope,
+    paths: tuple[str, ...],
+    preview: bool,
+    yes: bool,
+    move: bool,
+    writer: str,
+    everywhere: bool,
+    as_json: bool,
+) -> None:
+    """Turn rule files into lessons. With no path, those of the current folder. Run it again to resume.
+
+    Reads CLAUDE.md, AGENTS.md, GEMINI.md, .claude/rules, Cursor rules and Copilot instructions. The lessons
+    belong to the file's project. With no terminal and no --yes, they are left as drafts.
+    """
+    if preview and (yes or move):
+        raise click.UsageError("--preview changes nothing, so it goes with neither --yes nor --move.")
+    runtime, asking = scope.runtime, at_terminal() and not (yes or as_json)
+    tell = warn if as_json else say
+    files = gathering.gather(paths or [os.curdir], _workspace(scope, everywhere))
+    rows = importing.preview(runtime, files)
+    if not as_json:
+        rule_preview.show(files, rows)
+    failed: dict[str, str] = {}
+    if not preview:
+        rows = rule_preview.adjusted(rows) if asking else rows
+        draft_ids = importing.save_drafts(runtime, rows)
+        failed = rule_review.settle(scope, draft_ids, writer, yes=yes, asking=asking, tell=tell)
+        _offer_move(scope, files, move=move, asking=asking, tell=tell)
+    if as_json:
+        say_json([rule_preview.row_json(row, failed) for row in importing.preview(runtime, files)])
+    if failed:
+        raise click.ClickException(
+            f"Left as drafts, and in their files: {counted(len(failed), 'rule')}. "
+            "Mend them in the app's inbox, or run this again in a terminal."
+        )
+
+
+@rules.command()
+@click.argument("file", required=False)
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@scope_options
+@pass_scope
+def restore(scope: Scope, file: str | None, yes: bool) -> None:
+    """Put moved rules back into FILE, or into all their files. Your later edits are kept."""
+    if not offer_restore(scope, project=Path(file) if file else None, yes=yes):
+        say(f"No rules have been moved out of {file or 'any file'}.")
+    elif not yes and not at_terminal():
+        raise click.ClickException("Nothing changed. Add --yes to restore.")
+
+
+@rules.command()
+@click.argument("path", required=False)
+@click.option("--limit", type=click.IntRange(1), default=50, show_default=True, help="How many to offer.")
+@click.option("--yes", is_flag=True, help="Save all that are offered as drafts.")
+@_global_option
+@json_option
+@scope_options
+@pass_scope
+def find(scope: Scope, path: str | None, limit: int, yes: bool, everywhere: bool, as_json: bool) -> None:
+    """Find your corrections in past chats, and offer them as drafts.
+
+    PATH is a ChatGPT or Claude.ai export, a transcript or a folder of them. Default: Claude Code's transcripts.
+    """
+    found = corrections.find_corrections(
+        scope.runtime,
+        path or corrections.claude_code_transcripts(),
+        workspace=_workspace(scope, everywhere),
+        skipped=lambda error: warn(f"Skipped: {error}"),
+        progress=show_progress,
+    )
+    offered = found[:limit]
+    if as_json:
+        say_json(
+            [{key: getattr(c, key) for key in ("text", "times", "workspace", "prompt")} for c in offered]
+        )
+    else:
+        rule_preview.show_corrections(offered, len(found))
+    chosen = offered if yes else []
+    if offered and not yes and not as_json and at_terminal():
+        chosen = [offered[at] for at in rule_preview.ask_numbers("Keep which as drafts?", len(offered))]
+    if ids := corrections.save_corrections(scope.runtime, chosen):
+        warn(f"Saved {counted(len(ids), 'draft')}: {one_line(', '.join(ids), 200)}.")
+        warn("Review them in the app's inbox, or approve one with `morrow approve ID`.")
+    elif offered:
+        warn("Nothing was saved.")
+
+
+def offer_restore(scope: Scope, *, host: str = "", project: Path | None = None, yes: bool = False) -> bool:
+    """Show what restoring would add to each file, and do it if the user agrees. False if there is no backup."""
+    found, problems = moving.backups(scope.runtime, host, project), []
+    for backup in found:
+        if backup.problem:
+            problems.append(backup.problem)
+            continue
+        say(backup.diff or f"{backup.path} holds its rules again already.")
+        what = f"{counted(backup.rules, 'rule')} to {backup.path}"
+        if not (yes or (at_terminal() and rule_review.agrees(f"Restore {what}?", default=True))):
+            warn(f"`morrow rules restore` returns {what}.")
+            continue
+        try:
+            moving.restore(scope.runtime, backup.path, cause=CAUSE)
+        except InputError as error:
+            problems.append(str(error))
+            continue
+        say(f"Restored {what}. The lessons stay in Morrow too.")
+        paused = [
+            i
+            for i in backup.lessons
+            if (e := scope.runtime.snapshot().entries.get(i)) and e.status == "paused"
+        ]
+        if paused:
+            warn(f"Paused, but in force again through that file: {', '.join(paused)}.")
+    if problems:
+        raise InputError("\n".join([*problems, "The backup is kept for `morrow rules restore`."]))
+    return bool(found)
+
+
+def _offer_move(
+    scope: Scope, files: Sequence[gathering.RuleFile], *, move: bool, asking: bool, tell: rule_review.Tell
+) -> None:
+    for file, removal in importing.removals(scope.runtime, files):
+        what = f"{counted(len(removal.move.cuts), 'rule')} out of {file.path}"
+        if not (move or asking):
+            warn(f"Assistants still read them all from the file. Add --move to move {what}.")
+            continue
+        tell(removal.diff)
+        for caution in importing.cautions(scope.runtime, file):
+            warn(caution)
+        if move or rule_review.agrees(f"Move {what}?", default=False):
+            moving.move_out(scope.runtime, removal, cause=CAUSE)
+            tell(f"Moved {what}. `morrow rules restore` or `morrow disconnect` puts them back.")
+
+
+def _workspace(scope: Scope, everywhere: bool) -> str | None:
+    if everywhere and scope.workspace:
+        raise click.UsageError("Give either --global or --workspace.")
+    return "" if everywhere else scope.workspace or None
