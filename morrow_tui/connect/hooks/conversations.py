@@ -45,6 +45,8 @@ class Conversation:
         """By tag."""
         self.seen: set[str] = set()
         """Fingerprints of the facts that were sent, and of the notices that the user needs only once."""
+        self.current: list[str] = []
+        """The tags of the rules that apply to the turn in progress."""
         self.failing = False
 
     def fade(self) -> None:
@@ -74,10 +76,13 @@ class Conversation:
     def _load(self, path: Path) -> None:
         data = read_json(path)
         self.rules = {tag: Sent(*sent) for tag, sent in data["rules"].items()}
+        self.current = list(map(str, data["current"]))
         self.seen, self.failing = set(map(str, data["seen"])), bool(data["failing"])
 
     def _as_json(self) -> str:
-        return json.dumps({"rules": self.rules, "seen": sorted(self.seen), "failing": self.failing})
+        return json.dumps(
+            {"rules": self.rules, "current": self.current, "seen": sorted(self.seen), "failing": self.failing}
+        )
 
 
 def forget_old_conversations() -> None:

@@ -20,6 +20,8 @@ class Host:
     """The host's matcher for the tools that run a command or touch a file."""
     lifecycle: Mapping[str, str]
     """Further events, with their matchers. They start the warm process early and report compaction."""
+    compaction_mark: bytes = b""
+    """What a compaction leaves in the transcript, where no event reports it."""
     timeout_units_per_second: int = 1
     allows_comments: bool = False
     variable_names_parent: bool = False
@@ -78,6 +80,7 @@ _HOSTS = (
         tools="^(run_shell_command|read_file|write_file|replace)$",
         # With the trigger `auto`, PreCompress fires before every request, compressed or not.
         lifecycle={"SessionStart": "", "PreCompress": "manual"},
+        compaction_mark=b'"text":"Got it. Thanks for the additional context!"',
         timeout_units_per_second=1000,
         allows_comments=True,
         variable_names_parent=True,

@@ -10,6 +10,7 @@ from morrow_tui.connect.hooks import telling, wording
 from morrow_tui.connect.hooks.conversations import Conversation, forget_old_conversations
 from morrow_tui.connect.hooks.events import Event, Reply, read_event, render
 from morrow_tui.connect.hooks.launching import detach
+from morrow_tui.connect.hooks.transcript_tails import last_line_with
 from morrow_tui.connect.hooks.turns import RecentTurns, correction_in, typed_text
 from morrow_tui.select.selection import Selection
 from morrow_tui.service import actions, selecting
@@ -55,6 +56,7 @@ class Responder:
     def _reply(self, event: Event, conversation: Conversation) -> Reply:
         if event.problem:
             return self._failed(event, conversation, event.problem)
+        _notice_silent_compaction(event, conversation)
         if event.kind == "prompt" and (text := typed_text(event.prompt)):
             earlier = self._turns.advance(event, text)
             if (correction := correction_in(text)) is not None:
@@ -65,8 +67,8 @@ class Responder:
         if event.kind == "tool":
             return self._on_tool(event, conversation)
         if event.kind == "compacted":
-            conversation.fade()
-        elif event.kind == "cleared":
+            return self._on_compaction(event, conversation)
+        if event.kind == "cleared":
             conversation.clear()
             self._turns.forget(event)
         return Reply()
@@ -82,7 +84,7 @@ class Responder:
             workspace=event.workspace,
         )
         selection = briefing.selection
-        conversation.failing = False
+        conversation.failing, conversation.current = False, [rule.tag for rule in selection.rules]
         standing = _by_tag(selection.live.values())
         if briefing.shadow:
             reply = telling.tell(conversation, standing)
@@ -98,6 +100,7 @@ class Responder:
         runtime, connection, shadow = self._runtime, self._connection(event), self._runtime.settings.shadow
         live = runtime.snapshot().live(event.workspace)
         fired = actions.fired_by(live.entries.values(), event.folder, event.command, event.files)
+        conversation.current += [rule.tag for rule in fired if rule.tag not in conversation.current]
         rules = telling.unsent(conversation, fired)
         # An agent steps in and out of its project, so only a prompt withdraws the rules of another workspace.
         standing = self._all_live() if conversation.rules else {}
@@ -113,6 +116,17 @@ class Responder:
             # The tool's name alone: a command line may hold a key.
             label = f"(tool call: {event.tool})"
             selecting.log(runtime, selection, label, event.host.name, "", event.workspace, shadow=shadow)
+        return reply
+
+    def _on_compaction(self, event: Event, conversation: Conversation) -> Reply:
+        """A host may compact in the middle of a turn, which would then end without its rules."""
+        conversation.fade()
+        if event.name != "SessionStart" or self._runtime.settings.shadow:  # The others take no context.
+            return Reply()
+        live = self._all_live()
+        rules = [live[tag] for tag in conversation.current if tag in live]
+        reply = telling.tell(conversation, live, rules, budget=self._connection(event).budget)
+        conversation.fade()  # Compaction may fall between turns, and the next prompt needs its rules beside it.
         return reply
 
     def _on_correction(
@@ -151,6 +165,13 @@ class Responder:
 
     def _all_live(self) -> dict[str, Entry]:
         return _by_tag(e for e in self._runtime.snapshot().entries.values() if e.status == "live")
+
+
+def _notice_silent_compaction(event: Event, conversation: Conversation) -> None:
+    mark = event.host.compaction_mark
+    if mark and (line := last_line_with(event.transcript, mark)) and conversation.first_time(line):
+        conversation.fade()
+        conversation.first_time(line)  # Fading forgot it.
 
 
 def _by_tag(entries: Iterable[Entry]) -> dict[str, Entry]:

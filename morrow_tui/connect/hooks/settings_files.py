@@ -4,13 +4,12 @@ import difflib
 import json
 import os
 import re
-import tempfile
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import read_text, write_private
+from morrow_tui.common.user_files import overwrite
 from morrow_tui.connect.hooks import json_edits
 from morrow_tui.connect.hooks.hosts import Host
 
@@ -49,7 +48,7 @@ class Change:
             elif self.before is None:
                 write_private(target, self.after)
             else:
-                _overwrite(target, self.after.encode())
+                overwrite(target, self.after.encode())
         except OSError as error:
             raise InputError(f"Cannot write {self.path}: {error.strerror}.") from None
 
@@ -80,24 +79,3 @@ def _exact_text(path: Path) -> str | None:
         return path.read_bytes().decode()
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8, which the assistant needs. Save it as UTF-8.") from None
-
-
-def _overwrite(target: Path, content: bytes) -> None:
-    status = target.stat()
-    if not os.access(target, os.W_OK):
-        raise InputError(f"{target} is read-only. Nothing changed.")
-    if status.st_nlink > 1:
-        target.write_bytes(content)  # Replacing it would cut its hard links.
-        return
-    handle, temporary = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-    try:
-        with os.fdopen(handle, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        with suppress(OSError, AttributeError):
-            os.chown(temporary, status.st_uid, status.st_gid)
-        os.chmod(temporary, status.st_mode & 0o7777)
-        os.replace(temporary, target)
-    finally:
-        Path(temporary).unlink(missing_ok=True)

@@ -1,22 +1,22 @@
 """The user's last few prompts in each conversation: from memory, or else from the host's own transcript."""
 
-import json
-import os
 import re
 import threading
-from collections.abc import Iterator
-from typing import Any
 
-from morrow_tui.common.transcripts.claude_code import claude_code_turn, is_claude_code
-from morrow_tui.common.transcripts.messages import as_object, words_in
 from morrow_tui.connect.hooks.events import Event
+from morrow_tui.connect.hooks.transcript_tails import user_turns
 from morrow_tui.select.injection import without_injections
 from morrow_tui.store.activity import clipped
 
 _TURNS, _CONVERSATIONS = 4, 200
-_TAIL_BYTES = 4 * 2**20
 _CORRECTION = re.compile(r"\s*morrow[ \t]*[:：]", re.IGNORECASE)
-_NOT_TYPED = ("<task-notification", "<teammate-message", "<session_context", "<environment_context")
+_NOT_TYPED = (
+    "<task-notification",
+    "<teammate-message",
+    "<session_context",
+    "<environment_context",
+    "<state_snapshot",
+)
 _BARE_COMMAND = re.compile(r"/[\w:-]+")
 
 
@@ -64,37 +64,10 @@ def _is_request(text: str) -> bool:
 
 def _from_transcript(path: str, current: str) -> list[str]:
     turns: list[str] = []
-    for record in _last_records(path):
-        text = typed_text(_user_text(record))
+    for text in map(typed_text, user_turns(path)):
         # The host may have written the current prompt already, and may write a prompt twice.
         if _is_request(text) and clipped(text) != (turns[0] if turns else clipped(current)):
             turns.insert(0, clipped(text))
             if len(turns) == _TURNS:
                 break
     return turns
-
-
-def _last_records(path: str) -> Iterator[dict[str, Any]]:
-    """Newest first. A transcript can run to gigabytes and is being written, so only its tail is read."""
-    try:
-        if not os.path.isfile(path):
-            return
-        with open(path, "rb") as file:
-            file.seek(max(os.fstat(file.fileno()).st_size - _TAIL_BYTES, 0))
-            lines = file.read(_TAIL_BYTES).splitlines()
-    except OSError:
-        return
-    for line in reversed(lines):
-        try:
-            yield as_object(json.loads(line))
-        except (ValueError, RecursionError):
-            continue
-
-
-def _user_text(record: dict[str, Any]) -> str:
-    if record.get("type") == "event_msg":  # Codex
-        payload = as_object(record.get("payload"))
-        return words_in(payload.get("message")) if payload.get("type") == "user_message" else ""
-    if is_claude_code(record):
-        return "".join(turn.text for turn in claude_code_turn(record, "", 0) if turn.role == "user")
-    return words_in(record.get("content")) if record.get("type") == "user" else ""  # Gemini CLI

@@ -1,0 +1,92 @@
+"""Playing an assistant: against a responder in this process, or against the real `morrow hook`."""
+
+import json
+import os
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+from unittest import mock
+
+from morrow_tui.connect.hooks.hosts import HOSTS
+from morrow_tui.connect.hooks.launching import stop_warm_process
+from morrow_tui.connect.hooks.responder import Responder
+from morrow_tui.service import approving, drafting
+from tests.support.commands import MORROW
+
+GREETING = "Good day, Captain Maple."
+
+
+class Answer(dict):
+    """A hook's output."""
+
+    @property
+    def context(self):
+        return self.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+    @property
+    def message(self):
+        return self.get("systemMessage", "")
+
+
+class Chat:
+    """One conversation."""
+
+    def __init__(self, runtime, host="claude-code", session="first", folder="/somewhere", workspace=""):
+        self.responder, self.host = Responder(runtime), HOSTS[host]
+        self.header = os.fsencode(f"{host}\0/\0{workspace}\0")
+        self.fields = {"session_id": session, "cwd": str(folder)}
+
+    def raw(self, payload):
+        printed = []
+        self.responder.respond(self.header + payload, printed.append)
+        [line] = printed
+        return Answer(json.loads(line))
+
+    def send(self, event, **fields):
+        return self.raw(json.dumps(self.fields | {"hook_event_name": event} | fields).encode())
+
+    def say(self, prompt, **fields):
+        return self.send(self.host.prompt_event, prompt=prompt, **fields)
+
+    def use(self, tool, **arguments):
+        return self.send(self.host.tool_event, tool_name=tool, tool_input=arguments)
+
+
+def always(runtime, rule, workspace=""):
+    """Teach an always-on lesson, which needs no encoder. Returns its id."""
+    draft = drafting.create_draft(
+        runtime, rule, origin="test", workspace=workspace, always=True, written=True
+    )
+    approving.approve(runtime, [draft.id], cause="test")
+    return draft.id
+
+
+class HookProcess:
+    def __init__(self, sockets):
+        self.sockets = sockets
+
+    def __call__(self, host, event, *arguments, **options):
+        done = self.run("hook", host, *arguments, stdin=json.dumps(event).encode(), **options)
+        assert (done.returncode, done.stderr) == (0, b"")
+        return Answer(json.loads(done.stdout))
+
+    def run(self, *arguments, stdin=b"", **options):
+        command = [*MORROW, *map(str, arguments)]
+        return subprocess.run(command, input=stdin, capture_output=True, timeout=60, **options)
+
+    def warm_processes(self):
+        return [int(path.read_text()) for path in self.sockets.rglob("*.pid")]
+
+
+@contextmanager
+def hook_process(sockets=None):
+    """Calls the hook with a socket folder of its own. Warm processes exit when that folder goes."""
+    with (
+        tempfile.TemporaryDirectory(dir=sockets) as folder,
+        mock.patch.dict(os.environ, XDG_RUNTIME_DIR=folder),
+    ):
+        try:
+            yield HookProcess(Path(folder))
+        finally:
+            stop_warm_process()

@@ -1,0 +1,139 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from morrow_tui.common.settings import save_settings
+from morrow_tui.connect.hooks import responder
+from morrow_tui.service import capturing, catalog, drafting, erasing
+from tests.hooks.driving import Chat, always
+from tests.support.commands import files_holding
+
+CORRECTION, BEFORE = "use pnpm, not npm", "Add zod to the web app"
+
+
+@pytest.fixture(autouse=True)
+def writers(monkeypatch):
+    """The background processes that would have been started."""
+    started = []
+    monkeypatch.setattr(responder, "detach", started.append)
+    return started
+
+
+def only_draft(runtime):
+    [draft] = catalog.list_drafts(runtime, None)
+    return draft
+
+
+def pinned(runtime):
+    return [
+        example.text for example in only_draft(runtime).lesson.examples if example.pinned and example.positive
+    ]
+
+
+@pytest.mark.parametrize("prefix", ["morrow: ", "Morrow:", "  MORROW : "])
+def test_a_correction_is_acknowledged_and_becomes_a_draft_with_the_prompt_before(runtime, writers, prefix):
+    chat = Chat(runtime)
+    chat.say(BEFORE)
+    answer = chat.say(prefix + CORRECTION)
+    draft = only_draft(runtime)
+    assert f"saved the draft {draft.id}" in answer.message and "saved it as a draft" in answer.context
+    assert (draft.lesson.correction, pinned(runtime), len(writers)) == (CORRECTION, [BEFORE], 1)
+    assert chat.say(BEFORE) == {}
+
+
+@pytest.mark.parametrize("prompt", ["tomorrow: buy milk", "What does morrow: mean?", "morrow is a word"])
+def test_other_mentions_are_ordinary_prompts(runtime, prompt):
+    assert Chat(runtime).say(prompt) == {}
+    assert catalog.list_drafts(runtime, None) == []
+
+
+def test_a_repeat_makes_no_second_draft_and_corrections_are_never_examples(runtime):
+    chat = Chat(runtime)
+    for prompt in (BEFORE, "/compact", f"morrow: {CORRECTION}", f"morrow: {CORRECTION}"):
+        chat.say(prompt)
+    assert pinned(runtime) == [BEFORE]
+
+
+def test_another_conversations_prompt_is_never_pinned(runtime):
+    chat = Chat(runtime)
+    chat.say(BEFORE, session_id="another")
+    chat.say(f"morrow: {CORRECTION}")
+    assert pinned(runtime) == []
+
+
+@pytest.mark.parametrize("text", ["", "long " * 10_000], ids=len)
+def test_a_correction_that_cannot_be_saved_is_refused_aloud(runtime, text):
+    answer = Chat(runtime).say(f"morrow: {text}")
+    assert list(answer) == ["systemMessage"] and "did not save" in answer.message
+
+
+def test_shadow_mode_saves_a_correction_and_tells_only_the_user(runtime):
+    save_settings({"shadow": True})
+    assert list(Chat(runtime).say(f"morrow: {CORRECTION}")) == ["systemMessage"]
+    assert only_draft(runtime).lesson.correction == CORRECTION
+
+
+TRANSCRIPT_LINES = {
+    "claude-code": lambda text: {"type": "user", "uuid": text, "message": {"role": "user", "content": text}},
+    "codex": lambda text: {
+        "type": "event_msg",
+        "payload": {"item": {"type": "UserMessage", "content": [{"type": "text", "text": text}]}},
+    },
+    "codex older": lambda text: {"type": "event_msg", "payload": {"type": "user_message", "message": text}},
+    "gemini": lambda text: {
+        "type": "user",
+        "content": [{"text": text}, {"text": "<hook_context>x</hook_context>"}],
+    },
+}
+
+
+@pytest.mark.parametrize("host", TRANSCRIPT_LINES)
+def test_after_a_restart_the_prompt_before_comes_from_the_hosts_transcript(runtime, tmp_path, host):
+    lines = [json.dumps(TRANSCRIPT_LINES[host](text)) for text in ("Hello", BEFORE, f"morrow: {CORRECTION}")]
+    (tmp_path / "chat.jsonl").write_text("\r\n".join([*lines, "", '{"half a li']))
+    Chat(runtime, host.split()[0]).say(f"morrow: {CORRECTION}", transcript_path=str(tmp_path / "chat.jsonl"))
+    assert pinned(runtime) == [BEFORE]
+
+
+def test_a_draft_belongs_to_its_project_even_if_the_home_folder_has_lessons(runtime):
+    project = Path.home().resolve() / "shop"
+    for folder in (".git", "src"):
+        (project / folder).mkdir(parents=True)
+    always(runtime, "Be brief.", Path.home())
+    Chat(runtime, folder=project / "src").say(f"morrow: {CORRECTION}")
+    assert only_draft(runtime).lesson.workspace == str(project)
+
+
+def test_a_draft_joins_the_workspace_that_covers_its_folder(runtime, tmp_path):
+    always(runtime, "Be brief.", tmp_path / "work")
+    Chat(runtime, folder=tmp_path / "work" / "shop").say(f"morrow: {CORRECTION}")
+    assert only_draft(runtime).lesson.workspace == str((tmp_path / "work").resolve())
+
+
+def test_the_writer_fills_captured_drafts_only_and_keeps_the_pin(runtime):
+    other = drafting.create_draft(runtime, "give recipes in grams", origin="test")
+    captured = capturing.capture(
+        runtime, "when writing a commit message, use the imperative", [BEFORE], "/somewhere"
+    )
+    capturing.write_captured(runtime)
+    draft = catalog.get_draft(runtime, captured.id)
+    assert draft.written and len(draft.lesson.texts(positive=True)) > 4
+    assert [example.text for example in draft.lesson.examples if example.pinned] == [BEFORE]
+    assert not catalog.get_draft(runtime, other.id).written
+
+
+def test_a_writers_failure_becomes_a_note_on_the_draft(runtime):
+    save_settings({"writer": "ollama:absent"})
+    capturing.capture(runtime, CORRECTION, [], "/somewhere")
+    capturing.write_captured(runtime)
+    assert not only_draft(runtime).written and "could not be written" in only_draft(runtime).notes[0]
+
+
+def test_an_erased_correction_and_its_prompt_leave_no_text(runtime, home):
+    always(runtime, "Be brief.")
+    chat = Chat(runtime)
+    chat.say("Deploy the zeppelin service")
+    chat.say("morrow: zeppelin deploys need a ticket")
+    erasing.erase(runtime, only_draft(runtime).id, cause="test")
+    assert files_holding(home, "zeppelin") == []

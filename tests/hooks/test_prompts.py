@@ -1,0 +1,230 @@
+import json
+import re
+
+import pytest
+
+from morrow_tui.common.settings import save_settings
+from morrow_tui.connect.hooks import HOST_NAMES
+from morrow_tui.connect.hooks.events import MAX_CONTEXT_BYTES
+from morrow_tui.service import approving, catalog, drafting, erasing
+from tests.hooks.driving import GREETING, Chat, always
+from tests.support.commands import files_holding
+
+GREET, OTHER = "Please greet me", "What is the capital of Peru?"
+
+
+def tag_in(answer):
+    return re.search(r"- \[(\w+)\]", answer.context)[1]
+
+
+@pytest.mark.parametrize(
+    ("host", "event"),
+    [("claude-code", "UserPromptSubmit"), ("codex", "UserPromptSubmit"), ("gemini", "BeforeAgent")],
+)
+def test_a_rule_goes_to_the_model_its_name_to_the_user_and_both_to_the_feed(precise, host, event):
+    answer = Chat(precise, host).say(GREET)
+    assert GREETING in answer.context and "pnpm" not in answer.context
+    assert answer == {
+        "hookSpecificOutput": {"hookEventName": event, "additionalContext": answer.context},
+        "systemMessage": "Morrow sent greeting.",
+    }
+    [row] = precise.activity.recent(5)
+    assert (row.source, row.prompt, list(row.selected)) == (host, GREET, [tag_in(answer)])
+
+
+def test_a_prompt_that_selects_nothing_gets_nothing(chat):
+    assert chat.say("Which languages use bonjour as a greeting?") == {}
+
+
+def test_hooks_default_to_the_generous_profile(taught):
+    Chat(taught).say(GREET)
+    assert taught.activity.recent(1)[0].profile == "generous"
+
+
+def test_a_rule_is_sent_once_in_each_conversation_even_across_restarts(chat, precise):
+    assert GREETING in chat.say(GREET).context
+    assert chat.say(GREET) == Chat(precise).say(GREET) == {}
+    assert GREETING in Chat(precise, session="second").say(GREET).context
+    assert GREETING in chat.say(GREET, agent_id="subagent").context
+
+
+def test_without_a_session_a_rule_is_sent_every_time(precise):
+    chat = Chat(precise, session="")
+    assert GREETING in chat.say(GREET).context and GREETING in chat.say(GREET).context
+
+
+@pytest.mark.parametrize(
+    ("host", "event", "fields", "again"),
+    [
+        ("claude-code", "SessionStart", {"source": "compact"}, True),
+        ("claude-code", "SessionStart", {"source": "clear"}, True),
+        ("claude-code", "SessionStart", {"source": "resume"}, False),
+        ("claude-code", "PreCompact", {"trigger": "auto"}, True),
+        ("codex", "SessionStart", {"source": "compact"}, True),
+        ("gemini", "PreCompress", {"trigger": "manual"}, True),
+        ("gemini", "PreCompress", {"trigger": "auto"}, False),
+    ],
+)
+def test_a_rule_is_sent_again_after_compaction(runtime, host, event, fields, again):
+    always(runtime, "Be brief.")
+    chat = Chat(runtime, host)
+    chat.say(OTHER)
+    chat.send(event, **fields)
+    assert ("Be brief." in chat.say(OTHER).context) == again
+
+
+def test_a_turn_that_is_compacted_gets_its_own_rules_back_at_once(chat):
+    chat.say("Give me a recipe for lentil soup")
+    chat.say(GREET)
+    assert chat.send("PreCompact", trigger="auto") == {}
+    answer = chat.send("SessionStart", source="compact")
+    assert answer["hookSpecificOutput"]["hookEventName"] == "SessionStart"
+    assert GREETING in answer.context and "grams" not in answer.context
+    save_settings({"shadow": True})
+    assert chat.send("SessionStart", source="compact") == {}
+
+
+def test_geminis_unannounced_compaction_is_found_in_its_transcript(runtime, tmp_path):
+    always(runtime, "Be brief.")
+    chat, transcript = Chat(runtime, "gemini"), tmp_path / "chat.jsonl"
+    chat.fields["transcript_path"] = str(transcript)
+    chat.say(OTHER)
+    record = '{"id":"ID","type":"gemini","content":[{"text":"Got it. Thanks for the additional context!"}]}\n'
+    for number in "12":
+        with transcript.open("a") as file:
+            file.write(record.replace("ID", number))
+        assert "Be brief." in chat.say(OTHER).context
+        assert chat.say(OTHER) == {}
+
+
+def test_a_new_revision_replaces_the_old_wording(runtime):
+    lesson_id, chat = always(runtime, "Be brief."), Chat(runtime)
+    tag = tag_in(chat.say(OTHER))
+    drafting.open_for_editing(runtime, lesson_id, origin="test")
+    drafting.set_wording(runtime, lesson_id, "Answer in one line.", "")
+    approving.approve(runtime, [lesson_id], cause="test")
+    context = chat.say(OTHER).context
+    assert f"only the wording below applies: [{tag}]" in context and f"[{tag}] Answer in one line." in context
+    assert chat.say(OTHER) == {}
+
+
+def test_a_paused_rule_is_withdrawn_once_by_its_tag_and_returns_on_resuming(chat, precise):
+    tag = tag_in(chat.say(GREET))
+    catalog.set_paused(precise, "greeting", True, cause="test")
+    answer = chat.say(GREET)
+    assert f"no longer apply: [{tag}]" in answer.context and answer.message == "Morrow withdrew 1 rule."
+    assert "greet" not in json.dumps(answer) and "Maple" not in answer.context
+    assert chat.say(GREET) == {}
+    catalog.set_paused(precise, "greeting", False, cause="test")
+    assert GREETING in chat.say(GREET).context
+
+
+def test_an_erased_rule_is_withdrawn_even_after_compaction_and_leaves_no_text(runtime, home):
+    lesson_id, chat = always(runtime, "Call me Quartermaster."), Chat(runtime)
+    tag = tag_in(chat.say(OTHER))
+    chat.send("SessionStart", source="compact")
+    assert erasing.erase(runtime, lesson_id, cause="test").scrubbed
+    assert files_holding(home, "quartermaster") == []
+    assert f"no longer apply: [{tag}]" in chat.say(OTHER).context
+
+
+def test_a_rule_that_never_reached_the_host_is_sent_again(runtime):
+    always(runtime, "Be brief.")
+    chat = Chat(runtime)
+
+    def gone(reply):
+        raise BrokenPipeError
+
+    chat.responder.respond(chat.header + json.dumps(chat.fields | {"prompt": OTHER}).encode(), gone)
+    assert "no answer within" in runtime.activity.recent(1)[0].fault
+    assert "Be brief." in chat.say(OTHER).context
+
+
+@pytest.mark.parametrize("word", ["word ", "単語 ", "🙂 "])
+def test_whole_rules_fill_the_hosts_cap_and_the_rest_follow(runtime, word):
+    rules = [f"Rule {number}: {word * 250}end." for number in range(12)]
+    for rule in rules:
+        always(runtime, rule)
+    save_settings({"connections.codex.budget": 100_000})
+    chat = Chat(runtime, "codex")
+    answers = [chat.say(OTHER) for _ in range(3)]
+    assert all(len(answer.context.encode()) <= MAX_CONTEXT_BYTES for answer in answers)
+    assert "had no room" in answers[0].message
+    assert [sum(rule in answer.context for answer in answers) for rule in rules] == [1] * 12
+
+
+def test_shadow_mode_logs_and_tells_the_user_but_sends_nothing(chat, precise):
+    save_settings({"shadow": True})
+    assert chat.say(GREET) == {"systemMessage": "Morrow is in shadow mode. It would have sent greeting."}
+    assert precise.activity.recent(1)[0].shadow
+    save_settings({"shadow": False})
+    assert GREETING in chat.say(GREET).context
+
+
+def test_one_projects_rules_never_reach_another(runtime, tmp_path):
+    for name in ("shop", "shop-two"):
+        (tmp_path / name / "src").mkdir(parents=True)
+    (tmp_path / "link").symlink_to(tmp_path / "shop")
+    always(runtime, "Prices are in cents.", tmp_path / "shop")
+    always(runtime, "Be formal.", "office")
+
+    def told(folder, workspace=""):
+        return Chat(runtime, session="", folder=tmp_path / folder, workspace=workspace).say(OTHER).context
+
+    assert all("cents" in told(folder) for folder in ("shop", "shop/src", "link"))
+    assert told("shop-two") == told(".") == told("office") == ""
+    assert "formal" in told("shop", "office") and "cents" not in told("shop", "office")
+
+
+def test_a_failure_is_shown_once_until_it_recurs_and_a_pause_still_holds(chat, precise):
+    tag = tag_in(chat.say(GREET))
+    save_settings({"encoder": "ollama:absent"})
+    assert "Morrow failed" in chat.say(OTHER).message
+    assert precise.activity.recent(1)[0].fault
+    catalog.set_paused(precise, "greeting", True, cause="test")
+    answer = chat.say(OTHER)
+    assert f"[{tag}]" in answer.context and "failed" not in answer.message
+    save_settings({"encoder": "builtin"})
+    assert chat.say(OTHER) == {}
+    save_settings({"encoder": "ollama:absent"})
+    assert "Morrow failed" in chat.say(OTHER).message
+
+
+@pytest.mark.parametrize("payload", [b"", b"[]", b"null", b"{", b"\xff\x00\xfe", b"[" * 100_000], ids=len)
+def test_input_that_is_no_object_is_reported(runtime, payload):
+    answer = Chat(runtime).raw(payload)
+    assert list(answer) == ["systemMessage"] and "not a JSON object" in answer.message
+
+
+@pytest.mark.parametrize("prompt", [None, 7, [], "", " \n", "<task-notification>Done</task-notification>"])
+def test_what_no_person_typed_selects_nothing(runtime, prompt):
+    always(runtime, "Be brief.")
+    assert Chat(runtime).say(prompt) == {}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le"])
+def test_input_reads_the_same_in_any_encoding(chat, encoding):
+    payload = json.dumps({"prompt": GREET, "unknown": "\ud800\0"}, indent=1).replace("\n", "\r\n")
+    assert GREETING in chat.raw(payload.encode(encoding)).context
+
+
+def test_a_rule_quoted_from_an_earlier_injection_is_not_scored(chat, precise):
+    injected = Chat(precise, session="other").say(GREET).context
+    chat.say(f"{injected}\n<hook_context>{GREET}</hook_context>\n{OTHER}")
+    assert precise.activity.recent(1)[0].prompt == OTHER
+
+
+@pytest.mark.parametrize("damage", ["", "[]", '{"rules": {"a": 1}}', "\0"])
+def test_damaged_state_costs_only_a_repeat(runtime, home, damage):
+    always(runtime, "Be brief.")
+    Chat(runtime).say(OTHER)
+    [state] = (home / "conversations").iterdir()
+    assert state.stat().st_mode & 0o077 == 0
+    state.write_text(damage)
+    assert "Be brief." in Chat(runtime).say(OTHER).context
+
+
+@pytest.mark.parametrize("host", HOST_NAMES)
+def test_a_missing_store_reads_as_empty_and_is_not_created(runtime, home, host):
+    assert Chat(runtime, host).say(GREET) == {}
+    assert not home.exists()
