@@ -1,6 +1,7 @@
 """What the proxy and wrapped clients do to a request: add the selected rules, and never stand in its way."""
 
 import ipaddress
+import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,6 +19,8 @@ from morrow_tui.service.runtime import Runtime
 
 _LOCAL_DOMAINS = (".localhost", ".local", ".lan", ".internal", ".home.arpa")
 _REMEMBERED_TURNS = 256
+_QUIET_SECONDS = 300
+_FAILED = "Morrow failed, so requests go through without their lessons. "
 
 
 @dataclass(frozen=True)
@@ -65,14 +68,13 @@ class Bridge:
     def __init__(self, runtime: Runtime, name: str, choices: Choices, warn: Callable[[str], None]) -> None:
         self._runtime, self._name, self._choices, self._warn = runtime, name, choices, warn
         self._logged_turns: deque[int] = deque(maxlen=_REMEMBERED_TURNS)
-        self._warned: set[str] = set()
-        self._fault = ""
+        self._reported: dict[str, float] = {}
 
     def warm_up(self, workspace: str) -> None:
         try:
             brief(self._runtime, "Hello there.", Connection("precise"), source="", workspace=workspace)
         except Exception as error:
-            self._report(fault_of(error))
+            self.report(_FAILED + fault_of(error))
 
     def amend(self, route: Route, body: object, url: str, workspace: str) -> Amendment:
         try:
@@ -86,8 +88,17 @@ class Bridge:
     def fail(self, fault: str, workspace: str) -> Amendment:
         with suppress(Exception):
             selecting.log_fault(self._runtime, self._name, fault, workspace)
-        self._report(fault)
+        self.report(_FAILED + fault)
         return Amendment("failed")
+
+    def report(self, text: str) -> None:
+        """Tell the user, though not again at every request."""
+        now = time.monotonic()
+        self._reported = {said: at for said, at in self._reported.copy().items() if now - at < _QUIET_SECONDS}
+        if text not in self._reported:
+            self._reported[text] = now
+            with suppress(OSError):  # The terminal may be gone.
+                self._warn(text)
 
     def _amend(self, prompt: Prompt, default: Profile, workspace: str) -> Amendment:
         # A tool loop sends one turn many times. Each step gets the rules, but the feed shows the turn once.
@@ -103,22 +114,11 @@ class Bridge:
         )
         if not repeat:
             self._logged_turns.append(turn)
-        self._fault = ""
-        for warning in set(briefing.selection.warnings) - self._warned:
-            self._warned.add(warning)
-            self._say(warning)
+        for warning in briefing.selection.warnings:
+            self.report(warning)
         selected, injection = tuple(briefing.selection.selected), briefing.injection
         if not injection.text:
             return Amendment("shadow" if briefing.shadow else "none", None, selected, injection.left_out)
         # A wrapped client may itself be talking to the proxy.
         body = None if injection.text in prompt.text else prompt.with_notes(injection.text)
         return Amendment("injected", body, selected, injection.left_out)
-
-    def _report(self, fault: str) -> None:
-        if fault != self._fault:
-            self._fault = fault
-            self._say(f"Morrow failed, so requests go through without their lessons. {fault}")
-
-    def _say(self, text: str) -> None:
-        with suppress(OSError):  # The terminal may be gone.
-            self._warn(text)

@@ -20,6 +20,7 @@ from morrow_tui.connect.proxy.upstream import Upstream
 
 class Handler:
     def __init__(self, bridge: Bridge, options: Options) -> None:
+        self._bridge = bridge
         self._workspace = workspaces.normalise(options.workspace)
         self._guard = Guard(options)
         self._amender = amending.Amender(bridge, options.upstream)
@@ -38,6 +39,9 @@ class Handler:
             if request.writer.output_size:
                 raise
             refusal = error if isinstance(error, Refusal) else Refusal(502, fault_of(error))
+            if refusal.status >= 500 or refusal.status == 403:
+                # `ollama run` and browsers hide the reply's text.
+                self._bridge.report(str(refusal))
             response = refusal.response(request.path)
             response.headers.update(added)
             return response

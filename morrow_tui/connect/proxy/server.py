@@ -25,7 +25,7 @@ def serve(runtime: Runtime, options: Options, *, ready: Say, warn: Say) -> None:
 
     async def run() -> None:
         stop = asyncio.Event()
-        with suppress(NotImplementedError):  # Windows has no such handlers.
+        with suppress(RuntimeError):  # On Windows, or off the main thread.
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
         async with listening(runtime, options, warn) as url:
             ready(url)

@@ -1,0 +1,151 @@
+"""The MCP server, driven by the official client."""
+
+import json
+import os
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from morrow_tui.common.settings import save_settings
+from morrow_tui.connect.bridge import Choices
+from morrow_tui.connect.mcp_server import build_server
+from morrow_tui.service import activity, approving, catalog, proposing
+from tests.bridges.rig import BONJOUR, GREET, GREETING, always_on
+from tests.support.commands import MORROW, run
+
+TRAINS = {
+    "rule": "Book a window seat.",
+    "when": "the user plans a train journey",
+    "positives": [
+        "Find me a train to Leeds on Friday",
+        "Book the early train to Paris",
+        "I need a rail ticket from Bern to Milan",
+        "Which sleeper train goes to Vienna?",
+        "Reserve my return rail trip for next week",
+        "Get me on the 9:15 train to York",
+        "Plan a railway journey across Spain for me",
+        "Buy two train tickets to Boston",
+    ],
+    "negatives": [
+        "How do I train a puppy?",
+        "Train this model for ten epochs",
+        "Who invented the steam engine?",
+        "My window will not close",
+    ],
+}
+
+
+def connect(runtime, workspace="", profile="precise"):
+    return Client(build_server(runtime, workspace, Choices(profile)))
+
+
+async def use(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert not result.is_error, result.content
+    return result.structured_content
+
+
+def save_facts(tmp_path, *arguments, **facts):
+    path = tmp_path / "facts.jsonl"
+    path.write_text("\n".join(json.dumps({"id": name, "text": text}) for name, text in facts.items()))
+    run("facts", "import", path, *arguments)
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_the_real_client_over_stdio(taught, tmp_path, mode):
+    save_facts(tmp_path, dog="The user's dog is called Biscuit.", car="The user drives a green van.")
+    command = StdioServerParameters(
+        command=MORROW[0], args=[*MORROW[1:], "mcp", "--profile", "precise"], env=dict(os.environ)
+    )
+    async with Client(command, mode=mode) as client:
+        tools = {tool.name: tool.annotations.read_only_hint for tool in (await client.list_tools()).tools}
+        assert tools == {"select_lessons": True, "recall_facts": True, "propose_lesson": False}
+        greeted = await use(client, "select_lessons", prompt=GREET)
+        assert greeted["selected"] == ["greeting"] and GREETING in greeted["text"]
+        assert (await use(client, "select_lessons", prompt=BONJOUR))["text"] == ""
+        catalog.set_paused(taught, "greeting", True, cause="test")
+        assert (await use(client, "select_lessons", prompt=GREET))["selected"] == []
+        assert (await use(client, "recall_facts", question="What is my dog called?"))["facts"][0][
+            "id"
+        ] == "dog"
+        assert (await use(client, "recall_facts", question="What is the boiling point of tin?"))[
+            "facts"
+        ] == []
+        assert (await use(client, "propose_lesson", **TRAINS))["status"] == "draft"
+    assert [row.source for row in activity.recent(taught)] == ["mcp"] * 3
+
+
+async def test_a_proposal_does_nothing_until_the_user_approves_it(taught):
+    async with connect(taught) as client:
+        name = (await use(client, "propose_lesson", **TRAINS))["id"]
+        ask = {"prompt": "Book me a train to Glasgow"}
+        assert (await use(client, "select_lessons", **ask))["selected"] == []
+        draft = catalog.get_draft(taught, name)
+        assert (draft.origin, draft.written, draft.lesson.when) == ("mcp", True, TRAINS["when"])
+        assert {example.source for example in draft.lesson.examples} == {"mcp"}
+        assert sum(example.held_out for example in draft.lesson.examples) == 3
+        assert approving.approve(taught, [name], cause="test")[0].passed
+        assert (await use(client, "select_lessons", **ask))["selected"] == [name]
+
+
+async def test_a_repeat_changes_neither_a_draft_nor_a_paused_lesson(runtime):
+    paused = always_on(runtime, "Be brief.")
+    catalog.set_paused(runtime, paused, True, cause="test")
+    async with connect(runtime) as client:
+        assert (await use(client, "propose_lesson", rule="be brief.", always=True))["status"] == "paused"
+        await use(client, "propose_lesson", **TRAINS)
+        drafts = catalog.list_drafts(runtime)
+        await use(client, "propose_lesson", **TRAINS | {"positives": ["anything at all"]})
+    assert catalog.list_drafts(runtime) == drafts and len(drafts) == 1
+
+
+async def test_a_proposal_hides_no_text_from_the_user(runtime):
+    async with connect(runtime) as client:
+        await use(client, "propose_lesson", rule="Be\x1b kind.\U000e0041\U000e0042\u202e\u200b", always=True)
+    assert catalog.list_drafts(runtime)[0].lesson.rule == "Be kind."
+
+
+async def test_bad_proposals_say_why_and_save_nothing(runtime, monkeypatch):
+    async with connect(runtime) as client:
+        for arguments, reason in [
+            (TRAINS | {"rule": " "}, "empty"),
+            (TRAINS | {"positives": []}, "positives"),
+            (TRAINS | {"positives": ["?!"]}, "word"),
+            (TRAINS | {"positives": ["how do i train a puppy"]}, "both"),
+            (TRAINS | {"positives": ["x" * 2001]}, "2000"),
+            (TRAINS | {"always": True}, "always-on"),
+        ]:
+            result = await client.call_tool("propose_lesson", arguments)
+            assert result.is_error and reason in result.content[0].text
+        assert not catalog.list_drafts(runtime)
+        monkeypatch.setattr(proposing, "MAX_WAITING", 1)
+        await use(client, "propose_lesson", **TRAINS)
+        assert (await client.call_tool("propose_lesson", {"rule": "Be brief.", "always": True})).is_error
+
+
+async def test_the_server_stays_in_its_workspace(runtime, tmp_path):
+    shop = tmp_path / "shop"
+    own = always_on(runtime, "Say alpha.", str(shop))
+    always_on(runtime, "Say beta.", "blog")
+    save_facts(tmp_path, "--workspace", "blog", dog="The user's dog is called Biscuit.")
+    async with connect(runtime, str(shop / "src")) as client:
+        assert (await use(client, "select_lessons", prompt=GREET))["selected"] == [own]
+        assert (await use(client, "recall_facts", question="What is my dog called?"))["facts"] == []
+        await use(client, "propose_lesson", **TRAINS)
+    assert [draft.lesson.workspace for draft in catalog.list_drafts(runtime, None)] == [str(shop)]
+
+
+async def test_shadow_mode_logs_and_tells_the_agent_nothing(taught):
+    save_settings({"shadow": True})
+    async with connect(taught, profile=None) as client:
+        found = await use(client, "select_lessons", prompt=GREET)
+    row = activity.recent(taught)[0]
+    assert (found["text"], found["selected"]) == ("", [])
+    assert (row.shadow, row.profile, row.selected[0]) == (True, "generous", "greeting")
+
+
+async def test_a_fault_reaches_the_agent_and_the_feed(taught, tmp_path):
+    save_settings({"encoder": f"folder:{tmp_path / 'gone'}"})
+    async with connect(taught) as client:
+        result = await client.call_tool("select_lessons", {"prompt": GREET})
+    assert result.is_error and "gone" in result.content[0].text and "gone" in activity.recent(taught)[0].fault
