@@ -2,7 +2,7 @@
 
 import click
 
-from morrow_tui.cli.shared import Scope, at_terminal, show_progress
+from morrow_tui.cli.shared import Scope, at_terminal
 
 
 def _need_terminal() -> None:
@@ -16,16 +16,16 @@ def open_app(scope: Scope) -> None:
     _need_terminal()
     from morrow_tui.tui.app import MorrowApp
 
-    MorrowApp(scope.runtime, scope.workspace).run()
+    click.get_current_context().exit(MorrowApp(scope.runtime, scope.workspace).run_to_end())
 
 
 @click.command()
 def demo() -> None:
     """Open the app on a throwaway copy of the example lessons."""
     _need_terminal()
-    from morrow_tui.service.demo import demo_runtime
+    from morrow_tui.service.demo import throwaway_runtime
     from morrow_tui.tui.app import MorrowApp
 
-    with demo_runtime(show_progress) as runtime:
-        show_progress.clear()
-        MorrowApp(runtime).run()
+    with throwaway_runtime() as runtime:
+        status = MorrowApp(runtime, demo=True).run_to_end()
+    click.get_current_context().exit(status)

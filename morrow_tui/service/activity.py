@@ -5,6 +5,7 @@ from dataclasses import replace
 from morrow_tui.common.settings import save_settings
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store.activity import ActivityRow, Firings
+from morrow_tui.store.records import Entry
 
 _READER_WAIT_SECONDS = 2.0
 
@@ -22,6 +23,18 @@ def recent(
         )
         for row in runtime.activity.recent(limit, before=before, search=search)
     ]
+
+
+def newest_id(runtime: Runtime) -> int:
+    """Moves when any process scores a prompt. Cheap enough to poll."""
+    return next((row.id for row in runtime.activity.recent(1)), 0)
+
+
+def correctable(runtime: Runtime, row: ActivityRow, *, fired: bool) -> list[Entry]:
+    """The lessons with a head that fired on a row, or that could have and did not. The best scored first."""
+    seen = runtime.snapshot().in_sight(row.workspace)
+    found = [e for e in seen if not e.always and e.status == "live" and (e.id in row.selected) == fired]
+    return sorted(found, key=lambda entry: -row.scores.get(entry.id, 0.0))
 
 
 def firings(runtime: Runtime) -> dict[str, Firings]:

@@ -1,10 +1,12 @@
 """Looking inside a head: why it scored a prompt so, and what it has learnt."""
 
+import threading
 from dataclasses import dataclass
 
 import numpy as np
 
 from morrow_tui.common.errors import InputError
+from morrow_tui.common.progress import stop_if_cancelled
 from morrow_tui.models.encoder import Vectors
 from morrow_tui.select.explanation import Breakdown, Word, break_down
 from morrow_tui.select.scoring import THRESHOLD, Scorer
@@ -100,13 +102,14 @@ def cosines(runtime: Runtime, prompt: str, workspace: str) -> dict[str, float]:
     )
 
 
-def overlaps(runtime: Runtime, workspace: str) -> list[Overlap]:
+def overlaps(runtime: Runtime, workspace: str, cancel: threading.Event | None = None) -> list[Overlap]:
     """Pairs of live lessons that fire on each other's examples, the largest overlap first."""
     snapshot = runtime.snapshot()
     ids = [lesson_id for lesson_id, entry in snapshot.live(workspace).entries.items() if not entry.always]
     centroids = np.array([snapshot.heads[lesson_id].centroid for lesson_id in ids])
     shares: dict[tuple[str, str], float] = {}
     for at, lesson_id in enumerate(ids):
+        stop_if_cancelled(cancel)
         close = [
             ids[other]
             for other in np.flatnonzero(centroids @ centroids[at] > _OVERLAP_CLOSENESS)

@@ -1,10 +1,12 @@
 """The full-screen app: tabs, the keys that work everywhere, and what happens at start."""
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import ClassVar
 
+from textual import on
 from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.containers import Container, Horizontal
@@ -22,6 +24,7 @@ from morrow_tui.tui import themes
 from morrow_tui.tui.dialogs.help import Help
 from morrow_tui.tui.dialogs.picker import Choice, Picker
 from morrow_tui.tui.keys import bindings_in, own_bindings
+from morrow_tui.tui.messages import Handover, OpenLesson, StartCorrection, TryPrompt
 from morrow_tui.tui.pane import Pane
 from morrow_tui.tui.shell import Shell
 from morrow_tui.tui.tabs import TABS, TabSpec
@@ -29,11 +32,13 @@ from morrow_tui.tui.text import joined, plain
 from morrow_tui.tui.widgets.status import StatusLine
 
 _POLL_SECONDS = 0.7
+_SWITCH_SECONDS = 0.001
+_ROOMY = 100
 
 
 class MorrowApp(Shell):
     TITLE = "Morrow"
-    CSS_PATH = "app.tcss"
+    CSS_PATH = ["app.tcss", "panes.tcss"]  # noqa: RUF012
     AUTO_FOCUS = "*"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("f1,question_mark", "help", "Help", tooltip="Show this tab's keys"),
@@ -47,8 +52,12 @@ class MorrowApp(Shell):
         *(Binding(str(at + 1), f"tab_at({at})", show=False) for at in range(9)),
     ]
 
-    def __init__(self, runtime: Runtime, workspace: str = "", tabs: Sequence[TabSpec] = TABS) -> None:
+    def __init__(
+        self, runtime: Runtime, workspace: str = "", tabs: Sequence[TabSpec] = TABS, *, demo: bool = False
+    ) -> None:
+        """A `demo` fills the store with the example lessons, and opens on a prompt that two of them fire on."""
         super().__init__(runtime, workspaces.normalise(workspace))
+        self.demo = demo
         self._specs = {spec.name: spec for spec in tabs}
         self._panes: dict[str, Pane] = {}
         self.tab = ""
@@ -58,6 +67,16 @@ class MorrowApp(Shell):
             self.overview = Overview(settings=runtime.settings)
         saved = self.overview.settings.theme
         self.theme = self._saved_theme = saved if saved in self.available_themes else themes.DARK.name
+
+    def run_to_end(self) -> int:
+        """Run until the user quits and the last job has stopped. Returns the exit status."""
+        # A keystroke hands the interpreter's lock back and forth many times, and a busy job keeps it this long.
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        try:
+            self.run()
+        finally:
+            self.wait_for_jobs()
+        return self.return_code or 0
 
     @property
     def pane(self) -> Pane:
@@ -78,7 +97,7 @@ class MorrowApp(Shell):
         yield Footer(compact=True)
 
     async def on_mount(self) -> None:
-        await self.open_tab(next(iter(self._specs)))
+        await self.open_tab("try" if self.demo else next(iter(self._specs)))
         self.changed.subscribe(self, self._store_changed)
         self.theme_changed_signal.subscribe(self, lambda theme: self._save_theme())
 
@@ -86,7 +105,18 @@ class MorrowApp(Shell):
         self.check_store()
         self.set_interval(_POLL_SECONDS, self.check_store)
         self.jobs.run(lambda job: starting.tidy_up(self.runtime), self._tidied)
-        self.jobs.run(lambda job: starting.warm_up(self.runtime))
+        self.jobs.run(
+            lambda job: starting.warm_up(self.runtime, demo=self.demo, cancel=job.cancel), self._warm
+        )
+
+    def on_resize(self) -> None:
+        self.call_later(self._relabel)
+
+    @on(OpenLesson)
+    @on(StartCorrection)
+    @on(TryPrompt)
+    async def hand_over(self, handover: Handover) -> None:
+        (await self.open_tab(handover.TAB)).receive(handover)
 
     async def open_tab(self, name: str) -> Pane:
         if name not in self._panes:
@@ -159,18 +189,30 @@ class MorrowApp(Shell):
         for at, spec in enumerate(self._specs.values()):
             commands[f"Go to {spec.title}"] = (f"Key: {at + 1}", partial(self.open_tab, spec.name))
         commands["App: Choose any theme"] = ("Morrow's two, and Textual's", self.search_themes)
-        commands["App: Switch shadow mode"] = ("Score and log prompts, but send no rules", self._toggle_shadow)
+        commands["App: Switch shadow mode"] = (
+            "Score and log prompts, but send no rules",
+            self._toggle_shadow,
+        )
         yield from (SystemCommand(name, *rest) for name, rest in commands.items())
 
     def _label(self, name: str) -> Content:
         waiting = self.overview.drafts if name == "inbox" else 0
-        number = plain(str(list(self._specs).index(name) + 1), "not bold dim")
-        return joined(number, self._specs[name].title, f"({min(waiting, 99)})" if waiting else "", by=" ")
+        at, roomy = list(self._specs).index(name), self.size.width >= _ROOMY
+        number = plain(f"{at + 1} " if roomy else "¹²³⁴⁵⁶⁷⁸⁹"[at], "not bold")
+        return joined(number, self._specs[name].title, f" ({waiting})" if waiting else "")
+
+    def _relabel(self) -> None:
+        for tab in self.screen_stack[0].query("#top Tab").results(Tab):
+            tab.label = self._label(str(tab.id))
 
     def _store_changed(self, overview: Overview) -> None:
-        for tab in self._tabs.query("#inbox").results(Tab):
-            tab.label = self._label("inbox")
+        self._relabel()
         self.pane.reload()
+
+    def _warm(self, first_prompt: str) -> None:
+        if first_prompt and self.tab == TryPrompt.TAB:
+            self.post_message(TryPrompt(first_prompt))
+        self.check_store()
 
     def _enter_workspace(self, workspace: str | None) -> None:
         if workspace is not None:
@@ -186,7 +228,9 @@ class MorrowApp(Shell):
             self._save({"theme": self.theme})
 
     def _save(self, changes: dict[str, object]) -> None:
-        self.jobs.run(lambda job: save_settings(changes), lambda _: self.check_store(), group="save", queue=True)
+        self.jobs.run(
+            lambda job: save_settings(changes), lambda _: self.check_store(), group="save", queue=True
+        )
 
     def _tidied(self, warning: str) -> None:
         if warning:

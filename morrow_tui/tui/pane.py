@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from textual.containers import Vertical
 
+from morrow_tui.tui.messages import Handover
 from morrow_tui.tui.shell import InShell
 
 
@@ -22,8 +23,11 @@ class Pane(InShell, Vertical):
         settings, or the user changes workspace.
         """
 
+    def receive(self, handover: Handover) -> None:
+        """Take over what another tab has sent, once this one is open."""
+
     def take_focus(self) -> None:
         for widget in self.query(self.FIRST_FOCUS):
-            if widget.focusable:
+            if widget.focusable and all(node.display for node in widget.ancestors_with_self):
                 self.screen.set_focus(widget)
                 return

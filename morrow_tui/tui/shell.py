@@ -36,14 +36,17 @@ class Shell(App[None]):
         self.threads: dict[Job, threading.Thread] = {}
         self.progress: dict[int, tuple[str, int, int]] = {}
         """The last report of each thread that is at work."""
-        self.leaving = False
+        self.leaving = self.demo = False
         runtime.progress = self.report_progress
 
     def check_store(self) -> None:
         """Look for changes now, without waiting for the next poll. Call it after a write."""
         workspace, last = self.workspace, self.overview
         self.jobs.run(
-            lambda job: overview(self.runtime, workspace, last), self._seen, group="poll", failed=self._unreadable
+            lambda job: overview(self.runtime, workspace, last),
+            self._seen,
+            group="poll",
+            failed=self._unreadable,
         )
 
     def tell(self, message: str, title: str = "", severity: SeverityLevel = "information") -> None:

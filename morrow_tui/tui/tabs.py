@@ -22,4 +22,14 @@ class TabSpec:
         return kind
 
 
-TABS = (TabSpec("teach", "morrow_tui.tui.pane:Pane"),)
+TABS = (
+    TabSpec("teach", "morrow_tui.tui.teach.pane:TeachPane"),
+    TabSpec("try", "morrow_tui.tui.workbench.pane:TryPane"),
+    TabSpec("lessons", "morrow_tui.tui.lessons.pane:LessonsPane"),
+    TabSpec("activity", "morrow_tui.tui.activity.pane:ActivityPane"),
+    TabSpec("chat", "morrow_tui.tui.chat.pane:ChatPane"),
+    TabSpec("inbox", "morrow_tui.tui.inbox:InboxPane"),
+    TabSpec("audit", "morrow_tui.tui.audit:AuditPane"),
+    TabSpec("facts", "morrow_tui.tui.facts:FactsPane"),
+    TabSpec("lab", "morrow_tui.tui.lab:LabPane"),
+)

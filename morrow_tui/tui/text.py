@@ -1,12 +1,14 @@
 """Text for the screen. Whatever passes through here is shown as it is: markup and escapes do nothing."""
 
 import time
+from collections.abc import Iterable
 
 from textual.content import Content
 
 from morrow_tui.common.text import one_line, printable
 
 GOOD, BAD, WARN, MUTED, ACCENT = "$text-success", "$text-error", "$text-warning", "$muted", "$text-primary"
+COOL = "$text-secondary"
 _LONGEST_BLOCK = 20_000
 
 
@@ -58,3 +60,20 @@ def ago(moment: float | None) -> str:
 
 def clock(moment: float, pattern: str = "%Y-%m-%d %H:%M") -> str:
     return time.strftime(pattern, time.localtime(moment))
+
+
+def labelled(rows: Iterable[tuple[str, Content | str]], width: int) -> Content:
+    """Values beside their labels, each wrapped under its own start. Empty values are left out."""
+    shown = [(label, joined(value)) for label, value in rows if value]
+    indent = max((len(label) for label, _ in shown), default=0) + 2
+    return lines(*(hanging(plain(label.ljust(indent), MUTED), value, width) for label, value in shown))
+
+
+def hanging(start: Content, text: Content | str, width: int) -> Content:
+    """Text that wraps to the right of `start`."""
+    first, *rest = joined(text).wrap(max(width - start.cell_length, 10)) or [Content()]
+    return lines(start + first, *(Content(" " * start.cell_length) + more for more in rest))
+
+
+def signed(value: float) -> str:
+    return f"{value:+.2f}".replace("-", "−")

@@ -16,6 +16,14 @@ def model_picker(runtime: Runtime, title: str, current: str = "") -> Picker:
     return _picker(title, "", lambda: find_models(runtime.settings), current)
 
 
+def with_writer(shell: Shell, then: Callable[[], object]) -> None:
+    """Call `then` once there is a writer, which on a first run means asking."""
+    if shell.overview.settings.writer:
+        then()
+    else:
+        choose_writer(shell, then)
+
+
 def choose_writer(shell: Shell, then: Callable[[], object] = lambda: None) -> None:
     """Ask who writes the examples, save the answer, and only then call `then`."""
     runtime = shell.runtime

@@ -40,6 +40,7 @@ class StatusLine(InShell, Widget):
         now, width = self.shell.overview, self.size.width
         place = self.workspace if len(self.workspace) <= 24 else f"…{self.workspace[-23:]}"
         left = joined(
+            plain(" DEMO: lessons are not kept ", f"bold reverse {ACCENT}") if self.shell.demo else "",
             plain(" SHADOW: nothing is sent ", f"bold reverse {WARN}") if now.settings.shadow else "",
             _setting("writer", now.settings.writer or "bank", "choose_writer"),
             _setting("workspace", place or "global", "choose_workspace"),

@@ -27,7 +27,7 @@ _GAP = "  "
 
 @dataclass(frozen=True)
 class Column(Generic[Item]):
-    title: str
+    title: str | Callable[[int], Content]
     cell: Callable[[Item], Cell]
     width: int = 0
     """0 takes a share of the room that is left."""
@@ -84,15 +84,18 @@ class Table(ScrollView, Generic[Item], can_focus=True):
     ) -> None:
         """`key` names a row, so that the cursor stays with it. `empty` says what to do when there are none."""
         super().__init__(id=id, classes=classes)
-        self.columns, self.empty = columns, empty
+        self.set_columns(*columns)
+        self.empty = empty
         self.items: Sequence[Item] = ()
         self.cursor = 0
         self._key = key
-        self._header = int(any(column.title for column in columns))
 
     @property
     def current(self) -> Item | None:
         return self.items[self.cursor] if self.items else None
+
+    def set_columns(self, *columns: Column[Item]) -> None:
+        self.columns, self._header = columns, int(any(column.title for column in columns))
 
     def show(self, items: Sequence[Item], *, cursor: int | None = None) -> None:
         before = self.current
@@ -130,11 +133,13 @@ class Table(ScrollView, Generic[Item], can_focus=True):
             message = plain(self.empty, MUTED) if isinstance(self.empty, str) else self.empty
             strips = Visual.to_strips(self, message, max(width - 2, 1), None, style)
             text = strips[y] if y < len(strips) else Strip([])
-            return Strip.join([Strip.blank(1, style.rich_style), text]).adjust_cell_length(width, style.rich_style)
+            return Strip.join([Strip.blank(1, style.rich_style), text]).adjust_cell_length(
+                width, style.rich_style
+            )
         if row >= len(self.items):
             return Strip.blank(width, style.rich_style)
         if y < self._header:
-            return self._draw(" ", lambda column: plain(column.title, f"bold {MUTED}"), width, style)
+            return self._draw(" ", _heading, width, style)
         marker = " "
         if row == self.cursor:
             marker, style = "▌" if self.has_focus else "▏", self.get_visual_style("table--cursor")
@@ -170,3 +175,7 @@ class Table(ScrollView, Generic[Item], can_focus=True):
     def _reveal(self) -> None:
         row = Region(0, self.cursor + self._header, 1, 1)
         self.scroll_to_region(row, spacing=Spacing(top=self._header), animate=False, immediate=True)
+
+
+def _heading(column: Column[Item]) -> Cell:
+    return column.title if callable(column.title) else plain(column.title, f"bold {MUTED}")

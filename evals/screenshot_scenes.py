@@ -1,0 +1,134 @@
+"""What evals/screenshots.py shows: a store filled through the product's own calls, and the keys for each screen."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from morrow_tui.common.settings import save_settings
+from morrow_tui.service import approving, catalog, demo, drafting, packs, selecting, writing
+from morrow_tui.teach.pack_format import read_pack
+from morrow_tui.tui.messages import OpenLesson
+
+DEV_LESSONS = Path(__file__).parent / "dev" / "lessons.jsonl"
+BORROWED = (
+    "slow-query",
+    "db-backup",
+    "git-undo",
+    "docstrings",
+    "readme",
+    "cron-jobs",
+    "out-of-office",
+    "films",
+)
+PROMPTS = (
+    ("claude-code", "Add react-query to the dashboard app"),
+    ("claude-code", "Why is the orders report query taking 40 seconds?"),
+    ("proxy", "Something to watch tonight, under two hours?"),
+    ("claude-code", "Add a deleted_at column to accounts and write the migration"),
+    ("claude-code", "Rename parse_row to read_row everywhere"),
+    ("codex", "Commit this with a decent message"),
+    ("proxy", "How do I make a good tomato soup?"),
+    ("codex", "I rebased onto the wrong branch, how do I get back?"),
+    ("claude-code", "Document the functions in billing/tax.py"),
+    ("proxy", "Why do salmon migrate upstream?"),
+    ("mcp", "Write to Priya that the report will be a day late"),
+    ("claude-code", "Write unit tests for the invoice parser"),
+    ("claude-code", "Run the cleanup script every night at two"),
+    ("proxy", "What is the capital of Namibia?"),
+    ("codex", "Install playwright as a dev dependency, then commit"),
+    ("claude-code", "Add a test for the empty cart case"),
+    ("claude-code", "Make the price column non-null in the products table"),
+)
+WAITING = (
+    ("hook", "when writing a Dockerfile, pin the base image by digest", True),
+    ("rules", "When reviewing a pull request, list blocking issues first", True),
+    ("rules", "When writing SQL queries, use CTEs instead of nested subqueries", False),
+    ("mcp", "when planning a trip, assume I go by train", False),
+    ("transcript", "never apologise", False),
+)
+
+
+def furnish(runtime):
+    save_settings({"writer": "bank"})
+    borrowed = [lesson for lesson in read_pack(DEV_LESSONS) if lesson.id in BORROWED]
+    packs.import_lessons(runtime, [*read_pack(demo.EXAMPLE_PACK), *borrowed], cause="command line")
+    for source, prompt in PROMPTS:
+        selecting.select(runtime, prompt, source=source)
+    drafting.open_for_editing(runtime, "migrations", origin="app")
+    rule = "Give every database migration a rollback step, and test it."
+    drafting.set_wording(runtime, "migrations", rule, "writing or changing a database migration")
+    drafting.set_patterns(runtime, "migrations", ["migrations/**"], ["alembic revision"])
+    approving.approve(runtime, ["migrations"], cause="app")
+    approving.give_feedback(runtime, "migrations", "Give users a locale field", should_fire=True, cause="app")
+    catalog.set_paused(runtime, "out-of-office", True, cause="app")
+    for origin, correction, written in WAITING:
+        draft = drafting.create_draft(runtime, correction, origin=origin)
+        if written:
+            writing.write_draft(runtime, draft.id)
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str
+    play: Callable
+    published: str = ""
+    """The theme in which screenshots/ shows it. The other scenes are for --review."""
+    needs_model: bool = False
+    size: tuple[int, int] | None = None
+
+
+def script(*steps):
+    """A step is a key, or text to type after a `>`."""
+
+    async def play(user):
+        for step in steps:
+            await (user.type(step[1:]) if step.startswith(">") else user.press(step))
+
+    return play
+
+
+def tab(number):
+    return "escape", str(number)
+
+
+async def first_run(user):
+    save_settings({"writer": ""})
+    user.app.check_store()
+    await script(">use pnpm, not npm", "enter")(user)
+
+
+async def failed_gate(user):
+    """The same request, barely reworded, on the wrong side."""
+    user.app.post_message(OpenLesson("grams"))
+    await user.settle()
+    await script("minus", ">How do I make banana breads?", "enter", "a")(user)
+
+
+TEACH = (">when writing unit tests, use pytest fixtures and never unittest.mock", "enter")
+TRY = (*tab(2), f">{demo.FIRST_PROMPT}", "ctrl+l")
+LESSON = (*tab(3), "slash", ">migration", "enter")
+CHAT = (*tab(5), ">Please say hello to me", "enter", ">Give me a short recipe for pancakes", "enter")
+SCENES = (
+    Scene("workbench", script(*TRY), "dark"),
+    Scene("why", script(*TRY, "enter"), "light", size=(80, 24)),
+    Scene("welcome", script()),
+    Scene("writer", first_run),
+    Scene("teach", script(*TEACH), "dark"),
+    Scene("live", script(*TEACH, "a")),
+    Scene("conflict", script(">when I ask for a recipe, give quantities in cups", "enter")),
+    Scene("situations", script(*TEACH, "s")),
+    Scene("patterns", script(*TEACH, "g")),
+    Scene("failed-gate", failed_gate, "dark"),
+    Scene("lessons", script(*tab(3), *["down"] * 9), "light"),
+    Scene("weights", script(*LESSON, "w")),
+    Scene("history", script(*LESSON, "h", "down")),
+    Scene("erase", script(*LESSON, "x")),
+    Scene("activity", script(*tab(4), "down", "down"), "dark"),
+    Scene("feedback", script(*tab(4), "plus")),
+    Scene("chat", script(*CHAT), "dark", needs_model=True),
+    Scene("side-by-side", script(*tab(5), ">Please say hello to me", "ctrl+s"), "dark", needs_model=True),
+    Scene("inbox", script(*tab(6)), "dark"),
+    Scene("audit", script(*tab(7))),
+    Scene("help", script("f1")),
+    Scene("palette", script(*tab(3), "ctrl+p")),
+)

@@ -1,0 +1,87 @@
+"""Every change to the store, with its time and cause."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from morrow_tui.common.text import counted
+from morrow_tui.service import auditing, catalog
+from morrow_tui.store.records import AuditEvent
+from morrow_tui.tui.dialogs.prompts import Field, Form
+from morrow_tui.tui.pane import Pane
+from morrow_tui.tui.text import BAD, GOOD, MUTED, WARN, clock, joined, line, plain
+from morrow_tui.tui.widgets.panel import Panel
+from morrow_tui.tui.widgets.search import SEARCH_KEY, Search
+from morrow_tui.tui.widgets.table import Column, Table
+
+_SHOWN = 5000
+_STYLES = {"approve": GOOD, "import": GOOD, "resume": GOOD, "erase": BAD, "refuse": WARN, "force": WARN}
+
+
+class AuditPane(Pane):
+    HELP = (
+        "Every change, by any process, newest first. An erased lesson's events stay, without its id or its text. "
+        "An export holds all the events that match the search."
+    )
+    BINDINGS: ClassVar[list[BindingType]] = [
+        SEARCH_KEY,
+        Binding("e", "export", "Export", tooltip="Export the matching events as JSON Lines or CSV"),
+    ]
+
+    def compose(self) -> ComposeResult:
+        self._search = Search(placeholder="Filter by action, cause, lesson or detail")
+        self._table: Table[AuditEvent] = Table(
+            Column("time", lambda event: plain(clock(event.time), MUTED), width=16),
+            Column("action", lambda event: line(event.action, _STYLES.get(event.action, "")), width=10),
+            Column("cause", lambda event: line(event.cause, MUTED), width=12),
+            Column("subject", lambda event: event.subject or plain("–", MUTED)),
+            Column("detail", lambda event: line(event.detail, MUTED), share=3, needs=110),
+            key=lambda event: event.number,
+            classes="box",
+        )
+        self._table.border_title = "Audit trail"
+        self._detail = Panel("Event", id="event")
+        yield self._search
+        yield self._table
+        yield self._detail
+
+    def reload(self) -> None:
+        search = self._search.value.strip()
+        self.jobs.run(
+            lambda job: catalog.audit_events(self.runtime, search, _SHOWN), self._loaded, group="load"
+        )
+
+    def action_search(self) -> None:
+        self._search.focus()
+
+    def on_input_changed(self) -> None:
+        self.reload()
+
+    def on_table_highlighted(self) -> None:
+        event = self._table.current
+        self._detail.show(_described(event) if event else "", f"Event {event.number}" if event else "Event")
+
+    def action_export(self) -> None:
+        search = self._search.value.strip()
+
+        def save(name: str) -> None:
+            path, events = auditing.export_audit(self.runtime, name, search)
+            self.shell.call_later(self.shell.tell, f"Wrote {counted(events, 'event')} to {path}.")
+
+        field = Field("File, ending in .jsonl or .csv", "morrow-audit.jsonl")
+        self.app.push_screen(Form("Export the audit trail", [field], save, verb="Export"))
+
+    def _loaded(self, events: Sequence[AuditEvent]) -> None:
+        nothing = "Nothing has changed yet. Teaching, editing, pausing and erasing are all recorded here."
+        self._table.empty = "No event matches. Esc clears the filter." if self._search.value else nothing
+        self._table.show(events, cursor=None if self._table.cursor else 0)
+        newest = "the newest " if len(events) == _SHOWN else ""
+        self._table.border_subtitle = f"{newest}{counted(len(events), 'event')}"
+
+
+def _described(event: AuditEvent) -> Content:
+    when = plain(clock(event.time, "%Y-%m-%d %H:%M:%S"), MUTED)
+    return joined(when, line(f"{event.action} {event.subject}", "bold"), event.cause, event.detail, by=" · ")

@@ -1,0 +1,119 @@
+"""What can be done to an approved lesson, by the same keys in every tab that lists one."""
+
+from collections.abc import Callable
+
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from morrow_tui.service import catalog
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.store.records import Entry
+from morrow_tui.tui.dialogs.prompts import Confirm
+from morrow_tui.tui.jobs import Job
+from morrow_tui.tui.messages import OpenLesson
+from morrow_tui.tui.pane import Pane
+from morrow_tui.tui.shell import CAUSE
+from morrow_tui.tui.text import MUTED, WARN, line, paragraphs, plain
+
+_KEYS = (
+    ("e", "edit", "Edit", "Edit the lesson's rule, examples or patterns"),
+    ("p", "pause", "Pause", "Pause or resume the lesson"),
+    ("x", "erase", "Erase", "Erase the lesson"),
+    ("w", "weights", "Weights", "Show the lesson's weights"),
+    ("h", "history", "History", "Show the lesson's revisions, and roll back"),
+    ("o", "obey", "Obeyed?", "Does my model obey this lesson?"),
+)
+_ERASING = (
+    "Its rule, examples, revisions and weights go for good, and so do the logged prompts that hold them."
+)
+
+
+def lesson_bindings(in_footer: str) -> list[BindingType]:
+    return [
+        Binding(key, f"{action}_lesson", name, show=key in in_footer, tooltip=tooltip)
+        for key, action, name, tooltip in _KEYS
+    ]
+
+
+class LessonPane(Pane):
+    @property
+    def lesson(self) -> Entry | None:
+        """The lesson under the cursor."""
+        raise NotImplementedError
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return self.lesson is not None or not action.endswith("_lesson")
+
+    def action_edit_lesson(self) -> None:
+        if self.lesson:
+            self.post_message(OpenLesson(self.lesson.id))
+
+    def action_pause_lesson(self) -> None:
+        if not (lesson := self.lesson):
+            return
+        pausing = lesson.status == "live"
+
+        def work(job: Job) -> str:
+            catalog.set_paused(self.runtime, lesson.id, pausing, cause=CAUSE)
+            return _still_standing(self.runtime, lesson) if pausing else ""
+
+        def done(warning: str) -> None:
+            self.shell.check_store()
+            said = f"{lesson.id} is {'paused' if pausing else 'live again'}. {warning}".strip()
+            self.shell.tell(said, severity="warning" if warning else "information")
+
+        self.jobs.run(work, done, group="pause", queue=True)
+
+    def action_erase_lesson(self) -> None:
+        if not (lesson := self.lesson):
+            return
+
+        def ask(warning: str) -> None:
+            question: Content = paragraphs(
+                line(lesson.rule, "bold"), plain(_ERASING, MUTED), plain(warning and f"▲ {warning}", WARN)
+            )
+            if len(self.app.screen_stack) == 1:
+                self.app.push_screen(Confirm(f"Erase {lesson.id}?", question, "Erase", self._eraser(lesson)))
+
+        self.jobs.run(lambda job: _still_standing(self.runtime, lesson), ask, group="standing")
+
+    def action_weights_lesson(self) -> None:
+        from morrow_tui.tui.lessons.weights import WeightsDialog
+
+        if self.lesson:
+            self.app.push_screen(WeightsDialog(self.lesson))
+
+    def action_history_lesson(self) -> None:
+        from morrow_tui.tui.lessons.history import History
+
+        if self.lesson:
+            self.app.push_screen(History(self.lesson.id))
+
+    def action_obey_lesson(self) -> None:
+        from morrow_tui.tui.lab import ObeyScreen
+
+        if self.lesson:
+            self.app.push_screen(ObeyScreen(self.lesson.id))
+
+    def _eraser(self, lesson: Entry) -> Callable[[], None]:
+        from morrow_tui.service import erasing
+
+        def work(job: Job) -> erasing.Erasure:
+            job.progress("Erasing", 0, 0)
+            return erasing.erase(self.runtime, lesson.id, cause=CAUSE)
+
+        def done(erasure: erasing.Erasure) -> None:
+            self.shell.check_store()
+            if erasure.scrubbed:
+                self.shell.tell("Erased. None of its text is left in Morrow's files.")
+            else:
+                self.shell.tell(erasing.BLOCKED, severity="warning")
+
+        return lambda: self.jobs.run(work, done, group="erase", queue=True)
+
+
+def _still_standing(runtime: Runtime, lesson: Entry) -> str:
+    """A warning if an assistant would still read the rule from a rule file."""
+    from morrow_tui.connect.rules.standing import still_standing
+
+    return " ".join(still_standing(runtime, lesson.id))

@@ -1,0 +1,1 @@
+"""The Lessons tab, with weights and revisions."""

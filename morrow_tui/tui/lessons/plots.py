@@ -1,0 +1,102 @@
+"""A head's weights, drawn with characters. Signs and shapes say whatever the colours say."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from textual.content import Content
+
+from morrow_tui.select.explanation import Word
+from morrow_tui.service.inspecting import Weights
+from morrow_tui.store.records import Example
+from morrow_tui.tui.text import ACCENT, BAD, COOL, MUTED, joined, line, lines, paragraphs, plain, signed
+
+_SHADES = 5
+_STRIP_ROWS = 6
+_AXIS = math.log(9999)
+"""The plot runs from a score of 0.0001 to 0.9999, evenly in the logit."""
+
+
+def drawn(weights: Weights, width: int, *, words: int, strip_rows: int = _STRIP_ROWS) -> Content:
+    facts = (
+        f"bias {signed(weights.bias)} · norm {weights.norm:.1f} · "
+        f"{weights.parameters:,} parameters · encoder {weights.encoder}"
+    )
+    return paragraphs(
+        word_columns(weights.words_for[:words], weights.words_against[:words], width),
+        lines(heat_strip(weights.dense, width, strip_rows), line(facts, MUTED)),
+        example_plot(weights.examples, width),
+    )
+
+
+def word_columns(favouring: Sequence[Word], opposing: Sequence[Word], width: int) -> Content:
+    half = width // 2
+    name_room = min(16, half - 12)
+    largest = max((abs(word.contribution) for word in (*favouring, *opposing)), default=1.0)
+
+    def cell(word: Word | None, style: str) -> Content:
+        if word is None:
+            return plain(" " * half)
+        name = line(word.text).truncate(name_room, ellipsis=True, pad=True)
+        length = max(round(abs(word.contribution) / largest * (half - name_room - 9)), 1)
+        text = joined(name, plain(f"{signed(word.contribution)} ", MUTED), plain("━" * length, style))
+        return text.truncate(half, pad=True)
+
+    rows = [joined(cell(one, ACCENT), cell(other, COOL)) for one, other in zip_longest(favouring, opposing)]
+    titles = joined(plain("words for".ljust(half), f"bold {ACCENT}"), plain("words against", f"bold {COOL}"))
+    return lines(titles, *rows)
+
+
+def heat_strip(dense: Sequence[float], width: int, most_rows: int) -> Content:
+    """A cell for each weight. Where they do not all fit, a cell shows the strongest of a few."""
+    pool = math.ceil(len(dense) / (width * most_rows))
+    cells = [max(dense[at : at + pool], key=abs) for at in range(0, len(dense), pool)]
+    full = sorted(map(abs, cells))[int(len(cells) * 0.95)] or 1.0
+    per_row = math.ceil(len(cells) / math.ceil(len(cells) / width))
+
+    def cell(weight: float) -> Content:
+        shade = min(round(abs(weight) / full * _SHADES), _SHADES)
+        sign = " " if shade < 3 else "+" if weight > 0 else "−"
+        return Content.styled(
+            sign, f"$background on {'$primary' if weight > 0 else '$secondary'} {shade * 19 + 5}%"
+        )
+
+    rows = [Content().join(map(cell, cells[at : at + per_row])) for at in range(0, len(cells), per_row)]
+    return lines(joined(plain("meaning", "bold"), plain(f"{len(dense):,} weights", MUTED), by=" · "), *rows)
+
+
+def example_plot(examples: Sequence[tuple[Example, float]], width: int) -> Content:
+    """Examples by score. A digit counts those that share a place, and ✗ is one on the wrong side."""
+    side = (width - 14) // 2
+    rows = []
+    for positive in (True, False):
+        for held_out in (False, True):
+            scores = [
+                s for e, s in examples if (e.positive, e.held_out and not e.pinned) == (positive, held_out)
+            ]
+            if scores:
+                label = f"{'+' if positive else '−'} {'held out' if held_out else 'trained'}"
+                rows.append(joined(plain(f"{label:<12}", MUTED), _points(scores, side, positive, held_out)))
+    scale = f"{'◀ quiet':<{side - 1}}0.5{'fires ▶':>{side - 1}}"
+    return lines(joined(plain(f"{'examples':<12}", "bold"), plain(scale, MUTED)), *rows)
+
+
+def _points(scores: Sequence[float], side: int, positive: bool, held_out: bool) -> Content:
+    places = Counter(_place(score, side) for score in scores)
+    cells = []
+    for at in range(-side, side + 1):
+        if not (count := places[at]):
+            cells.append(Content.styled("│", "") if at == 0 else Content.styled("·", "$faint"))
+        elif (at > 0) != positive:
+            cells.append(Content.styled("✗", f"bold {BAD}"))
+        else:
+            mark = str(min(count, 9)) if count > 1 else "○" if held_out else "●"
+            cells.append(Content.styled(mark, f"bold {ACCENT if positive else COOL}"))
+    return Content().join(cells)
+
+
+def _place(score: float, side: int) -> int:
+    logit = math.log(max(score, 1e-9) / max(1 - score, 1e-9))
+    distance = min(max(math.ceil(abs(logit) / _AXIS * side), 1), side)
+    return distance if score > 0.5 else -distance

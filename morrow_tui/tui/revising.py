@@ -1,0 +1,37 @@
+"""Changes that go straight through the gates: feedback and rolling back."""
+
+from collections.abc import Callable
+
+from morrow_tui.service import approving
+from morrow_tui.service.committing import Outcome
+from morrow_tui.tui.jobs import Job
+from morrow_tui.tui.messages import OpenLesson
+from morrow_tui.tui.shell import CAUSE, Shell
+
+
+def give_feedback(shell: Shell, lesson_id: str, prompt: str, previous: str, *, should_fire: bool) -> None:
+    revise(
+        shell,
+        lambda: approving.give_feedback(
+            shell.runtime, lesson_id, prompt, should_fire=should_fire, previous=previous, cause=CAUSE
+        ),
+        f"{lesson_id} now {'fires' if should_fire else 'stays quiet'} on this prompt",
+    )
+
+
+def revise(shell: Shell, change: Callable[[], Outcome], success: str) -> None:
+    """A refused change opens as a draft, where the ways out are."""
+
+    def work(job: Job) -> Outcome:
+        job.progress("Refitting", 0, 0)
+        return change()
+
+    def done(outcome: Outcome) -> None:
+        shell.check_store()
+        if outcome.passed:
+            shell.tell(f"{success} (revision {outcome.revision}).")
+        else:
+            shell.tell(f"The gates refused the change, so {outcome.id} is as it was.", severity="warning")
+            shell.post_message(OpenLesson(outcome.draft_id))
+
+    shell.jobs.run(work, done, group="revise", queue=True)

@@ -1,0 +1,157 @@
+"""Where a lesson stands: the steps it has passed, what the gates found, and what to do next."""
+
+from dataclasses import dataclass
+
+from textual.content import Content
+
+from morrow_tui.common.text import counted
+from morrow_tui.service.reviewing import Review
+from morrow_tui.service.sheets import Sheet
+from morrow_tui.store.records import GateReport
+from morrow_tui.tui.text import ACCENT, BAD, GOOD, MUTED, WARN, hanging, joined, line, lines, plain
+from morrow_tui.tui.widgets.hints import Hint
+
+_MARKS = {
+    "done": ("✓", GOOD),
+    "weak": ("▲", WARN),
+    "failed": ("✗", BAD),
+    "busy": ("◐", ACCENT),
+    "": ("○", MUTED),
+}
+_CONFLICTS_SHOWN = 3
+_PROMPTS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Standing:
+    sheet: Sheet
+    review: Review | None = None
+    writing: bool = False
+    gating: bool = False
+    problem: str = ""
+    """Why the writer stopped."""
+
+    @property
+    def needs_examples(self) -> bool:
+        lesson = self.sheet.lesson
+        return not lesson.always and not lesson.texts(positive=True)
+
+
+def steps(now: Standing) -> Content:
+    sheet, report = now.sheet, None if now.gating else now.sheet.report
+    if sheet.lesson.always:
+        middle = [("Always on: no examples or gates needed", "done")]
+    else:
+        separation = "busy" if now.gating else "" if not report else "done" if report.separated else "failed"
+        held_out = "" if not report or not report.separated else "weak" if report.weak else "done"
+        middle = [
+            (
+                counted(len(sheet.rows), "example"),
+                "busy" if now.writing else "" if now.needs_examples else "done",
+            ),
+            ("Separation", separation),
+            ("Held-out", "failed" if held_out and sheet.refused else held_out),
+        ]
+    paused = sheet.entry and sheet.entry.status == "paused"
+    last = ("Paused" if paused else "Live", "" if sheet.draft else "done")
+    marked = [(name, *_MARKS[state]) for name, state in [("Correction", "done"), *middle, last]]
+    return joined(*(plain(f"{mark} {name}", style) for name, mark, style in marked), by=" ── ")
+
+
+def findings(now: Standing, width: int, *, roomy: bool) -> Content:
+    sheet = now.sheet
+    found = [_item("failed", now.problem, width)] if now.problem else []
+    if now.gating:
+        found.append(_item("busy", "Fitting its head and running both gates…", width))
+    elif sheet.report and (sheet.refused or not sheet.draft):
+        found += _gates(sheet, sheet.report, width)
+    if sheet.draft:
+        found += [_item("weak", note, width) for note in sheet.draft.notes]
+        found += _review(now.review, width) if now.review and not now.writing else []
+    return joined(*(found or [plain(_next_step(now), MUTED)]), by="\n\n" if roomy else "\n")
+
+
+def ways_on(now: Standing) -> list[Hint]:
+    sheet, draft = now.sheet, now.sheet.draft
+    if now.writing or now.gating:
+        return [Hint("esc", "Stop", "escape")]
+    if draft is None:
+        more = [Hint("m", "More examples", "more")] if sheet.entry and sheet.entry.weak else []
+        return [Hint("t", "Try it", "try"), Hint("n", "New lesson", "new"), *more]
+    always = Hint("w", "Give it a trigger" if sheet.lesson.always else "Always on", "always")
+    if not sheet.lesson.always and (now.problem or not draft.written):
+        write = Hint("m", "Go on writing" if sheet.rows else "Write examples", "more")
+        enough = [] if now.needs_examples else [Hint("a", "Approve", "approve")]
+        return [write, *enough, Hint("^o", "Other writer", "choose_writer"), always]
+    if now.needs_examples:
+        own = [Hint("+", "Add an example", "add(True)"), Hint("s", "Pick situations", "situations")]
+        return [*own, Hint("^o", "Other writer", "choose_writer"), always]
+    conflicts = now.review.conflicts if now.review and not draft.base_revision else ()
+    replace = [Hint("r", "Replace the old one", "replace")] if conflicts else []
+    if sheet.refused and sheet.report and not sheet.lesson.always:
+        drop = [Hint("D", f"Drop the {sheet.at_fault} marked ✗", "drop_at_fault")] if sheet.at_fault else []
+        last = Hint("F", "Force", "force") if sheet.report.separated else drop[0] if drop else None
+        ways = [Hint("a", "Check again", "approve"), Hint("m", "More examples", "more"), always]
+        return [*ways, *([last] if last else []), *replace]
+    return [Hint("a", "Approve, keep both" if conflicts else "Approve", "approve"), *replace, always]
+
+
+def _next_step(now: Standing) -> str:
+    if now.writing:
+        return "Examples are arriving. You can mend them meanwhile."
+    if now.sheet.lesson.always:
+        return "This has no trigger, so it will go with every prompt."
+    if now.needs_examples:
+        return "It needs a few prompts on which it should fire."
+    return "Mend any example that is on the wrong side, then approve."
+
+
+def _item(state: str, text: Content | str, width: int) -> Content:
+    mark, style = _MARKS[state]
+    body = plain(text, "" if state == "done" else style) if isinstance(text, str) else text
+    return hanging(plain(f"{mark} ", style), body, width)
+
+
+def _gates(sheet: Sheet, report: GateReport, width: int) -> list[Content]:
+    found = []
+    if sheet.entry and not sheet.draft:
+        said = f"{sheet.entry.id} is {sheet.entry.status}, as revision {sheet.entry.revision}."
+        found.append(_item("done", plain(said, f"bold {GOOD}"), width))
+    if sheet.lesson.always:
+        return found
+    attempt = f" (attempt {sheet.draft.attempts + 1})" if sheet.draft and sheet.draft.attempts else ""
+    if not report.separated:
+        advice = (
+            "Flip, drop or unpin what is marked ✗." if sheet.at_fault else "Check again when it is mended."
+        )
+        return [_item("failed", f"{' '.join(report.reasons)}{attempt} {advice}", width)]
+    found.append(_item("done", "Separation gate: every training example is on its side.", width))
+    if report.refusals:
+        verdict = "waived" if report.forced else "refused"
+        said = f"Held-out check {verdict}{attempt}. {' '.join(report.refusals)}"
+        return [*found, _item("weak" if report.forced else "failed", said, width)]
+    if report.weaknesses:
+        return [*found, _item("weak", f"Held-out check: weak. {' '.join(report.weaknesses)}", width)]
+    right = len(report.held_out) - len(report.held_out_errors)
+    figures = [f"{right} of {len(report.held_out)} unseen examples right"]
+    if report.unrelated_fire_rate is not None:
+        figures.append(f"fires on {report.unrelated_fire_rate:.1%} of unrelated prompts")
+    return [*found, _item("done", f"Held-out check: {', '.join(figures)}.", width)]
+
+
+def _review(review: Review, width: int) -> list[Content]:
+    found = [
+        _item(
+            "weak",
+            lines(line(f"{conflict.lesson.id} {conflict.reason}:", WARN), line(f"“{conflict.lesson.rule}”")),
+            width,
+        )
+        for conflict in review.conflicts[:_CONFLICTS_SHOWN]
+    ]
+    found += [_item("weak", warning, width) for warning in review.warnings]
+    if review.recent_prompts:
+        hits, recent = review.would_fire_on, counted(review.recent_prompts, "recent prompt")
+        said = f"It would have fired on {len(hits) or 'none'} of your {recent}{':' if hits else '.'}"
+        prompts = [line(prompt, MUTED, limit=width - 2) for prompt in hits[:_PROMPTS_SHOWN]]
+        found.append(hanging(plain("· ", MUTED), lines(said, *prompts), width))
+    return found

@@ -1,0 +1,59 @@
+"""What a lesson or a draft says, as text."""
+
+from textual.content import Content
+
+from morrow_tui.common.text import canonical, counted
+from morrow_tui.store.records import Draft, Lesson
+from morrow_tui.tui.text import (
+    ACCENT,
+    BAD,
+    COOL,
+    MUTED,
+    WARN,
+    hanging,
+    labelled,
+    line,
+    lines,
+    paragraphs,
+    plain,
+)
+
+_EXAMPLES_SHOWN = 12
+
+
+def wording(lesson: Lesson, draft: Draft | None, width: int) -> Content:
+    reworded = draft and not draft.base_revision and canonical(lesson.correction) != canonical(lesson.rule)
+    from_bank = draft.situations if draft and not lesson.always else ()
+    rows: list[tuple[str, Content | str]] = [
+        ("rule", plain(lesson.rule, "bold")),
+        ("when", plain("always: it goes with every prompt", ACCENT) if lesson.always else lesson.when),
+        ("you said", line(lesson.correction, MUTED) if reworded else ""),
+        ("files", "  ".join(lesson.globs)),
+        ("commands", "  ".join(lesson.commands)),
+        ("only in", lesson.workspace),
+        ("bank", plain(", ".join(from_bank), MUTED)),
+    ]
+    return labelled(rows, width)
+
+
+def draft_summary(draft: Draft, problem: str, width: int) -> Content:
+    lesson = draft.lesson
+    refusals = draft.report.reasons if draft.report and not draft.report.passed else ()
+    notes = [
+        *(hanging(plain("✗ ", BAD), plain(reason, BAD), width) for reason in refusals),
+        *(hanging(plain("▲ ", WARN), plain(note, WARN), width) for note in (problem, *draft.notes) if note),
+        plain(f"An edit of revision {draft.base_revision}." if draft.base_revision else "", MUTED),
+    ]
+    sides = [_side(lesson, width, positive=side) for side in (True, False) if not lesson.always]
+    return paragraphs(lines(wording(lesson, draft, width), *notes), *sides)
+
+
+def _side(lesson: Lesson, width: int, *, positive: bool) -> Content:
+    if not (texts := lesson.texts(positive=positive)):
+        return Content()
+    sign, style, title = ("+ ", ACCENT, "Fires on") if positive else ("− ", COOL, "Stays quiet on")
+    rows = [plain(sign, style) + line(text, limit=width - 2) for text in texts[:_EXAMPLES_SHOWN]]
+    more = len(texts) - _EXAMPLES_SHOWN
+    return lines(
+        plain(title, f"bold {style}"), *rows, plain(f"  and {counted(more, 'other')}" * (more > 0), MUTED)
+    )

@@ -1,0 +1,1 @@
+"""The Try tab: live scores, and why."""

@@ -1,0 +1,73 @@
+"""The table of live scores."""
+
+from typing import Any
+
+from textual.content import Content
+
+from morrow_tui.service.trying import Score, Scoreboard
+from morrow_tui.tui.text import COOL, GOOD, MUTED, WARN, bar, line, plain
+from morrow_tui.tui.widgets.table import Cell, Column, Table
+
+
+class Scores(Table[Score]):
+    def __init__(self) -> None:
+        super().__init__(key=lambda score: score.lesson.id, classes="box")
+        self.border_title = "Scores"
+        self._threshold = 0.5
+
+    def show_board(self, board: Scoreboard, *, cosine: bool, from_top: bool) -> None:
+        self._threshold = board.threshold
+        similarity: list[Column[Any]] = [Column("cosine", _cosine, width=6, right=True)] if cosine else []
+        self.set_columns(
+            Column("lesson", _name, share=4),
+            Column(self._scale, self._bar, share=5),
+            Column("score", _value, width=5, right=True),
+            *similarity,
+            Column("", _remark, width=14),
+        )
+        # An always-on lesson heads every list, and has nothing to explain.
+        first = next((at for at, score in enumerate(board.scores) if not score.lesson.always), 0)
+        self.show(board.scores, cursor=first if from_top else None)
+        fired = sum(score.fired for score in board.scores)
+        self.border_title = f"Scores · {fired} of {len(board.scores):,} sent" if fired else "Scores"
+
+    def _scale(self, width: int) -> Content:
+        mark, text = min(int(self._threshold * width), width - 1), f"╷{self._threshold:.2f}"
+        return plain(" " * mark + text, MUTED)
+
+    def _bar(self, score: Score) -> Cell:
+        if score.value is None:
+            return line(score.lesson.rule, MUTED)
+        value = score.value
+        return lambda width: bar(value, width, _style(score), self._threshold)
+
+
+def _style(score: Score) -> str:
+    return GOOD if score.fired else WARN if score.short_by is not None else MUTED
+
+
+def _name(score: Score) -> Content:
+    style = f"bold {GOOD}" if score.fired else MUTED if score.lesson.status == "paused" else ""
+    return line(score.lesson.id, style)
+
+
+def _value(score: Score) -> Content:
+    return plain("" if score.value is None else f"{score.value:.2f}", _style(score))
+
+
+def _cosine(score: Score) -> Content:
+    if score.cosine is None:
+        return Content()
+    return plain(f"{max(score.cosine, 0):.2f}", f"bold {COOL}" if score.false_friend else MUTED)
+
+
+def _remark(score: Score) -> Content:
+    if score.lesson.status == "paused":
+        return plain("‖ paused", MUTED)
+    if score.lesson.always:
+        return plain("● always on", GOOD)
+    if score.fired:
+        return plain("● fires", GOOD)
+    if score.short_by is not None:
+        return plain(f"◐ {score.short_by:.2f} short", WARN)
+    return plain("≈ false friend" if score.false_friend else "", COOL)
