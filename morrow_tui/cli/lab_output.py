@@ -44,9 +44,7 @@ def say_run(record: Record, run: Run, as_json: bool = False) -> None:
     if report.rows:
         say("\nIn brackets: the 95% interval, over tasks.")
     for agreement in report.agreements:
-        say(
-            f"Agreement of the first grade with that {agreement.grade.replace('regraded', 'given')}: {agreement}"
-        )
+        say(f"Agreement, {agreement.grade}: {agreement}")
     for warning in report.warnings:
         say(f"Warning: {warning}")
 

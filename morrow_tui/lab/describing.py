@@ -17,8 +17,7 @@ def run_title(run: Run) -> str:
 
 def run_state(run: Run) -> str:
     size = counted(run.plan.trials, "trial")
-    state = size if run.finished else f"{run.answered:,} of {size}"
-    return f"{state}, {counted(run.errors, 'error')}" if run.errors else state
+    return size if run.finished else f"{run.answered:,} of {size}"
 
 
 def run_facts(run: Run) -> dict[str, str]:

@@ -51,10 +51,11 @@ class ChartView(Vertical):
         self._draw_measures()
 
     def on_click(self, event: events.Click) -> None:
+        # Run by the table, since a message that this widget sent would bubble no further than it.
         if measure := event.style.meta.get("measure"):
-            self._choose(measure)
+            self._bars.call_later(self._choose, measure)
         elif event.style.meta.get("number") and event.chain == 1:
-            self._bars.action_choose()
+            self._bars.call_later(self._bars.action_choose)
 
     def _choose(self, measure: str) -> None:
         self.measure = measure

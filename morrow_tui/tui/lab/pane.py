@@ -48,7 +48,8 @@ class LabPane(Pane):
     .-short LabPane #lab-top { height: 5; }
     .-short LabPane #behind, .-short LabPane #about, .-narrow LabPane #about { display: none; }
     .-short LabPane #caveat, .-narrow LabPane #caveat { display: block; }
-    .-tall LabPane ChartView { height: 17; }
+    .-tall LabPane ChartView { height: auto; }
+    .-tall LabPane #bars { height: auto; min-height: 8; max-height: 18; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("right,l", "step(1)", "Measure", key_display="←→", tooltip="Show the next measure"),
@@ -64,9 +65,9 @@ class LabPane(Pane):
         self._record, self._seen = Record(), (-1, -1)
         self._runs: Table[Run] = Table(
             Column("", lambda run: line(str(run.id), MUTED), width=3, right=True),
-            Column("", lambda run: run.plan.name, share=2),
+            Column("", lambda run: run.plan.name, share=3),
             Column(
-                "", lambda run: line(", ".join(m.split(":", 1)[-1] for m in run.plan.models), MUTED), share=3
+                "", lambda run: line(", ".join(m.split(":", 1)[-1] for m in run.plan.models), MUTED), share=4
             ),
             Column("", lambda run: line(describing.run_state(run), "" if run.finished else WARN), width=17),
             Column("", lambda run: line(ago(run.started), MUTED), width=10, right=True),
@@ -77,6 +78,7 @@ class LabPane(Pane):
         )
         self._runs.border_title = "Runs"
         self._about, self._chart, self._caveat = Panel("About", id="about"), ChartView(), Static(id="caveat")
+        self._about.can_focus = False
         self._behind = trials_table(lambda: self._chart.bar.grade if self._chart.bar else "", id="behind")
         self._behind.border_title = "The trials behind it"
 

@@ -17,8 +17,8 @@ from morrow_tui.tui.widgets.panel import Panel
 from morrow_tui.tui.widgets.table import Column, Table
 
 
-def trials_table(grade: Callable[[], str], *, id: str, empty: str = "") -> Table[Trial]:
-    """`grade` names the grade that the marks show."""
+def trials_table(grade: Callable[[], str], *, id: str, empty: str = "", mixed: bool = False) -> Table[Trial]:
+    """`grade` names the grade that the marks show. Trials of `mixed` modes show theirs at any width."""
 
     def outcome(trial: Trial) -> str:
         return trial.error or trial.answer or next((given.reason for given in trial.grades.values()), "")
@@ -26,7 +26,7 @@ def trials_table(grade: Callable[[], str], *, id: str, empty: str = "") -> Table
     return Table(
         Column("", lambda trial: mark(trial.grades.get(grade()), trial.error), width=1),
         Column("task", lambda trial: trial.slot.task, width=18),
-        Column("mode", lambda trial: line(trial.slot.mode, MUTED), width=20),
+        Column("mode", lambda trial: line(trial.slot.mode, MUTED), width=20, needs=0 if mixed else 100),
         Column("outcome", lambda trial: line(outcome(trial), WARN if trial.error else "")),
         key=lambda trial: trial.slot,
         empty=empty,
@@ -43,12 +43,15 @@ class TrialsScreen(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("f", "toggle_failures", "Failures only")]
 
     def __init__(self, chart: str, bar: Bar, first: Trial | None = None) -> None:
-        title = " · ".join(filter(None, (bar.model, bar.label, f"{chart}: {bar.figure}")))
+        title = " · ".join(filter(None, (f"{chart}: {bar.figure}", bar.label, bar.model)))
         hints = [Hint("f", "Failures only", "toggle_failures"), Hint("tab", "Scroll the trial", "focus_next")]
         super().__init__(title, hints, large=True)
         self._bar, self._first, self._failures_only = bar, first, False
         self._table = trials_table(
-            lambda: bar.grade, id="trials", empty="None failed. Press f to see them all."
+            lambda: bar.grade,
+            id="trials",
+            empty="None failed. Press f to see them all.",
+            mixed=len({trial.slot.mode for trial in bar.trials}) > 1,
         )
         self._panel = Panel(id="trial")
 
