@@ -42,6 +42,8 @@ class Settings:
     activity_rows: int = 100_000
     shadow: bool = False
     inject_facts: bool = False
+    rerank_facts: bool = False
+    notebook_budget: int = 350
     theme: str = ""
     connections: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from morrow_tui.models.encoder import Vectors
-from morrow_tui.store import fact_index
+from morrow_tui.store import fact_index, facts
+from morrow_tui.store.facts import Fact
 
 Places = NDArray[np.intp]
 """Positions in the index."""
@@ -16,18 +17,14 @@ _CACHED_TERMS = 2000
 
 
 class Index:
-    def __init__(
-        self, connection: sqlite3.Connection, workspaces: Sequence[str], approved_only: bool
-    ) -> None:
-        rows = fact_index.searchable(connection, workspaces, approved_only)
-        numbers, threads, speakers, dates, lengths, signs = zip(*rows, strict=True) if rows else [()] * 6
+    def __init__(self, connection: sqlite3.Connection, workspaces: Sequence[str], shelf: fact_index.Shelf) -> None:
+        rows = fact_index.searchable(connection, workspaces, shelf)
+        numbers, threads, speakers, dates, signs = zip(*rows, strict=True) if rows else [()] * 5
         self.size = len(rows)
         self.numbers = np.array(numbers, np.int64)
-        self.threads = np.array(threads, np.int64)
+        self.thread_at = np.unique(np.array(threads, np.int64), return_inverse=True)[1]
         self.speakers, self.speaker_at = _coded(speakers)
         self.dates, self.date_at = _coded(dates)
-        self.lengths = np.array(lengths, np.float32)
-        self.lengths /= max(float(self.lengths.mean()), 1.0) if rows else 1.0
         self._signs = np.frombuffer(b"".join(signs), np.uint64).reshape(self.size or 1, -1).T.copy()
         self._place_of = np.full(max(numbers, default=0) + 2, -1, np.intp)
         self._place_of[self.numbers] = np.arange(self.size)
@@ -52,8 +49,12 @@ class Index:
             agreement -= np.bitwise_count(column ^ word)
         return best(agreement, count)
 
-    def cosines(self, connection: sqlite3.Connection, places: Places, vector: Vectors) -> Vectors:
-        return fact_index.vectors(connection, self.numbers[places].tolist()) @ vector
+    def vectors(self, connection: sqlite3.Connection, places: Places) -> Vectors:
+        return fact_index.vectors(connection, self.numbers[places].tolist())
+
+    def read(self, connection: sqlite3.Connection, places: Places) -> list[Fact]:
+        numbers = self.numbers[places].tolist()
+        return list(map(facts.numbered(connection, numbers).__getitem__, numbers))
 
 
 def best(scores: NDArray[np.number], count: int) -> Places:

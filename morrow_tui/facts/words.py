@@ -19,6 +19,7 @@ STOP_WORDS = frozenset(
 # These scripts put no spaces between words (Korean glues its particles on), so pairs of characters stand in.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _RUN = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
+_WORD = re.compile(r"(?:[^\W_]|[\u0300-\u036f])+")
 _CLITIC = re.compile(r"(?i)\b(?:can|won|ain|shan)['’]t\b|n['’]t\b|(?<=\w)['’](?:s|m|d|re|ve|ll)\b")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _SENTENCE_END = re.compile(r"(?<=[.!?])[ \t]+(?=[^a-z\s])|(?<=[。！？])|\s*\n\s*")
@@ -50,6 +51,18 @@ def terms(text: str, *, asking: bool = False) -> list[str]:
         elif (folded := word.casefold()) not in STOP_WORDS or _is_a_name(word, match.start(), plain):
             found.append(stem(_IRREGULAR.get(folded, folded)[:_LONGEST_TERM]))
     return list(dict.fromkeys(found))
+
+
+def content_words(text: str) -> list[tuple[str, list[str]]]:
+    """The words that are no stop words, as written, each with its terms."""
+    wanted = set(terms(text, asking=True))
+    found = [(word, terms(f" {word}", asking=True)) for word in _WORD.findall(_CLITIC.sub("", text))]
+    return [(word, kept) for word, own in found if (kept := [term for term in own if term in wanted])]
+
+
+def is_latin(text: str) -> bool:
+    letters = [letter for letter in text if letter.isalpha()]
+    return 2 * sum(letter < "\u0250" for letter in letters) >= len(letters)
 
 
 def _is_a_name(word: str, start: int, text: str) -> bool:

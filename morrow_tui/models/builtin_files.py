@@ -102,7 +102,7 @@ RERANKER = HubModel(
         "tokenizer.json": (711396, "d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66"),
         "model.safetensors": (90870598, "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae"),
     },
-    "Recall works without it, but less well. The next import tries again.",
+    "Recall works without it: `morrow config rerank_facts false`.",
 )
 
 

@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,14 @@ from morrow_tui.store.weights import Floats
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
+
+Shelf = Literal["approved", "current", "turns"]
+_SHELVES = {
+    # An approved fact stands until its successor is approved too.
+    "approved": "state = 'approved'",
+    "current": "state IN ('approved', 'proposed') AND successor IS NULL",
+    "turns": "state = 'turn'",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,22 +62,32 @@ def vectors(connection: sqlite3.Connection, numbers: Sequence[int]) -> Floats:
 
 
 def searchable(
-    connection: sqlite3.Connection, workspaces: Sequence[str], approved_only: bool
-) -> list[tuple[int, int, str, str, int, bytes]]:
-    """(number, thread, speaker, date, length, signs) of all that is current, in the order it was said."""
-    current = "state = 'approved'" if approved_only else "state != 'superseded' AND successor IS NULL"
+    connection: sqlite3.Connection, workspaces: Sequence[str], shelf: Shelf
+) -> list[tuple[int, int, str, str, bytes]]:
+    """(number, thread, speaker, date, signs) of all that is current, in the order it was said."""
     return connection.execute(
-        f"""SELECT number, thread, iif(thread, subject, ''), date, length(terms), signs FROM facts
-            WHERE +workspace IN (SELECT value FROM json_each(?)) AND {current} ORDER BY thread, number""",
+        f"""SELECT number, thread, iif(thread, subject, ''), date, signs FROM facts
+            WHERE +workspace IN (SELECT value FROM json_each(?)) AND {_SHELVES[shelf]} ORDER BY thread, number""",
         (json.dumps(workspaces),),
     ).fetchall()
 
 
 def holding(connection: sqlite3.Connection, term: str) -> NDArray[np.int64]:
-    """The numbers of the rows with this term, which is quoted so that it is never read as FTS5 syntax."""
-    quoted = '"' + term.replace('"', '""') + '"'
+    """The numbers of the rows with this term."""
     query = "SELECT group_concat(rowid) FROM fact_words WHERE fact_words MATCH ?"
-    return np.fromstring(connection.execute(query, (quoted,)).fetchone()[0] or "", np.int64, sep=",")
+    return np.fromstring(connection.execute(query, (_quoted(term),)).fetchone()[0] or "", np.int64, sep=",")
+
+
+def holding_all(connection: sqlite3.Connection, terms: Sequence[str]) -> list[int]:
+    if not terms:
+        return []
+    query = "SELECT rowid FROM fact_words WHERE fact_words MATCH ?"
+    return [row[0] for row in connection.execute(query, (" AND ".join(map(_quoted, terms)),))]
+
+
+def _quoted(term: str) -> str:
+    """So that it is never read as FTS5 syntax."""
+    return '"' + term.replace('"', '""') + '"'
 
 
 def purge_words(db: "Database") -> None:

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 FACTS = "facts"
 """The counter that moves whenever recall could."""
 State = Literal["proposed", "approved", "superseded", "turn"]
-_COLUMNS = "id, text, state, workspace, subject, date, source, line, thread, successor, number"
+_COLUMNS = "id, text, state, workspace, subject, date, source, line, thread, topic, successor, number"
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
@@ -31,6 +31,8 @@ class Fact:
     line: int = 0
     thread: int = 0
     """Shared by the turns of one conversation. 0 for what stands alone."""
+    topic: str = ""
+    """What kind of fact it is, in the words of the model that distilled it."""
     successor: int | None = None
     number: int = 0
 
@@ -60,6 +62,29 @@ def listed(
     )
 
 
+def about(connection: sqlite3.Connection, workspace: str, subject: str, limit: int) -> list[Fact]:
+    """The newest facts about one subject that nothing has replaced."""
+    return _select(
+        connection,
+        """workspace = ? AND subject = ? AND thread = 0 AND state != 'superseded' AND successor IS NULL
+           ORDER BY number DESC LIMIT ?""",
+        *(workspace, subject, limit),
+    )
+
+
+def following(connection: sqlite3.Connection, turn: Fact, count: int) -> list[Fact]:
+    return _select(connection, "number > ? AND thread = ? ORDER BY number LIMIT ?", turn.number, turn.thread, count)
+
+
+def texts(connection: sqlite3.Connection, states: Sequence[State]) -> Iterator[tuple[int, str]]:
+    """The number and text of everything in these states, in every workspace."""
+    return connection.execute(f"SELECT number, text FROM facts WHERE state {_AMONG}", (json.dumps(states),))
+
+
+def undistilled(connection: sqlite3.Connection, numbers: Iterable[int]) -> list[Fact]:
+    return _select(connection, f"number {_AMONG} AND NOT distilled ORDER BY number", json.dumps([*numbers]))
+
+
 def workspaces(connection: sqlite3.Connection) -> set[str]:
     return {row[0] for row in connection.execute("SELECT DISTINCT workspace FROM facts")}
 
@@ -70,11 +95,12 @@ def next_thread(connection: sqlite3.Connection) -> int:
 
 def add(db: "Database", fact: Fact, terms: str) -> int:
     cursor = db.conn.execute(
-        """INSERT INTO facts (id, text, state, workspace, subject, date, source, line, thread, terms, created)
-           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        """INSERT INTO facts
+           (id, text, state, workspace, subject, date, source, line, thread, topic, terms, created)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         (
             *(fact.id, fact.text, fact.state, fact.workspace, fact.subject, fact.date),
-            *(fact.source, fact.line, fact.thread, terms, time.time()),
+            *(fact.source, fact.line, fact.thread, fact.topic, terms, time.time()),
         ),
     )
     assert cursor.lastrowid
@@ -122,3 +148,19 @@ def drawn_from(connection: sqlite3.Connection, turns: Iterable[int]) -> list[tup
             FROM fact_sources JOIN facts ON number = fact WHERE turn {_AMONG}""",
         (json.dumps([*turns]),),
     ).fetchall()
+
+
+def unquote(db: "Database", turn: int, kept: str) -> None:
+    """Forget the quotes that a turn no longer holds."""
+    db.execute("UPDATE fact_sources SET quote = '' WHERE turn = ? AND NOT instr(?, quote)", [turn, kept])
+
+
+def times_stated(connection: sqlite3.Connection, numbers: Iterable[int]) -> dict[int, int]:
+    """How often each fact was said, counting the facts that it replaced."""
+    return dict(
+        connection.execute(
+            """SELECT value, max(1, (SELECT count(*) FROM fact_sources WHERE fact = value))
+                      + (SELECT count(*) FROM facts WHERE successor = value) FROM json_each(?)""",
+            (json.dumps([*numbers]),),
+        )
+    )

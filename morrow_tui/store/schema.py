@@ -66,9 +66,10 @@ def m002_facts(db: Database) -> None:
             number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL, workspace TEXT NOT NULL,
             state TEXT NOT NULL CHECK (state IN ('proposed', 'approved', 'superseded', 'turn')),
             successor INTEGER REFERENCES facts(number) ON DELETE SET NULL,
-            thread INTEGER NOT NULL, subject TEXT NOT NULL, date TEXT NOT NULL, signs BLOB,
+            thread INTEGER NOT NULL, subject TEXT NOT NULL, topic TEXT NOT NULL, date TEXT NOT NULL, signs BLOB,
             distilled INTEGER NOT NULL DEFAULT 0, source TEXT NOT NULL, line INTEGER NOT NULL,
             created REAL NOT NULL, terms TEXT NOT NULL, text TEXT NOT NULL, UNIQUE (workspace, id))""",
+        "CREATE INDEX facts_subject ON facts (workspace, subject) WHERE thread = 0",
         "CREATE INDEX facts_successor ON facts (successor) WHERE successor IS NOT NULL",
         """CREATE VIRTUAL TABLE fact_words USING fts5(
             terms, content = facts, content_rowid = number, tokenize = ascii, detail = none, columnsize = 0)""",
@@ -84,7 +85,6 @@ def m002_facts(db: Database) -> None:
         "CREATE TABLE hash_key (key BLOB NOT NULL)",
         "INSERT INTO hash_key VALUES (randomblob(32))",
         "CREATE TABLE erased_hashes (digest BLOB PRIMARY KEY) WITHOUT ROWID",
-        "CREATE TABLE notebooks (workspace TEXT PRIMARY KEY, body TEXT NOT NULL)",
     )
 
 

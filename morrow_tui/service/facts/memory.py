@@ -5,6 +5,8 @@ import threading
 import time
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import EncoderError
 from morrow_tui.facts.index import Index
@@ -12,11 +14,17 @@ from morrow_tui.models.encoder import PROBE, Encoder, same_probe
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import fact_index, facts
 from morrow_tui.store.database import counter
-from morrow_tui.store.fact_index import FactSpace
+from morrow_tui.store.fact_index import FactSpace, Shelf
 from morrow_tui.store.records import GLOBAL
 
 _RECHECK_SECONDS = 30
-_CACHED_INDEXES = 8
+_CACHED_INDEXES = 12
+_UNRELATED = (
+    "Which train goes to the airport?",
+    "The soup needs more salt.",
+    "Her loan has a fixed rate of interest.",
+    "How do bats find their way?",
+)
 
 
 class Memory:
@@ -24,10 +32,11 @@ class Memory:
         self._lock = threading.Lock()
         self._stamp: object = None
         self._workspaces: set[str] = set()
-        self._indexes: dict[tuple[str, bool], Index] = {}
+        self._indexes: dict[tuple[str, Shelf], Index] = {}
         self._probed: tuple[Encoder, FactSpace, float] | None = None
+        self._unrelated: tuple[Encoder, float] | None = None
 
-    def index(self, connection: sqlite3.Connection, workspace: str, approved_only: bool) -> Index:
+    def index(self, connection: sqlite3.Connection, workspace: str, shelf: Shelf) -> Index:
         # The time of the last event tells a store from a backup that has reached the same revision.
         last = connection.execute(
             "SELECT time FROM audit WHERE kind = 'fact' ORDER BY number DESC"
@@ -37,9 +46,9 @@ class Memory:
             if stamp != self._stamp or len(self._indexes) > _CACHED_INDEXES:
                 self._stamp, self._workspaces, self._indexes = stamp, facts.workspaces(connection), {}
             home = workspaces.nearest(workspaces.normalise(workspace), self._workspaces)
-            if (home, approved_only) not in self._indexes:
-                self._indexes[home, approved_only] = Index(connection, [home, GLOBAL], approved_only)
-            return self._indexes[home, approved_only]
+            if (home, shelf) not in self._indexes:
+                self._indexes[home, shelf] = Index(connection, [home, GLOBAL], shelf)
+            return self._indexes[home, shelf]
 
     def space_of(self, encoder: Encoder) -> FactSpace:
         probed, now = self._probed, time.monotonic()
@@ -47,6 +56,17 @@ class Memory:
             space = FactSpace(encoder.name, encoder.identity, encoder.embed([PROBE])[0])
             probed = self._probed = (encoder, space, now)
         return probed[1]
+
+    def unrelated(self, encoder: Encoder) -> float:
+        """The cosine of texts with nothing in common: about 0 for the built-in encoder, 0.7 for some others."""
+        if encoder.name == "builtin":
+            return 0.0
+        known = self._unrelated
+        if not known or known[0] is not encoder:
+            vectors = encoder.embed(_UNRELATED)
+            cosines = (vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]
+            known = self._unrelated = (encoder, float(np.clip(cosines.mean(), 0, 0.9)))
+        return known[1]
 
 
 _memories: WeakKeyDictionary[Runtime, Memory] = WeakKeyDictionary()

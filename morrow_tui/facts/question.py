@@ -1,0 +1,83 @@
+"""A question as recall reads it, and the measure by which recall abstains."""
+
+import math
+import re
+import sqlite3
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from morrow_tui.facts.index import Index, Places
+from morrow_tui.facts.words import content_words, is_latin
+from morrow_tui.models.encoder import Vectors
+from morrow_tui.models.reranker import Reranker
+
+_MOST_WORDS = 48
+_ALL_SAID = 0.6
+"""Stands in for the cosine of the rest, when a fact leaves no rest."""
+_ASKS = re.compile(r"(?i)[?？]|\b(?:what|which|who|whom|whose|when|where|why|how|my|our|i|we|the)\b")
+_HIRAGANA = re.compile("[\u3040-\u309f]")
+
+
+@dataclass(frozen=True)
+class Method:
+    """The models that recall uses, and the parts of it that can be switched to measure them."""
+
+    embed: Callable[[Sequence[str]], Vectors]
+    unrelated: float = 0.0
+    """The cosine that this encoder gives to texts with nothing in common."""
+    english_only: bool = True
+    reranker: Reranker | None = None
+    links: bool = True
+    expansion: bool = False
+    abstention: bool = True
+
+
+class Question:
+    def __init__(self, text: str, method: Method) -> None:
+        self.text, self.method = text, method
+        self.words = content_words(text)[:_MOST_WORDS]
+        found = list(dict.fromkeys(term for _, terms in self.words for term in terms))[: 2 * _MOST_WORDS]
+        # Japanese writes its grammar in hiragana.
+        self.terms = [term for term in found if not _HIRAGANA.search(term)] or found
+        self.by_words_alone = method.english_only and not is_latin(text)
+        """An English encoder finds all texts of another script alike."""
+        self.is_lookup = len(text.split()) <= 4 and not _ASKS.search(text)
+
+    @cached_property
+    def vector(self) -> Vectors:
+        vector: Vectors = self.method.embed([self.text])[0]
+        return vector
+
+    def closeness(self, cosines: Vectors) -> Vectors:
+        return (cosines - self.method.unrelated) / (1 - self.method.unrelated)
+
+    def matches(self, connection: sqlite3.Connection, index: Index) -> list[tuple[Places, float]]:
+        """Where each term stands, with its share of the question. Rare terms have more."""
+        found = [index.holding(connection, term) for term in self.terms]
+        rarities = [index.rarity(len(places)) for places in found]
+        return [(places, rarity / sum(rarities)) for places, rarity in zip(found, rarities, strict=True)]
+
+    def rest_fit(self, said: Sequence[Collection[str]], vectors: Vectors) -> Vectors:
+        """How near each text comes to the words of the question that it does not say.
+
+        "Who is Mila's teacher?" is close to "Mila was born in March" through the name alone. Take the shared
+        words away, and "teacher" is far from it, while "birthday" would still be near.
+        """
+        rests = [
+            " ".join(word for word, terms in self.words if not all(term in own for term in terms)) for own in said
+        ]
+        distinct = list(dict.fromkeys(filter(None, rests)))
+        embedded = dict(zip(distinct, self.method.embed(distinct), strict=True)) if distinct else {}
+        fits = [
+            self.closeness(embedded[rest] @ vector) if rest else _ALL_SAID
+            for rest, vector in zip(rests, vectors, strict=True)
+        ]
+        return np.array(fits, np.float32)
+
+
+def confidence(margin: float) -> float:
+    """From 0 to 1, and 0.5 at the point where recall abstains."""
+    return 1 / (1 + math.exp(-8 * margin))

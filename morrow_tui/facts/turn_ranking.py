@@ -1,0 +1,117 @@
+"""Ranks source turns, or abstains. Unlike a fact, a turn is read with its neighbours, speaker and date."""
+
+import re
+import sqlite3
+
+import numpy as np
+
+from morrow_tui.facts.index import Index, Places, best
+from morrow_tui.facts.periods import ASKS_WHEN, TELLS_WHEN, in_named_period
+from morrow_tui.facts.question import Question, confidence
+from morrow_tui.facts.ranking import Ranked, by_words, in_order
+from morrow_tui.facts.words import terms
+from morrow_tui.models.encoder import Vectors, unit_rows
+
+# Marks that are indexed beside a turn's terms. No word can be spelt like them.
+_ASKING, _DATED = "¿", "⌚"
+_ROLES = ("user", "assistant")
+_BY_VECTOR, _BY_WORDS, _READ_CLOSELY, _RERANKED_TURNS = 200, 100, 5, 15
+_NEIGHBOURS = (-2, -1, 1)
+_WORDS, _NEARBY_WORDS, _THREAD_WORDS = 0.3, 0.65, 0.25
+_SPEAKER, _DATE, _TIME_WORDS, _EXACT = 0.5, 0.85, 0.45, 1.0
+_ANSWERS, _FOLLOWS, _RERANKED = 0.65, 0.15, 0.05
+_SURE, _SURE_OF_UNKNOWN_WORDS = 0.25, 0.42
+_NEAR_THE_BEST = 0.45
+
+
+def marks(text: str) -> list[str]:
+    asks = bool(re.search(r"[?？][^.!]*(?:\(.*\))?\Z", text[-300:]))
+    return [_ASKING] * asks + [_DATED] * bool(TELLS_WHEN.search(text))
+
+
+def spoken(speaker: str, text: str) -> str:
+    """A turn as it is embedded and shown."""
+    return text if speaker in _ROLES else f"{speaker}: {text}"
+
+
+def rank_turns(connection: sqlite3.Connection, index: Index, asked: Question, limit: int) -> Ranked:
+    if not index.size or not asked.terms:
+        return []
+    question, named = _without_speakers(asked, index)
+    own, context = _word_scores(connection, index, question)
+    if question.by_words_alone:
+        return by_words(connection, index, own, limit)
+    scores = _WORDS * own + context + _EXACT * question.is_lookup * (own > 0.999)
+    dated = np.array(in_named_period(question.text, index.dates))[index.date_at]
+    scores += _DATE * dated + _SPEAKER * (len(named) == 1) * np.isin(index.speaker_at, named)
+    if ASKS_WHEN.search(question.text):
+        scores[index.holding(connection, _DATED)] += _TIME_WORDS
+    seeds = np.union1d(index.nearest(question.vector, _BY_VECTOR), best(scores, _BY_WORDS))
+    places = np.union1d(seeds, _beside(index, seeds, 1))
+    vectors, closeness = index.vectors(connection, places), np.zeros(index.size, np.float32)
+    closeness[places] = question.closeness(vectors @ question.vector)
+    if question.method.expansion:
+        moved = unit_rows(question.vector + 0.5 * vectors[best((scores + closeness)[places], 3)].mean(axis=0))
+        closeness[places] = question.closeness(vectors @ moved)
+    scores += closeness + _from_earlier_turns(connection, index, closeness, places)
+    kept = best(scores[places], max(limit, _RERANKED_TURNS))
+    kept = kept[np.argsort(-scores[places[kept]], kind="stable")]
+    turns, finals = index.read(connection, places[kept]), scores[places[kept]]
+    top = kept[:_READ_CLOSELY]
+    fits = question.rest_fit([terms(turn.text) for turn in turns[:_READ_CLOSELY]], vectors[top])
+    if question.is_lookup and not own.any():
+        margin = float(closeness.max()) - _SURE_OF_UNKNOWN_WORDS
+    else:
+        margin = float(fits.max()) + 0.1 * dated[places[top]].any() - _SURE
+    if margin < 0 and question.method.abstention:
+        return []
+    if reranker := question.method.reranker:
+        logits = reranker.score(asked.text, [spoken(t.subject, t.text) for t in turns[:_RERANKED_TURNS]])
+        finals[:_RERANKED_TURNS] += _RERANKED * (logits - logits.min())
+    shares = np.maximum(finals / max(float(finals.max()), 1e-6), 0).tolist()
+    floor = 1 - _NEAR_THE_BEST if question.method.abstention else 0
+    found = zip(turns, shares, strict=True)
+    return in_order([(turn, confidence(margin) * share) for turn, share in found if share >= floor])[:limit]
+
+
+def _without_speakers(question: Question, index: Index) -> tuple[Question, list[int]]:
+    """People seldom say their own name, so a name in the question picks the speaker and is no search word."""
+    text, named = question.text, []
+    for code, speaker in enumerate(index.speakers):
+        if speaker not in _ROLES and speaker.casefold() in text.casefold():
+            text, count = re.subn(rf"(?i)\b{re.escape(speaker)}(?:['’]s)?\b", "", text)
+            named += [code] * bool(count)
+    bare = Question(" ".join(text.split()), question.method) if named else question
+    return (bare if bare.terms else question), named
+
+
+def _word_scores(connection: sqlite3.Connection, index: Index, question: Question) -> tuple[Vectors, Vectors]:
+    """Each turn's share of the question's words, and what it earns from those said around it."""
+    own, context = np.zeros((2, index.size), np.float32)
+    matches = question.matches(connection, index)
+    known = sum(share for places, share in matches if len(places))
+    for places, share in matches:
+        if len(places):
+            own[places] += share
+            nearby = np.concatenate([places, *(_beside(index, places, -step) for step in _NEIGHBOURS)])
+            context[nearby] += _NEARBY_WORDS * share / known
+            threads = np.bincount(index.thread_at[places], minlength=index.thread_at[-1] + 1) > 0
+            context += threads[index.thread_at] * np.float32(_THREAD_WORDS * share / known)
+    return own, context
+
+
+def _from_earlier_turns(connection: sqlite3.Connection, index: Index, closeness: Vectors, places: Places) -> Vectors:
+    """An answer often lacks its subject, which stands in the question before it."""
+    standing_out = np.maximum(closeness - np.quantile(closeness[places], 0.25), 0)
+    passed_on = np.zeros(index.size, np.float32)
+    answers = _beside(index, index.holding(connection, _ASKING), 1)
+    passed_on[answers] = _ANSWERS * standing_out[answers - 1]
+    later = _beside(index, places, 2)
+    passed_on[later] += _FOLLOWS * standing_out[later - 2]
+    return passed_on
+
+
+def _beside(index: Index, places: Places, step: int) -> Places:
+    """The turns that many steps on, within the same conversation."""
+    places = places[(places + step >= 0) & (places + step < index.size)]
+    return places[index.thread_at[places + step] == index.thread_at[places]] + step

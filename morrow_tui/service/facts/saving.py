@@ -1,0 +1,76 @@
+"""What every change to the facts shares: vectors made beforehand, and one audited transaction."""
+
+import secrets
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from morrow_tui.common.errors import InputError
+from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
+from morrow_tui.common.text import storable
+from morrow_tui.facts.turn_ranking import marks
+from morrow_tui.facts.words import terms
+from morrow_tui.models.encoder import Vectors
+from morrow_tui.service.facts.memory import check_space, memory
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.store import fact_index, facts
+from morrow_tui.store.facts import Fact
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
+LONGEST_FACT = 2000
+_BATCH = 128
+
+
+def checked_text(text: str) -> str:
+    if not (text := storable(text).strip()):
+        raise InputError("A fact needs some text.")
+    if len(text) > LONGEST_FACT:
+        raise InputError(f"A fact holds {LONGEST_FACT:,} characters at most. Split it, or distil it.")
+    return text
+
+
+def new_id() -> str:
+    """Random, since an id made from the text would outlive its erasure in whatever quotes it."""
+    return f"f-{secrets.token_hex(4)}"
+
+
+def embedded(
+    runtime: Runtime, texts: Sequence[str], progress: Progress = no_progress, cancel: threading.Event | None = None
+) -> Vectors:
+    encoder, batches = runtime.encoder(), []
+    for start in range(0, len(texts), _BATCH):
+        stop_if_cancelled(cancel)
+        progress("Embedding", start, len(texts))
+        batches.append(encoder.embed(texts[start : start + _BATCH]))
+    return np.concatenate(batches) if batches else np.zeros((0, 0), np.float32)
+
+
+@contextmanager
+def writing(runtime: Runtime) -> Iterator["Database"]:
+    """A transaction that may add vectors from the current encoder."""
+    space = memory(runtime).space_of(runtime.encoder())
+    with runtime.store.write(facts.FACTS) as db:
+        check_space(db.conn, space)
+        fact_index.put_space(db, space)
+        yield db
+
+
+def insert(db: "Database", fact: Fact, vector: Vectors) -> Fact:
+    number = facts.add(db, fact, _indexed(fact, fact.text))
+    fact_index.put_vector(db, number, vector)
+    return replace(fact, number=number)
+
+
+def reword(db: "Database", fact: Fact, text: str, vector: Vectors) -> None:
+    facts.update(db, fact.number, text=text, terms=_indexed(fact, text))
+    fact_index.put_vector(db, fact.number, vector)
+
+
+def _indexed(fact: Fact, text: str) -> str:
+    return " ".join(terms(text) + (marks(text) if fact.state == "turn" else []))
