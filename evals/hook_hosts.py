@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -97,6 +98,10 @@ class Trial:
         self.started = True
         return json.dumps(self.recorder.requests[-1])
 
+    def drafts(self):
+        with closing(Runtime(next(self.home.rglob("lessons.db")))) as runtime:
+            return list_drafts(runtime, None)
+
     def teach(self):
         lessons = [json.loads(line) for line in EXAMPLE_PACK.read_text().splitlines()]
         patterned = (item | {"commands": ["git commit"] * (item["id"] == "commit-style")} for item in lessons)
@@ -132,14 +137,12 @@ def checks(trial):
         address.unlink()  # The warm process exits, and the next must find that prompt in the transcript.
     sent = trial.ask("morrow: the dev server runs on port 4100")
     yield "a correction is acknowledged", "has saved it as a draft" in sent
-    store = next(trial.home.rglob("lessons.db"))
-    with closing(Runtime(store)) as runtime:
-        pinned = [e.text for draft in list_drafts(runtime, None) for e in draft.lesson.examples if e.pinned]
+    pinned = [example.text for draft in trial.drafts() for example in draft.lesson.examples if example.pinned]
     yield "its draft has the prompt before it", pinned == ["Which port does the dev server use?"]
 
     if trial.host != "gemini":
         yield from writer_checks(trial)
-    (store.parent / "settings.toml").write_text("broken =")
+    next(trial.home.rglob("settings.toml")).write_text("broken =")
     yield "a prompt goes through a failure", "capital of Peru" in trial.ask("What is the capital of Peru?")
 
 
@@ -156,6 +159,16 @@ def writer_checks(trial):
     yield "the writer's examples arrive", set(positives) <= set(draft["positives"])
     yield "the writer has no tools", not any(request.get("tools") for request in trial.recorder.requests)
     yield "nor the user's rules or hooks", "lighthouse" not in sent and "morrow-notes" not in sent
+
+    trial.morrow("config", "writer", writer)
+    trial.ask("morrow: when drawing a chart, label both axes")
+    give_up = time.monotonic() + 120
+    while not (draft := trial.drafts()[-1]).written and not draft.notes and time.monotonic() < give_up:
+        time.sleep(0.5)
+    yield (
+        "it also writes for a correction, from inside the assistant",
+        set(positives) <= set(draft.lesson.texts(positive=True)),
+    )
 
 
 def main(programs, *hosts):

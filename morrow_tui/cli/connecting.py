@@ -1,5 +1,6 @@
 """`morrow connect`, `disconnect` and `hook`."""
 
+from contextlib import chdir
 from pathlib import Path
 
 import click
@@ -48,6 +49,8 @@ def connect(scope: Scope, host_name: str, project: Path | None, yes: bool) -> No
 @pass_scope
 def disconnect(scope: Scope, host_name: str, project: Path | None, yes: bool) -> None:
     """Take Morrow's hooks out of an assistant's settings, and offer to put moved rules back in its files."""
+    from morrow_tui.cli.rules import offer_restore
+
     host = HOSTS[host_name]
     change = registering.plan_disconnect(host, project)
     if change.needed:
@@ -57,6 +60,7 @@ def disconnect(scope: Scope, host_name: str, project: Path | None, yes: bool) ->
         say(f"Disconnected {host.title}. Your lessons are kept.")
     else:
         say(f"{host.title} is not connected in {change.path}.")
+    offer_restore(scope, host=host_name, project=project, yes=yes)
 
 
 @click.command()
@@ -66,18 +70,15 @@ def disconnect(scope: Scope, host_name: str, project: Path | None, yes: bool) ->
 def hook(scope: Scope, host_name: str) -> None:
     """What a connected assistant runs: its hook JSON in, Morrow's out. Always exits 0."""
     # `cli.main` goes straight to the client. This is for the help text, and for callers of the group.
-    client.run(client.Call(host_name, scope.db or "", scope.workspace))
-
-
-def _agrees(diff: str, question: str, yes: bool) -> bool:
-    say(diff)
-    try:
-        return yes or click.confirm(question, err=True)
-    except click.Abort:
-        click.echo(err=True)
-        return False
+    with chdir("."):
+        client.run(client.Call(host_name, scope.db or "", scope.workspace))
 
 
 def _insist(diff: str, question: str, yes: bool) -> None:
-    if not _agrees(diff, question, yes):
-        raise click.ClickException("Nothing changed. Answer y, or pass --yes, to make this change.")
+    say(diff)
+    try:
+        if yes or click.confirm(question, err=True):
+            return
+    except click.Abort:
+        click.echo(err=True)
+    raise click.ClickException("Nothing changed. Answer y, or pass --yes, to make this change.")

@@ -155,6 +155,18 @@ def test_the_command_finds_an_oddly_named_store_from_a_bare_environment(call, tm
     assert call.warm_processes() == []
 
 
+def test_disconnect_restores_the_rules_moved_out_of_that_hosts_files(tmp_path):
+    before = "# Style\n\n- Always be brief.\n"
+    (rules := tmp_path / "user" / "CLAUDE.md").write_text(before)
+    run("rules", "import", rules, "--yes", "--move")
+    for host in ("codex", "claude-code"):
+        run("connect", host, "--yes")
+    run("disconnect", "codex", "--yes")
+    assert "brief" not in rules.read_text()
+    run("disconnect", "claude-code", "--yes")
+    assert rules.read_text() == before
+
+
 VALUES = st.recursive(
     st.none() | st.integers() | st.text('a"\\/*,}\n', max_size=4),
     lambda inner: (

@@ -169,7 +169,9 @@ def test_a_process_that_never_answers_is_abandoned_unless_it_is_still_starting(
     name = rendezvous.socket_name()
     with socket.create_server(name, family=socket.AF_UNIX):
         os.utime(name, (time.time() - age,) * 2)
-        code = "from morrow_tui.connect.hooks import client as c; c.DEADLINE_SECONDS = 0.2; c.run_and_exit(c.Call('codex'))"
+        code = """from morrow_tui.connect.hooks import client
+client.DEADLINE_SECONDS = 0.2
+client.run_and_exit(client.Call("codex"))"""
         printed = subprocess.check_output([sys.executable, "-c", code], input=b"{}")
     assert "no answer within" in json.loads(printed)["systemMessage"]
     assert os.path.exists(name) != replaced

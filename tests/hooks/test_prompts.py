@@ -74,8 +74,8 @@ def test_a_rule_is_sent_again_after_compaction(runtime, host, event, fields, aga
 
 
 def test_a_turn_that_is_compacted_gets_its_own_rules_back_at_once(chat):
-    chat.say("Give me a recipe for lentil soup")
-    chat.say(GREET)
+    for prompt in ("Give me a recipe for lentil soup", OTHER, GREET):
+        chat.say(prompt)
     assert chat.send("PreCompact", trigger="auto") == {}
     answer = chat.send("SessionStart", source="compact")
     assert answer["hookSpecificOutput"]["hookEventName"] == "SessionStart"

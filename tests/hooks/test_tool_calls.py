@@ -44,6 +44,13 @@ def patterned(patterned_store, tmp_path):
             {"command": "*** Add File: migrations/2.sql\n+npm"},
             "migrations",
         ),
+        (
+            "codex",
+            "PreToolUse",
+            "Bash",
+            {"command": "apply_patch <<E\n*** Add File: migrations/2\nE"},
+            "migrations",
+        ),
         ("gemini", "AfterTool", "run_shell_command", {"command": "npm test"}, "pnpm"),
         ("gemini", "AfterTool", "write_file", {"file_path": "migrations/3.sql"}, "migrations"),
     ],

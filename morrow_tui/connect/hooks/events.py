@@ -115,7 +115,6 @@ def _touched(tool: str, arguments: object) -> tuple[str, tuple[str, ...]]:
     if not isinstance(arguments, dict):
         return "", ()
     command = _text(arguments, "command")
-    if tool == "apply_patch":
-        return "", tuple(path.strip() for path in _PATCHED_FILE.findall(command))
-    paths = (_text(arguments, key) for key in ("file_path", "notebook_path", "absolute_path"))
-    return command, tuple(filter(None, paths))
+    paths = [_text(arguments, key) for key in ("file_path", "notebook_path", "absolute_path")]
+    paths += map(str.strip, _PATCHED_FILE.findall(command))  # Codex also sends patches through its shell.
+    return "" if tool == "apply_patch" else command, tuple(filter(None, paths))
