@@ -15,6 +15,7 @@ from morrow_tui.cli.shared import (
     json_option,
     pass_scope,
     say,
+    say_bytes,
     say_json,
     scope_options,
     show_progress,
@@ -72,4 +73,4 @@ def export(scope: Scope, file: str, style: packs.ExportFormat | None) -> None:
     if sys.stdout.isatty():
         say(text.rstrip("\n"))
     else:
-        click.echo(text.encode(), nl=False)
+        say_bytes(text.encode())

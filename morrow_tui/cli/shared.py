@@ -80,6 +80,13 @@ def say_json(value: object) -> None:
     click.echo(json.dumps(value))
 
 
+def say_bytes(raw: bytes) -> None:
+    rest = memoryview(raw)
+    while rest:  # An unbuffered stream may take only a part, as when the disk fills.
+        rest = rest[sys.stdout.buffer.write(rest) :]
+    sys.stdout.buffer.flush()
+
+
 def at_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
 

@@ -55,7 +55,7 @@ class HubModel:
 
     def _fetch(self, name: str, progress: Progress) -> Path:
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-        from huggingface_hub import hf_hub_download
+        from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
         from huggingface_hub.errors import RevisionNotFoundError
         from huggingface_hub.utils.tqdm import tqdm
 
@@ -71,6 +71,8 @@ class HubModel:
                 progress(label, min(int(self.n), size), size)
 
         def fetch(revision: str | None) -> Path:
+            # With no network this fails at once, where the download would retry in silence for half a minute.
+            get_hf_file_metadata(hf_hub_url(self.repository, name, revision=revision))
             return Path(
                 hf_hub_download(
                     self.repository, name, revision=revision, local_dir=self.folder, tqdm_class=Relay

@@ -38,9 +38,10 @@ class OnnxEncoder:
             loaded.padding = loaded.truncation = None
             self._tokenizer = loaded.compile()
         except Exception as error:  # Both libraries raise bare exceptions.
+            fetch_again = "Delete that folder, then run `morrow doctor` to fetch it again."
+            advice = fetch_again if name == "builtin" else "Copy its files again, or set another encoder."
             raise EncoderError(
-                f"The encoder in {tokenizer.parent} is damaged ({one_line(str(error), 100)}). "
-                "Delete that folder, then run `morrow doctor` to fetch the built-in one again."
+                f"The encoder in {tokenizer.parent} is damaged ({one_line(str(error), 100)}). {advice}"
             ) from None
         self._inputs = {entry.name for entry in self._session.get_inputs()}
 

@@ -8,7 +8,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from morrow_tui.common import workspaces
-from morrow_tui.common.errors import StoreError
+from morrow_tui.common.errors import InputError, StoreError
 from morrow_tui.common.settings import DEFAULT_BUDGET, Profile
 from morrow_tui.select.injection import compose
 from morrow_tui.service import catalog, selecting
@@ -84,6 +84,8 @@ class Morrow:
         """Without `positives`, the configured writer supplies the examples. A refused lesson stays a draft."""
         from morrow_tui.service import approving, drafting, writing
 
+        if isinstance(positives, str) or isinstance(negatives, str):
+            raise InputError("`positives` and `negatives` are lists of prompts, not single strings.")
         examples = [
             Example(text, side) for side, texts in ((True, positives), (False, negatives)) for text in texts
         ]
@@ -108,13 +110,13 @@ class Morrow:
 
         outcome = give_feedback(
             self._runtime,
-            lesson_id,
+            self._id(lesson_id),
             prompt,
             should_fire=should_fire,
             previous=previous_turn(history),
             cause=_CAUSE,
         )
-        return self._described([lesson_id], [outcome])[0]
+        return self._described([outcome.id], [outcome])[0]
 
     def import_pack(self, path: str | os.PathLike[str], *, force: bool = False) -> list[Lesson]:
         from morrow_tui.service.packs import import_pack
@@ -125,16 +127,16 @@ class Morrow:
         )
 
     def pause(self, lesson_id: str) -> None:
-        catalog.set_paused(self._runtime, lesson_id, True, cause=_CAUSE)
+        catalog.set_paused(self._runtime, self._id(lesson_id), True, cause=_CAUSE)
 
     def resume(self, lesson_id: str) -> None:
-        catalog.set_paused(self._runtime, lesson_id, False, cause=_CAUSE)
+        catalog.set_paused(self._runtime, self._id(lesson_id), False, cause=_CAUSE)
 
     def erase(self, lesson_id: str) -> None:
         """Raises StoreError if a reader kept the bytes from being cleared. The lesson is gone even so."""
         from morrow_tui.service import erasing
 
-        if not erasing.erase(self._runtime, lesson_id, cause=_CAUSE).scrubbed:
+        if not erasing.erase(self._runtime, self._id(lesson_id), cause=_CAUSE).scrubbed:
             raise StoreError(erasing.BLOCKED)
 
     def close(self) -> None:
@@ -147,6 +149,9 @@ class Morrow:
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self.close()
+
+    def _id(self, given: str) -> str:
+        return catalog.id_in_sight(self._runtime, given, self._workspace)
 
     def _described(self, lesson_ids: Sequence[str], outcomes: Sequence[Outcome]) -> list[Lesson]:
         listed = {entry.id: entry for entry in catalog.list_lessons(self._runtime, None)}

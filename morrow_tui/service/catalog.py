@@ -25,7 +25,9 @@ def id_in_sight(runtime: Runtime, lesson_id: str, workspace: str) -> str:
             return entry.id
     if lesson_id not in in_sight:
         home = get_lesson(runtime, lesson_id).workspace
-        raise NotFoundError(f"{lesson_id} belongs to the workspace {home}. Name that with --workspace.")
+        raise NotFoundError(
+            f"{lesson_id} belongs to the workspace {home}, and is only seen from there (--workspace)."
+        )
     return lesson_id
 
 
