@@ -1,6 +1,7 @@
 """The command group. Each command's module is imported only when it is used, to keep `select` quick."""
 
 import errno
+import os
 import sys
 from importlib import import_module
 from typing import Any
@@ -62,10 +63,19 @@ class _Commands(click.Group):
         except OSError as error:
             if error.errno == errno.EPIPE:
                 raise  # Click ends quietly, as `| head` expects.
+            _drop_unwritable_output()
             place = f": {error.filename}" if error.filename else ""
             raise click.ClickException(printable(f"{error.strerror or error}{place}.")) from None
         finally:
             show_progress.clear()
+
+
+def _drop_unwritable_output() -> None:
+    """Python would try it again at exit, and print a second error."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @click.group(

@@ -21,8 +21,9 @@ _BOMS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_GAP = re.compile(r"[\s\ufeff]*")
-_NEXT_OBJECT = re.compile(r"\n\{")
+# A file copied out of a chat may still stand in its code fence.
+_GAP = re.compile(r"(?:[\s\ufeff]+|^```\w*$)*+", re.MULTILINE)
+_NEXT_OBJECT = re.compile(r"\n(?:\{|```)")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _DECODER = json.JSONDecoder(strict=False)
 

@@ -16,6 +16,8 @@ LAYOUTS = {
     "blank lines": "\n \n" + "\n\n\t\n".join(LINES) + "\n\n",
     "commas": ",\n".join(LINES),
     "joined files": "\n\ufeff".join(LINES),
+    "fenced lines": "```jsonl\n" + "\n".join(LINES) + "\n```\n",
+    "fenced array": f"```\n{json.dumps(OBJECTS, indent=1)}\n```",
     "array": json.dumps(OBJECTS),
     "indented array": json.dumps(OBJECTS, indent=2, ensure_ascii=False),
     "indented objects": "\n".join(json.dumps(value, indent=2) for value in OBJECTS),

@@ -94,7 +94,11 @@ def test_a_full_disk_saves_nothing_and_says_so(taught, tmp_path):
     assert not list(tmp_path.glob("*b.db*"))
 
 
-def test_a_full_disk_keeps_an_earlier_export(taught, tmp_path):
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_an_export_that_is_cut_short_fails_and_keeps_the_earlier_one(
+    taught, tmp_path, monkeypatch, unbuffered
+):
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
     (tmp_path / "out").write_text("earlier")
     contents(taught)
     assert "Cannot write" in only_message(run_process("export", tmp_path / "out", **with_room_for(1000)))
