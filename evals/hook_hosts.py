@@ -39,23 +39,26 @@ GEMINI_SETTINGS = {
     "privacy": {"usageStatisticsEnabled": False},
     "general": {"enableAutoUpdate": False},
 }
-# The command, what makes it go on with the last conversation, and a call of its shell tool.
+# The command, what makes it go on with the last conversation, a tool call that commits and one that reads.
 ASSISTANTS = {
     "claude-code": (
         "claude --print --verbose --output-format=stream-json --allowedTools=Bash",
         "--continue",
         ("Bash", {"command": "git commit --dry-run"}),
+        ("Read", {"file_path": "schema.sql"}),
     ),
     # The flag stands in for trusting the hooks, which `connect` has just written, in /hooks.
     "codex": (
         "codex exec --skip-git-repo-check --dangerously-bypass-hook-trust",
         "resume --last",
         ("exec_command", {"cmd": "git commit --dry-run"}),
+        ("exec_command", {"cmd": "cat schema.sql"}),
     ),
     "gemini": (
         "gemini --model=gemini-2.5-flash --allowed-tools=run_shell_command",
         "--resume=latest",
         ("run_shell_command", {"command": "git commit --dry-run"}),
+        ("read_file", {"file_path": "schema.sql"}),
     ),
 }
 
@@ -91,7 +94,7 @@ class Trial:
 
     def ask(self, prompt):
         """The last request that the assistant made of its model, as text."""
-        command, resume, _ = ASSISTANTS[self.host]
+        command, resume, *_ = ASSISTANTS[self.host]
         program, *options = [*command.split(), *(resume.split() if self.started else [])]
         self.run(self.programs / program, *options, *(["--prompt"] if self.host == "gemini" else []), prompt)
         assert self.recorder.requests, self.last.stderr
@@ -104,19 +107,25 @@ class Trial:
 
     def teach(self):
         lessons = [json.loads(line) for line in EXAMPLE_PACK.read_text().splitlines()]
-        patterned = (item | {"commands": ["git commit"] * (item["id"] == "commit-style")} for item in lessons)
-        (self.home / "pack.json").write_text(json.dumps(list(patterned)))
+        patterns = {"commit-style": {"commands": ["git commit"]}, "migrations": {"globs": ["*.sql"]}}
+        (self.home / "pack.json").write_text(
+            json.dumps([item | patterns.get(item["id"], {}) for item in lessons])
+        )
+        (self.project / "schema.sql").write_text("SELECT 1;")
         self.morrow("import", self.home / "pack.json")
         self.morrow("config", f"connections.{self.host}.profile", "precise")
 
 
 def checks(trial):
+    trial.recorder.text = "Done. " * 300  # Long enough to be worth compacting.
     sent = trial.ask("Please greet me")
     yield "the rule reaches the model", sent.count(GREETING) == 1 and COMMITS not in sent
     yield "it stays in the history, and is not repeated", trial.ask("Please greet me").count(GREETING) == 1
 
     trial.recorder.tool_call = ASSISTANTS[trial.host][2]
     yield "a tool call fires a command pattern", trial.ask("Fix issue 412").count(COMMITS) == 1
+    trial.recorder.tool_call = ASSISTANTS[trial.host][3]
+    yield "and a file glob", trial.ask("Fix issue 413").count("a rollback step") == 1
 
     trial.morrow("pause", "commit-style")
     trial.recorder.tokens = 1_000_000  # The assistant then finds its context full.
@@ -125,7 +134,11 @@ def checks(trial):
     yield "a paused rule is withdrawn by its tag", bool(tag) and f"no longer apply: [{tag[1]}]" in sent
 
     trial.recorder.tokens, trial.recorder.text = 10, "<state_snapshot>We talked.</state_snapshot>"
+    # On resuming, Gemini CLI counts the tokens itself, so its threshold is lowered for one turn.
+    usual = (settings := trial.home / ".gemini/settings.json").read_text()
+    settings.write_text(json.dumps(json.loads(usual) | {"model": {"compressionThreshold": 0.0001}}))
     sent = trial.ask("Add zod to this project")
+    settings.write_text(usual)
     yield "the context is compacted", GREETING not in sent
     if trial.host != "gemini":
         yield "and that turn keeps its rule", "Use pnpm" in sent

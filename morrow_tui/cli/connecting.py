@@ -33,12 +33,13 @@ def connect(scope: Scope, host_name: str, project: Path | None, yes: bool) -> No
     host = HOSTS[host_name]
     command = registering.hook_command(host, scope.db, scope.workspace)
     change = registering.plan_connect(host, command, project)
-    if not change.needed:
+    if change.needed:
+        _insist(change.diff(), f"Connect {host.title}?", yes)
+        registering.connect(host, change)
+        say(f"Connected {host.title}. {host.next_step}")
+    else:
         say(f"{host.title} is connected already, in {change.path}.")
-        return
-    _insist(change.diff(), f"Connect {host.title}?", yes)
-    registering.connect(host, change)
-    say(f"Connected {host.title}. {host.next_step}")
+    launching.stop_warm_process(scope.db or "")  # The next one picks up new code and a new environment.
 
 
 @click.command()

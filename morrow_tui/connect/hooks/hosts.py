@@ -65,7 +65,7 @@ _HOSTS = (
         tool_event="PreToolUse",
         tools="Bash|apply_patch",
         lifecycle={"SessionStart": ""},
-        next_step="Codex skips new hooks until you trust them: start it and type /hooks.",
+        next_step="Codex skips new hooks until you trust them: it asks at its next start, or type /hooks.",
     ),
     Host(
         name="gemini",

@@ -1,5 +1,6 @@
 """What the hook says. Notes for the model are statements: hosts distrust context that poses as orders."""
 
+import shlex
 from collections.abc import Sequence
 
 from morrow_tui.common.errors import MorrowError
@@ -49,7 +50,8 @@ def shadow_report(lesson_ids: Sequence[str]) -> list[str]:
 
 
 def draft_saved(draft_id: str, workspace: str) -> str:
-    return f"Morrow saved the draft {draft_id} for {workspace}. Run `morrow` there to review and approve it."
+    command = shlex.join(["morrow", "--workspace", workspace])
+    return f"Morrow saved the draft {draft_id}. Review and approve it in `{command}`."
 
 
 def draft_refused(fault: str) -> str:
