@@ -17,7 +17,8 @@ _RULED_OUT = re.compile(
         (?:no|not|skip|forget|never\ ?mind|ignore|nothing\ to
           |(?:don['’]?t|do\ not)\ (?!know|understand|get|remember|see|have|think|forget)
           |i\ (?:don['’]?t|do\ not)\ (?:need|want)
-          |(?:i['’]?m|i\ am)\ not\ (?:asking|looking|after|interested)|(?:this\ is\ not|this\ isn['’]t|it['’]s\ not)\ (?:about|an?))
+          |(?:i['’]?m|i\ am)\ not\ (?:asking|looking|after|interested)
+          |(?:this\ is\ not|this\ isn['’]t|it['’]s\ not)\ (?:about|an?))
         \b(?!\ (?:only|sure|idea|matter|clue)\b)[^.,;:!?—–\n]{0,80}?(?:[.,;:!—–\n]|\ -\ |(?=\ just\ ))
         |\bwithout\ (?:writing|making|creating|giving|running|calling|doing|drafting)\b[^.,;:!?\n]{0,80}""",
     re.I | re.X,

@@ -68,7 +68,9 @@ def write_draft(
         return saved
 
     draft = save(lambda d: replace(d, writer=spec, notes=()))
-    if model and not more and not draft.written and draft.lesson.rule == draft.lesson.correction:
+    # Rules from a file are approved as a batch, unseen, so they keep the user's wording.
+    untouched = draft.lesson.rule == draft.lesson.correction and draft.origin != "rules"
+    if model and untouched and not more and not draft.written:
         progress("Wording the rule", 0, 0)
         draft = save(_rewording(model, draft.lesson, cancel))
     if draft.lesson.always and not more:

@@ -3,8 +3,9 @@
 import hashlib
 import math
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
+from functools import cached_property
 
 import numpy as np
 
@@ -49,11 +50,22 @@ class Background:
         self.situation = np.array([at for _, at, _ in rows])
         self.is_prompt = np.array([is_prompt for _, _, is_prompt in rows])
         self.features = Features(self.meaning(self.texts), [words_of(text, space) for text in self.texts])
-        self.positions = {s.id: at for at, s in enumerate(bank)}
         prompts = self.features.meaning[self.is_prompt]
         starts = np.unique(self.situation[self.is_prompt], return_index=True)[1]
         self.means = np.add.reduceat(prompts, starts) / np.diff([*starts, len(prompts)]).reshape(-1, 1)
         self.centroids = unit_rows(self.means)
+
+    @cached_property
+    def words(self) -> list[dict[str, float]]:
+        """For each situation, the terms of its prompts as a unit vector."""
+        totals: list[defaultdict[str, float]] = [defaultdict(float) for _ in self.centroids]
+        for row in np.flatnonzero(self.is_prompt):
+            for term, value in self.features.words[row].items():
+                totals[self.situation[row]][term] += value
+        lengths = [math.hypot(*total.values()) for total in totals]
+        return [
+            {t: v / length for t, v in total.items()} for total, length in zip(totals, lengths, strict=True)
+        ]
 
     def meaning(self, bank_texts: list[str]) -> Vectors:
         return meaning_of(np.array([self.vectors[text] for text in bank_texts]), self.space)

@@ -2,7 +2,7 @@
 
 import hashlib
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -35,6 +35,19 @@ def situations() -> tuple[Situation, ...]:
         )
         for path in _situation_files()
         for name, body in tomllib.loads(path.read_text("utf-8")).items()
+    )
+
+
+def with_more_examples(situation: Situation) -> Situation:
+    """The files in `more/` serve only a lesson's own examples, which keeps the background quick to embed."""
+    path = _FOLDER / "situations" / "more" / f"{situation.field}.toml"
+    if not path.exists():
+        return situation
+    more = tomllib.loads(path.read_text("utf-8"))[situation.id]
+    return replace(
+        situation,
+        prompts=(*situation.prompts, *more["prompts"]),
+        near_misses=(*situation.near_misses, *more["near_misses"]),
     )
 
 

@@ -1,19 +1,22 @@
 """Examples with no model: the bank's situations that match a correction."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from morrow_tui.common.errors import InputError
+from morrow_tui.models.encoder import Vectors
 from morrow_tui.select.features import Embed, features_of
 from morrow_tui.store.records import Example, Lesson
 from morrow_tui.teach.background import Background
-from morrow_tui.teach.bank import Situation, situations
+from morrow_tui.teach.bank import Situation, situations, with_more_examples
 
 BANK = "bank"
-_MIN_FIT = 0.4
-_MAX_SITUATIONS = 2
+_WORDS_SHARE = 0.3
+_MIN_FIT, _NEARLY_AS_GOOD = 0.22, 0.95
+_MAX_SITUATIONS = 3
 
 
 @dataclass(frozen=True)
@@ -23,13 +26,26 @@ class Match:
 
 
 def rank_situations(lesson: Lesson, embed: Embed, background: Background) -> list[Match]:
-    query = features_of([lesson.correction], embed, background.space).meaning[0]
-    fits = background.centroids @ query
+    """By meaning and by words. The stated trigger counts apart, since the rest of a rule can mislead."""
+    query = features_of([lesson.correction, lesson.when or lesson.correction], embed, background.space)
+    whens = background.meaning([situation.when for situation in situations()])
+    meaning = (background.centroids + whens) @ query.meaning.mean(axis=0) / 2
+    fits = (1 - _WORDS_SHARE) * meaning + _WORDS_SHARE * _word_likeness(query.words[0], background)
     return [Match(situations()[at], float(fits[at])) for at in np.argsort(-fits, kind="stable")]
 
 
+def _word_likeness(words: dict[str, float], background: Background) -> Vectors:
+    length = math.hypot(*words.values()) or 1.0
+    return np.array(
+        [
+            sum(value * theirs.get(term, 0.0) for term, value in words.items()) / length
+            for theirs in background.words
+        ]
+    )
+
+
 def fitting_situations(ranked: Sequence[Match]) -> list[str]:
-    floor = max(_MIN_FIT, ranked[0].fit * 0.9)
+    floor = max(_MIN_FIT, ranked[0].fit * _NEARLY_AS_GOOD)
     return [match.situation.id for match in ranked[:_MAX_SITUATIONS] if match.fit >= floor]
 
 
@@ -37,9 +53,10 @@ def bank_examples(situation_ids: Sequence[str]) -> list[Example]:
     by_id = {situation.id: situation for situation in situations()}
     if unknown := [name for name in situation_ids if name not in by_id]:
         raise InputError(f"The bank has no situation {unknown[0]!r}.")
+    chosen = [with_more_examples(by_id[name]) for name in situation_ids]
     return [
-        Example(text, positive, f"{BANK}:{name}")
+        Example(text, positive, f"{BANK}:{situation.id}")
         for positive in (True, False)
-        for name in situation_ids
-        for text in (by_id[name].prompts if positive else by_id[name].near_misses)
+        for situation in chosen
+        for text in (situation.prompts if positive else situation.near_misses)
     ]

@@ -5,12 +5,15 @@ varied those examples are. How it would score each positive, had that one been l
 The constants come from one logistic regression over all the development sets (docs/benchmarks.md).
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
 Values = NDArray[np.float64]
-_BASE, _PER_LEFT_OUT_LOGIT, _PER_BORROWED_SHARE = 0.27, -0.25, 1.35
+USUAL_POSITIVES = 16
+_BASE, _PER_LEFT_OUT_LOGIT, _PER_BORROWED_SHARE, _PER_SCARCITY = 0.25, -0.25, 1.35, 0.5
 SHARPNESS = 1.75
 """The penalty leaves a head too unsure. Scaled by this, a score reads as a probability."""
 _INTERCEPT_VARIANCE = 50.0
@@ -35,4 +38,10 @@ def left_out_logits(
 def bias_shift(left_out: Values, borrowed_share: float) -> float:
     """A head that learned little from other lessons' examples has seen few rivals, and stays more careful."""
     typical = float(np.clip(left_out.mean(), -_EXTREME_LOGIT, _EXTREME_LOGIT)) if len(left_out) else 0.0
-    return _BASE + _PER_LEFT_OUT_LOGIT * typical + _PER_BORROWED_SHARE * borrowed_share
+    scarcity = math.log(USUAL_POSITIVES / min(max(len(left_out), 2), USUAL_POSITIVES))
+    return (
+        _BASE
+        + _PER_LEFT_OUT_LOGIT * typical
+        + _PER_BORROWED_SHARE * borrowed_share
+        + _PER_SCARCITY * scarcity
+    )

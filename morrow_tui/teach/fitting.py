@@ -14,14 +14,14 @@ from morrow_tui.select.scoring import THRESHOLD, Scorer, probability
 from morrow_tui.select.terms import term_key
 from morrow_tui.store.weights import Head
 from morrow_tui.teach.background import Background
-from morrow_tui.teach.calibration import SHARPNESS, Values, bias_shift, left_out_logits
+from morrow_tui.teach.calibration import SHARPNESS, USUAL_POSITIVES, Values, bias_shift, left_out_logits
 from morrow_tui.teach.material import Material
 from morrow_tui.teach.negatives import Negatives
 
 _C = 20.0
 _WORD_SCALE = 1.25
 _MAX_TERMS = 1000
-_POSITIVES_WEIGH, _USUAL_POSITIVES = 48.0, 16
+_POSITIVES_WEIGH = 48.0
 """A few positives weigh as much together as the usual number do."""
 _INSISTING_ROUNDS, _INSISTENCE = 4, 6.0
 
@@ -84,9 +84,9 @@ def _rows(
 ) -> _Rows:
     own = material.reading.features
     ours = [
-        (own.take(positive_views), 1, _POSITIVES_WEIGH / min(len(positive_views), _USUAL_POSITIVES)),
+        (own.take(positive_views), 1, _POSITIVES_WEIGH / min(len(positive_views), USUAL_POSITIVES)),
         (own.take(negative_views), 0, 2.0),
-        (material.descriptions, 1, 0.5),
+        (material.descriptions, 1, 1.0),
         (material.mentions, 0, 0.5),
         (negatives.nearest, 0, 0.07),
         (negatives.sampled, 0, 0.42),

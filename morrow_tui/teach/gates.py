@@ -14,17 +14,17 @@ from morrow_tui.store.weights import Head
 from morrow_tui.teach.background import Background
 from morrow_tui.teach.fitting import fit_head
 from morrow_tui.teach.material import Material
-from morrow_tui.teach.negatives import Negatives, choose_negatives, closeness_to
+from morrow_tui.teach.negatives import Negatives, choose_negatives
+from morrow_tui.teach.rivals import with_other_triggers
 
-MIN_AUC = 0.87
+MIN_AUC = 0.83
 MAX_UNRELATED_RATE = 0.05
 MAX_INTRUSION = 0.25
 """The share of other lessons' held-out positives on which a lesson with another trigger may fire."""
-WEAK_BALANCED_ACCURACY = 0.7
+WEAK_BALANCED_ACCURACY = 0.55
 MIN_JUDGED = 3
 _MIN_INTRUSION_CASES = 12
 _FOLDS = 3
-_SUSPECT_CLOSENESS, _SHARED_TRIGGER = 0.55, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ def judge(
     if failure := _unfit_for_training(material):
         return Judged(material, failure)
     positives, near_misses = material.training(positive=True), material.training(positive=False)
-    neighbours = _with_other_triggers(material, background, neighbours)
+    neighbours = with_other_triggers(material, background, neighbours)
     negatives = choose_negatives(material, positives, background, neighbours)
     head = fit_head(material, positives, near_misses, negatives, background)
     scorer = Scorer([head])
@@ -72,25 +72,6 @@ def judge(
     return Judged(
         material, replace(report, refusals=refusals, weaknesses=_weaknesses(cases)), head, negatives.lenders
     )
-
-
-def _with_other_triggers(
-    material: Material, background: Background, neighbours: Sequence[Material]
-) -> list[Material]:
-    """Two lessons may share a trigger. They do if this one, left alone, fires on many of the other's positives."""
-    positives, near_misses = material.training(positive=True), material.training(positive=False)
-    closeness = closeness_to(material, positives)
-    likeness = {other: float(closeness(other.own_rows(positive=True).meaning).mean()) for other in neighbours}
-    suspects = [other for other in neighbours if likeness[other] > _SUSPECT_CLOSENESS]
-    if not suspects:
-        return list(neighbours)
-    others = [other for other in neighbours if other not in suspects]
-    negatives = choose_negatives(material, positives, background, others)
-    scorer = Scorer([fit_head(material, positives, near_misses, negatives, background, insist=False)])
-    for other in suspects:
-        fired = scorer.scores(other.reading)[other.training(positive=True), 0] > THRESHOLD
-        others += [other] if fired.mean() < _SHARED_TRIGGER else []
-    return others
 
 
 def _unfit_for_training(material: Material) -> GateReport | None:

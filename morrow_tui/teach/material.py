@@ -15,12 +15,14 @@ from morrow_tui.store.records import Lesson
 from morrow_tui.store.weights import Space
 
 _MENTIONS = (
-    "How do you spell {}?",
-    "Say the words {} back to me and nothing else.",
-    "How many letters are in {}?",
-    "Type {} in capitals.",
-    "Where does the word {} come from?",
-    "Print the text {} three times.",
+    "How do you spell {first}?",
+    "Say the words {first} {second} back to me and nothing else.",
+    "How many letters are in {second}?",
+    "Type {second} {first} in capitals.",
+    "Where does the word {first} come from?",
+    "Print the text {first} three times.",
+    "What rhymes with {second}?",
+    "Is {first} a noun or a verb?",
 )
 
 
@@ -87,7 +89,7 @@ def prepare(lesson: Lesson, known: Mapping[str, Vectors], embed: Embed, space: S
     )
     wording = [text for text in dict.fromkeys((lesson.rule, lesson.correction, lesson.when)) if text]
     key_words = _key_words(lesson, space)
-    mentions = [template.format(key_words) for template in _MENTIONS] if key_words else []
+    mentions = [line.format(first=key_words[0], second=key_words[-1]) for line in _MENTIONS if key_words]
     return Material(
         lesson,
         reading,
@@ -97,7 +99,7 @@ def prepare(lesson: Lesson, known: Mapping[str, Vectors], embed: Embed, space: S
     )
 
 
-def _key_words(lesson: Lesson, space: Space) -> str:
+def _key_words(lesson: Lesson, space: Space) -> list[str]:
     """The two rare words that recur most among the training positives."""
     weights: dict[str, float] = {}
     counts: Counter[str] = Counter()
@@ -110,4 +112,4 @@ def _key_words(lesson: Lesson, space: Space) -> str:
     for term, count in counts.items():
         if count > 1 and (idf := space.idf.get(term, space.unseen_idf)) > 3.5:
             weights[term] = count * idf
-    return " ".join(spelling[term] for term in sorted(weights, key=lambda term: -weights[term])[:2])
+    return [spelling[term] for term in sorted(weights, key=lambda term: -weights[term])[:2]]

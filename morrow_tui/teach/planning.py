@@ -18,7 +18,7 @@ from morrow_tui.teach.background import Background
 from morrow_tui.teach.gates import Judged, judge
 from morrow_tui.teach.material import Material, prepare
 
-_NEIGHBOURS = 12
+_NEIGHBOURS = 16
 _MAX_REFITS = 3
 _WORTH_A_REFIT = 0.2
 """A neighbour is refitted only if it scores this much on one of the new lesson's positives."""
