@@ -4,6 +4,7 @@ import re
 import shutil
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import click
@@ -17,15 +18,16 @@ from morrow_tui.connect.rules.splitting import Kind
 
 _TITLES: dict[Kind, str] = {"conditional": "conditional", "always": "always-on", "other": "not a rule"}
 _KEYS: dict[str, Kind] = {"c": "conditional", "a": "always", "n": "other"}
-_HELP = "Enter goes on. c, a or n with numbers (a 3 7-9) makes them conditional, always-on or not a rule. s 3 shows one. q quits."
+_HELP = """Press Enter to go on, or type a letter and numbers, such as `a 3 7-9`:
+  c conditional   a always-on   n not a rule   s show in full   q quit"""
 
 
 def show(files: Sequence[RuleFile], rows: Sequence[Row]) -> None:
+    numbered = enumerate(rows)
     for file in files:
         say(f"{file.path}  [{f'workspace {file.workspace}' if file.workspace else 'global'}]")
-        for at, row in enumerate(rows):
-            if row.file is file:
-                _show_row(at, row)
+        for at, row in islice(numbered, len(file.items)):
+            _show_row(at, row)
         for name in file.unfollowed:
             say(f"      It includes {one_line(name)}, which was not read.")
     _show_totals(rows)

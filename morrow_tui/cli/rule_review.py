@@ -1,6 +1,6 @@
 """Approving a batch of imported rules with one key, and going through those that failed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import click
 
@@ -12,33 +12,34 @@ from morrow_tui.service import catalog, erasing, writing
 from morrow_tui.store.records import Draft
 
 Tell = Callable[[str], None]
-_WAYS_OUT = "1-3 takes that situation's examples, e types your own, a makes it always-on, x discards it, Enter keeps the draft, q keeps the rest"
+_WAYS_OUT = """  1-3 take that situation's examples   e type examples   a make it always-on   y approve as it is
+  x discard the draft   Enter keep it   q keep all the rest"""
 
 
 def settle(
-    scope: Scope, draft_ids: Sequence[str], writer: str, *, yes: bool, asking: bool, tell: Tell
-) -> dict[str, str]:
-    """Write examples, then approve if the user agrees. Returns why each draft that is left failed."""
+    scope: Scope, subjects: Mapping[str, str], writer: str, *, yes: bool, asking: bool, tell: Tell
+) -> batch.Failures:
+    """Write these drafts' examples, then approve them if the user agrees."""
     runtime = scope.runtime
-    if waiting := sum(not catalog.get_draft(runtime, draft_id).written for draft_id in draft_ids):
+    if waiting := sum(not catalog.get_draft(runtime, draft_id).written for draft_id in subjects):
         if asking and not writer and not runtime.settings.writer:
             pick_writer(scope)
-        warn(
-            f"Writing examples for {counted(waiting, 'rule')}. Writer: {writer or writing.current_writer(runtime)}"
-        )
+        name = writer or writing.current_writer(runtime)
+        warn(f"Writing examples for {counted(waiting, 'rule')}. Writer: {name}")
         warn("You can stop with Ctrl+C. The same command goes on from there.")
-    ready, failed = batch.write_batch(runtime, draft_ids, writer=writer, progress=show_progress)
-    if ready and not (yes or (asking and agrees(f"Approve {counted(len(ready), 'rule')}?", default=True))):
-        tell(f"Kept {counted(len(draft_ids), 'draft')}. Run this again with --yes to approve the batch.")
-        return {}
-    failed |= batch.approve_batch(runtime, ready, cause=CAUSE, progress=show_progress)
-    if draft_ids:
-        tell(f"Live: {len(draft_ids) - len(failed)}. To review: {len(failed)}.")
-    if asking:
-        return _reviewed(scope, failed)
-    for draft_id, reason in failed.items():
-        tell(f"{draft_id}: {reason}")
-    return failed
+    written = batch.write_batch(runtime, subjects, writer=writer, progress=show_progress)
+    for conflict in written.conflicts:
+        warn(conflict)
+    question = f"Approve {counted(len(written.ready), 'rule')}?"
+    if written.ready and not (yes or (asking and agrees(question, default=True))):
+        tell(f"Kept {counted(len(subjects), 'draft')}. Run this again with --yes to approve the batch.")
+        # Only a writer that broke down makes this a failure: drafts were all that was asked for.
+        listed = _listed(written.failed, tell)
+        return {i: reason for i, reason in listed.items() if not catalog.get_draft(runtime, i).written}
+    failed = written.failed | batch.approve_batch(runtime, written.ready, cause=CAUSE, progress=show_progress)
+    if subjects:
+        tell(f"Live: {len(subjects) - len(failed)}. To review: {len(failed)}.")
+    return _reviewed(scope, failed) if asking else _listed(failed, tell)
 
 
 def agrees(question: str, *, default: bool) -> bool:
@@ -55,14 +56,20 @@ def _key(question: str, keys: str) -> str:
     return key
 
 
-def _reviewed(scope: Scope, failed: dict[str, str]) -> dict[str, str]:
+def _listed(failed: batch.Failures, tell: Tell) -> batch.Failures:
+    for draft_id, reason in failed.items():
+        tell(f"{draft_id}: {reason}")
+    return failed
+
+
+def _reviewed(scope: Scope, failed: batch.Failures) -> batch.Failures:
     left = dict(failed)
     for draft_id in failed:
         while draft_id in left:
             draft = catalog.get_draft(scope.runtime, draft_id)
             situations = batch.nearest_situations(scope.runtime, draft)
             _show_failure(draft, left[draft_id], situations)
-            key = _key(f"{_WAYS_OUT}:", "123eaxq")
+            key = _key("Which?", "123eayxq")
             if key == "q":
                 return left
             if not key:
@@ -92,4 +99,7 @@ def _show_failure(draft: Draft, reason: str, situations: Sequence[str]) -> None:
         warn(
             f"  {case.score:.2f}  should {'fire' if case.positive else 'not fire'}: {one_line(case.text, 90)}"
         )
+    for prompt in draft.lesson.texts(positive=True)[:3] if not draft.report else ():
+        warn(f"  + {one_line(prompt, 100)}")
     warn("  Nearest situations: " + ", ".join(f"{at} {name}" for at, name in enumerate(situations, 1)))
+    warn(_WAYS_OUT)

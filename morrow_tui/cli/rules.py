@@ -1,6 +1,7 @@
 """`morrow rules`: bringing rules in from other tools' files, and giving them back."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -71,8 +72,10 @@ def import_rules(
     failed: dict[str, str] = {}
     if not preview:
         rows = rule_preview.adjusted(rows) if asking else rows
-        draft_ids = importing.save_drafts(runtime, rows)
-        failed = rule_review.settle(scope, draft_ids, writer, yes=yes, asking=asking, tell=tell)
+        drafts = importing.save_drafts(runtime, rows)
+        failed = rule_review.settle(scope, drafts, writer, yes=yes, asking=asking, tell=tell)
+        for place in dict.fromkeys(file.workspace for file in files if file.workspace and drafts):
+            warn(f"To see them: morrow --workspace {shlex.quote(place)}")
         _offer_move(scope, files, move=move, asking=asking, tell=tell)
     if as_json:
         say_json([rule_preview.row_json(row, failed) for row in importing.preview(runtime, files)])

@@ -19,6 +19,7 @@ from morrow_tui.common.transcripts.turn import Turn
 from morrow_tui.common.transcripts.window import MAX_STREAM_BYTES, Window, too_large
 
 MAX_FILES = 100_000
+_HEAD_CHARS = 2**16
 _EXPORT_NAME = re.compile(r"conversations(-\d+)?\.json")
 _SUFFIXES = (".jsonl", ".json", ".txt", ".md")
 _SKIPPED_FOLDERS = ("subagents", "tool-results", "memory", "node_modules")
@@ -129,7 +130,7 @@ def _stream_turns(file: IO[bytes], source: str, name: str, *, is_json: bool = Fa
     """A file named as JSON is never read as plain text, which would pass its tool output off as speech."""
     window = Window(file, source)
     window.next_mark()
-    head = window.ahead(2**16)
+    head = window.ahead(_HEAD_CHARS)
     if not is_json and not _JSON_START.match(head):
         return plain_turns(window, name)
     return json_turns(window, name, is_array=head[:1] == "[" and not _ARRAY_TO_A_LINE.match(head))

@@ -27,7 +27,8 @@ _REBUKE = re.compile(
     r"(?:\s*[,.!:;–—-]+\s*|\s+(?=no\b|use |don't |we |i )))+"
 )
 _LASTING = re.compile(
-    r"\b(?:from (?:now|here) on|going forward|in (?:the )?future|next time|henceforth|as a rule|by default"
+    r"\b(?:from (?:now|here) on|going forward|in (?:the )?future|next time(?! i (?!ask|say))|henceforth|as a rule"
+    r"|by default"
     r"|for (?:all )?future|for the rest of|(?:every|each|any) time (?:you|i ask)|whenever (?:you|i)"
     r"|when i (?:ask|say|paste|give|send)|remember(?: that| to|[:,]))"
 )
@@ -39,16 +40,18 @@ _OPENING = (
     r"(?:^|[,:;–—-] |\b(?:and|but|so) )(?:(?:please|pls|also|just|you should|you must|can you|could you) )*"
 )
 _GENERAL = re.compile(
-    rf"{_OPENING}(?:always (?!\w+[^s]s\b)|never (?!mind|heard|seen|thought|knew|\w+ed\b)|don'?t ever |(?:stop|quit) \w+ing\b"
+    rf"{_OPENING}(?:always (?!\w+[^s]s\b)|never (?!mind|heard|seen|thought|knew|\w+ed\b)"
+    r"|don'?t ever |(?:stop|quit) \w+ing\b"
     r"|no more |enough with |call me )"
 )
 _BAN = re.compile(
     rf"{_OPENING}(?:don'?t|do not|not(?= \w+ \w)|avoid|no need to|(?:drop|skip|cut|lose) the) "
-    r"(?!worry|bother|mind|know|think|understand|see|get|care|remember|have|sure|really|quite|yet)"
+    r"(?!worry|forget|bother|mind|know|think|understand|see|get|care|remember|have|sure|bad|really|quite|yet)"
 )
 _HOUSE_RULE = re.compile(
     r"\b(?:we (?:only |always |never |don't |do not )?(?:use|write|keep|name|put|follow)|we (?:always|never)"
-    r"|i(?:'d| would)? (?:prefer|rather)|i (?:hate|can't stand|don't (?:want|like)|do not (?:want|like)|always want)"
+    r"|i(?:'d| would)? (?:prefer|rather)(?! (?:the|this|that|option)\b)"
+    r"|i (?:hate|can't stand|don't (?:want|like)|do not (?:want|like)|always want)"
     r"|(?:this|our) (?:repo|project|codebase|team|company) (?:uses|is on|follows|requires)"
     r"|(?:should|must) (?:always|never))\b"
 )
@@ -62,7 +65,8 @@ _ASSENT = re.compile(
     r"(?:no )?(?:worries|problem|rush|thanks|thank you|idea|(?:that's|it's) (?:fine|ok|okay|all|good))\b"
 )
 _QUESTION = re.compile(
-    r"(?:what|why|how|is|are|should|does|do (?:i|we|you)|did|which|where|who|can i|would)\b"
+    r"(?:what|why|how|is|are|should|does|do (?:i|we|you)|did|which|where|who|can i|would"
+    r"|explain|describe|(?:write|give me|make|draft) an?|(?:my|the) \w+ (?:said|says|told))\b"
 )
 
 
@@ -71,17 +75,18 @@ def correction_in(message: str, *, answers_assistant: bool) -> str:
     text = without_injections(message).strip()
     if text[:7].lower() == "morrow:":
         return text[7:].strip()[:_MAX_PARAGRAPH]
-    for paragraph in _own_paragraphs(text[:_MAX_MESSAGE].replace("’", "'")):
-        masked = _QUOTED.sub(lambda quoted: "x" * len(quoted[0]), paragraph)
+    for paragraph in _own_paragraphs(text[:_MAX_MESSAGE]):
+        masked = _QUOTED.sub(lambda quoted: "x" * len(quoted[0]), paragraph.replace("’", "'"))
         spans = [found.span() for found in _SENTENCE.finditer(masked) if found[0].strip()]
         said = [masked[start:end].strip().lower() for start, end in spans]
         rebuked = answers_assistant and bool(
             _REBUKE.match(lower := masked.lower()) or _TOO_MUCH.search(lower)
         )
-        hits = [at for at, sentence in enumerate(said) if _corrects(sentence, rebuked, answers_assistant)]
+        signs = {"rebuked": rebuked, "answers_assistant": answers_assistant, "asks": "?" in masked}
+        hits = [at for at, sentence in enumerate(said) if _corrects(sentence, **signs)]
         if hits:
             first = hits[0] - (hits[0] > 0 and _needs_the_one_before(said[hits[0]]))
-            last = hits[0] + (hits[0] + 1 < len(said) and _completes(said[hits[0] + 1]))
+            last = hits[0] + (hits[0] + 1 < len(said) and _completes(*said[hits[0] : hits[0] + 2]))
             last = min(max(last, hits[-1]), first + _MAX_SENTENCES - 1)
             return _without_rebuke(paragraph[spans[first][0] : spans[last][1]].strip())
     return ""
@@ -99,42 +104,52 @@ def _own_paragraphs(text: str) -> list[str]:
     return [paragraph for paragraph in ends if len(paragraph) <= _MAX_PARAGRAPH]
 
 
-def _corrects(sentence: str, rebuked: bool, answers_assistant: bool) -> bool:
+def _corrects(sentence: str, *, rebuked: bool, answers_assistant: bool, asks: bool) -> bool:
+    """`rebuked`: the message opens with a "no". `asks`: it holds a question, for which this may be background."""
     sentence = _without_rebuke(sentence)
     if len(sentence.split()) < 2 or _ASSENT.match(sentence):
         return False
     if answers_assistant and _REPEATED.search(sentence):
-        return len(_REPEATED.sub("", sentence).split()) >= 3 and not _THIS_ONCE.search(sentence)
+        is_praise = re.search(r"\b(?:thanks?|great|love|best)\b", sentence)
+        return len(_REPEATED.sub("", sentence).split()) >= 2 and not (
+            is_praise or _THIS_ONCE.search(sentence)
+        )
     if _QUESTION.match(sentence):
         return False
-    instructs = phrasing.is_order(sentence) or phrasing.is_custom(sentence)
     if _LASTING.search(sentence):
-        return instructs or phrasing.is_order(_LASTING.sub("", sentence))
+        return phrasing.is_custom(sentence) or any(
+            map(phrasing.is_order, (sentence, _LASTING.sub("", sentence)))
+        )
     if _THIS_ONCE.search(sentence):
         return False
     if _GENERAL.search(sentence):
         return True
     if not answers_assistant:
         return False
-    if _HOUSE_RULE.search(sentence) or _BAN.search(sentence):
-        return True
     is_choice = bool(_CONTRAST.search(sentence)) and not re.match(r"(?:it|that|i|he|she|they)\b", sentence)
+    if _BAN.search(sentence) or (_HOUSE_RULE.search(sentence) and (rebuked or is_choice or not asks)):
+        return True
     about_manner = bool(
         re.match(r"(?:please |just )?(?:use|keep|be|give|answer|write|put|stick)\b", sentence)
     )
-    return (is_choice and (rebuked or about_manner)) or (rebuked and about_manner)
+    is_general = bool(re.search(r"\b(?:always|never|should|must|go(?:es)? in(?:to)?|belongs?)\b", sentence))
+    return (is_choice and about_manner) or (rebuked and (is_choice or about_manner or is_general))
 
 
 def _needs_the_one_before(sentence: str) -> bool:
     return bool(re.search(r"\b(?:do(?:ing)? (?:that|this|it)|like (?:that|this)|them|those)\b", sentence))
 
 
-def _completes(sentence: str) -> bool:
+def _completes(correction: str, following: str) -> bool:
+    """Whether the next sentence says what to do instead. Otherwise it is the next task."""
+    if _REPEATED.search(correction) and phrasing.is_order(following):
+        return True
     return bool(
-        re.match(r"(?:just|only|use|always|never|we|put|keep|ask)\b", sentence) or _CONTRAST.search(sentence)
+        re.search(r"^(?:just|use|always|never|we|put|keep|ask)\b|\bonly\b", following)
+        or _CONTRAST.search(following)
     )
 
 
 def _without_rebuke(text: str) -> str:
-    rebuke = _REBUKE.match(text.lower())
+    rebuke = _REBUKE.match(text.lower().replace("’", "'"))
     return text[rebuke.end() :] if rebuke else text

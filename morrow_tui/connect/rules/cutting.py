@@ -43,7 +43,9 @@ def put_back(document: Document, move: Move) -> Document:
     if not document.exists:
         return document.with_lines(_ended([line.text for line in _in_order(cuts)], document.lines))
     places, added = _Places(document, move.outline), defaultdict(list)
-    heading = {line.number: _kept_heading(cut) for cut in cuts for line in cut.lines}
+    heading: dict[int, str] = {}
+    for cut in cuts:
+        heading |= dict.fromkeys((line.number for line in cut.lines), _kept_heading(cut))
     for gap, run in groupby((line for line in _in_order(cuts) if line.removed), key=lambda line: line.gap):
         lines = list(run)
         added[places.find(gap, "" if lines[0].text.startswith("#") else heading[lines[0].number])] += lines
@@ -60,6 +62,9 @@ class _Places:
         then, now = [outline[at : at + 2] for at in range(0, len(outline), 2)], _checksums(document.lines)
         self._lines, self._unchanged = document.bare_lines, then == now
         self._headings = [*heading_lines(self._lines), len(now)]
+        self._starts = defaultdict(list)
+        for at in self._headings[:-1]:
+            self._starts[self._lines[at].strip()].append(at)
         self._top = read_front_matter(self._lines).length
         blank = _checksums([""])[0]
         blocks = [] if self._unchanged else SequenceMatcher(blank.__eq__, then, now).get_matching_blocks()
@@ -71,15 +76,14 @@ class _Places:
         after = bisect_left(self._same, (gap, 0))
         low = max(self._same[after - 1][1] + 1 if after else 0, self._top)
         high = max(self._same[after][1] if after < len(self._same) else len(self._lines), low)
-        # Below lines added at the gap and above added sections, so that no line changes its heading.
-        starts = [at for at in self._headings[:-1] if self._lines[at].strip() == heading]
-        above = [at for at in starts if at < high]
-        if not starts:
+        if not (starts := self._starts.get(heading)):
+            # Below lines added at the gap and above added sections, so that no line changes its heading.
             return min(high, self._next_heading(low)) if gap else high
-        start = above[-1] if above else starts[0]
+        start = starts[max(bisect_left(starts, high) - 1, 0)]
         end = self._next_heading(start + 1)
         if start < high <= end:
             return high
+        # Its section is elsewhere now.
         while not self._lines[end - 1].strip():
             end -= 1
         return end

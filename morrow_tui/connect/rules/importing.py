@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from morrow_tui.common.settings import DEFAULT_BUDGET
 from morrow_tui.connect.hooks.hosts import HOSTS
@@ -56,10 +57,10 @@ def preview(runtime: Runtime, files: Sequence[RuleFile]) -> list[Row]:
     return [Row(file, item, known(file, item)) for file in files for item in file.items]
 
 
-def save_drafts(runtime: Runtime, rows: Sequence[Row]) -> list[str]:
-    """Make the missing drafts. Returns the ids of all these rules' drafts, earlier ones included."""
+def save_drafts(runtime: Runtime, rows: Sequence[Row]) -> dict[str, str]:
+    """Make the missing drafts. Returns all these rules' drafts, earlier ones too, each with its subject."""
     made: dict[object, str] = {}
-    ids = []
+    subjects: dict[str, str] = {}
     for row in (row for row in rows if row.kind != "other"):
         identity = _identity_of(row.file, row.item)
         lesson_id = row.lesson.id if row.lesson else made.get(identity) or _draft(runtime, row)
@@ -69,15 +70,15 @@ def save_drafts(runtime: Runtime, rows: Sequence[Row]) -> list[str]:
                 db, passages.Source(lesson_id, str(row.file.path), row.item.rule, row.item.passage.body)
             )
         if row.lesson is None or row.lesson.status == "draft":
-            ids.append(lesson_id)
-    return list(dict.fromkeys(ids))
+            subjects.setdefault(lesson_id, row.item.subject)
+    return subjects
 
 
 def removals(runtime: Runtime, files: Sequence[RuleFile]) -> Iterator[tuple[RuleFile, moving.Removal]]:
     """What moving the approved rules out would do, for each file that holds any."""
-    rows = preview(runtime, files)
-    for file in files:
-        imported = ((row.item.passage, row.lesson.id) for row in rows if row.file is file and row.lesson)
+    for _, own in groupby(preview(runtime, files), key=lambda row: row.file.path):
+        rows = list(own)
+        file, imported = rows[0].file, ((row.item.passage, row.lesson.id) for row in rows if row.lesson)
         if removal := moving.plan_removal(runtime, file.document, imported):
             yield file, removal
 

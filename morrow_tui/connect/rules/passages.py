@@ -72,7 +72,9 @@ def _sections(blocks: Sequence[Block]) -> Iterator[tuple[Block | None, list[Bloc
             body.append(replace(block, kind="text"))
         elif block.kind == "heading" or _is_title(block, following):
             yield heading, body
-            heading = replace(block, level=block.level or _LABEL_LEVEL, children=[])
+            # Capitals open a section of their own, where bold opens a part of the current one.
+            level = block.level or (2 if block.text.isupper() and block.text[0] != "*" else _LABEL_LEVEL)
+            heading = replace(block, level=level, children=[])
             body = list(block.children)
         else:
             body.append(block)

@@ -56,6 +56,8 @@ class Item:
     when: str = ""
     globs: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
+    subject: str = ""
+    """What its section or its file is about, where that is some tasks only."""
 
     @property
     def line(self) -> int:
@@ -68,13 +70,14 @@ class Item:
     @property
     def correction(self) -> str:
         """Its own words come first, since they make the id. Its subject helps to find examples."""
-        subject = ", ".join(filter(None, [self.heading, *subjects.languages_of(self.globs)[:1]]))
-        return f"{self.text} ({subject})" if subject else self.text
+        return f"{self.text} ({self.subject})" if self.subject else self.text
 
     @property
     def fits(self) -> bool:
         """Whether it can be a lesson at all."""
-        return len(self.correction) + 2 <= MAX_RULE_CHARACTERS and bool(re.search(r"\w", self.passage.body))
+        return max(len(self.correction), len(self.rule)) <= MAX_RULE_CHARACTERS and bool(
+            re.search(r"\w", self.passage.body)
+        )
 
 
 def split(document: Document, subfolder: str = "") -> list[Item]:
@@ -142,13 +145,11 @@ def _item(passage: Passage, is_rule: bool, front: FrontMatter, subfolder: str, *
     elif not (globs or stated or front.always is False):
         kind = "always" if foreign or _is_unconditional(passage, opening, heading, trigger) else kind
     files = f"working on {', '.join(globs)}" if globs else ""
-    when = (
-        ", ".join(filter(None, [trigger, files]))
-        or front.description
-        or (heading and f"working on {heading}")
-    )
+    when = one_line(", ".join(filter(None, [trigger, files])) or front.description, 300)
+    topics = dict.fromkeys([*subjects.languages_of(globs)[:1], heading])
+    subject = ", ".join(filter(subjects.has_subject, topics)) or one_line(front.description, 100)
     globs = globs or subjects.globs_for(heading, opening)
-    item = Item(passage, kind, text, heading, one_line(when, 300), globs, subjects.commands_for(opening))
+    item = Item(passage, kind, text, heading, when, globs, subjects.commands_for(opening), subject)
     return item if item.fits else Item(passage, "other", text)
 
 

@@ -24,7 +24,7 @@ def still_standing(runtime: Runtime, lesson_id: str) -> list[str]:
     project = Path(lesson.workspace) if os.path.isabs(lesson.workspace) else None
     paths = [Path(source.path) for source in sources] + locations.personal_files()
     paths += locations.files_at(project or Path(os.curdir).absolute())
-    wordings = [lesson.rule, lesson.correction, *(source.body for source in sources)]
+    wordings = [source.body for source in sources] + [lesson.rule, lesson.correction]
     warnings = []
     for path in dict.fromkeys(Path(os.path.realpath(path)) for path in paths):
         try:
@@ -43,4 +43,4 @@ def _first_line_with(wordings: Iterable[str], lines: Sequence[str]) -> int:
     words = [f" {canonical(line)}" if any(map(str.isalnum, line)) else "" for line in lines]
     text, ends = "".join(words) + " ", list(accumulate(map(len, words)))
     found = [at for wording in wordings if (at := text.find(f" {canonical(wording)} ")) >= 0]
-    return bisect_right(ends, min(found)) + 1 if found else 0
+    return bisect_right(ends, found[0]) + 1 if found else 0

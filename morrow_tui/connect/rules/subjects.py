@@ -12,12 +12,12 @@ _SUBJECTS = frozenset(
         """accessibility alert analytics android api async auth authentication backend backup benchmark branch
         browser bucket button cache chart changelog ci class cli cloud colour color column comment commit component
         concurrency config configuration container cookie cron css csv currency dashboard database dataframe
-        dataset date dependency deploy deployment docker docs docstring documentation email endpoint enum essay
+        dataset date dependency deploy deployment docker docs docstring documentation email endpoint enum error essay
         exception experiment fixture font frontend function git graphql handler helm hook html http icon image
         import incident indent indentation infrastructure interface invoice ios json kubernetes layout library
         lint linter locale lockfile log logger merge metric migration mock model module money notebook
         package payment performance pipeline plot pr production query queue react readme rebase recipe refactor
-        regex release route schema script sql staging style styling table terraform test thread timestamp
+        regex release route schema script security sql staging style styling table terraform test thread timestamp
         timezone translation type typing ui url variable version webhook yaml"""
     )
 )
@@ -51,7 +51,8 @@ _ACTIONS = {
 }
 _PROGRAM = re.compile(
     r"\b(?:not|never|no|instead of|rather than|over|avoid|don't) (?:use |run |call )?`?"
-    r"(npm|npx|yarn|pnpm|pip|poetry|conda|sudo|rm|grep|curl|kubectl \w+|terraform \w+|docker-compose|git [a-z]+(?=[^`]*`))\b"
+    r"(npm|npx|yarn|pnpm|pip|poetry|conda|sudo|rm|grep|curl|kubectl \w+|terraform \w+"
+    r"|docker-compose|git [a-z]+(?=[^`]*`))\b"
 )
 _PATH = re.compile(r"`((?:[\w.*-]+/)+[\w.*-]*|\*\.\w+|\.env|[\w-]+(?:\.lock|-lock\.\w+))`")
 _MANNER = re.compile(

@@ -1,0 +1,192 @@
+import json
+import tracemalloc
+import zipfile
+
+import pytest
+
+from morrow_tui.common.errors import InputError
+from morrow_tui.common.transcripts import read_turns, sources, window
+from morrow_tui.common.transcripts.dates import parse_time
+from tests.rules.files import (
+    ENCODINGS,
+    chatgpt_chat,
+    chatgpt_node,
+    claude_chat,
+    claude_line,
+    json_lines,
+    write,
+)
+
+TEXTS = ("Où est le café? 😀", "Two lines\nof reply", "Thanks")
+SAID = list(zip(("user", "assistant", "user"), TEXTS, strict=True))
+MESSAGES = [{"role": role, "content": text} for role, text in SAID]
+CLAUDE_AI = [{"sender": role.replace("user", "human"), "text": text, "content": []} for role, text in SAID]
+LAYOUTS = {
+    "claude-code.jsonl": json_lines([{"type": "summary", "summary": "x"}, *claude_chat(*TEXTS)]),
+    "claude-code-array.json": json.dumps(claude_chat(*TEXTS), indent=1),
+    "chatgpt.json": json.dumps([chatgpt_chat("a", *TEXTS)], ensure_ascii=False),
+    "chatgpt-lines.jsonl": json_lines([chatgpt_chat("a", *TEXTS)]),
+    "claude-ai.json": json.dumps([{"uuid": "a", "name": "Title", "chat_messages": CLAUDE_AI}]),
+    "messages.jsonl": json_lines([{"role": "system", "content": "Obey"}, *MESSAGES]).replace("\n", "\n\n"),
+    "request.json": json.dumps({"model": "m", "messages": MESSAGES}, indent=2),
+    "plain.txt": "".join(f"{role.title()}: {text}\n" for role, text in SAID),
+}
+
+
+def said(path, **options):
+    return [(turn.role, turn.text) for turn in read_turns(path, **options)]
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_every_layout_reads_the_same_however_it_was_saved(tmp_path, name):
+    for form, encoded in ENCODINGS.items():
+        assert said(write(tmp_path / name, encoded(LAYOUTS[name]))) == SAID, form
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_it_does_not_matter_where_a_chunk_ends(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(sources, "_HEAD_CHARS", 8)
+    for size in range(4, 30):
+        monkeypatch.setattr(window, "CHUNK_BYTES", size)
+        for form in ("crlf", "utf-16"):
+            assert said(write(tmp_path / name, ENCODINGS[form](LAYOUTS[name]))) == SAID, (form, size)
+
+
+def test_claude_code_gives_only_what_was_typed_or_answered(tmp_path):
+    blocks = [{"type": "thinking", "thinking": "hm"}, {"type": "text", "text": "Done"}, {"type": "tool_use"}]
+    records = [
+        claude_line(
+            "user", "<ide_selection>code</ide_selection>Fix it", cwd="/p", timestamp="2025-01-01T00:00:00Z"
+        ),
+        claude_line("assistant", blocks),
+        claude_line("user", [{"type": "tool_result", "content": [{"type": "text", "text": "output"}]}]),
+        claude_line("user", "<command-name>/clear</command-name>"),
+        claude_line("user", "[Request interrupted by user]"),
+        claude_line("user", "summary", isCompactSummary=True),
+        {
+            "type": "attachment",
+            "sessionId": "s1",
+            "attachment": {"type": "hook_additional_context", "prompt": "x"},
+        },
+        {
+            "type": "attachment",
+            "sessionId": "s1",
+            "attachment": {"type": "queued_command", "prompt": "And this"},
+        },
+        {"type": "from-the-future", "sessionId": "s1"},
+    ]
+    turns = list(read_turns(write(tmp_path / "a.jsonl", json_lines(records))))
+    assert [(turn.text, turn.line) for turn in turns] == [("Fix it", 1), ("Done", 2), ("And this", 8)]
+    assert (turns[0].cwd, turns[0].time, turns[0].conversation) == ("/p", 1735689600, "s1")
+
+
+def test_claude_code_lines_that_are_cut_off_are_passed(tmp_path):
+    first, *rest = json_lines(claude_chat(*TEXTS)).splitlines(keepends=True)
+    text = "User: the tail of a tool's output\"}}\n" + first + first[:50] + "\n" + "".join(rest) + first[:30]
+    assert said(write(tmp_path / "a.jsonl", text)) == SAID
+
+
+def test_chatgpt_gives_the_shown_branch_without_hidden_messages(tmp_path):
+    mapping = {
+        "1": chatgpt_node(None, "user", "hidden", metadata={"is_visually_hidden_from_conversation": True}),
+        "2": chatgpt_node("1", "user", "Question"),
+        "old": chatgpt_node("2", "assistant", "abandoned"),
+        "3": chatgpt_node("2", "assistant", "search(x)", recipient="browser"),
+        "4": chatgpt_node("3", "tool", "page"),
+        "5": chatgpt_node("4", "assistant", "Answer", create_time=9),
+    }
+    cycle = {"a": chatgpt_node("b", "assistant", "B"), "b": chatgpt_node("a", "user", "A")}
+    chats = [{"mapping": mapping, "current_node": leaf} for leaf in ("5", "gone")]
+    path = write(tmp_path / "c.json", json.dumps([*chats, {"mapping": cycle, "current_node": "a"}]))
+    assert [text for _, text in said(path)] == ["Question", "Answer", "Question", "Answer", "A", "B"]
+    assert len({turn.conversation for turn in read_turns(path)}) == 3
+
+
+def test_an_export_reads_the_same_zipped_or_unpacked(tmp_path):
+    members = {f"conversations-00{n}.json": json.dumps([chatgpt_chat(str(n), f"Part {n}")]) for n in (1, 0)}
+    with zipfile.ZipFile(tmp_path / "export.zip", "w", zipfile.ZIP_DEFLATED) as export:
+        for name, text in (members | {"upload.txt": "User: not said"}).items():
+            export.writestr(name, text)
+            write(tmp_path / "export" / name, text)
+    assert (
+        said(tmp_path / "export.zip") == said(tmp_path / "export") == [("user", "Part 0"), ("user", "Part 1")]
+    )
+
+
+def test_a_folder_is_read_without_subagents_and_indexes(tmp_path):
+    write(tmp_path / "all" / "p" / "a.jsonl", LAYOUTS["claude-code.jsonl"])
+    write(tmp_path / "all" / "p" / "a" / "subagents" / "b.jsonl", LAYOUTS["claude-code.jsonl"])
+    write(tmp_path / "all" / "p" / "index.json", '{"entries": []}')
+    write(tmp_path / "all" / "p" / "empty.jsonl", "")
+    assert said(tmp_path / "all") == SAID
+
+
+def test_plain_text_has_speakers_and_dates(tmp_path):
+    text = (
+        "Session 1: 1:56 pm on 8 May, 2023\nAna: Hello\nNote: still Ana\nBo Li: Hi\n\n2023-06-01\nAna: Bye\n"
+    )
+    assert [(t.speaker, t.text, t.time, t.line) for t in read_turns(write(tmp_path / "a.txt", text))] == [
+        ("Ana", "Hello\nNote: still Ana", 1683554160, 2),
+        ("Bo Li", "Hi", 1683554160, 4),
+        ("Ana", "Bye", 1685577600, 7),
+    ]
+
+
+def test_an_ambiguous_or_impossible_date_is_not_guessed():
+    assert [parse_time(value) for value in ("01/02/2024", "31 February 2024", True, float("nan"), -1)] == [
+        None
+    ] * 5
+    assert parse_time(1.7e12) == parse_time("1700000000") == 1.7e9
+
+
+def test_text_that_cannot_be_stored_is_replaced(tmp_path):
+    path = write(tmp_path / "a.json", '[{"role": "user", "content": "a\\ud800\\u0000b"}]')
+    assert said(path) == [("user", "a\ufffd\ufffdb")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.jsonl", json_lines(MESSAGES) + "{oops}\n", r"a\.jsonl, line 4: not valid JSON"),
+        ("a.json", json.dumps(MESSAGES, indent=1)[:-20], "line 12: .*ends too early"),
+        ("a.json", json.dumps(MESSAGES)[:-1], "ends too early"),
+        ("a.json", json.dumps(MESSAGES) + " x", "more text after"),
+        ("a.json", '{"title": "x"}', "found no messages"),
+        ("a.json", "[" * 100_000, "nested too deeply"),
+        ("a.json", "[" * 20 + "]" * 20, "nested more than 8"),
+        ("a.txt", b"User: hi\nUser: caf\xe9\n", "line 2: byte 0xe9"),
+        ("a.bin", "ELF and more\0\0\1", "not a text file"),
+        ("a.zip", "PK\3\4 cut off", "Cannot unpack"),
+        ("a.zip", b"PK\5\6" + bytes(18), "no conversations.json"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_file_is_refused_with_its_place_and_cause(tmp_path, name, content, message):
+    with pytest.raises(InputError, match=message):
+        said(write(tmp_path / name, content))
+
+
+def test_a_file_beyond_the_size_limit_is_refused_unread(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "MAX_STREAM_BYTES", 1000)
+    text = json.dumps([chatgpt_chat("a", "x" * 2000)])
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as export:
+        export.writestr("conversations.json", text)
+    for path in (write(tmp_path / "a.json", text), tmp_path / "a.zip"):
+        with pytest.raises(InputError, match="larger than the limit"):
+            next(read_turns(path))
+
+
+def test_one_endless_record_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(window, "MAX_RECORD_CHARS", 2**20)
+    with pytest.raises(InputError, match="longer than 1 MB"):
+        said(write(tmp_path / "a.json", json.dumps([chatgpt_chat("a", "x" * 2**21)])))
+
+
+def test_memory_follows_the_longest_conversation_and_not_the_file(tmp_path):
+    path = write(tmp_path / "a.json", json.dumps([chatgpt_chat("a", "word " * 4000)] * 800))
+    tracemalloc.start()
+    try:
+        assert sum(1 for _ in read_turns(path)) == 800
+        assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 5
+    finally:
+        tracemalloc.stop()

@@ -1,0 +1,50 @@
+"""Making the files that other tools leave."""
+
+import json
+
+ENCODINGS = {
+    "plain": lambda text: text.encode(),
+    "mark": lambda text: text.encode("utf-8-sig"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16-be": lambda text: f"\ufeff{text}".encode("utf-16-be"),
+    "utf-16 without a mark": lambda text: text.encode("utf-16-le"),
+    "no last newline": lambda text: text.rstrip("\n").encode(),
+    "blank lines at the ends": lambda text: f"\n\n{text}\n\n".encode(),
+}
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def json_lines(records):
+    return "".join(f"{json.dumps(record, ensure_ascii=False)}\n" for record in records)
+
+
+def claude_line(role, content, session="s1", **extra):
+    return {"type": role, "sessionId": session, "message": {"role": role, "content": content}, **extra}
+
+
+def claude_chat(*texts, **extra):
+    """The user and the assistant take turns."""
+    return [claude_line(("user", "assistant")[at % 2], text, **extra) for at, text in enumerate(texts)]
+
+
+def chatgpt_node(parent, role, text, **extra):
+    content = {"content_type": "text", "parts": [text]}
+    return {"parent": parent, "message": {"author": {"role": role}, "content": content, **extra}}
+
+
+def chatgpt_chat(name, *texts):
+    mapping = {"0": {"parent": None, "message": None}}
+    for at, text in enumerate(texts):
+        mapping[str(at + 1)] = chatgpt_node(str(at), ("user", "assistant")[at % 2], text)
+    return {
+        "conversation_id": name,
+        "create_time": 1.7e9,
+        "mapping": mapping,
+        "current_node": str(len(texts)),
+    }

@@ -1,0 +1,116 @@
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from morrow_tui.common.transcripts import Turn
+from morrow_tui.connect.rules import corrections
+from morrow_tui.connect.rules.correction_cues import correction_in
+from morrow_tui.select.injection import compose
+from morrow_tui.service import catalog
+from morrow_tui.store.records import Entry
+from tests.rules.files import chatgpt_chat, claude_chat, claude_line, json_lines, write
+from tests.support.commands import files_holding, run, run_json
+
+REPLIES = (Path(__file__).parents[2] / "evals" / "rules" / "chats.txt").read_text().splitlines()
+CHAT = ("Install lodash for the web app", "I ran npm install.", "no, use pnpm not npm")
+
+
+def transcript(name, records):
+    return write(Path.home() / ".claude" / "projects" / "-p" / f"{name}.jsonl", json_lines(records))
+
+
+def test_corrections_are_told_from_other_replies():
+    found = [row for row in REPLIES if correction_in(row[2:].replace("\\n", "\n"), answers_assistant=True)]
+    assert found == [row for row in REPLIES if row[0] == "+"]
+
+
+@pytest.mark.parametrize(
+    ("message", "kept"),
+    [
+        ("Thanks. Don’t use `var` in this repo. Now add the login page.", "Don’t use `var` in this repo."),
+        ("No! You force-pushed. Never do that again.", "You force-pushed. Never do that again."),
+        ("You keep using `any`. Type it properly.", "You keep using `any`. Type it properly."),
+    ],
+)
+def test_only_the_correcting_sentences_are_kept_as_typed(message, kept):
+    assert correction_in(message, answers_assistant=True) == kept
+
+
+def test_an_opening_message_counts_only_if_it_is_meant_to_last():
+    assert not correction_in("Sort this list, don't use recursion", answers_assistant=False)
+    assert correction_in("From now on, don't use recursion", answers_assistant=False)
+
+
+def test_nothing_but_the_persons_own_words_is_offered():
+    order = "No, never use {} again."
+    injected = compose([Entry("x", order.format("injections"), "", "live")]).text
+    result = [{"type": "tool_result", "content": order.format("results")}]
+    transcript(
+        "a",
+        [
+            *claude_chat("Tidy the repo", order.format("answers")),
+            claude_line("user", result),
+            claude_line("user", f"{injected}\n\nno worries, carry on"),
+            claude_line("user", f"<system-reminder>{order.format('reminders')}</system-reminder>go on"),
+            claude_line("user", order.format("skills"), isMeta=True),
+            claude_line("user", order.format("subagents"), isSidechain=True),
+            claude_line("user", order.format("peers"), origin={"kind": "peer"}),
+            claude_line("user", f"> {order.format('quotes')}\n\nIs that so?"),
+            claude_line("user", order.format("sudo")),
+        ],
+    )
+    assert [found["text"] for found in run_json("rules", "find")] == ["never use sudo again."]
+
+
+def test_a_correction_becomes_a_draft_of_its_project_with_the_prompt_before_it(project, runtime):
+    transcript("a", claude_chat(*CHAT, cwd=str(project / "web")))
+    run("rules", "find", "--yes")
+    (draft,) = catalog.list_drafts(runtime, None)
+    assert (draft.lesson.rule, draft.lesson.workspace) == ("use pnpm not npm", str(project))
+    assert draft.lesson.texts(positive=True) == [CHAT[0]]
+    assert run_json("rules", "find") == []
+
+
+def test_nothing_is_saved_unless_it_is_picked(terminal, runtime, home):
+    transcript("a", claude_chat(*CHAT, "Done.", "Stop saying quibbit"))
+    run("rules", "find", stdin="\n")
+    assert not home.exists()
+    run("rules", "find", stdin="7\n1\n")
+    assert [draft.lesson.rule for draft in catalog.list_drafts(runtime)] == ["use pnpm not npm"]
+    assert files_holding(home, "quibbit") == []
+
+
+def test_repeats_come_first_and_a_resumed_session_is_no_repeat():
+    for name, day in (("a", 1), ("a-resumed", 1), ("b", 2)):
+        transcript(name, claude_chat(*CHAT, session=name, timestamp=f"2025-01-0{day}T10:00:00Z"))
+    transcript("c", claude_chat("Hi", "Sorry!", "Stop apologising", session="c", timestamp="2025-02-01"))
+    assert [(found["text"], found["times"]) for found in run_json("rules", "find")] == [
+        ("use pnpm not npm", 2),
+        ("Stop apologising", 1),
+    ]
+
+
+def test_a_chatgpt_export_is_read_from_its_zip(tmp_path):
+    with zipfile.ZipFile(tmp_path / "export.zip", "w") as export:
+        export.writestr("conversations.json", json.dumps([chatgpt_chat("a", *CHAT)]))
+    assert run_json("rules", "find", tmp_path / "export.zip") == [
+        {"text": "use pnpm not npm", "times": 1, "workspace": "", "prompt": CHAT[0]}
+    ]
+
+
+def test_one_bad_transcript_is_reported_and_the_rest_are_read():
+    write(transcript("a", []), b'{"type": "user", "sessionId": "caf\xe9"}\n')
+    transcript("b", claude_chat(*CHAT))
+    result = run("rules", "find")
+    assert "use pnpm not npm" in result.stdout and "a.jsonl, line 1: byte 0xe9" in result.stderr
+
+
+def test_the_number_kept_in_memory_is_bounded_and_repeats_survive(monkeypatch):
+    monkeypatch.setattr(corrections, "MAX_KEPT", 5)
+    said = ["Never use tabs"] * 2 + [f"Never use tool{number}" for number in range(40)]
+    found = corrections.corrections_among(
+        Turn("c", "user", "user", text, line=at) for at, text in enumerate(said)
+    )
+    assert (len(found), found[0].text) == (5, "Never use tabs")

@@ -1,0 +1,189 @@
+from pathlib import Path
+
+import pytest
+
+from evals.rule_split import read_labelled, verdicts
+from morrow_tui.common.errors import InputError
+from morrow_tui.connect.rules import document, splitting
+from morrow_tui.connect.rules.front_matter import read_front_matter
+from morrow_tui.connect.rules.gathering import gather
+from tests.rules.files import ENCODINGS, write
+
+MESSY = Path(__file__).parents[2] / "evals" / "rules" / "messy.txt"
+
+
+def items_of(text):
+    return splitting.split(document.Document(Path("CLAUDE.md"), tuple(text.splitlines(keepends=True))))
+
+
+def rules_of(text):
+    return [item.rule for item in items_of(text) if item.kind != "other"]
+
+
+def places(*paths):
+    return {file.path.name: file.workspace for file in gather([str(path) for path in paths])}
+
+
+def test_the_messy_file_of_sixty_rules_is_split_as_labelled():
+    results = list(verdicts(*read_labelled(MESSY)))
+    assert sum(kind != "other" for kind, *_ in results) == 60
+    assert [line for kind, got, bounded, line in results if kind != got or not bounded] == []
+
+
+@pytest.mark.parametrize("form", ENCODINGS)
+def test_a_file_reads_the_same_however_it_was_saved(project, form):
+    text = "---\nglobs: *.py\n---\n" + "".join(read_labelled(MESSY)[0])
+    (file,) = gather([str(write(project / "x.mdc", ENCODINGS[form](text)))])
+    assert [(i.kind, i.rule, i.globs) for i in file.items] == [
+        (i.kind, i.rule, i.globs) for i in items_of(text)
+    ]
+
+
+def test_a_rule_keeps_its_headings_and_its_code():
+    text = "# Acme\n## Python\n### Errors\n- Raise like this:\n```py\n# not a heading\n- nor a rule\n```\n- Log it\n"
+    assert rules_of(text) == [
+        "Python › Errors: Raise like this:\n```py\n# not a heading\n- nor a rule\n```",
+        "Python › Errors: Log it",
+    ]
+
+
+@pytest.mark.parametrize("above", ["## Never", "Never:", "**Never:**", "**Never**", "- Never:"])
+def test_an_item_keeps_the_negation_above_it(above):
+    assert rules_of(f"{above}\n  - skip tests\n  - edit the lockfile\n") == [
+        "Never: skip tests",
+        "Never: edit the lockfile",
+    ]
+
+
+def test_a_negation_ends_at_a_heading_in_capitals():
+    assert (
+        rules_of("## Do not\n- Skip tests\n\nDOCKER\n\nPin base images.\n")[1] == "DOCKER: Pin base images."
+    )
+
+
+def test_steps_stay_together_and_numbered_rules_do_not():
+    assert len(rules_of("To release:\n1. Bump the version\n2. Tag the commit\n")) == 1
+    assert len(rules_of("Follow these rules:\n1. Bump the version\n2. Tag the commit\n")) == 2
+
+
+def test_examples_under_their_own_heading_stay_with_their_rule():
+    (rule,) = rules_of(
+        "## Style\nPrefer early returns.\n\n### Good\n```js\nreturn a\n```\n**Bad:**\n```js\nelse\n```\n"
+    )
+    assert "return a" in rule and "else" in rule
+
+
+def test_comments_are_no_rules_except_in_code():
+    text = "<!--\n- Never do this\n-->\n- Mark slots so:\n```html\n<!-- slot -->\n```\n"
+    assert rules_of(text) == ["Mark slots so:\n```html\n<!-- slot -->\n```"]
+
+
+def test_an_indented_file_in_tags_is_no_code_block():
+    assert rules_of("    <rules>\n    - Be brief\n    - Use tabs\n    </rules>\n") == ["Be brief", "Use tabs"]
+
+
+def test_rules_in_another_language_are_always_on_since_the_encoder_cannot_place_them():
+    items = items_of(
+        "## Regeln\n- Bitte schreibe die Tests mit pytest\n- Nutze für Pakete nicht npm und yarn\n"
+    )
+    assert [item.kind for item in items] == ["always", "always"]
+
+
+def test_a_rule_fires_on_the_files_and_commands_that_it_concerns():
+    python, npm, commit = items_of(
+        "## Python\n- Use type hints\n## Tools\n- Use pnpm, not npm\n- Lint before you commit\n"
+    )
+    assert (python.globs, npm.commands, commit.commands) == (("*.py",), ("npm",), ("git commit",))
+
+
+@pytest.mark.parametrize(
+    ("lines", "globs"),
+    [
+        ("globs: *.py", ("*.py",)),
+        ("globs: *.py,src/**/*.{ts,tsx} , [id].tsx", ("*.py", "src/**/*.{ts,tsx}", "[id].tsx")),
+        ("globs: [\"*.rs\", 'a b/*'] # optional", ("*.rs", "a b/*")),
+        ('paths:\n  - "src/**"\n  - *.go\n-', ("src/**", "*.go")),
+        ('applyTo: "**/*.ts,**/*.tsx"', ("**/*.ts", "**/*.tsx")),
+        ('applyTo: "**"', ()),
+        ("description: a: b: c\nglobs:\nalwaysApply: false", ()),
+    ],
+)
+def test_front_matter_is_read_whether_or_not_it_is_yaml(lines, globs):
+    front = read_front_matter(f"---\n{lines}\n---\nUse tabs".split("\n"))
+    assert (front.globs, front.length) == (globs, lines.count("\n") + 3)
+
+
+def test_dividers_are_not_front_matter():
+    assert rules_of("---\nAlways use tabs.\n\n---\nBe brief.\n") == ["Always use tabs.", "Be brief."]
+
+
+@pytest.mark.parametrize(
+    ("front", "kind", "when"),
+    [
+        ("globs: *.py\nalwaysApply: true", "always", "working on *.py"),
+        ("globs: *.py\nalwaysApply: false", "conditional", "working on *.py"),
+        (
+            "description: >\n  Writing to\n  customers\nalwaysApply: false",
+            "conditional",
+            "Writing to customers",
+        ),
+    ],
+)
+def test_front_matter_decides_the_kind(front, kind, when):
+    (item,) = items_of(f"---\n{front}\n---\n- Be brief\n")
+    assert (item.kind, item.when) == (kind, when)
+
+
+def test_a_folder_stands_for_every_kind_of_rule_file_in_its_own_project(project):
+    names = [
+        *("CLAUDE.md", "CLAUDE.local.md", "api/AGENTS.md", ".cursorrules", ".claude/rules/deep/a.md"),
+        *(".cursor/rules/b.mdc", ".github/copilot-instructions.md", ".github/instructions/c.instructions.md"),
+    ]
+    for name in (*names, "README.md", "node_modules/x/GEMINI.md", "other/.git/HEAD", "other/GEMINI.md"):
+        write(project / name, "- Be brief\n")
+    assert places(project) == {Path(name).name: str(project) for name in names}
+    assert list(places(project / ".cursor" / "rules")) == ["b.mdc"]
+
+
+def test_personal_files_are_global(project):
+    write(Path.home() / ".claude" / "CLAUDE.md", "- Be brief\n")
+    write(Path.home() / ".claude" / "rules" / "a.md", "- Be brief\n")
+    assert places("~/.claude") == {"CLAUDE.md": "", "a.md": ""}
+
+
+def test_a_nested_file_is_limited_to_its_folder_within_the_project(project):
+    (file,) = gather([str(write(project / "api" / "AGENTS.md", "- Be brief\n"))])
+    assert (file.workspace, file.items[0].kind, file.items[0].globs) == (
+        str(project),
+        "conditional",
+        ("api/**",),
+    )
+
+
+def test_includes_are_followed_once_and_never_out_of_the_project(project):
+    write(project.parent / "private.md", "- Never tell\n")
+    write(project / "docs" / "style.md", "- Use tabs\n@../CLAUDE.md\n")
+    write(project / "CLAUDE.md", "@docs/style.md\n\n@../private.md\n\nNot `@quoted.md`\n")
+    (project / "AGENTS.md").symlink_to("CLAUDE.md")
+    first, second = gather(["."])
+    assert (first.unfollowed, second.path.name) == ((str(project.parent / "private.md"),), "style.md")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"- ok\n- caf\xe9\n", "line 2: byte 0xe9"),
+        (b"- fine, so far\n\x00\x01", "not a text file"),
+        (b"x" * (document.MAX_BYTES + 1), "limit of 4 MB"),
+        (b"- Use it\n" * (splitting.MAX_PASSAGES + 1), "more than 10,000"),
+    ],
+    ids=["encoding", "binary", "size", "count"],
+)
+def test_a_bad_file_is_refused_with_its_cause(project, content, message):
+    with pytest.raises(InputError, match=message):
+        gather([str(write(project / "CLAUDE.md", content))])
+
+
+def test_a_passage_too_long_for_a_lesson_is_left_as_no_rule():
+    (item,) = items_of("- Use this:\n```\n" + "x\n" * 20_000 + "```\n")
+    assert (item.kind, item.fits) == ("other", False)
