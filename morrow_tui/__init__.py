@@ -5,12 +5,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from morrow_tui.common.errors import MorrowError
     from morrow_tui.connect.wrapping import wrap
-    from morrow_tui.service.api import Lesson, Morrow, Selection
+    from morrow_tui.service.api import Fact, Lesson, Morrow, Selection
 
-__all__ = ["Lesson", "Morrow", "MorrowError", "Selection", "wrap"]
+__all__ = ["Fact", "Lesson", "Morrow", "MorrowError", "Selection", "wrap"]
 __version__ = "0.1.0"
 
 _HOMES = {
+    "Fact": "service.api",
     "Lesson": "service.api",
     "Morrow": "service.api",
     "MorrowError": "common.errors",

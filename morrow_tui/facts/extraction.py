@@ -50,7 +50,10 @@ class Proposal:
 def prompt(said: Sequence[str]) -> list[Message]:
     messages = [{"role": "system", "content": _INSTRUCTION}]
     for sample, answer in _SAMPLES:
-        messages += [{"role": "user", "content": f"Message: {sample}"}, {"role": "assistant", "content": answer}]
+        messages += [
+            {"role": "user", "content": f"Message: {sample}"},
+            {"role": "assistant", "content": answer},
+        ]
     return [*messages, {"role": "user", "content": "\n".join(f"Message: {text}" for text in said)}]
 
 

@@ -17,7 +17,9 @@ _CACHED_TERMS = 2000
 
 
 class Index:
-    def __init__(self, connection: sqlite3.Connection, workspaces: Sequence[str], shelf: fact_index.Shelf) -> None:
+    def __init__(
+        self, connection: sqlite3.Connection, workspaces: Sequence[str], shelf: fact_index.Shelf
+    ) -> None:
         rows = fact_index.searchable(connection, workspaces, shelf)
         numbers, threads, speakers, dates, signs = zip(*rows, strict=True) if rows else [()] * 5
         self.size = len(rows)

@@ -18,6 +18,10 @@ _MOST_WORDS = 48
 _ALL_SAID = 0.6
 """Stands in for the cosine of the rest, when a fact leaves no rest."""
 _ASKS = re.compile(r"(?i)[?？]|\b(?:what|which|who|whom|whose|when|where|why|how|my|our|i|we|the)\b")
+# These stand for the answer, or are good manners. No fact is expected to say them.
+_PLACEHOLDERS = frozenset(
+    "person people thing things kind type sort called name named tell remind exactly".split()
+)
 _HIRAGANA = re.compile("[\u3040-\u309f]")
 
 
@@ -39,6 +43,7 @@ class Question:
     def __init__(self, text: str, method: Method) -> None:
         self.text, self.method = text, method
         self.words = content_words(text)[:_MOST_WORDS]
+        self._telling = [pair for pair in self.words if pair[0].lower() not in _PLACEHOLDERS] or self.words
         found = list(dict.fromkeys(term for _, terms in self.words for term in terms))[: 2 * _MOST_WORDS]
         # Japanese writes its grammar in hiragana.
         self.terms = [term for term in found if not _HIRAGANA.search(term)] or found
@@ -67,7 +72,8 @@ class Question:
         words away, and "teacher" is far from it, while "birthday" would still be near.
         """
         rests = [
-            " ".join(word for word, terms in self.words if not all(term in own for term in terms)) for own in said
+            " ".join(word for word, terms in self._telling if not all(term in own for term in terms))
+            for own in said
         ]
         distinct = list(dict.fromkeys(filter(None, rests)))
         embedded = dict(zip(distinct, self.method.embed(distinct), strict=True)) if distinct else {}

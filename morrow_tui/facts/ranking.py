@@ -2,9 +2,11 @@
 
 import sqlite3
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
+from morrow_tui.facts.claims import values_in
 from morrow_tui.facts.index import Index, Places, best
 from morrow_tui.facts.question import Question, confidence
 from morrow_tui.facts.words import terms
@@ -16,12 +18,12 @@ Ranked = list[tuple[Fact, float]]
 _BY_VECTOR, _BY_WORDS, _READ_CLOSELY = 300, 100, 6
 _WORDS, _REST, _EXACT, _RERANKED = 0.15, 0.3, 0.5, 0.025
 _LEAD, _USUAL_RUNNER_UP = 0.7, 0.2
-_SURE = 0.30
+_SURE, _UNKNOWN_NAME = 0.18, 0.1
 _SURE_OF_UNKNOWN_WORDS = 0.42
 _SURE_BY_WORDS = 0.2
-_NEAR_THE_BEST = 0.22
-_LINKING_FACTS, _LINKED_FACTS, _MOST_SHARERS = 2, 2, 6
-_WORTH_LINKING = 0.3
+_NEAR_THE_BEST = 0.3
+_LINKING_FACTS, _LINKED_FACTS, _MOST_SHARERS = 2, 3, 6
+_SHARED_NAME, _WORTH_LINKING, _SURE_OF_LINKS, _BOTH_NEEDED = 0.2, 0.3, 0.28, 0.15
 
 
 @dataclass
@@ -38,6 +40,9 @@ class _Candidate:
         return set(terms(self.fact.text))
 
 
+_Link = tuple[_Candidate, _Candidate]
+
+
 def rank_facts(connection: sqlite3.Connection, index: Index, question: Question, limit: int) -> Ranked:
     if not index.size or not question.terms:
         return []
@@ -50,13 +55,17 @@ def rank_facts(connection: sqlite3.Connection, index: Index, question: Question,
     found = _candidates(connection, index, question, coverage, places, max(limit, _READ_CLOSELY))
     found[:_READ_CLOSELY] = _read_closely(question, found[:_READ_CLOSELY])
     first = found[0]
-    linked = _linked(connection, index, question, coverage, found) if question.method.links else []
-    margin = _margin(question, found)
+    links = _links(connection, index, question, coverage, found) if question.method.links else []
+    margin = max(_margin(question, found), _margin_of_links(question, links))
+    if any(not len(index.holding(connection, term)) for term in values_in(question.text)):
+        margin -= _UNKNOWN_NAME
     if question.method.abstention:
         if margin < 0:
             return []
         found = [other for other in found if first.score - other.score <= _NEAR_THE_BEST]
-    order = {other.fact.number: other for other in [*found[:2], *linked, *found[2:]]}
+    order: dict[int, _Candidate] = {}
+    for other in [*found[:2], *chain.from_iterable(links), *found[2:]]:
+        order.setdefault(other.fact.number, other)
     ranked, gap = [], 0.0
     for other in list(order.values())[:limit]:
         gap = max(gap, first.score - other.score)
@@ -77,7 +86,12 @@ def in_order(ranked: Ranked) -> Ranked:
 
 
 def _candidates(
-    connection: sqlite3.Connection, index: Index, question: Question, coverage: Vectors, places: Places, count: int
+    connection: sqlite3.Connection,
+    index: Index,
+    question: Question,
+    coverage: Vectors,
+    places: Places,
+    count: int,
 ) -> list[_Candidate]:
     vectors, shares = index.vectors(connection, places), coverage[places]
     closeness = question.closeness(vectors @ question.vector)
@@ -115,28 +129,49 @@ def _margin(question: Question, found: list[_Candidate]) -> float:
     return first.rest + _LEAD * max(lead, 0.0) - _SURE
 
 
-def _linked(
-    connection: sqlite3.Connection, index: Index, question: Question, coverage: Vectors, found: list[_Candidate]
-) -> list[_Candidate]:
-    """Facts that share a rare word with one of the best, which a question may need as its second step."""
-    strengths: dict[int, float] = {}
-    for rank, anchor in enumerate(found[:_LINKING_FACTS]):
+def _margin_of_links(question: Question, links: list[_Link]) -> float:
+    """Two linked facts may answer together what neither does alone."""
+    if not links or question.is_lookup:
+        return -1.0
+    asked = set(question.terms)
+    for anchor, partner in links:
+        first, second = asked & anchor.terms, asked & partner.terms
+        if first - second and second - first and 2 * len(first | second) > len(asked):
+            return _BOTH_NEEDED
+    said = [anchor.terms | partner.terms for anchor, partner in links for _ in range(2)]
+    fits = question.rest_fit(said, np.array([end.vector for link in links for end in link]))
+    return float(fits.max()) - _SURE_OF_LINKS
+
+
+def _links(
+    connection: sqlite3.Connection,
+    index: Index,
+    question: Question,
+    coverage: Vectors,
+    found: list[_Candidate],
+) -> list[_Link]:
+    """Pairs of one of the best facts and another that shares a rare word with it, a name above all."""
+    scored: list[tuple[float, _Link]] = []
+    for anchor in found[:_LINKING_FACTS]:
         names = set(terms(" ".join(word for word in anchor.fact.text.split() if not word.islower())))
+        strengths: dict[int, float] = {}
         for term in anchor.terms.difference(question.terms):
-            places = index.holding(connection, term)
-            if len(places) <= _MOST_SHARERS:
-                strength = (0.25 if term in names else 0.1) - 0.1 * rank
+            if len(places := index.holding(connection, term)) <= _MOST_SHARERS:
                 for place in places[index.numbers[places] != anchor.fact.number].tolist():
-                    strengths[place] = max(strength, strengths.get(place, 0.0))
-    if not strengths:
-        return []
-    bonus = dict(zip(index.numbers[list(strengths)].tolist(), strengths.values(), strict=True))
-    leading = {other.fact.number for other in found[:_LINKING_FACTS]}
-    linked = _candidates(connection, index, question, coverage, np.array(sorted(strengths)), len(strengths))
-    for other in linked:
-        other.score += bonus[other.fact.number]
-    worthy = [other for other in linked if other.score >= _WORTH_LINKING and other.fact.number not in leading]
-    return sorted(worthy, key=_by_score)[:_LINKED_FACTS]
+                    strengths[place] = max(_SHARED_NAME if term in names else 0.0, strengths.get(place, 0.0))
+        if strengths:
+            bonus = dict(zip(index.numbers[list(strengths)].tolist(), strengths.values(), strict=True))
+            behind = found[0].score - anchor.score
+            for partner in _candidates(
+                connection, index, question, coverage, np.array([*strengths]), _LINKED_FACTS + 2
+            ):
+                scored.append((partner.score + bonus[partner.fact.number] - behind, (anchor, partner)))
+    scored.sort(key=lambda pair: (-pair[0], pair[1][1].fact.text))
+    distinct: dict[frozenset[int], _Link] = {}
+    for score, link in scored:
+        if score >= _WORTH_LINKING:
+            distinct.setdefault(frozenset(end.fact.number for end in link), link)
+    return list(distinct.values())[:_LINKED_FACTS]
 
 
 def _by_score(candidate: _Candidate) -> tuple[float, str, str]:

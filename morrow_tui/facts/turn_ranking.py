@@ -20,7 +20,9 @@ _NEIGHBOURS = (-2, -1, 1)
 _WORDS, _NEARBY_WORDS, _THREAD_WORDS = 0.3, 0.65, 0.25
 _SPEAKER, _DATE, _TIME_WORDS, _EXACT = 0.5, 0.85, 0.45, 1.0
 _ANSWERS, _FOLLOWS, _RERANKED = 0.65, 0.15, 0.05
-_SURE, _SURE_OF_UNKNOWN_WORDS = 0.25, 0.42
+_EVIDENCE = (1.0, 0.5, 0.5, 0.15, 0.3)
+"""That a turn answers: the rest of the question, all of it, its words, its speaker and its date."""
+_SURE, _SURE_OF_UNKNOWN_WORDS = 0.5, 0.42
 _NEAR_THE_BEST = 0.45
 
 
@@ -57,12 +59,15 @@ def rank_turns(connection: sqlite3.Connection, index: Index, asked: Question, li
     kept = best(scores[places], max(limit, _RERANKED_TURNS))
     kept = kept[np.argsort(-scores[places[kept]], kind="stable")]
     turns, finals = index.read(connection, places[kept]), scores[places[kept]]
-    top = kept[:_READ_CLOSELY]
-    fits = question.rest_fit([terms(turn.text) for turn in turns[:_READ_CLOSELY]], vectors[top])
+    top = places[kept[:_READ_CLOSELY]]
+    fits = question.rest_fit(
+        [terms(turn.text) for turn in turns[:_READ_CLOSELY]], vectors[kept[:_READ_CLOSELY]]
+    )
     if question.is_lookup and not own.any():
         margin = float(closeness.max()) - _SURE_OF_UNKNOWN_WORDS
     else:
-        margin = float(fits.max()) + 0.1 * dated[places[top]].any() - _SURE
+        signs = (fits.max(), closeness[top].max(), own[top].max(), bool(named), dated[top].any())
+        margin = float(np.dot(_EVIDENCE, signs)) - _SURE
     if margin < 0 and question.method.abstention:
         return []
     if reranker := question.method.reranker:
@@ -100,7 +105,9 @@ def _word_scores(connection: sqlite3.Connection, index: Index, question: Questio
     return own, context
 
 
-def _from_earlier_turns(connection: sqlite3.Connection, index: Index, closeness: Vectors, places: Places) -> Vectors:
+def _from_earlier_turns(
+    connection: sqlite3.Connection, index: Index, closeness: Vectors, places: Places
+) -> Vectors:
     """An answer often lacks its subject, which stands in the question before it."""
     standing_out = np.maximum(closeness - np.quantile(closeness[places], 0.25), 0)
     passed_on = np.zeros(index.size, np.float32)

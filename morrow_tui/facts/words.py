@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from itertools import pairwise
 
 from morrow_tui.select.terms import stem
@@ -78,3 +79,10 @@ def sentences(text: str) -> list[str]:
         else:
             found.append(part)
     return found
+
+
+def without(text: str, removed: Iterable[str]) -> str:
+    for sentence in removed:
+        before, _, after = text.partition(sentence)
+        text = before + after.lstrip(" ")
+    return text.strip()

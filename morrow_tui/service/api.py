@@ -12,8 +12,10 @@ from morrow_tui.common.errors import InputError, StoreError
 from morrow_tui.common.settings import DEFAULT_BUDGET, Profile
 from morrow_tui.select.injection import compose
 from morrow_tui.service import catalog, selecting
+from morrow_tui.service.briefing import facts_to_inject
 from morrow_tui.service.committing import Outcome
 from morrow_tui.service.runtime import Runtime
+from morrow_tui.store import facts
 from morrow_tui.store.records import Example, Status
 
 _CAUSE = "python"
@@ -43,8 +45,22 @@ class Lesson:
     refused: bool = False
 
 
+@dataclass(frozen=True)
+class Fact:
+    id: str
+    text: str
+    state: facts.State
+    date: str = ""
+    score: float | None = None
+    """From recall: 0 to 1."""
+
+
+def _fact(stored: facts.Fact) -> Fact:
+    return Fact(stored.id, stored.text, stored.state, stored.date)
+
+
 class Morrow:
-    """A store of lessons, as one workspace sees it. Safe to share between threads."""
+    """A store of lessons and facts, as one workspace sees it. Safe to share between threads."""
 
     def __init__(
         self, db: str | os.PathLike[str] | None = None, *, workspace: str | os.PathLike[str] | None = None
@@ -64,9 +80,14 @@ class Morrow:
         found = selecting.select(
             self._runtime, prompt, history=history, profile=profile, workspace=self._workspace, source=_CAUSE
         )
-        injection = compose(found.rules, budget)
+        recalled, trouble = facts_to_inject(self._runtime, prompt, self._workspace)
+        injection = compose(found.rules, budget, facts=recalled)
         return Selection(
-            found.selected, dict(found.scores), injection.text, [*injection.left_out], [*found.warnings]
+            found.selected,
+            dict(found.scores),
+            injection.text,
+            [*injection.left_out],
+            [*found.warnings, *trouble],
         )
 
     def lessons(self) -> list[Lesson]:
@@ -138,6 +159,56 @@ class Morrow:
 
         if not erasing.erase(self._runtime, self._id(lesson_id), cause=_CAUSE).scrubbed:
             raise StoreError(erasing.BLOCKED)
+
+    def remember(self, text: str) -> Fact:
+        """Save an approved fact. A repeat is merged, and an outdated fact replaced."""
+        from morrow_tui.service.facts.keeping import remember
+
+        return _fact(remember(self._runtime, text, workspace=self._workspace, cause=_CAUSE).fact)
+
+    def distil(self, transcript: str | os.PathLike[str], *, model: str | None = None) -> list[Fact]:
+        """The newly proposed facts. `model` is a spec such as `ollama:llama3.2`; by default, the writer."""
+        from morrow_tui.service.facts.distilling import configured_model, distil
+
+        opened = configured_model(self._runtime, model)
+        return [
+            *map(
+                _fact, distil(self._runtime, transcript, opened, workspace=self._workspace, cause=_CAUSE).new
+            )
+        ]
+
+    def recall(self, question: str, *, limit: int = 5, approved_only: bool = True) -> list[Fact]:
+        """Best first, and empty to abstain. Without `approved_only`, also proposed facts and source turns."""
+        from morrow_tui.service.facts import recall
+
+        found = recall(
+            self._runtime, question, workspace=self._workspace, limit=limit, approved_only=approved_only
+        )
+        return [Fact(fact.id, fact.text, fact.state, fact.date, fact.score) for fact in found]
+
+    def facts(self) -> list[Fact]:
+        from morrow_tui.service.facts.browsing import list_facts
+
+        return [*map(_fact, list_facts(self._runtime, self._workspace))]
+
+    def approve_fact(self, fact_id: str) -> None:
+        from morrow_tui.service.facts.keeping import approve
+
+        approve(self._runtime, [fact_id], workspace=self._workspace, cause=_CAUSE)
+
+    def erase_fact(self, fact_id: str) -> None:
+        """Raises StoreError as `erase` does."""
+        from morrow_tui.service.erasing import BLOCKED
+        from morrow_tui.service.facts.erasing import erase
+
+        if not erase(self._runtime, [fact_id], workspace=self._workspace, cause=_CAUSE).scrubbed:
+            raise StoreError(BLOCKED)
+
+    def notebook(self) -> str:
+        """The user's own current facts, approved or not, within the `notebook_budget` setting."""
+        from morrow_tui.service.facts.browsing import notebook
+
+        return notebook(self._runtime, self._workspace)
 
     def close(self) -> None:
         self._runtime.close()

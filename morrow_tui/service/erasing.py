@@ -6,9 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from morrow_tui.common.errors import EncoderError, InputError, StoreError
-from morrow_tui.common.text import storable
+from morrow_tui.common.text import storable, without_keys
 from morrow_tui.service.catalog import not_found
 from morrow_tui.service.committing import plan_stands, save_refits
+from morrow_tui.service.facts.forgetting import forget_turns
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, drafts, lessons, weights
 from morrow_tui.store.activity import MAX_PROMPT_CHARACTERS
@@ -38,7 +39,9 @@ def erase(runtime: Runtime, lesson_id: str, *, cause: str) -> Erasure:
     with runtime.store.write(LESSONS, UNSCRUBBED) as db:
         entry = lessons.entry(db.conn, lesson_id)
         # Activity goes before the commit: after a kill in between, the lesson is still there to be erased again.
-        runtime.activity.forget(_recogniser(_versions(db.conn, lesson_id)), entry.tag if entry else "")
+        recogniser = _recogniser(_versions(db.conn, lesson_id))
+        runtime.activity.forget(recogniser, entry.tag if entry else "")
+        forget_turns(db, recogniser)
         weights.mark_borrowers_stale(db, lesson_id)
         lessons.delete(db, lesson_id)
         drafts.delete(db, lesson_id)
@@ -77,14 +80,14 @@ def containing(passages: Iterable[str], wording: Iterable[str] = ()) -> Callable
 
     def needles(texts: Iterable[str]) -> set[str]:
         # The log keeps only the ends of a long prompt.
-        return {text.strip()[: MAX_PROMPT_CHARACTERS // 4].casefold() for text in texts} - {""}
+        return {without_keys(text.strip())[: MAX_PROMPT_CHARACTERS // 4].casefold() for text in texts} - {""}
 
     wanted = needles(passages)
     # A short passage such as "thanks" also stands inside prompts that have nothing to do with it.
     distinctive = {passage for passage in wanted if len(passage) >= 12} | needles(wording)
 
     def holds_one(prompt: str) -> bool:
-        text = prompt.strip().casefold()
+        text = without_keys(prompt.strip()).casefold()
         return text in wanted or any(passage in text for passage in distinctive)
 
     return holds_one

@@ -2,6 +2,7 @@
 
 from morrow_tui.common.errors import EncoderError, StoreError
 from morrow_tui.common.progress import Progress, no_progress
+from morrow_tui.service.facts.moving import embed_facts
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, lessons, weights
 from morrow_tui.store.database import CHANGES, LESSONS, counter
@@ -12,7 +13,7 @@ _ATTEMPTS = 5
 
 
 def reembed(runtime: Runtime, *, cause: str, force: bool = False, progress: Progress = no_progress) -> int:
-    """Embed and fit every lesson again with the encoder in the settings. Returns how many heads were fitted."""
+    """Embed facts and fit lessons again with the encoder in the settings. Returns how many heads were fitted."""
     encoder = runtime.encoder()
     background = first_background(encoder, progress)
     for _ in range(_ATTEMPTS):
@@ -28,9 +29,11 @@ def reembed(runtime: Runtime, *, cause: str, force: bool = False, progress: Prog
                 f"Nothing was changed, because with {encoder.name} these lessons fail their gates:{listed}\n"
                 "Edit or erase them with the old encoder set. --force waives the held-out check alone."
             )
+        fact_vectors = embed_facts(runtime, progress)
         with runtime.store.write(LESSONS) as db:
             if counter(db.conn, CHANGES) != changes:
                 continue
+            fact_vectors.save(db)
             weights.put_space(db, background.space)
             for lesson_id, judged in plan.judged.items():
                 assert judged.head

@@ -73,7 +73,9 @@ def about(connection: sqlite3.Connection, workspace: str, subject: str, limit: i
 
 
 def following(connection: sqlite3.Connection, turn: Fact, count: int) -> list[Fact]:
-    return _select(connection, "number > ? AND thread = ? ORDER BY number LIMIT ?", turn.number, turn.thread, count)
+    return _select(
+        connection, "number > ? AND thread = ? ORDER BY number LIMIT ?", turn.number, turn.thread, count
+    )
 
 
 def texts(connection: sqlite3.Connection, states: Sequence[State]) -> Iterator[tuple[int, str]]:
@@ -87,6 +89,11 @@ def undistilled(connection: sqlite3.Connection, numbers: Iterable[int]) -> list[
 
 def workspaces(connection: sqlite3.Connection) -> set[str]:
     return {row[0] for row in connection.execute("SELECT DISTINCT workspace FROM facts")}
+
+
+def counts(connection: sqlite3.Connection, workspaces: Sequence[str]) -> dict[str, int]:
+    query = f"SELECT state, count(*) FROM facts WHERE workspace {_AMONG} GROUP BY state"
+    return dict(connection.execute(query, (json.dumps(workspaces),)))
 
 
 def next_thread(connection: sqlite3.Connection) -> int:
@@ -120,6 +127,14 @@ def predecessors(connection: sqlite3.Connection, number: int) -> list[Fact]:
     return _select(connection, "successor = ? ORDER BY number DESC", number)
 
 
+def history(connection: sqlite3.Connection, number: int) -> list[Fact]:
+    """Its predecessors, then theirs."""
+    found = predecessors(connection, number)
+    for fact in found:
+        found += predecessors(connection, fact.number)
+    return found
+
+
 def wordings(connection: sqlite3.Connection, number: int) -> list[str]:
     """What a fact said before it was edited, newest first."""
     rows = connection.execute("SELECT text FROM fact_wordings WHERE fact = ? ORDER BY rowid DESC", (number,))
@@ -141,13 +156,11 @@ def sources(connection: sqlite3.Connection, fact: int) -> list[tuple[Fact, str]]
     return [(turns[turn], quote) for turn, quote in links]
 
 
-def drawn_from(connection: sqlite3.Connection, turns: Iterable[int]) -> list[tuple[int, int, bool, str]]:
-    """(turn, fact, whether that fact is outdated, quote) for each fact that came from these turns."""
-    return connection.execute(
-        f"""SELECT turn, fact, state = 'superseded' OR successor IS NOT NULL, quote
-            FROM fact_sources JOIN facts ON number = fact WHERE turn {_AMONG}""",
-        (json.dumps([*turns]),),
-    ).fetchall()
+def drawn_from(connection: sqlite3.Connection, turn: int) -> list[tuple[Fact, str]]:
+    """Each fact that came from a turn, with the sentence that states it."""
+    links = connection.execute("SELECT fact, quote FROM fact_sources WHERE turn = ?", (turn,)).fetchall()
+    found = numbered(connection, (fact for fact, _ in links))
+    return [(found[fact], quote) for fact, quote in links]
 
 
 def unquote(db: "Database", turn: int, kept: str) -> None:
@@ -163,4 +176,13 @@ def times_stated(connection: sqlite3.Connection, numbers: Iterable[int]) -> dict
                       + (SELECT count(*) FROM facts WHERE successor = value) FROM json_each(?)""",
             (json.dumps([*numbers]),),
         )
+    )
+
+
+def bypass(db: "Database", fact: Fact) -> None:
+    """Before a fact goes: what it replaced passes to its own successor, or waits for approval again."""
+    db.execute(
+        """UPDATE facts SET successor = :next,
+           state = iif(:undone AND state = 'superseded', 'proposed', state) WHERE successor = :number""",
+        {"next": fact.successor, "undone": fact.state == "proposed", "number": fact.number},
     )

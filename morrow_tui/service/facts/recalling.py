@@ -5,20 +5,23 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from morrow_tui.common.errors import InputError
+from morrow_tui.common.errors import EncoderError, InputError
 from morrow_tui.common.files import scan_records
 from morrow_tui.common.text import storable
 from morrow_tui.facts.question import Method, Question
 from morrow_tui.facts.ranking import Ranked, rank_facts
 from morrow_tui.facts.turn_ranking import rank_turns, spoken
+from morrow_tui.facts.words import sentences, terms, without
+from morrow_tui.models.reranker import open_reranker
 from morrow_tui.select.injection import without_injections
 from morrow_tui.service.facts.memory import check_space, memory
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import facts
-from morrow_tui.store.facts import State
+from morrow_tui.store.facts import Fact, State
 from morrow_tui.store.records import GLOBAL
 
 _LONGEST_QUESTION = 1000
+_QUESTIONS_A_PROMPT, _FACTS_A_QUESTION = 2, 4
 
 
 @dataclass(frozen=True)
@@ -55,37 +58,72 @@ def recall(
         asked = Question(text, vary(method) if vary else method)
         found = rank_facts(connection, stated, asked, limit)
         turns = rank_turns(connection, said, asked, limit) if said else []
-        return _merged(connection, found, turns)[:limit]
+        return _merged(connection, asked, found, turns)[:limit]
+
+
+def facts_for_prompt(runtime: Runtime, prompt: str, workspace: str) -> tuple[str, ...]:
+    """Approved facts for a prompt. A question is also asked by itself, since the words around it drown it."""
+    parts = sentences(without_injections(prompt)[-_LONGEST_QUESTION:])
+    questions = [part for part in parts if part.endswith(("?", "？"))][-_QUESTIONS_A_PROMPT:]
+    found = [
+        fact
+        for text in dict.fromkeys([*questions, prompt.strip()])
+        for fact in recall(runtime, text, workspace=workspace, limit=_FACTS_A_QUESTION, approved_only=True)
+    ]
+    return tuple(dict.fromkeys(fact.text for fact in found))
 
 
 def recall_batch(runtime: Runtime, path: str, *, workspace: str, limit: int) -> Iterator[dict[str, Any]]:
     """One result for each line, in order."""
     for record in scan_records(path):
         if isinstance(question := record.data.get("question"), str):
-            yield {"facts": [asdict(found) for found in recall(runtime, question, workspace=workspace, limit=limit)]}
+            yield {
+                "facts": [
+                    asdict(found) for found in recall(runtime, question, workspace=workspace, limit=limit)
+                ]
+            }
         else:
             yield {"facts": [], "error": str(record.error(record.problem or "`question` must be a string."))}
 
 
-def _method(runtime: Runtime, connection: sqlite3.Connection) -> Method:
-    encoder, reranker = runtime.encoder(), None
-    check_space(connection, memory(runtime).space_of(encoder))
-    if runtime.settings.rerank_facts:
-        from morrow_tui.models.reranker import open_reranker
+def fetch_reranker(runtime: Runtime) -> str:
+    """Download it if it is switched on, which recall itself never does. Returns why that failed, if it did."""
+    try:
+        if runtime.settings.rerank_facts:
+            open_reranker(download=True, progress=runtime.progress)
+    except EncoderError as error:
+        return str(error)
+    return ""
 
-        reranker = open_reranker()
+
+def _method(runtime: Runtime, connection: sqlite3.Connection) -> Method:
+    encoder = runtime.encoder()
+    check_space(connection, memory(runtime).space_of(encoder))
+    reranker = open_reranker() if runtime.settings.rerank_facts else None
     return Method(encoder.embed, memory(runtime).unrelated(encoder), encoder.name == "builtin", reranker)
 
 
-def _merged(connection: sqlite3.Connection, found: Ranked, turns: Ranked) -> list[Recalled]:
-    """Facts come first. A turn is shown for what it adds: not for a fact above it, nor for an outdated one."""
+def _merged(
+    connection: sqlite3.Connection, question: Question, found: Ranked, turns: Ranked
+) -> list[Recalled]:
+    """Facts come first. A turn is shown only for what no fact says."""
     results = [Recalled(fact.id, fact.text, round(score, 4), fact.state, fact.date) for fact, score in found]
-    shown = {fact.number for fact, _ in found}
-    links = facts.drawn_from(connection, (turn.number for turn, _ in turns)) if turns else []
-    ceiling = results[-1].score if results else 1.0
+    ceiling, asked = results[-1].score if results else 1.0, set(question.terms)
     for turn, score in turns:
-        own = [(fact, outdated) for source, fact, outdated, _ in links if source == turn.number]
-        if not any(outdated or fact in shown for fact, outdated in own):
-            text = spoken(turn.subject, turn.text)
-            results.append(Recalled(turn.id, text, round(score * ceiling, 4), "turn", turn.date))
+        rest = without(turn.text, _spent(facts.drawn_from(connection, turn.number), asked))
+        by_meaning = not found and not asked & set(terms(turn.text))
+        if rest == turn.text or asked & set(terms(rest)) or (rest and by_meaning):
+            results.append(
+                Recalled(turn.id, spoken(turn.subject, rest), round(score * ceiling, 4), "turn", turn.date)
+            )
     return results
+
+
+def _spent(drawn: list[tuple[Fact, str]], asked: set[str]) -> list[str]:
+    """The sentences that are outdated, or whose facts hold all that they say about the question."""
+    stated = {term for fact, _ in drawn for term in terms(fact.text)}
+    return [
+        quote
+        for fact, quote in drawn
+        if quote and (fact.state == "superseded" or fact.successor or asked & set(terms(quote)) <= stated)
+    ]

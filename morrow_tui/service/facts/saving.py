@@ -41,7 +41,10 @@ def new_id() -> str:
 
 
 def embedded(
-    runtime: Runtime, texts: Sequence[str], progress: Progress = no_progress, cancel: threading.Event | None = None
+    runtime: Runtime,
+    texts: Sequence[str],
+    progress: Progress = no_progress,
+    cancel: threading.Event | None = None,
 ) -> Vectors:
     encoder, batches = runtime.encoder(), []
     for start in range(0, len(texts), _BATCH):

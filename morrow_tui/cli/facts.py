@@ -1,0 +1,216 @@
+"""`morrow facts`."""
+
+from dataclasses import asdict
+
+import click
+
+from morrow_tui.cli.shared import (
+    CAUSE,
+    Scope,
+    at_terminal,
+    json_option,
+    pass_scope,
+    say,
+    say_json,
+    scope_options,
+    show_progress,
+    warn,
+)
+from morrow_tui.common.files import read_text
+from morrow_tui.common.text import counted, one_line
+from morrow_tui.service import erasing
+from morrow_tui.service.facts import browsing, distilling, importing, keeping, recalling
+from morrow_tui.service.facts.erasing import erase as erase_facts
+from morrow_tui.store.facts import Fact
+
+_LISTED = ("id", "text", "state", "subject", "date", "source", "line", "workspace")
+
+
+@click.group()
+@scope_options
+def facts() -> None:
+    """Remember what is so, and recall it."""
+
+
+@facts.command()
+@click.argument("text")
+@scope_options
+@pass_scope
+def add(scope: Scope, text: str) -> None:
+    """Save one fact, approved. A repeat is merged, and an outdated fact replaced."""
+    kept = keeping.remember(scope.runtime, text, workspace=scope.workspace, cause=CAUSE)
+    say(f"{'Saved' if kept.outcome == 'new' else 'Already known'} as {kept.fact.id}: {kept.fact.text}")
+    for old in kept.replaces:
+        say(f"It replaces “{one_line(old.text)}” (`morrow facts approve {old.id}` keeps both).")
+
+
+@facts.command()
+@click.argument("transcript")
+@click.option(
+    "--model", metavar="MODEL", help="Default: the writer, or else chat_model. `none` only stores the turns."
+)
+@scope_options
+@pass_scope
+def distil(scope: Scope, transcript: str, model: str | None) -> None:
+    """Propose facts from a transcript, a chat export or a folder of them. Run it again to resume."""
+    opened = distilling.configured_model(scope.runtime, model)
+    if opened:
+        warn(f"Distilling with {opened.name} ({'hosted' if opened.hosted else 'local'}).")
+    result = distilling.distil(
+        scope.runtime, transcript, opened, workspace=scope.workspace, cause=CAUSE, progress=show_progress
+    )
+    for fact in result.new:
+        say(f"{fact.id}  {one_line(fact.text)}")
+    for problem in result.skipped:
+        warn(f"Skipped: {problem}")
+    say(str(result))
+    if result.new:
+        warn("Approve them in the app, or with `morrow facts approve ID...` or `--all`.")
+    if not opened and model is None:
+        warn(
+            "No model is set, so nothing was distilled, but the turns can be recalled. Name one with --model."
+        )
+
+
+@facts.command("import")
+@click.argument("file")
+@scope_options
+@pass_scope
+def import_facts(scope: Scope, file: str) -> None:
+    """Add approved facts from JSON Lines with `id` and `text`."""
+    result = importing.import_facts(
+        scope.runtime, file, workspace=scope.workspace, cause=CAUSE, progress=show_progress
+    )
+    say(f"{counted(result.added, 'fact')} added, {result.changed:,} changed, {result.unchanged:,} unchanged.")
+    if result.erased:
+        say(
+            f"Left out, as erased before: {one_line(', '.join(result.erased), 200)}. `facts add` brings one back."
+        )
+
+
+@facts.command()
+@scope_options
+@pass_scope
+def export(scope: Scope) -> None:
+    """Print the approved facts as JSON Lines, for `import`."""
+    for record in importing.export_facts(scope.runtime, scope.workspace):
+        say_json(record)
+
+
+@facts.command()
+@click.argument("question", required=False)
+@click.option("--batch", "batch_file", metavar="FILE", help="Answer each `question` of a JSON Lines file.")
+@click.option("--limit", type=click.IntRange(1, 1000), default=10, show_default=True)
+@json_option
+@scope_options
+@pass_scope
+def recall(scope: Scope, question: str | None, batch_file: str | None, limit: int, as_json: bool) -> None:
+    """Print the facts that answer QUESTION, best first, or nothing. `-` reads standard input."""
+    if (question is None) == (batch_file is None):
+        raise click.UsageError("Give either a QUESTION or --batch FILE.")
+    if problem := recalling.fetch_reranker(scope.runtime):
+        warn(problem)
+    if question is None:
+        for result in recalling.recall_batch(
+            scope.runtime, str(batch_file), workspace=scope.workspace, limit=limit
+        ):
+            say_json(result)
+        return
+    text = read_text("-") if question == "-" else question
+    found = recalling.recall(scope.runtime, text, workspace=scope.workspace, limit=limit)
+    if as_json:
+        return say_json({"facts": [asdict(fact) for fact in found]})
+    for fact in found:
+        state = "" if fact.state == "approved" else f"  [{fact.state}]"
+        say(f"{fact.score:.2f}  {fact.id}  {one_line(fact.text)}{state}")
+    if not found:
+        warn("Nothing that is stored answers that.")
+
+
+@facts.command("list")
+@click.option("--history", is_flag=True, help="Include superseded facts.")
+@json_option
+@scope_options
+@pass_scope
+def list_facts(scope: Scope, history: bool, as_json: bool) -> None:
+    """List facts: those that await approval, then the newest."""
+    states = (*browsing.CURRENT, "superseded") if history else browsing.CURRENT
+    found = browsing.list_facts(scope.runtime, scope.workspace, states)
+    if as_json:
+        return say_json([_json(fact) for fact in found])
+    width = max((len(fact.id) for fact in found), default=0)
+    for fact in found:
+        say(f"{fact.id:{width}}  {fact.state:10}  {one_line(fact.text, 200)}")
+    if not found:
+        warn('No facts yet. Try: morrow facts add "I live in Oslo"')
+
+
+@facts.command()
+@click.argument("fact_id", metavar="ID")
+@scope_options
+@pass_scope
+def show(scope: Scope, fact_id: str) -> None:
+    """Show a fact with its sources and history."""
+    details = browsing.details(scope.runtime, fact_id, scope.workspace)
+    say(details.fact.text)
+    for label, text in details.described():
+        say(f"  {label}: {one_line(text)}")
+
+
+@facts.command()
+@click.argument("fact_ids", metavar="[ID]...", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Approve every proposed fact.")
+@scope_options
+@pass_scope
+def approve(scope: Scope, fact_ids: tuple[str, ...], everything: bool) -> None:
+    """Allow facts to be injected. A superseded one is brought back."""
+    if everything == bool(fact_ids):
+        raise click.UsageError("Give either IDs or --all.")
+    wanted = [*fact_ids] or [
+        fact.id for fact in browsing.list_facts(scope.runtime, scope.workspace, ["proposed"])
+    ]
+    approved = keeping.approve(scope.runtime, wanted, workspace=scope.workspace, cause=CAUSE)
+    say(f"Approved {counted(len(approved), 'fact')}.")
+
+
+@facts.command()
+@click.argument("fact_id", metavar="ID")
+@click.argument("text")
+@scope_options
+@pass_scope
+def edit(scope: Scope, fact_id: str, text: str) -> None:
+    """Reword a fact."""
+    keeping.edit(scope.runtime, fact_id, text, workspace=scope.workspace, cause=CAUSE)
+    say(f"Saved {fact_id}.")
+
+
+@facts.command()
+@click.argument("fact_ids", metavar="ID...", nargs=-1, required=True)
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@scope_options
+@pass_scope
+def erase(scope: Scope, fact_ids: tuple[str, ...], yes: bool) -> None:
+    """Erase facts or source turns without trace."""
+    if not yes:
+        texts = [browsing.details(scope.runtime, fact_id, scope.workspace).fact.text for fact_id in fact_ids]
+        if not at_terminal():
+            raise click.ClickException("Erasing cannot be undone, so it needs --yes.")
+        click.confirm(f"Erase “{one_line('”, “'.join(texts), 300)}” for good?", abort=True, err=True)
+    if not erase_facts(scope.runtime, fact_ids, workspace=scope.workspace, cause=CAUSE).scrubbed:
+        raise click.ClickException(erasing.BLOCKED)
+    say("Erased.")
+
+
+@facts.command()
+@scope_options
+@pass_scope
+def notebook(scope: Scope) -> None:
+    """Print the notebook: your own current facts, within notebook_budget characters."""
+    if text := browsing.notebook(scope.runtime, scope.workspace):
+        say(text)
+    else:
+        warn("The notebook is empty. It fills from `morrow facts distil` and `morrow facts add`.")
+
+
+def _json(fact: Fact) -> dict[str, object]:
+    return {key: getattr(fact, key) for key in _LISTED}

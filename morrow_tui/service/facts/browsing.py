@@ -1,0 +1,106 @@
+"""Reading facts: lists, one fact with its sources and history, and the notebook."""
+
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from morrow_tui.common.errors import InputError, NotFoundError
+from morrow_tui.common.text import one_line, storable
+from morrow_tui.facts.notebook import choose, written
+from morrow_tui.service.facts.memory import in_sight
+from morrow_tui.service.facts.recalling import recall
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.store import facts
+from morrow_tui.store.facts import Fact, State
+from morrow_tui.store.records import GLOBAL
+
+CURRENT: tuple[State, ...] = ("proposed", "approved")
+_NOTEBOOK_CANDIDATES = 2000
+
+
+@dataclass(frozen=True)
+class Details:
+    fact: Fact
+    sources: list[Fact]
+    """The turns that state it."""
+    wordings: list[str]
+    replaces: list[Fact]
+    successor: Fact | None
+
+    def described(self) -> list[tuple[str, str]]:
+        """Labelled lines, for any front end."""
+        fact = self.fact
+        lines = [
+            ("State", fact.state),
+            ("Speaker" if fact.state == "turn" else "Subject", fact.subject),
+            ("Date", fact.date),
+            ("Workspace", fact.workspace),
+            ("From", "" if self.sources else _place(fact)),
+        ]
+        lines += [(f"Said in {_place(turn)}", turn.text) for turn in self.sources]
+        lines += [
+            ("Replaced" if old.state == "superseded" else "Will replace", old.text) for old in self.replaces
+        ]
+        if self.successor:
+            lines += [
+                ("Replaced by" if fact.state == "superseded" else "To be replaced by", self.successor.text)
+            ]
+        lines += [("Earlier wording", text) for text in self.wordings]
+        return [(label, text) for label, text in lines if text]
+
+
+def _place(fact: Fact) -> str:
+    return f"{fact.source}, line {fact.line}" if fact.source else ""
+
+
+def find(connection: sqlite3.Connection, fact_id: str, workspace: str, *, turns: bool = True) -> Fact:
+    """The workspace's own fact of that id, or else the global one."""
+    for place in in_sight(connection, workspace):
+        if fact := facts.get(connection, place, storable(fact_id)):
+            if fact.state == "turn" and not turns:
+                raise InputError(f"{fact.id} is a source turn, which can only be read or erased.")
+            return fact
+    raise NotFoundError(
+        f"No fact {one_line(fact_id, 60)!r} in this workspace. `morrow facts list` shows them."
+    )
+
+
+def list_facts(
+    runtime: Runtime, workspace: str = GLOBAL, states: Sequence[State] = CURRENT, limit: int | None = None
+) -> list[Fact]:
+    with runtime.store.read() as connection:
+        return facts.listed(connection, in_sight(connection, workspace), states, limit)
+
+
+def counts(runtime: Runtime, workspace: str = GLOBAL) -> dict[str, int]:
+    with runtime.store.read() as connection:
+        return facts.counts(connection, in_sight(connection, workspace))
+
+
+def search(runtime: Runtime, question: str, workspace: str, limit: int) -> list[tuple[Fact, float]]:
+    """What recall finds, as whole records."""
+    recalled = recall(runtime, question, workspace=workspace, limit=limit)
+    with runtime.store.read() as connection:
+        return [(find(connection, found.id, workspace), found.score) for found in recalled]
+
+
+def details(runtime: Runtime, fact_id: str, workspace: str = GLOBAL) -> Details:
+    with runtime.store.read() as connection:
+        fact = find(connection, fact_id, workspace)
+        return Details(
+            fact,
+            [turn for turn, _ in facts.sources(connection, fact.number)],
+            facts.wordings(connection, fact.number),
+            facts.history(connection, fact.number),
+            facts.numbered(connection, [fact.successor or 0]).get(fact.successor or 0),
+        )
+
+
+def notebook(runtime: Runtime, workspace: str = GLOBAL, budget: int | None = None) -> str:
+    """Made from the current facts at each reading, so no edit or erasure can leave it behind."""
+    budget = runtime.settings.notebook_budget if budget is None else budget
+    with runtime.store.read() as connection:
+        listed = facts.listed(connection, in_sight(connection, workspace), CURRENT, _NOTEBOOK_CANDIDATES)
+        current = [fact for fact in listed if not fact.successor]
+        times = facts.times_stated(connection, (fact.number for fact in current))
+    return written(choose(current, times, budget))

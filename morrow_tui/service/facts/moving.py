@@ -1,0 +1,38 @@
+"""The facts' part in moving a store to another encoder."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, get_args
+
+from morrow_tui.common.progress import Progress
+from morrow_tui.facts.turn_ranking import spoken
+from morrow_tui.models.encoder import Vectors
+from morrow_tui.service.facts.memory import memory
+from morrow_tui.service.facts.saving import embedded
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.store import fact_index, facts
+from morrow_tui.store.database import bump
+from morrow_tui.store.fact_index import FactSpace
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
+
+@dataclass(frozen=True)
+class FactVectors:
+    space: FactSpace
+    numbers: list[int]
+    vectors: Vectors
+
+    def save(self, db: "Database") -> None:
+        fact_index.put_space(db, self.space)
+        for number, vector in zip(self.numbers, self.vectors, strict=True):
+            fact_index.put_vector(db, number, vector)
+        bump(db, facts.FACTS)
+
+
+def embed_facts(runtime: Runtime, progress: Progress) -> FactVectors:
+    with runtime.store.read() as connection:
+        rows = facts.listed(connection, list(facts.workspaces(connection)), get_args(facts.State), None)
+    texts = [spoken(row.subject, row.text) if row.state == "turn" else row.text for row in rows]
+    space = memory(runtime).space_of(runtime.encoder())
+    return FactVectors(space, [row.number for row in rows], embedded(runtime, texts, progress))
