@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from morrow_tui.common.errors import StoreError
-from morrow_tui.common.text import storable
+from morrow_tui.common.text import storable, without_keys
 from morrow_tui.store import connections
 from morrow_tui.store.faults import translated
 
@@ -62,20 +62,21 @@ class _ClearedError(StoreError):
 
 
 def clipped(text: str) -> str:
-    """Both ends of a long prompt, which is where its request stands."""
+    """Both ends of a long prompt, which is where its request stands, without any key that was pasted in."""
     half = MAX_PROMPT_CHARACTERS // 2
-    return storable(text if len(text) <= MAX_PROMPT_CHARACTERS else f"{text[:half]}\n…\n{text[-half:]}")
+    ends = text if len(text) <= MAX_PROMPT_CHARACTERS else f"{text[:half]}\n…\n{text[-half:]}"
+    return without_keys(storable(ends))
 
 
 class ActivityLog:
     def __init__(self, store_path: Path) -> None:
         self.path = store_path.with_name(f"{store_path.name}.activity")
         self._writer: sqlite3.Connection | None = None
-        self._writing = threading.Lock()
+        self._writing = threading.RLock()
 
     def record(self, row: ActivityRow, *, keep_prompt: bool, days: int, rows: int) -> None:
         """Best effort: a busy, full or damaged file costs a row, never a prompt."""
-        with self._writing, suppress(sqlite3.Error, OSError):
+        with self._writing, suppress(sqlite3.Error, OSError, _ClearedError), self._discarded_if_damaged():
             if self._writer is None or not self.path.exists():
                 self._writer = self._open(_BRIEF_WAIT)
                 self._writer.execute("PRAGMA synchronous = OFF")
@@ -151,25 +152,27 @@ class ActivityLog:
         """A missing file reads as empty. So does a damaged one, which is thrown away."""
         with translated(self.path):
             try:
-                connection = self._open(_PATIENT_WAIT, in_memory=not self.path.exists())
-            except sqlite3.OperationalError:
-                raise
-            except sqlite3.DatabaseError:
-                self._discard()
+                with self._discarded_if_damaged():
+                    connection = self._open(_PATIENT_WAIT, in_memory=not self.path.exists())
+            except _ClearedError:
                 connection = self._open(_PATIENT_WAIT, in_memory=True)
-            with closing(connection):
-                try:
-                    yield connection
-                except sqlite3.DatabaseError as error:
-                    if getattr(error, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_CORRUPT:
-                        raise
-                    self._discard()
-                    raise _ClearedError("The activity log was damaged and has been cleared.") from None
+            with self._discarded_if_damaged(), closing(connection):
+                yield connection
 
-    def _discard(self) -> None:
-        self.close()
-        for suffix in ("", "-wal", "-shm"):
-            Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+    @contextmanager
+    def _discarded_if_damaged(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF not in (
+                sqlite3.SQLITE_CORRUPT,
+                sqlite3.SQLITE_NOTADB,
+            ):
+                raise
+            self.close()
+            for suffix in ("", "-wal", "-shm"):
+                Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+            raise _ClearedError("The activity log was damaged and has been cleared.") from None
 
     def _open(self, wait_seconds: float, *, in_memory: bool = False) -> sqlite3.Connection:
         if not in_memory:

@@ -33,6 +33,7 @@ def test_a_change_keeps_comments_and_reaches_an_open_process(home, runtime):
         ("activity.days", "3", "true or false"),
         ("encoder", "minilm", "Unknown encoder"),
         ("writer", "cli:nothing", "Unknown model"),
+        ("connections.claude.profile", "precise", "claude-code, codex"),
         ("connections.proxy.profile", "loose", "precise or generous"),
         ("connections.proxy.budget", "5", "300 or more"),
     ],

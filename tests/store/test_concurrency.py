@@ -59,8 +59,9 @@ def test_processes_that_make_one_store_at_once_all_succeed(tmp_path):
 
 
 async def test_the_app_the_proxy_eight_hooks_and_two_writers_share_a_store(runtime, home, tmp_path):
+    run("config", "connections.claude-code.profile", "precise")
     run("import", swapping_pack(tmp_path, 0))
-    run("import", write_pack(tmp_path, EXAMPLES["pnpm"], SOURDOUGH))
+    run("import", write_pack(tmp_path, EXAMPLES["pnpm"], SOURDOUGH, always("a-first", "Be kind.")))
     run("select", SOURDOUGH["positives"][0])
     pins = [f"Add {package} to the project" for package in ("knex", "axios", "dayjs", "pino")]
     feedback = [["feedback", "pnpm", pin, "--fire"] for pin in pins]
@@ -71,7 +72,7 @@ async def test_the_app_the_proxy_eight_hooks_and_two_writers_share_a_store(runti
 
     def keep_asking(ask):
         versions = [ask()]
-        while not done.wait(0.5):
+        while not done.wait(2):
             versions.append(ask())
         return [*versions, ask()]
 
@@ -99,7 +100,7 @@ async def test_the_app_the_proxy_eight_hooks_and_two_writers_share_a_store(runti
             readers = [pool.submit(keep_asking, ask) for ask in [ask_proxy] + [ask_hook] * 8]
             writers = [asyncio.wrap_future(pool.submit(write, commands)) for commands in (first, second)]
             try:
-                await user.press("2")
+                await user.press("ctrl+n", "ctrl+n", "p", "2")
                 await user.type(GREET)
                 await asyncio.gather(*writers)
                 await user.sees("Version 3 for greeting")
@@ -114,4 +115,5 @@ async def test_the_app_the_proxy_eight_hooks_and_two_writers_share_a_store(runti
     assert set(pins) <= set(catalog.get_lesson(runtime, "pnpm").texts(positive=True))
     assert [len(catalog.revisions(runtime, name)) for name in ("pnpm", "left", "right")] == [5, 4, 4]
     assert not [row.fault for row in activity.recent(runtime, 10_000) if row.fault]
+    assert statuses()["a-first"] == "paused"
     assert not runtime.store.integrity_problems()
