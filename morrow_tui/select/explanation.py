@@ -42,8 +42,10 @@ def break_down(prompt: str, reading: Reading, head: Head) -> tuple[Breakdown, in
     best = int(np.argmax(logits))
     view = reading.views[best]
     weights = dict(zip(head.terms, head.term_weights.tolist(), strict=True))
-    shown = {term: view.text[start:end] for term, start, end in term_spans(view.text)}
-    spans = _spans_in(prompt, view.text)
+    shown = {
+        term: text[start:end] for text in (view.paste, view.text) for term, start, end in term_spans(text)
+    }
+    spans = _spans_in(prompt, prompt[:_HIGHLIGHTED_CHARACTERS] if view.paste else view.text)
     words = [
         Word(shown[term], weights[term] * value, tuple(spans.get(term, ())))
         for term, value in reading.features.words[best].items()

@@ -1,6 +1,6 @@
 """Heads applied to prompts, with NumPy alone. Live prompts and both gates are scored here."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from morrow_tui.select.features import Embed, Features, features_of
 from morrow_tui.select.terms import term_key
-from morrow_tui.select.views import View, views_of
+from morrow_tui.select.views import PASTE_SHARE, View, views_of
 from morrow_tui.store.weights import Head, Space
 
 THRESHOLD = 0.5
@@ -41,7 +41,22 @@ def read_prompts(prompts: Sequence[tuple[str, str]], embed: Embed, space: Space)
     by_prompt = [views_of(prompt, previous) for prompt, previous in prompts]
     views = [view for group in by_prompt for view in group]
     owners = np.repeat(np.arange(len(prompts)), [len(group) for group in by_prompt])
-    return Reading(len(prompts), views, owners, features_of([view.text for view in views], embed, space))
+    pastes = list(dict.fromkeys(view.paste for view in views if view.paste))
+    features = features_of([view.text for view in views] + pastes, embed, space)
+    if pastes:
+        features = _with_pastes(features, views, {paste: at for at, paste in enumerate(pastes, len(views))})
+    return Reading(len(prompts), views, owners, features)
+
+
+def _with_pastes(features: Features, views: Sequence[View], paste_rows: Mapping[str, int]) -> Features:
+    blended = features.take(range(len(views)))
+    for at, view in enumerate(views):
+        if view.paste:
+            row, words = paste_rows[view.paste], blended.words[at]
+            blended.meaning[at] += PASTE_SHARE * features.meaning[row]
+            for term, value in features.words[row].items():
+                words[term] = words.get(term, 0.0) + PASTE_SHARE * value
+    return blended
 
 
 def probability(logits: Scores) -> Scores:

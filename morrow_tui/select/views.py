@@ -1,7 +1,7 @@
 """The ways in which a prompt is read. A lesson fires if any one view clears its threshold."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from morrow_tui.select import cues
 from morrow_tui.select.clauses import clauses, sentences, without_ruled_out
@@ -10,8 +10,9 @@ from morrow_tui.select.pastes import Parts, separate
 _SHORT = 320
 _MAX_VIEW = 400
 _MAX_REQUESTS = 6
-_PASTE_SAMPLE = 240
-HANDICAPS = {"whole": 0.0, "follow-up": 0.0, "request": 0.4, "clause": 0.7, "context": 2.0, "paste": 1.75}
+_PASTE_SAMPLE = 400
+PASTE_SHARE = 0.3
+HANDICAPS = {"whole": 0.0, "follow-up": 0.0, "request": 0.4, "clause": 0.7, "context": 2.0, "paste": 0.5}
 """Taken off the logit, since each extra view is one more chance to fire by accident."""
 _DOUBT = 4.0
 """The further handicap of a follow-up view on a prompt that may well stand alone."""
@@ -22,6 +23,8 @@ class View:
     text: str
     kind: str = "whole"
     handicap: float = 0.0
+    paste: str = ""
+    """A sample of what was pasted with it, whose features count for `PASTE_SHARE` of their value."""
 
 
 def views_of(prompt: str, previous: str = "") -> list[View]:
@@ -107,11 +110,12 @@ def _with_paste(views: list[View], parts: Parts) -> list[View]:
     request = views[0].text[:_SHORT]
     if cues.is_about_wording(request):
         return views
-    vague = cues.content_words(request) <= 1
-    ends = (parts.pasted[: 2 * _PASTE_SAMPLE], parts.pasted[-_PASTE_SAMPLE:])
-    head, tail = (" ".join(s for s in sentences(end) if not _is_order(s)) for end in ends)
-    samples = [head[:_PASTE_SAMPLE], *([tail] if len(parts.pasted) > _PASTE_SAMPLE else [])]
-    return views + [_view(f"{request} {sample}", "paste", trusted=vague) for sample in samples if sample]
+    ends = [parts.pasted[:_PASTE_SAMPLE], parts.pasted[_PASTE_SAMPLE:][-_PASTE_SAMPLE:]]
+    samples = [" ".join(line for line in sentences(end) if not _is_order(line)) for end in ends]
+    if cues.content_words(request) <= 1:
+        return views + [_view(f"{request} {sample}", "paste", trusted=True) for sample in samples if sample]
+    paste = " ".join(samples).strip()
+    return [replace(view, handicap=view.handicap + HANDICAPS["paste"], paste=paste) for view in views]
 
 
 def _is_order(sentence: str) -> bool:

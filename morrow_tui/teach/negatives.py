@@ -36,7 +36,7 @@ def closeness_to(material: Material, positives: Sequence[int]) -> Closeness:
     """How near texts are to these positives: 0 is unrelated, and 1 is as near as they are to each other."""
     own = material.reading.features.meaning[material.main_views(positives)]
     pairs = len(own) * (len(own) - 1)
-    likeness = max(float((own @ own.T).sum() - len(own)) / pairs, _LEAST_LIKENESS) if pairs else 0.5
+    likeness = max(float((own @ own.T).sum() - (own * own).sum()) / pairs, _LEAST_LIKENESS) if pairs else 0.5
     probe = own.mean(axis=0) / np.float32(likeness)
     return lambda meaning: meaning @ probe
 
