@@ -9,6 +9,7 @@ from morrow_tui.common.text import counted
 from morrow_tui.models.encoder import PROBE
 from morrow_tui.models.providers import open_chat_model
 from morrow_tui.service import activity, catalog, erasing, writing
+from morrow_tui.service.facts import recall
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import weights
 from morrow_tui.teach.bank import situations
@@ -64,6 +65,7 @@ def _store(runtime: Runtime) -> str:
 
 
 def _encoder(runtime: Runtime) -> str:
+    recall(runtime, PROBE)  # Facts keep their own record of the encoder.
     return f"{runtime.settings.encoder}, {len(runtime.embed([PROBE])[0])} dimensions"
 
 

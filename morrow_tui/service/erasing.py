@@ -1,7 +1,8 @@
 """Erasing, down to the bytes."""
 
+import re
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -39,9 +40,10 @@ def erase(runtime: Runtime, lesson_id: str, *, cause: str) -> Erasure:
     with runtime.store.write(LESSONS, UNSCRUBBED) as db:
         entry = lessons.entry(db.conn, lesson_id)
         # Activity goes before the commit: after a kill in between, the lesson is still there to be erased again.
-        recogniser = _recogniser(_versions(db.conn, lesson_id))
-        runtime.activity.forget(recogniser, entry.tag if entry else "")
-        forget_turns(db, recogniser)
+        versions = _versions(db.conn, lesson_id)
+        runtime.activity.forget(_recogniser(versions), entry.tag if entry else "")
+        # A past chat that happens to hold one of the bank's everyday prompts did not give rise to the lesson.
+        forget_turns(db, _recogniser(versions, skipped_source="bank:"))
         weights.mark_borrowers_stale(db, lesson_id)
         lessons.delete(db, lesson_id)
         drafts.delete(db, lesson_id)
@@ -75,20 +77,29 @@ def finish_erasures(runtime: Runtime, *, wait: bool = True) -> bool:
         raise StoreError(f"An erasure is not finished. {cause} `morrow doctor` then finishes it.") from error
 
 
-def containing(passages: Iterable[str], wording: Iterable[str] = ()) -> Callable[[str], bool]:
-    """Recognises a logged prompt that holds any of these passages, or any of the wording, however short."""
+def containing(passages: Iterable[str], wording: Collection[str] = ()) -> Callable[[str], bool]:
+    """Recognises a logged prompt that holds any of these passages, or the wording even if it is short."""
 
     def needles(texts: Iterable[str]) -> set[str]:
         # The log keeps only the ends of a long prompt.
         return {without_keys(text.strip())[: MAX_PROMPT_CHARACTERS // 4].casefold() for text in texts} - {""}
 
-    wanted = needles(passages)
+    wanted = needles(passages) | needles(wording)
     # A short passage such as "thanks" also stands inside prompts that have nothing to do with it.
-    distinctive = {passage for passage in wanted if len(passage) >= 12} | needles(wording)
+    distinctive = {passage for passage in wanted if len(passage) >= 12}
+    phrases = [
+        re.compile(rf"(?<!\w){re.escape(text)}(?!\w)")
+        for text in needles(wording) - distinctive
+        if " " in text
+    ]
 
     def holds_one(prompt: str) -> bool:
         text = without_keys(prompt.strip()).casefold()
-        return text in wanted or any(passage in text for passage in distinctive)
+        return (
+            text in wanted
+            or any(part in text for part in distinctive)
+            or any(p.search(text) for p in phrases)
+        )
 
     return holds_one
 
@@ -118,8 +129,10 @@ def _versions(connection: sqlite3.Connection, lesson_id: str) -> list[Lesson]:
     )
 
 
-def _recogniser(versions: list[Lesson]) -> Callable[[str], bool]:
+def _recogniser(versions: list[Lesson], skipped_source: str | None = None) -> Callable[[str], bool]:
     examples = {example for lesson in versions for example in lesson.examples}
+    if skipped_source:
+        examples = {example for example in examples if not example.source.startswith(skipped_source)}
     passages = [text for example in examples for text in (example.text, example.context)]
     passages += [text for lesson in versions for text in (lesson.rule, lesson.when)]
     return containing(passages, [lesson.correction for lesson in versions])

@@ -127,6 +127,15 @@ def test_a_draft_and_a_short_correction_are_erased_too(runtime, home):
     assert statuses() == {} and not files_holding(home, "zorp")
 
 
+def test_a_short_correction_takes_no_unrelated_prompts_with_it(runtime, tmp_path):
+    run("import", write_pack(tmp_path, always("word", "no"), always("phrase", "be brief")))
+    for prompt in ("I have no idea", "Describe briefcases"):
+        select(runtime, prompt, source="test")
+    for lesson_id in ("word", "phrase"):
+        run("erase", lesson_id, "--yes")
+    assert len(activity.recent(runtime)) == 2
+
+
 def test_what_a_replacement_said_goes_with_the_lesson_it_replaced(home, tmp_path):
     run("import", write_pack(tmp_path, always("tone", "Be quillish.")))
     run("teach", "be vexmoorish", "--always", "--replace", "tone", "--yes")

@@ -1,0 +1,62 @@
+"""Every later version must open the stores in released/. Never rebuild one that has been released.
+
+After a new migration, add one: `python -m tests.store.test_released_formats`.
+"""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from morrow_tui.select.features import RECIPE
+from morrow_tui.service import catalog
+from morrow_tui.store.format import FORMAT
+from tests.support.commands import files_holding, run, run_json, selected, statuses
+from tests.support.packs import BOTH_SIDES, EXAMPLES, always, write_pack
+
+RELEASED = Path(__file__).with_name("released")
+FACT = "The spare key hangs in the potting shed."
+
+
+@pytest.mark.parametrize(
+    "name", sorted({path.name for path in RELEASED.glob("*.db")} | {f"format-{FORMAT}.db"})
+)
+def test_a_released_store_keeps_all_that_it_held_and_still_works(home, runtime, name):
+    home.mkdir()
+    shutil.copy(RELEASED / name, home / "lessons.db")
+    assert statuses() == {"greeting": "live", "pnpm": "paused", "torn": "draft"}
+    assert statuses("--workspace", "work")["formal"] == "live"
+    assert not runtime.store.integrity_problems()
+    first, second = (set(revision.lesson.examples) for revision in catalog.revisions(runtime, "greeting"))
+    assert [(e.text, e.pinned) for e in second - first] == [("Salute your captain", True)]
+    assert "both a positive and a negative" in catalog.get_draft(runtime, "torn").report.reasons[0]
+    assert {"import", "refuse", "feedback", "pause"} <= {
+        event.action for event in catalog.audit_events(runtime)
+    }
+    assert [fact["text"] for fact in run_json("facts", "list")] == [FACT]
+
+    if runtime.snapshot().space.recipe != RECIPE:
+        run("reembed")
+    assert selected("Salute your captain", "--workspace", "work") == ["formal", "greeting"]
+    assert FACT in run("facts", "recall", "Where is the spare key?").stdout
+    run("resume", "pnpm")
+    run("erase", "greeting", "--yes")
+    assert selected("Add zod to this project") == ["pnpm"] and not files_holding(home, "Captain Maple")
+
+
+def build():
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["MORROW_HOME"], folder = scratch, Path(scratch)
+        os.environ.pop("MORROW_DB", None)
+        run("import", write_pack(folder, EXAMPLES["greeting"], EXAMPLES["pnpm"], BOTH_SIDES), status=1)
+        run("import", write_pack(folder, always("formal", "Write formally.")), "--workspace", "work")
+        run("feedback", "greeting", "Salute your captain", "--fire")
+        run("pause", "pnpm")
+        run("facts", "add", FACT)
+        run("backup", RELEASED / f"format-{FORMAT}.db")
+
+
+if __name__ == "__main__":
+    build()
