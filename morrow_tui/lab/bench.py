@@ -31,25 +31,25 @@ class Bench:
             lesson.id: Entry(lesson.id, lesson.rule, lesson.when, "live", always=lesson.always)
             for lesson in lessons
         }
-        self._runtime, self._lessons, self._cancel = runtime, lessons, cancel
+        self.runtime, self._lessons, self._cancel = runtime, lessons, cancel
 
     def teach(self) -> list[str]:
         """Fit the heads, which only `select` needs. Returns the lessons that the gates refused."""
         imported = import_lessons(
-            self._runtime, self._lessons, cause="lab", progress=self._runtime.progress, cancel=self._cancel
+            self.runtime, self._lessons, cause="lab", progress=self.runtime.progress, cancel=self._cancel
         )
         return [outcome.id for outcome in imported.refused]
 
     @cached_property
     def _rules(self) -> Vectors:
-        return self._runtime.embed([lesson.rule for lesson in self._lessons])
+        return self.runtime.embed([lesson.rule for lesson in self._lessons])
 
-    def select(self, prompt: str, profile: Profile = "precise") -> Selection:
-        return selecting.select(self._runtime, prompt, profile=profile)
+    def select(self, prompt: str, profile: Profile = "precise", history: selecting.History = ()) -> Selection:
+        return selecting.select(self.runtime, prompt, history=history, profile=profile)
 
     def cosines(self, prompt: str) -> dict[str, float]:
         """Between the prompt and each rule's text."""
-        return dict(zip(self.entries, (self._rules @ self._runtime.embed([prompt])[0]).tolist(), strict=True))
+        return dict(zip(self.entries, (self._rules @ self.runtime.embed([prompt])[0]).tolist(), strict=True))
 
     def calibrated_cutoff(self) -> float:
         """The one cosine cutoff with the best F1 on the lessons' own examples, which the heads learn from too.
@@ -59,7 +59,7 @@ class Bench:
         examples = [(at, example) for at, lesson in enumerate(self._lessons) for example in lesson.examples]
         if not examples:
             return PUBLISHED_CUTOFF
-        cosines = self._runtime.embed([example.text for _, example in examples]) @ self._rules.T
+        cosines = self.runtime.embed([example.text for _, example in examples]) @ self._rules.T
         own = np.array([at for at, _ in examples])[:, None] == np.arange(len(self._lessons))
         positive = np.array([example.positive for _, example in examples])[:, None]
         labelled = own | positive
