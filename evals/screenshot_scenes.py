@@ -98,10 +98,10 @@ async def first_run(user):
 
 
 async def failed_gate(user):
-    """The same request, barely reworded, on the wrong side."""
+    """A near miss that holds, word for word, a prompt on which the lesson must fire."""
     user.app.post_message(OpenLesson("grams"))
     await user.settle()
-    await script("minus", ">How do I make banana breads?", "enter", "a")(user)
+    await script("minus", ">How do I make banana bread? How long does it keep?", "enter", "a")(user)
 
 
 TEACH = (">when writing unit tests, use pytest fixtures and never unittest.mock", "enter")

@@ -1,7 +1,9 @@
 """Looking inside a head: why it scored a prompt so, and what it has learnt."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -10,12 +12,14 @@ from morrow_tui.common.progress import stop_if_cancelled
 from morrow_tui.models.encoder import Vectors
 from morrow_tui.select.explanation import Breakdown, Word, break_down
 from morrow_tui.select.scoring import THRESHOLD, Scorer
+from morrow_tui.select.terms import term_spans
 from morrow_tui.service.catalog import approved_entry
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.service.selecting import read
 from morrow_tui.store import lessons, weights
 from morrow_tui.store.records import Example
 from morrow_tui.store.weights import Head, Space
+from morrow_tui.teach.bank import situations
 from morrow_tui.teach.material import Material, prepare
 
 _STRONGEST = 12
@@ -67,9 +71,20 @@ def weights_of(runtime: Runtime, lesson_id: str) -> Weights:
     material, head, space = load_head(runtime, lesson_id)
     words = sorted(map(Word, head.terms, head.term_weights.tolist()), key=lambda word: -word.contribution)
     scores = Scorer([head]).scores(material.reading)[:, 0].tolist()
+    own = _spellings(
+        [material.lesson.rule, material.lesson.when, *(view.text for view in material.reading.views)]
+    )
+
+    def spelling(term: str) -> str:
+        known = own.get(term) or _bank_spellings().get(term)
+        return known or (" ".join(map(spelling, term.split())) if " " in term else term)
+
+    def spelt(stems: Sequence[Word]) -> tuple[Word, ...]:
+        return tuple(Word(spelling(word.text), word.contribution) for word in stems)
+
     return Weights(
-        words_for=tuple(word for word in words[:_STRONGEST] if word.contribution > 0),
-        words_against=tuple(word for word in words[::-1][:_STRONGEST] if word.contribution < 0),
+        words_for=spelt([word for word in words[:_STRONGEST] if word.contribution > 0]),
+        words_against=spelt([word for word in words[::-1][:_STRONGEST] if word.contribution < 0]),
         dense=tuple(head.dense.tolist()),
         bias=head.bias,
         norm=float(np.linalg.norm(head.dense)),
@@ -135,3 +150,16 @@ def load_head(runtime: Runtime, lesson_id: str) -> tuple[Material, Head, Space]:
     if lesson is None or head is None or space is None:
         raise InputError(f"{lesson_id} is always on, so it has no head.")
     return prepare(lesson, known, runtime.embed, space), head, space
+
+
+def _spellings(texts: Sequence[str]) -> dict[str, str]:
+    """Each stem and pair of stems as it is first written."""
+    spans = ((term, text[start:end]) for text in reversed(texts) for term, start, end in term_spans(text))
+    return {term: " ".join(written.lower().split()) for term, written in spans}
+
+
+@cache
+def _bank_spellings() -> dict[str, str]:
+    return _spellings(
+        [text for situation in situations() for text in (*situation.prompts, *situation.near_misses)]
+    )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import EncoderError, InputError
+from morrow_tui.select.injection import compose
 from morrow_tui.service import catalog, drafting, inspecting
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import drafts, lessons
@@ -34,6 +35,12 @@ class Sheet:
     @property
     def refused(self) -> bool:
         return bool(self.draft and self.report and not self.report.passed)
+
+    @property
+    def injected(self) -> str:
+        """What an assistant is given when this lesson alone fires."""
+        lesson = self.lesson
+        return compose([Entry(lesson.id, lesson.rule, lesson.when, "live", always=lesson.always)]).text
 
     @property
     def at_fault(self) -> int:

@@ -12,7 +12,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container, Horizontal
 from textual.content import Content
 from textual.screen import Screen
-from textual.widgets import Footer, Static, Tab, Tabs
+from textual.widgets import Static, Tab, Tabs
 
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import MorrowError
@@ -21,6 +21,7 @@ from morrow_tui.service import catalog, starting
 from morrow_tui.service.overview import Overview
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.tui import themes
+from morrow_tui.tui.commands import Commands
 from morrow_tui.tui.dialogs.help import Help
 from morrow_tui.tui.dialogs.picker import Choice, Picker
 from morrow_tui.tui.keys import bindings_in, own_bindings
@@ -29,6 +30,7 @@ from morrow_tui.tui.pane import Pane
 from morrow_tui.tui.shell import Shell
 from morrow_tui.tui.tabs import TABS, TabSpec
 from morrow_tui.tui.text import joined, plain
+from morrow_tui.tui.widgets.footer import Footer
 from morrow_tui.tui.widgets.status import StatusLine
 
 _POLL_SECONDS = 0.7
@@ -39,7 +41,7 @@ _ROOMY = 100
 class MorrowApp(Shell):
     TITLE = "Morrow"
     CSS_PATH = ["app.tcss", "panes.tcss"]  # noqa: RUF012
-    AUTO_FOCUS = "*"
+    COMMANDS = {Commands}  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("f1,question_mark", "help", "Help", tooltip="Show this tab's keys"),
         Binding("ctrl+n", "step_tab(1)", "Next tab"),
@@ -47,7 +49,7 @@ class MorrowApp(Shell):
         Binding("ctrl+o", "choose_writer", "Writer", show=False, tooltip="Choose who writes the examples"),
         Binding("ctrl+g", "choose_workspace", "Workspace", show=False, tooltip="Go to another workspace"),
         Binding("ctrl+t", "toggle_theme", "Theme", show=False, tooltip="Switch between light and dark"),
-        Binding("ctrl+p", "command_palette", "Commands", show=False, tooltip="Open the command palette"),
+        Binding("ctrl+p", "command_palette", "Commands", tooltip="Open the command palette"),
         Binding("ctrl+q", "quit", "Quit", show=False, priority=True, tooltip="Quit. Drafts are kept"),
         *(Binding(str(at + 1), f"tab_at({at})", show=False) for at in range(9)),
     ]
@@ -94,7 +96,7 @@ class MorrowApp(Shell):
             yield self._tabs
         yield self._stage
         yield StatusLine()
-        yield Footer(compact=True)
+        yield Footer()
 
     async def on_mount(self) -> None:
         await self.open_tab("try" if self.demo else next(iter(self._specs)))

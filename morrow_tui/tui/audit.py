@@ -32,7 +32,7 @@ class AuditPane(Pane):
     ]
 
     def compose(self) -> ComposeResult:
-        self._search = Search(placeholder="Filter by action, cause, lesson or detail")
+        self._search = Search("Filter by action, cause, lesson or detail")
         self._table: Table[AuditEvent] = Table(
             Column("time", lambda event: plain(clock(event.time), MUTED), width=16),
             Column("action", lambda event: line(event.action, _STYLES.get(event.action, "")), width=10),

@@ -1,5 +1,6 @@
 """Text for the screen. Whatever passes through here is shown as it is: markup and escapes do nothing."""
 
+import math
 import time
 from collections.abc import Iterable
 
@@ -10,6 +11,7 @@ from morrow_tui.common.text import one_line, printable
 GOOD, BAD, WARN, MUTED, ACCENT = "$text-success", "$text-error", "$text-warning", "$muted", "$text-primary"
 COOL = "$text-secondary"
 _LONGEST_BLOCK = 20_000
+_WIDEST_LOGIT = 9.0
 
 
 def plain(text: str, style: str = "") -> Content:
@@ -77,3 +79,18 @@ def hanging(start: Content, text: Content | str, width: int) -> Content:
 
 def signed(value: float) -> str:
     return f"{value:+.2f}".replace("-", "−")
+
+
+def stretched(score: float) -> float:
+    """A score's place from 0 to 1 on an axis that is even in the logit. Most scores are within 0.01 of an end."""
+    logit = math.log(max(score, 1e-9) / max(1 - score, 1e-9))
+    return min(max(0.5 + logit / (2 * _WIDEST_LOGIT), 0.0), 1.0)
+
+
+def score_bar(score: float, width: int, style: str, threshold: float | None) -> Content:
+    if threshold is None:
+        return bar(stretched(score), width, style)
+    mark, filled = min(int(stretched(threshold) * width), width - 1), round(stretched(score) * width)
+    # Rounding must not put the end of the bar on the wrong side of the mark.
+    filled = max(filled, mark + 1) if score > threshold else min(filled, mark)
+    return bar(filled / width, width, style, stretched(threshold))

@@ -28,6 +28,10 @@ class User:
         self.app.post_message(events.Paste(text))
         await self.settle()
 
+    async def go(self, tab):
+        await self.app.open_tab(tab)
+        await self.settle()
+
     async def click(self, text, times=1):
         """Click the first place where the screen shows this text."""
         for y, row in enumerate(self.rows):
@@ -52,9 +56,12 @@ class User:
 
     async def sees(self, text):
         """Wait for text that a poll or a running job will bring."""
+        await self.until(lambda: text in self.text, f"{text!r} never appeared")
+
+    async def until(self, condition, failure="It never happened"):
         deadline = time.monotonic() + _PATIENCE_SECONDS / 3
-        while text not in self.text:
-            assert time.monotonic() < deadline, f"{text!r} never appeared:\n{self.screen}"
+        while not condition():
+            assert time.monotonic() < deadline, f"{failure}:\n{self.screen}"
             await asyncio.sleep(0.05)
 
     @property
@@ -74,20 +81,28 @@ class User:
     def toasts(self):
         return "\n".join(toast.message for toast in self.app._notifications)
 
+    def boxed(self, selector):
+        """The words that one widget shows, as one line, so that wrapping and its neighbours do not matter."""
+        region = self.app.screen.query_one(selector).content_region
+        rows = self.rows[region.y : region.bottom]
+        return " ".join(word for row in rows for word in row[region.x : region.right].split())
+
     def row_with(self, text):
         return next((row for row in self.text.splitlines() if text in row), "")
 
 
 @asynccontextmanager
-async def open_app(runtime, *, size=LARGE, workspace="", pane=None):
+async def open_app(runtime, *, size=LARGE, workspace="", pane=None, tab="", demo=False):
     """The whole app, or with `pane` (a class) the app with only that tab."""
     only = [[TabSpec("pane", f"{pane.__module__}:{pane.__name__}")]] if pane else []
-    app = MorrowApp(runtime, workspace, *only)
+    app = MorrowApp(runtime, workspace, *only, demo=demo)
     app.animation_level = "none"
     try:
         async with app.run_test(size=size) as pilot:
             user = User(pilot)
             await user.settle()
+            if tab:
+                await user.go(tab)
             yield user
     finally:
         app.wait_for_jobs()

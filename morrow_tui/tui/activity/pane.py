@@ -52,7 +52,7 @@ class ActivityPane(Pane):
 
     def compose(self) -> ComposeResult:
         self._limit, self._newest = _PAGE, -1
-        self._search = Search(placeholder="Search the prompts")
+        self._search = Search("Search the prompts")
         self._table: Table[ActivityRow] = Table(*COLUMNS, key=lambda row: row.id, classes="box")
         self._table.border_title = "Activity"
         self._detail = Panel("Prompt", id="detail")

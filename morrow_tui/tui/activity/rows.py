@@ -6,7 +6,19 @@ from textual.content import Content
 
 from morrow_tui.select.selection import THRESHOLDS
 from morrow_tui.store.activity import ActivityRow
-from morrow_tui.tui.text import BAD, GOOD, MUTED, WARN, bar, clock, joined, line, lines, paragraphs, plain
+from morrow_tui.tui.text import (
+    BAD,
+    GOOD,
+    MUTED,
+    WARN,
+    clock,
+    joined,
+    line,
+    lines,
+    paragraphs,
+    plain,
+    score_bar,
+)
 from morrow_tui.tui.widgets.table import Column
 
 _PROMPT_SHOWN = 1200
@@ -49,7 +61,7 @@ def described(row: ActivityRow, width: int) -> Content:
     scores = [
         joined(
             line(name, style if fired else "").truncate(name_room, ellipsis=True, pad=True),
-            bar(score, width - name_room - 16, style, threshold),
+            score_bar(score, min(width - name_room - 17, 60), style, threshold),
             plain(f"{score:.2f}{' ● fired' if fired else ''}", style),
             by="  ",
         )

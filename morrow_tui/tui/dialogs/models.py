@@ -60,5 +60,7 @@ def _picker(title: str, intro: str, find: Callable[[], Sequence[ModelChoice]], c
 
 
 def _described(model: ModelChoice) -> str:
-    marks = ["★ recommended" if model.recommended else "", "hosted" if model.hosted else "local", model.label]
+    where = model.label.removeprefix(f"{model.spec.partition(':')[2]} (")
+    where = where if where == model.label else where.removesuffix(")")
+    marks = ["★ recommended" if model.recommended else "", "hosted" if model.hosted else "", where]
     return " · ".join(filter(None, marks))

@@ -43,8 +43,8 @@ class Picker(Dialog[str]):
         self._choices: Sequence[Choice] = ()
         self._filter = LineField(placeholder=placeholder)
         self._table: Table[Choice] = Table(
-            Column("", lambda choice: choice.label, share=2),
-            Column("", lambda choice: line(choice.detail, MUTED), share=3),
+            Column("", lambda choice: choice.label, share=1),
+            Column("", lambda choice: line(choice.detail, MUTED), share=2),
             key=lambda choice: choice.value,
             empty="Looking…",
         )

@@ -34,15 +34,15 @@ class LessonsPane(LessonPane):
         self._records: Sequence[Record] = ()
         self._overlaps: Sequence[inspecting.Overlap] = ()
         self._compared: object = None
-        self._search = Search(placeholder="Search the lessons, or type: paused, weak, never fired, overlaps")
+        self._search = Search("Search the lessons, or type: paused, weak, never fired, overlaps")
         self._table: Table[Record] = Table(
             Column("status", _status, width=8),
             Column("lesson", lambda record: record.lesson.id, share=2),
-            Column("rule", lambda record: line(record.lesson.rule, MUTED), share=3, needs=110),
-            Column("fired", lambda record: f"{record.firings.count:,}", width=6, right=True),
+            Column("rule", lambda record: line(record.lesson.rule, MUTED), share=3, needs=90),
+            Column("fired", lambda record: _count(record.firings.count), width=5, right=True),
             Column("last", _last, width=10),
             Column("held out", lambda record: _held_out(record.report), width=8, right=True),
-            Column("", _remarks, share=2),
+            Column("", _remarks, width=12),
             key=lambda record: record.lesson.id,
             classes="box",
         )
@@ -117,6 +117,10 @@ class LessonsPane(LessonPane):
 
 def _status(record: Record) -> Content:
     return plain("● live", GOOD) if record.lesson.status == "live" else plain("‖ paused", MUTED)
+
+
+def _count(count: int) -> str:
+    return str(count) if count < 100_000 else f"{count // 1000}k"
 
 
 def _last(record: Record) -> Content:

@@ -1,21 +1,30 @@
 """A head's weights, drawn with characters. Signs and shapes say whatever the colours say."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from textual.content import Content
 
 from morrow_tui.select.explanation import Word
 from morrow_tui.service.inspecting import Weights
 from morrow_tui.store.records import Example
-from morrow_tui.tui.text import ACCENT, BAD, COOL, MUTED, joined, line, lines, paragraphs, plain, signed
+from morrow_tui.tui.text import (
+    ACCENT,
+    BAD,
+    COOL,
+    MUTED,
+    joined,
+    line,
+    lines,
+    paragraphs,
+    plain,
+    signed,
+    stretched,
+)
 
 _SHADES = 5
 _STRIP_ROWS = 6
-_AXIS = math.log(9999)
-"""The plot runs from a score of 0.0001 to 0.9999, evenly in the logit."""
 
 
 def drawn(weights: Weights, width: int, *, words: int, strip_rows: int = _STRIP_ROWS) -> Content:
@@ -32,7 +41,7 @@ def drawn(weights: Weights, width: int, *, words: int, strip_rows: int = _STRIP_
 
 def word_columns(favouring: Sequence[Word], opposing: Sequence[Word], width: int) -> Content:
     half = width // 2
-    name_room = min(16, half - 12)
+    name_room = min(16, half * 2 // 5)
     largest = max((abs(word.contribution) for word in (*favouring, *opposing)), default=1.0)
 
     def cell(word: Word | None, style: str) -> Content:
@@ -49,11 +58,11 @@ def word_columns(favouring: Sequence[Word], opposing: Sequence[Word], width: int
 
 
 def heat_strip(dense: Sequence[float], width: int, most_rows: int) -> Content:
-    """A cell for each weight. Where they do not all fit, a cell shows the strongest of a few."""
-    pool = math.ceil(len(dense) / (width * most_rows))
-    cells = [max(dense[at : at + pool], key=abs) for at in range(0, len(dense), pool)]
-    full = sorted(map(abs, cells))[int(len(cells) * 0.95)] or 1.0
-    per_row = math.ceil(len(cells) / math.ceil(len(cells) / width))
+    """About a cell for each weight. Where several share a cell, it shows the strongest."""
+    count = width * min(max(round(len(dense) / width), 1), most_rows)
+    starts = [at * len(dense) // count for at in range(count + 1)]
+    cells = [max(dense[start : max(end, start + 1)], key=abs) for start, end in pairwise(starts)]
+    full = sorted(map(abs, cells))[int(count * 0.95)] or 1.0
 
     def cell(weight: float) -> Content:
         shade = min(round(abs(weight) / full * _SHADES), _SHADES)
@@ -62,12 +71,12 @@ def heat_strip(dense: Sequence[float], width: int, most_rows: int) -> Content:
             sign, f"$background on {'$primary' if weight > 0 else '$secondary'} {shade * 19 + 5}%"
         )
 
-    rows = [Content().join(map(cell, cells[at : at + per_row])) for at in range(0, len(cells), per_row)]
+    rows = [Content().join(map(cell, cells[at : at + width])) for at in range(0, count, width)]
     return lines(joined(plain("meaning", "bold"), plain(f"{len(dense):,} weights", MUTED), by=" · "), *rows)
 
 
 def example_plot(examples: Sequence[tuple[Example, float]], width: int) -> Content:
-    """Examples by score. A digit counts those that share a place, and ✗ is one on the wrong side."""
+    """Examples by score. ✗ is one on the wrong side of the threshold."""
     side = (width - 14) // 2
     rows = []
     for positive in (True, False):
@@ -83,20 +92,19 @@ def example_plot(examples: Sequence[tuple[Example, float]], width: int) -> Conte
 
 
 def _points(scores: Sequence[float], side: int, positive: bool, held_out: bool) -> Content:
-    places = Counter(_place(score, side) for score in scores)
+    places = {_place(score, side) for score in scores}
     cells = []
     for at in range(-side, side + 1):
-        if not (count := places[at]):
+        if at not in places:
             cells.append(Content.styled("│", "") if at == 0 else Content.styled("·", "$faint"))
         elif (at > 0) != positive:
             cells.append(Content.styled("✗", f"bold {BAD}"))
         else:
-            mark = str(min(count, 9)) if count > 1 else "○" if held_out else "●"
+            mark = "○" if held_out else "●"
             cells.append(Content.styled(mark, f"bold {ACCENT if positive else COOL}"))
     return Content().join(cells)
 
 
 def _place(score: float, side: int) -> int:
-    logit = math.log(max(score, 1e-9) / max(1 - score, 1e-9))
-    distance = min(max(math.ceil(abs(logit) / _AXIS * side), 1), side)
+    distance = max(math.ceil(abs(stretched(score) - 0.5) * 2 * side), 1)
     return distance if score > 0.5 else -distance

@@ -67,7 +67,7 @@ def findings(now: Standing, width: int, *, roomy: bool) -> Content:
         found += _gates(sheet, sheet.report, width)
     if sheet.draft:
         found += [_item("weak", note, width) for note in sheet.draft.notes]
-        found += _review(now.review, width) if now.review and not now.writing else []
+        found += _review(now.review, width, roomy=roomy) if now.review and not now.writing else []
     return joined(*(found or [plain(_next_step(now), MUTED)]), by="\n\n" if roomy else "\n")
 
 
@@ -76,7 +76,11 @@ def ways_on(now: Standing) -> list[Hint]:
     if now.writing or now.gating:
         return [Hint("esc", "Stop", "escape")]
     if draft is None:
-        more = [Hint("m", "More examples", "more")] if sheet.entry and sheet.entry.weak else []
+        more = (
+            [Hint("m", "More examples", "more")]
+            if sheet.at_fault or (sheet.entry and sheet.entry.weak)
+            else []
+        )
         return [Hint("t", "Try it", "try"), Hint("n", "New lesson", "new"), *more]
     always = Hint("w", "Give it a trigger" if sheet.lesson.always else "Always on", "always")
     if not sheet.lesson.always and (now.problem or not draft.written):
@@ -131,15 +135,18 @@ def _gates(sheet: Sheet, report: GateReport, width: int) -> list[Content]:
         said = f"Held-out check {verdict}{attempt}. {' '.join(report.refusals)}"
         return [*found, _item("weak" if report.forced else "failed", said, width)]
     if report.weaknesses:
-        return [*found, _item("weak", f"Held-out check: weak. {' '.join(report.weaknesses)}", width)]
-    right = len(report.held_out) - len(report.held_out_errors)
-    figures = [f"{right} of {len(report.held_out)} unseen examples right"]
+        return [*found, _item("weak", f"Marked weak. {' '.join(report.weaknesses)}", width)]
+    figures = [
+        f"{verb} {sum(rights)} of {len(rights)}"
+        for positive, verb in ((True, "caught"), (False, "stayed out of"))
+        if (rights := [case.right for case in report.held_out if case.positive == positive])
+    ]
     if report.unrelated_fire_rate is not None:
         figures.append(f"fires on {report.unrelated_fire_rate:.1%} of unrelated prompts")
     return [*found, _item("done", f"Held-out check: {', '.join(figures)}.", width)]
 
 
-def _review(review: Review, width: int) -> list[Content]:
+def _review(review: Review, width: int, *, roomy: bool) -> list[Content]:
     found = [
         _item(
             "weak",
@@ -151,7 +158,12 @@ def _review(review: Review, width: int) -> list[Content]:
     found += [_item("weak", warning, width) for warning in review.warnings]
     if review.recent_prompts:
         hits, recent = review.would_fire_on, counted(review.recent_prompts, "recent prompt")
-        said = f"It would have fired on {len(hits) or 'none'} of your {recent}{':' if hits else '.'}"
-        prompts = [line(prompt, MUTED, limit=width - 2) for prompt in hits[:_PROMPTS_SHOWN]]
-        found.append(hanging(plain("· ", MUTED), lines(said, *prompts), width))
+        said = f"Would have fired on {len(hits) or 'none'} of {recent}{':' if hits else '.'}"
+        prompts = [line(prompt, MUTED, limit=width - 2) for prompt in hits[: _PROMPTS_SHOWN if roomy else 1]]
+        fired = (
+            lines(said, *prompts)
+            if roomy
+            else joined(said, *prompts, by=" ").truncate(width - 2, ellipsis=True)
+        )
+        found.append(hanging(plain("· ", MUTED), fired, width))
     return found

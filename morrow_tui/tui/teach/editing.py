@@ -42,7 +42,7 @@ class EditingPane(Pane):
     def __init__(self) -> None:
         super().__init__()
         self.view = SheetView()
-        self.lesson_id = ""
+        self.lesson_id, self.opening = "", False
         self.sheet: Sheet | None = None
         self.review: reviewing.Review | None = None
         self._cursor_for: Example | None = None
@@ -53,6 +53,7 @@ class EditingPane(Pane):
     def open(self, lesson_id: str) -> None:
         if lesson_id != self.lesson_id:
             self.lesson_id, self.sheet, self.review = lesson_id, None, None
+            self.opening = True
             self.view.examples.show((), cursor=0)
         self.reload()
 
@@ -66,7 +67,9 @@ class EditingPane(Pane):
         self.jobs.run(lambda job: sheets.load_sheet(self.runtime, lesson_id), loaded, group="load")
 
     def sheet_loaded(self, sheet: Sheet | None) -> None:
-        self.sheet = sheet
+        self.sheet, self.opening = sheet, False
+        if sheet is None:
+            self.lesson_id = ""
         self.redraw()
         if self._cursor_for and sheet and self._cursor_for in sheet.lesson.examples:
             self.view.examples.move_to(example_key(self._cursor_for))

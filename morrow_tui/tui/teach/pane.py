@@ -55,6 +55,8 @@ class TeachPane(GatingPane):
         super().reload()
 
     def redraw(self) -> None:
+        if self.opening:
+            return
         now, was_open = self.standing, self.has_class("-open")
         if now:
             self.view.show(now)
@@ -126,6 +128,7 @@ class TeachPane(GatingPane):
             self.action_new()
 
     def _show(self, lesson_id: str) -> None:
+        self._correction.border_subtitle = None
         self.open(lesson_id)
         self.add_class("-open")
         self._focus(self.view.examples)

@@ -30,7 +30,7 @@ class Situations(Dialog[None]):
         self._filter = LineField(placeholder="Type to narrow the list")
         self._preview = Panel("Its prompts")
         self._table: Table[Match] = Table(
-            Column("situation", self._name, share=2),
+            Column("situation", self._ticked, share=2),
             Column("when", lambda match: line(match.situation.when, MUTED), share=3),
             key=lambda match: match.situation.id,
             empty="Reading the bank…",
@@ -79,6 +79,6 @@ class Situations(Dialog[None]):
         self._table.empty = "No situation matches."
         self.on_input_changed()
 
-    def _name(self, match: Match) -> Content:
+    def _ticked(self, match: Match) -> Content:
         name = match.situation.id
         return line(f"[x] {name}", f"bold {GOOD}") if name in self._chosen else line(f"[ ] {name}")

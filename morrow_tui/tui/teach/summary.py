@@ -23,7 +23,6 @@ _EXAMPLES_SHOWN = 12
 
 def wording(lesson: Lesson, draft: Draft | None, width: int) -> Content:
     reworded = draft and not draft.base_revision and canonical(lesson.correction) != canonical(lesson.rule)
-    from_bank = draft.situations if draft and not lesson.always else ()
     rows: list[tuple[str, Content | str]] = [
         ("rule", plain(lesson.rule, "bold")),
         ("when", plain("always: it goes with every prompt", ACCENT) if lesson.always else lesson.when),
@@ -31,7 +30,6 @@ def wording(lesson: Lesson, draft: Draft | None, width: int) -> Content:
         ("files", "  ".join(lesson.globs)),
         ("commands", "  ".join(lesson.commands)),
         ("only in", lesson.workspace),
-        ("bank", plain(", ".join(from_bank), MUTED)),
     ]
     return labelled(rows, width)
 

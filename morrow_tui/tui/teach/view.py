@@ -5,8 +5,10 @@ from textual.containers import Container, Vertical
 from textual.content import Content
 from textual.widgets import Static
 
-from morrow_tui.service.sheets import ExampleRow
+from morrow_tui.service.sheets import ExampleRow, situations_of
 from morrow_tui.store.records import Example
+from morrow_tui.teach.bank_writer import BANK
+from morrow_tui.tui.lessons.weights import WeightsPanel
 from morrow_tui.tui.teach.checks import Standing, findings, steps, ways_on
 from morrow_tui.tui.teach.summary import wording
 from morrow_tui.tui.text import ACCENT, BAD, COOL, MUTED, joined, line, plain
@@ -37,15 +39,11 @@ class SheetView(Vertical):
         self._wording, self._findings = Panel(id="wording"), Panel(id="findings", classes="")
         self._wording.can_focus = False
         self._ways, self._example_keys = Hints(), Hints(*_EXAMPLE_KEYS, id="example-keys")
-        self.examples: Table[ExampleRow] = Table(
-            Column("should", _side, width=7),
-            Column("prompt", _prompt, share=3),
-            Column("", _part, width=8),
-            Column("from", lambda row: line(row.example.source, MUTED), needs=90),
-            Column("score", _score, width=6, right=True),
-            key=lambda row: example_key(row.example),
-            classes="box",
+        self._given, self._weights = (
+            Panel("Your assistant gets this when it fires", id="given"),
+            WeightsPanel(),
         )
+        self.examples: Table[ExampleRow] = Table(key=lambda row: example_key(row.example), classes="box")
         self.examples.border_title = "Examples"
 
     def compose(self) -> ComposeResult:
@@ -55,6 +53,8 @@ class SheetView(Vertical):
                 yield self._wording
                 with Vertical(self._findings, self._ways, id="checks", classes="box") as checks:
                     checks.border_title = "Checks"
+                yield self._given
+                yield self._weights
             yield Vertical(self.examples, self._example_keys, id="examples")
 
     def show(self, now: Standing) -> None:
@@ -65,7 +65,14 @@ class SheetView(Vertical):
         self._wording.border_subtitle = "e edits · g sets files and commands"
         self._findings.show(lambda width: findings(now, width, roomy=self.screen.has_class("-wide")))
         self._ways.show(ways_on(now))
-        self._example_keys.display = not lesson.always
+        has_head = not sheet.draft and not lesson.always
+        self.set_class(has_head, "-has-head")
+        self._weights.show_lesson(sheet.entry if has_head else None)
+        self._given.show(plain(sheet.injected))
+        self._show_examples(now)
+
+    def _show_examples(self, now: Standing) -> None:
+        sheet, lesson = now.sheet, now.sheet.lesson
         writer = sheet.draft.writer if sheet.draft else ""
         if lesson.always:
             self.examples.empty = "An always-on lesson needs no examples. Press w to give it a trigger."
@@ -73,11 +80,16 @@ class SheetView(Vertical):
             self.examples.empty = f"Waiting for {writer or 'the writer'}…"
         else:
             self.examples.empty = "No examples yet. Press + to add a prompt on which it should fire."
+        scored = any(row.score is not None for row in sheet.rows)
+        self.examples.set_columns(*_COLUMNS, *([_SCORES] if scored else []))
         self.examples.show(() if lesson.always else sheet.rows)
+        self._example_keys.display = not lesson.always
         positives = len(lesson.texts(positive=True))
-        counts = f"{positives} fire · {len(sheet.rows) - positives} quiet"
-        subtitle = joined(counts, writer and f"written by {writer}", by=" · ")
-        self.examples.border_subtitle = subtitle if self.examples.items else None
+        counts = f"{positives} fire, {len(sheet.rows) - positives} quiet"
+        self.examples.border_title = f"Examples · {counts}" if self.examples.items else "Examples"
+        bank = ", ".join(situations_of(lesson))
+        sources = joined("" if writer == BANK else line(writer), line(bank and f"bank: {bank}"), by=" · ")
+        self.examples.border_subtitle = sources if self.examples.items else None
 
 
 def _side(row: ExampleRow) -> Content:
@@ -99,3 +111,17 @@ def _score(row: ExampleRow) -> Content:
     if row.score is None:
         return Content()
     return plain(f"✗ {row.score:.2f}", f"bold {BAD}") if row.wrong else plain(f"{row.score:.2f}", MUTED)
+
+
+def _source(row: ExampleRow) -> Content:
+    kind, _, name = row.example.source.partition(":")
+    return line(kind if kind == BANK else name or kind, MUTED)
+
+
+_COLUMNS: tuple[Column[ExampleRow], ...] = (
+    Column("should", _side, width=7),
+    Column("prompt", _prompt),
+    Column("", _part, width=8),
+    Column("from", _source, width=12, needs=90),
+)
+_SCORES: Column[ExampleRow] = Column("score", _score, width=6, right=True)

@@ -11,7 +11,7 @@ _CORRECTIONS = (
 )
 _STEPS = (
     ("Type", "a correction above, and press enter."),
-    ("Check", "the example prompts: those it should fire on, and near misses."),
+    ("Check", "the prompts that it should fire on, and the near misses."),
     ("Approve", "with one key. Two gates test it, and it goes live."),
     (
         "Connect",

@@ -13,10 +13,13 @@ class Search(LineField):
     """Enter and down go to the table and keep the search. Esc clears it first."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter,down", "screen.focus_next", show=False),
+        Binding("enter,down", "app.focus_next", show=False),
         Binding("escape", "give_up", "Clear", tooltip="Clear the search"),
     ]
     KEYS_TITLE = "In the search box"
+
+    def __init__(self, hint: str) -> None:
+        super().__init__(placeholder=f"/ {hint}")
 
     def action_give_up(self) -> None:
         self.value = ""

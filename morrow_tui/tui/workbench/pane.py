@@ -6,7 +6,7 @@ from typing import ClassVar
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Container
+from textual.containers import Container, Vertical
 
 from morrow_tui.common.errors import MorrowError
 from morrow_tui.common.text import counted, one_line
@@ -40,13 +40,11 @@ class TryPane(LessonPane):
         Binding(
             "minus", "feedback(False)", "Should not", key_display="-", tooltip="It should not have fired"
         ),
-        *lesson_bindings(in_footer="p"),
+        *lesson_bindings(in_footer="px"),
         Binding("c", "correct", "Correct", show=False, tooltip="Start a correction from this prompt"),
         Binding("ctrl+r", "switch_profile", "Profile", tooltip="Switch between precise and generous"),
         Binding("ctrl+l", "toggle_cosine", "Cosine", tooltip="Show or hide cosine similarity"),
-        Binding(
-            "escape", "switch_focus", "Switch", show=False, tooltip="Go between the prompt and the scores"
-        ),
+        Binding("escape", "switch_focus", "Prompt/scores", tooltip="Go between the prompt and the scores"),
     ]
 
     def compose(self) -> ComposeResult:
@@ -59,7 +57,9 @@ class TryPane(LessonPane):
         self._scores, self._why, self._weights = Scores(), Panel("Why", id="why"), WeightsPanel()
         self._injected = Panel("Injected", id="injected")
         yield self._prompt
-        yield Container(self._scores, self._why, self._injected, self._weights, id="bench")
+        with Container(id="bench"):
+            yield Vertical(self._scores, self._injected, id="verdicts")
+            yield Vertical(self._why, self._weights, id="reasons")
 
     @property
     def lesson(self) -> Entry | None:
@@ -179,7 +179,7 @@ class TryPane(LessonPane):
             if self.lesson == score.lesson and self._board.attempt.prompt.strip():
                 self._why.show(
                     lambda width: explained(
-                        why, score, attempt.prompt, board.threshold, width, roomy=self._why.size.height > 14
+                        why, score, attempt.prompt, board.threshold, width, roomy=self._why.size.height >= 14
                     ),
                     f"Why · {lesson_id}",
                 )

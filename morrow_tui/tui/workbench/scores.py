@@ -5,7 +5,7 @@ from typing import Any
 from textual.content import Content
 
 from morrow_tui.service.trying import Score, Scoreboard
-from morrow_tui.tui.text import COOL, GOOD, MUTED, WARN, bar, line, plain
+from morrow_tui.tui.text import COOL, GOOD, MUTED, WARN, line, plain, score_bar, stretched
 from morrow_tui.tui.widgets.table import Cell, Column, Table
 
 
@@ -19,8 +19,8 @@ class Scores(Table[Score]):
         self._threshold = board.threshold
         similarity: list[Column[Any]] = [Column("cosine", _cosine, width=6, right=True)] if cosine else []
         self.set_columns(
-            Column("lesson", _name, share=4),
-            Column(self._scale, self._bar, share=5),
+            Column("lesson", _name, share=2),
+            Column(self._scale, self._bar, share=3),
             Column("score", _value, width=5, right=True),
             *similarity,
             Column("", _remark, width=14),
@@ -32,14 +32,18 @@ class Scores(Table[Score]):
         self.border_title = f"Scores · {fired} of {len(board.scores):,} sent" if fired else "Scores"
 
     def _scale(self, width: int) -> Content:
-        mark, text = min(int(self._threshold * width), width - 1), f"╷{self._threshold:.2f}"
-        return plain(" " * mark + text, MUTED)
+        scale = " " * width
+        for tick in (self._threshold, 0.99, 0.01):
+            at, label = min(int(stretched(tick) * width), width - 1), f"╷{f'{tick:g}'.lstrip('0')}"
+            if scale[max(at - 1, 0) : at + len(label) + 1].isspace() and at + len(label) <= width:
+                scale = scale[:at] + label + scale[at + len(label) :]
+        return plain(scale, MUTED)
 
     def _bar(self, score: Score) -> Cell:
         if score.value is None:
             return line(score.lesson.rule, MUTED)
         value = score.value
-        return lambda width: bar(value, width, _style(score), self._threshold)
+        return lambda width: score_bar(value, width, _style(score), self._threshold)
 
 
 def _style(score: Score) -> str:
@@ -68,6 +72,6 @@ def _remark(score: Score) -> Content:
         return plain("● always on", GOOD)
     if score.fired:
         return plain("● fires", GOOD)
-    if score.short_by is not None:
+    if score.short_by is not None and not score.false_friend:
         return plain(f"◐ {score.short_by:.2f} short", WARN)
     return plain("≈ false friend" if score.false_friend else "", COOL)

@@ -1,0 +1,89 @@
+"""Chatting with the lessons, and one prompt answered three ways."""
+
+from morrow_tui.common.settings import load_settings, save_settings
+from morrow_tui.service import activity, catalog
+from tests.support.fake_models import Fault
+from tests.tui.driving import SMALL, open_app
+
+GREET, RULE = "Greet me, would you?", "Good day, Captain Maple."
+
+
+async def say(user, prompt):
+    await user.type(prompt)
+    await user.press("enter")
+
+
+def sent(server):
+    return " ".join(message["content"] for message in server.chats[-1]["messages"])
+
+
+async def test_pausing_and_erasing_hold_on_the_next_message(taught, server):
+    server.script = ["First reply.", "Second reply.", "Third reply.", "Fourth reply."]
+    async with open_app(taught, tab="chat") as user:
+        await say(user, GREET)
+        assert RULE in sent(server)
+        assert RULE in user.boxed("#injected")
+        assert f"› {GREET} ● greeting" in user.boxed("#log")
+
+        await user.press("escape", "p", "escape")
+        await say(user, GREET)
+        assert "First reply." in sent(server)
+        assert RULE not in sent(server)
+        assert "○ no rules Second reply." in user.boxed("#log")
+
+        await user.press("escape", "p", "escape")
+        await say(user, GREET)
+        assert sent(server).count(RULE) == 1
+        await user.press("escape", "x", "y")
+        assert RULE not in user.text
+        assert "1 erased rule" in user.text
+        await user.press("escape")
+        await say(user, GREET)
+        assert RULE not in sent(server)
+    assert "greeting" not in [entry.id for entry in catalog.list_lessons(taught)]
+
+
+async def test_a_reply_streams_can_be_stopped_and_a_failure_loses_nothing(taught, server):
+    server.script = [Fault("The first words of a long", end="hang"), Fault(status=401, message="bad key")]
+    async with open_app(taught, size=SMALL, tab="chat") as user:
+        await user.type("Tell me a story")
+        await user.press("enter", wait=False)
+        await user.sees("The first words of a long")
+        await user.press("escape")
+        assert "The first words of a long ✗ Stopped." in user.boxed("#log")
+        await say(user, "Go on then")
+        assert "key" in user.boxed("#log")
+        assert user.boxed("ChatPane TextField") == "Go on then"
+        await user.press("ctrl+l")
+        assert "Tell me a story" not in user.text
+    assert [row.source for row in activity.recent(taught)] == ["chat", "chat"]
+
+
+async def test_side_by_side_shows_what_each_way_sends(taught, server):
+    def reply(body):
+        text = body["messages"][-1]["content"]
+        return f"saw:{'grams' if 'never cups' in text else ''}{'greeting' if RULE in text else ''}."
+
+    server.script = [reply]
+    save_settings({"chat_model": ""})
+    async with open_app(taught, tab="chat") as user:
+        await user.type("Greet me, would you? Also, are grams and cups the same quantity?")
+        await user.press("ctrl+s")
+        assert "Chat with which model?" in user.text
+        await user.type("openai:other")
+        await user.press("enter")
+        plain, retrieval, adaptive = (panel.text.plain for panel in user.app.screen.query("Panel"))
+    assert load_settings().chat_model == "openai:other"
+    assert plain.endswith("saw:.")
+    assert "saw:grams" in retrieval
+    assert adaptive.endswith("saw:greeting.")
+
+
+async def test_a_real_model_answers_in_the_chat(taught, real_ollama):
+    save_settings({"ollama_host": real_ollama.url, "chat_model": f"ollama:{real_ollama.chat_model}"})
+    async with open_app(taught, tab="chat") as user:
+        await user.type(GREET)
+        await user.press("enter", wait=False)
+        await user.sees("● greeting")
+        await user.until(lambda: any(map(str.isalpha, user.boxed("#log").partition("● greeting")[2])))
+        assert "✗" not in user.boxed("#log")

@@ -1,0 +1,83 @@
+"""Drafts in bulk, and the audit trail."""
+
+import csv
+import json
+
+from morrow_tui.service import catalog, drafting, packs
+from tests.support.fake_models import Fault
+from tests.support.packs import SOURDOUGH, always, write_pack
+from tests.tui.driving import SMALL, open_app
+
+
+def statuses(runtime):
+    return {entry.id: entry.status for entry in catalog.list_lessons(runtime, None)}
+
+
+async def test_one_key_writes_all_and_one_approves_all_but_a_clash(taught, bank):
+    docker = drafting.create_draft(taught, "when writing a Dockerfile, pin the base image", origin="hook")
+    polite = drafting.create_draft(taught, "never apologise", origin="mcp", workspace="work")
+    clash = drafting.create_draft(taught, "Use pnpm, not npm.", origin="rules", always=True)
+    async with open_app(taught, size=SMALL, tab="inbox") as user:
+        assert "Inbox (3)" in user.text
+        assert "to write" in user.row_with("hook")
+        await user.press("w")
+        assert "ready" in user.row_with("hook")
+        await user.press("A")
+        assert "2 approved, 1 held back" in user.toasts
+        assert [statuses(taught)[draft.id] for draft in (docker, polite, clash)] == ["live", "live", "draft"]
+        await user.press("a")
+        assert "pnpm says the same" in user.boxed("#findings")
+        await user.press("6", "x", "y")
+        assert "Nothing waits for approval" in user.text
+
+
+async def test_a_stopped_queue_goes_on_after_a_restart(runtime, server):
+    first, second = (
+        drafting.create_draft(
+            runtime, f"sourdough starter note {word}", origin="rules", rule="Assume rye.", always=False
+        )
+        for word in ("one", "two")
+    )
+    written = {side: SOURDOUGH[side] for side in ("positives", "negatives")}
+    server.script = [
+        lambda body: Fault(end="hang") if catalog.get_draft(runtime, first.id).written else written
+    ]
+    async with open_app(runtime, tab="inbox") as user:
+        await user.press("w", wait=False)
+        await user.until(server.hanging.is_set)
+        await user.press("escape")
+    done = catalog.get_draft(runtime, first.id)
+    assert (done.written, catalog.get_draft(runtime, second.id).written) == (True, False)
+
+    server.script = [written]
+    async with open_app(runtime, tab="inbox") as user:
+        await user.press("w")
+        assert "2 ready" in user.text
+    assert catalog.get_draft(runtime, first.id).updated == done.updated
+
+
+async def test_the_audit_trail_is_filtered_and_exported(runtime, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    packs.import_pack(
+        runtime, write_pack(tmp_path, always("brief"), always("kind", "Be kind.")), cause="test"
+    )
+    catalog.set_paused(runtime, "brief", True, cause="=sum(1)")
+    async with open_app(runtime, size=SMALL, tab="audit") as user:
+        assert "import test kind" in user.text
+        await user.press("slash")
+        await user.type("brief")
+        assert "kind" not in user.boxed("Table")
+        await user.press("enter", "e", "enter")
+        assert "Wrote 2 events" in user.toasts
+        await user.press("e", "enter")
+        assert "exists already" in user.boxed("#problem")
+        await user.press("ctrl+u")
+        await user.type("audit.csv")
+        await user.press("enter")
+    events = [json.loads(line) for line in (tmp_path / "morrow-audit.jsonl").read_text().splitlines()]
+    assert [(event["action"], event["subject"]) for event in events] == [
+        ("import", "brief"),
+        ("pause", "brief"),
+    ]
+    rows = csv.DictReader((tmp_path / "audit.csv").read_text().splitlines())
+    assert [row["cause"] for row in rows] == ["test", "'=sum(1)"]

@@ -1,0 +1,74 @@
+"""The list of lessons: searching, editing, revisions and warnings."""
+
+from contextlib import closing
+
+from morrow_tui.service import catalog, packs, selecting
+from morrow_tui.service.runtime import Runtime
+from tests.support.commands import run
+from tests.support.packs import EXAMPLES, write_pack
+from tests.tui.driving import SMALL, open_app
+
+
+async def test_records_search_and_a_pause_by_another_process(taught):
+    for _ in range(2):
+        selecting.select(taught, "Greet me, would you?", source="proxy")
+    report = catalog.gate_reports(taught)["greeting"]
+    async with open_app(taught, size=SMALL, tab="lessons") as user:
+        right = len(report.held_out) - len(report.held_out_errors)
+        assert f"● live greeting 2 just now {right}/{len(report.held_out)}" in user.text
+        assert "6 lessons · 5 never fired" in user.text
+        await user.press("slash")
+        await user.type("never fired")
+        assert "greeting" not in user.boxed("Table")
+        assert "pnpm" in user.boxed("Table")
+        await user.press("escape")
+        with closing(Runtime()) as other:
+            catalog.set_paused(other, "pnpm", True, cause="command line")
+        await user.sees("‖ paused pnpm")
+
+
+async def test_overlapping_lessons_are_pointed_out(taught, tmp_path):
+    twin = EXAMPLES["grams"] | {"id": "no-nuts", "rule": "Leave nuts out of recipes."}
+    packs.import_pack(taught, write_pack(tmp_path, twin), cause="test")
+    async with open_app(taught, tab="lessons") as user:
+        assert "1 pair overlaps" in user.text
+        await user.click("no-nuts")
+        assert "Fires on the same examples as grams" in user.boxed("#detail")
+
+
+async def test_an_edit_goes_through_the_gates_and_can_be_rolled_back(taught):
+    async with open_app(taught, size=SMALL, tab="lessons") as user:
+        await user.click("pnpm", times=2)
+        assert catalog.list_drafts(taught) == [], "looking makes no draft"
+        await user.press("e", "ctrl+u")
+        await user.type("Use bun.")
+        await user.press("enter")
+        assert catalog.get_lesson(taught, "pnpm").rule == "Use pnpm, not npm."
+        await user.press("a")
+        assert catalog.get_lesson(taught, "pnpm").rule == "Use bun."
+
+        await user.press("3", "h")
+        assert "- rule: Use pnpm, not npm. + rule: Use bun." in user.boxed("Panel")
+        await user.press("down", "r")
+        assert "revision 3" in user.toasts
+        assert "Use pnpm, not npm." in user.text
+
+
+async def test_pause_and_erase_warn_while_a_rule_file_still_holds_the_rule(runtime, tmp_path):
+    (project := tmp_path / "project").mkdir()
+    (project / "CLAUDE.md").write_text("- Always answer in British English.\n")
+    run("rules", "import", str(project / "CLAUDE.md"), "--yes")
+    async with open_app(runtime, workspace=str(project), tab="inbox") as user:
+        await user.press("A", "3", "p")
+        assert "CLAUDE.md" in user.toasts
+        await user.press("x")
+        assert "CLAUDE.md" in user.boxed("Panel").replace(" ", "")
+
+
+async def test_a_lesson_can_be_tried_on_the_chat_model(taught, server):
+    server.script = ["Good day, Captain Maple."]
+    async with open_app(taught, tab="lessons") as user:
+        await user.click("greeting")
+        await user.press("o")
+        assert "Does my model obey greeting?" in user.text
+        assert "Good day, Captain Maple." in user.text

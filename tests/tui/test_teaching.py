@@ -1,0 +1,191 @@
+"""From a correction to a live lesson, by keyboard."""
+
+import json
+import os
+
+from morrow_tui.common.settings import load_settings
+from morrow_tui.service import catalog, drafting, selecting
+from morrow_tui.store.records import Example
+from tests.support.commands import files_holding
+from tests.support.fake_models import Fault
+from tests.support.packs import SOURDOUGH
+from tests.tui.driving import SMALL, open_app
+
+RECIPES = "when I ask for a recipe, give the quantities in ounces"
+REWRITE = {"rule": "Assume rye flour.", "when": "tending a sourdough starter", "always": False}
+WRITTEN = {side: SOURDOUGH[side] for side in ("positives", "negatives")}
+
+
+def only_draft(runtime):
+    (draft,) = catalog.list_drafts(runtime, None)
+    return draft
+
+
+def sourdough_draft(runtime):
+    examples = [Example(text, side == "positives") for side, texts in WRITTEN.items() for text in texts]
+    return drafting.create_draft(
+        runtime, SOURDOUGH["correction"], origin="app", examples=examples, written=True
+    )
+
+
+async def test_a_first_run_teaches_pauses_and_erases_with_no_model(runtime, home, monkeypatch):
+    monkeypatch.setenv("PATH", os.devnull)
+    async with open_app(runtime, size=SMALL) as user:
+        assert "Correct your assistant once" in user.text
+        await user.press("enter")
+        assert "correction is empty" in user.toasts
+
+        await user.type(RECIPES)
+        await user.press("enter")
+        assert "Who writes the examples?" in user.text
+        await user.press("enter")
+        draft = only_draft(runtime)
+        assert load_settings().writer == "bank"
+        assert f"bank: {draft.situations[0]}" in user.text
+        assert draft.lesson.examples[0].text[:30] in user.text
+
+        await user.press("a")
+        assert f"{draft.id} is live" in user.text
+        assert "Separation gate: every training example" in user.text
+
+        await user.press("t")
+        await user.type(prompt := draft.lesson.examples[0].text)
+        assert "● fires" in user.row_with(draft.id[:12])
+        assert RECIPES in user.boxed("#injected")
+
+        await user.press("escape", "p")
+        assert selecting.select(runtime, prompt).selected == []
+        assert "paused" in user.row_with(draft.id[:12])
+        await user.press("p")
+        assert selecting.select(runtime, prompt).selected == [draft.id]
+
+        await user.press("x", "enter", "escape")
+        assert [entry.id for entry in catalog.list_lessons(runtime)] == [draft.id]
+        await user.press("x", "y")
+        assert "No lessons yet" in user.text
+        await user.press("1")
+        assert "Correct your assistant once" in user.text
+    assert files_holding(home, "quantities in ounces") == []
+
+
+async def test_examples_stream_in_and_escape_keeps_those_that_came(runtime, server):
+    unfinished = json.dumps({"positives": WRITTEN["positives"][:3]})[:-2] + ', "'
+    server.script = [REWRITE, Fault(unfinished, end="hang"), WRITTEN]
+    async with open_app(runtime) as user:
+        await user.type("for sourdough starters assume rye flour")
+        await user.press("enter", wait=False)
+        await user.sees(WRITTEN["positives"][2])
+        await user.sees("Writing examples with openai:fake-70b")
+        assert "Assume rye flour." in user.text
+        await user.press("a", wait=False)
+        await user.until(lambda: "still being written" in user.toasts)
+
+        await user.press("escape")
+        assert server.client_left.wait(20)
+        assert len(only_draft(runtime).lesson.examples) == 3
+        await user.click("Go on writing")
+        assert WRITTEN["negatives"][1] in user.text
+        assert only_draft(runtime).written
+
+
+async def test_a_failing_writer_says_why_and_another_can_take_over(runtime, server):
+    server.script = [Fault(status=401, message="bad key")]
+    async with open_app(runtime, size=SMALL) as user:
+        await user.type(RECIPES)
+        await user.press("enter")
+        assert "✗" in user.boxed("#findings")
+        assert "key" in user.boxed("#findings")
+        await user.press("ctrl+o")
+        await user.type("bank")
+        await user.press("enter", "m")
+        assert only_draft(runtime).situations
+        assert "✗" not in user.boxed("#findings")
+
+
+async def test_every_edit_is_saved_and_the_draft_is_back_after_a_quit(runtime, bank):
+    first, second, third = sourdough_draft(runtime).lesson.examples[:3]
+    async with open_app(runtime) as user:
+        await user.press("escape", "d", "p", "enter", "ctrl+u")
+        await user.type("My levain smells odd")
+        await user.press("enter", "down", "f", "minus")
+        await user.type("Starter homes in Leeds")
+        await user.press("enter", "e", "ctrl+u", "enter")
+        assert "The rule is empty" in user.text
+        await user.type("Assume spelt.")
+        await user.press("enter", "g")
+        await user.type("bread/*.md\nstarter.log")
+        await user.press("tab")
+        await user.type("feed --now")
+        await user.press("enter", "ctrl+q")
+
+    lesson = only_draft(runtime).lesson
+    assert (lesson.rule, lesson.globs, lesson.commands) == (
+        "Assume spelt.",
+        ("bread/*.md", "starter.log"),
+        ("feed --now",),
+    )
+    assert lesson.examples[:2] == (
+        Example("My levain smells odd", True, pinned=True),
+        Example(third.text, False),
+    )
+    assert lesson.examples[-1] == Example("Starter homes in Leeds", False)
+    assert not {first.text, second.text} & {example.text for example in lesson.examples}
+    async with open_app(runtime, size=SMALL) as user:
+        assert "Assume spelt." in user.text
+        await user.press("d", "a")
+        assert only_draft(runtime).lesson == lesson, "letters typed at once belong to a new correction"
+        await user.press("escape", "x", "y")
+        assert catalog.list_drafts(runtime) == []
+
+
+async def test_situations_can_be_swapped(runtime, bank):
+    async with open_app(runtime, size=SMALL) as user:
+        await user.type(RECIPES)
+        await user.press("enter")
+        before = only_draft(runtime).situations
+        await user.press("s", *["enter", "down"] * len(before))
+        await user.type("dockerfile")
+        await user.press("enter", "escape")
+        draft = only_draft(runtime)
+        (chosen,) = draft.situations
+        assert "docker" in chosen
+        assert {example.source for example in draft.lesson.examples} == {f"bank:{chosen}"}
+        assert "do not seem to be about this rule" in user.boxed("#findings")
+
+
+async def test_a_correction_without_a_trigger_is_always_on_until_flipped(runtime, bank):
+    async with open_app(runtime, size=SMALL) as user:
+        await user.type("be brief")
+        await user.press("enter")
+        assert "goes with every prompt" in user.text
+        await user.press("w")
+        assert not only_draft(runtime).lesson.always
+        await user.press("w", "a")
+        assert selecting.select(runtime, "Anything at all").selected == ["brief"]
+
+
+async def test_a_clash_and_the_prompts_it_would_take_are_shown_and_it_can_replace(taught, bank):
+    for prompt in ("Give me a recipe for leek soup", "What is the capital of Namibia?"):
+        selecting.select(taught, prompt, source="proxy")
+    async with open_app(taught) as user:
+        await user.type("when I ask for a recipe, give recipe quantities in cups, never grams")
+        await user.press("enter")
+        findings = user.boxed("#findings")
+        assert "Give recipe quantities in grams, never cups." in findings
+        assert "1 of 2 recent prompts: Give me a recipe for leek soup" in findings
+        await user.click("Replace the old one")
+        assert "grams is live, as revision 2" in user.text
+    assert "never grams" in catalog.get_lesson(taught, "grams").rule
+    assert catalog.list_drafts(taught) == []
+
+
+async def test_a_lesson_taught_in_a_workspace_stays_there_unless_moved(runtime, bank):
+    async with open_app(runtime) as user:
+        await user.press("ctrl+g")
+        await user.type("kitchen")
+        await user.press("enter")
+        await user.type("be brief")
+        await user.press("enter")
+        assert only_draft(runtime).lesson.workspace == "kitchen"
+        await user.press("g", "tab", "tab", "ctrl+u", "enter")
+        assert only_draft(runtime).lesson.workspace == ""
