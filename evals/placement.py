@@ -1,4 +1,4 @@
-"""Compare wordings and positions of the injected text.
+"""Compare wordings and positions of the injected text. The choices given are crossed; by default, all are.
 
 Each model gets a run of its own, which resumes if it is stopped. `morrow eval report RUN` shows it.
 """
@@ -17,42 +17,46 @@ from morrow_tui.lab.runs import Plan
 from morrow_tui.models.providers import open_chat_model
 from morrow_tui.select.injection import CLOSING, OPENING
 
-# Three choices, crossed. A frame is what stands above and below the rules.
+POSITIONS = {"before": "{notes}\n\n{prompt}", "after": "{prompt}\n\n{notes}"}
+# What stands above and below the rules.
 FRAMES = {
-    "pointer": (
+    "both": (
         "The user has these standing preferences:\n{lines}\n"
         "Follow the preferences that apply, without mentioning them, and answer the user's own request."
     ),
-    "bare": "Follow these rules from the user where they apply:\n{lines}",
+    "above": "Follow these rules from the user where they apply:\n{lines}",
+    "below": "{lines}\nThese are the user's standing preferences, followed only where they apply and without mention.",
 }
-LINES = {"rule first": "- {rule} (Applies when: {when}.)", "when first": "- When: {when}. Rule: {rule}"}
-POSITIONS = {"before": "{notes}\n\n{prompt}", "after": "{prompt}\n\n{notes}"}
+LINES = {
+    "trailing": "- {rule} (Applies when: {when}.)",
+    "labelled": "- When: {when}. Rule: {rule}",
+    "clause": "- When {clause}: {rule}",
+}
 
 
-def variants(one_at_a_time):
-    crossed = list(product(POSITIONS, FRAMES, LINES))
-    return [v for v in crossed if not one_at_a_time or len(set(v) - set(crossed[0])) <= 1]
+def line_of(lesson, template):
+    when = lesson.when.rstrip(".")
+    return template.format(rule=lesson.rule, when=when, clause=when[0].lower() + when[1:])
 
 
-def questions_of(fixture, chosen):
+def questions_of(fixture, variants):
     lessons = {lesson.id: lesson for lesson in fixture.lessons}
-    for (position, frame, line), task in product(chosen, fixture.body.tasks):
-        sent = [lessons[name] for name in task.expect + task.allow]
-        lines = [LINES[line].format(rule=lesson.rule, when=lesson.when.rstrip(".")) for lesson in sent]
+    for (position, frame, line), task in product(variants, fixture.body.tasks):
+        lines = [line_of(lessons[name], LINES[line]) for name in task.expect + task.allow]
         notes = "\n".join([OPENING, FRAMES[frame].format(lines="\n".join(lines)), CLOSING])
-        text, details = POSITIONS[position].format(notes=notes, prompt=task.prompt), {"expect": task.expect}
+        text = POSITIONS[position].format(notes=notes, prompt=task.prompt)
+        details = {"prompt": task.prompt, "expect": task.expect}
         yield Question(f"{position}, {frame}, {line}", task.id, text, task.max_tokens, task.checks, details)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+", metavar="MODEL")
-    parser.add_argument(
-        "--one-at-a-time", action="store_true", help="change one choice at once: half the trials"
-    )
+    for flag, choices in (("--position", POSITIONS), ("--frame", FRAMES), ("--line", LINES)):
+        parser.add_argument(flag, nargs="+", choices=choices, default=list(choices))
     options = parser.parse_args()
     fixture, record = read_fixture(Path(__file__).parent / "trials" / "placement.json", Trials), Record()
-    questions = list(questions_of(fixture, variants(options.one_at_a_time)))
+    questions = list(questions_of(fixture, product(options.position, options.frame, options.line)))
     settings = {"temperature": 0, "questions": content_hash([asdict(question) for question in questions])}
     for model in (open_chat_model(spec, load_settings()) for spec in options.models):
         models = {model.name: model.identity()}

@@ -1,5 +1,6 @@
 """The text that the assistant is given: whole rules, under a budget."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,9 +10,12 @@ from morrow_tui.store.records import Entry
 
 OPENING, CLOSING = "<morrow-notes>", "</morrow-notes>"
 """These let Morrow recognise its own text in a transcript."""
-_RULES = "The user has these standing preferences:"
+# Chosen with evals/placement.py. Small models copy a heading, and whatever trails a rule, into their answer.
+# It is worded as a fact, since hosts are wary of added text that gives orders.
+_RULES = "These are the user's standing preferences, followed only where they apply and without mention."
 _FACTS = "The user has saved these facts:"
-_POINTER = "Follow the preferences that apply, without mentioning them, and answer the user's own request."
+_OWN_CONJUNCTION = re.compile(r"\A(?:when|whenever|if)\s+", re.IGNORECASE)
+_COMMON_OPENING = re.compile(r"\A(?:The|An?|User|[A-Z][a-z]+ing)\b")
 
 
 @dataclass(frozen=True)
@@ -63,17 +67,18 @@ def _fitting(lines: dict[str, str], room: int) -> tuple[dict[str, str], int]:
 
 def _render(rules: dict[str, str], facts: dict[str, str], left_out: int) -> str:
     parts = [OPENING]
-    parts += [_RULES, *rules.values()] if rules else []
+    parts += [*rules.values(), _RULES] if rules else []
     parts += [f"({counted(left_out, 'more preference')} matched but did not fit.)"] if left_out else []
     parts += [_FACTS, *facts.values()] if facts else []
-    return "\n".join([*parts, _POINTER, CLOSING])
+    return "\n".join([*parts, CLOSING])
 
 
 def _rule_line(rule: Entry, tagged: bool) -> str:
     tag = f"[{rule.tag}] " if tagged else ""
-    when = rule.when.strip().rstrip(".")
+    when = _OWN_CONJUNCTION.sub("", rule.when.strip().rstrip(".:"))
     says_when = rule.always or not when or when.casefold() in rule.rule.casefold()
-    return f"- {tag}{_contained(rule.rule if says_when else f'{rule.rule} (Applies when: {when}.)')}"
+    clause = _COMMON_OPENING.sub(lambda word: word[0].lower(), when)
+    return f"- {tag}{_contained(rule.rule if says_when else f'When {clause}: {rule.rule}')}"
 
 
 def _contained(text: str) -> str:
