@@ -21,9 +21,9 @@ async def test_a_number_opens_the_trials_behind_it(runtime, tmp_path, size):
     async with open_app(runtime, pane=LabPane, size=size) as user:
         assert "1/1 100%" in user.row_with("ordinary") and "Unfinished" in user.text
         await user.click("1/2 50%")
-        assert "answer: 1/2 50%" in user.text and "✓ hello" in user.text
+        assert "answer: 1/2 50%" in user.text and "hello, repetition 1" in user.text
         await user.press("f")
-        assert "✓ hello" not in user.text and "✗ answer lacks “4”" in user.text
+        assert "sum, repetition 1" in user.text and "✗ answer lacks “4”" in user.text
         await user.press("escape", "left", "enter")
         assert "errors: 1" in user.text and "[b]overloaded" in user.text
 

@@ -17,6 +17,7 @@ from morrow_tui.lab.report import Report, report_of
 from morrow_tui.lab.runs import Run
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.dialogs.prompts import Confirm
+from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.lab.chart import ChartView
 from morrow_tui.tui.lab.starting import start_run
 from morrow_tui.tui.lab.trials import TrialsScreen, trials_table
@@ -145,9 +146,11 @@ class LabPane(Pane):
 
     def _load(self) -> None:
         run = self._runs.current
-        self.jobs.run(
-            lambda job: run and report_of(run, self._record.trials(run.id)), self._draw, group="report"
-        )
+
+        def read(job: Job) -> Report | None:
+            return report_of(run, self._record.trials(run.id)) if run else None
+
+        self.jobs.run(read, self._draw, group="report")
 
     def _draw(self, report: Report | None) -> None:
         warnings = [plain(f"! {warning}", WARN) for warning in report.warnings] if report else []
