@@ -63,12 +63,13 @@ def main() -> None:
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--count", type=int, default=10)
     parser.add_argument("--show", action="store_true", help="Print every example.")
+    parser.add_argument("--db", help="Keep the lessons in this store, to go on with --first later.")
     arguments = parser.parse_args()
     pack = read_pack(arguments.pack)[arguments.first :][: arguments.count]
     settings = Settings(writer=arguments.writer)
     with (
         tempfile.TemporaryDirectory() as folder,
-        closing(Runtime(f"{folder}/db", settings=settings)) as runtime,
+        closing(Runtime(arguments.db or f"{folder}/db", settings=settings)) as runtime,
     ):
         runtime.background()
         rows = [teach(runtime, lesson, arguments.show) for lesson in pack]
