@@ -76,7 +76,7 @@ def show_corrections(offered: Sequence[Correction], total: int) -> None:
         repeats = f"  ({correction.times} times)" if correction.times > 1 else ""
         place = f"  [{one_line(correction.workspace)}]" if correction.workspace else ""
         say(f"{number:4}  {one_line(correction.text, 300)}{repeats}{place}")
-    more = f" Shown: the {len(offered)} most repeated or newest." if total > len(offered) else ""
+    more = f" Shown: the {len(offered)} most repeated or likeliest." if total > len(offered) else ""
     warn(f"Found {counted(total, 'new correction')}.{more}")
 
 

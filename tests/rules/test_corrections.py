@@ -1,19 +1,23 @@
 import json
 import zipfile
+from functools import cache
 from pathlib import Path
 
 import pytest
 
+from evals.corrections import flagged, read_replies
+from morrow_tui.common.settings import Settings, save_settings
 from morrow_tui.common.transcripts import Turn
 from morrow_tui.connect.rules import corrections
-from morrow_tui.connect.rules.correction_cues import correction_in
+from morrow_tui.models.encoder import open_encoder
 from morrow_tui.select.injection import compose
 from morrow_tui.service import catalog
 from morrow_tui.store.records import Entry
 from tests.rules.files import chatgpt_chat, claude_chat, claude_line, json_lines, write
 from tests.support.commands import files_holding, run, run_json
+from tests.support.fake_models import FakeModelServer
 
-REPLIES = (Path(__file__).parents[2] / "evals" / "rules" / "chats.txt").read_text().splitlines()
+encoder = cache(lambda: open_encoder(Settings()))
 CHAT = ("Install lodash for the web app", "I ran npm install.", "no, use pnpm not npm")
 
 
@@ -21,9 +25,17 @@ def transcript(name, records):
     return write(Path.home() / ".claude" / "projects" / "-p" / f"{name}.jsonl", json_lines(records))
 
 
-def test_corrections_are_told_from_other_replies():
-    found = [row for row in REPLIES if correction_in(row[2:].replace("\\n", "\n"), answers_assistant=True)]
-    assert found == [row for row in REPLIES if row[0] == "+"]
+def kept_of(*said):
+    turns = [Turn("c", ("user", "assistant")[at % 2], "", text, line=at) for at, text in enumerate(said)]
+    return [correction.text for correction in corrections.corrections_among(turns, encoder)]
+
+
+def test_most_corrections_are_found_and_few_other_replies():
+    labelled = read_replies(Path(__file__).parents[2] / "evals" / "rules" / "chats.txt")
+    found = [labelled[at] for at in flagged([reply for _, reply in labelled])]
+    right = sum(is_correction for is_correction, _ in found)
+    assert right >= 24 and len(found) - right <= 7
+    assert (False, "no worries, carry on") in set(labelled) - set(found)
 
 
 @pytest.mark.parametrize(
@@ -35,12 +47,12 @@ def test_corrections_are_told_from_other_replies():
     ],
 )
 def test_only_the_correcting_sentences_are_kept_as_typed(message, kept):
-    assert correction_in(message, answers_assistant=True) == kept
+    assert kept_of("Hi", "Hello", message) == [kept]
 
 
 def test_an_opening_message_counts_only_if_it_is_meant_to_last():
-    assert not correction_in("Sort this list, don't use recursion", answers_assistant=False)
-    assert correction_in("From now on, don't use recursion", answers_assistant=False)
+    assert not kept_of("Sort this list, don't use recursion")
+    assert kept_of("From now on, don't use recursion")
 
 
 def test_nothing_but_the_persons_own_words_is_offered():
@@ -77,7 +89,8 @@ def test_nothing_is_saved_unless_it_is_picked(terminal, runtime, home):
     transcript("a", claude_chat(*CHAT, "Done.", "Stop saying quibbit"))
     run("rules", "find", stdin="\n")
     assert not home.exists()
-    run("rules", "find", stdin="7\n1\n")
+    number = [found["text"] for found in run_json("rules", "find")].index("use pnpm not npm") + 1
+    run("rules", "find", stdin=f"7\n{number}\n")
     assert [draft.lesson.rule for draft in catalog.list_drafts(runtime)] == ["use pnpm not npm"]
     assert files_holding(home, "quibbit") == []
 
@@ -110,7 +123,24 @@ def test_one_bad_transcript_is_reported_and_the_rest_are_read():
 def test_the_number_kept_in_memory_is_bounded_and_repeats_survive(monkeypatch):
     monkeypatch.setattr(corrections, "MAX_KEPT", 5)
     said = ["Never use tabs"] * 2 + [f"Never use tool{number}" for number in range(40)]
-    found = corrections.corrections_among(
-        Turn("c", "user", "user", text, line=at) for at, text in enumerate(said)
-    )
-    assert (len(found), found[0].text) == (5, "Never use tabs")
+    found = kept_of(*(text for correction in said for text in (correction, "OK")))
+    assert (len(found), found[0]) == (5, "Never use tabs")
+
+
+@pytest.mark.parametrize(
+    "lead", ["Proofread this leaflet.\n\n", "My notes on Kim:\n- ", "She wrote: ", "```\n"]
+)
+def test_pasted_orders_are_not_the_users(lead):
+    assert kept_of("Hi", "Hello", f"{lead}Never use the lift, always take the stairs.") == []
+
+
+def test_chats_are_not_sent_to_a_server_that_is_set_as_the_encoder():
+    transcript("a", claude_chat(*CHAT))
+    with FakeModelServer() as server:
+        save_settings({"encoder": "openai:fake", "openai_base_url": f"{server.url}/v1"})
+        assert len(run_json("rules", "find")) == 1
+        assert server.requests == []
+
+
+def test_an_empty_export_is_an_error_and_not_a_clean_record(tmp_path):
+    assert "holds no messages" in run("rules", "find", write(tmp_path / "a.json", ""), status=1).stderr

@@ -98,7 +98,7 @@ def _latest_leaf(nodes: dict[str, Json]) -> str | None:
 
 
 def _shown_message(message: Json) -> Json | None:
-    content, role = as_object(message.get("content")), as_object(message.get("author")).get("role")
+    content, role = as_object(message.get("content")), _role_label(message).lower()
     if (
         role not in ("user", "assistant")
         or message.get("recipient") not in (None, "all")

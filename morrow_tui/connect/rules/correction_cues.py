@@ -1,29 +1,18 @@
-"""Telling a correction that is worth keeping from the rest of what people type to an assistant."""
+"""The English phrases that mark a correction, and the sentences that they pick out of a paragraph."""
 
 import re
+from typing import NamedTuple
 
 from morrow_tui.connect.rules import phrasing
-from morrow_tui.select.injection import without_injections
 
-_MAX_MESSAGE = 20_000
-_MAX_PARAGRAPH = 600
+_MAX_UNCUED = 240
 _MAX_SENTENCES = 3
-_PASTED = re.compile(
-    r"```.*?(?:```|\Z)|\"\"\".*?(?:\"\"\"|\Z)|<([a-z][\w-]{1,40})[^<>\n]{0,200}>.*?(?:</\1>|\Z)", re.S
-)
-_NOT_TYPED = re.compile(
-    r"\s*[>$#|{}\[]|\s{4}|\t|.*[;{}]$|\w*(?:Error|Warning|error|warning|WARN|ERR)\b.{0,20}:"
-)
-_HANDS_OVER = re.compile(
-    r"\b(?:this|these|following|below|here(?:'s| is)|says|said|wrote|translate|summari[sz]e|proofread|output|got)\b"
-    r"[^.!?:]{0,60}:(?:\s|$)",
-    re.I,
-)
 _QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"|“[^”]*”|(?<!\w)'[^']*'(?!\w)")
 _SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?=\S)|(?<=e\.g)\.)+[.!?]*")
 
 _REBUKE = re.compile(
-    r"(?:(?:no+|nope|nah|wrong|ugh+|argh|wait|stop|hey|again|actually|not (?:like )?that|that's (?:wrong|not right))"
+    r"(?:(?:no+|nope|nah|wrong(?: again)?|ugh+|argh|wait|stop|hey|again|actually"
+    r"|not (?:like )?that|that's (?:wrong|not right))"
     r"(?:\s*[,.!:;–—-]+\s*|\s+(?=no\b|use |don't |we |i )))+"
 )
 _LASTING = re.compile(
@@ -70,38 +59,55 @@ _QUESTION = re.compile(
 )
 
 
-def correction_in(message: str, *, answers_assistant: bool) -> str:
-    """The sentences that correct the assistant, as typed. Empty if there are none."""
-    text = without_injections(message).strip()
-    if text[:7].lower() == "morrow:":
-        return text[7:].strip()[:_MAX_PARAGRAPH]
-    for paragraph in _own_paragraphs(text[:_MAX_MESSAGE]):
-        masked = _QUOTED.sub(lambda quoted: "x" * len(quoted[0]), paragraph.replace("’", "'"))
-        spans = [found.span() for found in _SENTENCE.finditer(masked) if found[0].strip()]
-        said = [masked[start:end].strip().lower() for start, end in spans]
-        rebuked = answers_assistant and bool(
-            _REBUKE.match(lower := masked.lower()) or _TOO_MUCH.search(lower)
-        )
-        signs = {"rebuked": rebuked, "answers_assistant": answers_assistant, "asks": "?" in masked}
-        hits = [at for at, sentence in enumerate(said) if _corrects(sentence, **signs)]
-        if hits:
-            first = hits[0] - (hits[0] > 0 and _needs_the_one_before(said[hits[0]]))
-            last = hits[0] + (hits[0] + 1 < len(said) and _completes(*said[hits[0] : hits[0] + 2]))
-            last = min(max(last, hits[-1]), first + _MAX_SENTENCES - 1)
-            return _without_rebuke(paragraph[spans[first][0] : spans[last][1]].strip())
-    return ""
+class Candidate(NamedTuple):
+    text: str
+    """What would become the draft, as typed."""
+    evidence: str
+    """What to judge it by."""
 
 
-def _own_paragraphs(text: str) -> list[str]:
-    """Without code, logs and quotations, and without whatever follows "here is her mail:"."""
-    typed = "\n".join("" if _NOT_TYPED.match(line) else line for line in _PASTED.sub("\n", text).split("\n"))
-    if handed := _HANDS_OVER.search(typed):
-        is_own_rule = re.search(r"remember|rule|wrong|clear", handed.string[: handed.end()][-80:], re.I)
-        typed = typed if is_own_rule else typed[: handed.end()]
-    paragraphs = [part.strip() for part in typed.split("\n\n") if part.strip()]
-    # In a long message, the middle is mostly pasted.
-    ends = paragraphs if len(paragraphs) <= 3 else [paragraphs[0], paragraphs[-1]]
-    return [paragraph for paragraph in ends if len(paragraph) <= _MAX_PARAGRAPH]
+def candidate_in(paragraph: str, *, answers_assistant: bool, is_whole: bool) -> Candidate | None:
+    """The sentences that a cue marks, or else a short reply whole."""
+    masked = _masked(paragraph)
+    spans = [found.span() for found in _SENTENCE.finditer(masked) if found[0].strip()]
+    said = [masked[start:end].strip().lower() for start, end in spans]
+    if hits := _hits(said, answers_assistant):
+        first = hits[0] - (hits[0] > 0 and _needs_the_one_before(said[hits[0]]))
+        last = hits[0] + (hits[0] + 1 < len(said) and _completes(*said[hits[0] : hits[0] + 2]))
+        last = min(max(last, hits[-1]), first + _MAX_SENTENCES - 1)
+        excerpt = paragraph[spans[first][0] : spans[last][1]].strip()
+        return Candidate(_without_rebuke(excerpt), paragraph if len(said) <= 2 else excerpt)
+    is_short_reply = (
+        is_whole and answers_assistant and len(paragraph) <= _MAX_UNCUED and len(paragraph.split()) > 1
+    )
+    return Candidate(_without_rebuke(paragraph), paragraph) if is_short_reply else None
+
+
+def cues_in(text: str) -> list[str]:
+    """The names of the cues that it holds, as features."""
+    lower = _masked(text).lower()
+    patterns = (_LASTING, _REPEATED, _GENERAL, _BAN, _HOUSE_RULE, _CONTRAST, _THIS_ONCE)
+    found = [
+        *(pattern.search(lower) for pattern in patterns),
+        *(pattern.match(lower) for pattern in (_REBUKE, _QUESTION)),
+        phrasing.is_order(lower),
+        phrasing.is_custom(lower),
+        "?" in lower,
+        _hits([sentence.strip() for sentence in _SENTENCE.findall(lower)], True),
+    ]
+    return [f"<cue {at}>" for at, cue in enumerate(found) if cue]
+
+
+def _masked(text: str) -> str:
+    """Quoted words are not the author's own. The length stays the same."""
+    return _QUOTED.sub(lambda quoted: "x" * len(quoted[0]), text.replace("’", "'"))
+
+
+def _hits(said: list[str], answers_assistant: bool) -> list[int]:
+    whole = " ".join(said)
+    rebuked = answers_assistant and bool(_REBUKE.match(whole) or _TOO_MUCH.search(whole))
+    signs = {"rebuked": rebuked, "answers_assistant": answers_assistant, "asks": "?" in whole}
+    return [at for at, sentence in enumerate(said) if _corrects(sentence, **signs)]
 
 
 def _corrects(sentence: str, *, rebuked: bool, answers_assistant: bool, asks: bool) -> bool:

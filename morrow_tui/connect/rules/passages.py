@@ -149,7 +149,8 @@ def _leads_separate_rules(block: Block) -> bool:
     lead = phrasing.plain(block.text)
     if not items or _are_steps(block, items) or phrasing.is_example_label(block.text):
         return False
-    if _STUB.match(lead):
+    names_a_case = phrasing.opens_with_condition(lead) and "," not in lead and not phrasing.is_order(lead)
+    if _STUB.match(lead) or (names_a_case and lead.endswith(":")):
         return True
     is_lead_in = lead.endswith(":") or (len(lead.split()) <= 5 and not lead.endswith("."))
     is_rule_itself = phrasing.is_plain_order(lead) or (len(lead.split()) > 3 and phrasing.is_order(lead))

@@ -10,7 +10,7 @@ READ_CHARACTERS = 1200
 _MORE_VERBS = """
     access acknowledge add address adhere admit aim alert allow annotate answer apologise apologize apply ask
     assert assume attach avoid await back base batch be begin bias branch break bump cache call cap catch
-    challenge check choose cite clarify clean close co-locate colocate comment commit confirm consider consult
+    challenge check choose cite clarify clean clear close co-locate colocate comment commit confirm consider consult
     convert copy cover create declare default define delete deploy derive describe disable disagree do
     document double-check drop edit emit enable end enforce ensure err escape explain export expose extend
     extract fail favor favour fetch finish fix flag focus follow format generate get give go group guard handle
@@ -19,7 +19,7 @@ _MORE_VERBS = """
     mock modify move name note notify offer omit open optimise optimize order organise organize paginate
     parameterise parameterize pass pause pin place point prefer prefix present preserve prioritise prioritize
     propose protect provide push put quote raise reach read rebase record redact refactor refer reference
-    refrain regenerate register reject rely remember remove rename replace reply report request require resolve
+    refrain regenerate register reject rely remember remove rename replace reply report request require rerun resolve
     respect respond restart retry return reuse review rotate round run sanitise sanitize save say scope search
     send separate set ship show sign skip sort speak specify spell split squash start state stay stick stop store
     strive structure stub suffix suggest summarise summarize surface tag take talk tell test think throw treat
@@ -47,10 +47,13 @@ _DUTY = re.compile(
     r"|(?:is|are) (?:not allowed|required|mandatory|forbidden|banned|prohibited|preferred|off[- ]limits|discouraged)"
     r"|(?:i|we)(?:'d| would)? (?:prefer|want|like|expect|hate|avoid|rather))\b"
 )
+_DESCRIPTION = re.compile(r"^(?:the|it|they|this|these)\b(?:(?!must|should)[^,])*?\b(?:never|always)\b")
+_FLAGGED = re.compile(r"[\s*_>]*(?:[⚠❗🚨✅❌🚫⛔]|(?:remember|important|critical|rule|warning)\**:)", re.I)
 _CUSTOM = re.compile(
     r"\b(?:we (?:use|follow|keep|write|name|put|only)"
     r"|(?:all|every|each|new|any) (?:\S+ ){1,4}(?:needs?|gets?|requires?|uses?|ha(?:s|ve))"
-    r"|go(?:es)? (?:in|into|under|through|to)|belongs?|instead of|rather than|over|only|max(?:imum)?|at (?:most|least)"
+    r"|go(?:es)? (?:in|into|under|through|to)|belongs?|instead of|rather than"
+    r"|^(?:\S+ ){1,2}over|only|max(?:imum)?|at (?:most|least)"
     r"|(?:is|are) (?:named|prefixed|written|stored|kept|formatted|sorted)|\w+[-_]?case|per line|indent\w*"
     r"|requires?|required|needs?|follows?|stays?|(?:starts?|ends?) with)\b|, (?:not|no) "
 )
@@ -88,6 +91,8 @@ def is_plain_order(text: str) -> bool:
 
 def is_order(text: str) -> bool:
     """Whether any of its sentences tells the reader what to do."""
+    if _FLAGGED.match(text):
+        return True
     parts = sentences(text)
     # "Build: `make`" and "Run tests: `pytest`" are captions.
     if len(parts) > 1 and parts[0].endswith(":") and not _PLAIN_ORDER.match(parts[0]):
@@ -98,7 +103,8 @@ def is_order(text: str) -> bool:
 def is_firm(text: str) -> bool:
     """An order that stays one among setup notes, where "Run `make`" only tells how."""
     return any(
-        _DUTY.search(part) or (_PLAIN_ORDER.match(part) and not re.match(r"use `code` (?:to|for)\b", part))
+        _DUTY.search(_DESCRIPTION.sub("", part))
+        or (_PLAIN_ORDER.match(part) and not re.match(r"use `code` (?:to|for)\b", part))
         for part in sentences(text)
     )
 
@@ -110,7 +116,9 @@ def is_custom(text: str) -> bool:
 
 def opens_with_order(sentence: str) -> bool:
     if _CONDITION.match(sentence):
-        if re.search(r" (?:use|run|prefer|ask|please)\b", sentence) and not sentence.startswith("to "):
+        if sentence.startswith("to "):
+            return False  # "To start it, run ..." only tells how.
+        if re.search(r" (?:use|run|prefer|ask|please)\b", sentence):
             return True
         return any(map(_opens_with_verb, sentence.split(", ")[1:]))
     return _opens_with_verb(sentence) or any(map(_PLAIN_ORDER.match, sentence.split(", ")[1:]))
@@ -139,7 +147,7 @@ def is_example_label(text: str) -> bool:
 
 def leans_back(text: str) -> bool:
     """It explains or illustrates what came before, and says nothing alone."""
-    return bool(_LEANS_BACK.match(plain(text))) or is_example_label(text)
+    return text.startswith("(") or bool(_LEANS_BACK.match(plain(text))) or is_example_label(text)
 
 
 def breaks_off(line: str) -> bool:

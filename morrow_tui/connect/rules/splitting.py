@@ -30,8 +30,8 @@ _CONDUCT = re.compile(
     r"|working (?:with|together|style)|how (?:to|we|i) work|about me|collaborat\w+|etiquette|attitude|mindset)\b"
 )
 _REFERENCE = re.compile(
-    r"\b(?:overview|about(?! me)|architecture|structure|layout|director(?:y|ies)|stack|technolog\w+|commands|scripts"
-    r"|set ?up|install\w*|getting started|quick ?start|links|resources|references?|contacts?|glossary"
+    r"\b(?:overview|about(?! me)|architecture|structure|layout|map|director(?:y|ies)|stack|technolog\w+|commands"
+    r"|scripts|set ?up|install\w*|getting started|quick ?start|links|resources|references?|contacts?|glossary"
     r"|history|background|context|status|roadmap|to-?dos?|known issues|features|contents|licen[sc]e|what (?:this|it) is"
     r"|key files|environment variables|introduction|purpose|team|people|troubleshooting|prerequisites)\b"
 )
@@ -112,7 +112,9 @@ def _reads_as_rule(passage: Passage) -> bool | None:
     is_reference = any(_REFERENCE.search(title) for title in titles)
     if is_reference and not re.search(r"\b(?:rules|conventions|guidelines|standards|principles)\b", nearest):
         return any(map(phrasing.is_firm, passage.prose))
-    if any(map(phrasing.is_order, passage.prose)):
+    if any(map(phrasing.is_order, passage.prose)) or (
+        passage.listed and phrasing.opens_with_condition(nearest)
+    ):
         return True
     if _LISTING.match(first) and not re.search(r"\b(?:naming|style|conventions|rules)\b", nearest):
         return False

@@ -57,7 +57,8 @@ _PROGRAM = re.compile(
 _PATH = re.compile(r"`((?:[\w.*-]+/)+[\w.*-]*|\*\.\w+|\.env|[\w-]+(?:\.lock|-lock\.\w+))`")
 _MANNER = re.compile(
     r"\b(?:concise|brief|terse|tone|apolog\w+|flatter\w*|emojis?|preamble|repl(?:y|ies)|answers?|unsure|uncertain"
-    r"|in doubt|ambiguous|unclear|not sure|don't know|honest\w*|push back|disagree|call me|assumptions?|guess)\b"
+    r"|in doubt|ambiguous|unclear|not sure|don't know|honest\w*|push back|disagree|call me|assumptions?|guess"
+    r"|stuck|blocked|(?:every|each|any|a) (?:task|turn|session)|you(?:'re| are) (?:done|wrong|finished))\b"
 )
 
 
