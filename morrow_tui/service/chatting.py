@@ -86,7 +86,7 @@ def compare(
     selection = selecting.select(runtime, bare.prompt, profile=connection.profile, workspace=workspace)
     cosines = inspecting.cosines(runtime, bare.prompt, workspace)
     similar = [(rule, cosines[i]) for i, rule in selection.live.items() if cosines.get(i, 0.0) > SIMILAR]
-    choices = (
+    choices: tuple[list[tuple[Entry, float]], ...] = (
         [],
         sorted(similar, key=lambda pair: -pair[1])[:RETRIEVED],
         [(rule, selection.scores[rule.id]) for rule in selection.rules],

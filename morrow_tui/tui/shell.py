@@ -2,7 +2,7 @@
 
 import threading
 from functools import cached_property
-from typing import ClassVar, cast
+from typing import cast
 
 from rich.traceback import Traceback
 from textual.app import App
@@ -22,8 +22,8 @@ _LONGEST_TOAST = 700
 
 
 class Shell(App[None]):
-    HORIZONTAL_BREAKPOINTS: ClassVar[list[tuple[int, str]] | None] = [(0, "-narrow"), (120, "-wide")]
-    VERTICAL_BREAKPOINTS: ClassVar[list[tuple[int, str]] | None] = [(0, "-short"), (34, "-tall")]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall")]  # noqa: RUF012
 
     def __init__(self, runtime: Runtime, workspace: str = "") -> None:
         super().__init__()

@@ -25,19 +25,19 @@ async def test_pausing_and_erasing_hold_on_the_next_message(taught, server):
         assert RULE in user.boxed("#injected")
         assert f"› {GREET} ● greeting" in user.boxed("#log")
 
-        await user.press("escape", "p", "escape")
+        await user.press("escape", "p", "i")
         await say(user, GREET)
         assert "First reply." in sent(server)
         assert RULE not in sent(server)
         assert "○ no rules Second reply." in user.boxed("#log")
 
-        await user.press("escape", "p", "escape")
+        await user.press("escape", "p", "i")
         await say(user, GREET)
         assert sent(server).count(RULE) == 1
         await user.press("escape", "x", "y")
         assert RULE not in user.text
         assert "1 erased rule" in user.text
-        await user.press("escape")
+        await user.press("i")
         await say(user, GREET)
         assert RULE not in sent(server)
     assert "greeting" not in [entry.id for entry in catalog.list_lessons(taught)]

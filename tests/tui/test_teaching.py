@@ -96,7 +96,7 @@ async def test_a_failing_writer_says_why_and_another_can_take_over(runtime, serv
         assert "✗" in user.boxed("#findings")
         assert "key" in user.boxed("#findings")
         await user.press("ctrl+o")
-        await user.type("bank")
+        await user.type("ban")
         await user.press("enter", "m")
         assert only_draft(runtime).situations
         assert "✗" not in user.boxed("#findings")

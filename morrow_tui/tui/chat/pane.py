@@ -37,17 +37,12 @@ class ChatPane(LessonPane):
     )
     FIRST_FOCUS = "TextField"
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("i", "type", "Type", tooltip="Go to the message box"),
+        *lesson_bindings(in_footer="px"),
         Binding("ctrl+s", "compare", "Side by side", tooltip="Answer with no memory, retrieval and adaptive"),
         Binding("ctrl+r", "choose_model", "Model", tooltip="Choose the model to chat with"),
         Binding("ctrl+l", "clear", "Clear", tooltip="Start a new conversation"),
-        Binding(
-            "escape",
-            "escape",
-            "Stop",
-            show=False,
-            tooltip="Stop the reply, or go between the box and the rules",
-        ),
-        *lesson_bindings(in_footer="px"),
+        Binding("escape", "escape", "Stop/rules", tooltip="Stop the reply, or else go to the rules"),
     ]
 
     def compose(self) -> ComposeResult:
@@ -132,10 +127,11 @@ class ChatPane(LessonPane):
     def action_escape(self) -> None:
         if self.jobs.running("reply"):
             self.jobs.stop("reply")
-        elif self._message.has_focus:
-            (self._rules if self._rules.items else self._log).focus()
         else:
-            self._message.focus()
+            (self._rules if self._rules.items else self._log).focus()
+
+    def action_type(self) -> None:
+        self._message.focus()
 
     def _with_model(self, then: Callable[[str], object]) -> None:
         if self._model:

@@ -61,9 +61,10 @@ class Picker(Dialog[str]):
     def on_input_changed(self) -> None:
         typed = self._filter.value.strip()
         found = [c for c in self._choices if typed.casefold() in f"{c.label} {c.detail}".casefold()]
+        found.sort(key=lambda choice: bool(typed) and choice.value != typed)
         if self._other and typed and all(typed != choice.value for choice in found):
             found.append(Choice(typed, typed, self._other))
-        self._table.show(sorted(found, key=lambda choice: bool(typed) and choice.value != typed), cursor=0)
+        self._table.show(found, cursor=0)
 
     def on_input_submitted(self) -> None:
         self.action_choose()

@@ -38,7 +38,9 @@ class GatingPane(EditingPane):
     @property
     def standing(self) -> Standing | None:
         name = self.lesson_id
-        return self.sheet and Standing(
+        if self.sheet is None:
+            return None
+        return Standing(
             self.sheet, self.review, name in self._writing, name == self._gating, self._problems.get(name, "")
         )
 
@@ -52,14 +54,11 @@ class GatingPane(EditingPane):
         if sheet and sheet.draft and self.lesson_id not in self._writing:
             self._start_review(sheet)
 
-    def stop(self) -> bool:
-        """Whether there was anything to stop."""
-        busy = bool(self._writing or self._gating)
+    def stop(self) -> None:
         self.jobs.stop("write")
         self.jobs.stop("gate")
         self._writing.clear()
         self.reload()
-        return busy
 
     def write(self, draft_id: str, *, more: bool = False) -> None:
         def work(job: Job) -> None:

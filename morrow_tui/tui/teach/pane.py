@@ -124,8 +124,8 @@ class TeachPane(GatingPane):
         if self._correction.has_focus:
             self._pin([])
             (self.view.examples if self.sheet else self._welcome).focus()
-        elif not self.stop():
-            self.action_new()
+        else:
+            self.stop()
 
     def _show(self, lesson_id: str) -> None:
         self._correction.border_subtitle = None

@@ -40,11 +40,12 @@ class TryPane(LessonPane):
         Binding(
             "minus", "feedback(False)", "Should not", key_display="-", tooltip="It should not have fired"
         ),
+        Binding("i", "type", "Type", tooltip="Go to the prompt"),
         *lesson_bindings(in_footer="px"),
         Binding("c", "correct", "Correct", show=False, tooltip="Start a correction from this prompt"),
         Binding("ctrl+r", "switch_profile", "Profile", tooltip="Switch between precise and generous"),
         Binding("ctrl+l", "toggle_cosine", "Cosine", tooltip="Show or hide cosine similarity"),
-        Binding("escape", "switch_focus", "Prompt/scores", tooltip="Go between the prompt and the scores"),
+        Binding("escape", "leave", "Scores", tooltip="Go to the scores"),
     ]
 
     def compose(self) -> ComposeResult:
@@ -103,8 +104,11 @@ class TryPane(LessonPane):
     def on_table_chosen(self) -> None:
         self.action_weights_lesson()
 
-    def action_switch_focus(self) -> None:
-        (self._scores if self._prompt.has_focus else self._prompt).focus()
+    def action_type(self) -> None:
+        self._prompt.focus()
+
+    def action_leave(self) -> None:
+        self._scores.focus()
 
     def action_switch_profile(self) -> None:
         generous = self._attempt.profile == "generous"
