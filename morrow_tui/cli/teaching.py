@@ -76,12 +76,14 @@ def teach(
         examples=examples,
         globs=globs,
         commands=commands,
+        resume=True,
     )
     if asking and not writer and not runtime.settings.writer:
         pick_writer(scope)
     warn(f"Writer: {writer or writing.current_writer(runtime)}")
     try:
-        draft = writing.write_draft(runtime, draft.id, writer=writer, progress=show_progress)
+        if not (draft.written and draft.lesson.examples and writer in ("", draft.writer)):
+            draft = writing.write_draft(runtime, draft.id, writer=writer, progress=show_progress)
         review = reviewing.review(runtime, draft.id)
     except (ModelError, EncoderError) as error:
         retry = _approve_command(scope, draft.id, writer)
@@ -101,6 +103,8 @@ def teach(
         say_outcome(outcomes[0])
     else:
         say(f"{draft.id}: kept as a draft. `{_approve_command(scope, draft.id)}` puts it through the gates.")
+    if not (draft.lesson.always or draft.lesson.texts(positive=True)):
+        warn("Repeat the command with a few `--positive PROMPT`, with `--writer MODEL`, or with `--always`.")
     fail_if_refused(outcomes)
 
 

@@ -67,7 +67,8 @@ def commit(
         plan, space = _plan(runtime, changes, progress, cancel)
         with runtime.store.write() as db:
             if propose(db.conn) == proposed and (plan is None or plan_stands(db.conn, plan, space)):
-                if space and weights.space_key(db.conn) is None:
+                keeps_a_head = plan and any(judged.report.passed for judged in plan.judged.values())
+                if space and keeps_a_head and weights.space_key(db.conn) is None:
                     weights.put_space(db, space)
                 return _apply(db, changes, plan, cause)
     raise StoreError(

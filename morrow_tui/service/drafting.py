@@ -42,8 +42,12 @@ def create_draft(
     globs: Sequence[str] = (),
     commands: Sequence[str] = (),
     written: bool = False,
+    resume: bool = False,
 ) -> Draft:
-    """Save a correction, with no model or encoder. Unless `written`, it waits for `writing.write_draft`."""
+    """Save a correction, with no model or encoder. Unless `written`, it waits for `writing.write_draft`.
+
+    With `resume`, an earlier draft of the same correction is added to instead.
+    """
     from morrow_tui.teach.synthesis import plain_rewrite
 
     correction = checked_text(correction, "correction")
@@ -66,6 +70,10 @@ def create_draft(
             )
         lesson = edits.with_example(lesson, example)
     with runtime.store.write() as db:
+        for earlier in drafts.every(db.conn) if resume else ():
+            same = (earlier.lesson.correction, earlier.lesson.workspace) == (correction, lesson.workspace)
+            if same and not earlier.base_revision:
+                return drafts.put(db, replace(earlier, lesson=_added_to(earlier.lesson, lesson, always)))
         lesson = replace(lesson, id=drafts.free_id(db.conn, _slug(correction)))
         audit.record(db, "draft", origin, lesson.id)
         return drafts.put(db, Draft(lesson, origin, written))
@@ -128,6 +136,18 @@ def drop_misplaced(runtime: Runtime, draft_id: str) -> Draft:
         return replace(draft, lesson=replace(draft.lesson, examples=kept), report=None)
 
     return update_draft(runtime, draft_id, change)
+
+
+def _added_to(earlier: Lesson, later: Lesson, always: bool | None) -> Lesson:
+    for example in later.examples:
+        earlier = edits.with_example(earlier, example)
+    triggered = later.examples or later.globs or later.commands
+    return replace(
+        earlier,
+        always=earlier.always and not triggered if always is None else always,
+        globs=tuple(dict.fromkeys(earlier.globs + later.globs)),
+        commands=tuple(dict.fromkeys(earlier.commands + later.commands)),
+    )
 
 
 def _slug(correction: str) -> str:

@@ -75,9 +75,13 @@ def test_bad_input_is_named_and_saves_nothing(home, arguments, cause):
     assert cause in result.stderr and result.stdout == "" and not home.exists()
 
 
-def test_where_no_situation_fits_it_asks_for_examples():
-    result = run("teach", "zorble the quux before any frobnication of a wug", "--yes", status=1)
-    assert "Add a few prompts" in result.output and list(statuses().values()) == ["draft"]
+def test_where_no_situation_fits_it_asks_for_examples_and_goes_on_with_the_same_draft(runtime):
+    teach = ["teach", "zorble the quux before any frobnication of a wug"]
+    assert "--positive" in run(*teach, "--yes", status=1).stderr
+    assert runtime.snapshot().space is None, "Nothing yet ties the store to an encoder."
+    run(*teach, "--positive", "Frobnicate this wug")
+    lesson = run_json(*teach, "--positive", "My wug needs frobnicating", "--yes")
+    assert statuses() == {lesson["id"]: "live"} and "Frobnicate this wug" in lesson["positives"]
 
 
 @pytest.mark.parametrize("writer", ["ollama:fake:70b", "openai:fake:70b"])
