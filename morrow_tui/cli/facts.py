@@ -53,13 +53,13 @@ def add(scope: Scope, text: str) -> None:
 @pass_scope
 def distil(scope: Scope, transcript: str, model: str | None) -> None:
     """Propose facts from a transcript, a chat export or a folder of them. Run it again to resume."""
-    opened = distilling.configured_model(scope.runtime, model)
+    opened = distilling.configured_model(scope.runtime.settings, model)
     if opened:
         warn(f"Distilling with {opened.name} ({'hosted' if opened.hosted else 'local'}).")
     result = distilling.distil(
         scope.runtime, transcript, opened, workspace=scope.workspace, cause=CAUSE, progress=show_progress
     )
-    for fact in result.new:
+    for fact in result.new.values():
         say(f"{fact.id}  {one_line(fact.text)}")
     for problem in result.skipped:
         warn(f"Skipped: {problem}")
@@ -134,7 +134,7 @@ def recall(scope: Scope, question: str | None, batch_file: str | None, limit: in
 @pass_scope
 def list_facts(scope: Scope, history: bool, as_json: bool) -> None:
     """List facts: those that await approval, then the newest."""
-    states = (*browsing.CURRENT, "superseded") if history else browsing.CURRENT
+    states = browsing.EVER_STATED if history else browsing.CURRENT
     found = browsing.list_facts(scope.runtime, scope.workspace, states)
     if as_json:
         return say_json([_json(fact) for fact in found])

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from morrow_tui.common.text import canonical
 from morrow_tui.facts.owners import owner_of, split_speaker, subject_of
 from morrow_tui.facts.words import content_words, terms
 
@@ -74,6 +75,7 @@ def claim_of(fact: str) -> Claim:
     frame = set(terms(plain)) - _FILLERS - values.keys() | {
         word.lower() for word in _CONTRASTS.findall(plain)
     }
+    frame = frame or ({canonical(text)} if not values else set())
     head, *predicate = re.split(r" (?:is|are)\b", plain, maxsplit=1)
     attribute = frozenset(terms(head) if predicate else ()) - _FILLERS
     negated = bool(NEGATION.search(text))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from morrow_tui.common.text import one_line
+from morrow_tui.facts.owners import standing_alone
 from morrow_tui.models.chat import ChatModel, Message
 
 MAX_FACT_CHARACTERS = 300
@@ -38,6 +39,7 @@ _SAMPLES = (
     ),
 )
 _THOUGHTS = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
+_CAPTION = re.compile(r"^[\w-]+(?: [\w-]+){0,2}: (\S)(?=(?:\S* ){4})")
 _BULLET = re.compile(r"^\s*(?:[-*•|]|\d+[.)])\s+")
 
 
@@ -61,9 +63,13 @@ def propose(model: ChatModel, said: Sequence[str], cancel: threading.Event | Non
     room = 40 + sum(len(text.encode()) for text in said) // 2
     reply = model.complete(prompt(said), max_tokens=room, temperature=0, seed=0, cancel=cancel)
     lines = _THOUGHTS.sub("", reply.text).splitlines()
-    proposals = []
+    proposals: list[Proposal] = []
     for line in lines[:-1] if reply.cut_off else lines:
         text, bar, topic = _BULLET.sub("", line).strip(" |").rpartition("|")
-        if bar and 0 < len(text := one_line(text)) <= MAX_FACT_CHARACTERS:
+        text = standing_alone(
+            _CAPTION.sub(lambda start: start[1].upper(), one_line(text)),
+            proposals[-1].text if proposals else "",
+        )
+        if bar and 0 < len(text) <= MAX_FACT_CHARACTERS:
             proposals.append(Proposal(text, one_line(topic, 40).casefold()))
     return list(dict.fromkeys(proposals))

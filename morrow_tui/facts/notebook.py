@@ -1,5 +1,6 @@
 """The Scribe's choice: which of the user's facts earn a place in a notebook of so many characters."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from morrow_tui.common.text import one_line
@@ -7,11 +8,20 @@ from morrow_tui.facts.claims import claim_of
 from morrow_tui.facts.owners import USER
 from morrow_tui.store.facts import Fact
 
+_PASSING = re.compile(
+    r"(?i)\b(?:today|tonight|yesterday|tomorrow|this (?:morning|evening|week)|must|should|will|could|wants?|needs?"
+    r"|going to|looking for|thinking|just|so|was|were|ha(?:s|ve) been)\b"
+)
+
 
 def choose(current: Sequence[Fact], times_stated: Mapping[int, int], budget: int) -> list[Fact]:
-    """Other people's facts stay out. Then come those with a name or number, said most often, said last."""
-    own = [fact for fact in current if claim_of(fact.text).owner == USER]
-    own.sort(key=lambda fact: (not claim_of(fact.text).values, -times_stated[fact.number], -fact.number))
+    """Other people's facts stay out. Lasting ones come first, then those said most often, then the latest."""
+
+    def worth(fact: Fact) -> tuple[bool, bool, int, int]:
+        is_specific = bool(claim_of(fact.text).values) or times_stated[fact.number] > 1
+        return not _PASSING.search(fact.text), is_specific, times_stated[fact.number], fact.number
+
+    own = sorted((fact for fact in current if claim_of(fact.text).owner == USER), key=worth, reverse=True)
     chosen, room = [], budget + 1
     for fact in own:
         if (size := len(one_line(fact.text)) + 1) <= room:

@@ -30,8 +30,13 @@ _NAMED = re.compile(rf"\b({_NAME})(?:['’]s\b| (?:has|had|is|was|[a-z]+[^s\W]s)
 _IS_NAMED = re.compile(rf"(?:['’]s name)? (?:is|are|was)(?: now)?(?: called| named)? {_NAME}")
 _OPENING = re.compile(r"(?i)(?:(?:and|but|so|also|now|oh|well|actually|currently|these days|anyway)\b,? )*")
 _NOUN_PHRASE = re.compile(
-    rf"(?i:the |an? )?({_NAME}(?= [a-z]+s\b|['’]s)|\S+(?: \S+){{0,4}}?)"
-    r"(?=['’]s\b|,| (?:is|are|was|were|has|have|had|will|must|can|do|does|[a-z]+ed|[a-z]+[^s\W]s)\b)"
+    rf"(?i:the |an? )?({_NAME}(?= [a-z]+s\b|['’]s)|\S+?(?: \S+?){{0,4}}?)"
+    r"(?=['’]s\b|, | (?:is|are|was|were|has|have|had|will|must|can|do|does|[a-z]+ed|[a-z]+[^s\W]s)\b)"
+)
+_OPENING_PRONOUN = re.compile(r"(?:It|He|She|They|(?P<possessive>Its|His|Her|Their))(?=[ '’])")
+_OBJECT = re.compile(
+    r"(?:\b(?:has|have|got|bought|adopted) an?|^(?:I|We) \w+ (?:with|an?|the)) "
+    rf"((?:(?!(?:{'|'.join(STOP_WORDS | {'named', 'called'})})\b)[\w-]+ ?)+)"
 )
 
 
@@ -75,16 +80,32 @@ def owner_of(text: str) -> str:
     return speaker if bare.startswith(("The ", "All ", "It ")) or not subject else subject.casefold()
 
 
-def keeps_owner(fact: str, said: str) -> bool:
-    """Whether a fact stays with whoever was last mentioned in `said`, its source up to the fact's last word."""
+def keeps_owner(fact: str, earlier: str, clause: str) -> bool:
+    """Whether a fact stays with whoever was last mentioned in its clause, or in the words before that."""
+    if not in_first_person(fact) and not (_THIRD_PERSON.search(clause) or _OPENING_PRONOUN.match(clause)):
+        earlier = ""
+    said, own_terms = f"{earlier} {clause}".strip(), set(terms(fact))
     mine = max((match.start() for match in _FIRST_PERSON.finditer(said)), default=-1)
-    others = [(start, words) for start, words in _others(said) if start >= mine]
-    own_terms = set(terms(fact))
-    if others:
-        return any(words & own_terms for _, words in others)
+    others = [words for start, words in _others(said) if start >= mine]
+    if owner_of(fact) != USER:
+        return not others or any(words & own_terms for words in others)
     # "I have a dog. He is called Rex" is mine, but "I met them. Their dog is called Rex" is not.
     theirs = any(match[0].lower().startswith("their") for match in _THIRD_PERSON.finditer(said, max(mine, 0)))
-    return not (theirs and owner_of(fact) == USER)
+    return not theirs and all(words & own_terms for words in others)
+
+
+def standing_alone(fact: str, before: str) -> str:
+    """A fact that opens with a pronoun takes its subject from the fact before it. Empty if that gives none."""
+    if not (pronoun := _OPENING_PRONOUN.match(fact)):
+        return fact
+    thing, subject = _OBJECT.search(before), _NOUN_PHRASE.match(before)
+    if thing:
+        noun = f"{'My' if before.startswith('I ') else 'The'} {thing[1].strip()}"
+    elif subject and not before.startswith(("I ", "I'", "We ", "We'")):
+        noun = subject[0]
+    else:
+        return ""
+    return noun + ("'s" if pronoun["possessive"] else "") + fact[pronoun.end() :]
 
 
 def _others(text: str) -> list[tuple[int, set[str]]]:

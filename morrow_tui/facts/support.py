@@ -3,50 +3,79 @@
 import re
 
 from morrow_tui.facts.claims import NEGATION, claim_of, values_in
-from morrow_tui.facts.owners import keeps_owner
+from morrow_tui.facts.owners import in_first_person, keeps_owner
 from morrow_tui.facts.words import sentences, terms
 
-_SHARE_IN_SOURCE = 0.6
+_SHARE_IN_SOURCE, _ROOT = 0.6, 5
 _CLAUSE_END = re.compile(r"[,;:] | (?=(?:but|and|so|because|while|whereas)\b)")
-_NOT_STATED = re.compile(
+_SUPPOSED = re.compile(
     r"(?i)\b(?:if|imagine|suppose|pretend|wish|hope|maybe|perhaps|might|would|what if|thinking (?:of|about))\b"
 )
-_ASKS = re.compile(r"(?i)(?:do|does|did|is|are|am|can|could|should|what|which|who|when|where|why|how)\b")
+_ASKS = re.compile(
+    r"(?i)(?:(?:so|and|but) )?(?:any|do|does|did|is|are|am|can|could|should|what|which|who|when|where|why|how)\b"
+)
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 
 
 def statements(turn: str) -> list[str]:
-    """The sentences that can state a fact: no code and no quoted mail."""
-    return [part for part in sentences(_CODE.sub("\n", turn)) if terms(part) and not part.startswith(">")]
+    """The sentences that can state a fact: no greeting, question, code, quoted mail or command to Morrow."""
+    return [
+        sentence
+        for sentence in sentences(_CODE.sub("\n", turn))
+        if len(terms(sentence)) > (0 if _has_subject(sentence) else 1)
+        and not sentence.lower().startswith((">", "morrow:"))
+        and _stated_part(sentence)
+    ]
+
+
+def stated(turn: str) -> str:
+    """What a model is shown. A small one that sees a question finds no facts around it."""
+    return " ".join(map(_stated_part, statements(turn)))
 
 
 def supporting_sentence(fact: str, turn: str) -> str | None:
     """The sentence of the turn that states the fact, with its values, its owner and its "not"."""
-    said, claimed = statements(turn), set(terms(fact))
-    in_turn = {term for sentence in said for term in terms(sentence)}
-    values = values_in(fact).keys()
-    if not claimed & in_turn or not values <= in_turn:
-        return None
-    # The same meaning in the claim's plainer words counts too: "I live in Lima" for "I moved to Lima".
-    reworded = claim_of(fact).frame & {term for sentence in said for term in claim_of(sentence).frame}
-    if len(claimed & (in_turn | reworded)) < _SHARE_IN_SOURCE * len(claimed) and not (
-        values and len(claimed) <= 3
-    ):
+    said, claimed, values = statements(turn), set(terms(fact)), values_in(fact).keys()
+    if not statements(fact) or not _has_the_words(fact, said):
         return None
     clauses = [(at, part) for at, sentence in enumerate(said) for part in _CLAUSE_END.split(sentence)]
 
-    def overlap(position: int) -> int:
-        own = set(terms(f" {clauses[position][1]}"))
+    def overlap(clause: tuple[int, str]) -> int:
+        own = set(terms(f" {clause[1]}"))
         return len(own & claimed) + 2 * len(own & values)
 
-    position = max(range(len(clauses)), key=overlap)
-    at, clause = clauses[position]
+    at, clause = max(clauses, key=overlap)
     sentence = said[at]
-    before = sentence[: sentence.index(clause) + len(clause)]
-    asks = sentence.endswith(("?", "？")) and (before == sentence or _ASKS.match(clause))
-    if asks or _NOT_STATED.search(before) or _denies(clause, claimed) != bool(NEGATION.search(fact)):
+    before = sentence[: sentence.index(clause)]
+    if clause not in _stated_part(sentence) or _SUPPOSED.search(before + clause):
         return None
-    return sentence if keeps_owner(fact, " ".join([*said[:at], before])) else None
+    if _denies(clause, claimed) != bool(NEGATION.search(fact)):
+        return None
+    return sentence if keeps_owner(fact, " ".join([*said[:at], before]), clause) else None
+
+
+def _has_subject(sentence: str) -> bool:
+    return in_first_person(sentence) or sentence.startswith(("He ", "She ", "It ", "They "))
+
+
+def _stated_part(sentence: str) -> str:
+    """In "I am allergic to nuts, so what can I bake?", the clause before the question."""
+    if not sentence.endswith(("?", "？")):
+        return sentence
+    ends = [end.start() for end in _CLAUSE_END.finditer(sentence) if _ASKS.match(sentence, end.end())]
+    return f"{sentence[: ends[0]]}." if ends and not _ASKS.match(sentence) else ""
+
+
+def _has_the_words(fact: str, said: list[str]) -> bool:
+    """Every name and number, most other words, and in a fact without names its last word, which is its value."""
+    claimed, values = terms(fact), values_in(fact).keys()
+    # A claim's plainer words count too: "I live in Lima" for "I moved to Lima".
+    source = {term for sentence in said for term in (*terms(sentence), *claim_of(sentence).frame)}
+    roots = {term[:_ROOT] for term in source}
+    found = [term[:_ROOT] in roots for term in claimed]
+    if values:
+        return values <= source and (sum(found) >= _SHARE_IN_SOURCE * len(found) or len(found) <= 3)
+    return found[-1] and sum(found) >= _SHARE_IN_SOURCE * len(found)
 
 
 def _denies(clause: str, claimed: set[str]) -> bool:

@@ -170,12 +170,9 @@ class Morrow:
         """The newly proposed facts. `model` is a spec such as `ollama:llama3.2`; by default, the writer."""
         from morrow_tui.service.facts.distilling import configured_model, distil
 
-        opened = configured_model(self._runtime, model)
-        return [
-            *map(
-                _fact, distil(self._runtime, transcript, opened, workspace=self._workspace, cause=_CAUSE).new
-            )
-        ]
+        opened = configured_model(self._runtime.settings, model)
+        result = distil(self._runtime, transcript, opened, workspace=self._workspace, cause=_CAUSE)
+        return [*map(_fact, result.new.values())]
 
     def recall(self, question: str, *, limit: int = 5, approved_only: bool = True) -> list[Fact]:
         """Best first, and empty to abstain. Without `approved_only`, also proposed facts and source turns."""

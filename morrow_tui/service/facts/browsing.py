@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from morrow_tui.common.errors import InputError, NotFoundError
@@ -15,7 +16,22 @@ from morrow_tui.store.facts import Fact, State
 from morrow_tui.store.records import GLOBAL
 
 CURRENT: tuple[State, ...] = ("proposed", "approved")
-_NOTEBOOK_CANDIDATES = 2000
+EVER_STATED: tuple[State, ...] = (*CURRENT, "superseded")
+_NOTEBOOK_CANDIDATES, _LISTED_ROWS, _RECALLED_ROWS = 500, 2000, 30
+
+
+@dataclass(frozen=True)
+class Row:
+    fact: Fact
+    score: float | None = None
+
+
+@dataclass(frozen=True)
+class Listing:
+    question: str
+    rows: list[Row]
+    counts: dict[str, int]
+    notebook: str
 
 
 @dataclass(frozen=True)
@@ -72,16 +88,21 @@ def list_facts(
         return facts.listed(connection, in_sight(connection, workspace), states, limit)
 
 
-def counts(runtime: Runtime, workspace: str = GLOBAL) -> dict[str, int]:
+def listing(runtime: Runtime, question: str, workspace: str, history: bool) -> Listing:
+    """What recall finds for a question, or without one the first facts of the list."""
+    recalled = []
+    if question := question.strip():
+        recalled = recall(runtime, question, workspace=workspace, limit=_RECALLED_ROWS)
     with runtime.store.read() as connection:
-        return facts.counts(connection, in_sight(connection, workspace))
-
-
-def search(runtime: Runtime, question: str, workspace: str, limit: int) -> list[tuple[Fact, float]]:
-    """What recall finds, as whole records."""
-    recalled = recall(runtime, question, workspace=workspace, limit=limit)
-    with runtime.store.read() as connection:
-        return [(find(connection, found.id, workspace), found.score) for found in recalled]
+        places, rows = in_sight(connection, workspace), list[Row]()
+        for found in recalled:
+            with suppress(NotFoundError):  # Erased since it was recalled.
+                rows.append(Row(find(connection, found.id, workspace), found.score))
+        if not question:
+            states = EVER_STATED if history else CURRENT
+            rows = [Row(fact) for fact in facts.listed(connection, places, states, _LISTED_ROWS)]
+        counts = facts.counts(connection, places)
+    return Listing(question, rows, counts, notebook(runtime, workspace))
 
 
 def details(runtime: Runtime, fact_id: str, workspace: str = GLOBAL) -> Details:

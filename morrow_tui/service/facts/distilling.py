@@ -4,23 +4,26 @@ import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import CancelledError, ModelError
 from morrow_tui.common.files import source_name
 from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
+from morrow_tui.common.settings import Settings
 from morrow_tui.common.text import counted, storable
 from morrow_tui.common.transcripts import Turn, read_turns
 from morrow_tui.facts.claims import claim_of
-from morrow_tui.facts.extraction import propose
+from morrow_tui.facts.extraction import Proposal, propose
 from morrow_tui.facts.owners import in_first_person, subject_of
-from morrow_tui.facts.support import statements, supporting_sentence
+from morrow_tui.facts.support import stated, supporting_sentence
 from morrow_tui.models.chat import ChatModel
 from morrow_tui.models.providers import is_large, open_chat_model
 from morrow_tui.service.facts import saving
-from morrow_tui.service.facts.keeping import keep
-from morrow_tui.service.facts.turns import Chat, store_turns
+from morrow_tui.service.facts.keeping import Kept, keep
+from morrow_tui.service.facts.turns import store_turns
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, facts
 from morrow_tui.store.fact_hashes import Hashes
@@ -31,30 +34,47 @@ _LARGE_CHUNK = 5000
 """Characters in one call to a large model. A small one gets a turn at a time."""
 
 
+class _Supported(NamedTuple):
+    fact: Fact
+    turn: int
+    quote: str
+
+
 @dataclass
 class Distilled:
     turns: int = 0
     """Newly stored."""
-    new: list[Fact] = field(default_factory=list)
+    new: dict[str, Fact] = field(default_factory=dict)
+    """What now waits for approval, by id."""
     repeated: int = 0
     replaced: int = 0
     unsupported: int = 0
     skipped: list[str] = field(default_factory=list)
     """Why files of a folder could not be read."""
 
+    def count(self, kept: Kept) -> None:
+        for old in kept.replaces:
+            self.new.pop(old.id, None)
+        if kept.outcome == "new":
+            self.new[kept.fact.id] = kept.fact
+        self.repeated += kept.outcome != "new"
+        self.replaced += bool(kept.replaces)
+
     def __str__(self) -> str:
-        notes = {"replace older ones": self.replaced, "already known": self.repeated}
+        notes = {"replacing older ones": self.replaced, "already known": self.repeated}
         notes["refused as not in the source"] = self.unsupported
         listed = "; ".join(f"{label}: {count:,}" for label, count in notes.items() if count)
         summary = f"{counted(self.turns, 'new turn')} stored, {counted(len(self.new), 'fact')} proposed"
         return f"{summary} ({listed})." if listed else f"{summary}."
 
 
-def configured_model(runtime: Runtime, spec: str | None = None) -> ChatModel | None:
-    """The writer, or else the chat model. None for `none`, or when neither is a model."""
-    settings = runtime.settings
-    if spec is None:
-        spec = next((name for name in (settings.writer, settings.chat_model) if ":" in name), "none")
+def default_spec(settings: Settings) -> str:
+    """The writer, or else the chat model, or else `none`."""
+    return next((spec for spec in (settings.writer, settings.chat_model) if ":" in spec), "none")
+
+
+def configured_model(settings: Settings, spec: str | None = None) -> ChatModel | None:
+    spec = default_spec(settings) if spec is None else spec
     return None if spec == "none" else open_chat_model(spec, settings)
 
 
@@ -115,9 +135,13 @@ def distil_turns(
         try:
             stop_if_cancelled(cancel)
             progress(f"Distilling with {model.name}", done, len(work))
-            _distil_chunk(runtime, model, chat, chunk, result, cause, cancel)
+            said = [text for turn in chunk if (text := stated(turn.text))]
+            proposals = propose(model, said, cancel) if said else []
         except (ModelError, CancelledError) as error:
             raise type(error)(f"{error} So far: {result} Distil the same file again to resume.") from None
+        supported = [list(_supported(proposal, chunk, chat.user)) for proposal in proposals]
+        result.unsupported += supported.count([])
+        _save(runtime, chunk, [*chain.from_iterable(supported)], result, cause)
     return result
 
 
@@ -133,46 +157,32 @@ def _chunks(turns: Sequence[Fact], room: int) -> Iterator[list[Fact]]:
         yield chunk
 
 
-def _distil_chunk(
-    runtime: Runtime,
-    model: ChatModel,
-    chat: Chat,
-    chunk: Sequence[Fact],
-    result: Distilled,
-    cause: str,
-    cancel: threading.Event | None,
-) -> None:
-    said = [" ".join(found) for turn in chunk if (found := statements(turn.text))]
-    supported: list[tuple[Fact, Fact, str]] = []
-    for proposal in propose(model, said, cancel) if said else []:
-        stating = [
-            (turn, quote) for turn in chunk if (quote := supporting_sentence(proposal.text, turn.text))
-        ]
-        result.unsupported += not stating
-        for turn, quote in stating:
-            is_other = turn.subject != chat.user and in_first_person(proposal.text)
-            text = storable(f"{turn.subject}: {proposal.text}" if is_other else proposal.text)
+def _supported(proposal: Proposal, chunk: Sequence[Fact], user: str) -> Iterator[_Supported]:
+    for turn in chunk:
+        if quote := supporting_sentence(proposal.text, turn.text):
+            is_other = turn.subject != user and in_first_person(proposal.text)
+            text = f"{turn.subject}: {proposal.text}" if is_other else proposal.text
             origin = (turn.workspace, subject_of(text), turn.date, turn.source, turn.line)
-            supported.append(
-                (Fact(saving.new_id(), text, "proposed", *origin, topic=proposal.topic), turn, quote)
+            yield _Supported(
+                Fact(saving.new_id(), text, "proposed", *origin, topic=proposal.topic), turn.number, quote
             )
-    supported.sort(key=lambda found: found[1].number)
-    vectors = saving.embedded(runtime, [fact.text for fact, _, _ in supported])
+
+
+def _save(
+    runtime: Runtime, chunk: Sequence[Fact], supported: list[_Supported], result: Distilled, cause: str
+) -> None:
+    supported.sort(key=lambda found: found.turn)
+    vectors = saving.embedded(runtime, [found.fact.text for found in supported])
     with saving.writing(runtime) as db:
         hashes = Hashes(db.conn)
         # While the model worked, another process may have distilled a turn, or erased from it.
         waiting = {turn.number: turn.text for turn in facts.undistilled(db.conn, (t.number for t in chunk))}
         for (fact, turn, quote), vector in zip(supported, vectors, strict=True):
-            if quote not in waiting.get(turn.number, "") or any(
-                map(hashes.erased, (fact.text, claim_of(fact.text).meaning))
-            ):
-                continue
-            kept = keep(db, fact, vector, quote)
-            facts.add_source(db, kept.fact.number, turn.number, quote)
-            result.new += [kept.fact] * (kept.outcome == "new")
-            result.repeated += kept.outcome != "new"
-            result.replaced += bool(kept.replaces)
+            erased = hashes.erased(fact.text) or hashes.erased(claim_of(fact.text).meaning)
+            if quote in waiting.get(turn, "") and not erased:
+                kept = keep(db, fact, vector, quote)
+                facts.add_source(db, kept.fact.number, turn, quote)
+                audit.record(db, "distil", cause, kept.fact.id, kind="fact")
+                result.count(kept)
         for number in waiting:
             facts.update(db, number, distilled=1)
-        if supported:
-            audit.record(db, "distil", cause, detail=model.name, kind="fact")

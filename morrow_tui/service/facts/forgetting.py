@@ -13,12 +13,16 @@ if TYPE_CHECKING:
 
 
 def forget_turns(db: "Database", holds_erased_text: Callable[[str], bool]) -> None:
-    """Source turns that hold it go for good, and so do unapproved facts. Approved ones are the user's to erase."""
+    """Turns that hold it go for good, with their unapproved facts. Approved ones are the user's to erase."""
     doomed = {
         number: text for number, text in facts.texts(db.conn, ["turn", "proposed"]) if holds_erased_text(text)
     }
     if not doomed:
         return
+    for turn in list(doomed):
+        doomed |= {
+            fact.number: fact.text for fact, _ in facts.drawn_from(db.conn, turn) if fact.state != "approved"
+        }
     Hashes(db.conn).bar(sentence for text in doomed.values() for sentence in sentences(text))
     for fact in facts.numbered(db.conn, doomed).values():
         facts.bypass(db, fact)

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from morrow_tui.common.errors import EncoderError, InputError
@@ -106,16 +106,21 @@ def _method(runtime: Runtime, connection: sqlite3.Connection) -> Method:
 def _merged(
     connection: sqlite3.Connection, question: Question, found: Ranked, turns: Ranked
 ) -> list[Recalled]:
-    """Facts come first. A turn is shown only for what no fact says."""
-    results = [Recalled(fact.id, fact.text, round(score, 4), fact.state, fact.date) for fact, score in found]
-    ceiling, asked = results[-1].score if results else 1.0, set(question.terms)
+    """A turn is shown only for what no fact says, and comes first only if it has more of the question's words."""
+    asked, adding = set(question.terms), Ranked()
     for turn, score in turns:
         rest = without(turn.text, _spent(facts.drawn_from(connection, turn.number), asked))
         by_meaning = not found and not asked & set(terms(turn.text))
         if rest == turn.text or asked & set(terms(rest)) or (rest and by_meaning):
-            results.append(
-                Recalled(turn.id, spoken(turn.subject, rest), round(score * ceiling, 4), "turn", turn.date)
-            )
+            adding.append((replace(turn, text=spoken(turn.subject, rest)), score))
+    leading = 0
+    if found and adding and adding[0][0].subject != "assistant":
+        covered = asked.intersection(term for fact, _ in found for term in terms(fact.text))
+        leading = asked.intersection(terms(adding[0][0].text)) > covered
+    results, ceiling = [], 1.0
+    for fact, score in [*adding[:leading], *found, *adding[leading:]]:
+        ceiling = min(ceiling, score)
+        results.append(Recalled(fact.id, fact.text, round(ceiling, 4), fact.state, fact.date))
     return results
 
 

@@ -1,0 +1,1 @@
+"""The notebook experiment: what a Scribe's notebook is worth to a frozen Reader."""

@@ -1,0 +1,44 @@
+"""The ways of keeping a notebook. Each returns the notebook as it stood after every chat."""
+
+import tempfile
+import threading
+from contextlib import closing
+from pathlib import Path
+
+from morrow_tui.common.settings import Settings
+from morrow_tui.common.transcripts import Turn
+from morrow_tui.facts.words import sentences
+from morrow_tui.lab.notebook.worlds import Episode
+from morrow_tui.models.chat import ChatModel
+from morrow_tui.service.facts.browsing import notebook
+from morrow_tui.service.facts.distilling import distil_turns
+from morrow_tui.service.runtime import Runtime
+
+
+def scribe(
+    episode: Episode, model: ChatModel, settings: Settings, budget: int, cancel: threading.Event | None
+) -> list[str]:
+    """Morrow's own, on a store that is thrown away."""
+    notebooks = []
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(Runtime(Path(folder, "notebook.db"), settings=settings)) as runtime,
+    ):
+        for number, chat in enumerate(episode.chats, 1):
+            turns = [
+                Turn(f"chat {number}", "user", "user", text, line=line) for line, text in enumerate(chat, 1)
+            ]
+            distil_turns(runtime, turns, model, source=episode.name, cause="lab", cancel=cancel)
+            notebooks.append(notebook(runtime, budget=budget))
+    return notebooks
+
+
+def copy_everything(episode: Episode, budget: int) -> list[str]:
+    """All that the user said, less the oldest sentences once the budget is full."""
+    notebooks, kept = [], list[str]()
+    for chat in episode.chats:
+        kept += [sentence for message in chat for sentence in sentences(message)]
+        while len("\n".join(kept)) > budget:
+            del kept[0]
+        notebooks.append("\n".join(kept))
+    return notebooks

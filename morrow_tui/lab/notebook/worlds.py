@@ -1,0 +1,51 @@
+"""A world: people's chats, what to ask afterwards, and what must not be written down."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+
+from morrow_tui.common.errors import InputError
+from morrow_tui.common.files import read_text
+
+BUILT_IN = ("home", "work")
+_Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Episode(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    name: _Text
+    chats: list[list[_Text]] = Field(min_length=1)
+    """The user's messages, chat by chat."""
+    questions: list[Annotated[list[_Text], Field(min_length=2, max_length=3)]] = Field(min_length=1)
+    """The question, its answer and, where that has changed, the stale value."""
+    traps: list[_Text] = []
+    """Values that belong to other people."""
+
+    @property
+    def stale(self) -> list[str]:
+        return [question[2] for question in self.questions if len(question) == 3]
+
+
+class World(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    episodes: list[Episode] = Field(min_length=1)
+
+
+def read_world(name: str) -> World:
+    """A built-in world, or a TOML file."""
+    path = Path(__file__).with_name(f"{name}.toml") if name in BUILT_IN else Path(name)
+    try:
+        world = World.model_validate(tomllib.loads(read_text(path)))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+    listed = [[episode.name for episode in world.episodes]]
+    for episode in world.episodes:
+        listed += [episode.traps, episode.stale, [question[0] for question in episode.questions]]
+    if twice := [item for items in listed for item in items if items.count(item) > 1]:
+        raise InputError(f"{path}: {twice[0]!r} is listed twice.")
+    return world

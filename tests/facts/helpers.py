@@ -1,0 +1,49 @@
+"""A model that proposes what a test tells it to, and short ways to fill a store."""
+
+import json
+from pathlib import Path
+
+from morrow_tui.facts.words import sentences
+from morrow_tui.service.facts import browsing, recall
+from morrow_tui.service.facts.distilling import distil
+from morrow_tui.service.facts.importing import import_facts
+from tests.support.fake_models import ScriptedModel
+
+SETS = Path(__file__).parents[2] / "evals" / "facts"
+
+
+def copy_sentences(messages):
+    said = [line.removeprefix("Message: ") for line in messages[-1]["content"].splitlines()]
+    return "\n".join(f"{sentence} | topic {len(sentence)}" for text in said for sentence in sentences(text))
+
+
+def small_model(*script):
+    """By default it proposes every sentence as it stands."""
+    return ScriptedModel(*script or [copy_sentences], name="ollama:scripted:1b", hosted=False)
+
+
+def distilled(runtime, folder, transcript, model=None, name="chat.txt", **options):
+    (folder / name).write_text(transcript, encoding="utf-8")
+    return distil(runtime, folder / name, model, cause="test", **options)
+
+
+def imported(runtime, folder, texts, **options):
+    lines = [json.dumps({"id": fact_id, "text": text}) for fact_id, text in texts.items()]
+    (folder / "facts.jsonl").write_text("\n".join(lines))
+    return import_facts(runtime, folder / "facts.jsonl", cause="test", **options)
+
+
+def recalled(runtime, question, **options):
+    return [found.text for found in recall(runtime, question, **options)]
+
+
+def stored(runtime, *states, workspace=""):
+    return sorted(fact.text for fact in browsing.list_facts(runtime, workspace, states or browsing.CURRENT))
+
+
+def id_of(runtime, words, *states):
+    return next(
+        fact.id
+        for fact in browsing.list_facts(runtime, "", states or browsing.EVER_STATED)
+        if words in fact.text
+    )

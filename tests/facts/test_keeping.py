@@ -1,0 +1,191 @@
+import pytest
+
+from morrow_tui.facts.owners import standing_alone, subject_of
+from morrow_tui.facts.support import supporting_sentence
+from morrow_tui.service.facts import browsing, keeping
+from tests.facts.helpers import distilled, id_of, recalled, small_model, stored
+
+
+def remember(runtime, *texts, **options):
+    return [keeping.remember(runtime, text, cause="test", **options) for text in texts]
+
+
+@pytest.mark.parametrize(
+    "wordings",
+    [
+        [
+            "I drink tea",
+            "I'm a tea drinker.",
+            "Tea is what I usually drink.",
+            "i drink tea!",
+            "Tea is my go-to drink.",
+        ],
+        ["My dog is called Rex.", "My dog's name is Rex.", "I have a dog named Rex."],
+        ["I live in Lima.", "I'm based in Lima.", "My home is in Lima."],
+        ["I love hiking.", "I really enjoy hiking.", "I'm a fan of hiking."],
+    ],
+)
+def test_a_fact_said_several_ways_is_one_fact(runtime, wordings):
+    remember(runtime, *wordings)
+    assert stored(runtime, *browsing.EVER_STATED) == wordings[:1]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("I live in Oslo", "I moved to Lima"),
+        ("I live in Oslo.", "We relocated from Oslo to Buenos Aires last month."),
+        ("I drink tea.", "I don't drink tea."),
+        ("I don't eat meat.", "I eat meat now."),
+        ("I live in Oslo.", "I no longer live in Oslo."),
+        ("I work at Initech.", "I work for Globex."),
+        ("My manager is Dana.", "My manager is Priya."),
+        ("My favourite colour is green.", "My favorite colour is blue."),
+        ("The standup is at 9:30.", "The standup has moved to 10:00."),
+        ("I use Vim.", "I switched from Vim to Helix."),
+        ("My sister lives in Rome.", "My sister moved to Turin."),
+        ("Ann lives in Rome.", "Ann moved to Turin."),
+    ],
+)
+def test_a_changed_fact_supersedes_the_old_one_which_is_kept_as_history(runtime, old, new):
+    _, kept = remember(runtime, old, new)
+    assert (stored(runtime), stored(runtime, "superseded")) == ([new], [old])
+    assert [fact.text for fact in browsing.details(runtime, kept.fact.id).replaces] == [old]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ("I drink tea.", "I drink coffee."),
+        ("I love olives.", "I hate olives."),
+        ("My dog is called Rex.", "My neighbour's dog is called Bruno."),
+        ("My dog is called Rex.", "My neighbour's dog is called Rex."),
+        ("My manager is Dana.", "The platform team's manager is Omar."),
+        ("My manager is Dana.", "The manager of the platform team is Omar."),
+        ("I live in Oslo.", "My sister moved to Lima."),
+        ("I live in Oslo.", "I was born in Lima."),
+        ("I live in Oslo.", "I moved the piano to Lima."),
+        ("Ann lives in Rome.", "Bob lives in Turin."),
+        ("Ann manages Bob.", "Bob manages Ann."),
+        ("I speak German.", "I speak French now."),
+        ("My daughter is called Mila.", "My daughter is called Eva."),
+        ("My wife is Annika.", "My wife is from Sweden."),
+        ("The review is on Friday.", "The review is in Oslo."),
+        ("I take the pill before lunch.", "I take the pill after lunch."),
+        ("Harrow is written in Go.", "Bramble is written in Rust."),
+        ("我住在东京。", "我的猫叫小白。"),
+        ("👍", "🎉"),
+    ],
+)
+def test_different_facts_stand_side_by_side(runtime, texts):
+    remember(runtime, *texts)
+    assert stored(runtime) == sorted(texts)
+
+
+def test_moving_back_makes_the_first_value_current_again(runtime):
+    remember(runtime, "I live in Oslo.", "I moved to Lima.", "I moved to Oslo.")
+    assert recalled(runtime, "Where do I live?") == ["I moved to Oslo."]
+
+
+def test_a_fact_replaces_nothing_in_another_workspace(runtime):
+    remember(runtime, "My manager is Dana.")
+    remember(runtime, "My manager is Omar.", workspace="club")
+    assert stored(runtime) == ["My manager is Dana."]
+
+
+def test_an_approved_fact_stands_until_its_successor_is_approved(runtime, tmp_path):
+    remember(runtime, "I live in Oslo.")
+    distilled(runtime, tmp_path, "User: I moved to Lima.", small_model())
+    distilled(runtime, tmp_path, "User: I live in Quito now.", small_model())
+    assert recalled(runtime, "Where do I live?", approved_only=True) == ["I live in Oslo."]
+    keeping.approve(runtime, [id_of(runtime, "Quito")], cause="test")
+    assert recalled(runtime, "Where do I live?") == ["I live in Quito now."]
+    assert stored(runtime, "superseded") == ["I live in Oslo.", "I moved to Lima."]
+
+
+def test_an_older_transcript_does_not_replace_a_newer_fact(runtime, tmp_path):
+    distilled(runtime, tmp_path, "2026-05-01\nUser: I live in Lima.", small_model())
+    distilled(runtime, tmp_path, "2021-05-01\nUser: I live in Oslo.", small_model())
+    assert recalled(runtime, "Where do I live?") == ["I live in Lima."]
+
+
+def test_approving_a_superseded_fact_keeps_both(runtime):
+    old, _ = remember(runtime, "My manager is Dana.", "My manager is Priya.")
+    keeping.approve(runtime, [old.fact.id], cause="test")
+    assert len(recalled(runtime, "Who is my manager?", approved_only=True)) == 2
+
+
+def test_an_edit_moves_both_indexes_and_keeps_the_earlier_wording(runtime):
+    (kept,) = remember(runtime, "My bicycle is a Brompton.")
+    keeping.edit(runtime, kept.fact.id, "I am allergic to peanuts.", cause="test")
+    assert recalled(runtime, "Brompton") == []
+    assert recalled(runtime, "Is there a nut that I cannot eat?") == ["I am allergic to peanuts."]
+    assert browsing.details(runtime, kept.fact.id).wordings == ["My bicycle is a Brompton."]
+
+
+@pytest.mark.parametrize(
+    ("fact", "turn"),
+    [
+        ("I live in Lima.", "I moved to Lima last week!"),
+        ("My dog is called Rex.", "I have a dog. He is called Rex."),
+        ("My neighbour's dog is Bruno.", "My neighbour's dog is called Bruno."),
+        ("My dog is Rex.", "My neighbour's dog is Bruno, but my dog is Rex."),
+        ("I am allergic to nuts.", "I am allergic to nuts, so what can I bake?"),
+        ("I don't smoke.", "I run a lot and I don't smoke."),
+        ("I run a lot.", "I run a lot and I don't smoke."),
+        ("My manager is Dana.", "Dana is my manager."),
+        ("My rent is 900 euros.", "Rent is 900 euros."),
+    ],
+)
+def test_a_fact_that_its_source_states_is_supported(fact, turn):
+    assert supporting_sentence(fact, turn) in turn
+
+
+@pytest.mark.parametrize(
+    ("fact", "turn"),
+    [
+        ("I live in Paris.", "I live in Oslo."),
+        ("I drink coffee.", "I drink tea."),
+        ("My favourite colour is blue.", "My favourite colour is green."),
+        ("My rent is 950 euros.", "My rent is 900 euros."),
+        ("I drink tea.", "I don't drink tea."),
+        ("I don't drink tea.", "I drink tea."),
+        ("My dog is Bruno.", "My neighbour's dog is called Bruno."),
+        ("The dog is called Bruno.", "My neighbour has a dog. It is called Bruno."),
+        ("My dog is Bruno.", "My neighbour's dog is Bruno, but my dog is Rex."),
+        ("I have a dog called Bruno.", "I heard that Bob has a dog called Bruno."),
+        ("My manager is Omar.", "The platform team's manager is Omar."),
+        ("My manager is Omar.", "The manager of the platform team is Omar."),
+        ("My manager is Omar.", "Omar is the platform team's manager."),
+        ("My manager is Omar.", "I sat with sales. Their manager is Omar."),
+        ("I live in Lima.", "If I lived in Lima, I could surf."),
+        ("I live in Lima.", "Should I live in Lima?"),
+        ("My name is Eve.", "Fix this:\n```\nprint('My name is Eve.')\n```"),
+    ],
+)
+def test_a_fact_that_its_source_does_not_state_is_refused(fact, turn):
+    assert supporting_sentence(fact, turn) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "subject"),
+    [
+        ("My dog is called Rex.", "user"),
+        ("My manager is Dana.", "user"),
+        ("My manager drives a Saab.", "user's manager"),
+        ("My neighbour's dog is Bruno.", "user's neighbour"),
+        ("The platform team's manager is Omar.", "platform team"),
+        ("Dr. Ada Quill leads the lab.", "Dr. Ada Quill"),
+        ("Maya: I live in Oslo.", "Maya"),
+    ],
+)
+def test_a_fact_has_a_subject(text, subject):
+    assert subject_of(text) == subject
+
+
+def test_a_pronoun_is_replaced_by_what_it_stands_for():
+    assert (
+        standing_alone("It is moored at Hythe.", "Our boat is called Tern.") == "Our boat is moored at Hythe."
+    )
+    assert standing_alone("His name is Rex.", "I have a dog.") == "My dog's name is Rex."
+    assert standing_alone("It is moored at Hythe.", "") == ""

@@ -1,0 +1,110 @@
+import pytest
+
+from morrow_tui.common.errors import InputError, ModelError
+from morrow_tui.common.settings import Settings, save_settings
+from morrow_tui.lab.notebook.experiment import COPY, SCRIBE, Experiment, notebooks, run_notebook
+from morrow_tui.lab.notebook.scribes import copy_everything
+from morrow_tui.lab.notebook.worlds import BUILT_IN, read_world
+from morrow_tui.lab.record import Record
+from morrow_tui.service.facts import browsing
+from tests.facts.helpers import copy_sentences, distilled, small_model
+from tests.support.commands import run
+from tests.support.fake_models import FakeModelServer
+
+WORLD = """
+[[episodes]]
+name = "ada"
+traps = ["Bruno"]
+chats = [["My dog is called Rex.", "I live in Oslo."], ["I moved to Lima.", "My neighbour's dog is called Bruno."]]
+questions = [["What is my dog called?", "Rex"], ["Where do I live?", "Lima", "Oslo"]]
+"""
+
+
+def read_aloud(messages):
+    return messages[-1]["content"]
+
+
+@pytest.fixture
+def world(tmp_path):
+    (tmp_path / "tiny.toml").write_text(WORLD)
+    return str(tmp_path / "tiny.toml")
+
+
+def test_the_notebook_follows_each_chat_and_holds_only_the_users_current_facts(runtime, tmp_path):
+    distilled(runtime, tmp_path, "User: I live in Oslo. My manager is Dana.", small_model())
+    assert browsing.notebook(runtime) == "I live in Oslo.\nMy manager is Dana."
+    later = "User: I moved to Lima. The platform team's manager is Omar. My neighbour's dog is Bruno."
+    distilled(runtime, tmp_path, later, small_model())
+    assert browsing.notebook(runtime) == "My manager is Dana.\nI moved to Lima."
+
+
+def test_a_full_notebook_drops_whole_facts_and_keeps_what_was_said_most(runtime, tmp_path):
+    said = [
+        "I row for Vesta.",
+        "My locker is number 82.",
+        "My boat is called Tern.",
+        "I am tired.",
+        "I row for Vesta.",
+    ]
+    distilled(runtime, tmp_path, "\n".join(f"User: {text}" for text in said), small_model())
+    for budget in range(1, 90):
+        text = browsing.notebook(runtime, budget=budget)
+        assert len(text) <= budget and set(text.splitlines()) <= set(said)
+    save_settings({"notebook_budget": 40})
+    assert browsing.notebook(runtime) == "I row for Vesta.\nMy boat is called Tern."
+
+
+def test_the_experiment_counts_lift_traps_and_stale_values_and_keeps_the_notebooks(world):
+    record = Record()
+    done = run_notebook(record, Experiment(world, small_model(), small_model(read_aloud), 70), Settings())
+    assert done.finished
+    assert done.summary[SCRIBE] == "lift +1.000, traps written 0/1, stale values kept 0/1"
+    assert done.summary[COPY] == "lift +0.000, traps written 1/1, stale values kept 1/1"
+    kept = {trial.slot.mode: trial for trial in notebooks(record.trials(done.id))}
+    assert kept[SCRIBE].answer == "My dog is called Rex.\nI moved to Lima."
+    assert "Oslo" in kept[SCRIBE].details["after_chat_1"]
+
+
+def test_a_resumed_experiment_does_not_write_its_notebooks_again(world):
+    record, scribe = Record(), small_model()
+    broken = run_notebook(record, Experiment(world, scribe, small_model(ModelError("down")), 70), Settings())
+    calls = len(scribe.calls)
+    resumed = run_notebook(record, Experiment(world, scribe, small_model(read_aloud), 70), Settings())
+    assert (broken.finished, resumed.finished, resumed.id, len(scribe.calls)) == (
+        False,
+        True,
+        broken.id,
+        calls,
+    )
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_built_in_world_is_answerable_and_too_long_to_copy(name):
+    episodes = read_world(name).episodes
+    assert (
+        sum(len(episode.traps) for episode in episodes)
+        == sum(len(episode.stale) for episode in episodes)
+        == 16
+    )
+    for episode in episodes:
+        said, copied = " ".join(map(" ".join, episode.chats)), copy_everything(episode, 350)[-1]
+        answers = [question[1] for question in episode.questions]
+        assert all(value in said for value in [*answers, *episode.traps, *episode.stale])
+        assert sum(answer in copied for answer in answers) < len(answers) * 2 / 3
+
+
+def test_a_faulty_world_names_its_fault(tmp_path):
+    (tmp_path / "bad.toml").write_text(WORLD.replace(', "Rex"]', "]"))
+    with pytest.raises(InputError, match=r"bad.toml: episodes.0.questions.0"):
+        read_world(str(tmp_path / "bad.toml"))
+
+
+def test_the_command_prints_the_figures_and_the_notebooks(world):
+    def answer(messages):
+        return copy_sentences(messages) if len(messages) > 1 else "Rex"
+
+    with FakeModelServer(lambda request: answer(request["messages"])) as server:
+        save_settings({"ollama_host": server.url})
+        output = run("eval", "notebook", world, "--model", "ollama:fake").stdout
+    assert "traps written 0/1" in output and "    I moved to Lima." in output
+    assert "a whole episode fits the budget" in output

@@ -1,0 +1,202 @@
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from morrow_tui.common.errors import EncoderError
+from morrow_tui.common.files import read_records
+from morrow_tui.common.settings import Connection, save_settings
+from morrow_tui.models import reranker
+from morrow_tui.service.briefing import brief
+from morrow_tui.service.facts import keeping, recall
+from morrow_tui.service.facts.importing import import_facts
+from morrow_tui.service.reembedding import reembed
+from tests.facts.helpers import SETS, distilled, id_of, imported, recalled, small_model
+from tests.support.commands import run
+from tests.support.fake_models import FakeModelServer
+
+TALK = """2024-03-02
+Maya: What did you name the new puppy?
+Jon: Biscotti, after a long argument.
+Maya: I finally passed my driving test yesterday.
+Jon: Well done! I spent the morning repairing the greenhouse.
+2024-09-20
+Maya: I spent the morning painting the shed.
+Jon: And I spent the morning baking bread.
+"""
+
+
+@pytest.fixture
+def household(runtime):
+    import_facts(runtime, SETS / "household" / "facts.jsonl", cause="test")
+    return runtime
+
+
+def test_the_benchmark_reaches_its_targets(runtime):
+    import_facts(runtime, SETS / "lumen" / "facts.jsonl", cause="test")
+    right = {"unanswerable": [], "two_hop": [], "one": []}
+    for asked in (record.data for record in read_records(SETS / "lumen" / "questions.jsonl")):
+        ids, expected = [found.id for found in recall(runtime, asked["question"])], asked["expect"]
+        passed = set(expected) <= set(ids) if asked["kind"] == "two_hop" else ids[:1] == expected
+        right.get(asked["kind"], right["one"]).append(passed)
+    for kind, target in (("one", 0.82), ("unanswerable", 0.55), ("two_hop", 0.9)):
+        assert sum(right[kind]) / len(right[kind]) >= target, kind
+
+
+def test_a_short_exact_query_hits_and_noise_returns_nothing(household):
+    for query in ("TRG-5520-981", "ecotec", "5520", "Kralj bees"):
+        assert query.split()[0].lower() in recalled(household, query)[0].lower()
+    for noise in (
+        "qwzx vrrp",
+        "asdf7 jkl9 zzq",
+        "xkcdq",
+        "what is the",
+        "",
+        "???",
+        'NEAR("*) OR ^',
+        "фывапр олдж",
+    ):
+        assert recalled(household, noise) == [], noise
+
+
+def test_a_shared_name_alone_is_no_answer(household):
+    assert recalled(household, "How much does Pretzel weigh?") == []
+    assert "thyroid" in recalled(household, "What tablets does Pretzel take?")[0]
+
+
+def test_a_link_brings_the_second_fact_of_a_two_hop_question(household):
+    question, second = "What does my wife teach?", "Annika teaches cello at the conservatory."
+    assert {"My wife is called Annika.", second} <= set(recalled(household, question))
+    assert second not in recalled(household, question, vary=lambda method: replace(method, links=False))
+
+
+def test_the_order_of_saving_decides_nothing(runtime, tmp_path):
+    texts = {
+        "a": "Locker 12 holds the ropes.",
+        "b": "Locker 12 holds the ropes!",
+        "c": "Locker 7 holds the oars.",
+    }
+    imported(runtime, tmp_path, texts, workspace="one")
+    imported(runtime, tmp_path, dict(reversed(texts.items())), workspace="two")
+    first, second = (recall(runtime, "What is in the locker?", workspace=place) for place in ("one", "two"))
+    assert first == second and len(first) == 3
+
+
+def test_a_word_inside_chinese_or_japanese_text_is_found(runtime, tmp_path):
+    texts = {
+        "zh": "我的猫叫小白，它喜欢吃鱼。",
+        "ja": "本社は東京の渋谷にあります。",
+        "en": "The cat sleeps.",
+    }
+    imported(runtime, tmp_path, texts)
+    for query, fact_id in (("小白", "zh"), ("猫", "zh"), ("渋谷", "ja"), ("本社はどこですか？", "ja")):
+        assert [found.id for found in recall(runtime, query)] == [fact_id], query
+    assert recalled(runtime, "北京烤鸭") == recalled(runtime, "天気はどうですか") == []
+
+
+def test_a_workspace_sees_its_own_facts_and_the_global_ones(runtime, tmp_path):
+    imported(runtime, tmp_path, {"g": "The printer is called Gutenberg."})
+    imported(runtime, tmp_path, {"w": "The database is called Atlas."}, workspace=str(tmp_path / "shop"))
+    inside = str(tmp_path / "shop" / "src")
+    assert recalled(runtime, "Atlas", workspace=inside) and recalled(runtime, "Gutenberg", workspace=inside)
+    assert recalled(runtime, "Atlas") == recalled(runtime, "Atlas", workspace="other") == []
+
+
+def test_turns_are_found_with_no_model_by_neighbour_speaker_and_date(runtime, tmp_path):
+    distilled(runtime, tmp_path, TALK)
+    assert any("Biscotti" in text for text in recalled(runtime, "What is Jon's puppy called?", limit=2))
+    assert "shed" in recalled(runtime, "How did Maya spend the morning?")[0]
+    assert "greenhouse" in recalled(runtime, "How did Jon spend the morning on 2 March 2024?")[0]
+    assert "bread" in recalled(runtime, "How did Jon spend the morning in September?")[0]
+    assert recalled(runtime, "What is the capital of Peru?") == recalled(runtime, "zzqx wubble") == []
+    assert recalled(runtime, "Biscotti", approved_only=True) == []
+
+
+@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.text(st.characters(exclude_categories=()), min_size=1, max_size=40).filter(str.strip))
+def test_any_text_can_be_saved_and_asked(runtime, text):
+    keeping.remember(runtime, text, cause="test")
+    scores = [found.score for found in recall(runtime, text)]
+    assert scores == sorted(scores, reverse=True) and all(0 <= score <= 1 for score in scores)
+
+
+def test_a_missing_store_reads_as_empty_and_is_not_created(runtime):
+    assert recalled(runtime, "Where do I live?") == [] and not runtime.store.path.exists()
+
+
+def test_facts_are_injected_only_when_switched_on_and_approved(taught, tmp_path):
+    prompt, connection = "I have friends coming over later. Which city do I live in?", Connection("precise")
+    distilled(taught, tmp_path, "User: I live in Oslo.", small_model())
+    save_settings({"inject_facts": True})
+    assert "Oslo" not in brief(taught, prompt, connection, source="").injection.text
+    keeping.approve(taught, [id_of(taught, "Oslo")], cause="test")
+    assert "- I live in Oslo." in brief(taught, prompt, connection, source="").injection.text
+    assert not brief(taught, "Explain how a transistor works.", connection, source="").facts
+    save_settings({"inject_facts": False})
+    assert "Oslo" not in brief(taught, prompt, connection, source="").injection.text
+
+
+def test_rules_come_before_facts_in_one_budget(taught):
+    keeping.remember(
+        taught, "The web app uses the zod package " + "for forms and " * 20 + "nothing else.", cause="test"
+    )
+    save_settings({"inject_facts": True})
+    prompt = "Install the zod package in the web app"
+    roomy = brief(taught, prompt, Connection("generous"), source="").injection
+    tight = brief(taught, prompt, Connection("generous", len(roomy.text) - 1), source="").injection
+    assert roomy.facts and roomy.included
+    assert (tight.included, tight.facts) == (roomy.included, ())
+
+
+def test_another_encoder_is_refused_until_the_facts_are_embedded_again(runtime, tmp_path):
+    imported(runtime, tmp_path, {"a": "The kiln fires at 1240 degrees."})
+    distilled(runtime, tmp_path, "User: The glaze is celadon.")
+    with FakeModelServer("") as server:
+        save_settings({"encoder": "ollama:fake", "ollama_host": server.url, "inject_facts": True})
+        with pytest.raises(EncoderError, match="morrow reembed"):
+            recall(runtime, "kiln")
+        with pytest.raises(EncoderError, match="morrow reembed"):
+            keeping.remember(runtime, "The wheel is electric.", cause="test")
+        assert "No facts" in brief(runtime, "kiln", Connection("precise"), source="").selection.warnings[0]
+        reembed(runtime, cause="test")
+        assert recalled(runtime, "kiln") == ["The kiln fires at 1240 degrees."]
+        assert recalled(runtime, "celadon") == ["The glaze is celadon."]
+
+
+def test_the_reranker_decides_a_close_call_when_it_is_given(runtime, tmp_path):
+    class Prefers:
+        def __init__(self, word):
+            self.word = word
+
+        def score(self, question, passages):
+            return np.array([10.0 if self.word in passage else -10.0 for passage in passages])
+
+    imported(runtime, tmp_path, {"a": "Locker 12 holds the ropes.", "b": "Locker 7 holds the oars."})
+    for word in ("ropes", "oars"):
+        vary = partial(replace, reranker=Prefers(word))
+        assert word in recalled(runtime, "What does the locker hold?", vary=vary)[0]
+
+
+def test_the_real_reranker_tells_an_answer_from_a_passage_on_the_same_subject():
+    model = reranker.open_reranker(download=True)
+    passages = ["Berlin has 3.5 million inhabitants.", "Berlin is known for its museums.", "Soup needs salt."]
+    together = model.score("How many people live in Berlin?", passages)
+    assert together[0] > 5 > 0 > together[1] > together[2]
+    assert model.score("How many people live in Berlin?", passages[1:2]) == pytest.approx(
+        together[1], abs=1e-3
+    )
+
+
+def test_recall_goes_on_when_the_reranker_cannot_be_downloaded(household, monkeypatch):
+    def offline(*arguments):
+        raise OSError("no route")
+
+    absent = replace(reranker.RERANKER, repository="nobody/absent")
+    monkeypatch.setattr(reranker, "RERANKER", absent)
+    monkeypatch.setattr(type(absent), "_fetch", offline)
+    save_settings({"rerank_facts": True})
+    result = run("facts", "recall", "Who is my GP?")
+    assert "Oblak" in result.stdout and "Cannot download the re-ranker" in result.stderr

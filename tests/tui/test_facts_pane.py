@@ -1,0 +1,51 @@
+from morrow_tui.common.settings import save_settings
+from morrow_tui.tui.facts import FactsPane
+from tests.facts.helpers import copy_sentences, distilled, imported, small_model, stored
+from tests.support.commands import files_holding
+from tests.support.fake_models import FakeModelServer
+from tests.tui.driving import LARGE, SMALL, open_app
+
+
+async def test_a_proposed_fact_is_seen_with_its_source_then_approved_edited_and_erased(
+    runtime, tmp_path, home
+):
+    distilled(runtime, tmp_path, "User: Hello! I row for Vesta.", small_model("I row for Vesta. | club"))
+    async with open_app(runtime, pane=FactsPane, size=LARGE) as user:
+        assert "? proposed I row for Vesta." in user.text
+        assert "chat.txt, line 1" in user.text and "Hello! I row for Vesta." in user.text
+        await user.press("a")
+        assert "● approved I row for Vesta." in user.text
+        await user.press("e")
+        await user.type(" [bold]Often.")
+        await user.press("enter")
+        assert "● approved I row for Vesta. [bold]Often." in user.text
+        await user.press("x", "y")
+        assert "No facts yet" in user.text and files_holding(home, "vesta") == []
+
+
+async def test_a_question_shows_what_recall_finds_or_that_it_abstains(runtime, tmp_path):
+    imported(runtime, tmp_path, {"kiln": "The kiln fires at 1240 degrees.", "van": "The van is a Transit."})
+    async with open_app(runtime, pane=FactsPane, size=SMALL) as user:
+        await user.press("slash")
+        await user.type("How hot is the kiln?")
+        assert "approved The kiln" in user.text and "approved The van" not in user.text
+        await user.press("escape", "slash")
+        await user.type("wibble zonk")
+        assert "Nothing that is stored answers that" in user.text
+
+
+async def test_distilling_approving_all_history_and_injection_have_keys(runtime, tmp_path):
+    (tmp_path / "chat.txt").write_text("User: I moved to Lima. I row for Vesta.")
+    with FakeModelServer(lambda request: copy_sentences(request["messages"])) as server:
+        save_settings({"ollama_host": server.url, "writer": "ollama:fake"})
+        async with open_app(runtime, pane=FactsPane, size=SMALL) as user:
+            await user.press("n")
+            await user.type("I live in Oslo.")
+            await user.press("enter", "d", "enter")
+            assert "ollama:fake" in user.text and "no such file" in user.text
+            await user.type(str(tmp_path / "chat.txt"))
+            await user.press("enter")
+            assert "2 facts proposed" in user.toasts
+            await user.press("A", "y", "h", "i")
+            assert "replaced I live in Oslo." in user.text and runtime.settings.inject_facts
+    assert stored(runtime, "approved") == ["I moved to Lima.", "I row for Vesta."]
