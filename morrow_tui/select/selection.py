@@ -13,7 +13,7 @@ from morrow_tui.select.views import leans_on_history
 from morrow_tui.store.records import Entry
 from morrow_tui.store.weights import Head
 
-THRESHOLDS: dict[Profile, float] = {"precise": THRESHOLD, "generous": 0.08}
+THRESHOLDS: dict[Profile, float] = {"precise": THRESHOLD, "generous": 0.07}
 FEW_RULES = 5
 """With no more live rules than this, `generous` sends them all: a miss costs more than they do."""
 _TURNS_BACK = 3

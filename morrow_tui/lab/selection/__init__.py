@@ -1,0 +1,1 @@
+"""How well lessons are selected, on labelled prompts and beside baselines."""
