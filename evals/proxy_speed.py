@@ -34,7 +34,10 @@ LESSONS = Path(__file__).parent / "lessons"
 PATH = "/v1/chat/completions"
 LIMIT_MS = 3.0
 STREAMS, EVENTS, EVENT_SECONDS = 50, 100, 0.02
-LONG_HISTORY = [{"role": role, "content": "Some earlier words. " * 50} for role in ("user", "assistant")] * 50
+LONG_HISTORY = [
+    {"role": "user", "content": "Explain how tides are caused by the moon."},
+    {"role": "assistant", "content": "Some earlier words. " * 100},
+] * 50
 
 
 def events_for(number: int) -> list[bytes]:

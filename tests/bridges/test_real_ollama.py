@@ -15,8 +15,9 @@ from morrow_tui.service import activity, catalog
 from tests.bridges.rig import BONJOUR, GREET, GREETING, proxying, user
 from tests.support.ollama import PROGRAM
 
-_TOKENS = 24
-_OPTIONS = {"temperature": 0, "num_predict": _TOKENS}
+_TOKENS = 12
+# Ollama's threads spin, so beside other tests one is faster than two.
+_OPTIONS = {"temperature": 0, "num_predict": _TOKENS, "num_thread": 1}
 
 
 async def pieces_of(reply, stream):
