@@ -187,3 +187,9 @@ def test_a_bad_file_is_refused_with_its_cause(project, content, message):
 def test_a_passage_too_long_for_a_lesson_is_left_as_no_rule():
     (item,) = items_of("- Use this:\n```\n" + "x\n" * 20_000 + "```\n")
     assert (item.kind, item.fits) == ("other", False)
+
+
+def test_a_subject_that_sounds_like_reference_material_still_holds_rules():
+    assert rules_of("## Background\nRun by two people.\n## Background jobs\nPass ids.\n") == [
+        "Background jobs: Pass ids."
+    ]

@@ -30,10 +30,12 @@ _CONDUCT = re.compile(
     r"|working (?:with|together|style)|how (?:to|we|i) work|about me|collaborat\w+|etiquette|attitude|mindset)\b"
 )
 _REFERENCE = re.compile(
-    r"\b(?:overview|about(?! me)|architecture|structure|layout|map|director(?:y|ies)|stack|technolog\w+|commands"
-    r"|scripts|set ?up|install\w*|getting started|quick ?start|links|resources|references?|contacts?|glossary"
-    r"|history|background|context|status|roadmap|to-?dos?|known issues|features|contents|licen[sc]e|what (?:this|it) is"
-    r"|key files|environment variables|introduction|purpose|team|people|troubleshooting|prerequisites)\b"
+    r"\b(?:overview|about(?! me)|architecture|structure|director(?:y|ies)|stack|technolog\w+|commands|set ?up"
+    r"|install\w*|getting started|quick ?start|prerequisites|glossary|roadmap|to-?dos?|known issues|what (?:this|it) is"
+    r"|key files|environment variables|introduction|troubleshooting)\b"
+    # "Background jobs" and "Status codes" are subjects.
+    r"|\b(?:background|context|status|history|layout|map|scripts|links|resources|references?|contacts?|features"
+    r"|contents|licen[sc]e|purpose|team|people)$"
 )
 _POLARITY = re.compile(
     r"\b(?:never|not|don'?ts?|avoid|forbidden|banned|anti-?patterns?|mistakes|prohibited)\b"
