@@ -47,7 +47,9 @@ def _parts_requests(before: str, joint: str, after: str) -> bool:
         return False
     if joint.strip() == ",":
         # "Ink on my shirt, how do I get it out?" is one request: the question has no subject of its own.
-        return second > 1 and (cues.opens_as_request(after) or (first > 1 and bool(_NEW_THING.match(after))))
+        if second == 1:
+            return bool(_STRONG_JOINT.match(after))
+        return cues.opens_as_request(after) or (first > 1 and bool(_NEW_THING.match(after)))
     if joint.strip().lower() == "and" and (_NEW_THING.match(after) or min(first, second) >= 3):
         return True
     return cues.opens_as_request(after) or bool(_STRONG_JOINT.search(joint))

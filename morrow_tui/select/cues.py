@@ -75,6 +75,9 @@ _CONTINUES = re.compile(
     r"(?:and|but|or|also|same|what about|how about|what if|now (?:for|one|do|the|with|in)|for|with|in|without)\b",
     re.I,
 )
+_DONE_TO_ME = re.compile(
+    rf"{_LEAD_INS}(?:(?:can|could|would|will) you )?\w+ (?:me|us)\b(?:\W*$|,| please)", re.I
+)
 _NEW_SUBJECT = re.compile(
     r"\b(?:unrelated|off[- ]topic|(?:different|new|other|separate) (?:thing|question|topic|subject|matter)"
     r"|chang(?:e|ing) (?:of|the) (?:subject|topic)|switching (?:gears|topics?)|moving on|enough (?:about|of)"
@@ -124,6 +127,8 @@ def dependence(prompt: str, request: str) -> float:
     if len(prompt) > 300 or _NEW_SUBJECT.search(prompt):
         return 0.0
     content = content_words(request)
+    if content and not _CONTINUES.match(prompt) and _DONE_TO_ME.match(request):
+        return 0.0
     if _CONTINUES.match(prompt) or content <= 1:
         return 1.0
     if _POINTS_BACK.search(request):

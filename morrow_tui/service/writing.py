@@ -10,7 +10,7 @@ from morrow_tui.common.errors import ModelError
 from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
 from morrow_tui.common.settings import save_settings
 from morrow_tui.models.chat import ChatModel
-from morrow_tui.models.providers import open_chat_model
+from morrow_tui.models.providers import is_large, open_chat_model
 from morrow_tui.service.catalog import get_draft
 from morrow_tui.service.drafting import edit_lesson, update_draft
 from morrow_tui.service.runtime import Runtime
@@ -31,7 +31,7 @@ def writer_choices(runtime: Runtime) -> "list[ModelChoice]":
     """What is at hand, for the first-run picker. The bank is always there."""
     from morrow_tui.models.discovery import ModelChoice, find_models
 
-    bank = ModelChoice(BANK, "No model: examples from the built-in situation bank", False, False)
+    bank = ModelChoice(BANK, "No model: the built-in situation bank", False, False)
     return [*find_models(runtime.settings), bank]
 
 
@@ -95,7 +95,9 @@ def write_draft(
         )
         for example in written:
             on_change(edit_lesson(runtime, draft_id, lambda lesson: edits.with_written(lesson, [example])))  # noqa: B023
-    return save(lambda d: _finished(d, fitting, wants_bank=model is None))
+    # A small model's positives are too much alike to teach a head alone.
+    varied = model is not None and is_large(spec, model.hosted)
+    return save(lambda d: _finished(d, fitting, varied=varied))
 
 
 def write_queue(
@@ -150,12 +152,12 @@ def _rewording(model: ChatModel, lesson: Lesson, cancel: threading.Event | None)
     return change
 
 
-def _finished(draft: Draft, fitting: Sequence[str], *, wants_bank: bool) -> Draft:
-    if wants_bank or len(draft.lesson.texts(positive=True)) < _ENOUGH:
+def _finished(draft: Draft, fitting: Sequence[str], *, varied: bool) -> Draft:
+    if not varied or len(draft.lesson.texts(positive=True)) < _ENOUGH:
         new = [name for name in fitting if name not in draft.situations]
         lesson = edits.with_written(draft.lesson, bank_examples(new))
         draft = replace(draft, lesson=lesson, situations=(*draft.situations, *new))
-        if wants_bank and not new:
+        if draft.writer == BANK and not new:
             exhausted = "The bank has nothing more that fits. Add examples, or choose a model to write them."
             draft = replace(draft, notes=(*draft.notes, exhausted if draft.situations else NO_SITUATION_FITS))
     return replace(draft, written=True)

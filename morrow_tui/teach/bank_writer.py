@@ -15,6 +15,7 @@ from morrow_tui.teach.bank import Situation, situations, with_more_examples
 
 BANK = "bank"
 _WORDS_SHARE = 0.3
+_PARAPHRASE = 0.55
 _MIN_FIT, _NEARLY_AS_GOOD = 0.22, 0.95
 _MAX_SITUATIONS = 3
 
@@ -30,18 +31,24 @@ def rank_situations(lesson: Lesson, embed: Embed, background: Background) -> lis
     query = features_of([lesson.correction, lesson.when or lesson.correction], embed, background.space)
     whens = background.meaning([situation.when for situation in situations()])
     meaning = (background.centroids + whens) @ query.meaning.mean(axis=0) / 2
-    fits = (1 - _WORDS_SHARE) * meaning + _WORDS_SHARE * _word_likeness(query.words[0], background)
+    fits = (1 - _WORDS_SHARE) * meaning + _WORDS_SHARE * _word_likeness(query.words, background)
+    fits += np.maximum(_likeness_to_known(query.meaning[0], background) - _PARAPHRASE, 0)
     return [Match(situations()[at], float(fits[at])) for at in np.argsort(-fits, kind="stable")]
 
 
-def _word_likeness(words: dict[str, float], background: Background) -> Vectors:
-    length = math.hypot(*words.values()) or 1.0
-    return np.array(
-        [
-            sum(value * theirs.get(term, 0.0) for term, value in words.items()) / length
-            for theirs in background.words
+def _word_likeness(texts: list[dict[str, float]], background: Background) -> Vectors:
+    likeness = np.zeros(len(background.words), dtype=np.float32)
+    for words in texts:
+        shared = [
+            sum(value * theirs.get(term, 0.0) for term, value in words.items()) for theirs in background.words
         ]
-    )
+        likeness += np.array(shared) / (math.hypot(*words.values()) or 1.0) / len(texts)
+    return likeness
+
+
+def _likeness_to_known(correction: Vectors, background: Background) -> Vectors:
+    """Some corrections name no situation at all ("tabs, not spaces"), but resemble one that the bank lists."""
+    return np.array([(background.meaning([*s.corrections]) @ correction).max() for s in situations()])
 
 
 def fitting_situations(ranked: Sequence[Match]) -> list[str]:
