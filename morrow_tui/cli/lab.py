@@ -1,4 +1,4 @@
-"""`morrow eval` and `morrow check`."""
+"""`morrow eval`."""
 
 from importlib import import_module
 from pathlib import Path
@@ -7,18 +7,15 @@ import click
 
 from morrow_tui.cli.lab_output import models_option, open_models, say_run, say_table, say_trial
 from morrow_tui.cli.shared import (
-    Scope,
     json_option,
-    pass_scope,
-    say,
     say_json,
-    scope_options,
     show_progress,
     warn,
 )
+from morrow_tui.common.files import write_private
 from morrow_tui.common.settings import load_settings
-from morrow_tui.common.text import counted, one_line
-from morrow_tui.lab import describing, exporting, regrading, regression
+from morrow_tui.common.text import counted
+from morrow_tui.lab import describing, exporting, regrading
 from morrow_tui.lab.calibration import run_calibration
 from morrow_tui.lab.fixtures import MAX_REPETITIONS, Calibration, Trials, read_fixture
 from morrow_tui.lab.modes import MODES
@@ -161,48 +158,14 @@ def regrade(run_id: int | None, grader: str | None, fixture: str | None, as_json
 @evaluate.command()
 @click.argument("run_ids", metavar="[RUN]...", type=int, nargs=-1)
 @click.option(
-    "--output", "-o", metavar="FILE", default="diagnostic.json", show_default=True, help="Where to write."
+    "--output", "-o", metavar="FILE", default="diagnostic.json", show_default=True, help="`-` prints it."
 )
 def export(run_ids: tuple[int, ...], output: str) -> None:
     """Write runs whole, with every prompt, answer and grade. Default: all."""
     record = Record()
     chosen = [record.run(run_id) for run_id in run_ids] or record.runs() or [record.run()]
-    exporting.write_diagnostic(record, chosen, Path(output))
+    text = exporting.diagnostic(record, chosen)
+    if output == "-":
+        return click.echo(text, nl=False)
+    write_private(Path(output), text)
     warn(f"Wrote {counted(len(chosen), 'run')} to {output}.")
-
-
-@click.command()
-@click.option("--baseline", metavar="FILE", help="Compare with an earlier `morrow check --json`.")
-@json_option
-@scope_options
-@pass_scope
-def check(scope: Scope, baseline: str | None, as_json: bool) -> None:
-    """Rerun every held-out and pinned case. Exits 1 on a fall.
-
-    A fall is a case that was right and is now wrong. Without --workspace, the whole store is checked.
-    """
-    earlier = regression.read_baseline(baseline) if baseline else None
-    result = regression.check_store(scope.runtime, scope.workspace or None, earlier, show_progress)
-    if as_json:
-        say_json(result.to_json())
-    else:
-        _say_regression(result)
-    if not result.cases:
-        warn(f"{scope.runtime.store.path} holds no cases to check.")
-    if not result.passed:
-        raise click.ClickException(f"{counted(len(result.falls) + len(result.lost_lessons), 'fall')}.")
-
-
-def _say_regression(result: regression.Regression) -> None:
-    for case in result.falls:
-        fault = "misses" if case.positive else "fires on"
-        say(
-            f"{case.lesson} now {fault} the {case.kind} case “{one_line(case.text, 100)}” ({case.score:.2f})."
-        )
-    for lesson_id in result.lost_lessons:
-        say(f"{lesson_id} is in the baseline, but has no head now.")
-    for kind in sorted({case.kind for case in result.cases}):
-        results = [case.right for case in result.cases if case.kind == kind]
-        say(f"{kind}: {sum(results):,} of {len(results):,} right")
-    if result.passed and result.cases:
-        say("Nothing fell.")

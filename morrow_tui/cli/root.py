@@ -33,7 +33,7 @@ _COMMANDS = {
     "rules": "rules:rules",
     "facts": "facts:facts",
     "eval": "lab:evaluate",
-    "check": "lab:check",
+    "check": "check:check",
     "config": "upkeep:config",
     "reembed": "upkeep:reembed",
     "backup": "upkeep:backup",

@@ -3,10 +3,8 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
-from morrow_tui.common.files import write_private
 from morrow_tui.lab.record import Record
 from morrow_tui.lab.report import Report, Row, report_of
 from morrow_tui.lab.runs import Run, Trial
@@ -14,10 +12,8 @@ from morrow_tui.lab.runs import Run, Trial
 FORMAT = 1
 
 
-def write_diagnostic(record: Record, runs: Sequence[Run], path: Path) -> None:
-    write_private(
-        path, json.dumps({"format": FORMAT, "runs": [_whole(record, run) for run in runs]}, indent=1) + "\n"
-    )
+def diagnostic(record: Record, runs: Sequence[Run]) -> str:
+    return json.dumps({"format": FORMAT, "runs": [_whole(record, run) for run in runs]}, indent=1) + "\n"
 
 
 def run_json(run: Run) -> dict[str, Any]:
