@@ -86,7 +86,7 @@ def claim_of(fact: str) -> Claim:
 
 def values_in(text: str) -> dict[str, str]:
     """The terms that are numbers, days, places and other names, each with its kind."""
-    found = {}
+    found: dict[str, str] = {}
     for word, own in content_words(text):
         if _NUMBER.match(word):
             kind = "number"

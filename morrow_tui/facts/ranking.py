@@ -18,10 +18,10 @@ Ranked = list[tuple[Fact, float]]
 _BY_VECTOR, _BY_WORDS, _READ_CLOSELY = 300, 100, 6
 _WORDS, _REST, _EXACT, _RERANKED = 0.15, 0.3, 0.5, 0.025
 _LEAD, _USUAL_RUNNER_UP = 0.7, 0.2
-_SURE, _UNKNOWN_NAME = 0.18, 0.1
+_SURE, _UNKNOWN_NAME, _OFF_TOPIC = 0.175, 0.1, 0.3
 _SURE_OF_UNKNOWN_WORDS = 0.42
 _SURE_BY_WORDS = 0.2
-_NEAR_THE_BEST = 0.3
+_TIED, _NEAR_THE_BEST, _RELATED = 0.08, 0.3, 0.35
 _LINKING_FACTS, _LINKED_FACTS, _MOST_SHARERS = 2, 3, 6
 _SHARED_NAME, _WORTH_LINKING, _SURE_OF_LINKS, _BOTH_NEEDED = 0.2, 0.3, 0.28, 0.15
 
@@ -59,10 +59,11 @@ def rank_facts(connection: sqlite3.Connection, index: Index, question: Question,
     margin = max(_margin(question, found), _margin_of_links(question, links))
     if any(not len(index.holding(connection, term)) for term in values_in(question.text)):
         margin -= _UNKNOWN_NAME
+    margin -= _OFF_TOPIC * max(0.0, _RELATED - first.closeness)
     if question.method.abstention:
         if margin < 0:
             return []
-        found = [other for other in found if first.score - other.score <= _NEAR_THE_BEST]
+        found = [other for other in found if _is_worth_showing(other, first)]
     order: dict[int, _Candidate] = {}
     for other in [*found[:2], *chain.from_iterable(links), *found[2:]]:
         order.setdefault(other.fact.number, other)
@@ -172,6 +173,10 @@ def _links(
         if score >= _WORTH_LINKING:
             distinct.setdefault(frozenset(end.fact.number for end in link), link)
     return list(distinct.values())[:_LINKED_FACTS]
+
+
+def _is_worth_showing(other: _Candidate, first: _Candidate) -> bool:
+    return first.score - other.score <= (_NEAR_THE_BEST if other.closeness >= _RELATED else _TIED)
 
 
 def _by_score(candidate: _Candidate) -> tuple[float, str, str]:

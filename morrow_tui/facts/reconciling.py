@@ -17,6 +17,7 @@ _ADDITION = re.compile(r"(?i)\b(?:also|too|another|second|as well)\b")
 _FORMER = re.compile(
     r"(?i)\b(?:(?:switched|changed|moved) from|instead of|, not|left|sold) (?:the |my )?(\w+)"
 )
+_HOME = "live"
 _ONE_AT_A_TIME = frozenset(terms("live employer born married favourite"))
 _MANY_AT_A_TIME = frozenset(
     terms(
@@ -61,6 +62,8 @@ def _contradicts(new: Claim, old: Claim, text: str) -> bool:
         return new.negated != old.negated and new.frame == old.frame and new.values == old.values
     if _ADDITION.search(text):
         return False
+    if _HOME in new.frame & old.frame and "place" in new.kinds & old.kinds:
+        return not set(new.values) & set(old.values) or set(new.values) > set(old.values)
     if new.attribute == old.attribute and new.attribute & _ONE_AT_A_TIME:
         return True
     if (

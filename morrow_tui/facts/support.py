@@ -4,7 +4,7 @@ import re
 
 from morrow_tui.facts.claims import NEGATION, claim_of, values_in
 from morrow_tui.facts.owners import in_first_person, keeps_owner
-from morrow_tui.facts.words import sentences, terms
+from morrow_tui.facts.words import is_latin, sentences, terms
 
 _SHARE_IN_SOURCE, _ROOT = 0.6, 5
 _CLAUSE_END = re.compile(r"[,;:] | (?=(?:but|and|so|because|while|whereas)\b)")
@@ -36,7 +36,7 @@ def stated(turn: str) -> str:
 def supporting_sentence(fact: str, turn: str) -> str | None:
     """The sentence of the turn that states the fact, with its values, its owner and its "not"."""
     said, claimed, values = statements(turn), set(terms(fact)), values_in(fact).keys()
-    if not statements(fact) or not _has_the_words(fact, said):
+    if _is_an_exclamation(fact) or not statements(fact) or not _has_the_words(fact, said):
         return None
     clauses = [(at, part) for at, sentence in enumerate(said) for part in _CLAUSE_END.split(sentence)]
 
@@ -52,6 +52,11 @@ def supporting_sentence(fact: str, turn: str) -> str | None:
     if _denies(clause, claimed) != bool(NEGATION.search(fact)):
         return None
     return sentence if keeps_owner(fact, " ".join([*said[:at], before]), clause) else None
+
+
+def _is_an_exclamation(fact: str) -> bool:
+    """Such as "Big news!": too short to say anything of anyone."""
+    return is_latin(fact) and len(fact.split()) < 3 and not in_first_person(fact)
 
 
 def _has_subject(sentence: str) -> bool:

@@ -67,7 +67,7 @@ def rank_turns(connection: sqlite3.Connection, index: Index, asked: Question, li
         margin = float(closeness.max()) - _SURE_OF_UNKNOWN_WORDS
     else:
         signs = (fits.max(), closeness[top].max(), own[top].max(), bool(named), dated[top].any())
-        margin = float(np.dot(_EVIDENCE, signs)) - _SURE
+        margin = float(np.array(signs) @ _EVIDENCE) - _SURE
     if margin < 0 and question.method.abstention:
         return []
     if reranker := question.method.reranker:
@@ -121,4 +121,5 @@ def _from_earlier_turns(
 def _beside(index: Index, places: Places, step: int) -> Places:
     """The turns that many steps on, within the same conversation."""
     places = places[(places + step >= 0) & (places + step < index.size)]
-    return places[index.thread_at[places + step] == index.thread_at[places]] + step
+    moved: Places = places[index.thread_at[places + step] == index.thread_at[places]] + step
+    return moved

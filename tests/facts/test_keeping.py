@@ -35,6 +35,7 @@ def test_a_fact_said_several_ways_is_one_fact(runtime, wordings):
     [
         ("I live in Oslo", "I moved to Lima"),
         ("I live in Oslo.", "We relocated from Oslo to Buenos Aires last month."),
+        ("I live in a small flat in Oslo.", "I moved to Lima."),
         ("I drink tea.", "I don't drink tea."),
         ("I don't eat meat.", "I eat meat now."),
         ("I live in Oslo.", "I no longer live in Oslo."),

@@ -22,6 +22,8 @@ from morrow_tui.store.records import GLOBAL
 
 _LONGEST_QUESTION = 1000
 _QUESTIONS_A_PROMPT, _FACTS_A_QUESTION = 2, 4
+_SURE_ENOUGH_TO_INJECT = 0.65
+"""Above recall's own 0.5, since most prompts ask for no fact at all."""
 
 
 @dataclass(frozen=True)
@@ -65,12 +67,12 @@ def facts_for_prompt(runtime: Runtime, prompt: str, workspace: str) -> tuple[str
     """Approved facts for a prompt. A question is also asked by itself, since the words around it drown it."""
     parts = sentences(without_injections(prompt)[-_LONGEST_QUESTION:])
     questions = [part for part in parts if part.endswith(("?", "？"))][-_QUESTIONS_A_PROMPT:]
-    found = [
-        fact
-        for text in dict.fromkeys([*questions, prompt.strip()])
-        for fact in recall(runtime, text, workspace=workspace, limit=_FACTS_A_QUESTION, approved_only=True)
-    ]
-    return tuple(dict.fromkeys(fact.text for fact in found))
+    texts: list[str] = []
+    for asked in dict.fromkeys([*questions, prompt.strip()]):
+        found = recall(runtime, asked, workspace=workspace, limit=_FACTS_A_QUESTION, approved_only=True)
+        if found and found[0].score >= _SURE_ENOUGH_TO_INJECT:
+            texts += [fact.text for fact in found]
+    return tuple(dict.fromkeys(texts))
 
 
 def recall_batch(runtime: Runtime, path: str, *, workspace: str, limit: int) -> Iterator[dict[str, Any]]:

@@ -72,7 +72,7 @@ class FactsPane(Pane):
             Column("state", lambda row: drawing.state(row.fact), width=10),
             Column("fact", lambda row: drawing.text(row.fact), share=4),
             Column("subject", lambda row: line(row.fact.subject, MUTED), needs=90),
-            Column("date", lambda row: line(row.fact.date, MUTED), width=10, needs=70),
+            Column("date", lambda row: line(row.fact.date, MUTED), width=10, needs=85),
             Column("", lambda row: "" if row.score is None else f"{row.score:.2f}", width=4, right=True),
             key=lambda row: row.fact.number,
             classes="box",
