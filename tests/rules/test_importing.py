@@ -174,3 +174,14 @@ def test_a_json_pack_round_trips_and_one_new_example_is_one_new_line(taught, pro
     run("export", "team.json")
     changes = difflib.ndiff(before.splitlines(), (project / "team.json").read_text().splitlines())
     assert [line for line in changes if line[0] in "+-"] == ['+       "Add dayjs to the project",']
+
+
+def test_a_model_takes_over_the_rules_that_the_bank_could_not_place(project, runtime):
+    write(project / "CLAUDE.md", HOPELESS)
+    run("rules", "import", "--yes", status=1)
+    with FakeModelServer({side: SOURDOUGH[side] for side in ("positives", "negatives")}) as server:
+        save_settings({"openai_base_url": f"{server.url}/v1"})
+        result = run("rules", "import", "--yes", "--writer", "openai:fake-70b", status=1)
+    assert "do not seem to be about this rule" in result.stdout
+    examples = catalog.get_draft(runtime, "use-qorv-vlimps").lesson.examples
+    assert {example.source for example in examples} == {"openai:fake-70b"}

@@ -4,11 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from morrow_tui.common.progress import Progress, no_progress
+from morrow_tui.connect.rules.subjects import languages_in
 from morrow_tui.service import approving, catalog, drafting, reviewing, writing
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store.records import Draft, Example, Lesson
-from morrow_tui.teach.bank_writer import BANK, fitting_situations
+from morrow_tui.teach.bank_writer import BANK
 
+_SURE_FIT = 0.3
+"""Above the bank's own floor, which is for a draft that the user reads before approving."""
 Failures = dict[str, str]
 """The reason, by draft."""
 
@@ -26,20 +29,19 @@ def write_batch(
 ) -> Batch:
     """Write the missing examples for these drafts, each given with the subject of its section."""
     if (writer or writing.current_writer(runtime)) != BANK:
-        # A model can do what the bank could not.
+        # A model may do what the bank could not.
         for draft_id in subjects:
-            if _lacks_examples(catalog.get_draft(runtime, draft_id)):
+            if catalog.get_draft(runtime, draft_id).writer == BANK:
+                writing.set_situations(runtime, draft_id, [])
                 drafting.update_draft(runtime, draft_id, lambda draft: replace(draft, written=False))
     batch = Batch(failed=writing.write_queue(runtime, list(subjects), writer=writer, progress=progress))
-    for done, draft_id in enumerate(draft_id for draft_id in subjects if draft_id not in batch.failed):
+    for done, draft_id in enumerate([draft_id for draft_id in subjects if draft_id not in batch.failed]):
         progress("Reviewing", done, len(subjects))
-        draft = _with_subject(runtime, catalog.get_draft(runtime, draft_id), subjects[draft_id])
-        if _lacks_examples(draft):
-            batch.failed[draft_id] = " ".join(draft.notes) or "It has no examples."
-            continue
+        draft = catalog.get_draft(runtime, draft_id)
+        problem = _fit_to_bank(runtime, draft, subjects[draft_id]) if draft.writer == BANK else ""
         review = reviewing.review(runtime, draft_id)
-        if review.warnings and draft.writer != BANK:
-            batch.failed[draft_id] = " ".join(review.warnings)
+        if problem or (review.warnings and draft.writer != BANK):
+            batch.failed[draft_id] = problem or " ".join(review.warnings)
         else:
             batch.ready.append(draft_id)
             batch.conflicts += [f"{draft_id}: {c.lesson.id} {c.reason}." for c in review.conflicts[:1]]
@@ -60,22 +62,32 @@ def nearest_situations(runtime: Runtime, draft: Draft) -> list[str]:
 def mend(runtime: Runtime, draft_id: str, *, always: bool, situation: str, prompts: Sequence[str]) -> None:
     if always:
         drafting.set_always(runtime, draft_id, True)
-    if situation:
-        writing.set_situations(runtime, draft_id, [situation])
+    if situation or prompts:
+        # Either takes the place of the situations that did not fit.
+        writing.set_situations(runtime, draft_id, [situation] if situation else [])
     for prompt in prompts:
         if any(map(str.isalnum, prompt)):
             drafting.add_example(runtime, draft_id, Example(prompt, True))
 
 
-def _with_subject(runtime: Runtime, draft: Draft, subject: str) -> Draft:
-    """A rule under "Python" applies to writing Python, though its own words may only match something narrower."""
-    if not subject or draft.writer != BANK or draft.report or draft.lesson.always:
-        return draft
-    fitting = fitting_situations(writing.match_situations(runtime, Lesson("", subject, subject)))
-    if not fitting or fitting[0] in draft.situations:
-        return draft
-    return writing.set_situations(runtime, draft.id, [*draft.situations, fitting[0]])
+def _fit_to_bank(runtime: Runtime, draft: Draft, subject: str) -> str:
+    """Add the situation that its section is about. Returns why the user should look, if nothing fits well.
 
-
-def _lacks_examples(draft: Draft) -> bool:
-    return not draft.lesson.always and not draft.lesson.texts(positive=True)
+    A rule under "Python" applies to writing Python, though its own words may only match something narrower.
+    """
+    if draft.lesson.always or draft.report:
+        return ""
+    if subject:
+        wording = next((f"writing {name} code" for name in reversed(languages_in(subject))), subject)
+        best = writing.match_situations(runtime, Lesson("", wording, wording))[0]
+        if best.fit >= _SURE_FIT:
+            writing.set_situations(
+                runtime, draft.id, list(dict.fromkeys([*draft.situations, best.situation.id]))
+            )
+            return ""
+    has_own_examples = any(not example.source.startswith(BANK) for example in draft.lesson.examples)
+    if has_own_examples or (
+        draft.situations and writing.match_situations(runtime, draft.lesson)[0].fit >= _SURE_FIT
+    ):
+        return ""
+    return "No situation in the bank is a sure fit. Check its examples, or give it some."

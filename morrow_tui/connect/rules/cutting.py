@@ -21,7 +21,8 @@ def cut_out(document: Document, leaving: Mapping[Passage, str]) -> tuple[Documen
     own: dict[Passage, list[int]] = {}
     for passage in leaving:
         emptied = [context for context in passage.context if context not in needed and context.level != 1]
-        own[passage] = [at for span in (*emptied, passage) for at in range(span.start, span.end)]
+        above = (at for context in emptied for at in range(context.start, context.end))
+        own[passage] = [*above, *range(passage.start, passage.end)]
     removed = {at for lines in own.values() for at in lines}
     blanks = _spare_blanks(bare, removed)
     removed.update(at for run in blanks.values() for at in run)
@@ -42,7 +43,8 @@ def put_back(document: Document, move: Move) -> Document:
     cuts = [cut for cut in move.cuts if not _is_present(cut, present)]
     if not document.exists:
         return document.with_lines(_ended([line.text for line in _in_order(cuts)], document.lines))
-    places, added = _Places(document, move.outline), defaultdict(list)
+    places = _Places(document, move.outline)
+    added: dict[int, list[Line]] = defaultdict(list)
     heading: dict[int, str] = {}
     for cut in cuts:
         heading |= dict.fromkeys((line.number for line in cut.lines), _kept_heading(cut))
