@@ -1,6 +1,7 @@
 """The hook against a bare Python start, side by side: python evals/hook_speed.py [ROUNDS]
 
 It runs the command that `morrow connect` writes, on a scratch store with the 48 benchmark lessons.
+Use a regular install: an editable one slows every Python start, which flatters the ratio.
 """
 
 import json

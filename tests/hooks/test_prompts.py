@@ -8,7 +8,7 @@ from morrow_tui.connect.hooks import HOST_NAMES
 from morrow_tui.connect.hooks.events import MAX_CONTEXT_BYTES
 from morrow_tui.service import approving, catalog, drafting, erasing
 from tests.hooks.driving import GREETING, Chat, always
-from tests.support.commands import files_holding
+from tests.support.commands import files_holding, run
 
 GREET, OTHER = "Please greet me", "What is the capital of Peru?"
 
@@ -159,6 +159,18 @@ def test_shadow_mode_logs_and_tells_the_user_but_sends_nothing(chat, precise):
     assert precise.activity.recent(1)[0].shadow
     save_settings({"shadow": False})
     assert GREETING in chat.say(GREET).context
+
+
+def test_a_fact_is_sent_once_and_only_when_switched_on(runtime, home):
+    fact, question = "The staging database listens on port 5544.", "Which port does the staging database use?"
+    run("facts", "import", "-", stdin=json.dumps({"id": "port", "text": fact}))
+    chat = Chat(runtime)
+    assert chat.say(question) == {}
+    save_settings({"inject_facts": True})
+    answer = chat.say(question)
+    assert fact in answer.context and answer.message == "Morrow recalled 1 fact."
+    assert chat.say(question) == {}
+    assert files_holding(home / "conversations", "staging") == []
 
 
 def test_one_projects_rules_never_reach_another(runtime, tmp_path):
