@@ -24,7 +24,10 @@ from morrow_tui.service.facts.distilling import distil_turns
 from morrow_tui.service.facts.importing import import_facts
 from morrow_tui.service.runtime import Runtime
 
-SETS = [Path(__file__).parent / "facts" / name for name in ("ferry", "household", "platform", "lumen")]
+SETS = [
+    Path(__file__).parent / "facts" / name
+    for name in ("ferry", "household", "platform", "museum", "lumen", "vineyard")
+]
 VARIANTS = {
     "defaults": lambda method: method,
     "no-abstention": lambda method: replace(method, abstention=False),

@@ -22,6 +22,7 @@ _ASKS = re.compile(r"(?i)[?？]|\b(?:what|which|who|whom|whose|when|where|why|ho
 _PLACEHOLDERS = frozenset(
     "person people thing things kind type sort called name named tell remind exactly".split()
 )
+_WORD = re.compile(r"([^\W_]+)(?:['’]s\b)?")
 _HIRAGANA = re.compile("[\u3040-\u309f]")
 
 
@@ -69,12 +70,9 @@ class Question:
         """How near each text comes to the words of the question that it does not say.
 
         "Who is Mila's teacher?" is close to "Mila was born in March" through the name alone. Take the shared
-        words away, and "teacher" is far from it, while "birthday" would still be near.
+        words away, and "Who is teacher?" is far from it, while "When is birthday?" would still be near.
         """
-        rests = [
-            " ".join(word for word, terms in self._telling if not all(term in own for term in terms))
-            for own in said
-        ]
+        rests = [self._rest(own) for own in said]
         distinct = list(dict.fromkeys(filter(None, rests)))
         embedded = dict(zip(distinct, self.method.embed(distinct), strict=True)) if distinct else {}
         fits = [
@@ -82,6 +80,13 @@ class Question:
             for rest, vector in zip(rests, vectors, strict=True)
         ]
         return np.array(fits, np.float32)
+
+    def _rest(self, said: Collection[str]) -> str:
+        """The small words stay, since "how old is" tells more than "old". Empty if nothing else does."""
+        shared = {word for word, terms in self.words if all(term in said for term in terms)}
+        if all(word in shared for word, _ in self._telling):
+            return ""
+        return " ".join(_WORD.sub(lambda word: "" if word[1] in shared else word[0], self.text).split())
 
 
 def confidence(margin: float) -> float:

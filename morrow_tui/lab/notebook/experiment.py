@@ -79,7 +79,7 @@ def run_notebook(
         run.id,
         [reader],
         questions,
-        progress=lambda label, answered, total: progress(label, answered - checked, total),
+        progress=progress,
         cancel=cancel,
     )
     record.summarise(run.id, _summary(record.trials(run.id), episodes, budget))
