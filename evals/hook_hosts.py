@@ -7,6 +7,7 @@ a home folder of its own and a dummy key. The checks read what it sent to a loop
 
 import json
 import os
+import random
 import re
 import shutil
 import subprocess
@@ -117,7 +118,7 @@ class Trial:
 
 
 def checks(trial):
-    trial.recorder.text = "Done. " * 300  # Long enough to be worth compacting.
+    trial.recorder.text = random.Random(0).randbytes(600).hex(" ", 3)  # Long, and unlike a model's loop.
     sent = trial.ask("Please greet me")
     yield "the rule reaches the model", sent.count(GREETING) == 1 and COMMITS not in sent
     yield "it stays in the history, and is not repeated", trial.ask("Please greet me").count(GREETING) == 1
@@ -130,7 +131,7 @@ def checks(trial):
     trial.morrow("pause", "commit-style")
     trial.recorder.tokens = 1_000_000  # The assistant then finds its context full.
     sent = trial.ask("Add zod to this project")
-    tag = re.search(r"\[(\w+)\] Write commit subjects", sent)
+    tag = re.search(r"\[(\w+)\][^[]*Write commit subjects", sent)
     yield "a paused rule is withdrawn by its tag", bool(tag) and f"no longer apply: [{tag[1]}]" in sent
 
     trial.recorder.tokens, trial.recorder.text = 10, "<state_snapshot>We talked.</state_snapshot>"
