@@ -61,7 +61,7 @@ _ABOUT_WORDING = re.compile(
     r"\b(?:translat|summar|proof-?read|paraphras|rephras|reword|spell|typos?\b|grammar|grammatic|classif|tl;?dr"
     r"|how many (?:words|letters|characters|sentences)|(?:word|character) count|count the|sentiment|gist\b|boil"
     r"|(?:in|into|to) (?:english|french|german|spanish|italian|portuguese|json|csv|upper ?case|capitals)\b"
-    r"|phishing|scam|spam|\btone of|verbatim|repeat\b)",
+    r"|phishing|scam|spam|\btone of|verbatim|repeat\b|echo\b|backwards|rhyme|pronounc|syllable|vowels)",
     re.I,
 )
 _POINTS_AT_TEXT = re.compile(r"\b(?:this|these|following|below|above|here|attached|pasted)\b|:\s*$", re.I)

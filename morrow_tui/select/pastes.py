@@ -23,6 +23,11 @@ _QUOTE = re.compile(
     r"|`([^`\n]{1,600})`|<!--(.{1,600}?)-->",
     re.S,
 )
+_MENTIONED = re.compile(
+    r"\b(?:(the word) [\w-]+"
+    r"|(the (?:words|phrase|term|string))(?: (?!(?:as|back|in|into|to|and|of|for|with)\b)[\w-]+){1,4})",
+    re.I,
+)
 _LINE_IN_THE_MIDDLE = re.compile(r"^[A-Za-z][^\n=<>{}|]{8,300}$", re.M)
 _MAX_MIDDLE_LINES = 400
 
@@ -36,7 +41,7 @@ class Parts:
 def separate(prompt: str) -> Parts:
     own, pasted = _by_lines(_shortened(prompt.strip().replace("\r\n", "\n")))
     own, introduced = _by_introduction(own, has_paste=bool(pasted))
-    own = _without_quoted_orders(own)
+    own = _without_mentions(_without_quoted_orders(own))
     pasted = f"{introduced}\n{pasted}".strip()
     return Parts(own, pasted) if re.search(r"\w", own) else Parts("", pasted or prompt[:_EDGE])
 
@@ -143,13 +148,18 @@ def _lists_requests(first: str, own: str) -> bool:
 
 
 def _without_quoted_orders(own: str) -> str:
-    """A quoted request is someone else's. So is any quoted sentence whose wording alone is asked about."""
+    """A quoted request is someone else's. So is any quoted text whose wording alone is asked about."""
     about_wording = cues.is_about_wording(_QUOTE.sub(" ", own))
 
     def kept(match: re.Match[str]) -> str:
         quoted = next(group for group in match.groups() if group)
         is_order = any(map(cues.is_request, re.split(r"[.:!,]\s+", quoted)))
-        return '"…"' if len(quoted.split()) >= 3 and (is_order or about_wording) else match[0]
+        return '"…"' if about_wording or (is_order and len(quoted.split()) >= 3) else match[0]
 
     stripped = _QUOTE.sub(kept, own)
     return stripped if len(re.findall(r"\w+", stripped)) >= 2 else own
+
+
+def _without_mentions(own: str) -> str:
+    """In "spell the word migration", nobody is asking about migrations."""
+    return _MENTIONED.sub(r"\1\2 …", own) if cues.is_about_wording(own) else own

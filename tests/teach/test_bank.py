@@ -1,0 +1,35 @@
+from collections import Counter
+
+import pytest
+
+from morrow_tui.common.text import canonical
+from morrow_tui.service import drafting, writing
+from morrow_tui.teach.bank import situations, with_more_examples
+from morrow_tui.teach.bank_writer import fitting_situations
+
+
+def test_the_bank_is_wide_and_repeats_no_prompt():
+    prompts = Counter(canonical(prompt) for situation in situations() for prompt in situation.prompts)
+    assert len({situation.id for situation in situations()}) == len(situations()) >= 250
+    assert len(prompts) >= 3000
+    assert prompts.most_common(1)[0][1] <= 2
+
+
+def test_every_situation_has_more_examples_and_none_on_both_sides():
+    for situation in map(with_more_examples, situations()):
+        assert len(situation.prompts) >= 20 and len(situation.near_misses) >= 12, situation.id
+        assert not {*map(canonical, situation.prompts)} & {*map(canonical, situation.near_misses)}
+
+
+@pytest.mark.parametrize(
+    ("correction", "expected"),
+    [
+        ("use pnpm, not npm", ["installing-javascript-dependencies"]),
+        ("keep cover letters under 200 words", ["writing-a-cover-letter"]),
+        ("when I want a recipe, count the calories of each portion", ["asking-for-a-recipe"]),
+        ("frobnicate via zorp.quux(7)", []),
+    ],
+)
+def test_a_correction_finds_its_situation_or_none(runtime, correction, expected):
+    lesson = drafting.create_draft(runtime, correction, origin="test").lesson
+    assert fitting_situations(writing.match_situations(runtime, lesson))[:1] == expected

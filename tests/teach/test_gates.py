@@ -1,0 +1,108 @@
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from morrow_tui.select.scoring import probability
+from morrow_tui.service.approving import give_feedback
+from morrow_tui.service.demo import EXAMPLE_PACK
+from morrow_tui.service.packs import import_lessons
+from morrow_tui.service.selecting import select
+from morrow_tui.store import weights
+from morrow_tui.store.records import Example
+from morrow_tui.teach.bank import situations
+from morrow_tui.teach.calibration import left_out_logits
+from morrow_tui.teach.pack_format import read_pack
+
+LESSONS = {lesson.id: lesson for lesson in read_pack(EXAMPLE_PACK)}
+GRAMS = LESSONS["grams"]
+
+
+def report_on(runtime, examples, **options):
+    lesson = replace(GRAMS, examples=tuple(examples))
+    return import_lessons(runtime, [lesson], cause="test", **options).outcomes[0].report
+
+
+def incoherent():
+    drawn = random.Random(0).sample(situations(), 16)
+    return [*(Example(s.prompts[0], True) for s in drawn), *(e for e in GRAMS.examples if not e.positive)]
+
+
+def test_a_live_lesson_separates_its_examples_on_the_live_path(taught):
+    for example in GRAMS.examples:
+        if not example.held_out:
+            assert ("grams" in select(taught, example.text).selected) == example.positive, example.text
+
+
+def test_positives_with_no_common_trigger_are_refused_unless_forced(runtime):
+    refused = report_on(runtime, incoherent())
+    assert refused.separated and not refused.passed
+    assert "do not rank above unrelated" in refused.reasons[0]
+    forced = report_on(runtime, incoherent(), force=True)
+    assert forced.passed and forced.weak
+
+
+def test_force_cannot_waive_the_separation_gate(runtime):
+    # The words in quotes are not read, so no head can tell these two apart.
+    positive, negative = 'Translate "how do I bake a pie" now', 'Translate "how do I fix a bike" now'
+    report = report_on(
+        runtime, [*GRAMS.examples, Example(positive, True), Example(negative, False)], force=True
+    )
+    assert not report.passed
+    assert [case.text for case in report.misplaced] in ([positive], [negative])
+
+
+def test_held_out_examples_are_never_trained_on(runtime):
+    report = report_on(runtime, [*GRAMS.examples, Example("zabaglione recipe", True, held_out=True)])
+    with runtime.store.read() as connection:
+        terms = weights.get_head(connection, "grams").terms
+    assert "zabaglione recipe" in [case.text for case in report.held_out]
+    assert "focaccia" in terms and not any("zabaglion" in term for term in terms)
+
+
+def test_a_pack_without_held_out_examples_is_checked_out_of_fold(runtime):
+    examples = [replace(example, held_out=False) for example in GRAMS.examples]
+    report = report_on(runtime, examples)
+    assert report.out_of_fold and report.passed
+    assert sorted(case.text for case in report.held_out) == sorted(example.text for example in examples)
+
+
+def test_too_few_examples_go_live_marked_weak(runtime):
+    report = report_on(runtime, GRAMS.examples[:2])
+    assert report.passed and report.weak
+    assert "Too few" in report.reasons[0]
+
+
+def test_a_head_spells_out_no_word_that_only_a_neighbour_holds(taught):
+    with taught.store.read() as connection:
+        terms = {name: weights.get_head(connection, name).terms for name in LESSONS}
+    assert [name for name in terms if "knex" in terms[name]] == ["migrations"]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "should_fire"),
+    [("Something warm for a cold night?", True), ("Give me a recipe for slime", False)],
+)
+def test_feedback_makes_the_same_prompt_right(taught, prompt, should_fire):
+    assert ("grams" in select(taught, prompt).selected) != should_fire
+    assert give_feedback(taught, "grams", prompt, should_fire=should_fire, cause="test").passed
+    assert ("grams" in select(taught, prompt).selected) == should_fire
+    assert "grams" in select(taught, "Give me a recipe for mushroom soup").selected
+
+
+def test_one_newton_step_comes_close_to_real_refits():
+    chance = np.random.default_rng(0)
+    labels = np.arange(60) % 2
+    rows = chance.normal(size=(60, 30)) / 4 + 0.1 * labels[:, None]
+
+    def fit(kept):
+        return LogisticRegression(tol=1e-8).fit(rows[kept], labels[kept])
+
+    logits = fit(np.arange(60)).decision_function(rows)
+    chances = probability(logits)
+    estimated = left_out_logits(rows @ rows.T, logits, labels - chances, chances * (1 - chances), [1, 3, 5])
+    refitted = [fit(np.arange(60) != at).decision_function(rows[[at]])[0] for at in (1, 3, 5)]
+    assert estimated == pytest.approx(refitted, abs=0.02)
+    assert logits[[1, 3, 5]] != pytest.approx(refitted, abs=0.1)
