@@ -19,7 +19,7 @@ def with_other_triggers(
     """A trigger is shared if it is worded alike, or if this lesson would fire on most of the other's positives."""
     positives, near_misses = material.training(positive=True), material.training(positive=False)
     closeness = closeness_to(material, positives)
-    neighbours = [other for other in neighbours if not _same_when(material, other)]
+    neighbours = [other for other in neighbours if other.centroid.any() and not _same_when(material, other)]
     suspects = [
         o for o in neighbours if closeness(o.own_rows(positive=True).meaning).mean() > _SUSPECT_CLOSENESS
     ]
