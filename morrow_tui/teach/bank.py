@@ -41,8 +41,6 @@ def situations() -> tuple[Situation, ...]:
 def with_more_examples(situation: Situation) -> Situation:
     """The files in `more/` serve only a lesson's own examples, which keeps the background quick to embed."""
     path = _FOLDER / "situations" / "more" / f"{situation.field}.toml"
-    if not path.exists():
-        return situation
     more = tomllib.loads(path.read_text("utf-8"))[situation.id]
     return replace(
         situation,
