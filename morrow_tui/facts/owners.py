@@ -5,7 +5,7 @@ import re
 from morrow_tui.facts.words import STOP_WORDS, terms
 
 USER = "user"
-_PEOPLE = "|".join(
+PEOPLE = "|".join(
     """neighbou?r friend mate flatmate roommate housemate teammate classmate colleague coworker co-worker peer
     counterpart boss manager lead director supervisor mentor intern report assistant client customer vendor
     supplier contractor consultant competitor rival landlord landlady tenant teacher student doctor dentist
@@ -21,14 +21,17 @@ _SPEAKER = re.compile(r"([^\W\d_][\w.'’ -]{0,40}): (?=.*\b(?i:i|me|my|we|our)\
 _MODIFIERS = rf"(?:(?!(?:{'|'.join(STOP_WORDS - {'other'})})\b)[\w-]+ )"
 _SOMEONE = re.compile(
     rf"""(?ix)\b(?:
-        (?:my|our|the|a|an|his|her|their)\ {_MODIFIERS.replace(" ", "[ ]")}{{0,2}}?(?P<person>{_PEOPLE})s?
+        (?:my|our|the|a|an|his|her|their)\ {_MODIFIERS.replace(" ", "[ ]")}{{0,2}}?(?P<person>{PEOPLE})s?
       | (?:the|another|their)\ (?P<group>{_MODIFIERS.replace(" ", "[ ]")}{{1,2}}?(?:{_GROUPS}))s?
       | (?P<elsewhere>next\ door|upstairs|downstairs|down\ the\ (?:hall|road|street)|across\ the\ \w+)
     )\b"""
 )
 _NAMED = re.compile(rf"\b({_NAME})(?:['’]s\b| (?:has|had|is|was|[a-z]+[^s\W]s)\b)")
 _IS_NAMED = re.compile(rf"(?:['’]s name)? (?:is|are|was)(?: now)?(?: called| named)? {_NAME}")
-_OPENING = re.compile(r"(?i)(?:(?:and|but|so|also|now|oh|well|actually|currently|these days|anyway)\b,? )*")
+_OPENING = re.compile(
+    r"(?i)(?:(?:and|but|so|also|now|oh|well|actually|currently|these days|anyway|recently"
+    r"|(?:last|this) (?:week|month|year))\b,? )*"
+)
 _NOUN_PHRASE = re.compile(
     rf"(?i:the |an? )?({_NAME}(?= [a-z]+s\b|['’]s)|\S+?(?: \S+?){{0,4}}?)"
     r"(?=['’]s\b|, | (?:is|are|was|were|has|have|had|will|must|can|do|does|[a-z]+ed|[a-z]+[^s\W]s)\b)"

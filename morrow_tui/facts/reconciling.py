@@ -18,7 +18,7 @@ _FORMER = re.compile(
     r"(?i)\b(?:(?:switched|changed|moved) from|instead of|, not|left|sold) (?:the |my )?(\w+)"
 )
 _HOME = "live"
-_ONE_AT_A_TIME = frozenset(terms("live employer born married favourite"))
+_ONE_AT_A_TIME = frozenset(terms("live employer age born married favourite"))
 _MANY_AT_A_TIME = frozenset(
     terms(
         """like hate speak know own visit allergic allergy learn play friend colleague neighbour neighbor client
@@ -37,10 +37,8 @@ class Verdict:
 def reconcile(new: Fact, source: str, neighbours: Sequence[tuple[Fact, float]]) -> Verdict:
     """`source` is the sentence that it came from. `neighbours` are current facts, each with its cosine."""
     claim = claim_of(new.text)
-    own = sorted(
-        (pair for pair in neighbours if claim_of(pair[0].text).owner == claim.owner),
-        key=lambda pair: -pair[1],
-    )
+    comparable = (pair for pair in neighbours if _comparable(claim, claim_of(pair[0].text)))
+    own = sorted(comparable, key=lambda pair: -pair[1])
     for old, cosine in own:
         if _repeats(claim, claim_of(old.text), cosine):
             return Verdict(repeats=old)
@@ -50,14 +48,24 @@ def reconcile(new: Fact, source: str, neighbours: Sequence[tuple[Fact, float]]) 
     return Verdict(replaces=likely[:1])
 
 
+def _comparable(new: Claim, old: Claim) -> bool:
+    """Where I lived says nothing of where I live, and where my sister lives even less."""
+    return new.owner == old.owner and not (new.contrasts ^ old.contrasts) & {"was", "will"}
+
+
 def _repeats(new: Claim, old: Claim, cosine: float) -> bool:
-    if new.negated != old.negated or new.values != old.values:
+    if new.negated != old.negated or new.contrasts != old.contrasts:
         return False
-    return new.frame == old.frame or (new.frame < old.frame and cosine >= _REPEATS)
+    if new.values == old.values:
+        return new.frame == old.frame or (new.frame < old.frame and cosine >= _REPEATS)
+    # A capital letter may have made a value of a word in one of them.
+    return not (new.values and old.values) and new.frame.union(new.values) == old.frame.union(old.values)
 
 
 def _contradicts(new: Claim, old: Claim, text: str) -> bool:
     """The two cannot both be true, whatever else was said."""
+    if new.contrasts != old.contrasts:
+        return False
     if new.negated or old.negated:
         return new.negated != old.negated and new.frame == old.frame and new.values == old.values
     if _ADDITION.search(text):
@@ -73,7 +81,7 @@ def _contradicts(new: Claim, old: Claim, text: str) -> bool:
         return False
     if set(new.values) > set(old.values) or set(new.values) < set(old.values):
         return set(new.values) > set(old.values) and bool(new.attribute or new.frame & _ONE_AT_A_TIME)
-    return bool(new.frame & _ONE_AT_A_TIME or (new.attribute and old.attribute and new.kinds >= old.kinds))
+    return new.kinds >= old.kinds and bool(new.frame & _ONE_AT_A_TIME or (new.attribute and old.attribute))
 
 
 def _is_update(fact: Fact, earlier: Fact, said: str, cosine: float) -> bool:
