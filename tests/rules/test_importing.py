@@ -185,3 +185,9 @@ def test_a_model_takes_over_the_rules_that_the_bank_could_not_place(project, run
     assert "do not seem to be about this rule" in result.stdout
     examples = catalog.get_draft(runtime, "use-qorv-vlimps").lesson.examples
     assert {example.source for example in examples} == {"openai:fake-70b"}
+
+
+def test_moving_warns_of_an_inner_workspace_that_would_not_see_the_rules(project):
+    run("import", write_pack(project, always("inner")), "--workspace", project / "web")
+    write(project / "CLAUDE.md", "- No emojis\n")
+    assert f"will not reach {project / 'web'}" in run("rules", "import", "--yes", "--move").stderr

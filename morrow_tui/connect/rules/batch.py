@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.connect.rules.subjects import languages_in
@@ -35,10 +36,13 @@ def write_batch(
                 writing.set_situations(runtime, draft_id, [])
                 drafting.update_draft(runtime, draft_id, lambda draft: replace(draft, written=False))
     batch = Batch(failed=writing.write_queue(runtime, list(subjects), writer=writer, progress=progress))
+    situation_of = cache(partial(_situation_of, runtime))
     for done, draft_id in enumerate([draft_id for draft_id in subjects if draft_id not in batch.failed]):
         progress("Reviewing", done, len(subjects))
         draft = catalog.get_draft(runtime, draft_id)
-        problem = _fit_to_bank(runtime, draft, subjects[draft_id]) if draft.writer == BANK else ""
+        problem = (
+            _fit_to_bank(runtime, draft, situation_of(subjects[draft_id])) if draft.writer == BANK else ""
+        )
         review = reviewing.review(runtime, draft_id)
         if problem or (review.warnings and draft.writer != BANK):
             batch.failed[draft_id] = problem or " ".join(review.warnings)
@@ -70,24 +74,27 @@ def mend(runtime: Runtime, draft_id: str, *, always: bool, situation: str, promp
             drafting.add_example(runtime, draft_id, Example(prompt, True))
 
 
-def _fit_to_bank(runtime: Runtime, draft: Draft, subject: str) -> str:
+def _fit_to_bank(runtime: Runtime, draft: Draft, of_section: str) -> str:
     """Add the situation that its section is about. Returns why the user should look, if nothing fits well.
 
     A rule under "Python" applies to writing Python, though its own words may only match something narrower.
     """
     if draft.lesson.always or draft.report:
         return ""
-    if subject:
-        wording = next((f"writing {name} code" for name in reversed(languages_in(subject))), subject)
-        best = writing.match_situations(runtime, Lesson("", wording, wording))[0]
-        if best.fit >= _SURE_FIT:
-            writing.set_situations(
-                runtime, draft.id, list(dict.fromkeys([*draft.situations, best.situation.id]))
-            )
-            return ""
+    if of_section:
+        writing.set_situations(runtime, draft.id, list(dict.fromkeys([*draft.situations, of_section])))
+        return ""
     has_own_examples = any(not example.source.startswith(BANK) for example in draft.lesson.examples)
     if has_own_examples or (
         draft.situations and writing.match_situations(runtime, draft.lesson)[0].fit >= _SURE_FIT
     ):
         return ""
     return "No situation in the bank is a sure fit. Check its examples, or give it some."
+
+
+def _situation_of(runtime: Runtime, subject: str) -> str:
+    if not subject:
+        return ""
+    wording = next((f"writing {name} code" for name in reversed(languages_in(subject))), subject)
+    best = writing.match_situations(runtime, Lesson("", wording, wording))[0]
+    return best.situation.id if best.fit >= _SURE_FIT else ""

@@ -100,6 +100,9 @@ def cautions(runtime: Runtime, file: RuleFile) -> list[str]:
         found.append(
             "Whoever shares this file loses them too. `morrow export lessons.json` makes a pack for them."
         )
+    inside = (place for place in runtime.snapshot().workspaces if place.startswith(file.workspace + os.sep))
+    if file.workspace and (inner := min(inside, default="")):
+        found.append(f"They will not reach {inner}, which is a workspace of its own.")
     if runtime.settings.shadow:
         found.append("Shadow mode is on, so Morrow sends no rules at all.")
     always = [entry for entry in runtime.snapshot().in_sight(file.workspace) if entry.always]
