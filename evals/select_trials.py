@@ -123,7 +123,8 @@ def feedback(corrections=300, mistaken=0.05):
     unseen, replayed = prompts[: len(prompts) // 3], prompts[len(prompts) // 3 :]
     lessons = [replace(lesson, examples=lesson.examples[:4] + lesson.examples[-4:]) for lesson in LESSONS]
     given = wrong = refused = 0
-    with store_of(lessons) as (bench, _):
+    with store_of(lessons) as (bench, drafts):
+        approving.approve(bench.runtime, drafts, cause=CAUSE, force=True)
         for each in replayed * 20:
             missed, extra = errors(each, selections(bench, [each])[0])
             wanted = [(name, name in missed) for name in sorted(missed | extra)]

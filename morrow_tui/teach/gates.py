@@ -18,6 +18,8 @@ from morrow_tui.teach.negatives import Negatives, choose_negatives
 from morrow_tui.teach.rivals import with_other_triggers
 
 MIN_AUC = 0.83
+_MIN_AUC_OF_FEW, _FEW = 0.72, 8
+"""Among a few held-out positives, one odd example must not sink the lesson."""
 MAX_UNRELATED_RATE = 0.05
 MAX_INTRUSION = 0.25
 """The share of other lessons' held-out positives on which a lesson with another trigger may fire."""
@@ -140,10 +142,11 @@ def _intrusion(scorer: Scorer, others: Sequence[Material]) -> float:
 
 def _refusals(report: GateReport, intrusion: float) -> tuple[str, ...]:
     refusals = []
-    if report.auc_unrelated is not None and report.auc_unrelated < MIN_AUC:
+    needed = MIN_AUC if sum(case.positive for case in report.held_out) >= _FEW else _MIN_AUC_OF_FEW
+    if report.auc_unrelated is not None and report.auc_unrelated < needed:
         refusals.append(
             f"Its held-out positives do not rank above unrelated prompts (AUC {report.auc_unrelated:.2f}, "
-            f"needs {MIN_AUC}). They may not share one trigger."
+            f"needs {needed}). They may not share one trigger."
         )
     if (rate := report.unrelated_fire_rate or 0.0) > MAX_UNRELATED_RATE:
         refusals.append(f"It fires on {rate:.0%} of unrelated prompts (at most {MAX_UNRELATED_RATE:.0%}).")
