@@ -4,12 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from evals import load_results
 from morrow_tui.common.settings import save_settings
+from morrow_tui.lab.record import Record
 from morrow_tui.service import approving, catalog, demo, drafting, packs, selecting, writing
+from morrow_tui.service.facts.importing import import_facts
 from morrow_tui.teach.pack_format import read_pack
 from morrow_tui.tui.messages import OpenLesson
 
-DEV_LESSONS = Path(__file__).parent / "dev" / "lessons.jsonl"
+EVALS = Path(__file__).parent
 BORROWED = (
     "slow-query",
     "db-backup",
@@ -19,6 +22,12 @@ BORROWED = (
     "cron-jobs",
     "out-of-office",
     "films",
+    "ts-types",
+    "cli-args",
+    "nginx-config",
+    "go-concurrency",
+    "budget",
+    "chess",
 )
 PROMPTS = (
     ("claude-code", "Add react-query to the dashboard app"),
@@ -50,7 +59,7 @@ WAITING = (
 
 def furnish(runtime):
     save_settings({"writer": "bank"})
-    borrowed = [lesson for lesson in read_pack(DEV_LESSONS) if lesson.id in BORROWED]
+    borrowed = [lesson for lesson in read_pack(EVALS / "dev" / "lessons.jsonl") if lesson.id in BORROWED]
     packs.import_lessons(runtime, [*read_pack(demo.EXAMPLE_PACK), *borrowed], cause="command line")
     for source, prompt in PROMPTS:
         selecting.select(runtime, prompt, source=source)
@@ -104,12 +113,27 @@ async def failed_gate(user):
     await script("minus", ">How do I make banana bread? How long does it keep?", "enter", "a")(user)
 
 
+async def facts(user):
+    import_facts(user.app.runtime, EVALS / "facts" / "platform" / "facts.jsonl", cause="command line")
+    await script(*tab(8))(user)
+
+
+async def lab(user):
+    load_results.load(Record())
+    await script(*tab(9))(user)
+
+
 TEACH = (">when writing unit tests, use pytest fixtures and never unittest.mock", "enter")
 TRY = (*tab(2), f">{demo.FIRST_PROMPT}", "ctrl+l")
 LESSON = (*tab(3), "slash", ">migration", "enter")
-CHAT = (*tab(5), ">Please say hello to me", "enter", ">Give me a short recipe for pancakes", "enter")
+ASKED = (
+    "Please say hello to me",
+    "In one word: which language says ciao?",
+    "What is the command to add zod to this project? Only the command.",
+)
+CHAT = (*tab(5), *(step for prompt in ASKED for step in (f">{prompt}", "enter")))
 SCENES = (
-    Scene("workbench", script(*TRY), "dark"),
+    Scene("workbench", script(*TRY), "dark", size=(140, 43)),
     Scene("why", script(*TRY, "enter"), "light", size=(80, 24)),
     Scene("welcome", script()),
     Scene("writer", first_run),
@@ -119,16 +143,24 @@ SCENES = (
     Scene("situations", script(*TEACH, "s")),
     Scene("patterns", script(*TEACH, "g")),
     Scene("failed-gate", failed_gate, "dark"),
-    Scene("lessons", script(*tab(3), *["down"] * 9), "light"),
+    Scene("lessons", script(*tab(3), *["down"] * 13), "light", size=(160, 40)),
     Scene("weights", script(*LESSON, "w")),
     Scene("history", script(*LESSON, "h", "down")),
     Scene("erase", script(*LESSON, "x")),
     Scene("activity", script(*tab(4), "down", "down"), "dark"),
     Scene("feedback", script(*tab(4), "plus")),
-    Scene("chat", script(*CHAT), "dark", needs_model=True),
-    Scene("side-by-side", script(*tab(5), ">Please say hello to me", "ctrl+s"), "dark", needs_model=True),
-    Scene("inbox", script(*tab(6)), "dark"),
+    Scene("chat", script(*CHAT), "dark", needs_model=True, size=(120, 28)),
+    Scene(
+        "side-by-side",
+        script(*tab(5), ">Please say hello to me", "ctrl+s"),
+        "dark",
+        needs_model=True,
+        size=(100, 20),
+    ),
+    Scene("inbox", script(*tab(6)), "dark", size=(130, 28)),
     Scene("audit", script(*tab(7))),
+    Scene("facts", facts, "dark"),
+    Scene("lab", lab, "dark"),
     Scene("help", script("f1")),
     Scene("palette", script(*tab(3), "ctrl+p")),
 )

@@ -24,7 +24,7 @@ from morrow_tui.common.settings import save_settings  # noqa: E402
 from morrow_tui.service.runtime import Runtime  # noqa: E402
 from tests.tui.driving import LARGE, SMALL, open_app  # noqa: E402
 
-PUBLISHED_SIZE = (140, 44)
+PUBLISHED_SIZE = (130, 36)
 FONTS = '"Fira Code", Menlo, Consolas, "DejaVu Sans Mono", monospace'
 
 
@@ -35,6 +35,7 @@ async def shoot(scene, furnished, model, size, pictures):
         save_settings({"chat_model": model})
         with closing(Runtime()) as runtime:
             async with open_app(runtime, size=size) as user:
+                user.app.theme = f"morrow-{next(iter(pictures))}"
                 await scene.play(user)
                 user.app.clear_notifications()
                 for theme, path in pictures.items():

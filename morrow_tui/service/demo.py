@@ -12,7 +12,7 @@ from morrow_tui.service.packs import import_pack
 from morrow_tui.service.runtime import Runtime
 
 EXAMPLE_PACK = Path(__file__).with_name("example_lessons.jsonl")
-FIRST_PROMPT = "Write a migration that adds quantities to the recipes table, then the commit message"
+FIRST_PROMPT = "Write a migration that adds quantities to the recipes table, then write the commit message"
 _SCORED_PROMPTS = (
     "What's a good recipe for weeknight noodles?",
     "Why do salmon migrate upstream?",

@@ -118,9 +118,9 @@ def cosines(runtime: Runtime, prompt: str, workspace: str) -> dict[str, float]:
 
 
 def overlaps(runtime: Runtime, workspace: str, cancel: threading.Event | None = None) -> list[Overlap]:
-    """Pairs of live lessons that fire on each other's examples, the largest overlap first."""
+    """Pairs of lessons that fire on each other's examples, the largest overlap first."""
     snapshot = runtime.snapshot()
-    ids = [lesson_id for lesson_id, entry in snapshot.live(workspace).entries.items() if not entry.always]
+    ids = [entry.id for entry in snapshot.in_sight(workspace) if not entry.always]
     centroids = np.array([snapshot.heads[lesson_id].centroid for lesson_id in ids])
     shares: dict[tuple[str, str], float] = {}
     for at, lesson_id in enumerate(ids):

@@ -56,8 +56,9 @@ def records(runtime: Runtime, workspace: str, overlaps: Sequence[Overlap] = ()) 
     edited = {draft.id for draft in catalog.list_drafts(runtime, workspace)}
     entries = runtime.snapshot().in_sight(workspace)
     partners: dict[str, list[tuple[str, float]]] = {entry.id: [] for entry in entries}
+    live = {entry.id for entry in entries if entry.status == "live"}
     for pair in overlaps:
-        if pair.first in partners and pair.second in partners:
+        if {pair.first, pair.second} <= live:
             partners[pair.first].append((pair.second, pair.share))
             partners[pair.second].append((pair.first, pair.share))
     return [

@@ -7,11 +7,15 @@ from dataclasses import dataclass, replace
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import EncoderError, InputError
 from morrow_tui.select.injection import compose
+from morrow_tui.select.terms import stems
 from morrow_tui.service import catalog, drafting, inspecting
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import drafts, lessons
-from morrow_tui.store.records import Draft, Entry, Example, GateReport, Lesson
+from morrow_tui.store.records import Case, Draft, Entry, Example, GateReport, Lesson
 from morrow_tui.teach.bank_writer import BANK
+
+_ALIKE = 0.4
+_MOST_RIVALS, _COMPARED = 10, 1000
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,8 @@ class ExampleRow:
     score: float | None = None
     wrong: bool = False
     """It scored on the wrong side of the threshold."""
+    clashes: bool = False
+    """It is worded like one that failed the separation gate, from the other side, and so may be the cause."""
 
 
 @dataclass(frozen=True)
@@ -63,11 +69,12 @@ def load_sheet(runtime: Runtime, lesson_id: str) -> Sheet | None:
         with suppress(EncoderError):
             scored = inspecting.weights_of(runtime, lesson_id).examples
             scores = {(example.text, example.positive): score for example, score in scored} | scores
+    rivals = {_rival(case, lesson) for case in report.misplaced[:_MOST_RIVALS]} if report else set()
     rows = [
-        ExampleRow(e, scores.get((e.text, e.positive)), (e.text, e.positive) in wrong)
+        ExampleRow(e, scores.get((e.text, e.positive)), (e.text, e.positive) in wrong, e in rivals)
         for e in lesson.examples
     ]
-    rows.sort(key=lambda row: (not row.wrong, not row.example.positive))
+    rows.sort(key=lambda row: (not row.wrong, not row.clashes, not row.example.positive))
     return Sheet(lesson, draft, entry, report, tuple(rows))
 
 
@@ -106,3 +113,17 @@ def make_editable(runtime: Runtime, lesson_id: str, *, origin: str) -> None:
     draft = drafting.open_for_editing(runtime, lesson_id, origin=origin)
     if not draft.situations and (held := situations_of(draft.lesson)):
         drafting.update_draft(runtime, lesson_id, lambda draft: replace(draft, situations=held))
+
+
+def _rival(case: Case, lesson: Lesson) -> Example | None:
+    """The example on the other side that shares the most of its words with a case which the lesson still holds."""
+    if case.text not in lesson.texts(positive=case.positive):
+        return None
+    words = set(stems(case.text[:_COMPARED]))
+
+    def likeness(example: Example) -> float:
+        others = set(stems(example.text[:_COMPARED]))
+        return len(words & others) / (len(words | others) or 1)
+
+    best = max((e for e in lesson.examples if e.positive != case.positive), key=likeness, default=None)
+    return best if best and likeness(best) >= _ALIKE else None

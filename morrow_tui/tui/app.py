@@ -17,13 +17,13 @@ from textual.widgets import Static, Tab, Tabs
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import MorrowError
 from morrow_tui.common.settings import save_settings
-from morrow_tui.service import catalog, starting
+from morrow_tui.service import starting
 from morrow_tui.service.overview import Overview
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.tui import themes
 from morrow_tui.tui.commands import Commands
 from morrow_tui.tui.dialogs.help import Help
-from morrow_tui.tui.dialogs.picker import Choice, Picker
+from morrow_tui.tui.dialogs.workspaces import choose_workspace
 from morrow_tui.tui.keys import bindings_in, own_bindings
 from morrow_tui.tui.messages import Handover, OpenLesson, StartCorrection, TryPrompt
 from morrow_tui.tui.pane import Pane
@@ -162,20 +162,7 @@ class MorrowApp(Shell):
         choose_writer(self)
 
     def action_choose_workspace(self) -> None:
-        def choices() -> list[Choice]:
-            known = dict.fromkeys([*catalog.known_workspaces(self.runtime), workspaces.normalise(".")])
-            return [Choice("", "global", "lessons that apply everywhere"), *(Choice(n, n) for n in known)]
-
-        intro = "A workspace sees its own lessons and the global ones. What you teach there stays there."
-        picker = Picker(
-            "Workspace",
-            choices,
-            intro=intro,
-            placeholder="Or type a name or a folder",
-            other="a new workspace",
-            current=self.workspace,
-        )
-        self.push_screen(picker, self._enter_workspace)
+        choose_workspace(self)
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         if screen is not self.screen_stack[0]:
@@ -187,14 +174,11 @@ class MorrowApp(Shell):
             if action != "command_palette" and node.check_action(action, ()):
                 name = f"{'App' if node is self else title}: {binding.tooltip or binding.description}"
                 run = partial(self.run_action, binding.action, node)
-                commands.setdefault(name, (f"Key: {self.get_key_display(binding)}", run))
+                commands.setdefault(name, (self.get_key_display(binding), run))
         for at, spec in enumerate(self._specs.values()):
-            commands[f"Go to {spec.title}"] = (f"Key: {at + 1}", partial(self.open_tab, spec.name))
-        commands["App: Choose any theme"] = ("Morrow's two, and Textual's", self.search_themes)
-        commands["App: Switch shadow mode"] = (
-            "Score and log prompts, but send no rules",
-            self._toggle_shadow,
-        )
+            commands[f"Go to {spec.title}"] = (str(at + 1), partial(self.open_tab, spec.name))
+        commands["App: Choose any theme"] = ("", self.search_themes)
+        commands["App: Switch shadow mode, which logs but sends no rules"] = ("", self._toggle_shadow)
         yield from (SystemCommand(name, *rest) for name, rest in commands.items())
 
     def _label(self, name: str) -> Content:
@@ -215,11 +199,6 @@ class MorrowApp(Shell):
         if first_prompt and self.tab == TryPrompt.TAB:
             self.post_message(TryPrompt(first_prompt))
         self.check_store()
-
-    def _enter_workspace(self, workspace: str | None) -> None:
-        if workspace is not None:
-            self.workspace = workspaces.normalise(workspace)
-            self.check_store()
 
     def _toggle_shadow(self) -> None:
         self._save({"shadow": not self.overview.settings.shadow})

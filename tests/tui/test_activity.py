@@ -41,8 +41,10 @@ async def test_refused_feedback_opens_with_the_pinned_case_at_fault(taught):
         await user.press("minus")
         assert "Edit of grams" in user.text
         assert "✗ Separation" in user.text
+        assert "clash?" in user.text
         assert selecting.select(taught, prompt).selected == ["grams"]
-        await user.press("D", "a")
+        await user.click("Thanks!")
+        await user.press("d", "a")
         assert "grams is live, as revision 2" in user.text
 
 

@@ -103,6 +103,7 @@ async def test_weights_show_words_strip_figures_and_examples_on_a_small_screen(t
     assert "migration" in [word.text for word in weights.words_for], "words are spelt out, not left as stems"
     assert weights.words_for[0].text in shown
     assert weights.words_against[0].text in shown
-    assert f"norm {weights.norm:.1f} · {weights.parameters:,} parameters · encoder builtin" in shown
+    assert f"norm {weights.norm:.1f} · {weights.parameters:,} parameters" in shown
+    assert "384 weights · encoder builtin" in shown
     assert re.search(r"\+ trained ·+│[·●]*●", shown)
     assert re.search(r"− held out [·○]*○[·○]*│", shown)

@@ -87,6 +87,8 @@ class ChatPane(LessonPane):
                 if turn is not before and self._turns[at : at + 1] == [before]:
                     self._draw(at, turn)
             self._rules.show(found[1])
+            if self._rules.has_focus and not found[1]:
+                self._log.focus()
             self.set_class(bool(found[1]), "-has-rules")
             last = self._turns[-1].injection.text if self._turns else ""
             self._injected.show(plain(last) if last else "Nothing.")

@@ -8,6 +8,7 @@ from textual.binding import BindingType
 from textual.containers import Container, Vertical
 from textual.content import Content
 
+from morrow_tui.common.errors import MorrowError, NotFoundError
 from morrow_tui.common.text import counted
 from morrow_tui.service import inspecting, library
 from morrow_tui.service.library import Record
@@ -100,14 +101,22 @@ class LessonsPane(LessonPane):
             counted(overlapping, "pair overlaps", "pairs overlap") if overlapping else "",
             by=" · ",
         )
-        if self.display and self._compared != (lessons := [record.lesson for record in records]):
+        if self.display and self._compared != (
+            lessons := [(r.lesson.tag, r.lesson.revision) for r in records]
+        ):
             self._compared, workspace = lessons, self.workspace
             self.jobs.stop("overlaps")
             self.jobs.run(
                 lambda job: inspecting.overlaps(self.runtime, workspace, job.cancel),
                 self._overlaps_found,
                 group="overlaps",
+                failed=self._not_compared,
             )
+
+    def _not_compared(self, error: MorrowError) -> None:
+        # A lesson that is erased meanwhile ends this comparison, and the reload that follows starts another.
+        if not isinstance(error, NotFoundError):
+            self.shell.report_error(error)
 
     def _overlaps_found(self, overlaps: Sequence[inspecting.Overlap]) -> None:
         if overlaps != self._overlaps:

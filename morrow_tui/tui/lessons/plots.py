@@ -28,26 +28,28 @@ _STRIP_ROWS = 6
 
 
 def drawn(weights: Weights, width: int, *, words: int, strip_rows: int = _STRIP_ROWS) -> Content:
-    facts = (
-        f"bias {signed(weights.bias)} · norm {weights.norm:.1f} · "
-        f"{weights.parameters:,} parameters · encoder {weights.encoder}"
+    title = joined(
+        plain("meaning", "bold"),
+        line(f"{len(weights.dense):,} weights · encoder {weights.encoder}", MUTED),
+        by=" · ",
     )
+    facts = f"bias {signed(weights.bias)} · norm {weights.norm:.1f} · {weights.parameters:,} parameters"
     return paragraphs(
         word_columns(weights.words_for[:words], weights.words_against[:words], width),
-        lines(heat_strip(weights.dense, width, strip_rows), line(facts, MUTED)),
+        lines(title, heat_strip(weights.dense, width, strip_rows), line(facts, MUTED)),
         example_plot(weights.examples, width),
     )
 
 
 def word_columns(favouring: Sequence[Word], opposing: Sequence[Word], width: int) -> Content:
     half = width // 2
-    name_room = min(16, half * 2 // 5)
+    name_room = min(17, half // 2)
     largest = max((abs(word.contribution) for word in (*favouring, *opposing)), default=1.0)
 
     def cell(word: Word | None, style: str) -> Content:
         if word is None:
             return plain(" " * half)
-        name = line(word.text).truncate(name_room, ellipsis=True, pad=True)
+        name = line(word.text).truncate(name_room - 1, ellipsis=True, pad=True) + " "
         length = max(round(abs(word.contribution) / largest * (half - name_room - 9)), 1)
         text = joined(name, plain(f"{signed(word.contribution)} ", MUTED), plain("━" * length, style))
         return text.truncate(half, pad=True)
@@ -72,7 +74,7 @@ def heat_strip(dense: Sequence[float], width: int, most_rows: int) -> Content:
         )
 
     rows = [Content().join(map(cell, cells[at : at + width])) for at in range(0, count, width)]
-    return lines(joined(plain("meaning", "bold"), plain(f"{len(dense):,} weights", MUTED), by=" · "), *rows)
+    return lines(*rows)
 
 
 def example_plot(examples: Sequence[tuple[Example, float]], width: int) -> Content:

@@ -67,7 +67,7 @@ def findings(now: Standing, width: int, *, roomy: bool) -> Content:
         found += _gates(sheet, sheet.report, width)
     if sheet.draft:
         found += [_item("weak", note, width) for note in sheet.draft.notes]
-        found += _review(now.review, width, roomy=roomy) if now.review and not now.writing else []
+        found += _review(now, width, roomy=roomy) if not now.writing else []
     return joined(*(found or [plain(_next_step(now), MUTED)]), by="\n\n" if roomy else "\n")
 
 
@@ -146,7 +146,9 @@ def _gates(sheet: Sheet, report: GateReport, width: int) -> list[Content]:
     return [*found, _item("done", f"Held-out check: {', '.join(figures)}.", width)]
 
 
-def _review(review: Review, width: int, *, roomy: bool) -> list[Content]:
+def _review(now: Standing, width: int, *, roomy: bool) -> list[Content]:
+    if (review := now.review) is None:
+        return []
     found = [
         _item(
             "weak",
@@ -156,7 +158,7 @@ def _review(review: Review, width: int, *, roomy: bool) -> list[Content]:
         for conflict in review.conflicts[:_CONFLICTS_SHOWN]
     ]
     found += [_item("weak", warning, width) for warning in review.warnings]
-    if review.recent_prompts:
+    if review.recent_prompts and not now.sheet.refused:
         hits, recent = review.would_fire_on, counted(review.recent_prompts, "recent prompt")
         said = f"Would have fired on {len(hits) or 'none'} of {recent}{':' if hits else '.'}"
         prompts = [line(prompt, MUTED, limit=width - 2) for prompt in hits[: _PROMPTS_SHOWN if roomy else 1]]

@@ -104,9 +104,11 @@ class EditingPane(Pane):
             Field(
                 "Also fire when an agent touches these files (ctrl+j adds a line)",
                 "\n".join(lesson.globs),
-                "src/**/*.sql",
+                "such as src/**/*.sql",
             ),
-            Field("Also fire when an agent runs these commands", "\n".join(lesson.commands), "git push"),
+            Field(
+                "Also fire when an agent runs these commands", "\n".join(lesson.commands), "such as git push"
+            ),
         ]
         if not self.sheet.entry:
             fields.append(Field("Workspace: a name or a folder", lesson.workspace, "empty for everywhere"))

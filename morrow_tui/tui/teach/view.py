@@ -11,7 +11,7 @@ from morrow_tui.teach.bank_writer import BANK
 from morrow_tui.tui.lessons.weights import WeightsPanel
 from morrow_tui.tui.teach.checks import Standing, findings, steps, ways_on
 from morrow_tui.tui.teach.summary import wording
-from morrow_tui.tui.text import ACCENT, BAD, COOL, MUTED, joined, line, plain
+from morrow_tui.tui.text import ACCENT, BAD, COOL, MUTED, WARN, joined, line, plain
 from morrow_tui.tui.widgets.hints import Hint, Hints
 from morrow_tui.tui.widgets.panel import Panel
 from morrow_tui.tui.widgets.table import Column, Table
@@ -108,6 +108,8 @@ def _part(row: ExampleRow) -> Content:
 
 
 def _score(row: ExampleRow) -> Content:
+    if row.clashes and not row.wrong:
+        return plain("clash?", WARN)
     if row.score is None:
         return Content()
     return plain(f"✗ {row.score:.2f}", f"bold {BAD}") if row.wrong else plain(f"{row.score:.2f}", MUTED)

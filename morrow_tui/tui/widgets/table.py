@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
+from rich.segment import Segment
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.content import Content
@@ -158,7 +159,9 @@ class Table(ScrollView, Generic[Item], can_focus=True):
             gap = room - text.cell_length
             cells.append(text.pad_left(gap) if column.right else text.pad_right(gap))
         whole = (plain(marker, ACCENT) + Content(_GAP).join(cells)).truncate(width, pad=True)
-        return Visual.to_strips(self, whole, width, 1, style)[0].adjust_cell_length(width, style.rich_style)
+        pieces = whole.render(style, end="", parse_style=self.app.stylesheet.parse_style)
+        strip = Strip([Segment(text, look.rich_style) for text, look in pieces])
+        return strip.adjust_cell_length(width, style.rich_style)
 
     def _position(self, items: Sequence[Item], key: Hashable, default: int) -> int:
         return next((at for at, item in enumerate(items) if self._key(item) == key), default)

@@ -25,6 +25,7 @@ from morrow_tui.tui.widgets.panel import Panel
 from morrow_tui.tui.workbench.scores import Scores
 from morrow_tui.tui.workbench.why import explained
 
+_LULL_SECONDS = 0.25
 _NO_LESSONS = "No lessons yet. Teach one in the Teach tab, or run `morrow demo` to play with six."
 
 
@@ -98,8 +99,8 @@ class TryPane(LessonPane):
             self.set_class(event.widget is self._scores, "-asking-why")
 
     def on_table_highlighted(self) -> None:
-        self._weights.show_lesson(self.lesson)
-        self._explain()
+        if not self._prompt.has_focus:
+            self._explain()
 
     def on_table_chosen(self) -> None:
         self.action_weights_lesson()
@@ -147,8 +148,16 @@ class TryPane(LessonPane):
         if (subtitle := line(" · ".join(filter(None, notes)))).plain != self._prompt.border_subtitle:
             self._prompt.border_subtitle = subtitle
         self._show_injection(board)
-        self._weights.show_lesson(self.lesson)
-        self._explain()
+        if new_prompt:
+            # Why and Weights are costly to draw, and unreadable while they change with every key.
+            self.jobs.stop("lull")
+            self.jobs.run(lambda job: job.cancel.wait(_LULL_SECONDS), self._after_lull, group="lull")
+        else:
+            self._explain()
+
+    def _after_lull(self, interrupted: bool) -> None:
+        if not interrupted:
+            self._explain()
 
     def _cannot_score(self, error: MorrowError) -> None:
         self._scores.empty = plain(f"✗ {error}", BAD)
@@ -170,6 +179,7 @@ class TryPane(LessonPane):
         self._injected.show(lines(*notes, *rows), f"Injected{size}")
 
     def _explain(self) -> None:
+        self._weights.show_lesson(self.lesson)
         board, score = self._board, self._scores.current
         if self._explained == (wanted := (board.attempt, score)):
             return
