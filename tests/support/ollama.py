@@ -50,16 +50,32 @@ def real_ollama(tmp_path_factory):
         (pytest.fail if REQUIRED else pytest.skip)(f"No real Ollama: {UNAVAILABLE}.")
     home = tmp_path_factory.mktemp("ollama")
     log = home / "server.log"
+    link_models(home / "models")
     for _ in range(3):  # Another process may take the port between our finding it and Ollama binding it.
         address = f"127.0.0.1:{free_port()}"
         server = start(address, home, log)
         try:
             if listens(server, address, log):
+                use_one_thread(address)
                 yield RealOllama(f"http://{address}")
                 return
         finally:
             stop(server)
     pytest.fail(f"Ollama did not start:\n{log.read_text(errors='replace')[-2000:]}")
+
+
+def link_models(folder):
+    shutil.copytree(Path(MODELS, "manifests"), folder / "manifests")
+    shutil.copytree(Path(MODELS, "blobs"), folder / "blobs", copy_function=os.symlink)
+
+
+def use_one_thread(address):
+    """Ollama's threads spin while they wait for each other, which beside other tests is many times slower."""
+    import ollama
+
+    client = ollama.Client(address, trust_env=False)
+    for name in (CHAT_MODEL, EMBEDDING_MODEL):
+        client.create(name, from_=name, parameters={"num_thread": 1})
 
 
 def free_port():
@@ -73,7 +89,7 @@ def start(address, home, log):
         "HOME": str(home),
         "USERPROFILE": str(home),
         "OLLAMA_HOST": address,
-        "OLLAMA_MODELS": MODELS,
+        "OLLAMA_MODELS": str(home / "models"),
         "OLLAMA_NOPRUNE": "1",
         "OLLAMA_NO_CLOUD": "1",
     }

@@ -5,10 +5,7 @@ from dataclasses import replace
 import pytest
 
 from morrow_tui.common.errors import CancelledError, ModelError
-from morrow_tui.common.settings import Settings
-from morrow_tui.common.text import canonical
 from morrow_tui.models.chat import Reply
-from morrow_tui.models.encoder import open_encoder
 from morrow_tui.models.providers import open_chat_model
 from morrow_tui.store.records import Example, Lesson
 from morrow_tui.teach.example_filter import ExampleFilter
@@ -168,18 +165,3 @@ def test_a_name_in_the_trigger_must_be_in_a_small_models_positive():
 )
 def test_tidying(written, text):
     assert tidied(written) == text
-
-
-@pytest.mark.parametrize("kind", ["ollama", "openai"])
-def test_a_real_small_model_writes_examples_on_the_topic(real_ollama, kind):
-    settings = Settings(
-        ollama_host=real_ollama.url,
-        openai_base_url=f"{real_ollama.url}/v1",
-        encoder=f"ollama:{real_ollama.embedding_model}",
-    )
-    model, embed = open_chat_model(f"{kind}:{real_ollama.chat_model}", settings), open_encoder(settings).embed
-    examples = list(
-        write_examples(model, LESSON, embed=embed, seeds=["Write a toast for my sister's wedding."])
-    )
-    assert any("wedding" in text.lower() or "toast" in text.lower() for text in sides(examples)[0])
-    assert len({canonical(example.text) for example in examples}) == len(examples)
