@@ -117,11 +117,11 @@ def weak_mark():
 
 
 def feedback(corrections=300, mistaken=0.05):
-    """Lessons start with 4 + 4 examples, so that there is enough to correct. A third of the prompts only measure."""
+    """Lessons start with 2 + 2 examples, so that there is enough to correct. A fifth of the prompts only measure."""
     chance = random.Random(0)
     prompts = chance.sample(PROMPTS, len(PROMPTS))
-    unseen, replayed = prompts[: len(prompts) // 3], prompts[len(prompts) // 3 :]
-    lessons = [replace(lesson, examples=lesson.examples[:4] + lesson.examples[-4:]) for lesson in LESSONS]
+    unseen, replayed = prompts[: len(prompts) // 5], prompts[len(prompts) // 5 :]
+    lessons = [replace(lesson, examples=lesson.examples[:2] + lesson.examples[-2:]) for lesson in LESSONS]
     given = wrong = refused = 0
     with store_of(lessons) as (bench, drafts):
         approving.approve(bench.runtime, drafts, cause=CAUSE, force=True)

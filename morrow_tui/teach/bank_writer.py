@@ -16,7 +16,7 @@ from morrow_tui.teach.bank import Situation, situations, with_more_examples
 BANK = "bank"
 _WORDS_SHARE = 0.3
 _PARAPHRASE = 0.55
-_MIN_FIT, _NEARLY_AS_GOOD = 0.22, 0.95
+_MIN_FIT, _NEARLY_AS_GOOD = 0.22, 0.9
 _MAX_SITUATIONS = 3
 
 

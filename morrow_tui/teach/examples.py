@@ -36,11 +36,15 @@ def with_example(lesson: Lesson, example: Example) -> Lesson:
 
 
 def with_written(lesson: Lesson, written: Iterable[Example]) -> Lesson:
-    """Add a writer's examples, holding every fourth of a side out. Repeats and near-copies are dropped."""
+    """Add a writer's examples, holding every fourth of a side out. Repeats and near-copies are dropped.
+
+    The bank has none to spare, so all of its examples are trained on, and checked out of fold.
+    """
     examples = list(lesson.examples)
     for example in map(checked, written):
         side = [other for other in examples if other.positive == example.positive]
-        held_out = sum(other.held_out for other in side) < (len(side) + 1) // _HELD_OUT_EVERY
+        due = (1 + sum(not _from_bank(other) for other in side)) // _HELD_OUT_EVERY
+        held_out = not _from_bank(example) and sum(other.held_out for other in side) < due
         repeats = any(identity(other) == identity(example) for other in examples)
         if not repeats and not any(
             o.held_out != held_out and _near_copies(o.text, example.text) for o in side
@@ -83,6 +87,10 @@ def merged(base: Lesson, mine: Lesson, theirs: Lesson) -> Lesson:
     gone = {identity(example) for example in (*added, *(set(base.examples) - set(mine.examples)))}
     kept = [example for example in theirs.examples if identity(example) not in gone]
     return replace(theirs, examples=(*kept, *added), **edited)
+
+
+def _from_bank(example: Example) -> bool:
+    return example.source.startswith("bank:")
 
 
 def _near_copies(first: str, second: str) -> bool:

@@ -72,7 +72,10 @@ def judge(
     )
     refusals = _refusals(report, _intrusion(scorer, neighbours))
     return Judged(
-        material, replace(report, refusals=refusals, weaknesses=_weaknesses(cases)), head, negatives.lenders
+        material,
+        replace(report, refusals=refusals, weaknesses=_weaknesses(cases, len(positives))),
+        head,
+        negatives.lenders,
     )
 
 
@@ -157,13 +160,15 @@ def _refusals(report: GateReport, intrusion: float) -> tuple[str, ...]:
     return tuple(refusals)
 
 
-def _weaknesses(cases: Sequence[Case]) -> tuple[str, ...]:
+def _weaknesses(cases: Sequence[Case], trained: int) -> tuple[str, ...]:
     hits = [case.right for case in cases if case.positive]
     quiet = [case.right for case in cases if not case.positive]
     if len(hits) < MIN_JUDGED or not quiet:
         return (
             f"Too few held-out examples to judge: {counted(len(hits), 'positive')}, {len(quiet)} negative.",
         )
+    if trained < _FEW:
+        return (f"It learned from only {counted(trained, 'positive')}, so it will miss other wordings.",)
     if (np.mean(hits) + np.mean(quiet)) / 2 < WEAK_BALANCED_ACCURACY:
         return (
             f"Held out, it caught {sum(hits)} of {len(hits)} positives "
