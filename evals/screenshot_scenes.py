@@ -133,7 +133,7 @@ ASKED = (
 )
 CHAT = (*tab(5), *(step for prompt in ASKED for step in (f">{prompt}", "enter")))
 SCENES = (
-    Scene("workbench", script(*TRY), "dark", size=(140, 43)),
+    Scene("workbench", script(*TRY), "dark", size=(140, 44)),
     Scene("why", script(*TRY, "enter"), "light", size=(80, 24)),
     Scene("welcome", script()),
     Scene("writer", first_run),

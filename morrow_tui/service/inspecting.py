@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.progress import stop_if_cancelled
+from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
 from morrow_tui.models.encoder import Vectors
 from morrow_tui.select.explanation import Breakdown, Word, break_down
 from morrow_tui.select.scoring import THRESHOLD, Scorer
@@ -117,13 +117,20 @@ def cosines(runtime: Runtime, prompt: str, workspace: str) -> dict[str, float]:
     )
 
 
-def overlaps(runtime: Runtime, workspace: str, cancel: threading.Event | None = None) -> list[Overlap]:
+def overlaps(
+    runtime: Runtime,
+    workspace: str,
+    *,
+    progress: Progress = no_progress,
+    cancel: threading.Event | None = None,
+) -> list[Overlap]:
     """Pairs of lessons that fire on each other's examples, the largest overlap first."""
     snapshot = runtime.snapshot()
     ids = [entry.id for entry in snapshot.in_sight(workspace) if not entry.always]
     centroids = np.array([snapshot.heads[lesson_id].centroid for lesson_id in ids])
     shares: dict[tuple[str, str], float] = {}
     for at, lesson_id in enumerate(ids):
+        progress("Looking for overlaps", at, len(ids))
         stop_if_cancelled(cancel)
         close = [
             ids[other]

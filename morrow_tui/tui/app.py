@@ -171,7 +171,7 @@ class MorrowApp(Shell):
         commands: dict[str, tuple[str, Callable[[], object]]] = {}
         for node, binding in [*bindings_in(self.pane), *((self, b) for b in own_bindings(self))]:
             action = binding.action.partition("(")[0]
-            if action != "command_palette" and node.check_action(action, ()):
+            if action != "command_palette" and (node is self or node.check_action(action, ())):
                 name = f"{'App' if node is self else title}: {binding.tooltip or binding.description}"
                 run = partial(self.run_action, binding.action, node)
                 commands.setdefault(name, (self.get_key_display(binding), run))

@@ -1,6 +1,7 @@
 """Slow work, off the UI thread. A job reports, and the callbacks that draw run on the UI thread."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from morrow_tui.tui.shell import Shell
 
 Result = TypeVar("Result")
+_LULL_SECONDS = 0.2
 
 
 class Job:
@@ -30,6 +32,17 @@ class Job:
 
     def progress(self, label: str, done: int, total: int) -> None:
         self._shell.report_progress(label, done, total)
+
+    def give_way(self) -> None:
+        """Wait for a lull in typing. For work that can wait, and that would slow the keys or be redone after each."""
+        while (left := self._shell.last_key + _LULL_SECONDS - time.monotonic()) > 0:
+            if self.cancel.wait(left):
+                return
+
+    def idle_progress(self, label: str, done: int, total: int) -> None:
+        """As `progress`, and it holds the work up for as long as the user types."""
+        self.give_way()
+        self.progress(label, done, total)
 
     def send(self, callback: Callable[..., object], *arguments: object) -> None:
         """Run a callback on the UI thread, unless the widget that started the job has gone."""

@@ -1,10 +1,12 @@
 """What every tab can rely on: the runtime, the workspace, messages, progress and news of changes."""
 
 import threading
+import time
 from functools import cached_property
 from typing import cast
 
 from rich.traceback import Traceback
+from textual import events
 from textual.app import App
 from textual.dom import DOMNode
 from textual.notifications import SeverityLevel
@@ -37,7 +39,13 @@ class Shell(App[None]):
         self.progress: dict[int, tuple[str, int, int]] = {}
         """The last report of each thread that is at work."""
         self.leaving = self.demo = False
+        self.last_key = 0.0
         runtime.progress = self.report_progress
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key):
+            self.last_key = time.monotonic()
+        await super().on_event(event)
 
     def check_store(self) -> None:
         """Look for changes now, without waiting for the next poll. Call it after a write."""

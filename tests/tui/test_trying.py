@@ -81,7 +81,7 @@ async def test_near_misses_false_friends_and_the_generous_profile(taught):
 
 
 async def test_feedback_puts_a_prompt_right_and_can_be_taken_back(taught):
-    prompt = "Wire up the frontend for charts"
+    prompt = "Get the usual gear ready for the weekend"
     async with open_app(taught, tab="try") as user:
         await user.type(prompt)
         assert selecting.select(taught, prompt).selected == []

@@ -15,6 +15,7 @@ from morrow_tui.store.records import Entry
 from morrow_tui.tui.activity.rows import COLUMNS, described
 from morrow_tui.tui.dialogs.picker import Choice, Picker
 from morrow_tui.tui.dialogs.prompts import Confirm
+from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.messages import StartCorrection, TryPrompt
 from morrow_tui.tui.pane import Pane
 from morrow_tui.tui.revising import give_feedback
@@ -74,7 +75,7 @@ class ActivityPane(Pane):
     def on_input_changed(self) -> None:
         self._limit = _PAGE
         self._table.action_move(-self._table.cursor)
-        self.reload()
+        self.jobs.run(Job.give_way, lambda _: self.reload(), group="lull")
 
     def on_table_highlighted(self) -> None:
         if row := self._table.current:

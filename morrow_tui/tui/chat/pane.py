@@ -56,7 +56,7 @@ class ChatPane(LessonPane):
         self._rules: Table[Entry] = Table(
             Column("", _status, width=8),
             Column("", lambda rule: rule.id),
-            Column("", lambda rule: line(rule.rule, MUTED), share=2, needs=70),
+            Column("", lambda rule: line(rule.rule, MUTED), share=2, needs=44),
             key=lambda rule: rule.tag,
             empty="Those sent so far appear here, to pause or erase.",
             classes="box",
@@ -86,7 +86,7 @@ class ChatPane(LessonPane):
             for at, (before, turn) in enumerate(zip(turns, found[0], strict=True)):
                 if turn is not before and self._turns[at : at + 1] == [before]:
                     self._draw(at, turn)
-            self._rules.show(found[1])
+            self._rules.show(found[1], cursor=None if self._rules.has_focus else 0)
             if self._rules.has_focus and not found[1]:
                 self._log.focus()
             self.set_class(bool(found[1]), "-has-rules")

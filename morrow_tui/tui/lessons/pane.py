@@ -107,7 +107,9 @@ class LessonsPane(LessonPane):
             self._compared, workspace = lessons, self.workspace
             self.jobs.stop("overlaps")
             self.jobs.run(
-                lambda job: inspecting.overlaps(self.runtime, workspace, job.cancel),
+                lambda job: inspecting.overlaps(
+                    self.runtime, workspace, progress=job.idle_progress, cancel=job.cancel
+                ),
                 self._overlaps_found,
                 group="overlaps",
                 failed=self._not_compared,

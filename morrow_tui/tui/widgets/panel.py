@@ -30,7 +30,7 @@ class _Canvas(Widget):
         self.refresh(layout=True)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return self._at_width(width).get_height(self.styles, width) if width else 0
+        return self._at_width(width).get_height(self.styles.get_rules(), width) if width else 0
 
     def render(self) -> Content:
         return self._at_width(self.size.width)

@@ -14,6 +14,7 @@ from morrow_tui.select.injection import CLOSING, OPENING
 from morrow_tui.service import inspecting
 from morrow_tui.service.trying import Attempt, Scoreboard, scoreboard
 from morrow_tui.store.records import Entry
+from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.lesson_keys import LessonPane, lesson_bindings
 from morrow_tui.tui.lessons.weights import WeightsPanel
 from morrow_tui.tui.messages import Handover, StartCorrection, TryPrompt
@@ -25,7 +26,6 @@ from morrow_tui.tui.widgets.panel import Panel
 from morrow_tui.tui.workbench.scores import Scores
 from morrow_tui.tui.workbench.why import explained
 
-_LULL_SECONDS = 0.25
 _NO_LESSONS = "No lessons yet. Teach one in the Teach tab, or run `morrow demo` to play with six."
 
 
@@ -66,6 +66,10 @@ class TryPane(LessonPane):
     @property
     def lesson(self) -> Entry | None:
         return self._scores.current.lesson if self._scores.current else None
+
+    @property
+    def _is_roomy(self) -> bool:
+        return self.screen.has_class("-wide") or self.screen.has_class("-tall")
 
     def reload(self, source: str = "") -> None:
         place = self.workspace if self._borrowed_workspace is None else self._borrowed_workspace
@@ -132,7 +136,9 @@ class TryPane(LessonPane):
 
     def _scored(self, board: Scoreboard) -> None:
         new_prompt, self._board = board.attempt.prompt != self._board.attempt.prompt, board
-        self._scores.empty = "Teaching the example lessons…" if self.shell.demo else _NO_LESSONS
+        self._scores.empty = (
+            "The example lessons appear here once they are fitted." if self.shell.demo else _NO_LESSONS
+        )
         had_lesson = self.lesson is not None
         self._scores.show_board(board, cosine=self._cosine, from_top=new_prompt)
         if had_lesson != (self.lesson is not None):
@@ -150,13 +156,8 @@ class TryPane(LessonPane):
         self._show_injection(board)
         if new_prompt:
             # Why and Weights are costly to draw, and unreadable while they change with every key.
-            self.jobs.stop("lull")
-            self.jobs.run(lambda job: job.cancel.wait(_LULL_SECONDS), self._after_lull, group="lull")
+            self.jobs.run(Job.give_way, lambda _: self._explain(), group="lull")
         else:
-            self._explain()
-
-    def _after_lull(self, interrupted: bool) -> None:
-        if not interrupted:
             self._explain()
 
     def _cannot_score(self, error: MorrowError) -> None:
@@ -193,7 +194,7 @@ class TryPane(LessonPane):
             if self.lesson == score.lesson and self._board.attempt.prompt.strip():
                 self._why.show(
                     lambda width: explained(
-                        why, score, attempt.prompt, board.threshold, width, roomy=self._why.size.height >= 14
+                        why, score, attempt.prompt, board.threshold, width, roomy=self._is_roomy
                     ),
                     f"Why · {lesson_id}",
                 )
