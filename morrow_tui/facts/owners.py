@@ -30,7 +30,7 @@ _NAMED = re.compile(rf"\b({_NAME})(?:['’]s\b| (?:has|had|is|was|[a-z]+[^s\W]s)
 _IS_NAMED = re.compile(rf"(?:['’]s name)? (?:is|are|was)(?: now)?(?: called| named)? {_NAME}")
 _OPENING = re.compile(
     r"(?i)(?:(?:and|but|so|also|now|oh|well|actually|currently|these days|anyway|recently"
-    r"|(?:last|this) (?:week|month|year))\b,? )*"
+    r"|(?:last|this) (?:week|month|year))\b,? |(?:(?!my |our |i )\w+ ){0,2}\w+, (?=(?:i|we|my|our)\b))*"
 )
 _NOUN_PHRASE = re.compile(
     rf"(?i:the |an? )?({_NAME}(?= [a-z]+s\b|['’]s)|\S+?(?: \S+?){{0,4}}?)"

@@ -48,6 +48,10 @@ def reconcile(new: Fact, source: str, neighbours: Sequence[tuple[Fact, float]]) 
     return Verdict(replaces=likely[:1])
 
 
+def announces_change(text: str) -> bool:
+    return bool(_SWAP.search(text) or _CHANGE.search(text))
+
+
 def _comparable(new: Claim, old: Claim) -> bool:
     """Where I lived says nothing of where I live, and where my sister lives even less."""
     return new.owner == old.owner and not (new.contrasts ^ old.contrasts) & {"was", "will"}

@@ -8,6 +8,7 @@ from morrow_tui.facts.words import is_latin, sentences, terms
 
 _SHARE_IN_SOURCE, _ROOT = 0.6, 5
 _CLAUSE_END = re.compile(r"[,;:] | (?=(?:but|and|so|because|while|whereas)\b)")
+_CONNECTIVE = re.compile(r"(?i)^(?:(?:but|and|so|also|because|while|whereas) )+")
 _SUPPOSED = re.compile(
     r"(?i)\b(?:if|imagine|suppose|pretend|wish|hope|maybe|perhaps|might|would|what if|thinking (?:of|about))\b"
 )
@@ -31,6 +32,13 @@ def statements(turn: str) -> list[str]:
 def stated(turn: str) -> str:
     """What a model is shown. A small one that sees a question finds no facts around it."""
     return " ".join(map(_stated_part, statements(turn)))
+
+
+def clauses_with_values(turn: str) -> list[str]:
+    """Each clause that gives a name, number or day, as a sentence of its own."""
+    parts = (part for sentence in statements(turn) for part in _CLAUSE_END.split(_stated_part(sentence)))
+    bare = (_CONNECTIVE.sub("", part).rstrip(".!") for part in parts if values_in(part))
+    return [f"{text[:1].upper()}{text[1:]}." for text in bare]
 
 
 def supporting_sentence(fact: str, turn: str) -> str | None:

@@ -68,6 +68,12 @@ def test_a_fact_that_the_model_missed_is_still_found_in_its_turn(runtime, tmp_pa
     assert recalled(runtime, "Vesta") == ["I row for Vesta."]
 
 
+def test_a_change_that_the_model_missed_still_replaces_the_old_fact(runtime, tmp_path):
+    chat = "User: My phone is a Pixel.\nUser: It drowned, so my phone is now a Nokia. I am on level 9 now."
+    distilled(runtime, tmp_path, chat, small_model(copy_sentences, "none"))
+    assert stored(runtime) == ["My phone is now a Nokia."]
+
+
 def test_injected_text_is_neither_stored_nor_shown_to_the_model(runtime, tmp_path):
     notes, model = compose([], facts=["I live in Oslo."]).text, small_model()
     chat = [{"role": "user", "content": text} for text in (f"{notes}\n\nI row for Vesta.", notes[:-20])]

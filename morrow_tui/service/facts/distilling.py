@@ -16,13 +16,14 @@ from morrow_tui.common.settings import Settings
 from morrow_tui.common.text import counted, storable
 from morrow_tui.common.transcripts import Turn, read_turns
 from morrow_tui.facts.claims import claim_of
-from morrow_tui.facts.extraction import Proposal, propose
+from morrow_tui.facts.extraction import MAX_FACT_CHARACTERS, Proposal, propose
 from morrow_tui.facts.owners import in_first_person, subject_of
-from morrow_tui.facts.support import stated, supporting_sentence
+from morrow_tui.facts.reconciling import announces_change
+from morrow_tui.facts.support import clauses_with_values, stated, supporting_sentence
 from morrow_tui.models.chat import ChatModel
 from morrow_tui.models.providers import is_large, open_chat_model
 from morrow_tui.service.facts import saving
-from morrow_tui.service.facts.keeping import Kept, keep
+from morrow_tui.service.facts.keeping import Kept, keep, would_update
 from morrow_tui.service.facts.turns import store_turns
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, facts
@@ -38,6 +39,7 @@ class _Supported(NamedTuple):
     fact: Fact
     turn: int
     quote: str
+    only_as_update: bool = False
 
 
 @dataclass
@@ -141,7 +143,7 @@ def distil_turns(
             raise type(error)(f"{error} So far: {result} Distil the same file again to resume.") from None
         supported = [list(_supported(proposal, chunk, chat.user)) for proposal in proposals]
         result.unsupported += supported.count([])
-        _save(runtime, chunk, [*chain.from_iterable(supported)], result, cause)
+        _save(runtime, chunk, [*chain(*supported, _changes(chunk, chat.user))], result, cause)
     return result
 
 
@@ -168,6 +170,15 @@ def _supported(proposal: Proposal, chunk: Sequence[Fact], user: str) -> Iterator
             )
 
 
+def _changes(chunk: Sequence[Fact], user: str) -> Iterator[_Supported]:
+    """A change that the model missed would leave a stale fact standing, so the speaker's own words back it up."""
+    for turn in chunk:
+        for clause in filter(announces_change, clauses_with_values(turn.text)):
+            if len(clause) <= MAX_FACT_CHARACTERS:
+                for found in _supported(Proposal(clause, ""), [turn], user):
+                    yield found._replace(only_as_update=True)
+
+
 def _save(
     runtime: Runtime, chunk: Sequence[Fact], supported: list[_Supported], result: Distilled, cause: str
 ) -> None:
@@ -177,9 +188,10 @@ def _save(
         hashes = Hashes(db.conn)
         # While the model worked, another process may have distilled a turn, or erased from it.
         waiting = {turn.number: turn.text for turn in facts.undistilled(db.conn, (t.number for t in chunk))}
-        for (fact, turn, quote), vector in zip(supported, vectors, strict=True):
+        for (fact, turn, quote, only_as_update), vector in zip(supported, vectors, strict=True):
             erased = hashes.erased(fact.text) or hashes.erased(claim_of(fact.text).meaning)
-            if quote in waiting.get(turn, "") and not erased:
+            wanted = not only_as_update or would_update(db.conn, fact, vector, quote)
+            if quote in waiting.get(turn, "") and wanted and not erased:
                 kept = keep(db, fact, vector, quote)
                 facts.add_source(db, kept.fact.number, turn, quote)
                 audit.record(db, "distil", cause, kept.fact.id, kind="fact")

@@ -64,6 +64,13 @@ def keep(db: "Database", fact: Fact, vector: Vectors, source: str) -> Kept:
     return Kept("new", fact, tuple(verdict.replaces))
 
 
+def would_update(connection: sqlite3.Connection, fact: Fact, vector: Vectors, source: str) -> bool:
+    """Whether it gives a current fact a new value."""
+    values = set(claim_of(fact.text).values)
+    replaced = reconcile(fact, source, _neighbours(connection, fact, vector)).replaces
+    return any(not values <= set(terms(old.text)) for old in replaced)
+
+
 def approve(runtime: Runtime, fact_ids: list[str], *, workspace: str = GLOBAL, cause: str) -> list[Fact]:
     """All or none. Approving a superseded fact brings it back, beside the one that replaced it."""
     if not fact_ids:
