@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from evals import load_results
-from morrow_tui.common.settings import save_settings
+from morrow_tui.common.settings import Settings, save_settings
+from morrow_tui.lab.calibration import run_calibration
+from morrow_tui.lab.fixtures import Calibration, read_fixture
 from morrow_tui.lab.record import Record
 from morrow_tui.service import approving, catalog, demo, drafting, packs, selecting, writing
 from morrow_tui.service.facts.importing import import_facts
@@ -119,8 +120,8 @@ async def facts(user):
 
 
 async def lab(user):
-    load_results.load(Record())
-    await script(*tab(9))(user)
+    run_calibration(Record(), read_fixture(EVALS / "calibration-v1.json", Calibration), Settings())
+    await script(*tab(9), "down", "down", "down")(user)
 
 
 TEACH = (">when writing unit tests, use pytest fixtures and never unittest.mock", "enter")
@@ -133,7 +134,7 @@ ASKED = (
 )
 CHAT = (*tab(5), *(step for prompt in ASKED for step in (f">{prompt}", "enter")))
 SCENES = (
-    Scene("workbench", script(*TRY), "dark", size=(140, 44)),
+    Scene("workbench", script(*TRY), "dark", size=(150, 44)),
     Scene("why", script(*TRY, "enter"), "light", size=(80, 24)),
     Scene("welcome", script()),
     Scene("writer", first_run),

@@ -45,6 +45,8 @@ class Weights:
     encoder: str
     examples: tuple[tuple[Example, float], ...]
     """Each with its score."""
+    out_of_fold: tuple[tuple[Example, float], ...]
+    """For a lesson with too few held-out examples: training ones, as scored by heads that were fitted without them."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,9 @@ def weights_of(runtime: Runtime, lesson_id: str) -> Weights:
     material, head, space = load_head(runtime, lesson_id)
     words = sorted(map(Word, head.terms, head.term_weights.tolist()), key=lambda word: -word.contribution)
     scores = Scorer([head]).scores(material.reading)[:, 0].tolist()
+    with runtime.store.read() as connection:
+        report = lessons.report(connection, lesson_id)
+    unseen = report.held_out if report and report.out_of_fold else ()
     own = _spellings(
         [material.lesson.rule, material.lesson.when, *(view.text for view in material.reading.views)]
     )
@@ -91,6 +96,7 @@ def weights_of(runtime: Runtime, lesson_id: str) -> Weights:
         parameters=1 + len(head.dense) + len(head.terms),
         encoder=space.encoder,
         examples=tuple(zip(material.lesson.examples, scores, strict=True)),
+        out_of_fold=tuple((Example(c.text, c.positive, held_out=True), c.score) for c in unseen),
     )
 
 

@@ -62,13 +62,16 @@ def load_sheet(runtime: Runtime, lesson_id: str) -> Sheet | None:
     if lesson is None:
         return None
     cases = (*report.misplaced, *report.held_out) if report else ()
+    if report and report.out_of_fold and report.separated and not report.weak:
+        cases = ()  # The live head has trained on these and gets them right, so there is nothing to mend.
     scores = {(case.text, case.positive): case.score for case in cases}
     wrong = {(case.text, case.positive) for case in cases if not case.right}
     if not draft and not lesson.always:
         # The lesson can be read and edited even if its scores cannot be had.
         with suppress(EncoderError):
             scored = inspecting.weights_of(runtime, lesson_id).examples
-            scores = {(example.text, example.positive): score for example, score in scored} | scores
+            missed = {key: scores[key] for key in wrong}
+            scores = {(example.text, example.positive): score for example, score in scored} | missed
     rivals = {_rival(case, lesson) for case in report.misplaced[:_MOST_RIVALS]} if report else set()
     rows = [
         ExampleRow(e, scores.get((e.text, e.positive)), (e.text, e.positive) in wrong, e in rivals)

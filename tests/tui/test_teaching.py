@@ -4,8 +4,9 @@ import json
 import os
 
 from morrow_tui.common.settings import load_settings
-from morrow_tui.service import catalog, drafting, selecting
+from morrow_tui.service import approving, catalog, drafting, inspecting, selecting, writing
 from morrow_tui.store.records import Example
+from morrow_tui.tui.teach.welcome import SUGGESTIONS
 from tests.support.commands import files_holding
 from tests.support.fake_models import Fault
 from tests.support.packs import SOURDOUGH
@@ -189,3 +190,13 @@ async def test_a_lesson_taught_in_a_workspace_stays_there_unless_moved(runtime, 
         assert only_draft(runtime).lesson.workspace == "kitchen"
         await user.press("g", "tab", "tab", "ctrl+u", "enter")
         assert only_draft(runtime).lesson.workspace == ""
+
+
+def test_the_corrections_that_the_first_screen_suggests_go_live_with_no_model(runtime):
+    drafts = [drafting.create_draft(runtime, text, origin="app").id for text in SUGGESTIONS]
+    writing.write_queue(runtime, drafts)
+    assert [outcome.passed for outcome in approving.approve(runtime, drafts, cause="app")] == [True] * len(
+        drafts
+    )
+    weights = inspecting.weights_of(runtime, drafts[0])
+    assert any(example.held_out for example, _ in (*weights.examples, *weights.out_of_fold))

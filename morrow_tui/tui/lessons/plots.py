@@ -37,7 +37,7 @@ def drawn(weights: Weights, width: int, *, words: int, strip_rows: int = _STRIP_
     return paragraphs(
         word_columns(weights.words_for[:words], weights.words_against[:words], width),
         lines(title, heat_strip(weights.dense, width, strip_rows), line(facts, MUTED)),
-        example_plot(weights.examples, width),
+        example_plot([*weights.examples, *weights.out_of_fold], width),
     )
 
 

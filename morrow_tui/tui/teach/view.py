@@ -80,8 +80,10 @@ class SheetView(Vertical):
             self.examples.empty = f"Waiting for {writer or 'the writer'}…"
         else:
             self.examples.empty = "No examples yet. Press + to add a prompt on which it should fire."
+        out_of_fold = bool(sheet.report and sheet.report.out_of_fold)
+        part: Column[ExampleRow] = Column("", lambda row: _part(row, out_of_fold), width=9)
         scored = any(row.score is not None for row in sheet.rows)
-        self.examples.set_columns(*_COLUMNS, *([_SCORES] if scored else []))
+        self.examples.set_columns(*_COLUMNS[:2], part, *_COLUMNS[2:], *([_SCORES] if scored else []))
         self.examples.show(() if lesson.always else sheet.rows)
         self._example_keys.display = not lesson.always
         positives = len(lesson.texts(positive=True))
@@ -101,9 +103,11 @@ def _prompt(row: ExampleRow) -> Content:
     return joined(line(row.example.text, BAD if row.wrong else ""), before, by=" ")
 
 
-def _part(row: ExampleRow) -> Content:
+def _part(row: ExampleRow, out_of_fold: bool) -> Content:
     if row.example.pinned:
         return plain("pinned", "bold")
+    if out_of_fold and row.wrong and not row.example.held_out:
+        return plain("if unseen", MUTED)
     return plain("held out" if row.example.held_out else "", MUTED)
 
 
@@ -123,7 +127,6 @@ def _source(row: ExampleRow) -> Content:
 _COLUMNS: tuple[Column[ExampleRow], ...] = (
     Column("should", _side, width=7),
     Column("prompt", _prompt),
-    Column("", _part, width=8),
     Column("from", _source, width=12, needs=90),
 )
 _SCORES: Column[ExampleRow] = Column("score", _score, width=6, right=True)

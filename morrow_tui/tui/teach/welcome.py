@@ -4,7 +4,7 @@ from textual.content import Content
 
 from morrow_tui.tui.text import ACCENT, MUTED, hanging, joined, lines, paragraphs, plain
 
-_CORRECTIONS = (
+SUGGESTIONS = (
     "use pnpm, not npm",
     "when I ask for a recipe, give the quantities in grams",
     "be brief",
@@ -25,7 +25,7 @@ def welcome(width: int) -> Content:
         hanging(plain(f"{number}  {verb:<9}", f"bold {ACCENT}"), rest, width)
         for number, (verb, rest) in enumerate(_STEPS, 1)
     ]
-    examples = [joined(plain("›  ", ACCENT), plain(text, "italic")) for text in _CORRECTIONS]
+    examples = [joined(plain("›  ", ACCENT), plain(text, "italic")) for text in SUGGESTIONS]
     return paragraphs(
         plain("Correct your assistant once.", "bold"),
         lines(*steps),
