@@ -25,9 +25,9 @@ _FOR_DRAFTS = ("approve", "replace", "force", "discard")
 
 class TeachPane(GatingPane):
     HELP = (
-        "Type a correction and press enter. A writer supplies example prompts. "
-        "Approving fits the lesson's head: every training example must land on its side (the separation gate), and "
-        "examples that it was not trained on must rank above unrelated prompts (the held-out check). Every edit is saved at once."
+        "Type a correction and press enter. A writer supplies example prompts. Approving fits the lesson's head: "
+        "every training example must land on its side (the separation gate), and examples that it was not trained "
+        "on must rank above unrelated prompts (the held-out check). Every edit is saved at once."
     )
     FIRST_FOCUS = "TextField"
     BINDINGS: ClassVar[list[BindingType]] = [
