@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from morrow_tui.common.errors import ModelError
@@ -111,14 +112,17 @@ def write_queue(
     """Write the drafts that still lack examples. Returns the model's error for each one that failed."""
     waiting = [draft_id for draft_id in draft_ids if not get_draft(runtime, draft_id).written]
     failures, started = {}, time.monotonic()
-    for done, draft_id in enumerate(waiting):
-        left = (time.monotonic() - started) / max(done, 1) * (len(waiting) - done)
+
+    def report(drafts_done: int, label: str, done: int, total: int) -> None:
+        share = (drafts_done + (done / total if total else 0)) / len(waiting)
+        left = (time.monotonic() - started) * (1 - share) / share if share else 0
         estimate = f"{left / 60:.0f} min" if left > 90 else f"{left:.0f} s"
-        progress(
-            f"Writing examples, about {estimate} left" if done else "Writing examples", done, len(waiting)
-        )
+        progress(f"Writing examples, about {estimate} left" if share else label, drafts_done, len(waiting))
+
+    for done, draft_id in enumerate(waiting):
+        report(done, "Writing examples", 0, 0)
         try:
-            write_draft(runtime, draft_id, writer=writer, cancel=cancel)
+            write_draft(runtime, draft_id, writer=writer, progress=partial(report, done), cancel=cancel)
         except ModelError as error:
             failures[draft_id] = str(error)
     progress("Writing examples", len(waiting), len(waiting))
