@@ -16,7 +16,7 @@ from morrow_tui.teach.material import Material, prepare
 OFF_TOPIC = "These examples do not seem to be about this rule. Check them before approving."
 _REPEATS, _SAME_SUBJECT = 0.88, 0.68
 _SAME_TRIGGER = 0.6
-_ON_TOPIC_AMONG = 0.1
+_ON_TOPIC_AMONG = 0.04
 """The examples should be closer to the rule than all but this share of the bank's situations."""
 _RECENT_PROMPTS = 60
 
