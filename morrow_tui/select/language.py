@@ -26,7 +26,7 @@ _FOREIGN = frozenset(
 def looks_foreign(prompt: str) -> bool:
     words = _WORD.findall(_NOT_PROSE.sub(" ", prompt[:_SAMPLE]).lower())
     english = sum(word in _ENGLISH for word in words)
-    letters = "".join(words)
+    letters = "" if all(map(str.isascii, words)) else "".join(words)
     other_script = sum(letter > _LAST_LATIN for letter in letters)
     if other_script > len(letters) * 0.3 or sum(ord(letter) in _VIETNAMESE for letter in letters) > 1:
         return english < 2

@@ -70,7 +70,9 @@ class Scorer:
         self._bias = np.array([head.bias for head in heads])
         self._dense = np.array([head.dense for head in heads])
         keys = np.concatenate([head.term_keys for head in heads])
-        order = np.argsort(keys, kind="stable")
+        # Sorting each key with its position packed beside it is several times quicker than an argsort.
+        packed = np.sort(keys.astype(np.uint64) << np.uint64(32) | np.arange(len(keys), dtype=np.uint64))
+        order = packed.astype(np.uint32)
         self._keys = keys[order]
         self._weights = np.concatenate([head.term_weights for head in heads])[order]
         positions = np.arange(len(heads), dtype=np.int32)
