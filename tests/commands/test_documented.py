@@ -14,7 +14,7 @@ from tests.support.commands import run, statuses
 
 ROOT = Path(__file__).parents[2]
 REFERENCE = (ROOT / "docs" / "reference.md").read_text()
-MANUAL = "\n".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+PAGES = [page.read_text() for page in (ROOT / "docs").glob("*.md")]
 
 
 def commands(command=morrow, name="morrow"):
@@ -27,14 +27,18 @@ def commands(command=morrow, name="morrow"):
 def test_every_command_has_help_and_is_in_the_manual():
     found = dict(commands())
     assert [name for name, command in found.items() if not command.help] == []
-    assert [name for name in found if name.removeprefix("morrow ") not in MANUAL] == []
+    for name in found:
+        parent, _, last = name.rpartition(" ")
+        assert any(name in page or (parent in page and f"`{last}" in page) for page in PAGES), name
     assert [name for name in morrow.list_commands(None) if f"`morrow {name}" not in REFERENCE] == []
 
 
 def test_every_option_is_in_the_manual():
-    flags = {(name, flag) for name, command in commands() for p in command.params for flag in p.opts[:1]}
-    documented = set(re.findall(r"--[a-z-]+", MANUAL)) | {"--version"}
-    assert [(name, flag) for name, flag in flags if flag.startswith("--") and flag not in documented] == []
+    options = [
+        (name, p.opts) for name, command in commands() for p in command.params if isinstance(p, click.Option)
+    ]
+    documented = set(re.findall(r"(?<![\w-])--?[a-z-]+", "\n".join(PAGES)))
+    assert [(name, flags) for name, flags in options if not documented & set(flags)] == []
 
 
 def test_every_setting_connection_and_variable_is_in_the_reference():
