@@ -30,7 +30,7 @@ def draw(selectors, path):
         panel.bar_label(bars, fmt="%.2f", padding=3)
         panel.set(xlim=(0, 1), title=title)
         panel.spines[["top", "right"]].set_visible(False)
-    figure.savefig(path, metadata={"Date": None})
+    figure.savefig(path, metadata={"Date": None}, bbox_inches="tight", pad_inches=0.3)
 
 
 def main(folder, chart=None):

@@ -81,6 +81,7 @@ def bank_only():
                 names[draft.id] = lesson.id
         choices = [[names[found] for found in chosen] for chosen in selections(bench, PROMPTS)]
     show(f"bank only, {len(names)} live", PROMPTS, choices)
+    print("  not live:", *(lesson.id for lesson in LESSONS if lesson.id not in names.values()))
 
 
 def incoherent():
