@@ -37,6 +37,7 @@ _NOUN_PHRASE = re.compile(
     r"(?=['’]s\b|, | (?:is|are|was|were|has|have|had|will|must|can|do|does|[a-z]+ed|[a-z]+[^s\W]s)\b)"
 )
 _OPENING_PRONOUN = re.compile(r"(?:It|He|She|They|(?P<possessive>Its|His|Her|Their))(?=[ '’])")
+_LEANS_BACK = re.compile(r"(?i)(?:it|its|with|who|which|whose|named|called)\b")
 _OBJECT = re.compile(
     r"(?:\b(?:has|have|got|bought|adopted) an?|^(?:I|We) \w+ (?:with|an?|the)) "
     rf"((?:(?!(?:{'|'.join(STOP_WORDS | {'named', 'called'})})\b)[\w-]+ ?)+)"
@@ -80,12 +81,13 @@ def owner_of(text: str) -> str:
     head = re.split(r" (?:is|are|was|were)\b", bare, maxsplit=1)[0]
     if others := _others(head):
         return " ".join(sorted(others[0][1]))
-    return speaker if bare.startswith(("The ", "All ", "It ")) or not subject else subject.casefold()
+    is_name = re.fullmatch(_NAME, subject) and not bare.startswith(("The ", "All ", "It "))
+    return subject.casefold() if is_name else speaker
 
 
 def keeps_owner(fact: str, earlier: str, clause: str) -> bool:
     """Whether a fact stays with whoever was last mentioned in its clause, or in the words before that."""
-    if not in_first_person(fact) and not (_THIRD_PERSON.search(clause) or _OPENING_PRONOUN.match(clause)):
+    if not (in_first_person(fact) or _THIRD_PERSON.search(clause) or _LEANS_BACK.match(clause)):
         earlier = ""
     said, own_terms = f"{earlier} {clause}".strip(), set(terms(fact))
     mine = max((match.start() for match in _FIRST_PERSON.finditer(said)), default=-1)

@@ -15,6 +15,7 @@ from morrow_tui.models.encoder import Vectors
 from morrow_tui.models.reranker import Reranker
 
 _MOST_WORDS = 48
+_NEAR = 0.25
 _ALL_SAID = 0.6
 """Stands in for the cosine of the rest, when a fact leaves no rest."""
 _ASKS = re.compile(r"(?i)[?？]|\b(?:what|which|who|whom|whose|when|where|why|how|my|our|i|we|the)\b")
@@ -59,6 +60,9 @@ class Question:
 
     def closeness(self, cosines: Vectors) -> Vectors:
         return (cosines - self.method.unrelated) / (1 - self.method.unrelated)
+
+    def is_near(self, text: str) -> bool:
+        return float(self.closeness(self.method.embed([text]) @ self.vector)[0]) >= _NEAR
 
     def matches(self, connection: sqlite3.Connection, index: Index) -> list[tuple[Places, float]]:
         """Where each term stands, with its share of the question. Rare terms have more."""

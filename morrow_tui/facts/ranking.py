@@ -37,7 +37,7 @@ class _Candidate:
 
     @property
     def terms(self) -> set[str]:
-        return set(terms(self.fact.text))
+        return set(terms(self.fact.with_topic))
 
 
 _Link = tuple[_Candidate, _Candidate]

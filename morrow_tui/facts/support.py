@@ -50,7 +50,8 @@ def supporting_sentence(fact: str, turn: str) -> str | None:
 
     def overlap(clause: tuple[int, str]) -> int:
         own = set(terms(f" {clause[1]}"))
-        return len(own & claimed) + 2 * len(own & values)
+        # A fact's subject may come from an earlier sentence, but its last word is its own.
+        return len(own & claimed) + 2 * len(own & values) + 4 * (terms(fact)[-1] in own)
 
     at, clause = max(clauses, key=overlap)
     sentence = said[at]

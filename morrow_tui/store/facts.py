@@ -36,6 +36,11 @@ class Fact:
     successor: int | None = None
     number: int = 0
 
+    @property
+    def with_topic(self) -> str:
+        """What it is found by. Questions tend to name the kind of fact, and facts only its value."""
+        return f"{self.text} ({self.topic})" if self.topic else self.text
+
 
 def _select(connection: sqlite3.Connection, condition: str, *values: Any) -> list[Fact]:
     return [

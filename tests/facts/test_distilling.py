@@ -8,6 +8,7 @@ from morrow_tui.common.settings import Settings
 from morrow_tui.models.chat import Reply
 from morrow_tui.select.injection import compose
 from morrow_tui.service.facts import browsing, distilling
+from morrow_tui.service.facts.erasing import erase
 from tests.facts.helpers import copy_sentences, distilled, id_of, recalled, small_model, stored
 from tests.support.fake_models import ScriptedModel
 
@@ -72,6 +73,18 @@ def test_a_change_that_the_model_missed_still_replaces_the_old_fact(runtime, tmp
     chat = "User: My phone is a Pixel.\nUser: It drowned, so my phone is now a Nokia. I am on level 9 now."
     distilled(runtime, tmp_path, chat, small_model(copy_sentences, "none"))
     assert stored(runtime) == ["My phone is now a Nokia."]
+
+
+def test_a_fact_is_also_found_by_its_topic(runtime, tmp_path):
+    distilled(runtime, tmp_path, "User: I see Quillfeather.", small_model("I see Quillfeather. | therapist"))
+    assert recalled(runtime, "Who is my therapist?") == ["I see Quillfeather."]
+
+
+def test_a_fact_with_a_borrowed_subject_is_erased_from_its_own_sentence(runtime, tmp_path):
+    model = small_model("We own two Rohde kilns. | kilns\nWe fire the two Rohde kilns at 1240. | heat")
+    distilled(runtime, tmp_path, "User: We own two Rohde kilns. We fire at 1240.", model)
+    erase(runtime, [id_of(runtime, "1240")], cause="test")
+    assert stored(runtime, "turn") == ["We own two Rohde kilns."]
 
 
 def test_injected_text_is_neither_stored_nor_shown_to_the_model(runtime, tmp_path):

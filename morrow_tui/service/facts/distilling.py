@@ -183,7 +183,7 @@ def _save(
     runtime: Runtime, chunk: Sequence[Fact], supported: list[_Supported], result: Distilled, cause: str
 ) -> None:
     supported.sort(key=lambda found: found.turn)
-    vectors = saving.embedded(runtime, [found.fact.text for found in supported])
+    vectors = saving.embedded(runtime, [found.fact.with_topic for found in supported])
     with saving.writing(runtime) as db:
         hashes = Hashes(db.conn)
         # While the model worked, another process may have distilled a turn, or erased from it.

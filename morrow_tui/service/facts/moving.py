@@ -33,6 +33,6 @@ class FactVectors:
 def embed_facts(runtime: Runtime, progress: Progress) -> FactVectors:
     with runtime.store.read() as connection:
         rows = facts.listed(connection, list(facts.workspaces(connection)), get_args(facts.State), None)
-    texts = [spoken(row.subject, row.text) if row.state == "turn" else row.text for row in rows]
+    texts = [spoken(row.subject, row.text) if row.state == "turn" else row.with_topic for row in rows]
     space = memory(runtime).space_of(runtime.encoder())
     return FactVectors(space, [row.number for row in rows], embedded(runtime, texts, progress))

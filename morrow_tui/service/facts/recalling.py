@@ -113,7 +113,7 @@ def _merged(
     for turn, score in turns:
         rest = without(turn.text, _spent(facts.drawn_from(connection, turn.number), asked))
         by_meaning = not found and not asked & set(terms(turn.text))
-        if rest == turn.text or asked & set(terms(rest)) or (rest and by_meaning):
+        if rest == turn.text or asked & set(terms(rest)) or (rest and by_meaning and question.is_near(rest)):
             adding.append((replace(turn, text=spoken(turn.subject, rest)), score))
     leading = 0
     if found and adding and adding[0][0].subject != "assistant":

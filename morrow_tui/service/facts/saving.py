@@ -65,15 +65,15 @@ def writing(runtime: Runtime) -> Iterator["Database"]:
 
 
 def insert(db: "Database", fact: Fact, vector: Vectors) -> Fact:
-    number = facts.add(db, fact, _indexed(fact, fact.text))
+    number = facts.add(db, fact, _indexed(fact))
     fact_index.put_vector(db, number, vector)
     return replace(fact, number=number)
 
 
 def reword(db: "Database", fact: Fact, text: str, vector: Vectors) -> None:
-    facts.update(db, fact.number, text=text, terms=_indexed(fact, text))
+    facts.update(db, fact.number, text=text, topic="", terms=_indexed(replace(fact, text=text, topic="")))
     fact_index.put_vector(db, fact.number, vector)
 
 
-def _indexed(fact: Fact, text: str) -> str:
-    return " ".join(terms(text) + (marks(text) if fact.state == "turn" else []))
+def _indexed(fact: Fact) -> str:
+    return " ".join(terms(fact.with_topic) + (marks(fact.text) if fact.state == "turn" else []))
