@@ -4,7 +4,10 @@ import re
 
 from morrow_tui.select import cues
 
-_SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\b\d\.)(?<=[.!?])[\"”)]?\s+|\s*\n\s*")
+# `(?<!\s)` tries a run of spaces once, and not again from each of them.
+_SENTENCE_END = re.compile(
+    r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\b\d\.)(?<=[.!?])[\"”)]?\s+|(?<!\s)\s*\n\s*"
+)
 _JOINT = re.compile(
     r"\s*;\s+|\s+[—–+&-]\s+|—|:\s+|\s+\(?\d[.)]\s+|,\s+(?:and\s+|but\s+)?"
     r"|\s+(?:(?:oh\s+)?and|then|also|plus|btw|as well as|along with|followed by)\s+",

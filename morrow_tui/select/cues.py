@@ -49,7 +49,7 @@ _OPENS_AS_REQUEST = re.compile(
     rf"{_LEAD_INS}(?:{_VERB}|{QUESTION_WORD}|{ASKING}|{WANTING}|need\b|looking for)", re.I
 )
 _HOLDS_REQUEST = re.compile(
-    rf"\?\W*$|\b(?:please|pls|plz|help me|(?:can|could|would) (?:you|u)|how (?:do|can|should) (?:i|we)|{WANTING})\b"
+    rf"\?[^\w?]*$|\b(?:please|pls|plz|help me|(?:can|could|would) (?:you|u)|how (?:do|can|should) (?:i|we)|{WANTING})\b"
     rf"|[,:;—–] (?:{LEAD_IN} )*(?:{_VERB} {OBJECT}\b|(?!wh(?:ich|o|ere)\b){QUESTION_WORD}|{ASKING})"
     r"|^\s*(?:[-*•]|\d[.)]) |^\W*(?:also|separately|plus|oh and|on another note|second(?:ly)?),? ",
     re.I,
@@ -78,6 +78,7 @@ _CONTINUES = re.compile(
 _DONE_TO_ME = re.compile(
     rf"{_LEAD_INS}(?:(?:can|could|would|will) you )?\w+ (?:me|us)\b(?:\W*$|,| please)", re.I
 )
+_ASKS_IN_FULL = re.compile(rf"{_LEAD_INS}(?:{QUESTION_WORD}|{ASKING}|{_VERB} (?:me|a|an)\b)", re.I)
 _NEW_SUBJECT = re.compile(
     r"\b(?:unrelated|off[- ]topic|(?:different|new|other|separate) (?:thing|question|topic|subject|matter)"
     r"|chang(?:e|ing) (?:of|the) (?:subject|topic)|switching (?:gears|topics?)|moving on|enough (?:about|of)"
@@ -123,8 +124,8 @@ def content_words(text: str) -> int:
 
 
 def dependence(prompt: str, request: str) -> float:
-    """From 0 to 1, how much a prompt needs the turn before it. `request` is its last request."""
-    if len(prompt) > 300 or _NEW_SUBJECT.search(prompt):
+    """From 0 to 1, how much a short prompt needs the turn before it. `request` is its last request."""
+    if _NEW_SUBJECT.search(prompt):
         return 0.0
     content = content_words(request)
     if content and not _CONTINUES.match(prompt) and _DONE_TO_ME.match(request):
@@ -133,5 +134,4 @@ def dependence(prompt: str, request: str) -> float:
         return 1.0
     if _POINTS_BACK.search(request):
         return 1.0 if content <= 4 else 0.5
-    asks_in_full = re.match(rf"{_LEAD_INS}(?:{QUESTION_WORD}|{ASKING}|{_VERB} (?:me|a|an)\b)", request, re.I)
-    return 0.0 if asks_in_full or content > 5 else 0.5
+    return 0.0 if _ASKS_IN_FULL.match(request) or content > 5 else 0.5

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 
 from morrow_tui.select import cues
 
@@ -54,12 +55,7 @@ def _shortened(prompt: str) -> str:
     for at, piece in enumerate(middle.split("```", _MAX_MIDDLE_LINES)):
         kept += ["```"] if at else []
         if (at % 2 == 1) == fenced:
-            lines = (
-                match[0]
-                for match, _ in zip(
-                    _LINE_IN_THE_MIDDLE.finditer(piece), range(_MAX_MIDDLE_LINES), strict=False
-                )
-            )
+            lines = (match[0] for match in islice(_LINE_IN_THE_MIDDLE.finditer(piece), _MAX_MIDDLE_LINES))
             kept += [line for line in lines if cues.opens_as_request(line)][:3]
     return "\n".join([head, *kept, tail])
 

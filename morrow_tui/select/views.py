@@ -9,6 +9,7 @@ from morrow_tui.select.pastes import Parts, separate
 
 _SHORT = 320
 _MAX_VIEW = 400
+_MAX_FOLLOW_UP = 300
 _MAX_REQUESTS = 6
 _PASTE_SAMPLE = 400
 PASTE_SHARE = 0.3
@@ -50,7 +51,9 @@ def leans_on_history(prompt: str) -> bool:
 
 
 def _dependence(prompt: str) -> float:
-    pieces = [clause for sentence in sentences(prompt[:_MAX_VIEW]) for clause in clauses(sentence)]
+    if len(prompt) > _MAX_FOLLOW_UP:
+        return 0.0
+    pieces = [clause for sentence in sentences(prompt) for clause in clauses(sentence)]
     asked = [piece for piece in pieces if cues.is_request(piece)] or pieces
     return cues.dependence(prompt, asked[-1]) if asked else 1.0
 

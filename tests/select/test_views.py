@@ -77,3 +77,9 @@ def test_any_text_with_a_word_has_a_bounded_number_of_views(prompt, previous):
     views = views_of(prompt, previous)
     assert len(views) <= 24
     assert views or not any(character.isalnum() for character in prompt)
+
+
+@pytest.mark.parametrize("filler", ["1, ", " ", "-", "漢", "'", "`", "a\n"])
+def test_a_huge_prompt_is_no_follow_up_and_gives_only_short_views(filler):
+    views = views_of(f"0{filler * 100_000} fix it", "Write a limerick about a goat")
+    assert views and all(len(view.text) <= 400 and view.kind != "follow-up" for view in views)
