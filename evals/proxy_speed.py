@@ -34,10 +34,11 @@ LESSONS = Path(__file__).parent / "lessons"
 PATH = "/v1/chat/completions"
 LIMIT_MS = 3.0
 STREAMS, EVENTS, EVENT_SECONDS = 50, 100, 0.02
-LONG_HISTORY = [
-    {"role": "user", "content": "Explain how tides are caused by the moon."},
+EXCHANGE = [
+    {"role": "user", "content": "How does the moon cause the tides?"},
     {"role": "assistant", "content": "Some earlier words. " * 100},
-] * 50
+]
+HISTORIES = {"One turn": [], "After one exchange": EXCHANGE, "After 100 kB of history": EXCHANGE * 50}
 
 
 def events_for(number: int) -> list[bytes]:
@@ -122,7 +123,7 @@ async def measure(direct: str, proxy: str, select_ms, prompts: list[str]) -> boo
             "| Request | Injected | Direct, ms | Proxied, ms | Select, ms | Overhead, ms | Its 95th percentile |"
         )
         print("|---|---|---|---|---|---|---|")
-        for label, history in (("One turn", []), ("After 100 kB of history", LONG_HISTORY)):
+        for label, history in HISTORIES.items():
             bodies = [request_for(prompt, history) for prompt in prompts]
             passed.append(await overhead(http, direct, proxy, select_ms, label, bodies))
         print(f"\n| {STREAMS} streams at once | Whole | First event, ms | All done, s |\n|---|---|---|---|")

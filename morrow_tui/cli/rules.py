@@ -69,6 +69,8 @@ def import_rules(
     rows = importing.preview(runtime, files)
     if not as_json:
         rule_preview.show(files, rows)
+    for warning in importing.hidden_workspaces(runtime, files):
+        warn(warning)
     failed: dict[str, str] = {}
     if not preview:
         rows = rule_preview.adjusted(rows) if asking else rows
@@ -154,13 +156,8 @@ def offer_restore(scope: Scope, *, host: str = "", project: Path | None = None, 
             problems.append(str(error))
             continue
         say(f"Restored {what}. The lessons stay in Morrow too.")
-        paused = [
-            i
-            for i in backup.lessons
-            if (e := scope.runtime.snapshot().entries.get(i)) and e.status == "paused"
-        ]
-        if paused:
-            warn(f"Paused, but in force again through that file: {', '.join(paused)}.")
+        if backup.paused:
+            warn(f"Paused, but in force again through that file: {', '.join(backup.paused)}.")
     if problems:
         raise InputError("\n".join([*problems, "The backup is kept for `morrow rules restore`."]))
     return bool(found)

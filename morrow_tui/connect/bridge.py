@@ -6,12 +6,13 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 from urllib.parse import urlsplit
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.settings import MIN_BUDGET, PROFILES, Connection, Profile, Settings
-from morrow_tui.connect.hooks.wording import fault_of
+from morrow_tui.connect.faults import fault_of
 from morrow_tui.connect.prompts import Body, Prompt, Route, find_prompt
 from morrow_tui.service import selecting
 from morrow_tui.service.briefing import brief
@@ -52,14 +53,17 @@ class Amendment:
 
 def default_profile(url: str, model: object = "") -> Profile:
     """A model on this machine or its network is taken for a small one, which extra rules would hurt."""
-    if isinstance(model, str) and model.endswith((":cloud", "-cloud")):
-        return "generous"
+    is_cloud_model = isinstance(model, str) and model.endswith((":cloud", "-cloud"))
+    return "generous" if is_cloud_model or _is_hosted(url) else "precise"
+
+
+@lru_cache(maxsize=16)
+def _is_hosted(url: str) -> bool:
     host = urlsplit(url).hostname or ""
     try:
-        hosted = ipaddress.ip_address(host).is_global
+        return ipaddress.ip_address(host).is_global
     except ValueError:
-        hosted = "." in host and not host.endswith(_LOCAL_DOMAINS)
-    return "generous" if hosted else "precise"
+        return "." in host and not host.endswith(_LOCAL_DOMAINS)
 
 
 class Bridge:

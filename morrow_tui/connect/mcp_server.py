@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from morrow_tui import __version__
 from morrow_tui.common.errors import InputError
 from morrow_tui.connect.bridge import Choices
-from morrow_tui.connect.hooks.wording import fault_of
+from morrow_tui.connect.faults import fault_of
 from morrow_tui.service import facts, proposing, selecting
 from morrow_tui.service.briefing import brief
 from morrow_tui.service.runtime import Runtime

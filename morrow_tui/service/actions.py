@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import islice
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from morrow_tui.service.command_lines import simple_commands
+from morrow_tui.service.placing import project_root
 from morrow_tui.store.records import Entry
 
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
@@ -32,15 +33,6 @@ def fired_by(
         if any(command_matches(pattern, words) for pattern in lesson.commands for words in commands)
         or any(_covers(lesson, path, root, folder) for path in paths)
     ]
-
-
-def project_root(folder: str) -> str:
-    """The top of the Git work tree, or the folder itself. A home folder kept in Git is no project."""
-    home = os.path.realpath(os.path.expanduser("~"))
-    for candidate in map(str, (Path(folder), *Path(folder).parents)):
-        if candidate != home and os.path.exists(os.path.join(candidate, ".git")):
-            return candidate
-    return folder
 
 
 def command_matches(pattern: str, words: Sequence[str]) -> bool:

@@ -1,17 +1,14 @@
 """Corrections typed in an assistant as `morrow: ...`."""
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
-from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError, MorrowError, NotFoundError
 from morrow_tui.select.selection import previous_turn
 from morrow_tui.select.views import views_of
 from morrow_tui.service import catalog, drafting
-from morrow_tui.service.actions import project_root
+from morrow_tui.service.placing import workspace_for
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store.records import Draft, Example
 from morrow_tui.teach.triggers import has_no_trigger
@@ -22,7 +19,9 @@ ORIGIN = "hook"
 def capture(runtime: Runtime, correction: str, earlier: Sequence[str], place: str) -> Draft:
     """Save a draft, with the last of the `earlier` prompts as a pinned positive. A repeat makes no second one."""
     correction = drafting.checked_text(correction, "correction")
-    workspace = _workspace_for(runtime, place)
+    # Never the global workspace: what is said in one project must not reach the others unasked.
+    if not (workspace := workspace_for(runtime, place)):
+        raise InputError("The assistant did not say which folder it works in.")
     pinned = [_pinned(earlier)] if earlier else []
     for draft in catalog.list_drafts(runtime, workspace):
         if (draft.origin, draft.lesson.workspace, draft.lesson.correction) == (ORIGIN, workspace, correction):
@@ -54,17 +53,6 @@ def _write(runtime: Runtime, draft_id: str) -> None:
     except MorrowError as error:
         note = f"Its examples could not be written. {error}"
         drafting.update_draft(runtime, draft_id, lambda draft: replace(draft, notes=(*draft.notes, note)))
-
-
-def _workspace_for(runtime: Runtime, place: str) -> str:
-    """Never the global one: what is said in one project must not reach the others unasked."""
-    if not (place := workspaces.normalise(place)):
-        raise InputError("The assistant did not say which folder it works in.")
-    if not os.path.isabs(place):
-        return place
-    # A new workspace inside a known one would hide that one's lessons. But the home folder is no project.
-    known = workspaces.nearest(place, runtime.snapshot().workspaces)
-    return known if known and not Path.home().resolve().is_relative_to(known) else project_root(place)
 
 
 def _pinned(earlier: Sequence[str]) -> Example:

@@ -4,10 +4,10 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import canonical, one_line, printable
 from morrow_tui.service import catalog, drafting
+from morrow_tui.service.placing import workspace_for
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store.records import GLOBAL, Example, Lesson, Status
 from morrow_tui.teach.examples import with_written
@@ -41,19 +41,17 @@ def propose(
         raise InputError("An always-on lesson takes no `when` and no examples.")
     if not always and not (when and positives):
         raise InputError("Give `when` and `positives`, or set `always` for a rule that has no trigger.")
-    examples = _examples(positives, negatives)
+    examples, workspace = _examples(positives, negatives), workspace_for(runtime, workspace)
     for entry in catalog.list_lessons(runtime, workspace):
         if (entry.rule.casefold(), canonical(entry.when)) == (rule.casefold(), canonical(when)):
             return Proposal(entry.id, entry.status, new=False)
     if sum(draft.origin == ORIGIN for draft in catalog.list_drafts(runtime, workspace)) >= MAX_WAITING:
         raise InputError(f"{MAX_WAITING} proposals are waiting already. The user must review those first.")
-    place = workspaces.normalise(workspace)
     draft = drafting.create_draft(
         runtime,
         rule,
         origin=ORIGIN,
-        # A workspace of its own for a subfolder would hide the project's other lessons there.
-        workspace=workspaces.nearest(place, catalog.known_workspaces(runtime)) or place,
+        workspace=workspace,
         rule=rule,
         when=when,
         always=always,

@@ -135,6 +135,16 @@ async def test_the_server_stays_in_its_workspace(runtime, tmp_path):
     assert [draft.lesson.workspace for draft in catalog.list_drafts(runtime, None)] == [str(shop)]
 
 
+async def test_a_proposal_stays_in_its_project_though_a_folder_above_has_lessons(runtime, tmp_path):
+    shop = tmp_path.resolve() / "work" / "shop"
+    (shop / ".git").mkdir(parents=True)
+    always_on(runtime, "Say alpha.", str(shop.parent))
+    async with connect(runtime, str(shop / "src")) as client:
+        for _ in range(2):
+            await use(client, "propose_lesson", **TRAINS)
+    assert [draft.lesson.workspace for draft in catalog.list_drafts(runtime, None)] == [str(shop)]
+
+
 async def test_shadow_mode_logs_and_tells_the_agent_nothing(taught):
     save_settings({"shadow": True})
     async with connect(taught, profile=None) as client:

@@ -71,6 +71,11 @@ async def test_replies_come_back_as_they_are_with_no_retry(proxy, upstream, stat
     assert len(upstream.seen) == 2 and "Cookie" not in upstream.last.headers
 
 
+async def test_a_reply_to_head_keeps_its_length(proxy, upstream):
+    reply = await proxy.send("HEAD", "/api/blobs/1")
+    assert (reply.status, reply.headers["Content-Length"]) == (200, "2")
+
+
 async def test_a_chunked_request_that_waits_for_leave_is_amended(proxy, upstream):
     async def pieces():
         for piece in json.dumps(chat()).partition("greet"):

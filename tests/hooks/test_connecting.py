@@ -183,3 +183,9 @@ def test_removing_an_added_value_gives_back_the_text(data, value, indent):
     added = json_edits.appended(text, [], value, "new")
     assert json.loads(added) == data | {"new": value}
     assert json_edits.removed(added, ["new"]) == text
+
+
+def test_a_store_whose_path_is_not_utf8_is_refused():
+    host = HOSTS["codex"]
+    with pytest.raises(InputError, match="not UTF-8"):
+        registering.plan_connect(host, registering.hook_command(host, "caf\udce9.db"))

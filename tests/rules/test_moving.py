@@ -161,6 +161,38 @@ def test_disconnecting_restores_the_files_of_that_host(moved):
     assert moved.read_text() == FILE
 
 
+@pytest.mark.parametrize("name", [".cursorrules", ".github/copilot-instructions.md"])
+def test_disconnecting_also_restores_the_files_of_tools_that_have_no_hook(project, name):
+    path = write(project / name, FILE)
+    run("rules", "import", "--yes", "--move")
+    assert path.read_text() == MOVED
+    run("disconnect", "codex", "--yes")
+    assert path.read_text() == FILE
+
+
+def test_moving_warns_of_a_linked_file_that_other_projects_may_read(project):
+    (project / "CLAUDE.md").symlink_to(write(project.parent / "shared.md", FILE))
+    assert "Other projects that read it lose them" in run("rules", "import", "--yes", "--move").stderr
+
+
+def test_moving_warns_of_a_rule_that_can_never_fit_the_budget(project):
+    write(project / "CLAUDE.md", f"- Always be brief{', and very much so' * 300}\n")
+    assert "Too long for the budget" in run("rules", "import", "--yes", "--move").stderr
+
+
+def test_importing_warns_that_the_project_would_lose_the_rules_of_a_folder_above(project):
+    run("rules", "import", str(write(project.parent / "AGENTS.md", FILE)), "--yes")
+    write(project / "AGENTS.md", "- Be polite\n")
+    assert f"no longer gets those of {project.parent}" in run("rules", "import", "--yes").stderr
+    assert "no longer gets" not in run("rules", "import", "--yes").stderr
+
+
+@pytest.mark.parametrize("name", ["caf\udce9.md", "caf\udce9/CLAUDE.md"])
+def test_a_path_that_is_not_utf8_is_refused(project, name):
+    with pytest.raises(InputError, match="not UTF-8"):
+        gather([name])
+
+
 def test_pausing_and_erasing_warn_while_the_rule_stands_in_its_file(project):
     path = write(project / "CLAUDE.md", FILE)
     run("rules", "import", "--yes")

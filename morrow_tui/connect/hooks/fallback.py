@@ -5,10 +5,11 @@ import time
 from collections.abc import Callable
 
 from morrow_tui.common.paths import store_path
+from morrow_tui.connect.faults import fault_of
 from morrow_tui.connect.hooks import NOTHING
 from morrow_tui.connect.hooks.conversations import Conversation
 from morrow_tui.connect.hooks.events import Reply, read_event, render
-from morrow_tui.connect.hooks.wording import TOO_LATE, failure, fault_of
+from morrow_tui.connect.hooks.wording import TOO_LATE, failure
 
 
 def answer(request: bytes, deadline: float, deliver: Callable[[bytes], None]) -> None:

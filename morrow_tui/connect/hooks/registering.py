@@ -16,6 +16,7 @@ from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import read_json, write_private
 from morrow_tui.common.paths import cache_dir, home_dir, store_path
+from morrow_tui.common.text import storable
 from morrow_tui.connect.hooks import DEADLINE_SECONDS, json_edits
 from morrow_tui.connect.hooks.hosts import Host
 from morrow_tui.connect.hooks.settings_files import Change, read_settings
@@ -40,6 +41,10 @@ def hook_command(host: Host, db: str | None = None, workspace: str = "") -> str:
 
 def plan_connect(host: Host, command: str, project: Path | None = None) -> Change:
     """An entry that is there already keeps its place, matcher and timeout, and gets the current command."""
+    if storable(command) != command:
+        raise InputError(
+            f"A path in `{storable(command)}` is not UTF-8, which {host.title} needs. Rename it."
+        )
     path = host.settings_path(project)
     before = read_settings(host, path)
     text = f"{before or ''}{{}}\n" if _is_blank(before) else before or ""

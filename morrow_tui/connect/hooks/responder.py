@@ -6,6 +6,7 @@ from contextlib import suppress
 from weakref import WeakValueDictionary
 
 from morrow_tui.common.settings import Connection
+from morrow_tui.connect.faults import fault_of
 from morrow_tui.connect.hooks import telling, wording
 from morrow_tui.connect.hooks.conversations import Conversation, forget_old_conversations
 from morrow_tui.connect.hooks.events import Event, Reply, read_event, render
@@ -13,7 +14,7 @@ from morrow_tui.connect.hooks.launching import detach
 from morrow_tui.connect.hooks.transcript_tails import last_line_with
 from morrow_tui.connect.hooks.turns import RecentTurns, correction_in, typed_text
 from morrow_tui.select.selection import Selection
-from morrow_tui.service import actions, selecting
+from morrow_tui.service import actions, placing, selecting
 from morrow_tui.service.briefing import brief
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store.records import Entry
@@ -45,7 +46,7 @@ class Responder:
             try:
                 reply = self._reply(event, conversation)
             except Exception as error:
-                reply = self._failed(event, conversation, wording.fault_of(error))
+                reply = self._failed(event, conversation, fault_of(error))
             try:
                 deliver(render(event, reply))
             except OSError:
@@ -138,13 +139,15 @@ class Responder:
             draft = capturing.capture(self._runtime, correction, earlier, event.workspace)
         except Exception as error:
             # Said every time, or the user would believe that it was saved.
-            return Reply(messages=[wording.draft_refused(wording.fault_of(error))])
+            return Reply(messages=[wording.draft_refused(fault_of(error))])
         if not draft.written:
             with suppress(OSError):  # The draft then waits in the inbox's writing queue.
                 detach("morrow_tui.connect.hooks.writer")
         notes = [] if self._runtime.settings.shadow else [wording.CORRECTION_NOTE]
         reply = telling.tell(conversation, self._all_live(), notes=notes)
         reply.messages.insert(0, wording.draft_saved(draft.id, draft.lesson.workspace))
+        if outer := placing.would_hide(self._runtime, draft.lesson.workspace):
+            reply.messages.insert(1, wording.hides_workspace(outer))
         return reply
 
     def _failed(self, event: Event, conversation: Conversation, fault: str) -> Reply:

@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Sequence
 
-from morrow_tui.common.errors import MorrowError
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.connect.hooks import DEADLINE_SECONDS
 
@@ -14,11 +13,6 @@ CORRECTION_NOTE = (
     "followed from here on."
 )
 _NAMED = 6
-
-
-def fault_of(error: Exception) -> str:
-    """Only Morrow's own messages are known to hold no key and no prompt."""
-    return str(error) if isinstance(error, MorrowError) else f"Unexpected {type(error).__name__}."
 
 
 def failure(fault: str) -> str:
@@ -52,6 +46,10 @@ def shadow_report(lesson_ids: Sequence[str]) -> list[str]:
 def draft_saved(draft_id: str, workspace: str) -> str:
     command = shlex.join(["morrow", "--workspace", workspace])
     return f"Morrow saved the draft {draft_id}. Review and approve it in `{command}`."
+
+
+def hides_workspace(outer: str) -> str:
+    return f"Once you approve it, this project is a workspace of its own, out of reach of the lessons of {outer}."
 
 
 def draft_refused(fault: str) -> str:

@@ -24,11 +24,10 @@ class Amender:
         self, route: Route, raw: bytes, workspace: str, encoding: str = ""
     ) -> tuple[Amendment, bytes | None]:
         """The bytes are None if the original ones should go."""
+        loop = asyncio.get_running_loop()
         try:
             async with asyncio.timeout(DEADLINE_SECONDS):
-                return await asyncio.wrap_future(
-                    self._threads.submit(self._amend, route, raw, workspace, encoding)
-                )
+                return await loop.run_in_executor(self._threads, self._amend, route, raw, workspace, encoding)
         except TimeoutError:
             fault = f"Selection took more than {DEADLINE_SECONDS:g} seconds."
             return await asyncio.to_thread(self._bridge.fail, fault, workspace), None

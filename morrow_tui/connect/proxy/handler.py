@@ -8,7 +8,7 @@ from aiohttp import HttpVersion11, StreamReader, web
 
 from morrow_tui.common import workspaces
 from morrow_tui.connect.bridge import Bridge
-from morrow_tui.connect.hooks.wording import fault_of
+from morrow_tui.connect.faults import fault_of
 from morrow_tui.connect.prompts import route_of
 from morrow_tui.connect.proxy import amending, headers
 from morrow_tui.connect.proxy.guard import Guard

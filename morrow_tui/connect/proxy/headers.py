@@ -21,11 +21,10 @@ _LIST_CHARACTERS = 1000
 
 def passed_on(headers: Mapping[str, str], *dropped: str) -> Headers:
     """All but Morrow's, those for one connection only, and the `dropped` ones. Repeated headers are kept."""
-    named = ",".join(value for name, value in headers.items() if name.lower() == "connection")
+    keyed = [(header[0].lower(), header) for header in headers.items()]
+    named = ",".join(value for key, (_, value) in keyed if key == "connection")
     unwanted = {*_ONE_HOP, *dropped, *map(str.strip, named.lower().split(","))}
-    return [
-        (n, v) for n, v in without(list(headers.items()), *unwanted) if not n.lower().startswith("x-morrow-")
-    ]
+    return [header for key, header in keyed if key not in unwanted and not key.startswith("x-morrow-")]
 
 
 def without(headers: Headers, *names: str) -> Headers:

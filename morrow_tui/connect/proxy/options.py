@@ -2,6 +2,7 @@
 
 import ipaddress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from urllib.parse import SplitResult, urlsplit
 
 from morrow_tui.common.errors import InputError
@@ -51,6 +52,7 @@ class Options:
             raise InputError(LOOP)
 
 
+@lru_cache(maxsize=16)
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback

@@ -48,6 +48,9 @@ class Upstream:
             # The upstream's word on which pages may read a reply gives way to the proxy's.
             cors = [name.lower() for name in reply.headers if name.lower().startswith("access-control-")]
             returned = [*passed_on(reply.headers, *cors), *added.items()]
+            if reply.content.is_eof() and (whole := await reply.content.read()):
+                # All of it is here already, so one write will do.
+                return web.Response(status=reply.status, reason=reply.reason, headers=returned, body=whole)
             response = web.StreamResponse(status=reply.status, reason=reply.reason, headers=returned)
             try:
                 await response.prepare(request)

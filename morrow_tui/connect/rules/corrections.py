@@ -21,7 +21,7 @@ from morrow_tui.models.encoder import Encoder, open_encoder
 from morrow_tui.select import cues
 from morrow_tui.select.injection import without_injections
 from morrow_tui.service import catalog, drafting
-from morrow_tui.service.actions import project_root
+from morrow_tui.service.placing import project_root
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store.records import GLOBAL, Example
 from morrow_tui.teach.triggers import has_no_trigger

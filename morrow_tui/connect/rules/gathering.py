@@ -9,6 +9,7 @@ from pathlib import Path
 
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError
+from morrow_tui.common.text import storable
 from morrow_tui.connect.rules import locations
 from morrow_tui.connect.rules.document import Document, read_document
 from morrow_tui.connect.rules.splitting import Item, split
@@ -46,6 +47,11 @@ def gather(paths: Sequence[str], workspace: str | None = None) -> list[RuleFile]
                 f"There are more than {MAX_FILES:,} rule files. Import a part of them at a time."
             )
         home, subfolder = locations.place_of(first)
+        for place in (str(real), home, subfolder):
+            if storable(place) != place:
+                raise InputError(
+                    f"The path {storable(place)} is not UTF-8, so it cannot be stored. Rename it."
+                )
         document = read_document(real)
         items = tuple(split(document, subfolder))
         included = list(dict.fromkeys(_included(path, items)))

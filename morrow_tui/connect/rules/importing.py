@@ -11,7 +11,7 @@ from morrow_tui.connect.rules import moving
 from morrow_tui.connect.rules.gathering import RuleFile
 from morrow_tui.connect.rules.splitting import Item, Kind
 from morrow_tui.select.injection import compose
-from morrow_tui.service import catalog, drafting
+from morrow_tui.service import catalog, drafting, placing
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import passages
 from morrow_tui.store.records import Entry
@@ -83,6 +83,15 @@ def removals(runtime: Runtime, files: Sequence[RuleFile]) -> Iterator[tuple[Rule
             yield file, removal
 
 
+def hidden_workspaces(runtime: Runtime, files: Sequence[RuleFile]) -> list[str]:
+    """A warning for each project that would lose the lessons of a folder above it by getting its own."""
+    return [
+        f"With lessons of its own, {place} no longer gets those of {outer}."
+        for place in dict.fromkeys(file.workspace for file in files)
+        if (outer := placing.would_hide(runtime, place))
+    ]
+
+
 def cautions(runtime: Runtime, file: RuleFile) -> list[str]:
     """Who would go without these rules once they have left the file."""
     found = []
@@ -100,18 +109,24 @@ def cautions(runtime: Runtime, file: RuleFile) -> list[str]:
         found.append(
             "Whoever shares this file loses them too. `morrow export lessons.json` makes a pack for them."
         )
+    if os.path.isabs(file.workspace) and not file.path.is_relative_to(file.workspace):
+        found.append(f"The file lies outside {file.workspace}. Other projects that read it lose them.")
     inside = (place for place in runtime.snapshot().workspaces if place.startswith(file.workspace + os.sep))
     if file.workspace and (inner := min(inside, default="")):
         found.append(f"They will not reach {inner}, which is a workspace of its own.")
     if runtime.settings.shadow:
         found.append("Shadow mode is on, so Morrow sends no rules at all.")
-    always = [entry for entry in runtime.snapshot().in_sight(file.workspace) if entry.always]
+    return found + _budget_cautions(runtime, file)
+
+
+def _budget_cautions(runtime: Runtime, file: RuleFile) -> list[str]:
+    live = [entry for entry in runtime.snapshot().in_sight(file.workspace) if entry.status == "live"]
     budget = runtime.settings.connection(file.reader, "generous").budget if file.reader else DEFAULT_BUDGET
-    if compose([entry for entry in always if entry.status == "live"], budget, tagged=True).left_out:
-        found.append(
-            f"The always-on rules alone overfill the budget of {budget:,} characters. Raise it first."
-        )
-    return found
+    if too_long := [entry.id for entry in live if compose([entry], budget, tagged=True).left_out]:
+        return [f"Too long for the budget of {budget:,} characters, so never sent: {', '.join(too_long)}."]
+    if compose([entry for entry in live if entry.always], budget, tagged=True).left_out:
+        return [f"The always-on rules alone overfill the budget of {budget:,} characters. Raise it first."]
+    return []
 
 
 def _draft(runtime: Runtime, row: Row) -> str:

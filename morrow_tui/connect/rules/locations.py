@@ -6,7 +6,7 @@ from pathlib import Path
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.connect.hooks.hosts import HOSTS
-from morrow_tui.service.actions import project_root
+from morrow_tui.service.placing import project_root
 
 MAX_FOLDERS = 200_000
 _NAMES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", "GEMINI.md", ".cursorrules")

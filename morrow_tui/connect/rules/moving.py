@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from morrow_tui.common.errors import InputError, NotFoundError
+from morrow_tui.connect.hooks.hosts import HOSTS
 from morrow_tui.connect.rules import locations
 from morrow_tui.connect.rules.cutting import cut_out, put_back
 from morrow_tui.connect.rules.document import Document, read_document
@@ -32,6 +33,8 @@ class Removal:
 class Backup:
     path: Path
     lessons: tuple[str, ...]
+    paused: tuple[str, ...]
+    """Those of them that the file would put in force again."""
     diff: str = ""
     """What restoring would add to the file as it is now."""
     problem: str = ""
@@ -68,13 +71,15 @@ def move_out(runtime: Runtime, removal: Removal, *, cause: str) -> None:
 
 
 def backups(runtime: Runtime, host: str = "", project: Path | None = None) -> list[Backup]:
-    """The files that rules were moved out of: all, or those that a host may read, or those in a folder."""
+    """The files that rules were moved out of: all, or all but other hosts' own, or those in a folder."""
     with runtime.store.read() as connection:
         found = {Path(path): passages.moves(connection, path) for path in passages.moved_paths(connection)}
+    paused = {entry.id for entry in runtime.snapshot().entries.values() if entry.status == "paused"}
+    others = HOSTS.keys() - {host} if host else ()
     return [
-        _backup(path, moves)
+        _backup(path, moves, paused)
         for path, moves in found.items()
-        if (not host or locations.sole_reader(path) in ("", host))
+        if locations.sole_reader(path) not in others
         and (project is None or path.is_relative_to(os.path.realpath(project)))
     ]
 
@@ -93,13 +98,14 @@ def restore(runtime: Runtime, path: Path, *, cause: str) -> int:
     return len({cut.lesson for move in moves for cut in move.cuts})
 
 
-def _backup(path: Path, moves: list[Move]) -> Backup:
+def _backup(path: Path, moves: list[Move], all_paused: set[str]) -> Backup:
     ids = tuple(dict.fromkeys(cut.lesson for move in moves for cut in move.cuts))
+    paused = tuple(lesson_id for lesson_id in ids if lesson_id in all_paused)
     try:
         before, after = _restored(path, moves)
     except InputError as error:
-        return Backup(path, ids, problem=str(error))
-    return Backup(path, ids, before.diff(after))
+        return Backup(path, ids, paused, problem=str(error))
+    return Backup(path, ids, paused, before.diff(after))
 
 
 def _restored(path: Path, moves: list[Move]) -> tuple[Document, Document]:

@@ -1,0 +1,8 @@
+"""What a bridge may say of an error that it has caught."""
+
+from morrow_tui.common.errors import MorrowError
+
+
+def fault_of(error: Exception) -> str:
+    """Only Morrow's own messages are known to hold no key and no prompt."""
+    return str(error) if isinstance(error, MorrowError) else f"Unexpected {type(error).__name__}."
