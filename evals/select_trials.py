@@ -71,6 +71,17 @@ def one_by_one():
         show("taught one by one", PROMPTS, selections(bench, PROMPTS))
 
 
+def changing_subject():
+    """Every prompt that has no history gets another, unrelated request as the turn before it."""
+    chance, plain = random.Random(0), [each.prompt for each in PROMPTS if each.kind == "plain"]
+    prompts = [
+        replace(each, history=each.history or [{"role": "user", "content": chance.choice(plain)}])
+        for each in PROMPTS
+    ]
+    with store_of(LESSONS) as (bench, _):
+        show("after an unrelated turn", prompts, selections(bench, prompts))
+
+
 def bank_only():
     with store_of([]) as (bench, _):
         names = {}
@@ -169,7 +180,10 @@ def correct(bench, each, name, should_fire):
 
 
 if __name__ == "__main__":
-    trials = {t.__name__: t for t in (small_stores, one_by_one, bank_only, incoherent, weak_mark, feedback)}
+    trials = {
+        t.__name__: t
+        for t in (small_stores, one_by_one, changing_subject, bank_only, incoherent, weak_mark, feedback)
+    }
     remember_vectors()
     for name in sys.argv[1:] or trials:
         trials[name]()

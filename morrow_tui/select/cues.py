@@ -66,7 +66,7 @@ _ABOUT_WORDING = re.compile(
 )
 _POINTS_AT_TEXT = re.compile(r"\b(?:this|these|following|below|above|here|attached|pasted)\b|:\s*$", re.I)
 _POINTS_BACK = re.compile(
-    r"\b(?:it|its|that|those|these|them|they|this|ones?|same|another|others?|again|too|instead|also|more|less|both"
+    r"\b(?:it|its|that|those|them|they|ones?|same|another|others?|again|too|instead|also|more|less|both"
     r"|still|else|as well|either|version|similar|previous|last|first|second|third)\b",
     re.I,
 )
@@ -95,6 +95,7 @@ SMALL_WORDS = frozenset(
     will with work would wrong yes you your d ll m re ve fix look mean means happening explain idea ideas""".split()
 )
 _WORD = re.compile(r"[^\W\d_]+")
+_WORDS_TO_STAND_ALONE = 3
 
 
 def opens_as_request(text: str) -> bool:
@@ -124,14 +125,19 @@ def content_words(text: str) -> int:
 
 
 def dependence(prompt: str, request: str) -> float:
-    """From 0 to 1, how much a short prompt needs the turn before it. `request` is its last request."""
+    """From 0 to 1, how much a short prompt needs the turn before it. `request` is its last request.
+
+    Each content word makes it likelier to have a subject of its own. A cue that it follows on excuses a few.
+    """
     if _NEW_SUBJECT.search(prompt):
         return 0.0
-    content = content_words(request)
-    if content and not _CONTINUES.match(prompt) and _DONE_TO_ME.match(request):
+    content = content_words(prompt)
+    if _CONTINUES.match(prompt):
+        excused = 5
+    elif _POINTS_BACK.search(prompt):
+        excused = 3
+    elif (content and _DONE_TO_ME.match(request)) or (content > 1 and _ASKS_IN_FULL.match(request)):
         return 0.0
-    if _CONTINUES.match(prompt) or content <= 1:
-        return 1.0
-    if _POINTS_BACK.search(request):
-        return 1.0 if content <= 4 else 0.5
-    return 0.0 if _ASKS_IN_FULL.match(request) or content > 5 else 0.5
+    else:
+        excused = 0
+    return min(max(1 - (content - excused) / _WORDS_TO_STAND_ALONE, 0.0), 1.0)

@@ -85,4 +85,4 @@ def previous_turn(history: Sequence[Mapping[str, Any]]) -> str:
             turns.insert(0, text)
             if len(turns) == _TURNS_BACK or not leans_on_history(text):
                 break
-    return " ".join(turns)
+    return " ".join(dict.fromkeys(turns))

@@ -15,7 +15,7 @@ _PASTE_SAMPLE = 400
 PASTE_SHARE = 0.3
 HANDICAPS = {"whole": 0.0, "follow-up": 0.0, "request": 0.4, "clause": 0.7, "context": 2.0, "paste": 0.5}
 """Taken off the logit, since each extra view is one more chance to fire by accident."""
-_DOUBT = 4.0
+_DOUBT = 6.0
 """The further handicap of a follow-up view on a prompt that may well stand alone."""
 
 

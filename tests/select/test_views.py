@@ -60,6 +60,8 @@ def test_a_vague_request_is_read_with_its_paste():
         ("and in Rust?", True),
         ("make it shorter", True),
         ("Greet me", False),
+        ("Pydantic class for a shipment with weight", False),
+        ("My doctor put me on fluconazole last week, is it safe with grapefruit?", False),
         ("Unrelated: is it raining?", False),
     ],
 )
