@@ -35,7 +35,9 @@ class Help(Dialog[None]):
     def _section(self, title: str, bindings: Iterable[Binding]) -> Content:
         keys: dict[str, list[str]] = {}
         for binding in bindings:
-            keys.setdefault(binding.tooltip or binding.description, []).append(self.app.get_key_display(binding))
+            keys.setdefault(binding.tooltip or binding.description, []).append(
+                self.app.get_key_display(binding)
+            )
         rows = (
             joined(plain(f"{' '.join(dict.fromkeys(names)):>9}  ", f"bold {ACCENT}"), meaning)
             for meaning, names in keys.items()
