@@ -1,6 +1,7 @@
 """Looking after the store."""
 
 import json
+import os
 from pathlib import Path
 
 import click
@@ -29,7 +30,7 @@ def reembed(scope: Scope, force: bool) -> None:
 @pass_scope
 def backup(scope: Scope, file: Path) -> None:
     """Copy the store to FILE, safely, while it is in use. Erasing does not reach copies."""
-    scope.runtime.store.backup(file.expanduser().absolute())
+    scope.runtime.store.backup(Path(os.path.expanduser(file)).absolute())
     say(f"Copied to {file}.")
 
 

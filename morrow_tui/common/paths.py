@@ -7,7 +7,7 @@ from pathlib import Path
 def home_dir() -> Path:
     """Settings and data."""
     if moved := os.environ.get("MORROW_HOME"):
-        return Path(moved).expanduser().absolute()
+        return Path(os.path.expanduser(moved)).absolute()
     import platformdirs
 
     return platformdirs.user_data_path("morrow", appauthor=False)
@@ -16,7 +16,7 @@ def home_dir() -> Path:
 def cache_dir() -> Path:
     """Downloads and derived files. Holds none of the user's text, and can be deleted."""
     if moved := os.environ.get("MORROW_CACHE"):
-        return Path(moved).expanduser().absolute()
+        return Path(os.path.expanduser(moved)).absolute()
     import platformdirs
 
     return platformdirs.user_cache_path("morrow", appauthor=False)

@@ -1,5 +1,6 @@
 """What Morrow needs from a frozen text encoder, and how a setting names one."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
@@ -47,7 +48,7 @@ def open_encoder(settings: Settings, *, download: bool = True, progress: Progres
     if kind == "folder":
         from morrow_tui.models.onnx_encoder import folder_encoder
 
-        return folder_encoder(Path(argument).expanduser())
+        return folder_encoder(Path(os.path.expanduser(argument)))
     if kind == "ollama":
         from morrow_tui.models.ollama_encoder import OllamaEncoder
 

@@ -62,3 +62,11 @@ def test_changes_made_at_once_are_all_kept():
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda n: save_settings({f"connections.c{n}.budget": 300 + n}), range(16)))
     assert len(load_settings().connections) == 16
+
+
+def test_a_tilde_that_names_nobody_is_an_ordinary_folder(home, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run("config", "encoder", "folder:~nobody-here/model")
+    assert "~nobody-here" in run("doctor", status=1).output
+    monkeypatch.setenv("MORROW_HOME", "~nobody-here")
+    assert str(tmp_path / "~nobody-here") in run("config").output

@@ -35,7 +35,7 @@ class Host:
         if project is not None:
             return project / self.folder / self.project_file
         if moved := os.environ.get(self.home_variable):
-            base = Path(moved).expanduser().absolute()
+            base = Path(os.path.expanduser(moved)).absolute()
             return (base / self.folder if self.variable_names_parent else base) / self.user_file
         return Path.home() / self.folder / self.user_file
 
