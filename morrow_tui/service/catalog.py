@@ -70,6 +70,12 @@ def get_lesson(runtime: Runtime, lesson_id: str) -> Lesson:
     return lesson or get_draft(runtime, lesson_id).lesson
 
 
+def any_erased(runtime: Runtime, entries: list[Entry]) -> bool:
+    """By tag, since an erased lesson's id can be used again."""
+    tags = {entry.tag for entry in runtime.snapshot().entries.values()}
+    return any(entry.tag not in tags for entry in entries)
+
+
 def get_draft(runtime: Runtime, draft_id: str) -> Draft:
     with runtime.store.read() as connection:
         draft = drafts.get(connection, storable(draft_id))

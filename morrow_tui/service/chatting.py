@@ -1,7 +1,7 @@
 """A conversation with a model that is given the lessons, and one prompt answered three ways."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from morrow_tui.common.errors import CancelledError, MorrowError
@@ -12,14 +12,18 @@ from morrow_tui.models.providers import open_chat_model
 from morrow_tui.select.injection import Injection, compose, placed
 from morrow_tui.service import inspecting, selecting
 from morrow_tui.service.briefing import brief
+from morrow_tui.service.erasing import containing
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.service.trying import SIMILAR
+from morrow_tui.store import facts
 from morrow_tui.store.records import Entry
+from morrow_tui.teach.literals import literal_values
 
 SOURCE = "chat"
 """Its name in the activity feed, and under `connections` in the settings."""
 RETRIEVED = 5
 _COMPARED_TOKENS = 400
+_WITHDRAWN = "Removed: this reply repeated text that is no longer kept."
 
 
 @dataclass(frozen=True)
@@ -53,13 +57,13 @@ def answer(
 ) -> Turn:
     """Only the newest turn carries rules, so one that is paused or erased is gone from the next request."""
     turn = Turn(storable(prompt))
-    history = [
-        {"role": role, "content": text}
-        for past in earlier
-        if past.reply
-        for role, text in (("user", past.prompt), ("assistant", past.reply))
-    ]
     try:
+        history = [
+            {"role": role, "content": text}
+            for past in as_things_stand(runtime, earlier)[0]
+            if past.reply
+            for role, text in (("user", past.prompt), ("assistant", past.reply))
+        ]
         model = open_chat_model(runtime.settings.chat_model, runtime.settings)
         connection = _connection(runtime, model)
         briefing = brief(
@@ -112,17 +116,34 @@ def compare(
 def as_things_stand(runtime: Runtime, turns: Sequence[Turn]) -> tuple[list[Turn], list[Entry]]:
     """A conversation with nothing left of rules erased since, and its other rules as they are now, newest first."""
     now = {entry.tag: entry for entry in runtime.snapshot().entries.values()}
+    known = _stored_facts(runtime) if any(turn.injection.facts for turn in turns) else set()
+    gone: list[str] = []
     cleared = []
     for turn in turns:
         kept = tuple(pair for pair in turn.sent if pair[0].tag in now)
-        if kept != turn.sent:
-            injection = compose([rule for rule, _ in kept], facts=turn.injection.facts)
+        known_facts = tuple(fact for fact in turn.injection.facts if fact in known)
+        if (kept, known_facts) != (turn.sent, turn.injection.facts):
+            gone += [rule.rule for rule, _ in turn.sent if rule.tag not in now]
+            gone += [fact for fact in turn.injection.facts if fact not in known]
+            injection = compose([rule for rule, _ in kept], facts=known_facts)
             turn = replace(
                 turn, sent=kept, injection=injection, erased=turn.erased + len(turn.sent) - len(kept)
             )
+        if gone and _repeats(turn.reply, set(gone)):
+            turn = replace(turn, reply="", problem=_WITHDRAWN)
         cleared.append(turn)
     tags = dict.fromkeys(rule.tag for turn in reversed(cleared) for rule, _ in turn.sent)
     return cleared, [now[tag] for tag in tags]
+
+
+def _stored_facts(runtime: Runtime) -> set[str]:
+    with runtime.store.read() as connection:
+        return {text for _, text in facts.texts(connection, ("approved", "proposed", "superseded"))}
+
+
+def _repeats(reply: str, texts: Collection[str]) -> bool:
+    """A reply that quotes an erased text, or a literal value of it, would carry it into the next request."""
+    return containing((), [*texts, *(value for text in texts for value in literal_values(text))])(reply)
 
 
 def _connection(runtime: Runtime, model: ChatModel) -> Connection:

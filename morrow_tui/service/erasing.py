@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from morrow_tui.common.errors import EncoderError, InputError, StoreError
+from morrow_tui.common.errors import CancelledError, EncoderError, InputError, StoreError
 from morrow_tui.common.text import storable, without_keys
 from morrow_tui.service.catalog import not_found
 from morrow_tui.service.committing import plan_stands, save_refits
@@ -69,7 +69,7 @@ def finish_erasures(runtime: Runtime, *, wait: bool = True) -> bool:
     """Do what an erasure still owes: refit its borrowers, clear its bytes. True if no bytes are left."""
     try:
         # Heads that cannot be refitted now stay marked. They hold none of the erased text.
-        with suppress(EncoderError, InputError):
+        with suppress(CancelledError, EncoderError, InputError):
             _refit_stale(runtime)
         return runtime.store.scrub(_READER_WAIT_SECONDS if wait else 0.0)
     except StoreError as error:

@@ -15,6 +15,8 @@ class Overview:
     drafts: int = 0
     """In every workspace, since the inbox shows them all."""
     settings: Settings = field(default_factory=Settings)
+    revision: int = 0
+    """Moves with the approved lessons, and not with drafts."""
 
 
 def overview(runtime: Runtime, workspace: str, last: Overview) -> Overview:
@@ -22,7 +24,9 @@ def overview(runtime: Runtime, workspace: str, last: Overview) -> Overview:
     changes, settings = runtime.changes(), runtime.settings
     if (changes, workspace, settings) == (last.changes, last.workspace, last.settings):
         return last
-    statuses = [entry.status for entry in runtime.snapshot().in_sight(workspace)]
+    snapshot = runtime.snapshot()
+    statuses = [entry.status for entry in snapshot.in_sight(workspace)]
     with runtime.store.read() as connection:
         (drafts,) = connection.execute("SELECT count(*) FROM drafts").fetchone()
-    return Overview(changes, workspace, statuses.count("live"), statuses.count("paused"), drafts, settings)
+    live, paused = statuses.count("live"), statuses.count("paused")
+    return Overview(changes, workspace, live, paused, drafts, settings, snapshot.revision)

@@ -4,6 +4,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -54,6 +56,13 @@ class Job:
         self._shell.call_later(deliver)
 
 
+@dataclass(eq=False)
+class _Order:
+    work: Callable[[Job], Any]
+    done: Callable[[Any], object] | None
+    failed: Callable[[MorrowError], object]
+
+
 class Jobs:
     """The jobs of one widget or screen.
 
@@ -63,7 +72,7 @@ class Jobs:
     def __init__(self, owner: DOMNode, shell: "Shell") -> None:
         self._owner, self._shell = owner, shell
         self._running: dict[object, Job] = {}
-        self._waiting: dict[object, deque[Callable[[], None]]] = {}
+        self._waiting: dict[object, deque[_Order]] = {}
 
     def run(
         self,
@@ -76,16 +85,18 @@ class Jobs:
     ) -> None:
         """Jobs of one group run one at a time, and only the newest waits its turn, or with `queue` all do.
 
+        Queued work that a quit overtakes is still run, with its `cancel` set.
         A MorrowError goes to `failed`, by default a toast. Any other exception is a bug, and ends the app.
         """
         key = group or object()
-        start = partial(self._start, key, work, done, failed or self._shell.report_error)
+        order = _Order(work, done, failed or self._shell.report_error)
         if key not in self._running:
-            start()
+            self._start(key, order)
         elif queue:
-            self._waiting.setdefault(key, deque()).append(start)
+            self._waiting.setdefault(key, deque()).append(order)
+            self._shell.owed[order] = partial(self._run_late, work)
         else:
-            self._waiting[key] = deque([start])
+            self._waiting[key] = deque([order])
 
     def running(self, group: str) -> bool:
         return group in self._running
@@ -95,24 +106,26 @@ class Jobs:
         for key, job in self._running.items():
             if group in (None, key):
                 job.cancel.set()
-                self._waiting.pop(key, None)
+                for order in self._waiting.pop(key, ()):
+                    self._shell.owed.pop(order, None)
 
-    def _start(
-        self,
-        key: object,
-        work: Callable[[Job], Any],
-        done: Callable[[Any], object] | None,
-        failed: Callable[[MorrowError], object],
-    ) -> None:
+    def _run_late(self, work: Callable[[Job], object]) -> None:
+        job = Job(self._owner, self._shell)
+        job.cancel.set()
+        with suppress(MorrowError):
+            work(job)
+
+    def _start(self, key: object, order: _Order) -> None:
         shell = self._shell
         if shell.leaving:
             return
+        shell.owed.pop(order, None)
         job = self._running[key] = Job(self._owner, shell)
 
         def finish(callback: Callable[[Any], object] | None, value: object) -> None:
             del self._running[key]
             if waiting := self._waiting.get(key):
-                waiting.popleft()()
+                self._start(key, waiting.popleft())
             if callback and job.wanted:
                 callback(value)
             shell.threads.pop(job, None)
@@ -120,9 +133,9 @@ class Jobs:
         def in_thread() -> None:
             outcome: tuple[Callable[[Any], object] | None, object]
             try:
-                outcome = done, work(job)
+                outcome = order.done, order.work(job)
             except MorrowError as error:
-                outcome = failed, error
+                outcome = order.failed, error
             except Exception as error:
                 outcome = _reraise, error
             shell.end_progress()

@@ -1,10 +1,12 @@
 """What can be done to an approved lesson, by the same keys in every tab that lists one."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
+from morrow_tui.common.errors import CancelledError
 from morrow_tui.service import catalog
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store.records import Entry
@@ -73,7 +75,8 @@ class LessonPane(Pane):
                 line(lesson.rule, "bold"), plain(_ERASING, MUTED), plain(warning and f"▲ {warning}", WARN)
             )
             if len(self.app.screen_stack) == 1:
-                self.app.push_screen(Confirm(f"Erase {lesson.id}?", question, "Erase", self._eraser(lesson)))
+                confirm = Confirm(f"Erase {lesson.id}?", question, "Erase", self._eraser(lesson))
+                self.app.push_screen(confirm.quoting([lesson]))
 
         self.jobs.run(lambda job: _still_standing(self.runtime, lesson), ask, group="standing")
 
@@ -81,25 +84,26 @@ class LessonPane(Pane):
         from morrow_tui.tui.lessons.weights import WeightsDialog
 
         if self.lesson:
-            self.app.push_screen(WeightsDialog(self.lesson))
+            self.app.push_screen(WeightsDialog(self.lesson).quoting([self.lesson]))
 
     def action_history_lesson(self) -> None:
         from morrow_tui.tui.lessons.history import History
 
         if self.lesson:
-            self.app.push_screen(History(self.lesson.id))
+            self.app.push_screen(History(self.lesson.id).quoting([self.lesson]))
 
     def action_obey_lesson(self) -> None:
         from morrow_tui.tui.lab import ObeyScreen
 
         if self.lesson:
-            self.app.push_screen(ObeyScreen(self.lesson.id))
+            self.app.push_screen(ObeyScreen(self.lesson.id).quoting([self.lesson]))
 
     def _eraser(self, lesson: Entry) -> Callable[[], None]:
         from morrow_tui.service import erasing
 
         def work(job: Job) -> erasing.Erasure:
-            job.progress("Erasing", 0, 0)
+            with suppress(CancelledError):  # A quit does not take a confirmed erasure back.
+                job.progress("Erasing", 0, 0)
             return erasing.erase(self.runtime, lesson.id, cause=CAUSE)
 
         def done(erasure: erasing.Erasure) -> None:

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 from functools import cached_property
 from typing import cast
 
@@ -36,6 +37,8 @@ class Shell(App[None]):
         self.changed: Signal[Overview] = Signal(self, "changed")
         self.jobs = Jobs(self, self)
         self.threads: dict[Job, threading.Thread] = {}
+        self.owed: dict[object, Callable[[], None]] = {}
+        """Queued work that has not started yet, such as a confirmed erasure, in order."""
         self.progress: dict[int, tuple[str, int, int]] = {}
         """The last report of each thread that is at work."""
         self.leaving = self.demo = False
@@ -82,9 +85,11 @@ class Shell(App[None]):
             job.cancel.set()
 
     def wait_for_jobs(self) -> None:
-        """After the app has quit: no job may still be using the store when it is closed."""
+        """After the app has quit: what was queued is done, and no job still uses the store when it is closed."""
         for thread in list(self.threads.values()):
             thread.join()
+        for order in list(self.owed):
+            self.owed.pop(order)()
 
     def _seen(self, now: Overview) -> None:
         if now != self.overview or self.fault:

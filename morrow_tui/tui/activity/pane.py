@@ -168,7 +168,8 @@ class ActivityPane(Pane):
             title = (
                 "Which lesson should have fired?" if should_fire else "Which lesson should not have fired?"
             )
-            self.app.push_screen(Picker(title, lambda: choices, intro=one_line(row.prompt, 140)), chosen)
+            picker = Picker(title, lambda: choices, intro=one_line(row.prompt, 140))
+            self.app.push_screen(picker.quoting(lessons), chosen)
 
     def _delete(self, row_id: int | None) -> None:
         self.jobs.run(

@@ -50,6 +50,7 @@ class Compare(Dialog[None]):
         self.jobs.run(work, failed=self._failed)
 
     def _draw(self, at: int, turn: Turn) -> None:
+        self.quoting(rule for rule, _ in turn.sent)
         self._panels[at].show(paragraphs(rules_line(turn), reply_text(turn)))
 
     def _failed(self, error: MorrowError) -> None:

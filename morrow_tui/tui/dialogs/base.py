@@ -1,13 +1,15 @@
 """The frame of every modal screen."""
 
-from collections.abc import Sequence
-from typing import ClassVar, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import ClassVar, Self, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.screen import ModalScreen
 
+from morrow_tui.service import catalog
+from morrow_tui.store.records import Entry
 from morrow_tui.tui.shell import InShell
 from morrow_tui.tui.text import line
 from morrow_tui.tui.widgets.hints import Hint, Hints
@@ -23,6 +25,12 @@ class Dialog(InShell, ModalScreen[Answer | None]):
     def __init__(self, title: str, hints: Sequence[Hint] = (), *, large: bool = False) -> None:
         super().__init__(classes="-large" if large else "")
         self._heading, self._hints = title, hints
+        self._quoted: set[Entry] = set()
+
+    def quoting(self, lessons: Iterable[Entry]) -> Self:
+        """It shows these lessons' text, so it closes when any process erases one."""
+        self._quoted.update(lessons)
+        return self
 
     def body(self) -> ComposeResult:
         yield from ()
@@ -41,5 +49,16 @@ class Dialog(InShell, ModalScreen[Answer | None]):
     def action_close(self) -> None:
         self.answer(None)
 
+    def on_mount(self) -> None:
+        self.shell.changed.subscribe(self, lambda overview: self._close_if_erased())
+
     def on_unmount(self) -> None:
         self.jobs.stop()
+
+    def _close_if_erased(self) -> None:
+        if quoted := list(self._quoted):
+            self.jobs.run(
+                lambda job: catalog.any_erased(self.runtime, quoted),
+                lambda erased: self.answer(None) if erased else None,
+                group="erased",
+            )

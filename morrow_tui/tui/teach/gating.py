@@ -5,6 +5,7 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 
 from morrow_tui.common.errors import CancelledError, MorrowError, NotFoundError
+from morrow_tui.common.progress import stop_if_cancelled
 from morrow_tui.service import approving, drafting, inbox, reviewing, sheets, writing
 from morrow_tui.service.sheets import Sheet
 from morrow_tui.tui.dialogs.models import with_writer
@@ -34,6 +35,7 @@ class GatingPane(EditingPane):
         self._problems: dict[str, str] = {}
         self._gating = ""
         self._reviewed: object = None
+        self._revision = 0
 
     @property
     def standing(self) -> Standing | None:
@@ -45,9 +47,11 @@ class GatingPane(EditingPane):
         )
 
     def sheet_loaded(self, sheet: Sheet | None) -> None:
-        before = self.sheet
-        if not (sheet and before) or sheet.lesson.rule != before.lesson.rule:
+        before, revision = self.sheet, self.shell.overview.revision
+        # A review quotes other lessons and logged prompts, which may have been erased since.
+        if not (sheet and before) or sheet.lesson.rule != before.lesson.rule or revision != self._revision:
             self.review = self._reviewed = None
+        self._revision = revision
         super().sheet_loaded(sheet)
         if sheet and before and sheet.report and sheet.report != before.report:
             self.view.examples.action_move(-self.view.examples.cursor)  # The examples at fault come first.
@@ -62,6 +66,7 @@ class GatingPane(EditingPane):
 
     def write(self, draft_id: str, *, more: bool = False) -> None:
         def work(job: Job) -> None:
+            stop_if_cancelled(job.cancel)
             sheets.make_editable(self.runtime, draft_id, origin=CAUSE)
             writing.write_draft(
                 self.runtime,
@@ -108,6 +113,7 @@ class GatingPane(EditingPane):
         elif conflicts:
             choices = [Choice(c.lesson.id, c.lesson.id, c.lesson.rule) for c in conflicts]
             picker = Picker("Which lesson does this one replace?", lambda: choices)
+            picker.quoting(conflict.lesson for conflict in conflicts)
             self.app.push_screen(picker, lambda chosen: self._approve(replacing=chosen) if chosen else None)
 
     def action_force(self) -> None:
@@ -169,15 +175,12 @@ class GatingPane(EditingPane):
         self.redraw()
 
     def _start_review(self, sheet: Sheet) -> None:
-        if self._reviewed == (wanted := (sheet.lesson, self.shell.overview.live)):
+        if self._reviewed == sheet.lesson:
             return
-        self._reviewed = wanted
+        self._reviewed, about = sheet.lesson, (sheet.lesson.id, sheet.lesson.rule, self._revision)
 
         def done(review: reviewing.Review) -> None:
-            if self.sheet and (self.lesson_id, self.sheet.lesson.rule) == (
-                sheet.lesson.id,
-                sheet.lesson.rule,
-            ):
+            if self.sheet and (self.lesson_id, self.sheet.lesson.rule, self._revision) == about:
                 self.review = review
                 self.redraw()
 

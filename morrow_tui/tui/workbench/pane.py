@@ -163,6 +163,8 @@ class TryPane(LessonPane):
     def _cannot_score(self, error: MorrowError) -> None:
         self._scores.empty = plain(f"✗ {error}", BAD)
         self._scores.show(())
+        self._injected.show("Nothing, while the prompt cannot be scored.", "Injected")
+        self._explain()
 
     def _show_injection(self, board: Scoreboard) -> None:
         injection = board.injection
