@@ -101,7 +101,7 @@ def report_of(run: Run, trials: Sequence[Trial]) -> Report:
         for (model, mode), own in groups.items()
     ]
     models = list(dict.fromkeys(row.model for row in rows))
-    rows.sort(key=lambda row: models.index(row.model))
+    rows.sort(key=lambda row: (models.index(row.model), [*MODES, row.mode].index(row.mode)))
     return Report(run, rows, list(_comparisons(rows)), agreements(trials), list(_warnings(run, rows)))
 
 

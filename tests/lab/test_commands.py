@@ -90,3 +90,5 @@ def test_a_real_model_answers_and_its_own_tokens_are_counted(tmp_path, real_olla
     assert (
         100 < everything["injected_tokens"]["mean"] < 250 and not everything["injected_tokens"]["estimated"]
     )
+    graded = run("eval", "regrade", "--grader", f"ollama:{real_ollama.chat_model}", "--json")
+    assert json.loads(graded.stdout)["agreements"][0]["trials"] == 2
