@@ -30,7 +30,7 @@ class OnnxEncoder:
         options.log_severity_level = 4
         options.intra_op_num_threads = min(4, os.cpu_count() or 1)
         # A background helper must not burn a core between prompts.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
             self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
             loaded = Tokenizer.from_file(str(tokenizer))
