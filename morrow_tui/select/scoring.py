@@ -14,6 +14,7 @@ from morrow_tui.store.weights import Head, Space
 
 THRESHOLD = 0.5
 Scores = NDArray[np.float64]
+_KEY_SHIFT, _PLACE_MASK = np.uint64(32), np.uint64(2**32 - 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,22 +70,24 @@ class Scorer:
     def __init__(self, heads: Sequence[Head]) -> None:
         self._bias = np.array([head.bias for head in heads])
         self._dense = np.array([head.dense for head in heads])
-        keys = np.concatenate([head.term_keys for head in heads])
-        # Sorting each key with its position packed beside it is several times quicker than an argsort.
-        packed = np.sort(keys.astype(np.uint64) << np.uint64(32) | np.arange(len(keys), dtype=np.uint64))
-        order = packed.astype(np.uint32)
-        self._keys = keys[order]
-        self._weights = np.concatenate([head.term_weights for head in heads])[order]
+        self._weights = np.concatenate([head.term_weights for head in heads])
         positions = np.arange(len(heads), dtype=np.int32)
-        self._heads = np.repeat(positions, [len(head.term_keys) for head in heads])[order]
+        self._heads = np.repeat(positions, [len(head.term_keys) for head in heads])
+        # Each term's key, above its place in those two. Sorting this in place is quicker than any argsort.
+        self._index = np.concatenate([head.term_keys for head in heads], dtype=np.uint64)
+        self._index <<= _KEY_SHIFT
+        self._index |= np.arange(len(self._index), dtype=np.uint32)
+        self._index.sort()
 
     def view_logits(self, reading: Reading) -> Scores:
         """Views by heads."""
         count = len(self._bias)
         views, keys, values = reading.flat_words
-        starts = np.searchsorted(self._keys, keys)
-        lengths = np.searchsorted(self._keys, keys, side="right") - starts
-        hits = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+        lowest = keys.astype(np.uint64) << _KEY_SHIFT
+        starts = np.searchsorted(self._index, lowest)
+        lengths = np.searchsorted(self._index, lowest | _PLACE_MASK, side="right") - starts
+        found = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+        hits = self._index[found] & _PLACE_MASK
         words = np.bincount(
             np.repeat(views * count, lengths) + self._heads[hits],
             weights=np.repeat(values, lengths) * self._weights[hits],
