@@ -29,8 +29,8 @@ class OnnxEncoder:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
         options.intra_op_num_threads = min(4, os.cpu_count() or 1)
-        # A background helper must not burn a core between prompts.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # Spinning threads burn a core between prompts, and lose time whenever NumPy or anything else wants one.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
             self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
             loaded = Tokenizer.from_file(str(tokenizer))
