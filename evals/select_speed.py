@@ -107,7 +107,7 @@ def main(big_store, scratch):
     runs = {
         name: lambda _, c=c: subprocess.run(c, check=True, capture_output=True) for name, c in cold.items()
     }
-    side_by_side("Cold", runs, range(12))
+    side_by_side("Cold", runs, range(36))
     batch = [*command(big), "--batch", EVALS / "lessons/prompts.jsonl"]
     peak = subprocess.run([sys.executable, "-c", PEAK, *batch], check=True, capture_output=True, text=True)
     print(f"Peak memory at 1,000 lessons: {float(peak.stdout):.0f} MB")
