@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from morrow_tui.common.text import canonical, counted, one_line
+from morrow_tui.common.text import counted, one_line
 from morrow_tui.select.scoring import THRESHOLD, Reading, Scorer, Scores
 from morrow_tui.select.views import View
 from morrow_tui.store.records import Case, GateReport
 from morrow_tui.store.weights import Head
 from morrow_tui.teach.background import Background
+from morrow_tui.teach.examples import identity
 from morrow_tui.teach.fitting import fit_head
 from morrow_tui.teach.material import Material
 from morrow_tui.teach.negatives import Negatives, choose_negatives
@@ -81,13 +82,9 @@ def judge(
 
 def _unfit_for_training(material: Material) -> GateReport | None:
     examples = material.lesson.examples
-    sides = [
-        {(canonical(e.text), canonical(e.context)) for e in examples if e.positive == side}
-        for side in (True, False)
-    ]
-    if both := [
-        e for e in examples if all((canonical(e.text), canonical(e.context)) in side for side in sides)
-    ]:
+    positive, negative = ({identity(e) for e in examples if e.positive == side} for side in (True, False))
+    contested = positive & negative
+    if both := [example for example in examples if identity(example) in contested]:
         return GateReport(
             misplaced=tuple(Case(e.text, e.positive, THRESHOLD, e.pinned) for e in both),
             problem=f"“{one_line(both[0].text, 80)}” is both a positive and a negative. Drop one of the two.",
