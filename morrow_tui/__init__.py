@@ -3,19 +3,19 @@
 # Not imported from `typing`, which would slow every hook down.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from morrow_tui.api import Fact, Lesson, Morrow, Selection
     from morrow_tui.common.errors import MorrowError
     from morrow_tui.connect.wrapping import wrap
-    from morrow_tui.service.api import Fact, Lesson, Morrow, Selection
 
 __all__ = ["Fact", "Lesson", "Morrow", "MorrowError", "Selection", "wrap"]
 __version__ = "0.1.0"
 
 _HOMES = {
-    "Fact": "service.api",
-    "Lesson": "service.api",
-    "Morrow": "service.api",
+    "Fact": "api",
+    "Lesson": "api",
+    "Morrow": "api",
     "MorrowError": "common.errors",
-    "Selection": "service.api",
+    "Selection": "api",
     "wrap": "connect.wrapping",
 }
 

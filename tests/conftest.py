@@ -11,8 +11,8 @@ from filelock import FileLock
 from hypothesis import settings
 
 from morrow_tui.common.settings import Settings
-from morrow_tui.service.demo import EXAMPLE_PACK
-from morrow_tui.service.packs import import_pack
+from morrow_tui.service.lessons.packs import import_pack
+from morrow_tui.service.maintenance.demo import EXAMPLE_PACK
 from morrow_tui.service.runtime import Runtime
 
 pytest_plugins = ["tests.support.ollama"]

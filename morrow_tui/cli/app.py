@@ -23,7 +23,7 @@ def open_app(scope: Scope) -> None:
 def demo() -> None:
     """Open the app on a throwaway copy of the example lessons."""
     _need_terminal()
-    from morrow_tui.service.demo import throwaway_runtime
+    from morrow_tui.service.maintenance.demo import throwaway_runtime
     from morrow_tui.tui.app import MorrowApp
 
     with throwaway_runtime() as runtime:

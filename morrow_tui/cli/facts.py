@@ -18,9 +18,9 @@ from morrow_tui.cli.shared import (
 )
 from morrow_tui.common.files import read_text
 from morrow_tui.common.text import counted, one_line
-from morrow_tui.service import erasing
 from morrow_tui.service.facts import browsing, distilling, importing, keeping, recalling
 from morrow_tui.service.facts.erasing import erase as erase_facts
+from morrow_tui.service.lessons import erasure
 from morrow_tui.store.facts import Fact
 
 _LISTED = ("id", "text", "state", "subject", "date", "source", "line", "workspace")
@@ -197,7 +197,7 @@ def erase(scope: Scope, fact_ids: tuple[str, ...], yes: bool) -> None:
             raise click.ClickException("Erasing cannot be undone, so it needs --yes.")
         click.confirm(f"Erase “{one_line('”, “'.join(texts), 300)}” for good?", abort=True, err=True)
     if not erase_facts(scope.runtime, fact_ids, workspace=scope.workspace, cause=CAUSE).scrubbed:
-        raise click.ClickException(erasing.BLOCKED)
+        raise click.ClickException(erasure.BLOCKED)
     say("Erased.")
 
 

@@ -14,7 +14,7 @@ from morrow_tui.cli.shared import (
     warn,
 )
 from morrow_tui.common.text import one_line
-from morrow_tui.service import catalog, erasing
+from morrow_tui.service.lessons import catalog, erasure
 
 _LISTED = ("id", "rule", "status", "when", "workspace", "always", "weak", "revision")
 
@@ -78,13 +78,13 @@ def erase(scope: Scope, lesson_id: str, yes: bool) -> None:
         if not at_terminal():
             raise click.ClickException("Erasing cannot be undone, so it needs --yes.")
         click.confirm(f"Erase “{one_line(rule, 100)}” for good?", abort=True, err=True)
-    if not erasing.erase(scope.runtime, lesson_id, cause=CAUSE).scrubbed:
-        raise click.ClickException(erasing.BLOCKED)
+    if not erasure.erase(scope.runtime, lesson_id, cause=CAUSE).scrubbed:
+        raise click.ClickException(erasure.BLOCKED)
     say("Erased.")
 
 
 def _warn_if_standing(scope: Scope, lesson_id: str) -> None:
-    from morrow_tui.connect.rules.standing import still_standing
+    from morrow_tui.rulefiles.leftovers import still_standing
 
     for warning in still_standing(scope.runtime, lesson_id):
         warn(warning)

@@ -20,8 +20,8 @@ from morrow_tui.cli.shared import (
     scope_options,
     show_progress,
 )
-from morrow_tui.connect.rules.locations import looks_like_rule_file
-from morrow_tui.service import packs
+from morrow_tui.rulefiles.locations import looks_like_rule_file
+from morrow_tui.service.lessons import packs
 
 _STYLES: dict[str, packs.ExportFormat] = {".json": "json", ".md": "markdown"}
 

@@ -7,9 +7,9 @@ import click
 from morrow_tui.cli.shared import CAUSE, Scope, show_progress, warn
 from morrow_tui.cli.teaching import pick_writer
 from morrow_tui.common.text import counted, one_line
-from morrow_tui.connect.rules import batch
-from morrow_tui.service import catalog, erasing, writing
-from morrow_tui.store.records import Draft
+from morrow_tui.domain import Draft
+from morrow_tui.rulefiles import batch_approval
+from morrow_tui.service.lessons import catalog, draft_writer, erasure
 
 Tell = Callable[[str], None]
 _WAYS_OUT = """  1-3 take that situation's examples   e type examples   a make it always-on   y approve as it is
@@ -18,16 +18,16 @@ _WAYS_OUT = """  1-3 take that situation's examples   e type examples   a make i
 
 def settle(
     scope: Scope, subjects: Mapping[str, str], writer: str, *, yes: bool, asking: bool, tell: Tell
-) -> batch.Failures:
+) -> batch_approval.Failures:
     """Write these drafts' examples, then approve them if the user agrees."""
     runtime = scope.runtime
     if waiting := sum(not catalog.get_draft(runtime, draft_id).written for draft_id in subjects):
         if asking and not writer and not runtime.settings.writer:
             pick_writer(scope)
-        name = writer or writing.current_writer(runtime)
+        name = writer or draft_writer.current_writer(runtime)
         warn(f"Writing examples for {counted(waiting, 'rule')}. Writer: {name}")
         warn("You can stop with Ctrl+C. The same command goes on from there.")
-    written = batch.write_batch(runtime, subjects, writer=writer, progress=show_progress)
+    written = batch_approval.write_batch(runtime, subjects, writer=writer, progress=show_progress)
     for conflict in written.conflicts:
         warn(conflict)
     question = f"Approve {counted(len(written.ready), 'rule')}?"
@@ -36,7 +36,9 @@ def settle(
         # Only a writer that broke down makes this a failure: drafts were all that was asked for.
         listed = _listed(written.failed, tell)
         return {i: reason for i, reason in listed.items() if not catalog.get_draft(runtime, i).written}
-    failed = written.failed | batch.approve_batch(runtime, written.ready, cause=CAUSE, progress=show_progress)
+    failed = written.failed | batch_approval.approve_batch(
+        runtime, written.ready, cause=CAUSE, progress=show_progress
+    )
     if subjects:
         tell(f"Live: {len(subjects) - len(failed)}. To review: {len(failed)}.")
     return _reviewed(scope, failed) if asking else _listed(failed, tell)
@@ -56,18 +58,18 @@ def _key(question: str, keys: str) -> str:
     return key
 
 
-def _listed(failed: batch.Failures, tell: Tell) -> batch.Failures:
+def _listed(failed: batch_approval.Failures, tell: Tell) -> batch_approval.Failures:
     for draft_id, reason in failed.items():
         tell(f"{draft_id}: {reason}")
     return failed
 
 
-def _reviewed(scope: Scope, failed: batch.Failures) -> batch.Failures:
+def _reviewed(scope: Scope, failed: batch_approval.Failures) -> batch_approval.Failures:
     left = dict(failed)
     for draft_id in failed:
         while draft_id in left:
             draft = catalog.get_draft(scope.runtime, draft_id)
-            situations = batch.nearest_situations(scope.runtime, draft)
+            situations = batch_approval.nearest_situations(scope.runtime, draft)
             _show_failure(draft, left[draft_id], situations)
             key = _key("Which?", "123eayxq")
             if key == "q":
@@ -76,11 +78,15 @@ def _reviewed(scope: Scope, failed: batch.Failures) -> batch.Failures:
                 break
             del left[draft_id]
             if key == "x":
-                erasing.discard_draft(scope.runtime, draft_id, cause=CAUSE)
+                erasure.discard_draft(scope.runtime, draft_id, cause=CAUSE)
                 continue
             chosen = situations[int(key) - 1] if key.isdigit() else ""
-            batch.mend(scope.runtime, draft_id, always=key == "a", situation=chosen, prompts=_typed(key))
-            left |= batch.approve_batch(scope.runtime, [draft_id], cause=CAUSE, progress=show_progress)
+            batch_approval.mend(
+                scope.runtime, draft_id, always=key == "a", situation=chosen, prompts=_typed(key)
+            )
+            left |= batch_approval.approve_batch(
+                scope.runtime, [draft_id], cause=CAUSE, progress=show_progress
+            )
             if draft_id not in left:
                 warn(f"{draft_id} is live.")
     return left

@@ -22,7 +22,7 @@ from morrow_tui.cli.shared import (
 )
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import counted, one_line
-from morrow_tui.connect.rules import corrections, gathering, importing, moving
+from morrow_tui.rulefiles import corrections, discovery, importer, mover
 
 _global_option = click.option(
     "--global", "everywhere", is_flag=True, help="Make them apply in every project."
@@ -65,22 +65,22 @@ def import_rules(
         raise click.UsageError("--preview changes nothing, so it goes with neither --yes nor --move.")
     runtime, asking = scope.runtime, at_terminal() and not (yes or as_json)
     tell = warn if as_json else say
-    files = gathering.gather(paths or [os.curdir], _workspace(scope, everywhere))
-    rows = importing.preview(runtime, files)
+    files = discovery.gather(paths or [os.curdir], _workspace(scope, everywhere))
+    rows = importer.preview(runtime, files)
     if not as_json:
         rule_preview.show(files, rows)
-    for warning in importing.hidden_workspaces(runtime, files):
+    for warning in importer.hidden_workspaces(runtime, files):
         warn(warning)
     failed: dict[str, str] = {}
     if not preview:
         rows = rule_preview.adjusted(rows) if asking else rows
-        drafts = importing.save_drafts(runtime, rows)
+        drafts = importer.save_drafts(runtime, rows)
         failed = rule_review.settle(scope, drafts, writer, yes=yes, asking=asking, tell=tell)
         for place in dict.fromkeys(file.workspace for file in files if file.workspace and drafts):
             warn(f"To see them: morrow --workspace {shlex.quote(place)}")
         _offer_move(scope, files, move=move, asking=asking, tell=tell)
     if as_json:
-        say_json([rule_preview.row_json(row, failed) for row in importing.preview(runtime, files)])
+        say_json([rule_preview.row_json(row, failed) for row in importer.preview(runtime, files)])
     if failed:
         raise click.ClickException(
             f"Left as drafts, and in their files: {counted(len(failed), 'rule')}. "
@@ -140,7 +140,7 @@ def find(scope: Scope, path: str | None, limit: int, yes: bool, everywhere: bool
 
 def offer_restore(scope: Scope, *, host: str = "", project: Path | None = None, yes: bool = False) -> bool:
     """Show what restoring would add to each file, and do it if the user agrees. False if there is no backup."""
-    found, problems = moving.backups(scope.runtime, host, project), []
+    found, problems = mover.backups(scope.runtime, host, project), []
     for backup in found:
         if backup.problem:
             problems.append(backup.problem)
@@ -151,7 +151,7 @@ def offer_restore(scope: Scope, *, host: str = "", project: Path | None = None, 
             warn(f"`morrow rules restore` returns {what}.")
             continue
         try:
-            moving.restore(scope.runtime, backup.path, cause=CAUSE)
+            mover.restore(scope.runtime, backup.path, cause=CAUSE)
         except InputError as error:
             problems.append(str(error))
             continue
@@ -164,18 +164,18 @@ def offer_restore(scope: Scope, *, host: str = "", project: Path | None = None, 
 
 
 def _offer_move(
-    scope: Scope, files: Sequence[gathering.RuleFile], *, move: bool, asking: bool, tell: rule_review.Tell
+    scope: Scope, files: Sequence[discovery.RuleFile], *, move: bool, asking: bool, tell: rule_review.Tell
 ) -> None:
-    for file, removal in importing.removals(scope.runtime, files):
+    for file, removal in importer.removals(scope.runtime, files):
         what = f"{counted(len(removal.move.cuts), 'rule')} out of {file.path}"
         if not (move or asking):
             warn(f"Assistants still read them all from the file. Add --move to move {what}.")
             continue
         tell(removal.diff)
-        for caution in importing.cautions(scope.runtime, file):
+        for caution in importer.cautions(scope.runtime, file):
             warn(caution)
         if move or rule_review.agrees(f"Move {what}?", default=False):
-            moving.move_out(scope.runtime, removal, cause=CAUSE)
+            mover.move_out(scope.runtime, removal, cause=CAUSE)
             tell(f"Moved {what}. `morrow rules restore` or `morrow disconnect` puts them back.")
 
 

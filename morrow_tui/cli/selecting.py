@@ -6,7 +6,7 @@ from morrow_tui.cli.shared import Scope, json_option, pass_scope, say, say_json,
 from morrow_tui.common.files import read_text
 from morrow_tui.common.settings import PROFILES, Profile
 from morrow_tui.select.injection import compose
-from morrow_tui.service import batch, selecting
+from morrow_tui.service.prompts import batch, selector
 
 
 @click.command()
@@ -27,7 +27,7 @@ def select(scope: Scope, prompt: str | None, batch_file: str | None, profile: Pr
     if prompt is None or batch_file is not None:
         raise click.UsageError("Give either a PROMPT or --batch FILE.")
     text = read_text("-", lenient=True) if prompt == "-" else prompt
-    selection = selecting.select(
+    selection = selector.select(
         scope.runtime, text, profile=profile, workspace=scope.workspace, source="select"
     )
     injection = compose(selection.rules)

@@ -35,7 +35,7 @@ class Scope:
         return runtime
 
     def lesson_id(self, typed: str) -> str:
-        from morrow_tui.service.catalog import id_in_sight
+        from morrow_tui.service.lessons.catalog import id_in_sight
 
         return id_in_sight(self.runtime, typed, self.workspace)
 

@@ -20,9 +20,10 @@ from morrow_tui.cli.shared import (
 )
 from morrow_tui.common.errors import EncoderError, ModelError
 from morrow_tui.common.text import one_line
-from morrow_tui.service import approving, catalog, configuring, drafting, reviewing, writing
-from morrow_tui.service.committing import Outcome
-from morrow_tui.store.records import Draft, Example
+from morrow_tui.domain import Draft, Example
+from morrow_tui.service.lessons import approval, catalog, draft_editor, draft_review, draft_writer
+from morrow_tui.service.lessons.commit import Outcome
+from morrow_tui.service.maintenance import config
 
 writer_option = click.option(
     "--writer",
@@ -65,9 +66,9 @@ def teach(
     """Turn a one-line CORRECTION into a lesson. With no terminal and no --yes, it is left as a draft."""
     runtime, asking = scope.runtime, at_terminal() and not yes
     replacing = replacing and scope.lesson_id(replacing)
-    configuring.check_writer(writer or runtime.settings.writer)
+    config.check_writer(writer or runtime.settings.writer)
     examples = [Example(text, True) for text in positives] + [Example(text, False) for text in negatives]
-    draft = drafting.create_draft(
+    draft = draft_editor.create_draft(
         runtime,
         correction,
         origin="teach",
@@ -80,11 +81,11 @@ def teach(
     )
     if asking and not writer and not runtime.settings.writer:
         pick_writer(scope)
-    warn(f"Writer: {writer or writing.current_writer(runtime)}")
+    warn(f"Writer: {writer or draft_writer.current_writer(runtime)}")
     try:
         if not (draft.written and draft.lesson.examples and writer in ("", draft.writer)):
-            draft = writing.write_draft(runtime, draft.id, writer=writer, progress=show_progress)
-        review = reviewing.review(runtime, draft.id)
+            draft = draft_writer.write_draft(runtime, draft.id, writer=writer, progress=show_progress)
+        review = draft_review.review(runtime, draft.id)
     except (ModelError, EncoderError) as error:
         retry = _approve_command(scope, draft.id, writer)
         raise type(error)(f"{error}\nThe draft is kept. `{retry}` tries again.") from None
@@ -94,7 +95,7 @@ def teach(
         replacing = rival if click.confirm(f"Replace {rival}?", err=True) else ""
     outcomes = []
     if yes or (asking and click.confirm("Approve?", default=True, err=True)):
-        outcomes = approving.approve(
+        outcomes = approval.approve(
             runtime, [draft.id], cause=CAUSE, force=force, replacing=replacing, progress=show_progress
         )
     if as_json:
@@ -123,9 +124,9 @@ def approve(scope: Scope, draft_ids: tuple[str, ...], every_draft: bool, writer:
     ids = ids or [draft.id for draft in catalog.list_drafts(scope.runtime, scope.workspace)]
     if not ids:
         warn("No drafts are waiting.")
-    failures = writing.write_queue(scope.runtime, ids, writer=writer, progress=show_progress)
+    failures = draft_writer.write_queue(scope.runtime, ids, writer=writer, progress=show_progress)
     ready = [draft_id for draft_id in ids if draft_id not in failures]
-    outcomes = approving.approve(scope.runtime, ready, cause=CAUSE, force=force, progress=show_progress)
+    outcomes = approval.approve(scope.runtime, ready, cause=CAUSE, force=force, progress=show_progress)
     for outcome in outcomes:
         say_outcome(outcome, with_cases=len(ids) == 1)
     if failures:
@@ -144,7 +145,7 @@ def feedback(scope: Scope, lesson_id: str, prompt: str, should_fire: bool | None
     """Say that a lesson should, or should not, have fired on PROMPT."""
     if should_fire is None:
         raise click.UsageError("Give --fire or --no-fire.")
-    outcome = approving.give_feedback(
+    outcome = approval.give_feedback(
         scope.runtime,
         scope.lesson_id(lesson_id),
         prompt,
@@ -168,7 +169,7 @@ def _approve_command(scope: Scope, draft_id: str, writer: str = "") -> str:
     )
 
 
-def _draft_json(draft: Draft, review: reviewing.Review, outcomes: list[Outcome]) -> dict[str, object]:
+def _draft_json(draft: Draft, review: draft_review.Review, outcomes: list[Outcome]) -> dict[str, object]:
     lesson, outcome = draft.lesson, outcomes[0] if outcomes else None
     return (outcome_json(outcome) if outcome else {}) | {
         "id": outcome.id if outcome and outcome.passed else draft.id,
@@ -186,7 +187,7 @@ def _draft_json(draft: Draft, review: reviewing.Review, outcomes: list[Outcome])
 
 
 def pick_writer(scope: Scope) -> None:
-    choices = writing.writer_choices(scope.runtime)
+    choices = draft_writer.writer_choices(scope.runtime)
     for number, choice in enumerate(choices, 1):
         where = "sends the correction off this machine" if choice.hosted else "stays on this machine"
         warn(
@@ -195,10 +196,10 @@ def pick_writer(scope: Scope) -> None:
     picked = click.prompt(
         "Who writes the examples?", type=click.IntRange(1, len(choices)), default=len(choices), err=True
     )
-    writing.choose_writer(scope.runtime, choices[picked - 1].spec)
+    draft_writer.choose_writer(scope.runtime, choices[picked - 1].spec)
 
 
-def _show(draft: Draft, review: reviewing.Review, *, with_examples: bool) -> None:
+def _show(draft: Draft, review: draft_review.Review, *, with_examples: bool) -> None:
     lesson = draft.lesson
     warn(f"Rule: {lesson.rule}")
     if lesson.always or lesson.when:

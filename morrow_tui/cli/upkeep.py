@@ -18,9 +18,9 @@ from morrow_tui.common.text import counted
 @pass_scope
 def reembed(scope: Scope, force: bool) -> None:
     """Move the store to the encoder in the settings, all or nothing."""
-    from morrow_tui.service import reembedding
+    from morrow_tui.service.maintenance import encoder_change
 
-    fitted = reembedding.reembed(scope.runtime, cause=CAUSE, force=force, progress=show_progress)
+    fitted = encoder_change.reembed(scope.runtime, cause=CAUSE, force=force, progress=show_progress)
     say(f"Refitted {counted(fitted, 'lesson')} with {scope.runtime.settings.encoder}.")
 
 
@@ -39,7 +39,7 @@ def backup(scope: Scope, file: Path) -> None:
 @pass_scope
 def doctor(scope: Scope) -> None:
     """Check the settings, store, encoder and writer, and finish work that was cut short."""
-    from morrow_tui.service.doctor import examine
+    from morrow_tui.service.maintenance.doctor import examine
 
     healthy = True
     for finding in examine(scope.runtime):
@@ -55,7 +55,7 @@ def doctor(scope: Scope) -> None:
 def config(key: str | None, value: str | None) -> None:
     """Show the settings, or one KEY, or set it to VALUE."""
     if key is not None and value is not None:
-        from morrow_tui.service.configuring import change_setting
+        from morrow_tui.service.maintenance.config import change_setting
 
         change_setting(key, value)
         return

@@ -14,8 +14,8 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.settings import MIN_BUDGET, PROFILES, Connection, Profile, Settings
 from morrow_tui.connect.faults import fault_of
 from morrow_tui.connect.prompts import Body, Prompt, Route, find_prompt
-from morrow_tui.service import selecting
-from morrow_tui.service.briefing import brief
+from morrow_tui.service.prompts import selector
+from morrow_tui.service.prompts.briefing import brief
 from morrow_tui.service.runtime import Runtime
 
 _LOCAL_DOMAINS = (".localhost", ".local", ".lan", ".internal", ".home.arpa")
@@ -91,7 +91,7 @@ class Bridge:
 
     def fail(self, fault: str, workspace: str) -> Amendment:
         with suppress(Exception):
-            selecting.log_fault(self._runtime, self._name, fault, workspace)
+            selector.log_fault(self._runtime, self._name, fault, workspace)
         self.report(_FAILED + fault)
         return Amendment("failed")
 

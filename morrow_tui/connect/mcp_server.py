@@ -14,10 +14,12 @@ from morrow_tui import __version__
 from morrow_tui.common.errors import InputError
 from morrow_tui.connect.bridge import Choices
 from morrow_tui.connect.faults import fault_of
-from morrow_tui.service import facts, proposing, selecting
-from morrow_tui.service.briefing import brief
+from morrow_tui.domain import Status
+from morrow_tui.service import facts
+from morrow_tui.service.lessons import proposals
+from morrow_tui.service.prompts import selector
+from morrow_tui.service.prompts.briefing import brief
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.store.records import Status
 
 _NAME = "mcp"
 _INSTRUCTIONS = (
@@ -117,7 +119,7 @@ class _Tools:
     ) -> Proposed:
         """Propose a lasting rule, with example requests that you write. It is a draft until the user approves it."""
         with self._proposing, self._reporting():
-            proposal = proposing.propose(
+            proposal = proposals.propose(
                 self._runtime, rule, when, positives, negatives, always=always, workspace=self._workspace
             )
         message = "Saved as a draft." if proposal.new else "This lesson exists already, and was not changed."
@@ -132,7 +134,7 @@ class _Tools:
         except Exception as error:
             if not isinstance(error, InputError):
                 with suppress(Exception):
-                    selecting.log_fault(self._runtime, _NAME, fault_of(error), self._workspace)
+                    selector.log_fault(self._runtime, _NAME, fault_of(error), self._workspace)
             raise ToolError(fault_of(error)) from None
 
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import pairwise
 
-from morrow_tui.select.terms import stem
+from morrow_tui.language.terms import stem
 
 STOP_WORDS = frozenset(
     """a about above after again all also am an and any anybody anyone anything are as at be because been before

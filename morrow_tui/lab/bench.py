@@ -11,13 +11,13 @@ import numpy as np
 
 from morrow_tui.common.progress import Progress
 from morrow_tui.common.settings import Profile, Settings
+from morrow_tui.domain import Entry, Lesson
 from morrow_tui.lab.cutoffs import best_cutoff, f1
 from morrow_tui.models.encoder import Vectors
 from morrow_tui.select.selection import Selection
-from morrow_tui.service import selecting
-from morrow_tui.service.packs import import_lessons
+from morrow_tui.service.lessons.packs import import_lessons
+from morrow_tui.service.prompts import selector
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.store.records import Entry, Lesson
 
 PUBLISHED_CUTOFF = 0.55
 TOP_MATCHES = 5
@@ -44,8 +44,8 @@ class Bench:
     def _rules(self) -> Vectors:
         return self.runtime.embed([lesson.rule for lesson in self._lessons])
 
-    def select(self, prompt: str, profile: Profile = "precise", history: selecting.History = ()) -> Selection:
-        return selecting.select(self.runtime, prompt, history=history, profile=profile)
+    def select(self, prompt: str, profile: Profile = "precise", history: selector.History = ()) -> Selection:
+        return selector.select(self.runtime, prompt, history=history, profile=profile)
 
     def cosines(self, prompt: str) -> dict[str, float]:
         """Between the prompt and each rule's text."""

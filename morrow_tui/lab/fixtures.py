@@ -11,8 +11,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import read_json, source_name
 from morrow_tui.common.text import one_line
+from morrow_tui.domain import Lesson
 from morrow_tui.lab.grading import validated
-from morrow_tui.store.records import Lesson
 from morrow_tui.teach.pack_format import pack_line, read_pack
 
 MAX_REPETITIONS = 100

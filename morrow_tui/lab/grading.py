@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from morrow_tui.common.text import one_line
 from morrow_tui.lab.python_calls import call_fault, expected_call
 from morrow_tui.lab.runs import Grade
+from morrow_tui.language.literals import contains_value
 from morrow_tui.select.injection import OPENING
-from morrow_tui.teach.literals import contains_value
 
 SELECTION, ANSWER = "selection", "answer"
 Check = Mapping[str, str]

@@ -5,7 +5,7 @@ import re
 
 from morrow_tui.lab.grading import Check
 from morrow_tui.lab.python_calls import expected_call
-from morrow_tui.teach.literals import contains_value, literal_values
+from morrow_tui.language.literals import contains_value, literal_values
 
 _CLAUSE_END = re.compile(r"[.;]\s|,\s+(?:and|but)?|\sbut\s")
 _DENIAL = re.compile(

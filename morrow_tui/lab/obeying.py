@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from morrow_tui.common.errors import ModelError
 from morrow_tui.common.progress import Progress, no_progress
+from morrow_tui.domain import Entry, Lesson
 from morrow_tui.lab.grading import Check, grade_answer
 from morrow_tui.lab.literal_checks import literal_checks
 from morrow_tui.lab.modes import INJECT_ALL, budget_of
@@ -13,8 +14,7 @@ from morrow_tui.lab.report import HIGH_BASELINE
 from morrow_tui.lab.runs import Grade
 from morrow_tui.models.chat import ChatModel
 from morrow_tui.select.injection import compose, placed
-from morrow_tui.store.records import Entry, Lesson
-from morrow_tui.teach.bank import situations
+from morrow_tui.teach.bank.situations import situations
 
 MAX_PROMPTS = 8
 _STAND_INS = 4

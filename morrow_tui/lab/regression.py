@@ -10,10 +10,10 @@ from pydantic import BaseModel, ValidationError
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import read_json, source_name
 from morrow_tui.common.progress import Progress, no_progress
+from morrow_tui.domain import Case, Example, GateReport, Lesson
 from morrow_tui.select.scoring import Scorer, read_prompts
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import lessons, weights
-from morrow_tui.store.records import Case, Example, GateReport, Lesson
 
 CaseKey = tuple[str, str, str, bool]
 """The lesson, the prompt, the turn before it, and whether the lesson should fire."""

@@ -9,6 +9,7 @@ from typing import Any
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.settings import DEFAULT_BUDGET, Settings
+from morrow_tui.domain import Entry
 from morrow_tui.lab.asking import Question, ask_all
 from morrow_tui.lab.bench import PUBLISHED_CUTOFF, TOP_MATCHES, Bench, above, bench_of
 from morrow_tui.lab.fixtures import Fixture, Task, Trials
@@ -18,7 +19,6 @@ from morrow_tui.lab.runs import REFUSED, Plan, Run
 from morrow_tui.models.chat import ChatModel
 from morrow_tui.models.encoder import open_encoder
 from morrow_tui.select.injection import compose, placed
-from morrow_tui.store.records import Entry
 
 
 def run_trials(

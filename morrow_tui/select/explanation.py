@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from morrow_tui.language.terms import term_spans
 from morrow_tui.select.scoring import Reading, Scorer, probability
-from morrow_tui.select.terms import term_spans
 from morrow_tui.select.views import View
 from morrow_tui.store.weights import Head
 

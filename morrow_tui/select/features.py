@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from morrow_tui.language.terms import terms
 from morrow_tui.models.encoder import Vectors, unit_rows
-from morrow_tui.select.terms import terms
 from morrow_tui.store.weights import Space
 
 Embed = Callable[[Sequence[str]], Vectors]

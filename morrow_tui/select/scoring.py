@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from morrow_tui.language.terms import term_key
 from morrow_tui.select.features import Embed, Features, features_of
-from morrow_tui.select.terms import term_key
 from morrow_tui.select.views import PASTE_SHARE, View, views_of
 from morrow_tui.store.weights import Head, Space
 

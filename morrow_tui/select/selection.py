@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from morrow_tui.common.settings import Profile
+from morrow_tui.domain import Entry
 from morrow_tui.select.injection import without_injections
 from morrow_tui.select.scoring import THRESHOLD, Reading, Scorer
 from morrow_tui.select.views import leans_on_history
-from morrow_tui.store.records import Entry
 from morrow_tui.store.weights import Head
 
 THRESHOLDS: dict[Profile, float] = {"precise": THRESHOLD, "generous": 0.07}

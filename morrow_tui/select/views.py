@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, replace
 
-from morrow_tui.select import cues
-from morrow_tui.select.clauses import clauses, sentences, without_ruled_out
-from morrow_tui.select.pastes import Parts, separate
+from morrow_tui.language import cues
+from morrow_tui.language.clauses import clauses, sentences, without_ruled_out
+from morrow_tui.language.pastes import Parts, separate
 
 _SHORT = 320
 _MAX_VIEW = 400

@@ -18,7 +18,7 @@ from morrow_tui.store.database import CHANGES, LESSONS, Store, counter
 from morrow_tui.store.weights import Space
 
 if TYPE_CHECKING:
-    from morrow_tui.teach.background import Background
+    from morrow_tui.teach.bank.background import Background
 
 _RECHECK_SECONDS = 30
 
@@ -112,7 +112,7 @@ class Runtime:
 
     def background(self) -> "Background":
         """The bank in the store's space. Slow the first time for each encoder, so front ends call it early."""
-        from morrow_tui.teach.background import first_background, stored_background
+        from morrow_tui.teach.bank.background import first_background, stored_background
 
         if space := self.snapshot().space:
             return stored_background(space, lambda: self.encoder_for(space), self.progress)

@@ -3,9 +3,9 @@
 import sqlite3
 
 from morrow_tui.common import workspaces
+from morrow_tui.domain import GLOBAL, Entry
 from morrow_tui.select.selection import LiveLessons
 from morrow_tui.store import lessons, weights
-from morrow_tui.store.records import GLOBAL, Entry
 from morrow_tui.store.weights import Floats, Space
 
 

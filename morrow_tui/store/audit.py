@@ -4,7 +4,7 @@ import sqlite3
 import time
 from typing import TYPE_CHECKING, Literal
 
-from morrow_tui.store.records import AuditEvent
+from morrow_tui.domain import AuditEvent
 
 if TYPE_CHECKING:
     from sqlite_utils import Database

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import count
 from typing import TYPE_CHECKING
 
-from morrow_tui.store.records import Draft
+from morrow_tui.domain import Draft
 
 if TYPE_CHECKING:
     from sqlite_utils import Database

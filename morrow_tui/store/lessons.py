@@ -7,7 +7,7 @@ import time
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from morrow_tui.store.records import Entry, Example, GateReport, Lesson, Revision, Status
+from morrow_tui.domain import Entry, Example, GateReport, Lesson, Revision, Status
 
 if TYPE_CHECKING:
     from sqlite_utils import Database

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import canonical, storable
-from morrow_tui.select.terms import stems
-from morrow_tui.store.records import Example, Lesson
+from morrow_tui.domain import Example, Lesson
+from morrow_tui.language.terms import stems
 
 MAX_RULE_CHARACTERS = 20_000
 MAX_EXAMPLE_CHARACTERS = 1_000_000

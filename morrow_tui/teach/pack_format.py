@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import Record, scan_records, source_name
 from morrow_tui.common.text import one_line, storable
-from morrow_tui.store.records import Example, Lesson
+from morrow_tui.domain import Example, Lesson
 from morrow_tui.teach.examples import MAX_EXAMPLE_CHARACTERS, MAX_RULE_CHARACTERS, checked
 
 MAX_LESSONS = 20_000

@@ -17,8 +17,8 @@ from textual.widgets import Static, Tab, Tabs
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import MorrowError
 from morrow_tui.common.settings import save_settings
-from morrow_tui.service import starting
-from morrow_tui.service.overview import Overview
+from morrow_tui.service.maintenance import startup
+from morrow_tui.service.maintenance.overview import Overview
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.tui import themes
 from morrow_tui.tui.commands import Commands
@@ -106,9 +106,9 @@ class MorrowApp(Shell):
     def on_ready(self) -> None:
         self.check_store()
         self.set_interval(_POLL_SECONDS, self.check_store)
-        self.jobs.run(lambda job: starting.tidy_up(self.runtime), self._tidied)
+        self.jobs.run(lambda job: startup.tidy_up(self.runtime), self._tidied)
         self.jobs.run(
-            lambda job: starting.warm_up(self.runtime, demo=self.demo, cancel=job.cancel), self._warm
+            lambda job: startup.warm_up(self.runtime, demo=self.demo, cancel=job.cancel), self._warm
         )
 
     def on_resize(self) -> None:

@@ -8,8 +8,9 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from morrow_tui.common.text import counted
-from morrow_tui.service import auditing, catalog
-from morrow_tui.store.records import AuditEvent
+from morrow_tui.domain import AuditEvent
+from morrow_tui.service.lessons import catalog
+from morrow_tui.service.maintenance import audit_export
 from morrow_tui.tui.dialogs.prompts import Field, Form
 from morrow_tui.tui.pane import Pane
 from morrow_tui.tui.text import BAD, GOOD, MUTED, WARN, clock, joined, line, plain
@@ -68,7 +69,7 @@ class AuditPane(Pane):
         search = self._search.value.strip()
 
         def save(name: str) -> None:
-            path, events = auditing.export_audit(self.runtime, name, search)
+            path, events = audit_export.export_audit(self.runtime, name, search)
             self.shell.call_later(self.shell.tell, f"Wrote {counted(events, 'event')} to {path}.")
 
         field = Field("File, ending in .jsonl or .csv", "morrow-audit.jsonl")

@@ -10,9 +10,9 @@ from textual.content import Content
 
 from morrow_tui.common.errors import CancelledError, MorrowError
 from morrow_tui.common.text import counted
-from morrow_tui.service import catalog, inbox
-from morrow_tui.service.inbox import Approval, state_of
-from morrow_tui.store.records import Draft
+from morrow_tui.domain import Draft
+from morrow_tui.service.lessons import catalog, inbox
+from morrow_tui.service.lessons.inbox import Approval, state_of
 from morrow_tui.tui.dialogs.models import with_writer
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.messages import OpenLesson

@@ -7,9 +7,9 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from morrow_tui.common.errors import CancelledError
-from morrow_tui.service import catalog
+from morrow_tui.domain import Entry
+from morrow_tui.service.lessons import catalog
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.store.records import Entry
 from morrow_tui.tui.dialogs.prompts import Confirm
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.messages import OpenLesson
@@ -99,25 +99,25 @@ class LessonPane(Pane):
             self.app.push_screen(ObeyScreen(self.lesson.id).quoting([self.lesson]))
 
     def _eraser(self, lesson: Entry) -> Callable[[], None]:
-        from morrow_tui.service import erasing
+        from morrow_tui.service.lessons import erasure
 
-        def work(job: Job) -> erasing.Erasure:
+        def work(job: Job) -> erasure.Erasure:
             with suppress(CancelledError):  # A quit does not take a confirmed erasure back.
                 job.progress("Erasing", 0, 0)
-            return erasing.erase(self.runtime, lesson.id, cause=CAUSE)
+            return erasure.erase(self.runtime, lesson.id, cause=CAUSE)
 
-        def done(erasure: erasing.Erasure) -> None:
+        def done(result: erasure.Erasure) -> None:
             self.shell.check_store()
-            if erasure.scrubbed:
+            if result.scrubbed:
                 self.shell.tell("Erased. None of its text is left in Morrow's files.")
             else:
-                self.shell.tell(erasing.BLOCKED, severity="warning")
+                self.shell.tell(erasure.BLOCKED, severity="warning")
 
         return lambda: self.jobs.run(work, done, group="erase", queue=True)
 
 
 def _still_standing(runtime: Runtime, lesson: Entry) -> str:
     """A warning if an assistant would still read the rule from a rule file."""
-    from morrow_tui.connect.rules.standing import still_standing
+    from morrow_tui.rulefiles.leftovers import still_standing
 
     return " ".join(still_standing(runtime, lesson.id))

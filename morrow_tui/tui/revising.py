@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from morrow_tui.service import approving
-from morrow_tui.service.committing import Outcome
+from morrow_tui.service.lessons import approval
+from morrow_tui.service.lessons.commit import Outcome
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.messages import OpenLesson
 from morrow_tui.tui.shell import CAUSE, Shell
@@ -12,7 +12,7 @@ from morrow_tui.tui.shell import CAUSE, Shell
 def give_feedback(shell: Shell, lesson_id: str, prompt: str, previous: str, *, should_fire: bool) -> None:
     revise(
         shell,
-        lambda: approving.give_feedback(
+        lambda: approval.give_feedback(
             shell.runtime, lesson_id, prompt, should_fire=should_fire, previous=previous, cause=CAUSE
         ),
         f"{lesson_id} now {'fires' if should_fire else 'stays quiet'} on this prompt",

@@ -15,7 +15,7 @@ from textual.signal import Signal
 
 from morrow_tui.common.errors import CancelledError, MorrowError
 from morrow_tui.common.text import printable
-from morrow_tui.service.overview import Overview, overview
+from morrow_tui.service.maintenance.overview import Overview, overview
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.tui.jobs import Job, Jobs
 

@@ -11,7 +11,7 @@ from aiohttp import web
 
 from morrow_tui.connect.proxy.options import Options
 from morrow_tui.connect.proxy.server import listening
-from morrow_tui.service import approving, drafting
+from morrow_tui.service.lessons import approval, draft_editor
 from tests.support.commands import MORROW
 
 GREET = "Please greet me"
@@ -29,10 +29,10 @@ def chat(text=GREET, **fields):
 
 
 def always_on(runtime, rule, workspace=""):
-    draft = drafting.create_draft(
+    draft = draft_editor.create_draft(
         runtime, rule, origin="test", workspace=workspace, always=True, written=True
     )
-    assert approving.approve(runtime, [draft.id], cause="test")[0].passed
+    assert approval.approve(runtime, [draft.id], cause="test")[0].passed
     return draft.id
 
 

@@ -9,7 +9,8 @@ from mcp import Client, StdioServerParameters
 from morrow_tui.common.settings import save_settings
 from morrow_tui.connect.bridge import Choices
 from morrow_tui.connect.mcp_server import build_server
-from morrow_tui.service import activity, approving, catalog, proposing
+from morrow_tui.service.lessons import approval, catalog, proposals
+from morrow_tui.service.prompts import activity
 from tests.bridges.rig import BONJOUR, GREET, GREETING, always_on
 from tests.support.commands import MORROW, run
 
@@ -84,7 +85,7 @@ async def test_a_proposal_does_nothing_until_the_user_approves_it(taught):
         assert (draft.origin, draft.written, draft.lesson.when) == ("mcp", True, TRAINS["when"])
         assert {example.source for example in draft.lesson.examples} == {"mcp"}
         assert sum(example.held_out for example in draft.lesson.examples) == 3
-        assert approving.approve(taught, [name], cause="test")[0].passed
+        assert approval.approve(taught, [name], cause="test")[0].passed
         assert (await use(client, "select_lessons", **ask))["selected"] == [name]
 
 
@@ -118,7 +119,7 @@ async def test_bad_proposals_say_why_and_save_nothing(runtime, monkeypatch):
             result = await client.call_tool("propose_lesson", arguments)
             assert result.is_error and reason in result.content[0].text
         assert not catalog.list_drafts(runtime)
-        monkeypatch.setattr(proposing, "MAX_WAITING", 1)
+        monkeypatch.setattr(proposals, "MAX_WAITING", 1)
         await use(client, "propose_lesson", **TRAINS)
         assert (await client.call_tool("propose_lesson", {"rule": "Be brief.", "always": True})).is_error
 

@@ -12,7 +12,8 @@ from morrow_tui.connect import bridge
 from morrow_tui.connect.bridge import Amendment, Choices
 from morrow_tui.connect.proxy import amending, headers
 from morrow_tui.select.injection import placed
-from morrow_tui.service import activity, catalog, erasing
+from morrow_tui.service.lessons import catalog, erasure
+from morrow_tui.service.prompts import activity
 from tests.bridges.rig import BONJOUR, CHAT, GREET, GREETING, always_on, chat, proxying, user
 
 ODD_JSON = b'{ "messages" :[{"content":"%s \\u00e9","role":"user"}],\r\n "t": 1.50, "t": 1e0 }\n'
@@ -69,7 +70,7 @@ async def test_pause_resume_and_erase_hold_from_the_next_request(proxy, upstream
     assert not await gets_rule()
     catalog.set_paused(runtime, "greeting", False, cause="test")
     assert await gets_rule()
-    assert erasing.erase(runtime, "greeting", cause="test").scrubbed
+    assert erasure.erase(runtime, "greeting", cause="test").scrubbed
     assert not await gets_rule()
 
 

@@ -11,7 +11,8 @@ import pytest
 from aiohttp import web
 
 from morrow_tui import wrap
-from morrow_tui.service import activity, catalog
+from morrow_tui.service.lessons import catalog
+from morrow_tui.service.prompts import activity
 from tests.bridges.rig import BONJOUR, GREET, GREETING, proxying, user
 from tests.support.ollama import PROGRAM
 

@@ -14,7 +14,8 @@ from aiohttp import web
 import morrow_tui
 from morrow_tui import MorrowError, wrap
 from morrow_tui.common.settings import save_settings
-from morrow_tui.service import activity, catalog
+from morrow_tui.service.lessons import catalog
+from morrow_tui.service.prompts import activity
 from tests.bridges.rig import BONJOUR, GREET, GREETING, always_on, chat, user
 
 CLIENTS = {

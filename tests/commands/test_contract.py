@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from morrow_tui.service import activity
-from morrow_tui.service.selecting import select
+from morrow_tui.service.prompts import activity
+from morrow_tui.service.prompts.selector import select
 from tests.support.commands import run, run_json, run_process, selected, statuses
 from tests.support.packs import EXAMPLES, always, contents, write_pack
 

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from morrow_tui.service import catalog, drafting
+from morrow_tui.service.lessons import catalog, draft_editor
 from morrow_tui.service.runtime import Runtime
 from tests.support.commands import run, run_json, selected, statuses
 from tests.support.packs import BOTH_SIDES, EXAMPLES, INCOHERENT, always, contents, write_pack
@@ -67,7 +67,7 @@ def test_importing_again_keeps_the_users_feedback(taught, tmp_path):
 
 
 def test_a_pack_does_not_overwrite_a_draft_that_holds_its_id(runtime, tmp_path):
-    mine = drafting.create_draft(runtime, "be brief", origin="teach")
+    mine = draft_editor.create_draft(runtime, "be brief", origin="teach")
     run("import", write_pack(tmp_path, always(mine.id, "Be thorough.")))
     assert {(e["rule"], e["status"]) for e in run_json("list")} == {
         ("Be thorough.", "live"),

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from morrow_tui.service import catalog
+from morrow_tui.service.lessons import catalog
 from tests.support.commands import files_holding, run, run_json, selected, statuses
 from tests.support.fake_models import FakeModelServer, Fault
 from tests.support.packs import SOURDOUGH, contents

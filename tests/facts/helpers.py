@@ -9,7 +9,7 @@ from morrow_tui.service.facts.distilling import distil
 from morrow_tui.service.facts.importing import import_facts
 from tests.support.fake_models import ScriptedModel
 
-SETS = Path(__file__).parents[2] / "evals" / "facts"
+SETS = Path(__file__).parents[2] / "evals" / "fixtures" / "facts"
 
 
 def copy_sentences(messages):

@@ -2,9 +2,10 @@ import pytest
 
 from morrow_tui.common.errors import NotFoundError
 from morrow_tui.common.settings import save_settings
-from morrow_tui.service import catalog, erasing, selecting
 from morrow_tui.service.facts import browsing, keeping
 from morrow_tui.service.facts.erasing import erase
+from morrow_tui.service.lessons import catalog, erasure
+from morrow_tui.service.prompts import selector
 from tests.facts.helpers import distilled, id_of, imported, recalled, small_model, stored
 from tests.support.commands import files_holding
 
@@ -18,7 +19,7 @@ def test_an_erased_fact_leaves_no_bytes_and_its_neighbours_stay(runtime, tmp_pat
     distilled(runtime, tmp_path, CHAT, small_model())
     fact_id = id_of(runtime, "Quillfeather")
     keeping.edit(runtime, fact_id, "My therapist is Dr. Marrowby.", cause="test")
-    selecting.select(runtime, "As I said: My therapist is Quillfeather.", source="test")
+    selector.select(runtime, "As I said: My therapist is Quillfeather.", source="test")
     assert "Marrowby" in browsing.notebook(runtime) and files_holding(home, "quillfeath")
     assert erase(runtime, [fact_id], cause="test").scrubbed
     for trace in ("quillfeath", "marrowb", "therapist", fact_id):
@@ -87,7 +88,7 @@ def test_erasing_a_lesson_clears_the_turns_that_hold_its_text(taught, tmp_path, 
     transcript = f"User: {catalog.get_lesson(taught, 'greeting').correction}\nUser: I row for Vesta."
     distilled(taught, tmp_path, transcript, small_model())
     assert recalled(taught, "Captain Maple")
-    erasing.erase(taught, "greeting", cause="test")
+    erasure.erase(taught, "greeting", cause="test")
     distilled(taught, tmp_path, transcript, small_model())
     assert files_holding(home, "captain maple") == [] and recalled(taught, "Captain Maple") == []
     assert stored(taught, "turn") == ["I row for Vesta."]

@@ -10,10 +10,10 @@ from morrow_tui.common.errors import EncoderError
 from morrow_tui.common.files import read_records
 from morrow_tui.common.settings import Connection, save_settings
 from morrow_tui.models import reranker
-from morrow_tui.service.briefing import brief
 from morrow_tui.service.facts import keeping, recall
 from morrow_tui.service.facts.importing import import_facts
-from morrow_tui.service.reembedding import reembed
+from morrow_tui.service.maintenance.encoder_change import reembed
+from morrow_tui.service.prompts.briefing import brief
 from tests.facts.helpers import SETS, distilled, id_of, imported, recalled, small_model
 from tests.support.commands import run
 from tests.support.fake_models import FakeModelServer

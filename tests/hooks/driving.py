@@ -11,7 +11,7 @@ from unittest import mock
 from morrow_tui.connect.hooks.hosts import HOSTS
 from morrow_tui.connect.hooks.launching import stop_warm_process
 from morrow_tui.connect.hooks.responder import Responder
-from morrow_tui.service import approving, drafting
+from morrow_tui.service.lessons import approval, draft_editor
 from tests.support.commands import MORROW
 
 GREETING = "Good day, Captain Maple."
@@ -55,10 +55,10 @@ class Chat:
 
 def always(runtime, rule, workspace=""):
     """Teach an always-on lesson, which needs no encoder. Returns its id."""
-    draft = drafting.create_draft(
+    draft = draft_editor.create_draft(
         runtime, rule, origin="test", workspace=workspace, always=True, written=True
     )
-    approving.approve(runtime, [draft.id], cause="test")
+    approval.approve(runtime, [draft.id], cause="test")
     return draft.id
 
 

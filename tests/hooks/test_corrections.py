@@ -5,7 +5,7 @@ import pytest
 
 from morrow_tui.common.settings import save_settings
 from morrow_tui.connect.hooks import responder
-from morrow_tui.service import capturing, catalog, drafting, erasing
+from morrow_tui.service.lessons import captures, catalog, draft_editor, erasure
 from tests.hooks.driving import Chat, always
 from tests.support.commands import files_holding
 
@@ -134,11 +134,11 @@ def test_a_draft_from_a_submodule_belongs_to_the_repository_around_it(runtime, t
 
 
 def test_the_writer_fills_captured_drafts_only_and_keeps_the_pin(runtime):
-    other = drafting.create_draft(runtime, "give recipes in grams", origin="test")
-    captured = capturing.capture(
+    other = draft_editor.create_draft(runtime, "give recipes in grams", origin="test")
+    captured = captures.capture(
         runtime, "when writing a commit message, use the imperative", [BEFORE], "/somewhere"
     )
-    capturing.write_captured(runtime)
+    captures.write_captured(runtime)
     draft = catalog.get_draft(runtime, captured.id)
     assert draft.written and len(draft.lesson.texts(positive=True)) > 4
     assert [example.text for example in draft.lesson.examples if example.pinned] == [BEFORE]
@@ -147,8 +147,8 @@ def test_the_writer_fills_captured_drafts_only_and_keeps_the_pin(runtime):
 
 def test_a_writers_failure_becomes_a_note_on_the_draft(runtime):
     save_settings({"writer": "ollama:absent"})
-    capturing.capture(runtime, CORRECTION, [], "/somewhere")
-    capturing.write_captured(runtime)
+    captures.capture(runtime, CORRECTION, [], "/somewhere")
+    captures.write_captured(runtime)
     assert not only_draft(runtime).written and "could not be written" in only_draft(runtime).notes[0]
 
 
@@ -157,5 +157,5 @@ def test_an_erased_correction_and_its_prompt_leave_no_text(runtime, home):
     chat = Chat(runtime)
     chat.say("Deploy the zeppelin service")
     chat.say("morrow: zeppelin deploys need a ticket")
-    erasing.erase(runtime, only_draft(runtime).id, cause="test")
+    erasure.erase(runtime, only_draft(runtime).id, cause="test")
     assert files_holding(home, "zeppelin") == []

@@ -17,7 +17,7 @@ from morrow_tui.common import paths
 from morrow_tui.connect.hooks import client, fallback, launching, rendezvous
 from morrow_tui.connect.hooks.responder import Responder
 from morrow_tui.connect.hooks.server import Server
-from morrow_tui.service import catalog, erasing
+from morrow_tui.service.lessons import catalog, erasure
 from morrow_tui.service.runtime import Runtime
 from tests.hooks.driving import GREETING, always, hook_process
 from tests.support.commands import files_holding
@@ -43,7 +43,7 @@ def test_a_cold_call_answers_and_the_warm_process_follows_a_pause_and_an_erase(p
     assert call("claude-code", PROMPT) == {}
     catalog.set_paused(precise, "greeting", False, cause="test")
     assert GREETING in call("codex", PROMPT).context
-    assert erasing.erase(precise, "greeting", cause="test").scrubbed
+    assert erasure.erase(precise, "greeting", cause="test").scrubbed
     assert files_holding(home, "maple") == []
     assert "no longer apply" in call("claude-code", PROMPT | {"session_id": "first"}).context
     assert call.warm_processes() == [process]

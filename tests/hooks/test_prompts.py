@@ -6,7 +6,7 @@ import pytest
 from morrow_tui.common.settings import save_settings
 from morrow_tui.connect.hooks import HOST_NAMES
 from morrow_tui.connect.hooks.events import MAX_CONTEXT_BYTES
-from morrow_tui.service import approving, catalog, drafting, erasing
+from morrow_tui.service.lessons import approval, catalog, draft_editor, erasure
 from tests.hooks.driving import GREETING, Chat, always
 from tests.support.commands import files_holding, run
 
@@ -100,9 +100,9 @@ def test_geminis_unannounced_compaction_is_found_in_its_transcript(runtime, tmp_
 def test_a_new_revision_replaces_the_old_wording(runtime):
     lesson_id, chat = always(runtime, "Be brief."), Chat(runtime)
     tag = tag_in(chat.say(OTHER))
-    drafting.open_for_editing(runtime, lesson_id, origin="test")
-    drafting.set_wording(runtime, lesson_id, "Answer in one line.", "")
-    approving.approve(runtime, [lesson_id], cause="test")
+    draft_editor.open_for_editing(runtime, lesson_id, origin="test")
+    draft_editor.set_wording(runtime, lesson_id, "Answer in one line.", "")
+    approval.approve(runtime, [lesson_id], cause="test")
     context = chat.say(OTHER).context
     assert f"only the wording below applies: [{tag}]" in context and f"[{tag}] Answer in one line." in context
     assert chat.say(OTHER) == {}
@@ -123,7 +123,7 @@ def test_an_erased_rule_is_withdrawn_even_after_compaction_and_leaves_no_text(ru
     lesson_id, chat = always(runtime, "Call me Quartermaster."), Chat(runtime)
     tag = tag_in(chat.say(OTHER))
     chat.send("SessionStart", source="compact")
-    assert erasing.erase(runtime, lesson_id, cause="test").scrubbed
+    assert erasure.erase(runtime, lesson_id, cause="test").scrubbed
     assert files_holding(home, "quartermaster") == []
     assert f"no longer apply: [{tag}]" in chat.say(OTHER).context
 

@@ -5,11 +5,12 @@ from contextlib import closing
 import pytest
 
 from morrow_tui.common.settings import Settings, save_settings
-from morrow_tui.service import actions, catalog
-from morrow_tui.service.demo import EXAMPLE_PACK
-from morrow_tui.service.packs import import_pack
+from morrow_tui.domain import Entry
+from morrow_tui.service.guards import calls
+from morrow_tui.service.lessons import catalog
+from morrow_tui.service.lessons.packs import import_pack
+from morrow_tui.service.maintenance.demo import EXAMPLE_PACK
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.store.records import Entry
 from tests.hooks.driving import Chat
 
 
@@ -92,7 +93,7 @@ def test_shadow_mode_sends_nothing_with_tool_calls(patterned):
 
 def fires(folder, command="", file="", workspace="", **patterns):
     lesson = Entry("x", "A rule.", "", "live", workspace, False, **patterns)
-    return bool(actions.fired_by([lesson], str(folder), command, [file] if file else []))
+    return bool(calls.fired_by([lesson], str(folder), command, [file] if file else []))
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ TASKS = [
 
 def write_fixture(folder, **changes):
     path = folder / "small.json"
-    body = {"lessons": str(EVALS / "trials" / "round2-lessons.jsonl"), "tasks": TASKS, **changes}
+    body = {"lessons": str(EVALS / "fixtures" / "trials" / "round2-lessons.jsonl"), "tasks": TASKS, **changes}
     path.write_text(json.dumps(body, indent=1))
     return path
 

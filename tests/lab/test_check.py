@@ -1,6 +1,6 @@
 import json
 
-from morrow_tui.service import catalog
+from morrow_tui.service.lessons import catalog
 from morrow_tui.store.database import LESSONS
 from tests.support.commands import run
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from morrow_tui.domain import Entry
 from morrow_tui.select.injection import CLOSING, OPENING, compose, placed, without_injections
-from morrow_tui.store.records import Entry
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import pytest
 
 from morrow_tui.common.errors import ModelError
+from morrow_tui.domain import Example, Lesson
 from morrow_tui.lab.obeying import exam_of, sit, tally, verdict
-from morrow_tui.store.records import Example, Lesson
 from tests.lab.making import GREETING, gullible
 from tests.support.fake_models import ScriptedModel
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from evals.corrections import flagged, read_replies
+from evals.benchmarks.rulefiles.corrections import flagged, read_replies
 from morrow_tui.common.settings import Settings, save_settings
 from morrow_tui.common.transcripts import Turn
-from morrow_tui.connect.rules import corrections
+from morrow_tui.domain import Entry
 from morrow_tui.models.encoder import open_encoder
+from morrow_tui.rulefiles import corrections
 from morrow_tui.select.injection import compose
-from morrow_tui.service import catalog
-from morrow_tui.store.records import Entry
+from morrow_tui.service.lessons import catalog
 from tests.rules.files import chatgpt_chat, claude_chat, claude_line, json_lines, write
 from tests.support.commands import files_holding, run, run_json
 from tests.support.fake_models import FakeModelServer
@@ -31,7 +31,7 @@ def kept_of(*said):
 
 
 def test_most_corrections_are_found_and_few_other_replies():
-    labelled = read_replies(Path(__file__).parents[2] / "evals" / "rules" / "chats.txt")
+    labelled = read_replies(Path(__file__).parents[2] / "evals" / "fixtures" / "rules" / "chats.txt")
     found = [labelled[at] for at in flagged([reply for _, reply in labelled])]
     right = sum(is_correction for is_correction, _ in found)
     assert right >= 24 and len(found) - right <= 7

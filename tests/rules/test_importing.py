@@ -4,7 +4,7 @@ import json
 import pytest
 
 from morrow_tui.common.settings import save_settings
-from morrow_tui.service import catalog
+from morrow_tui.service.lessons import catalog
 from tests.rules.files import write
 from tests.support.commands import run, run_json, selected, statuses
 from tests.support.fake_models import FakeModelServer, Fault

@@ -8,12 +8,12 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.connect.rules import importing, moving
-from morrow_tui.connect.rules.cutting import cut_out, put_back
-from morrow_tui.connect.rules.document import Document
-from morrow_tui.connect.rules.gathering import gather
-from morrow_tui.connect.rules.passages import read_passages
-from morrow_tui.connect.rules.standing import still_standing
+from morrow_tui.rulefiles import importer, mover
+from morrow_tui.rulefiles.cuts import cut_out, put_back
+from morrow_tui.rulefiles.discovery import gather
+from morrow_tui.rulefiles.document import Document
+from morrow_tui.rulefiles.leftovers import still_standing
+from morrow_tui.rulefiles.passages import read_passages
 from tests.rules.files import ENCODINGS, write
 from tests.support.commands import files_holding, run, statuses
 
@@ -64,9 +64,9 @@ def test_restoring_gives_back_the_same_bytes_and_permissions(project, runtime, f
     path.chmod(0o640)
     run("rules", "import", "--yes", "--move")
     assert path.read_bytes() == ENCODINGS[form](MOVED)
-    assert moving.restore(runtime, path, cause="test") == 3
+    assert mover.restore(runtime, path, cause="test") == 3
     assert (path.read_bytes(), path.stat().st_mode & 0o777) == (original, 0o640)
-    assert moving.backups(runtime) == []
+    assert mover.backups(runtime) == []
 
 
 def test_restoring_keeps_later_edits(moved):
@@ -138,11 +138,11 @@ def test_erasing_a_draft_or_the_last_lesson_leaves_nothing_of_its_file(project, 
 def test_a_file_edited_after_the_diff_was_shown_is_left_alone(project, runtime):
     path = write(project / "CLAUDE.md", FILE)
     run("rules", "import", "--yes")
-    ((_, removal),) = importing.removals(runtime, gather(["."]))
+    ((_, removal),) = importer.removals(runtime, gather(["."]))
     write(path, FILE + "More.\n")
     with pytest.raises(InputError, match="changed meanwhile"):
-        moving.move_out(runtime, removal, cause="test")
-    assert (path.read_text(), moving.backups(runtime)) == (FILE + "More.\n", [])
+        mover.move_out(runtime, removal, cause="test")
+    assert (path.read_text(), mover.backups(runtime)) == (FILE + "More.\n", [])
 
 
 def test_a_linked_file_stays_a_link(project):

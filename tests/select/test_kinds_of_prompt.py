@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 
 from morrow_tui.common.settings import Settings
-from morrow_tui.service.packs import import_lessons
+from morrow_tui.domain import Example, Lesson
+from morrow_tui.service.lessons.packs import import_lessons
+from morrow_tui.service.prompts.selector import FOREIGN_LANGUAGE, select
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.service.selecting import FOREIGN_LANGUAGE, select
-from morrow_tui.store.records import Example, Lesson
 from morrow_tui.teach.pack_format import read_pack
 
-BENCHMARK = Path(__file__).parents[2] / "evals" / "lessons" / "lessons.jsonl"
+BENCHMARK = Path(__file__).parents[2] / "evals" / "fixtures" / "lessons" / "lessons.jsonl"
 LOG = "".join(f"2031-04-02 11:{n % 60:02}:07 INFO worker-{n} polled queue, depth={n}\n" for n in range(4000))
 RECIPE = "Give me a recipe for mushroom soup."
 

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from morrow_tui.service import activity
-from morrow_tui.service.selecting import select
+from morrow_tui.service.prompts import activity
+from morrow_tui.service.prompts.selector import select
 from tests.support.commands import files_holding, run
 from tests.support.packs import always, write_pack
 

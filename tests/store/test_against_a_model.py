@@ -10,10 +10,10 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from morrow_tui.service import approving, catalog, drafting, erasing
+from morrow_tui.domain import Example
+from morrow_tui.service.lessons import approval, catalog, draft_editor, erasure
+from morrow_tui.service.prompts.selector import select
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.service.selecting import select
-from morrow_tui.store.records import Example
 from tests.support.commands import files_holding
 from tests.support.packs import EXAMPLES
 
@@ -73,7 +73,7 @@ class Lessons(RuleBasedStateMachine):
             (EXAMPLES[topic][key][:6], key == "positives") for key in ("positives", "negatives") if topic
         ]
         examples = [Example(text, positive) for texts, positive in sides for text in texts]
-        draft = drafting.create_draft(
+        draft = draft_editor.create_draft(
             self.writer, f"say {secret}", origin="test", always=not topic, examples=examples, written=True
         )
         self.model[draft.id] = Expected(secret, not topic, draft.lesson.rule)
@@ -81,7 +81,7 @@ class Lessons(RuleBasedStateMachine):
             self.put_live(draft.id, self.model[draft.id])
 
     def put_live(self, lesson_id, lesson):
-        assert approving.approve(self.writer, [lesson_id], force=True, **CAUSE)[0].passed
+        assert approval.approve(self.writer, [lesson_id], force=True, **CAUSE)[0].passed
         lesson.rule, lesson.pending_rule, lesson.revision = lesson.pending_rule, "", lesson.revision + 1
 
     @holding(lambda lesson: lesson.pending_rule)
@@ -91,8 +91,8 @@ class Lessons(RuleBasedStateMachine):
     @holding(lambda lesson: True)
     def edit(self, lesson_id, lesson, data):
         lesson.pending_rule = f"Say {lesson.secret} {next(self.numbers)} times."
-        drafting.open_for_editing(self.writer, lesson_id, origin="test")
-        drafting.set_wording(self.writer, lesson_id, lesson.pending_rule, "")
+        draft_editor.open_for_editing(self.writer, lesson_id, origin="test")
+        draft_editor.set_wording(self.writer, lesson_id, lesson.pending_rule, "")
 
     @holding(lambda lesson: lesson.revision)
     def pause_or_resume(self, lesson_id, lesson, data):
@@ -102,12 +102,12 @@ class Lessons(RuleBasedStateMachine):
     @holding(lambda lesson: lesson.revision and not lesson.always)
     def give_feedback(self, lesson_id, lesson, data):
         prompt, fire = data.draw(st.sampled_from(FEEDBACK)), data.draw(st.booleans())
-        assert approving.give_feedback(self.writer, lesson_id, prompt, should_fire=fire, **CAUSE).passed
+        assert approval.give_feedback(self.writer, lesson_id, prompt, should_fire=fire, **CAUSE).passed
         lesson.pins[prompt], lesson.revision = fire, lesson.revision + 1
 
     @holding(lambda lesson: True)
     def erase(self, lesson_id, lesson, data):
-        assert erasing.erase(self.writer, lesson_id, **CAUSE).scrubbed
+        assert erasure.erase(self.writer, lesson_id, **CAUSE).scrubbed
         assert not files_holding(Path(self.folder.name), self.model.pop(lesson_id).secret)
         self.erasures += 1
 

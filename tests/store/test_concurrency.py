@@ -11,7 +11,8 @@ from itertools import count
 
 import httpx
 
-from morrow_tui.service import activity, catalog
+from morrow_tui.service.lessons import catalog
+from morrow_tui.service.prompts import activity
 from tests.bridges.rig import CHAT, chat, serve_process
 from tests.hooks.driving import hook_process
 from tests.support.commands import MORROW, files_holding, run, statuses

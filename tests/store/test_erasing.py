@@ -7,12 +7,13 @@ from contextlib import closing, contextmanager
 import pytest
 
 from morrow_tui.common.settings import Settings
-from morrow_tui.service import activity, catalog, drafting, erasing
-from morrow_tui.service.packs import import_pack
+from morrow_tui.domain import Example
+from morrow_tui.service.lessons import catalog, draft_editor, erasure
+from morrow_tui.service.lessons.packs import import_pack
+from morrow_tui.service.prompts import activity
+from morrow_tui.service.prompts.selector import select
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.service.selecting import select
 from morrow_tui.store import weights
-from morrow_tui.store.records import Example
 from tests.support.commands import files_holding, run, run_json, selected, statuses
 from tests.support.packs import EXAMPLES, SOURDOUGH, always, contents, write_pack
 
@@ -52,7 +53,7 @@ def stale(runtime):
 
 @contextmanager
 def reader_of(path, monkeypatch):
-    monkeypatch.setattr(erasing, "_READER_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(erasure, "_READER_WAIT_SECONDS", 0.05)
     with closing(sqlite3.connect(path)) as reader:
         reader.execute("BEGIN")
         reader.execute("SELECT * FROM sqlite_master").fetchall()
@@ -66,8 +67,8 @@ def test_nothing_is_left_of_revisions_feedback_drafts_or_activity(lent, home):
     select(lent, "An unrelated prompt that stays", source="test")
     run("feedback", ID, pinned, "--fire")
     run("pause", ID)
-    drafting.open_for_editing(lent, ID, origin="app")
-    drafting.add_example(lent, ID, Example("Is Snorkwhistle hungry?", True))
+    draft_editor.open_for_editing(lent, ID, origin="app")
+    draft_editor.add_example(lent, ID, Example("Is Snorkwhistle hungry?", True))
     words = [*OWN_WORDS, "plorvanth", "snorkwhistl"]
     assert list(traces(home, words)) == words
 
@@ -104,7 +105,7 @@ def test_erasing_works_without_an_encoder_or_settings(lent, home, monkeypatch, t
     (home / "settings.toml").write_text(settings)
     with monkeypatch.context() as cold:
         cold.setenv("MORROW_CACHE", str(tmp_path / "empty"))
-        cold.setattr("morrow_tui.teach.background._latest", [])
+        cold.setattr("morrow_tui.teach.bank.background._latest", [])
         run("erase", ID, "--yes")
     assert traces(home) == {} and stale(lent) == ["grams"]
     (home / "settings.toml").unlink()

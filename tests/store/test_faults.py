@@ -9,9 +9,9 @@ from contextlib import closing
 import pytest
 
 from morrow_tui.common.errors import StoreError
-from morrow_tui.service import catalog
+from morrow_tui.service.lessons import catalog
+from morrow_tui.service.prompts.selector import select
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.service.selecting import select
 from tests.support.commands import MORROW, files_holding, run, run_process, selected, statuses
 from tests.support.packs import always, contents, write_pack
 

@@ -1,4 +1,4 @@
-"""A seeded few of the kills in evals/kills.py."""
+"""A seeded few of the kills in evals/benchmarks/store/kills.py."""
 
 import os
 import subprocess
@@ -10,6 +10,6 @@ import pytest
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="The victims are forks.")
 def test_a_killed_command_leaves_all_of_its_change_or_none():
-    command = [sys.executable, "-m", "evals.kills", "--kills", "15"]
+    command = [sys.executable, "-m", "evals.benchmarks.store.kills", "--kills", "15"]
     result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert result.stdout.endswith("15 kills, 0 broken\n"), result.stdout + result.stderr

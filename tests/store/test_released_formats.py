@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from morrow_tui.select.features import RECIPE
-from morrow_tui.service import catalog
+from morrow_tui.service.lessons import catalog
 from morrow_tui.store.format import FORMAT
 from tests.support.commands import files_holding, run, run_json, selected, statuses
 from tests.support.packs import BOTH_SIDES, EXAMPLES, always, write_pack

@@ -1,4 +1,4 @@
-"""The `real_ollama` fixture: a server of the tests' own, on models loaded by evals/ollama_models.py."""
+"""The `real_ollama` fixture: a server of the tests' own, on models loaded by evals/tools/ollama_models.py."""
 
 import os
 import shutil
@@ -32,7 +32,7 @@ def why_unavailable():
         return "`ollama` is not on PATH"
     for name in (CHAT_MODEL, f"{EMBEDDING_MODEL}:latest"):
         if not any(Path(folder).glob(f"manifests/*/*/{name.replace(':', '/')}")):
-            return f"{folder} lacks {name}; load it with evals/ollama_models.py"
+            return f"{folder} lacks {name}; load it with evals/tools/ollama_models.py"
     return ""
 
 

@@ -2,7 +2,7 @@
 
 import json
 
-from morrow_tui.service.demo import EXAMPLE_PACK
+from morrow_tui.service.maintenance.demo import EXAMPLE_PACK
 from morrow_tui.store import drafts, lessons
 
 EXAMPLES = {line["id"]: line for line in map(json.loads, EXAMPLE_PACK.read_text().splitlines())}

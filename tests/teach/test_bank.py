@@ -3,9 +3,9 @@ from collections import Counter
 import pytest
 
 from morrow_tui.common.text import canonical
-from morrow_tui.service import drafting, writing
-from morrow_tui.teach.bank import situations, with_more_examples
-from morrow_tui.teach.bank_writer import fitting_situations
+from morrow_tui.service.lessons import draft_editor, draft_writer
+from morrow_tui.teach.bank.matching import fitting_situations
+from morrow_tui.teach.bank.situations import situations, with_more_examples
 
 
 def test_the_bank_is_wide_and_repeats_no_prompt():
@@ -31,5 +31,5 @@ def test_every_situation_has_more_examples_and_none_on_both_sides():
     ],
 )
 def test_a_correction_finds_its_situation_or_none(runtime, correction, expected):
-    lesson = drafting.create_draft(runtime, correction, origin="test").lesson
-    assert fitting_situations(writing.match_situations(runtime, lesson))[:1] == expected
+    lesson = draft_editor.create_draft(runtime, correction, origin="test").lesson
+    assert fitting_situations(draft_writer.match_situations(runtime, lesson))[:1] == expected

@@ -5,15 +5,15 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
+from morrow_tui.domain import Example
 from morrow_tui.select.scoring import probability
-from morrow_tui.service.approving import give_feedback
-from morrow_tui.service.demo import EXAMPLE_PACK
-from morrow_tui.service.packs import import_lessons
-from morrow_tui.service.selecting import select
+from morrow_tui.service.lessons.approval import give_feedback
+from morrow_tui.service.lessons.packs import import_lessons
+from morrow_tui.service.maintenance.demo import EXAMPLE_PACK
+from morrow_tui.service.prompts.selector import select
 from morrow_tui.store import weights
-from morrow_tui.store.records import Example
-from morrow_tui.teach.bank import situations
-from morrow_tui.teach.calibration import left_out_logits
+from morrow_tui.teach.bank.situations import situations
+from morrow_tui.teach.heads.calibration import left_out_logits
 from morrow_tui.teach.pack_format import read_pack
 
 LESSONS = {lesson.id: lesson for lesson in read_pack(EXAMPLE_PACK)}

@@ -2,7 +2,8 @@
 
 from contextlib import closing
 
-from morrow_tui.service import activity, catalog, selecting
+from morrow_tui.service.lessons import catalog
+from morrow_tui.service.prompts import activity, selector
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store.activity import ActivityRow
 from tests.tui.driving import SMALL, open_app
@@ -20,29 +21,29 @@ async def test_another_process_shows_up_live_and_one_key_corrects_it(taught):
     async with open_app(taught, size=SMALL, tab="activity") as user:
         assert "No prompts yet" in user.text
         with closing(Runtime()) as hook:
-            selection = selecting.select(hook, BREAD, source="claude-code")
+            selection = selector.select(hook, BREAD, source="claude-code")
         await user.sees(f"● grams {selection.scores['grams']:.2f}")
         await user.sees(f"claude-code · precise · store revision {selection.revision}")
         await user.press("minus")
-        assert selecting.select(taught, BREAD).selected == []
+        assert selector.select(taught, BREAD).selected == []
 
         await user.press("plus")
         await user.type("greeting")
         await user.press("enter")
-        assert selecting.select(taught, BREAD).selected == ["greeting"]
+        assert selector.select(taught, BREAD).selected == ["greeting"]
         await user.press("enter")
         assert "● fires" in user.row_with("greeting")
 
 
 async def test_refused_feedback_opens_with_the_pinned_case_at_fault(taught):
     prompt = "How do I make banana bread? Thanks!"
-    selecting.select(taught, prompt, source="proxy")
+    selector.select(taught, prompt, source="proxy")
     async with open_app(taught, size=SMALL, tab="activity") as user:
         await user.press("minus")
         assert "Edit of grams" in user.text
         assert "✗ Separation" in user.text
         assert "clash?" in user.text
-        assert selecting.select(taught, prompt).selected == ["grams"]
+        assert selector.select(taught, prompt).selected == ["grams"]
         await user.click("Thanks!")
         await user.press("d", "a")
         assert "grams is live, as revision 2" in user.text
@@ -74,5 +75,5 @@ async def test_prompts_can_be_paged_searched_deleted_and_not_kept(taught):
         await user.press("s")
         assert "new prompts are not kept" in user.text
         await user.press("X", "y")
-        selecting.select(taught, BREAD, source="proxy")
+        selector.select(taught, BREAD, source="proxy")
         assert activity.recent(taught) == []

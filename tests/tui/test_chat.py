@@ -1,7 +1,8 @@
 """Chatting with the lessons, and one prompt answered three ways."""
 
 from morrow_tui.common.settings import load_settings, save_settings
-from morrow_tui.service import activity, catalog
+from morrow_tui.service.lessons import catalog
+from morrow_tui.service.prompts import activity
 from tests.support.fake_models import Fault
 from tests.tui.driving import SMALL, open_app
 

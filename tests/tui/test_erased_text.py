@@ -1,9 +1,10 @@
 """What is erased, by the app or by another process, leaves the screen and the next request."""
 
 from morrow_tui.select.injection import compose
-from morrow_tui.service import catalog, chatting, drafting, erasing
 from morrow_tui.service.facts import erasing as fact_erasing
 from morrow_tui.service.facts import keeping
+from morrow_tui.service.lessons import catalog, draft_editor, erasure
+from morrow_tui.service.prompts import chat
 from tests.support.commands import files_holding
 from tests.tui.driving import open_app
 
@@ -16,7 +17,7 @@ async def test_replies_that_quote_an_erased_rule_leave_the_chat(taught, server):
         for prompt in (GREET, "What is the capital of Namibia?", "What is six times seven?"):
             await user.type(prompt)
             await user.press("enter")
-        erasing.erase(taught, "greeting", cause="test")
+        erasure.erase(taught, "greeting", cause="test")
         await user.type(GREET)
         await user.press("enter")
         assert [message["content"] for message in server.chats[-1]["messages"][1:2]] == ["Forty-two."]
@@ -27,19 +28,19 @@ async def test_replies_that_quote_an_erased_rule_leave_the_chat(taught, server):
 def test_an_erased_fact_leaves_the_chat(runtime):
     text = "My locker is number 4417."
     fact = keeping.remember(runtime, text, workspace="", cause="test").fact
-    turns = [chatting.Turn("Which locker?", injection=compose([], facts=[text]), reply=text)]
-    assert chatting.as_things_stand(runtime, turns)[0] == turns
+    turns = [chat.Turn("Which locker?", injection=compose([], facts=[text]), reply=text)]
+    assert chat.as_things_stand(runtime, turns)[0] == turns
     fact_erasing.erase(runtime, [fact.id], workspace="", cause="test")
-    assert "4417" not in str(chatting.as_things_stand(runtime, turns))
+    assert "4417" not in str(chat.as_things_stand(runtime, turns))
 
 
 async def test_a_draft_stops_quoting_a_paused_lesson_that_is_erased(taught):
     rule = catalog.get_lesson(taught, "pnpm").rule
     catalog.set_paused(taught, "pnpm", True, cause="test")
-    drafting.create_draft(taught, rule, origin="app", always=True)
+    draft_editor.create_draft(taught, rule, origin="app", always=True)
     async with open_app(taught) as user:
         assert "pnpm says the same" in user.boxed("#findings")
-        erasing.erase(taught, "pnpm", cause="test")
+        erasure.erase(taught, "pnpm", cause="test")
         user.app.check_store()
         await user.settle()
         assert "says the same" not in user.text
@@ -53,7 +54,7 @@ async def test_a_dialog_closes_when_its_lesson_is_erased(taught):
         user.app.check_store()
         await user.settle()
         assert "History · pnpm" in user.text
-        erasing.erase(taught, "pnpm", cause="test")
+        erasure.erase(taught, "pnpm", cause="test")
         await user.until(lambda: "pnpm" not in user.text)
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from morrow_tui.service import catalog, packs
+from morrow_tui.service.lessons import catalog, packs
 from tests.support.packs import BOTH_SIDES, INCOHERENT, SOURDOUGH, write_pack
 from tests.tui.driving import SMALL, open_app
 

@@ -3,7 +3,7 @@
 import csv
 import json
 
-from morrow_tui.service import catalog, drafting, packs
+from morrow_tui.service.lessons import catalog, draft_editor, packs
 from tests.support.fake_models import Fault
 from tests.support.packs import SOURDOUGH, always, write_pack
 from tests.tui.driving import SMALL, open_app
@@ -14,9 +14,9 @@ def statuses(runtime):
 
 
 async def test_one_key_writes_all_and_one_approves_all_but_a_clash(taught, bank):
-    docker = drafting.create_draft(taught, "when writing a Dockerfile, pin the base image", origin="hook")
-    polite = drafting.create_draft(taught, "never apologise", origin="mcp", workspace="work")
-    clash = drafting.create_draft(taught, "Use pnpm, not npm.", origin="rules", always=True)
+    docker = draft_editor.create_draft(taught, "when writing a Dockerfile, pin the base image", origin="hook")
+    polite = draft_editor.create_draft(taught, "never apologise", origin="mcp", workspace="work")
+    clash = draft_editor.create_draft(taught, "Use pnpm, not npm.", origin="rules", always=True)
     async with open_app(taught, size=SMALL, tab="inbox") as user:
         assert "Inbox (3)" in user.text
         assert "to write" in user.row_with("hook")
@@ -33,7 +33,7 @@ async def test_one_key_writes_all_and_one_approves_all_but_a_clash(taught, bank)
 
 async def test_a_stopped_queue_goes_on_after_a_restart(runtime, server):
     first, second = (
-        drafting.create_draft(
+        draft_editor.create_draft(
             runtime, f"sourdough starter note {word}", origin="rules", rule="Assume rye.", always=False
         )
         for word in ("one", "two")

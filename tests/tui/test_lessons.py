@@ -2,7 +2,8 @@
 
 from contextlib import closing
 
-from morrow_tui.service import catalog, packs, selecting
+from morrow_tui.service.lessons import catalog, packs
+from morrow_tui.service.prompts import selector
 from morrow_tui.service.runtime import Runtime
 from tests.support.commands import run
 from tests.support.packs import EXAMPLES, write_pack
@@ -11,7 +12,7 @@ from tests.tui.driving import SMALL, open_app
 
 async def test_records_search_and_a_pause_by_another_process(taught):
     for _ in range(2):
-        selecting.select(taught, "Greet me, would you?", source="proxy")
+        selector.select(taught, "Greet me, would you?", source="proxy")
     report = catalog.gate_reports(taught)["greeting"]
     async with open_app(taught, size=SMALL, tab="lessons") as user:
         right = len(report.held_out) - len(report.held_out_errors)

@@ -5,8 +5,10 @@ import sys
 import threading
 
 from morrow_tui.common.settings import load_settings
-from morrow_tui.service import catalog, demo, drafting, packs, selecting
 from morrow_tui.service import runtime as runtime_module
+from morrow_tui.service.lessons import catalog, draft_editor, packs
+from morrow_tui.service.maintenance import demo
+from morrow_tui.service.prompts import selector
 from morrow_tui.tui.app import MorrowApp
 from morrow_tui.tui.tabs import TABS
 from tests.support.packs import EXAMPLES, write_pack
@@ -22,8 +24,8 @@ async def test_users_text_is_shown_as_text_everywhere(runtime, tmp_path, server)
         "positives": [HOSTILE, *EXAMPLES["greeting"]["positives"]],
     }
     packs.import_pack(runtime, write_pack(tmp_path, line), cause=HOSTILE)
-    drafting.create_draft(runtime, HOSTILE, origin="hook")
-    selecting.select(runtime, HOSTILE, source="proxy")
+    draft_editor.create_draft(runtime, HOSTILE, origin="hook")
+    selector.select(runtime, HOSTILE, source="proxy")
     server.script = [HOSTILE]
     journeys = {
         "try": [HOSTILE, "enter"],

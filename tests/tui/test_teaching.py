@@ -4,8 +4,9 @@ import json
 import os
 
 from morrow_tui.common.settings import load_settings
-from morrow_tui.service import approving, catalog, drafting, inspecting, selecting, writing
-from morrow_tui.store.records import Example
+from morrow_tui.domain import Example
+from morrow_tui.service.lessons import approval, catalog, draft_editor, draft_writer, inspection
+from morrow_tui.service.prompts import selector
 from morrow_tui.tui.teach.welcome import SUGGESTIONS
 from tests.support.commands import files_holding
 from tests.support.fake_models import Fault
@@ -24,7 +25,7 @@ def only_draft(runtime):
 
 def sourdough_draft(runtime):
     examples = [Example(text, side == "positives") for side, texts in WRITTEN.items() for text in texts]
-    return drafting.create_draft(
+    return draft_editor.create_draft(
         runtime, SOURDOUGH["correction"], origin="app", examples=examples, written=True
     )
 
@@ -55,10 +56,10 @@ async def test_a_first_run_teaches_pauses_and_erases_with_no_model(runtime, home
         assert RECIPES in user.boxed("#injected")
 
         await user.press("escape", "p")
-        assert selecting.select(runtime, prompt).selected == []
+        assert selector.select(runtime, prompt).selected == []
         assert "paused" in user.row_with(draft.id[:12])
         await user.press("p")
-        assert selecting.select(runtime, prompt).selected == [draft.id]
+        assert selector.select(runtime, prompt).selected == [draft.id]
 
         await user.press("x", "enter", "escape")
         assert [entry.id for entry in catalog.list_lessons(runtime)] == [draft.id]
@@ -162,12 +163,12 @@ async def test_a_correction_without_a_trigger_is_always_on_until_flipped(runtime
         await user.press("w")
         assert not only_draft(runtime).lesson.always
         await user.press("w", "a")
-        assert selecting.select(runtime, "Anything at all").selected == ["brief"]
+        assert selector.select(runtime, "Anything at all").selected == ["brief"]
 
 
 async def test_a_clash_and_the_prompts_it_would_take_are_shown_and_it_can_replace(taught, bank):
     for prompt in ("Give me a recipe for leek soup", "What is the capital of Namibia?"):
-        selecting.select(taught, prompt, source="proxy")
+        selector.select(taught, prompt, source="proxy")
     async with open_app(taught) as user:
         await user.type("when I ask for a recipe, give recipe quantities in cups, never grams")
         await user.press("enter")
@@ -193,10 +194,10 @@ async def test_a_lesson_taught_in_a_workspace_stays_there_unless_moved(runtime, 
 
 
 def test_the_corrections_that_the_first_screen_suggests_go_live_with_no_model(runtime):
-    drafts = [drafting.create_draft(runtime, text, origin="app").id for text in SUGGESTIONS]
-    writing.write_queue(runtime, drafts)
-    assert [outcome.passed for outcome in approving.approve(runtime, drafts, cause="app")] == [True] * len(
+    drafts = [draft_editor.create_draft(runtime, text, origin="app").id for text in SUGGESTIONS]
+    draft_writer.write_queue(runtime, drafts)
+    assert [outcome.passed for outcome in approval.approve(runtime, drafts, cause="app")] == [True] * len(
         drafts
     )
-    weights = inspecting.weights_of(runtime, drafts[0])
+    weights = inspection.weights_of(runtime, drafts[0])
     assert any(example.held_out for example, _ in (*weights.examples, *weights.out_of_fold))

@@ -4,7 +4,8 @@ import math
 import re
 
 from morrow_tui.select.injection import compose
-from morrow_tui.service import activity, catalog, inspecting, selecting, trying
+from morrow_tui.service.lessons import catalog, inspection
+from morrow_tui.service.prompts import activity, scoreboard, selector
 from morrow_tui.tui.workbench.why import FOR, highlighted
 from tests.tui.driving import SMALL, open_app
 
@@ -21,7 +22,7 @@ async def test_scores_follow_typing_and_show_the_exact_injected_text(taught):
         assert "fires" not in user.row_with("migrations")
         await user.press("ctrl+u")
         await user.type(COMPOUND)
-        selection = selecting.select(taught, COMPOUND)
+        selection = selector.select(taught, COMPOUND)
         assert set(selection.selected) == {"migrations", "commit-style"}
         shown = re.findall(r"([a-z-]+) [━┄│╋]+ (\d\.\d\d)", user.boxed("Scores"))
         assert shown == [(name, f"{score:.2f}") for name, score in selection.scores.items()]
@@ -37,7 +38,7 @@ async def test_why_adds_up_and_names_the_clause_and_the_nearest_examples(taught)
         await user.type(COMPOUND)
         await user.press("escape")
         await user.click("commit-style")
-        why, expected = user.boxed("#why"), inspecting.why(taught, "commit-style", COMPOUND)
+        why, expected = user.boxed("#why"), inspection.why(taught, "commit-style", COMPOUND)
         total = figure(why, "=")
         parts = [figure(why, name) for name in ("bias", "meaning", "words", "partial") if f"{name} " in why]
         assert abs(sum(parts) - total) < 0.03
@@ -50,7 +51,7 @@ async def test_why_adds_up_and_names_the_clause_and_the_nearest_examples(taught)
 
 def test_the_words_that_counted_are_marked_where_they_stand(taught):
     prompt = "\x1b\x07\tPlease write a migration for the orders table"
-    text = highlighted(prompt, inspecting.why(taught, "migrations", prompt).breakdown)
+    text = highlighted(prompt, inspection.why(taught, "migrations", prompt).breakdown)
     marked = [text.plain[span.start : span.end] for span in text.spans if span.style == FOR]
     assert "migration" in marked
     assert "\x1b" not in text.plain
@@ -65,7 +66,7 @@ async def test_near_misses_false_friends_and_the_generous_profile(taught):
         "Which recipe app is best?",
         "Should I reword my message?",
     )
-    boards = [trying.scoreboard(taught, trying.Attempt(prompt), cosine=True) for prompt in prompts]
+    boards = [scoreboard.scoreboard(taught, scoreboard.Attempt(prompt), cosine=True) for prompt in prompts]
     scores = [(board.attempt.prompt, score) for board in boards for score in board.scores]
     near, miss = next((prompt, score) for prompt, score in scores if score.short_by)
     alike, friend = next((prompt, score) for prompt, score in scores if score.false_friend)
@@ -84,18 +85,18 @@ async def test_feedback_puts_a_prompt_right_and_can_be_taken_back(taught):
     prompt = "Get the usual gear ready for the weekend"
     async with open_app(taught, tab="try") as user:
         await user.type(prompt)
-        assert selecting.select(taught, prompt).selected == []
+        assert selector.select(taught, prompt).selected == []
         await user.click("pnpm")
         await user.press("plus")
         assert "● fires" in user.row_with("pnpm ━")
         await user.press("minus")
-        assert selecting.select(taught, prompt).selected == []
+        assert selector.select(taught, prompt).selected == []
     pinned = [(e.text, e.positive) for e in catalog.get_lesson(taught, "pnpm").examples if e.pinned]
     assert pinned == [(prompt, False)]
 
 
 async def test_weights_show_words_strip_figures_and_examples_on_a_small_screen(taught):
-    weights = inspecting.weights_of(taught, "migrations")
+    weights = inspection.weights_of(taught, "migrations")
     async with open_app(taught, size=SMALL, tab="lessons") as user:
         await user.click("migrations")
         await user.press("w")

@@ -13,11 +13,13 @@ from morrow_tui.connect.hooks.events import Event, Reply, read_event, render
 from morrow_tui.connect.hooks.launching import detach
 from morrow_tui.connect.hooks.transcript_tails import last_line_with
 from morrow_tui.connect.hooks.turns import RecentTurns, correction_in, typed_text
+from morrow_tui.domain import Entry
 from morrow_tui.select.selection import Selection
-from morrow_tui.service import actions, placing, selecting
-from morrow_tui.service.briefing import brief
+from morrow_tui.service.guards import calls
+from morrow_tui.service.projects import scopes
+from morrow_tui.service.prompts import selector
+from morrow_tui.service.prompts.briefing import brief
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.store.records import Entry
 
 
 class Responder:
@@ -100,7 +102,7 @@ class Responder:
     def _on_tool(self, event: Event, conversation: Conversation) -> Reply:
         runtime, connection, shadow = self._runtime, self._connection(event), self._runtime.settings.shadow
         live = runtime.snapshot().live(event.workspace)
-        fired = actions.fired_by(live.entries.values(), event.folder, event.command, event.files)
+        fired = calls.fired_by(live.entries.values(), event.folder, event.command, event.files)
         conversation.current += [rule.tag for rule in fired if rule.tag not in conversation.current]
         rules = telling.unsent(conversation, fired)
         # An agent steps in and out of its project, so only a prompt withdraws the rules of another workspace.
@@ -116,7 +118,7 @@ class Responder:
             selection = Selection(tuple(rules), scores, connection.profile, live.revision, (), live.entries)
             # The tool's name alone: a command line may hold a key.
             label = f"(tool call: {event.tool})"
-            selecting.log(runtime, selection, label, event.host.name, "", event.workspace, shadow=shadow)
+            selector.log(runtime, selection, label, event.host.name, "", event.workspace, shadow=shadow)
         return reply
 
     def _on_compaction(self, event: Event, conversation: Conversation) -> Reply:
@@ -133,10 +135,10 @@ class Responder:
     def _on_correction(
         self, event: Event, conversation: Conversation, correction: str, earlier: list[str]
     ) -> Reply:
-        from morrow_tui.service import capturing
+        from morrow_tui.service.lessons import captures
 
         try:
-            draft = capturing.capture(self._runtime, correction, earlier, event.workspace)
+            draft = captures.capture(self._runtime, correction, earlier, event.workspace)
         except Exception as error:
             # Said every time, or the user would believe that it was saved.
             return Reply(messages=[wording.draft_refused(fault_of(error))])
@@ -146,7 +148,7 @@ class Responder:
         notes = [] if self._runtime.settings.shadow else [wording.CORRECTION_NOTE]
         reply = telling.tell(conversation, self._all_live(), notes=notes)
         reply.messages.insert(0, wording.draft_saved(draft.id, draft.lesson.workspace))
-        if outer := placing.would_hide(self._runtime, draft.lesson.workspace):
+        if outer := scopes.would_hide(self._runtime, draft.lesson.workspace):
             reply.messages.insert(1, wording.hides_workspace(outer))
         return reply
 
@@ -161,7 +163,7 @@ class Responder:
 
     def _log_fault(self, event: Event, fault: str) -> None:
         with suppress(Exception):
-            selecting.log_fault(self._runtime, event.host.name, fault, event.workspace)
+            selector.log_fault(self._runtime, event.host.name, fault, event.workspace)
 
     def _connection(self, event: Event) -> Connection:
         return self._runtime.settings.connection(event.host.name, "generous")

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from morrow_tui.connect.hooks import wording
 from morrow_tui.connect.hooks.conversations import Conversation, Sent
 from morrow_tui.connect.hooks.events import MAX_CONTEXT_BYTES, Reply
+from morrow_tui.domain import Entry
 from morrow_tui.select.injection import CLOSING, OPENING, Injection, compose
-from morrow_tui.store.records import Entry
 
 _MAX_WITHDRAWALS = 100
 """In one reply. The rest follow with the next."""

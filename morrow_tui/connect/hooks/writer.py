@@ -3,7 +3,7 @@
 import os
 from contextlib import closing
 
-from morrow_tui.service import capturing
+from morrow_tui.service.lessons import captures
 from morrow_tui.service.runtime import Runtime
 
 
@@ -11,4 +11,4 @@ def main() -> None:
     if hasattr(os, "nice"):
         os.nice(5)
     with closing(Runtime(download=False)) as runtime:
-        capturing.write_captured(runtime)
+        captures.write_captured(runtime)

@@ -15,8 +15,8 @@ from morrow_tui.lab.notebook.scribes import copy_everything, scribe
 from morrow_tui.lab.notebook.worlds import Episode, read_world
 from morrow_tui.lab.record import Record
 from morrow_tui.lab.runs import Grade, Plan, Run, Slot, Trial
+from morrow_tui.language.literals import contains_value
 from morrow_tui.models.chat import ChatModel
-from morrow_tui.teach.literals import contains_value
 
 SCRIBE, COPY = "scribe", "copy-everything"
 TRAP, STALE = "trap refused", "stale dropped"

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
+from morrow_tui.domain import Lesson
 from morrow_tui.lab.bench import PUBLISHED_CUTOFF, TOP_MATCHES, Bench
 from morrow_tui.lab.selection.metrics import Choices
 from morrow_tui.models.encoder import Vectors
-from morrow_tui.store.records import Lesson
 
 
 def baseline_choices(bench: Bench, lessons: Sequence[Lesson], prompts: Sequence[str]) -> dict[str, Choices]:

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from morrow_tui.common.errors import InputError, NotFoundError
 from morrow_tui.common.text import one_line, storable
+from morrow_tui.domain import GLOBAL
 from morrow_tui.facts.notebook import choose, written
 from morrow_tui.service.facts.memory import in_sight
 from morrow_tui.service.facts.recalling import recall
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import facts
 from morrow_tui.store.facts import Fact, State
-from morrow_tui.store.records import GLOBAL
 
 CURRENT: tuple[State, ...] = ("proposed", "approved")
 EVER_STATED: tuple[State, ...] = (*CURRENT, "superseded")

@@ -15,6 +15,7 @@ from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
 from morrow_tui.common.settings import Settings
 from morrow_tui.common.text import counted, storable
 from morrow_tui.common.transcripts import Turn, read_turns
+from morrow_tui.domain import GLOBAL
 from morrow_tui.facts.claims import claim_of
 from morrow_tui.facts.extraction import MAX_FACT_CHARACTERS, Proposal, propose
 from morrow_tui.facts.owners import in_first_person, subject_of
@@ -29,7 +30,6 @@ from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, facts
 from morrow_tui.store.fact_hashes import Hashes
 from morrow_tui.store.facts import Fact
-from morrow_tui.store.records import GLOBAL
 
 _LARGE_CHUNK = 5000
 """Characters in one call to a large model. A small one gets a turn at a time."""

@@ -5,19 +5,19 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from morrow_tui.common.errors import EncoderError, InputError
+from morrow_tui.domain import GLOBAL
 from morrow_tui.facts.claims import claim_of, values_in
 from morrow_tui.facts.owners import split_speaker
 from morrow_tui.facts.turn_ranking import spoken
 from morrow_tui.facts.words import sentences, terms, without
-from morrow_tui.service import erasing
 from morrow_tui.service.facts import saving
 from morrow_tui.service.facts.browsing import find
+from morrow_tui.service.lessons import erasure
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, fact_index, facts
 from morrow_tui.store.database import UNSCRUBBED
 from morrow_tui.store.fact_hashes import Hashes
 from morrow_tui.store.facts import Fact
-from morrow_tui.store.records import GLOBAL
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
@@ -27,7 +27,7 @@ _REPLIES = 3
 
 def erase(
     runtime: Runtime, fact_ids: Iterable[str], *, workspace: str = GLOBAL, cause: str
-) -> erasing.Erasure:
+) -> erasure.Erasure:
     """Erase facts or source turns. Never refused, not even without an encoder."""
     with runtime.store.read() as connection:
         wanted = {fact.number for fact in (find(connection, fact_id, workspace) for fact_id in fact_ids)}
@@ -42,9 +42,9 @@ def erase(
                 audit.forget(db, fact.id, "fact")
                 audit.record(db, "erase", cause, kind="fact")
         fact_index.purge_words(db)
-        runtime.activity.forget(erasing.containing(passages))
+        runtime.activity.forget(erasure.containing(passages))
     _embed_again(runtime, shortened)
-    return erasing.Erasure(erasing.finish_erasures(runtime))
+    return erasure.Erasure(erasure.finish_erasures(runtime))
 
 
 def _erase_turn(db: "Database", turn: Fact) -> list[str]:

@@ -10,6 +10,7 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import Record, read_records
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.text import storable
+from morrow_tui.domain import GLOBAL
 from morrow_tui.facts.owners import subject_of
 from morrow_tui.service.facts import saving
 from morrow_tui.service.facts.browsing import list_facts
@@ -18,7 +19,6 @@ from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, facts
 from morrow_tui.store.fact_hashes import Hashes
 from morrow_tui.store.facts import Fact
-from morrow_tui.store.records import GLOBAL
 
 _LONGEST_ID = 200
 

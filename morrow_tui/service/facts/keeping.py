@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 from morrow_tui.common import workspaces
+from morrow_tui.domain import GLOBAL
 from morrow_tui.facts.claims import claim_of
 from morrow_tui.facts.index import best
 from morrow_tui.facts.owners import subject_of
@@ -17,7 +18,6 @@ from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, fact_index, facts
 from morrow_tui.store.fact_hashes import Hashes
 from morrow_tui.store.facts import Fact
-from morrow_tui.store.records import GLOBAL
 
 if TYPE_CHECKING:
     from sqlite_utils import Database

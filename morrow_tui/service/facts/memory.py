@@ -9,13 +9,13 @@ import numpy as np
 
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import EncoderError
+from morrow_tui.domain import GLOBAL
 from morrow_tui.facts.index import Index
 from morrow_tui.models.encoder import PROBE, Encoder, same_probe
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import fact_index, facts
 from morrow_tui.store.database import counter
 from morrow_tui.store.fact_index import FactSpace, Shelf
-from morrow_tui.store.records import GLOBAL
 
 _RECHECK_SECONDS = 30
 _CACHED_INDEXES = 12

@@ -8,6 +8,7 @@ from typing import Any
 from morrow_tui.common.errors import EncoderError, InputError
 from morrow_tui.common.files import scan_records
 from morrow_tui.common.text import storable
+from morrow_tui.domain import GLOBAL
 from morrow_tui.facts.question import Method, Question
 from morrow_tui.facts.ranking import Ranked, rank_facts
 from morrow_tui.facts.turn_ranking import rank_turns, spoken
@@ -18,7 +19,6 @@ from morrow_tui.service.facts.memory import check_space, memory
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import facts
 from morrow_tui.store.facts import Fact, State
-from morrow_tui.store.records import GLOBAL
 
 _LONGEST_QUESTION = 1000
 _QUESTIONS_A_PROMPT, _FACTS_A_QUESTION = 2, 4

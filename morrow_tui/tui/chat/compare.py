@@ -5,9 +5,9 @@ from textual.containers import Horizontal
 from textual.widgets import Static
 
 from morrow_tui.common.errors import MorrowError
-from morrow_tui.service import chatting
-from morrow_tui.service.chatting import Turn
-from morrow_tui.service.trying import SIMILAR
+from morrow_tui.service.prompts import chat
+from morrow_tui.service.prompts.chat import Turn
+from morrow_tui.service.prompts.scoreboard import SIMILAR
 from morrow_tui.tui.chat.turns import reply_text, rules_line
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.jobs import Job
@@ -16,7 +16,7 @@ from morrow_tui.tui.widgets.panel import Panel
 
 _WAYS = {
     "No memory": "the prompt alone",
-    "Retrieval": f"cosine>{SIMILAR}, top {chatting.RETRIEVED}",
+    "Retrieval": f"cosine>{SIMILAR}, top {chat.RETRIEVED}",
     "Adaptive": "each lesson's head",
 }
 
@@ -39,7 +39,7 @@ class Compare(Dialog[None]):
 
         def work(job: Job) -> None:
             job.progress("Answering three ways", 0, 0)
-            chatting.compare(
+            chat.compare(
                 self.runtime,
                 self._prompt,
                 workspace=workspace,

@@ -9,9 +9,9 @@ from textual.containers import Container, Vertical, VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from morrow_tui.service import chatting
-from morrow_tui.service.chatting import Turn
-from morrow_tui.store.records import Entry
+from morrow_tui.domain import Entry
+from morrow_tui.service.prompts import chat
+from morrow_tui.service.prompts.chat import Turn
 from morrow_tui.tui.chat.compare import Compare
 from morrow_tui.tui.chat.turns import prompt_text, reply_text, rules_line
 from morrow_tui.tui.dialogs.models import model_picker
@@ -94,7 +94,7 @@ class ChatPane(LessonPane):
             self._injected.show(plain(last) if last else "Nothing.")
             self.refresh_bindings()
 
-        self.jobs.run(lambda job: chatting.as_things_stand(self.runtime, turns), loaded, group="load")
+        self.jobs.run(lambda job: chat.as_things_stand(self.runtime, turns), loaded, group="load")
 
     def on_text_field_submitted(self) -> None:
         if self.jobs.running("reply"):
@@ -115,7 +115,7 @@ class ChatPane(LessonPane):
                 then(str(spec))
 
             if spec:
-                self.jobs.run(lambda job: chatting.choose_model(self.runtime, spec), saved)
+                self.jobs.run(lambda job: chat.choose_model(self.runtime, spec), saved)
 
         self.app.push_screen(model_picker(self.runtime, "Chat with which model?", self._model), chosen)
 
@@ -151,7 +151,7 @@ class ChatPane(LessonPane):
 
         def work(job: Job) -> Turn:
             job.progress(f"Asking {model}", 0, 0)
-            return chatting.answer(
+            return chat.answer(
                 self.runtime, prompt, earlier, workspace=workspace, on_change=heard, cancel=job.cancel
             )
 

@@ -8,8 +8,8 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.screen import ModalScreen
 
-from morrow_tui.service import catalog
-from morrow_tui.store.records import Entry
+from morrow_tui.domain import Entry
+from morrow_tui.service.lessons import catalog
 from morrow_tui.tui.shell import InShell
 from morrow_tui.tui.text import line
 from morrow_tui.tui.widgets.hints import Hint, Hints

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from morrow_tui.models.discovery import ModelChoice, find_models
-from morrow_tui.service import writing
+from morrow_tui.service.lessons import draft_writer
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.tui.dialogs.picker import Choice, Picker
 from morrow_tui.tui.shell import Shell
@@ -34,7 +34,7 @@ def choose_writer(shell: Shell, then: Callable[[], object] = lambda: None) -> No
 
     def chosen(spec: str | None) -> None:
         if spec:
-            shell.jobs.run(lambda job: writing.choose_writer(runtime, spec), saved)
+            shell.jobs.run(lambda job: draft_writer.choose_writer(runtime, spec), saved)
 
     intro = (
         "A lesson learns when to fire from example prompts. A frontier model writes the best ones, "
@@ -43,7 +43,8 @@ def choose_writer(shell: Shell, then: Callable[[], object] = lambda: None) -> No
     # The cursor starts on the bank, so that a hasty Enter sends nothing off the machine.
     current = shell.overview.settings.writer or "bank"
     shell.push_screen(
-        _picker("Who writes the examples?", intro, lambda: writing.writer_choices(runtime), current), chosen
+        _picker("Who writes the examples?", intro, lambda: draft_writer.writer_choices(runtime), current),
+        chosen,
     )
 
 

@@ -3,7 +3,7 @@
 from pathlib import PurePath
 
 from morrow_tui.common import workspaces
-from morrow_tui.service import catalog
+from morrow_tui.service.lessons import catalog
 from morrow_tui.tui.dialogs.picker import Choice, Picker
 from morrow_tui.tui.shell import Shell
 

@@ -13,10 +13,10 @@ from textual.notifications import SeverityLevel
 from morrow_tui.common.settings import save_settings
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.models.chat import ChatModel
-from morrow_tui.service.erasing import BLOCKED, Erasure
 from morrow_tui.service.facts import browsing, distilling, keeping
 from morrow_tui.service.facts.browsing import Details, Listing, Row
 from morrow_tui.service.facts.erasing import erase
+from morrow_tui.service.lessons.erasure import BLOCKED, Erasure
 from morrow_tui.store.facts import Fact
 from morrow_tui.tui.dialogs.prompts import Confirm, Field, Form
 from morrow_tui.tui.facts import drawing

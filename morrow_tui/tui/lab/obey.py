@@ -12,7 +12,8 @@ from morrow_tui.common.text import counted
 from morrow_tui.lab.grading import demands
 from morrow_tui.lab.obeying import Answer, Exam, exam_of, sit, tally, verdict
 from morrow_tui.models.providers import open_chat_model
-from morrow_tui.service import catalog, chatting
+from morrow_tui.service.lessons import catalog
+from morrow_tui.service.prompts import chat
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.dialogs.models import model_picker
 from morrow_tui.tui.jobs import Job
@@ -109,7 +110,7 @@ class ObeyScreen(Dialog[None]):
             settings = self.runtime.settings
             model = open_chat_model(spec, settings)
             if not settings.chat_model:
-                chatting.choose_model(self.runtime, spec)
+                chat.choose_model(self.runtime, spec)
             job.send(self._started, f"{model.name} ({'hosted' if model.hosted else 'local'})")
             for answer in sit(exam, model, job.progress, job.cancel):
                 job.send(self._answered, answer)

@@ -6,8 +6,8 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from morrow_tui.service import approving, library
-from morrow_tui.service.library import Step
+from morrow_tui.service.lessons import approval, catalog
+from morrow_tui.service.lessons.catalog import Step
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.revising import revise
 from morrow_tui.tui.shell import CAUSE
@@ -39,7 +39,7 @@ class History(Dialog[None]):
         yield self._diff
 
     def on_mount(self) -> None:
-        self.jobs.run(lambda job: library.history(self.runtime, self._lesson_id), self._steps.show)
+        self.jobs.run(lambda job: catalog.history(self.runtime, self._lesson_id), self._steps.show)
 
     def on_table_highlighted(self) -> None:
         if step := self._steps.current:
@@ -55,7 +55,7 @@ class History(Dialog[None]):
         self.answer(None)
         revise(
             self.shell,
-            lambda: approving.roll_back(runtime, lesson_id, number, cause=CAUSE),
+            lambda: approval.roll_back(runtime, lesson_id, number, cause=CAUSE),
             f"{lesson_id} is as it was in revision {number}",
         )
 

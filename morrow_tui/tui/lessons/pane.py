@@ -10,9 +10,9 @@ from textual.content import Content
 
 from morrow_tui.common.errors import MorrowError, NotFoundError
 from morrow_tui.common.text import counted
-from morrow_tui.service import inspecting, library
-from morrow_tui.service.library import Record
-from morrow_tui.store.records import Entry, GateReport
+from morrow_tui.domain import Entry, GateReport
+from morrow_tui.service.lessons import catalog, inspection
+from morrow_tui.service.lessons.catalog import LessonRecord
 from morrow_tui.tui.lesson_keys import LessonPane, lesson_bindings
 from morrow_tui.tui.lessons.weights import WeightsPanel
 from morrow_tui.tui.text import GOOD, MUTED, WARN, ago, joined, labelled, line, plain
@@ -32,11 +32,11 @@ class LessonsPane(LessonPane):
     BINDINGS: ClassVar[list[BindingType]] = [SEARCH_KEY, *lesson_bindings(in_footer="epxwho")]
 
     def compose(self) -> ComposeResult:
-        self._records: Sequence[Record] = ()
-        self._overlaps: Sequence[inspecting.Overlap] = ()
+        self._records: Sequence[LessonRecord] = ()
+        self._overlaps: Sequence[inspection.Overlap] = ()
         self._compared: object = None
         self._search = Search("Search the lessons, or type: paused, weak, never fired, overlaps")
-        self._table: Table[Record] = Table(
+        self._table: Table[LessonRecord] = Table(
             Column("status", _status, width=8),
             Column("lesson", lambda record: record.lesson.id, share=2),
             Column("rule", lambda record: line(record.lesson.rule, MUTED), share=3, needs=90),
@@ -68,7 +68,7 @@ class LessonsPane(LessonPane):
     def reload(self) -> None:
         workspace, overlaps = self.workspace, self._overlaps
         self.jobs.run(
-            lambda job: library.records(self.runtime, workspace, overlaps), self._loaded, group="load"
+            lambda job: catalog.records(self.runtime, workspace, overlaps), self._loaded, group="load"
         )
 
     def action_search(self) -> None:
@@ -90,7 +90,7 @@ class LessonsPane(LessonPane):
     def on_table_chosen(self) -> None:
         self.action_edit_lesson()
 
-    def _loaded(self, records: Sequence[Record]) -> None:
+    def _loaded(self, records: Sequence[LessonRecord]) -> None:
         self._records = records
         self.on_input_changed()
         self.on_table_highlighted()
@@ -107,7 +107,7 @@ class LessonsPane(LessonPane):
             self._compared, workspace = lessons, self.workspace
             self.jobs.stop("overlaps")
             self.jobs.run(
-                lambda job: inspecting.overlaps(
+                lambda job: inspection.overlaps(
                     self.runtime, workspace, progress=job.idle_progress, cancel=job.cancel
                 ),
                 self._overlaps_found,
@@ -120,13 +120,13 @@ class LessonsPane(LessonPane):
         if not isinstance(error, NotFoundError):
             self.shell.report_error(error)
 
-    def _overlaps_found(self, overlaps: Sequence[inspecting.Overlap]) -> None:
+    def _overlaps_found(self, overlaps: Sequence[inspection.Overlap]) -> None:
         if overlaps != self._overlaps:
             self._overlaps = overlaps
             self.reload()
 
 
-def _status(record: Record) -> Content:
+def _status(record: LessonRecord) -> Content:
     return plain("● live", GOOD) if record.lesson.status == "live" else plain("‖ paused", MUTED)
 
 
@@ -134,7 +134,7 @@ def _count(count: int) -> str:
     return str(count) if count < 100_000 else f"{count // 1000}k"
 
 
-def _last(record: Record) -> Content:
+def _last(record: LessonRecord) -> Content:
     return plain(ago(record.firings.last), WARN if record.never_fired else MUTED)
 
 
@@ -145,12 +145,12 @@ def _held_out(report: GateReport | None) -> Content:
     return plain(f"{right}/{len(report.held_out)}", WARN if report.weak else "")
 
 
-def _remarks(record: Record) -> Content:
+def _remarks(record: LessonRecord) -> Content:
     remarks = [remark for remark in record.remarks if remark != "never fired"]
     return joined(*(plain(r, MUTED if r == "always on" else WARN) for r in remarks), by=", ")
 
 
-def _described(record: Record, width: int) -> Content:
+def _described(record: LessonRecord, width: int) -> Content:
     lesson, report = record.lesson, record.report
     overlaps = ", ".join(f"{other} ({share:.0%})" for other, share in record.overlaps[:5])
     unfired = "It has never fired. If it should have, find that prompt in Activity and press +."

@@ -3,8 +3,8 @@
 from textual.app import ComposeResult
 from textual.content import Content
 
-from morrow_tui.service.inspecting import Weights, weights_of
-from morrow_tui.store.records import Entry
+from morrow_tui.domain import Entry
+from morrow_tui.service.lessons.inspection import Weights, weights_of
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.lessons.plots import drawn
 from morrow_tui.tui.shell import InShell

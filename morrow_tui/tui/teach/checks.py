@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from textual.content import Content
 
 from morrow_tui.common.text import counted
-from morrow_tui.service.reviewing import Review
-from morrow_tui.service.sheets import Sheet
-from morrow_tui.store.records import GateReport
+from morrow_tui.domain import GateReport
+from morrow_tui.service.lessons.draft_review import Review
+from morrow_tui.service.lessons.inspection import Sheet
 from morrow_tui.tui.text import ACCENT, BAD, GOOD, MUTED, WARN, hanging, joined, line, lines, plain
 from morrow_tui.tui.widgets.hints import Hint
 

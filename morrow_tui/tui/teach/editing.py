@@ -6,9 +6,9 @@ from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
-from morrow_tui.service import drafting, reviewing, sheets, writing
-from morrow_tui.service.sheets import Sheet
-from morrow_tui.store.records import Example
+from morrow_tui.domain import Example
+from morrow_tui.service.lessons import draft_editor, draft_review, draft_writer, inspection
+from morrow_tui.service.lessons.inspection import Sheet
 from morrow_tui.tui.dialogs.prompts import Field, Form
 from morrow_tui.tui.pane import Pane
 from morrow_tui.tui.shell import CAUSE
@@ -44,7 +44,7 @@ class EditingPane(Pane):
         self.view = SheetView()
         self.lesson_id, self.opening = "", False
         self.sheet: Sheet | None = None
-        self.review: reviewing.Review | None = None
+        self.review: draft_review.Review | None = None
         self._cursor_for: Example | None = None
 
     def redraw(self) -> None:
@@ -64,7 +64,7 @@ class EditingPane(Pane):
             if lesson_id == self.lesson_id:
                 self.sheet_loaded(sheet)
 
-        self.jobs.run(lambda job: sheets.load_sheet(self.runtime, lesson_id), loaded, group="load")
+        self.jobs.run(lambda job: inspection.load_sheet(self.runtime, lesson_id), loaded, group="load")
 
     def sheet_loaded(self, sheet: Sheet | None) -> None:
         self.sheet, self.opening = sheet, False
@@ -94,12 +94,12 @@ class EditingPane(Pane):
                 Field("Rule: what the assistant should do", lesson.rule),
                 Field("When it applies", lesson.when),
             ]
-            self.app.push_screen(Form("Edit the rule", fields, self._saver(drafting.set_wording)))
+            self.app.push_screen(Form("Edit the rule", fields, self._saver(draft_editor.set_wording)))
 
     def action_edit_reach(self) -> None:
         if not self.sheet:
             return
-        lesson, save = self.sheet.lesson, self._saver(sheets.set_reach)
+        lesson, save = self.sheet.lesson, self._saver(inspection.set_reach)
         fields = [
             Field(
                 "Also fire when an agent touches these files (ctrl+j adds a line)",
@@ -122,7 +122,7 @@ class EditingPane(Pane):
     def action_edit_example(self) -> None:
         if not (row := self.view.examples.current):
             return
-        old, save = row.example, self._saver(drafting.replace_example)
+        old, save = row.example, self._saver(draft_editor.replace_example)
 
         def reword(text: str) -> None:
             if text != old.text:
@@ -131,7 +131,7 @@ class EditingPane(Pane):
         self.app.push_screen(Form("Edit the example", [Field(_meaning(old.positive), old.text)], reword))
 
     def action_add(self, positive: bool) -> None:
-        save = self._saver(drafting.add_example)
+        save = self._saver(draft_editor.add_example)
 
         def add(text: str) -> None:
             self._cursor_for = Example(text.strip(), positive)
@@ -150,26 +150,26 @@ class EditingPane(Pane):
 
     def action_drop_at_fault(self) -> None:
         if self.sheet and self.sheet.refused and self.sheet.report and self.sheet.report.misplaced:
-            self.edit(drafting.drop_misplaced)
+            self.edit(draft_editor.drop_misplaced)
 
     def action_situations(self) -> None:
         if sheet := self.sheet:
-            chosen = sheets.situations_of(sheet.lesson)
+            chosen = inspection.situations_of(sheet.lesson)
             self.app.push_screen(
-                Situations(sheet.lesson, chosen, lambda ids: self.edit(writing.set_situations, ids))
+                Situations(sheet.lesson, chosen, lambda ids: self.edit(draft_writer.set_situations, ids))
             )
 
     def _change_example(self, change: Callable[[Example], Example | None]) -> None:
         if row := self.view.examples.current:
             self._cursor_for = change(row.example)
-            self.edit(drafting.replace_example, row.example, self._cursor_for)
+            self.edit(draft_editor.replace_example, row.example, self._cursor_for)
 
     def _saver(self, change: Edit) -> Callable[..., object]:
         """For a job's thread. It keeps to the lesson that is open now."""
         runtime, lesson_id = self.runtime, self.lesson_id
 
         def save(*arguments: object) -> object:
-            sheets.make_editable(runtime, lesson_id, origin=CAUSE)
+            inspection.make_editable(runtime, lesson_id, origin=CAUSE)
             return change(runtime, lesson_id, *arguments)
 
         return save

@@ -6,8 +6,8 @@ from textual.binding import Binding, BindingType
 
 from morrow_tui.common.errors import CancelledError, MorrowError, NotFoundError
 from morrow_tui.common.progress import stop_if_cancelled
-from morrow_tui.service import approving, drafting, inbox, reviewing, sheets, writing
-from morrow_tui.service.sheets import Sheet
+from morrow_tui.service.lessons import approval, draft_editor, draft_review, draft_writer, inbox, inspection
+from morrow_tui.service.lessons.inspection import Sheet
 from morrow_tui.tui.dialogs.models import with_writer
 from morrow_tui.tui.dialogs.picker import Choice, Picker
 from morrow_tui.tui.dialogs.prompts import Confirm
@@ -67,8 +67,8 @@ class GatingPane(EditingPane):
     def write(self, draft_id: str, *, more: bool = False) -> None:
         def work(job: Job) -> None:
             stop_if_cancelled(job.cancel)
-            sheets.make_editable(self.runtime, draft_id, origin=CAUSE)
-            writing.write_draft(
+            inspection.make_editable(self.runtime, draft_id, origin=CAUSE)
+            draft_writer.write_draft(
                 self.runtime,
                 draft_id,
                 more=more,
@@ -101,7 +101,7 @@ class GatingPane(EditingPane):
         if sheet := self.sheet:
             lacks_examples = sheet.lesson.always and not sheet.rows
             then = (lambda: self.write(sheet.lesson.id)) if lacks_examples else None
-            self.edit(drafting.set_always, not sheet.lesson.always, then=then)
+            self.edit(draft_editor.set_always, not sheet.lesson.always, then=then)
 
     def action_approve(self) -> None:
         self._approve()
@@ -142,7 +142,7 @@ class GatingPane(EditingPane):
                 return inbox.approve_unless_doubtful(
                     self.runtime, ids, cause=CAUSE, progress=progress, cancel=cancel
                 )
-            outcomes = approving.approve(
+            outcomes = approval.approve(
                 self.runtime,
                 ids,
                 cause=CAUSE,
@@ -179,14 +179,14 @@ class GatingPane(EditingPane):
             return
         self._reviewed, about = sheet.lesson, (sheet.lesson.id, sheet.lesson.rule, self._revision)
 
-        def done(review: reviewing.Review) -> None:
+        def done(review: draft_review.Review) -> None:
             if self.sheet and (self.lesson_id, self.sheet.lesson.rule, self._revision) == about:
                 self.review = review
                 self.redraw()
 
         # Approving reviews the draft again if this fails, and then shows the cause.
         self.jobs.run(
-            lambda job: reviewing.review(self.runtime, sheet.lesson.id),
+            lambda job: draft_review.review(self.runtime, sheet.lesson.id),
             done,
             group="review",
             failed=lambda _: None,

@@ -8,8 +8,8 @@ from textual.binding import Binding, BindingType
 from textual.widget import Widget
 
 from morrow_tui.common.text import one_line
-from morrow_tui.service import drafting, sheets
-from morrow_tui.store.records import Draft, Example
+from morrow_tui.domain import Draft, Example
+from morrow_tui.service.lessons import draft_editor, inspection
 from morrow_tui.tui.messages import Handover, OpenLesson, StartCorrection, TryPrompt
 from morrow_tui.tui.shell import CAUSE
 from morrow_tui.tui.teach.discarding import ask_to_discard
@@ -51,7 +51,7 @@ class TeachPane(GatingPane):
     def reload(self) -> None:
         if not self._restored:
             self._restored, workspace = True, self.workspace
-            self.jobs.run(lambda job: sheets.left_open(self.runtime, workspace, CAUSE), self._restore)
+            self.jobs.run(lambda job: inspection.left_open(self.runtime, workspace, CAUSE), self._restore)
         super().reload()
 
     def redraw(self) -> None:
@@ -102,7 +102,7 @@ class TeachPane(GatingPane):
 
         if not self.jobs.running("create"):
             self.jobs.run(
-                lambda job: drafting.create_draft(
+                lambda job: draft_editor.create_draft(
                     self.runtime, text, origin=CAUSE, workspace=workspace, examples=pinned
                 ),
                 created,

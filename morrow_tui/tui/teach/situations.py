@@ -7,9 +7,9 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from morrow_tui.service import writing
-from morrow_tui.store.records import Lesson
-from morrow_tui.teach.bank_writer import Match
+from morrow_tui.domain import Lesson
+from morrow_tui.service.lessons import draft_writer
+from morrow_tui.teach.bank.matching import Match
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.text import GOOD, MUTED, line, lines
 from morrow_tui.tui.widgets.fields import LineField
@@ -42,7 +42,7 @@ class Situations(Dialog[None]):
         yield self._preview
 
     def on_mount(self) -> None:
-        self.jobs.run(lambda job: writing.match_situations(self.runtime, self._lesson), self._loaded)
+        self.jobs.run(lambda job: draft_writer.match_situations(self.runtime, self._lesson), self._loaded)
 
     def on_input_changed(self) -> None:
         words = self._filter.value.casefold().split()

@@ -3,7 +3,7 @@
 from textual.content import Content
 
 from morrow_tui.common.text import canonical, counted
-from morrow_tui.store.records import Draft, Lesson
+from morrow_tui.domain import Draft, Lesson
 from morrow_tui.tui.text import (
     ACCENT,
     BAD,

@@ -5,9 +5,9 @@ from textual.containers import Container, Vertical
 from textual.content import Content
 from textual.widgets import Static
 
-from morrow_tui.service.sheets import ExampleRow, situations_of
-from morrow_tui.store.records import Example
-from morrow_tui.teach.bank_writer import BANK
+from morrow_tui.domain import Example
+from morrow_tui.service.lessons.inspection import ExampleRow, situations_of
+from morrow_tui.teach.bank.matching import BANK
 from morrow_tui.tui.lessons.weights import WeightsPanel
 from morrow_tui.tui.teach.checks import Standing, findings, steps, ways_on
 from morrow_tui.tui.teach.summary import wording

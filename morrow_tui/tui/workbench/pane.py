@@ -10,10 +10,10 @@ from textual.containers import Container, Vertical
 
 from morrow_tui.common.errors import MorrowError
 from morrow_tui.common.text import counted, one_line
+from morrow_tui.domain import Entry
 from morrow_tui.select.injection import CLOSING, OPENING
-from morrow_tui.service import inspecting
-from morrow_tui.service.trying import Attempt, Scoreboard, scoreboard
-from morrow_tui.store.records import Entry
+from morrow_tui.service.lessons import inspection
+from morrow_tui.service.prompts.scoreboard import Attempt, Scoreboard, scoreboard
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.lesson_keys import LessonPane, lesson_bindings
 from morrow_tui.tui.lessons.weights import WeightsPanel
@@ -192,7 +192,7 @@ class TryPane(LessonPane):
             return
         attempt, lesson_id = board.attempt, score.lesson.id
 
-        def draw(why: inspecting.Why) -> None:
+        def draw(why: inspection.Why) -> None:
             if self.lesson == score.lesson and self._board.attempt.prompt.strip():
                 self._why.show(
                     lambda width: explained(
@@ -202,7 +202,7 @@ class TryPane(LessonPane):
                 )
 
         self.jobs.run(
-            lambda job: inspecting.why(self.runtime, lesson_id, attempt.prompt, attempt.previous),
+            lambda job: inspection.why(self.runtime, lesson_id, attempt.prompt, attempt.previous),
             draw,
             group="why",
             failed=lambda error: self._why.show(str(error), "Why"),

@@ -4,7 +4,7 @@ from typing import Any
 
 from textual.content import Content
 
-from morrow_tui.service.trying import Score, Scoreboard
+from morrow_tui.service.prompts.scoreboard import Score, Scoreboard
 from morrow_tui.tui.text import COOL, GOOD, MUTED, WARN, line, plain, score_bar, stretched
 from morrow_tui.tui.widgets.table import Cell, Column, Table
 

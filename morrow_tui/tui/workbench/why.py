@@ -4,10 +4,10 @@ from itertools import pairwise
 
 from textual.content import Content
 
+from morrow_tui.domain import Example
 from morrow_tui.select.explanation import Breakdown
-from morrow_tui.service.inspecting import Why
-from morrow_tui.service.trying import Score
-from morrow_tui.store.records import Example
+from morrow_tui.service.lessons.inspection import Why
+from morrow_tui.service.prompts.scoreboard import Score
 from morrow_tui.tui.text import (
     ACCENT,
     COOL,

@@ -1,0 +1,78 @@
+"""The hook against a bare Python start, side by side: python -m evals.benchmarks.connections.hook_speed [ROUNDS]
+
+It runs the command that `morrow connect` writes, on a scratch store with the 48 benchmark lessons.
+Use a regular install: an editable one slows every Python start, which flatters the ratio.
+"""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from statistics import median, quantiles
+
+from evals import FIXTURES
+from morrow_tui.common.files import read_records
+from morrow_tui.connect.hooks.hosts import HOSTS
+from morrow_tui.connect.hooks.launching import stop_warm_process
+from morrow_tui.connect.hooks.registering import hook_command
+from morrow_tui.service.lessons.packs import import_pack
+from morrow_tui.service.runtime import Runtime
+
+LESSONS = FIXTURES / "lessons"
+BARE = [sys.executable, "-c", "pass"]
+TOOL_CALL = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "git status"}}
+COLD_STARTS = 5
+
+
+def timed(command, event):
+    time.sleep(0.05)  # Calls never come back to back, and the warm process saves its notes after each.
+    started = time.perf_counter()
+    printed = subprocess.run(
+        command, input=json.dumps(event).encode(), capture_output=True, check=True
+    ).stdout
+    elapsed = (time.perf_counter() - started) * 1000
+    assert b"Morrow failed" not in printed, printed
+    return elapsed, printed
+
+
+def measure(rounds):
+    hook = shlex.split(hook_command(HOSTS["claude-code"]))
+    prompts = [record.data["prompt"] for record in read_records(LESSONS / "prompts.jsonl")]
+    times = {"python -c pass": [], "warm, prompt": [], "warm, tool call": [], "cold, prompt": []}
+    for _ in range(COLD_STARTS):
+        stop_warm_process()
+        times["cold, prompt"].append(timed(hook, {"prompt": prompts[0]})[0])
+    answered = 0
+    for number in range(rounds):
+        session = {"session_id": str(number)}
+        times["python -c pass"].append(timed(BARE, {})[0])
+        elapsed, printed = timed(hook, session | {"prompt": prompts[number * len(prompts) // rounds]})
+        times["warm, prompt"].append(elapsed)
+        answered += b"additionalContext" in printed
+        times["warm, tool call"].append(timed(hook, session | TOOL_CALL)[0])
+    print(f"{rounds} rounds; {answered} prompts got rules.")
+    return times
+
+
+def main(rounds="200"):
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.update(MORROW_HOME=folder, MORROW_DB="", MORROW_DISABLE="", XDG_RUNTIME_DIR=folder)
+        with closing(Runtime()) as runtime:
+            import_pack(runtime, LESSONS / "lessons.jsonl", cause="benchmark")
+        try:
+            times = measure(int(rounds))
+        finally:
+            stop_warm_process()
+    bare = median(times["python -c pass"])
+    print(f"{'':16} median ms    p95 ms  x bare start")
+    for name, values in times.items():
+        slow = quantiles(values, n=20, method="inclusive")[-1]
+        print(f"{name:16} {median(values):9.1f} {slow:9.1f} {median(values) / bare:13.2f}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

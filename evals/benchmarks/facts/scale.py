@@ -1,0 +1,101 @@
+"""Recall among 100,000 facts against 1,000, side by side.
+
+    python -m evals.benchmarks.facts.scale
+
+Only the ferry set's facts and 952 made-up ones go through the encoder. The others reuse those vectors with
+noise added, so this measures speed, and whether real facts are still found in a crowd.
+"""
+
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+from evals import FIXTURES
+from morrow_tui.common.files import read_records
+from morrow_tui.common.settings import Settings
+from morrow_tui.models.encoder import unit_rows
+from morrow_tui.service.facts import recall, saving
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.store.facts import Fact
+
+FERRY = FIXTURES / "facts" / "ferry"
+SIZES = (1_000, 100_000)
+THINGS = "company ship crew invoice server garden contract meeting printer warehouse course clinic".split()
+CLAIMS = ("was inspected by", "is paid for by", "is managed by", "was moved near", "is booked each day by")
+
+
+def made_up(chance, count):
+    def name():
+        return "".join(
+            chance.choices(["ka", "lo", "mir", "ten", "vo", "sha", "dun", "pe", "ri"], k=4)
+        ).title()
+
+    return [f"The {name()} {chance.choice(THINGS)} {chance.choice(CLAIMS)} {name()}." for _ in range(count)]
+
+
+def fill(runtime, real, size):
+    texts = [*real.values(), *made_up(random.Random(0), size - len(real))]
+    ids = [*real, *(f"m{number}" for number in range(size - len(real)))]
+    true = saving.embedded(runtime, texts[: SIZES[0]])
+    chance = np.random.default_rng(0)
+    copies = true[chance.integers(len(real), len(true), size - len(true))]
+    vectors = np.concatenate(
+        [true, unit_rows(copies + 0.03 * chance.standard_normal(copies.shape, np.float32))]
+    )
+    with saving.writing(runtime) as db:
+        for fact_id, text, vector in zip(ids, texts, vectors, strict=True):
+            saving.insert(db, Fact(fact_id, text, "approved"), vector)
+
+
+def seconds(work, *arguments, **options):
+    started = time.perf_counter()
+    result = work(*arguments, **options)
+    return time.perf_counter() - started, result
+
+
+def main():
+    real = {record.data["id"]: record.data["text"] for record in read_records(FERRY / "facts.jsonl")}
+    questions = [record.data for record in read_records(FERRY / "questions.jsonl")]
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        stores = [
+            stack.enter_context(closing(Runtime(Path(scratch, f"{size}.db"), settings=Settings())))
+            for size in SIZES
+        ]
+        for runtime, size in zip(stores, SIZES, strict=True):
+            fill(runtime, real, size)
+        first = [seconds(recall, runtime, "ferry")[0] for runtime in stores]
+        warm = [[seconds(recall, runtime, asked["question"]) for runtime in stores] for asked in questions]
+        command = [sys.executable, "-m", "morrow_tui", "facts", "recall", questions[0]["question"], "--db"]
+        cold = [
+            [
+                seconds(subprocess.run, [*command, runtime.store.path], capture_output=True, check=True)[0]
+                for runtime in stores
+            ]
+            for _ in range(3)
+        ]
+    rows = {
+        "a question, in a running process": [median(row[at][0] for row in warm) for at in (0, 1)],
+        "`morrow facts recall`, from start to exit": [median(row[at] for row in cold) for at in (0, 1)],
+        "the first question after a change": first,
+    }
+    for label, (small, large) in rows.items():
+        print(f"{label}: {small * 1000:.0f} ms, {large * 1000:.0f} ms, ratio {large / small:.1f}")
+    for at, size in enumerate(SIZES):
+        pairs = [
+            (asked["expect"], row[at][1])
+            for asked, row in zip(questions, warm, strict=True)
+            if len(asked["expect"]) == 1
+        ]
+        right = sum(bool(found) and found[0].id in expect for expect, found in pairs)
+        print(f"{size:,} facts: {right}/{len(pairs)} right first")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+"""Build a 1,000-lesson store whose topics overlap: python -m evals.benchmarks.selection.big_store STORE
+
+It holds the 48 benchmark lessons and 952 generated ones. Each of those is a situation of the bank, but only
+for one made-up project, so two or three share a topic, and many share it with a benchmark lesson.
+"""
+
+import random
+import sys
+from contextlib import closing
+from itertools import cycle, islice, product
+
+from evals import FIXTURES
+from morrow_tui.cli.shared import show_progress
+from morrow_tui.common.settings import Settings
+from morrow_tui.domain import Example, Lesson
+from morrow_tui.service.lessons.packs import import_lessons
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.teach.bank.situations import situations
+from morrow_tui.teach.pack_format import read_pack
+
+BENCHMARK = FIXTURES / "lessons"
+SIZE = 1000
+FRAMES = ("{prompt} for {project}", "{project}: {prompt}", "On {project}, {prompt}", "{prompt} ({project})")
+SYLLABLES = (
+    "bal cor dun fen gal hol kir lum mar nor pel ros tam vel wyn".split(),
+    "a e i o u".split(),
+    "by dale ford gate holm lin mere ness rick stow ton vik wood".split(),
+)
+
+
+def generated_lessons(count):
+    chance = random.Random(0)
+    projects = chance.sample(["".join(parts).title() for parts in product(*SYLLABLES)], count)
+    for project, situation in zip(projects, islice(cycle(situations()), count), strict=True):
+        named = [
+            chance.choice(FRAMES).format(prompt=prompt.rstrip(".?!"), project=project)
+            for prompt in situation.prompts
+        ]
+        sides = ((True, named), (False, [*situation.prompts[:8], *situation.near_misses]))
+        examples = [
+            Example(text, positive, "pack", held_out=at % 4 == 3)
+            for positive, texts in sides
+            for at, text in enumerate(texts)
+        ]
+        rule = f"For {project} only: {chance.choice(situation.corrections)}"
+        when = f"{situation.when.rstrip('.')}, for {project}."
+        yield Lesson(f"{project.lower()}-{situation.id}", rule, rule, when, examples=tuple(examples))
+
+
+def build(path):
+    """Generated lessons that the held-out check refuses are forced, since the size is the point."""
+    lessons = read_pack(BENCHMARK / "lessons.jsonl")
+    lessons += generated_lessons(SIZE - len(lessons))
+    with closing(Runtime(path, settings=Settings(), progress=show_progress)) as runtime:
+        imported = import_lessons(runtime, lessons, cause="benchmark", force=True, progress=show_progress)
+    forced = sum(outcome.report.forced for outcome in imported.outcomes)
+    print(f"{len(lessons) - len(imported.refused)} live, {forced} of them forced")
+
+
+if __name__ == "__main__":
+    build(sys.argv[1])

@@ -1,0 +1,168 @@
+"""What evals/tools/screenshots.py shows: a store filled through the product's own calls, and the keys for each screen."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from evals import FIXTURES, ROOT
+from morrow_tui.common.settings import Settings, save_settings
+from morrow_tui.lab.calibration import run_calibration
+from morrow_tui.lab.fixtures import Calibration, read_fixture
+from morrow_tui.lab.record import Record
+from morrow_tui.service.facts.importing import import_facts
+from morrow_tui.service.lessons import approval, catalog, draft_editor, draft_writer, packs
+from morrow_tui.service.maintenance import demo
+from morrow_tui.service.prompts import selector
+from morrow_tui.teach.pack_format import read_pack
+from morrow_tui.tui.messages import OpenLesson
+
+BORROWED = (
+    "slow-query",
+    "db-backup",
+    "git-undo",
+    "docstrings",
+    "readme",
+    "cron-jobs",
+    "out-of-office",
+    "films",
+    "ts-types",
+    "cli-args",
+    "nginx-config",
+    "go-concurrency",
+    "budget",
+    "chess",
+)
+PROMPTS = (
+    ("claude-code", "Add react-query to the dashboard app"),
+    ("claude-code", "Why is the orders report query taking 40 seconds?"),
+    ("proxy", "Something to watch tonight, under two hours?"),
+    ("claude-code", "Add a deleted_at column to accounts and write the migration"),
+    ("claude-code", "Rename parse_row to read_row everywhere"),
+    ("codex", "Commit this with a decent message"),
+    ("proxy", "How do I make a good tomato soup?"),
+    ("codex", "I rebased onto the wrong branch, how do I get back?"),
+    ("claude-code", "Document the functions in billing/tax.py"),
+    ("proxy", "Why do salmon migrate upstream?"),
+    ("mcp", "Write to Priya that the report will be a day late"),
+    ("claude-code", "Write unit tests for the invoice parser"),
+    ("claude-code", "Run the cleanup script every night at two"),
+    ("proxy", "What is the capital of Namibia?"),
+    ("codex", "Install playwright as a dev dependency, then commit"),
+    ("claude-code", "Add a test for the empty cart case"),
+    ("claude-code", "Make the price column non-null in the products table"),
+)
+WAITING = (
+    ("hook", "when writing a Dockerfile, pin the base image by digest", True),
+    ("rules", "When reviewing a pull request, list blocking issues first", True),
+    ("rules", "When writing SQL queries, use CTEs instead of nested subqueries", False),
+    ("mcp", "when planning a trip, assume I go by train", False),
+    ("transcript", "never apologise", False),
+)
+
+
+def furnish(runtime):
+    save_settings({"writer": "bank"})
+    borrowed = [lesson for lesson in read_pack(FIXTURES / "dev" / "lessons.jsonl") if lesson.id in BORROWED]
+    packs.import_lessons(runtime, [*read_pack(demo.EXAMPLE_PACK), *borrowed], cause="command line")
+    for source, prompt in PROMPTS:
+        selector.select(runtime, prompt, source=source)
+    draft_editor.open_for_editing(runtime, "migrations", origin="app")
+    rule = "Give every database migration a rollback step, and test it."
+    draft_editor.set_wording(runtime, "migrations", rule, "writing or changing a database migration")
+    draft_editor.set_patterns(runtime, "migrations", ["migrations/**"], ["alembic revision"])
+    approval.approve(runtime, ["migrations"], cause="app")
+    approval.give_feedback(runtime, "migrations", "Give users a locale field", should_fire=True, cause="app")
+    catalog.set_paused(runtime, "out-of-office", True, cause="app")
+    for origin, correction, written in WAITING:
+        draft = draft_editor.create_draft(runtime, correction, origin=origin)
+        if written:
+            draft_writer.write_draft(runtime, draft.id)
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str
+    play: Callable
+    published: str = ""
+    """The theme in which screenshots/ shows it. The other scenes are for --review."""
+    needs_model: bool = False
+    size: tuple[int, int] | None = None
+
+
+def script(*steps):
+    """A step is a key, or text to type after a `>`."""
+
+    async def play(user):
+        for step in steps:
+            await (user.type(step[1:]) if step.startswith(">") else user.press(step))
+
+    return play
+
+
+def tab(number):
+    return "escape", str(number)
+
+
+async def first_run(user):
+    save_settings({"writer": ""})
+    user.app.check_store()
+    await script(">use pnpm, not npm", "enter")(user)
+
+
+async def failed_gate(user):
+    """A near miss that holds, word for word, a prompt on which the lesson must fire."""
+    user.app.post_message(OpenLesson("grams"))
+    await user.settle()
+    await script("minus", ">How do I make banana bread? How long does it keep?", "enter", "a")(user)
+
+
+async def facts(user):
+    import_facts(user.app.runtime, FIXTURES / "facts" / "platform" / "facts.jsonl", cause="command line")
+    await script(*tab(8))(user)
+
+
+async def lab(user):
+    run_calibration(Record(), read_fixture(ROOT / "evals" / "calibration-v1.json", Calibration), Settings())
+    await script(*tab(9), "down", "down", "down")(user)
+
+
+TEACH = (">when writing unit tests, use pytest fixtures and never unittest.mock", "enter")
+TRY = (*tab(2), f">{demo.FIRST_PROMPT}", "ctrl+l")
+LESSON = (*tab(3), "slash", ">migration", "enter")
+ASKED = (
+    "Please say hello to me",
+    "In one word: which language says ciao?",
+    "What is the command to add zod to this project? Only the command.",
+)
+CHAT = (*tab(5), *(step for prompt in ASKED for step in (f">{prompt}", "enter")))
+SCENES = (
+    Scene("workbench", script(*TRY), "dark", size=(150, 44)),
+    Scene("why", script(*TRY, "enter"), "light", size=(80, 24)),
+    Scene("welcome", script()),
+    Scene("writer", first_run),
+    Scene("teach", script(*TEACH), "dark"),
+    Scene("live", script(*TEACH, "a")),
+    Scene("conflict", script(">when I ask for a recipe, give quantities in cups", "enter")),
+    Scene("situations", script(*TEACH, "s")),
+    Scene("patterns", script(*TEACH, "g")),
+    Scene("failed-gate", failed_gate, "dark"),
+    Scene("lessons", script(*tab(3), *["down"] * 13), "light", size=(160, 40)),
+    Scene("weights", script(*LESSON, "w")),
+    Scene("history", script(*LESSON, "h", "down")),
+    Scene("erase", script(*LESSON, "x")),
+    Scene("activity", script(*tab(4), "down", "down"), "dark"),
+    Scene("feedback", script(*tab(4), "plus")),
+    Scene("chat", script(*CHAT), "dark", needs_model=True, size=(120, 28)),
+    Scene(
+        "side-by-side",
+        script(*tab(5), ">Please say hello to me", "ctrl+s"),
+        "dark",
+        needs_model=True,
+        size=(100, 20),
+    ),
+    Scene("inbox", script(*tab(6)), "dark", size=(130, 28)),
+    Scene("audit", script(*tab(7))),
+    Scene("facts", facts, "dark"),
+    Scene("lab", lab, "dark"),
+    Scene("help", script("f1")),
+    Scene("palette", script(*tab(3), "ctrl+p")),
+)

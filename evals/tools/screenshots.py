@@ -1,0 +1,84 @@
+"""Regenerates screenshots/ by driving the real app on a scratch store.
+
+    python -m evals.tools.screenshots --model ollama:smollm2:1.7b
+
+Without --model, the pictures that show a model's answers are left as they are. With --review FOLDER, every
+screen is drawn there instead, at 80x24 and 160x48, dark and light.
+"""
+
+import argparse
+import asyncio
+import os
+import re
+import shutil
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from evals import ROOT
+from evals.tools.screenshot_scenes import SCENES, furnish
+from morrow_tui.common.settings import save_settings
+from morrow_tui.service.runtime import Runtime
+from tests.tui.driving import LARGE, SMALL, open_app
+
+PUBLISHED_SIZE = (130, 36)
+FONTS = '"Fira Code", Menlo, Consolas, "DejaVu Sans Mono", monospace'
+
+
+async def shoot(scene, furnished, model, size, pictures):
+    """Play a scene in a copy of the furnished home, and save a picture for each theme in `pictures`."""
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["MORROW_HOME"] = str(shutil.copytree(furnished, Path(scratch) / "home"))
+        save_settings({"chat_model": model})
+        with closing(Runtime()) as runtime:
+            async with open_app(runtime, size=size) as user:
+                user.app.theme = f"morrow-{next(iter(pictures))}"
+                await scene.play(user)
+                user.app.clear_notifications()
+                for theme, path in pictures.items():
+                    user.app.theme = f"morrow-{theme}"
+                    await user.settle()
+                    await user.pilot.pause(0.3)
+                    path.write_text(self_contained(user.app.export_screenshot(simplify=True)), "utf-8")
+                    print(path)
+
+
+def self_contained(svg):
+    """A README's picture may load no font, so it names those that readers are likely to have."""
+    svg = re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.DOTALL)
+    return svg.replace("font-family: Fira Code, monospace", f"font-family: {FONTS}")
+
+
+async def shoot_all(furnished, model, review, names):
+    folder = review or ROOT / "screenshots"
+    folder.mkdir(parents=True, exist_ok=True)
+    for scene in (scene for scene in SCENES if not names or scene.name in names):
+        if scene.needs_model and not model:
+            print(f"{scene.name}: skipped, since it needs --model")
+        elif review:
+            for size in (SMALL, LARGE):
+                pictures = {
+                    theme: folder / f"{scene.name}-{size[0]}-{theme}.svg" for theme in ("dark", "light")
+                }
+                await shoot(scene, furnished, model, size, pictures)
+        elif scene.published:
+            picture = {scene.published: folder / f"{scene.name}.svg"}
+            await shoot(scene, furnished, model, scene.size or PUBLISHED_SIZE, picture)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("names", nargs="*", help="only these scenes")
+    parser.add_argument("--model", default="", help="the model to chat with")
+    parser.add_argument("--review", type=Path, metavar="FOLDER")
+    arguments = parser.parse_args()
+    os.environ.pop("MORROW_DB", None)
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["MORROW_HOME"] = home
+        with closing(Runtime()) as runtime:
+            furnish(runtime)
+        asyncio.run(shoot_all(home, arguments.model, arguments.review, arguments.names))
+
+
+if __name__ == "__main__":
+    main()

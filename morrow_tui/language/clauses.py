@@ -1,0 +1,71 @@
+"""Cutting the user's own words into sentences and separate requests, and dropping what they rule out."""
+
+import re
+
+from morrow_tui.language import cues
+
+# `(?<!\s)` tries a run of spaces once, and not again from each of them.
+_SENTENCE_END = re.compile(
+    r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\b\d\.)(?<=[.!?])[\"”)]?\s+|(?<!\s)\s*\n\s*"
+)
+_JOINT = re.compile(
+    r"\s*;\s+|\s+[—–+&-]\s+|—|:\s+|\s+\(?\d[.)]\s+|,\s+(?:and\s+|but\s+)?"
+    r"|\s+(?:(?:oh\s+)?and|then|also|plus|btw|as well as|along with|followed by)\s+",
+    re.I,
+)
+_STRONG_JOINT = re.compile(r";|\+|\d|, and|\b(?:then|also|plus|btw|well|along|followed|oh)\b", re.I)
+_NEW_THING = re.compile(r"(?:an?|the|some|another|my|our|one|two|three|five|ten)\s", re.I)
+_RULED_OUT = re.compile(
+    r"""(?:^|(?<=[.,;:!?—–(-])|(?<=\bbut\b))\s*(?:(?:and|but|please|so)\ )?
+        (?:no|not|skip|forget|never\ ?mind|ignore|nothing\ to
+          |(?:don['’]?t|do\ not)\ (?!know|understand|get|remember|see|have|think|forget)
+          |i\ (?:don['’]?t|do\ not)\ (?:need|want)
+          |(?:i['’]?m|i\ am)\ not\ (?:asking|looking|after|interested)
+          |(?:this\ is\ not|this\ isn['’]t|it['’]s\ not)\ (?:about|an?))
+        \b(?!\ (?:only|sure|idea|matter|clue)\b)[^.,;:!?—–\n]{0,80}?(?:[.,;:!—–\n]|\ -\ |(?=\ just\ ))
+        |\bwithout\ (?:writing|making|creating|giving|running|calling|doing|drafting)\b[^.,;:!?\n]{0,80}""",
+    re.I | re.X,
+)
+_WHAT_IS_WANTED = re.compile(r"\W*(?:(?:i|i['’]m|please)\s+)?(?:just|only|simply|instead|rather)\b", re.I)
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence for sentence in _SENTENCE_END.split(text) if re.search(r"[^\W\d_]", sentence)]
+
+
+def clauses(sentence: str) -> list[str]:
+    """Cut where a new request starts, or where a strong joint such as "plus" brings in something new."""
+    found, start = [], 0
+    for joint in _JOINT.finditer(sentence):
+        before, after = sentence[start : joint.start()], sentence[joint.end() :]
+        if _parts_requests(before, joint[0], after):
+            found.append(before)
+            start = joint.end()
+    return [*found, sentence[start:]]
+
+
+def _parts_requests(before: str, joint: str, after: str) -> bool:
+    first, second = cues.content_words(before), cues.content_words(after)
+    if not (first and second and " " in before.strip()) or cues.goes_on_describing(after):
+        return False
+    if joint.strip() == ",":
+        # "Ink on my shirt, how do I get it out?" is one request: the question has no subject of its own.
+        if second == 1:
+            return bool(_STRONG_JOINT.match(after))
+        return cues.opens_as_request(after) or (first > 1 and bool(_NEW_THING.match(after)))
+    if joint.strip().lower() == "and" and (_NEW_THING.match(after) or min(first, second) >= 3):
+        return True
+    return cues.opens_as_request(after) or bool(_STRONG_JOINT.search(joint))
+
+
+def without_ruled_out(text: str) -> str:
+    """ "No SQL, just draft the email" is about an email. A limit on a request ("soup, no dairy") stays."""
+
+    def kept(match: re.Match[str]) -> str:
+        after = text[match.end() :]
+        on_the_task = re.match(r"\W*(?:without|i |i['’]|this |it['’]|skip|forget|never)", match[0], re.I)
+        opens = not text[: match.start()].strip() and cues.is_request(after)
+        return " " if on_the_task or opens or _WHAT_IS_WANTED.match(after) else match[0]
+
+    rest = _RULED_OUT.sub(kept, text).strip()
+    return rest if len(rest.split()) >= 3 else text

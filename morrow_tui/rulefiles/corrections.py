@@ -1,0 +1,175 @@
+"""Finding the user's corrections in transcripts and chat exports, to offer them as drafts."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+
+from morrow_tui.common import workspaces
+from morrow_tui.common.errors import InputError
+from morrow_tui.common.files import source_name
+from morrow_tui.common.progress import Progress, no_progress
+from morrow_tui.common.settings import Settings
+from morrow_tui.common.text import canonical
+from morrow_tui.common.transcripts import Turn, read_turns
+from morrow_tui.connect.hooks.hosts import HOSTS
+from morrow_tui.domain import GLOBAL, Example
+from morrow_tui.language import cues
+from morrow_tui.language.triggers import has_no_trigger
+from morrow_tui.models.encoder import Encoder, open_encoder
+from morrow_tui.rulefiles.correction_cues import Candidate, candidate_in
+from morrow_tui.rulefiles.own_words import own_paragraphs
+from morrow_tui.select.injection import without_injections
+from morrow_tui.service.lessons import catalog, draft_editor
+from morrow_tui.service.projects.scopes import project_root
+from morrow_tui.service.runtime import Runtime
+
+ORIGIN = "transcript"
+MAX_KEPT = 3_000
+_WORTH_JUDGING, _LIKELY = -2.5, -0.3
+"""Log-odds."""
+_MARK = "morrow:"
+_MAX_PROMPT = 500
+_MAX_COUNTED = 99
+
+
+@dataclass
+class Correction:
+    text: str
+    workspace: str
+    evidence: str
+    """What it is judged by. Empty if the user marked it as a correction."""
+    score: float
+    prompt: str = ""
+    """The request that the assistant had got wrong, if it can serve as an example."""
+    occasions: set[object] = field(default_factory=set)
+
+    @property
+    def times(self) -> int:
+        return len(self.occasions)
+
+    def add(self, turn: Turn, prompt: str) -> None:
+        prompt = without_injections(prompt)
+        is_request = (
+            len(prompt) <= _MAX_PROMPT and cues.content_words(prompt) >= 2 and cues.is_request(prompt)
+        )
+        if is_request and not self.prompt and canonical(self.text) not in canonical(prompt):
+            self.prompt = prompt
+        if self.times < _MAX_COUNTED:
+            # A resumed or branched conversation repeats its past, with the same times.
+            self.occasions.add(turn.time or (turn.conversation, turn.line))
+
+
+def claude_code_transcripts() -> Path:
+    return HOSTS["claude-code"].settings_path().parent / "projects"
+
+
+def find_corrections(
+    runtime: Runtime,
+    path: str | os.PathLike[str],
+    *,
+    workspace: str | None = None,
+    skipped: Callable[[InputError], None] | None = None,
+    progress: Progress = no_progress,
+) -> list[Correction]:
+    """Those that are no lesson or draft yet: the most repeated first, then the likeliest. Nothing is saved.
+
+    Without a `workspace`, each belongs to the project that it was said in, or else is global.
+    """
+    chosen = None if workspace is None else workspaces.normalise(workspace)
+    turns = read_turns(path, skipped=skipped)
+    if (first := next(turns, None)) is None:
+        raise InputError(f"{source_name(path)} holds no messages.")
+    found = corrections_among(chain([first], turns), lambda: _local_encoder(runtime), chosen, progress)
+    lessons = (catalog.get_lesson(runtime, entry.id) for entry in catalog.list_lessons(runtime, None))
+    known = {
+        (lesson.workspace, canonical(text)) for lesson in lessons for text in (lesson.correction, lesson.rule)
+    }
+    return [
+        c for c in found if known.isdisjoint((place, canonical(c.text)) for place in (c.workspace, GLOBAL))
+    ]
+
+
+def corrections_among(
+    turns: Iterable[Turn],
+    encoder: Callable[[], Encoder],
+    workspace: str | None = None,
+    progress: Progress = no_progress,
+) -> list[Correction]:
+    # Imported here because scikit-learn takes over a second to load.
+    from morrow_tui.rulefiles.correction_judge import fitted_judge
+
+    judge = fitted_judge()
+    found: dict[tuple[str, str], Correction] = {}
+    for turn, prompt, candidate in _candidates(turns, progress):
+        score = judge.glance(candidate.evidence) if candidate.evidence else math.inf
+        if score > _WORTH_JUDGING and any(map(str.isalnum, candidate.text)):
+            place = _project_of(turn.cwd) if workspace is None else workspace
+            new = Correction(candidate.text, place, candidate.evidence, score)
+            found.setdefault((place, canonical(new.text)), new).add(turn, prompt)
+        if len(found) > 2 * MAX_KEPT:
+            found = {(c.workspace, canonical(c.text)): c for c in _best(found.values())}
+    best = _best(found.values())
+    if doubtful := [correction for correction in best if correction.evidence]:
+        progress("Judging the likeliest", 0, 0)
+        for correction, score in zip(
+            doubtful, judge.weigh([c.evidence for c in doubtful], encoder()), strict=True
+        ):
+            correction.score = score
+    return _best(correction for correction in best if correction.score > _LIKELY)
+
+
+def save_corrections(runtime: Runtime, chosen: Sequence[Correction]) -> list[str]:
+    ids = []
+    for correction in chosen:
+        always = has_no_trigger(correction.text)
+        examples = [Example(correction.prompt, True, ORIGIN)] if correction.prompt and not always else []
+        draft = draft_editor.create_draft(
+            runtime,
+            correction.text,
+            origin=ORIGIN,
+            workspace=correction.workspace,
+            always=always,
+            examples=examples,
+        )
+        ids.append(draft.id)
+    return ids
+
+
+def _candidates(turns: Iterable[Turn], progress: Progress) -> Iterator[tuple[Turn, str, Candidate]]:
+    """Each with the turn that it was said in, and the user's message before that."""
+    conversation, prompt, has_begun = None, "", False
+    for count, turn in enumerate(turns):
+        if count % 2000 == 0:
+            progress(f"Read {count:,} messages", count, 0)
+        if turn.conversation != conversation:
+            conversation, prompt, has_begun = turn.conversation, "", False
+        if turn.role == "user":
+            paragraphs = own_paragraphs(turn.text)
+            is_whole = paragraphs == [without_injections(turn.text).strip()]
+            for paragraph in paragraphs:
+                if paragraph[: len(_MARK)].lower() == _MARK:
+                    yield turn, prompt, Candidate(paragraph[len(_MARK) :].strip(), "")
+                # An agent that has only called tools has answered too, though it left no turn.
+                elif candidate := candidate_in(paragraph, answers_assistant=has_begun, is_whole=is_whole):
+                    yield turn, prompt, candidate
+            prompt = turn.text
+        has_begun = True
+
+
+def _local_encoder(runtime: Runtime) -> Encoder:
+    """Never a server's: old chats must not leave the machine."""
+    if runtime.settings.encoder.partition(":")[0] in ("builtin", "folder"):
+        return runtime.encoder()
+    return open_encoder(Settings(), progress=runtime.progress)
+
+
+def _best(corrections: Iterable[Correction]) -> list[Correction]:
+    return sorted(corrections, key=lambda correction: (-correction.times, -correction.score))[:MAX_KEPT]
+
+
+def _project_of(folder: str) -> str:
+    place = workspaces.normalise(folder)
+    return project_root(place) if os.path.isabs(place) else place

@@ -1,0 +1,1 @@
+"""Lessons applied to what an agent does."""

@@ -1,0 +1,1 @@
+"""A lesson's life: drafted, written, reviewed, approved, read, shared and erased."""

@@ -1,0 +1,178 @@
+"""Through the gates and into the store: fit outside the write lock, then commit all or nothing."""
+
+import sqlite3
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from morrow_tui.common.errors import StoreError
+from morrow_tui.common.progress import Progress, no_progress
+from morrow_tui.domain import Draft, GateReport, Lesson, Status
+from morrow_tui.service.lessons.catalog import approved_entry
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.store import audit, drafts, lessons, weights
+from morrow_tui.store.database import LESSONS, bump
+from morrow_tui.store.weights import Space
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
+    from morrow_tui.teach.heads.planner import FitPlan
+
+_ATTEMPTS = 40
+
+
+@dataclass(frozen=True)
+class Change:
+    """New content for one lesson, and the state of the store that it was made from."""
+
+    lesson: Lesson
+    action: str
+    base_revision: int
+    draft: Draft | None = None
+    """The draft that it comes from, which a pass removes."""
+    force: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    id: str
+    report: GateReport
+    revision: int = 0
+    """The new revision, or 0 if the gates refused it and the change waits as a draft."""
+    draft_id: str = ""
+    status: Status = "draft"
+
+    @property
+    def passed(self) -> bool:
+        return self.report.passed
+
+
+def commit(
+    runtime: Runtime,
+    propose: Callable[[sqlite3.Connection], Sequence[Change]],
+    *,
+    cause: str,
+    progress: Progress = no_progress,
+    cancel: threading.Event | None = None,
+) -> list[Outcome]:
+    """Gate and save what `propose` makes of the store. If another writer gets in between, it is asked again."""
+    for _ in range(_ATTEMPTS):
+        with runtime.store.read() as connection:
+            proposed = propose(connection)
+        changes = [_without_examples_if_always(change) for change in proposed]
+        if not changes:
+            return []
+        plan, space = _plan(runtime, changes, progress, cancel)
+        with runtime.store.write() as db:
+            if propose(db.conn) == proposed and (plan is None or plan_stands(db.conn, plan, space)):
+                keeps_a_head = plan and any(judged.report.passed for judged in plan.judged.values())
+                if space and keeps_a_head and weights.space_key(db.conn) is None:
+                    weights.put_space(db, space)
+                return _apply(db, changes, plan, cause)
+    raise StoreError(
+        "The store kept changing while the lesson was being fitted. Nothing was saved; try again."
+    )
+
+
+def plan_stands(connection: sqlite3.Connection, plan: "FitPlan", space: Space | None) -> bool:
+    if space and weights.space_key(connection) not in (None, space.key):
+        return False
+    now = {lesson_id: lessons.entry(connection, lesson_id) for lesson_id in plan.read}
+    return all(entry and (entry.tag, entry.revision) == plan.read[i] for i, entry in now.items())
+
+
+def save_refits(db: "Database", plan: "FitPlan") -> None:
+    for lesson_id, judged in plan.refits.items():
+        assert judged.head
+        weights.put_head(db, lesson_id, judged.head, judged.lenders)
+        before = lessons.report(db.conn, lesson_id)
+        # A refit skips the out-of-fold check, so a report that rests on one stays as it is.
+        if before and not before.out_of_fold:
+            lessons.put_report(db, lesson_id, replace(judged.report, forced=before.forced))
+
+
+def _without_examples_if_always(change: Change) -> Change:
+    return replace(change, lesson=replace(change.lesson, examples=())) if change.lesson.always else change
+
+
+def _plan(
+    runtime: Runtime, changes: Sequence[Change], progress: Progress, cancel: threading.Event | None
+) -> "tuple[FitPlan | None, Space | None]":
+    headed = [change.lesson for change in changes if not change.lesson.always]
+    if not headed:
+        return None, None
+    from morrow_tui.teach.heads.planner import Planner
+
+    background = runtime.background()
+    planner = Planner(
+        runtime.store,
+        background,
+        lambda texts: runtime.encoder_for(background.space).embed(texts),
+        progress,
+        cancel,
+    )
+    return planner.teach(headed, {change.lesson.id for change in changes if change.force}), background.space
+
+
+def _apply(db: "Database", changes: Sequence[Change], plan: "FitPlan | None", cause: str) -> list[Outcome]:
+    judged = plan.judged if plan else {}
+    outcomes = []
+    for change in changes:
+        if not (change.draft or change.base_revision):
+            _move_draft_aside(db, change.lesson.id)
+        report = judged[change.lesson.id].report if change.lesson.id in judged else GateReport()
+        outcomes.append((_save_lesson if report.passed else _keep_as_draft)(db, change, report, cause))
+    # Heads go in last, since they name the lessons that they borrowed from.
+    for outcome in outcomes:
+        if outcome.passed and (found := judged.get(outcome.id)) and found.head:
+            weights.put_head(db, outcome.id, found.head, found.lenders)
+            weights.put_vectors(db, outcome.id, found.material.vectors)
+    if plan:
+        save_refits(db, plan)
+    if any(outcome.passed for outcome in outcomes):
+        bump(db, LESSONS)
+    return outcomes
+
+
+def _move_draft_aside(db: "Database", lesson_id: str) -> None:
+    """A pack's ids are kept, so a draft of the user's that happens to hold one takes another."""
+    if draft := drafts.get(db.conn, lesson_id):
+        moved = drafts.put(
+            db, replace(draft, lesson=replace(draft.lesson, id=drafts.free_id(db.conn, lesson_id)))
+        )
+        drafts.delete(db, lesson_id)
+        audit.rename(db, lesson_id, moved.id)
+
+
+def _save_lesson(db: "Database", change: Change, report: GateReport, cause: str) -> Outcome:
+    lesson = change.lesson
+    revision = lessons.put(db, lesson, f"{change.action} ({cause})")
+    lessons.put_report(db, lesson.id, report)
+    weights.delete_head(db, lesson.id)
+    if change.draft:
+        drafts.delete(db, change.draft.id)
+        audit.rename(db, change.draft.id, lesson.id)
+    audit.record(db, change.action, cause, lesson.id, f"revision {revision}{', weak' if report.weak else ''}")
+    if report.forced:
+        audit.record(db, "force", cause, lesson.id, " ".join(report.refusals))
+    return Outcome(lesson.id, report, revision, status=approved_entry(db.conn, lesson.id).status)
+
+
+def _keep_as_draft(db: "Database", change: Change, report: GateReport, cause: str) -> Outcome:
+    from morrow_tui.teach.examples import merged
+
+    draft = Draft(change.lesson, change.action, written=True, base_revision=change.base_revision)
+    pending = drafts.get(db.conn, change.lesson.id)
+    if change.draft and change.action != "import":
+        draft = change.draft
+    elif pending and not change.draft and (live := lessons.get(db.conn, change.lesson.id)):
+        # An edit is waiting already: it gains this change and loses nothing.
+        draft = replace(pending, lesson=merged(live, change.lesson, pending.lesson))
+    # Importing the same refused content again changes nothing.
+    before = pending and pending.report and (pending.lesson, pending.report.reasons)
+    if change.action != "import" or before != (draft.lesson, report.reasons):
+        drafts.put(db, replace(draft, report=report))
+        audit.record(db, "refuse", cause, draft.id, " ".join(report.reasons))
+    return Outcome(change.lesson.id, report, draft_id=draft.id)

@@ -1,0 +1,156 @@
+"""Making and editing drafts. Every edit is saved at once, so a draft survives a crash or a quit."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from morrow_tui.common import workspaces
+from morrow_tui.common.errors import InputError
+from morrow_tui.common.text import one_line, storable
+from morrow_tui.domain import GLOBAL, Draft, Example, Lesson
+from morrow_tui.service.lessons.catalog import not_found
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.store import audit, drafts, lessons
+from morrow_tui.teach import examples as edits
+
+_FILLER = frozenset(
+    "a an and any are as ask asks at be for from i if in is it me my of on or our please that the to we "
+    "when whenever with you your always".split()
+)
+
+
+def checked_text(text: str, name: str) -> str:
+    text = storable(text).strip()
+    if not re.search(r"\w", text):
+        raise InputError(f"The {name} is empty. Say what the assistant should do, and when.")
+    if len(text) > edits.MAX_RULE_CHARACTERS:
+        raise InputError(f"The {name} is longer than the limit of {edits.MAX_RULE_CHARACTERS:,} characters.")
+    return text
+
+
+def create_draft(
+    runtime: Runtime,
+    correction: str,
+    *,
+    origin: str,
+    workspace: str = GLOBAL,
+    rule: str = "",
+    when: str | None = None,
+    always: bool | None = None,
+    examples: Sequence[Example] = (),
+    globs: Sequence[str] = (),
+    commands: Sequence[str] = (),
+    written: bool = False,
+    resume: bool = False,
+) -> Draft:
+    """Save a correction, with no model or encoder. Unless `written`, it waits for `writing.write_draft`.
+
+    With `resume`, an earlier draft of the same correction is added to instead.
+    """
+    from morrow_tui.teach.writer.synthesis import plain_rewrite
+
+    correction = checked_text(correction, "correction")
+    guess = plain_rewrite(correction)
+    lesson = Lesson(
+        id="",
+        correction=correction,
+        rule=checked_text(rule or guess.rule, "rule"),
+        when=storable(guess.when if when is None else when).strip(),
+        workspace=workspaces.normalise(workspace),
+        always=guess.always and not (examples or globs or commands) if always is None else always,
+        globs=tuple(map(storable, globs)),
+        commands=tuple(map(storable, commands)),
+    )
+    positives = {edits.identity(example) for example in examples if example.positive}
+    for example in examples:
+        if not example.positive and edits.identity(example) in positives:
+            raise InputError(
+                f"“{one_line(example.text, 80)}” is both a positive and a negative. Drop one of the two."
+            )
+        lesson = edits.with_example(lesson, example)
+    with runtime.store.write() as db:
+        for earlier in drafts.every(db.conn) if resume else ():
+            same = (earlier.lesson.correction, earlier.lesson.workspace) == (correction, lesson.workspace)
+            if same and not earlier.base_revision:
+                return drafts.put(db, replace(earlier, lesson=_added_to(earlier.lesson, lesson, always)))
+        lesson = replace(lesson, id=drafts.free_id(db.conn, _slug(correction)))
+        audit.record(db, "draft", origin, lesson.id)
+        return drafts.put(db, Draft(lesson, origin, written))
+
+
+def open_for_editing(runtime: Runtime, lesson_id: str, *, origin: str) -> Draft:
+    """The lesson's pending draft, made from its live content if there is none. The live one goes on working."""
+    with runtime.store.write() as db:
+        if draft := drafts.get(db.conn, lesson_id):
+            return draft
+        entry, lesson = lessons.entry(db.conn, lesson_id), lessons.get(db.conn, lesson_id)
+        if entry is None or lesson is None:
+            raise not_found(lesson_id)
+        return drafts.put(db, Draft(lesson, origin, written=True, base_revision=entry.revision))
+
+
+def update_draft(runtime: Runtime, draft_id: str, change: Callable[[Draft], Draft]) -> Draft:
+    """Apply a change to the draft as it stands now, so that concurrent edits are not lost."""
+    with runtime.store.write() as db:
+        draft = drafts.get(db.conn, draft_id)
+        if draft is None:
+            raise not_found(draft_id)
+        return drafts.put(db, change(draft))
+
+
+def edit_lesson(runtime: Runtime, draft_id: str, change: Callable[[Lesson], Lesson]) -> Draft:
+    return update_draft(runtime, draft_id, lambda draft: replace(draft, lesson=change(draft.lesson)))
+
+
+def set_wording(runtime: Runtime, draft_id: str, rule: str, when: str) -> Draft:
+    rule, when = checked_text(rule, "rule"), storable(when).strip()
+    return edit_lesson(runtime, draft_id, lambda lesson: replace(lesson, rule=rule, when=when))
+
+
+def set_always(runtime: Runtime, draft_id: str, always: bool) -> Draft:
+    """The draft keeps its examples until approval, so this can be undone."""
+    return edit_lesson(runtime, draft_id, lambda lesson: replace(lesson, always=always))
+
+
+def set_patterns(runtime: Runtime, draft_id: str, globs: Sequence[str], commands: Sequence[str]) -> Draft:
+    files, programs = (tuple(storable(p).strip() for p in group if p.strip()) for group in (globs, commands))
+    return edit_lesson(runtime, draft_id, lambda lesson: replace(lesson, globs=files, commands=programs))
+
+
+def add_example(runtime: Runtime, draft_id: str, example: Example) -> Draft:
+    return edit_lesson(runtime, draft_id, lambda lesson: edits.with_example(lesson, example))
+
+
+def replace_example(runtime: Runtime, draft_id: str, old: Example, new: Example | None) -> Draft:
+    """Edit, flip, pin or unpin an example, or drop it with None."""
+    return edit_lesson(runtime, draft_id, lambda lesson: edits.with_replaced(lesson, old, new))
+
+
+def drop_misplaced(runtime: Runtime, draft_id: str) -> Draft:
+    """Drop the examples that failed the separation gate."""
+
+    def change(draft: Draft) -> Draft:
+        at_fault = {(case.text, case.positive) for case in draft.report.misplaced} if draft.report else set()
+        kept = tuple(e for e in draft.lesson.examples if (e.text, e.positive) not in at_fault)
+        return replace(draft, lesson=replace(draft.lesson, examples=kept), report=None)
+
+    return update_draft(runtime, draft_id, change)
+
+
+def _added_to(earlier: Lesson, later: Lesson, always: bool | None) -> Lesson:
+    for example in later.examples:
+        earlier = edits.with_example(earlier, example)
+    triggered = later.examples or later.globs or later.commands
+    return replace(
+        earlier,
+        always=earlier.always and not triggered if always is None else always,
+        globs=tuple(dict.fromkeys(earlier.globs + later.globs)),
+        commands=tuple(dict.fromkeys(earlier.commands + later.commands)),
+    )
+
+
+def _slug(correction: str) -> str:
+    plain = unicodedata.normalize("NFKD", correction[:500]).encode("ascii", "ignore").decode().lower()
+    words = [word for word in re.findall(r"[a-z0-9]+", plain.replace("'", "")) if word not in _FILLER]
+    return "-".join(words[:3])[:32].strip("-") or "lesson"

@@ -1,0 +1,176 @@
+"""Filling drafts with examples, from a model or from the bank."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from morrow_tui.common.errors import ModelError
+from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
+from morrow_tui.common.settings import save_settings
+from morrow_tui.domain import Draft, Lesson
+from morrow_tui.models.chat import ChatModel
+from morrow_tui.models.providers import is_large, open_chat_model
+from morrow_tui.service.lessons.catalog import get_draft
+from morrow_tui.service.lessons.draft_editor import edit_lesson, update_draft
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.teach import examples as edits
+from morrow_tui.teach.bank.matching import BANK, Match, bank_examples, fitting_situations, rank_situations
+from morrow_tui.teach.writer.synthesis import rewrite_correction, write_examples
+
+if TYPE_CHECKING:
+    from morrow_tui.models.discovery import ModelChoice
+
+NO_SITUATION_FITS = "No situation in the bank fits. Add a few prompts on which it should fire, or pick one."
+_ENOUGH = 8
+_SEEDS = 4
+
+
+def writer_choices(runtime: Runtime) -> "list[ModelChoice]":
+    """What is at hand, for the first-run picker. The bank is always there."""
+    from morrow_tui.models.discovery import ModelChoice, find_models
+
+    bank = ModelChoice(BANK, "No model: the built-in situation bank", False, False)
+    return [*find_models(runtime.settings), bank]
+
+
+def choose_writer(runtime: Runtime, spec: str) -> None:
+    if spec != BANK:
+        open_chat_model(spec, runtime.settings)
+    save_settings({"writer": spec})
+
+
+def current_writer(runtime: Runtime) -> str:
+    """Until the user chooses, the bank: nothing leaves the machine."""
+    return runtime.settings.writer or BANK
+
+
+def write_draft(
+    runtime: Runtime,
+    draft_id: str,
+    *,
+    writer: str = "",
+    more: bool = False,
+    on_change: Callable[[Draft], None] = lambda draft: None,
+    progress: Progress = no_progress,
+    cancel: threading.Event | None = None,
+) -> Draft:
+    """Word the rule and write its examples, saving each as it comes. After a failure or a cancel, call again.
+
+    `more` makes a further attempt: the held-out examples join the training ones, and fresh ones judge it.
+    """
+    spec = writer or current_writer(runtime)
+    model = None if spec == BANK else open_chat_model(spec, runtime.settings)
+
+    def save(change: Callable[[Draft], Draft]) -> Draft:
+        on_change(saved := update_draft(runtime, draft_id, change))
+        return saved
+
+    draft = save(lambda d: replace(d, writer=spec, notes=()))
+    # Rules from a file are approved as a batch, unseen, so they keep the user's wording.
+    untouched = draft.lesson.rule == draft.lesson.correction and draft.origin != "rules"
+    if model and untouched and not more and not draft.written:
+        progress("Wording the rule", 0, 0)
+        draft = save(_rewording(model, draft.lesson, cancel))
+    if draft.lesson.always and not more:
+        return save(lambda d: replace(d, written=True))
+    ranked = match_situations(runtime, draft.lesson)
+    stop_if_cancelled(cancel)
+    if more:
+        draft = save(
+            lambda d: replace(d, attempts=d.attempts + 1, lesson=edits.with_held_out_released(d.lesson))
+        )
+    fitting = fitting_situations(ranked)
+    if model:
+        seeds = [prompt for match in ranked[: len(fitting)] for prompt in match.situation.prompts][:_SEEDS]
+        written = write_examples(
+            model,
+            draft.lesson,
+            embed=runtime.embed,
+            seeds=seeds,
+            attempt=draft.attempts,
+            cancel=cancel,
+            progress=progress,
+        )
+        for example in written:
+            on_change(edit_lesson(runtime, draft_id, lambda lesson: edits.with_written(lesson, [example])))  # noqa: B023
+    # A small model's positives are too much alike to teach a head alone.
+    varied = model is not None and is_large(spec, model.hosted)
+    return save(lambda d: _finished(d, fitting, varied=varied))
+
+
+def write_queue(
+    runtime: Runtime,
+    draft_ids: Sequence[str],
+    *,
+    writer: str = "",
+    progress: Progress = no_progress,
+    cancel: threading.Event | None = None,
+) -> dict[str, str]:
+    """Write the drafts that still lack examples. Returns the model's error for each one that failed."""
+    waiting = [draft_id for draft_id in draft_ids if not get_draft(runtime, draft_id).written]
+    failures, started = {}, time.monotonic()
+
+    def report(drafts_done: int, label: str, done: int, total: int) -> None:
+        share = (drafts_done + (done / total if total else 0)) / len(waiting)
+        left = (time.monotonic() - started) * (1 - share) / share if share else 0
+        estimate = f"{left / 60:.0f} min" if left > 90 else f"{left:.0f} s"
+        progress(f"Writing examples, about {estimate} left" if share else label, drafts_done, len(waiting))
+
+    for done, draft_id in enumerate(waiting):
+        report(done, "Writing examples", 0, 0)
+        try:
+            write_draft(runtime, draft_id, writer=writer, progress=partial(report, done), cancel=cancel)
+        except ModelError as error:
+            failures[draft_id] = str(error)
+    progress("Writing examples", len(waiting), len(waiting))
+    return failures
+
+
+def match_situations(runtime: Runtime, lesson: Lesson) -> list[Match]:
+    """All the bank's situations, the best fit first."""
+    return rank_situations(lesson, runtime.embed, runtime.background())
+
+
+def set_situations(runtime: Runtime, draft_id: str, situation_ids: Sequence[str]) -> Draft:
+    """Swap the bank's examples for those of other situations. Examples from elsewhere stay."""
+    return update_draft(runtime, draft_id, lambda draft: _with_situations(draft, situation_ids))
+
+
+def _rewording(model: ChatModel, lesson: Lesson, cancel: threading.Event | None) -> Callable[[Draft], Draft]:
+    rewrite = rewrite_correction(model, lesson.correction, cancel=cancel)
+
+    def change(draft: Draft) -> Draft:
+        now = draft.lesson
+        if (now.rule, now.when, now.always) != (lesson.rule, lesson.when, lesson.always):
+            return draft  # The user's own edit, made while the model was thinking, wins.
+        always = now.always or (rewrite.always and not (now.examples or now.when or now.globs))
+        return replace(
+            draft,
+            lesson=replace(now, rule=rewrite.rule, when=rewrite.when or now.when, always=always),
+            notes=rewrite.notes,
+        )
+
+    return change
+
+
+def _finished(draft: Draft, fitting: Sequence[str], *, varied: bool) -> Draft:
+    if not varied or len(draft.lesson.texts(positive=True)) < _ENOUGH:
+        new = [name for name in fitting if name not in draft.situations]
+        lesson = edits.with_written(draft.lesson, bank_examples(new))
+        draft = replace(draft, lesson=lesson, situations=(*draft.situations, *new))
+        if draft.writer == BANK and not new:
+            exhausted = "The bank has nothing more that fits. Add examples, or choose a model to write them."
+            draft = replace(draft, notes=(*draft.notes, exhausted if draft.situations else NO_SITUATION_FITS))
+    return replace(draft, written=True)
+
+
+def _with_situations(draft: Draft, situation_ids: Sequence[str]) -> Draft:
+    dropped = {f"{BANK}:{name}" for name in draft.situations if name not in situation_ids}
+    kept = replace(draft.lesson, examples=tuple(e for e in draft.lesson.examples if e.source not in dropped))
+    added = bank_examples([name for name in situation_ids if name not in draft.situations])
+    return replace(
+        draft, lesson=edits.with_written(kept, added), situations=tuple(situation_ids), notes=(), written=True
+    )

@@ -1,0 +1,96 @@
+"""Checking that everything Morrow needs is in order, and finishing work that was cut short."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from morrow_tui.common.errors import MorrowError, StoreError
+from morrow_tui.common.paths import settings_path
+from morrow_tui.common.text import counted
+from morrow_tui.models.encoder import PROBE
+from morrow_tui.models.providers import open_chat_model
+from morrow_tui.service.facts import recall
+from morrow_tui.service.lessons import catalog, draft_writer, erasure
+from morrow_tui.service.prompts import activity
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.store import weights
+from morrow_tui.teach.bank.matching import BANK
+from morrow_tui.teach.bank.situations import situations
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    ok: bool
+    message: str
+
+
+def examine(runtime: Runtime) -> Iterator[Finding]:
+    checks: dict[str, Callable[[Runtime], str]] = {
+        "settings": _settings,
+        "store": _store,
+        "encoder": _encoder,
+        "bank": _bank,
+        "erasures": _erasures,
+        "writer": _writer,
+    }
+    said = set()
+    for subject, check in checks.items():
+        try:
+            yield Finding(subject, True, check(runtime))
+        except MorrowError as error:
+            yield Finding(subject, False, "Not checked: see above." if str(error) in said else str(error))
+            said.add(str(error))
+
+
+def _settings(runtime: Runtime) -> str:
+    settings = runtime.settings
+    kept = (
+        f"prompts kept for {counted(settings.activity_days, 'day')}"
+        if settings.activity
+        else "prompts not kept"
+    )
+    return f"{settings_path() if settings_path().exists() else 'defaults'}; {kept}"
+
+
+def _store(runtime: Runtime) -> str:
+    statuses = [entry.status for entry in catalog.list_lessons(runtime, None)]
+    path = runtime.store.path
+    if not path.exists():
+        return f"{path} will be made with the first lesson"
+    if problems := runtime.store.integrity_problems():
+        raise StoreError(f"{path} is damaged ({problems[0]}). Restore a backup.")
+    activity.expire(runtime)
+    return f"{path}: " + ", ".join(
+        f"{statuses.count(status)} {status}" for status in ("live", "paused", "draft")
+    )
+
+
+def _encoder(runtime: Runtime) -> str:
+    recall(runtime, PROBE)  # Facts keep their own record of the encoder.
+    return f"{runtime.settings.encoder}, {len(runtime.embed([PROBE])[0])} dimensions"
+
+
+def _bank(runtime: Runtime) -> str:
+    runtime.background()
+    return f"{len(situations())} situations, {sum(len(s.prompts) for s in situations()):,} prompts"
+
+
+def _erasures(runtime: Runtime) -> str:
+    if not erasure.finish_erasures(runtime):
+        raise StoreError(
+            "Erased text is still in the files, because another program is reading the store. Close it."
+        )
+    with runtime.store.read() as connection:
+        stale = weights.stale_heads(connection)
+    if stale:
+        raise StoreError(
+            f"{', '.join(stale)} could not be refitted after an erasure. Edit and approve them again."
+        )
+    return "none unfinished"
+
+
+def _writer(runtime: Runtime) -> str:
+    spec = draft_writer.current_writer(runtime)
+    at_hand = ", ".join(choice.spec for choice in draft_writer.writer_choices(runtime))
+    name = spec if spec == BANK else open_chat_model(spec, runtime.settings).identity()
+    return f"{name} (at hand: {at_hand})"

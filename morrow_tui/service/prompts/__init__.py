@@ -1,0 +1,1 @@
+"""What a prompt is sent, and the record of it."""

@@ -1,0 +1,191 @@
+"""A conversation with a model that is given the lessons, and one prompt answered three ways."""
+
+import threading
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+
+from morrow_tui.common.errors import CancelledError, MorrowError
+from morrow_tui.common.settings import Connection, save_settings
+from morrow_tui.common.text import storable
+from morrow_tui.domain import Entry
+from morrow_tui.language.literals import literal_values
+from morrow_tui.models.chat import ChatModel, Message
+from morrow_tui.models.providers import open_chat_model
+from morrow_tui.select.injection import Injection, compose, placed
+from morrow_tui.service.lessons import inspection
+from morrow_tui.service.lessons.erasure import containing
+from morrow_tui.service.prompts import selector
+from morrow_tui.service.prompts.briefing import brief
+from morrow_tui.service.prompts.scoreboard import SIMILAR
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.store import facts
+
+SOURCE = "chat"
+"""Its name in the activity feed, and under `connections` in the settings."""
+RETRIEVED = 5
+_COMPARED_TOKENS = 400
+_WITHDRAWN = "Removed: this reply repeated text that is no longer kept."
+
+
+@dataclass(frozen=True)
+class Turn:
+    prompt: str
+    sent: tuple[tuple[Entry, float], ...] = ()
+    """The rules that went with the prompt, each with the score or the cosine that chose it."""
+    injection: Injection = Injection()  # noqa: RUF009
+    selected: bool = False
+    """Whether the rules have been chosen yet."""
+    erased: int = 0
+    """How many more were sent, and have been erased since."""
+    reply: str = ""
+    problem: str = ""
+    """Why the reply is missing or incomplete."""
+
+
+def choose_model(runtime: Runtime, spec: str) -> None:
+    open_chat_model(spec, runtime.settings)
+    save_settings({"chat_model": spec})
+
+
+def answer(
+    runtime: Runtime,
+    prompt: str,
+    earlier: Sequence[Turn],
+    *,
+    workspace: str,
+    on_change: Callable[[Turn], None],
+    cancel: threading.Event | None = None,
+) -> Turn:
+    """Only the newest turn carries rules, so one that is paused or erased is gone from the next request."""
+    turn = Turn(storable(prompt))
+    try:
+        history = [
+            {"role": role, "content": text}
+            for past in as_things_stand(runtime, earlier)[0]
+            if past.reply
+            for role, text in (("user", past.prompt), ("assistant", past.reply))
+        ]
+        model = open_chat_model(runtime.settings.chat_model, runtime.settings)
+        connection = _connection(runtime, model)
+        briefing = brief(
+            runtime, turn.prompt, connection, source=SOURCE, history=history, workspace=workspace
+        )
+    except MorrowError as error:
+        return replace(turn, problem=str(error))
+    selection = briefing.selection
+    sent = [(rule, selection.scores[rule.id]) for rule in selection.rules]
+    return _streamed(model, history, _given(turn, sent, briefing.injection), on_change, cancel)
+
+
+def compare(
+    runtime: Runtime,
+    prompt: str,
+    *,
+    workspace: str,
+    on_change: Callable[[int, Turn], None],
+    cancel: threading.Event | None = None,
+) -> list[Turn]:
+    """The prompt alone, with no memory, with retrieval and with the heads' choice, in that order."""
+    model = open_chat_model(runtime.settings.chat_model, runtime.settings)
+    connection, bare = _connection(runtime, model), Turn(storable(prompt))
+    selection = selector.select(runtime, bare.prompt, profile=connection.profile, workspace=workspace)
+    cosines = inspection.cosines(runtime, bare.prompt, workspace)
+    similar = [(rule, cosines[i]) for i, rule in selection.live.items() if cosines.get(i, 0.0) > SIMILAR]
+    choices: tuple[list[tuple[Entry, float]], ...] = (
+        [],
+        sorted(similar, key=lambda pair: -pair[1])[:RETRIEVED],
+        [(rule, selection.scores[rule.id]) for rule in selection.rules],
+    )
+    turns = [_given(bare, sent, compose([rule for rule, _ in sent], connection.budget)) for sent in choices]
+    for at, turn in enumerate(turns):
+        on_change(at, turn)
+    # Requests that are the same are made once, so that no difference shown is the sampler's luck.
+    same: dict[str, list[int]] = {}
+    for at, turn in enumerate(turns):
+        same.setdefault(turn.injection.text, []).append(at)
+    for places in same.values():
+
+        def share(news: Turn, places: list[int] = places) -> None:
+            for at in places:
+                turns[at] = replace(turns[at], reply=news.reply, problem=news.problem)
+                on_change(at, turns[at])
+
+        share(_streamed(model, [], turns[places[0]], share, cancel, steady=True))
+    return turns
+
+
+def as_things_stand(runtime: Runtime, turns: Sequence[Turn]) -> tuple[list[Turn], list[Entry]]:
+    """A conversation with nothing left of rules erased since, and its other rules as they are now, newest first."""
+    now = {entry.tag: entry for entry in runtime.snapshot().entries.values()}
+    known = _stored_facts(runtime) if any(turn.injection.facts for turn in turns) else set()
+    gone: list[str] = []
+    cleared = []
+    for turn in turns:
+        kept = tuple(pair for pair in turn.sent if pair[0].tag in now)
+        known_facts = tuple(fact for fact in turn.injection.facts if fact in known)
+        if (kept, known_facts) != (turn.sent, turn.injection.facts):
+            gone += [rule.rule for rule, _ in turn.sent if rule.tag not in now]
+            gone += [fact for fact in turn.injection.facts if fact not in known]
+            injection = compose([rule for rule, _ in kept], facts=known_facts)
+            turn = replace(
+                turn, sent=kept, injection=injection, erased=turn.erased + len(turn.sent) - len(kept)
+            )
+        if gone and _repeats(turn.reply, set(gone)):
+            turn = replace(turn, reply="", problem=_WITHDRAWN)
+        cleared.append(turn)
+    tags = dict.fromkeys(rule.tag for turn in reversed(cleared) for rule, _ in turn.sent)
+    return cleared, [now[tag] for tag in tags]
+
+
+def _stored_facts(runtime: Runtime) -> set[str]:
+    with runtime.store.read() as connection:
+        return {text for _, text in facts.texts(connection, ("approved", "proposed", "superseded"))}
+
+
+def _repeats(reply: str, texts: Collection[str]) -> bool:
+    """A reply that quotes an erased text, or a literal value of it, would carry it into the next request."""
+    return containing((), [*texts, *(value for text in texts for value in literal_values(text))])(reply)
+
+
+def _connection(runtime: Runtime, model: ChatModel) -> Connection:
+    return runtime.settings.connection(SOURCE, "generous" if model.hosted else "precise")
+
+
+def _given(turn: Turn, chosen: Sequence[tuple[Entry, float]], injection: Injection) -> Turn:
+    sent = tuple(pair for pair in chosen if pair[0].id in injection.included)
+    return replace(turn, sent=sent, injection=injection, selected=True)
+
+
+def _streamed(
+    model: ChatModel,
+    history: Sequence[Message],
+    turn: Turn,
+    on_change: Callable[[Turn], None],
+    cancel: threading.Event | None,
+    *,
+    steady: bool = False,
+) -> Turn:
+    """A failure or a cancel keeps what has arrived."""
+
+    def heard(piece: str) -> None:
+        nonlocal turn
+        turn = replace(turn, reply=turn.reply + piece)
+        on_change(turn)
+
+    on_change(turn)
+    try:
+        reply = model.complete(
+            [*history, {"role": "user", "content": placed(turn.prompt, turn.injection.text)}],
+            temperature=0 if steady else None,
+            max_tokens=_COMPARED_TOKENS if steady and not model.hosted else None,
+            cancel=cancel,
+            on_text=heard,
+        )
+    except CancelledError:
+        return replace(turn, problem="Stopped.")
+    except MorrowError as error:
+        return replace(turn, problem=str(error))
+    problem = (
+        "Cut off at the length limit." if reply.cut_off else "" if reply.text else "The reply was empty."
+    )
+    return replace(turn, reply=reply.text, problem=problem)

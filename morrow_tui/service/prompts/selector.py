@@ -1,0 +1,96 @@
+"""The one selector behind every front end and bridge."""
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+from morrow_tui.common import workspaces
+from morrow_tui.common.errors import InputError
+from morrow_tui.common.settings import PROFILES, Profile
+from morrow_tui.domain import GLOBAL
+from morrow_tui.language.foreign import looks_foreign
+from morrow_tui.select.injection import without_injections
+from morrow_tui.select.scoring import Reading, read_prompts
+from morrow_tui.select.selection import Selection, previous_turn
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.store.activity import ActivityRow
+from morrow_tui.store.weights import Space
+
+History = Sequence[Mapping[str, Any]]
+FOREIGN_LANGUAGE = (
+    "This prompt does not look like English, the only language that the built-in encoder covers, "
+    "so lessons may be missed."
+)
+_LOGGED_RUNNERS_UP = 5
+
+
+def select(
+    runtime: Runtime,
+    prompt: str,
+    *,
+    history: History = (),
+    profile: Profile = "precise",
+    workspace: str = GLOBAL,
+    source: str = "",
+    shadow: bool = False,
+) -> Selection:
+    """Score a prompt. With a `source` (`app`, `proxy`, a host's name) it also goes to the activity feed."""
+    if profile not in PROFILES:
+        raise InputError(f"Unknown profile {profile!r}. Use {' or '.join(PROFILES)}.")
+    snapshot = runtime.snapshot()
+    live = snapshot.live(workspace)
+    prompt, previous = without_injections(prompt), previous_turn(history)
+    reading, warnings = None, []
+    if live.needs_encoder and snapshot.space:
+        reading = read(runtime, snapshot.space, prompt, previous)
+        if runtime.settings.encoder == "builtin" and looks_foreign(prompt):
+            warnings.append(FOREIGN_LANGUAGE)
+    selection = live.select(reading, profile, warnings)
+    if source:
+        mattered = reading and any(view.kind == "follow-up" for view in reading.views)
+        log(runtime, selection, prompt, source, previous if mattered else "", workspace, shadow=shadow)
+    return selection
+
+
+def read(runtime: Runtime, space: Space, prompt: str, previous: str = "") -> Reading:
+    return read_prompts([(prompt, previous)], runtime.encoder_for(space).embed, space)
+
+
+def log(
+    runtime: Runtime,
+    selection: Selection,
+    prompt: str,
+    source: str,
+    previous: str = "",
+    workspace: str = GLOBAL,
+    *,
+    shadow: bool = False,
+) -> None:
+    best = islice(selection.scores.items(), len(selection.rules) + _LOGGED_RUNNERS_UP)
+    scores = {selection.live[lesson_id].tag: round(score, 4) for lesson_id, score in best}
+    tags = [rule.tag for rule in selection.rules]
+    place = workspaces.normalise(workspace)
+    _record(
+        runtime,
+        ActivityRow(
+            source, place, selection.profile, selection.revision, scores, tags, shadow, "", prompt, previous
+        ),
+    )
+
+
+def log_fault(runtime: Runtime, source: str, fault: str, workspace: str = GLOBAL) -> None:
+    """Note that a prompt went through without its lessons."""
+    _record(runtime, ActivityRow(source, workspaces.normalise(workspace), "", 0, {}, [], fault=fault))
+
+
+def _record(runtime: Runtime, row: ActivityRow) -> None:
+    try:
+        settings = runtime.settings
+    except InputError:
+        # Without readable settings there is no knowing whether prompts may be kept.
+        return
+    # A missing store reads as empty, and reading it must leave nothing behind.
+    if runtime.store.path.exists():
+        runtime.activity.record(
+            row, keep_prompt=settings.activity, days=settings.activity_days, rows=settings.activity_rows
+        )

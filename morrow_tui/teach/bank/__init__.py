@@ -1,0 +1,1 @@
+"""The built-in examples, which teach a lesson when no model does."""

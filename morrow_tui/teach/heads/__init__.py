@@ -1,0 +1,1 @@
+"""Fitting a lesson's head, and the gates that it must pass."""

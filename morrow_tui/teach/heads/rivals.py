@@ -1,0 +1,39 @@
+"""Which neighbouring lessons may lend negatives. One that shares the trigger may not: both must fire."""
+
+from collections.abc import Sequence
+
+from morrow_tui.select.scoring import THRESHOLD, Scorer
+from morrow_tui.teach.bank.background import Background
+from morrow_tui.teach.heads.fit import fit_head
+from morrow_tui.teach.heads.material import Material
+from morrow_tui.teach.heads.negatives import choose_negatives, closeness_to
+
+_SAME_WHEN = 0.7
+_SUSPECT_CLOSENESS = 0.55
+_SHARED_POSITIVES = 0.6
+
+
+def with_other_triggers(
+    material: Material, background: Background, neighbours: Sequence[Material]
+) -> list[Material]:
+    """A trigger is shared if it is worded alike, or if this lesson would fire on most of the other's positives."""
+    positives, near_misses = material.training(positive=True), material.training(positive=False)
+    closeness = closeness_to(material, positives)
+    neighbours = [other for other in neighbours if other.centroid.any() and not _same_when(material, other)]
+    suspects = [
+        o for o in neighbours if closeness(o.own_rows(positive=True).meaning).mean() > _SUSPECT_CLOSENESS
+    ]
+    others = [other for other in neighbours if other not in suspects]
+    if suspects:
+        negatives = choose_negatives(material, positives, background, others)
+        scorer = Scorer([fit_head(material, positives, near_misses, negatives, background, insist=False)])
+        for other in suspects:
+            fired = scorer.scores(other.reading)[other.training(positive=True), 0] > THRESHOLD
+            others += [other] if fired.mean() < _SHARED_POSITIVES else []
+    return others
+
+
+def _same_when(first: Material, second: Material) -> bool:
+    if not (first.lesson.when and second.lesson.when):
+        return False
+    return bool(first.descriptions.meaning[-1] @ second.descriptions.meaning[-1] > _SAME_WHEN)
