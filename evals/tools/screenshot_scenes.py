@@ -1,4 +1,5 @@
-"""What evals/tools/screenshots.py shows: a store filled through the product's own calls, and the keys for each screen."""
+"""What evals/tools/screenshots.py shows: a store filled through the product's own calls, and the keys for
+each screen."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

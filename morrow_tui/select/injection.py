@@ -10,7 +10,8 @@ from morrow_tui.domain import Entry
 
 OPENING, CLOSING = "<morrow-notes>", "</morrow-notes>"
 """These let Morrow recognise its own text in a transcript."""
-# Chosen with evals/benchmarks/lab/placement.py. Small models copy a heading, and whatever trails a rule, into their answer.
+# Chosen with evals/benchmarks/lab/placement.py. Small models copy a heading, and whatever trails a rule, into
+# their answer.
 # It is worded as a fact, since hosts are wary of added text that gives orders.
 _RULES = "These are the user's standing preferences, followed only where they apply and without mention."
 _FACTS = "The user has saved these facts:"

@@ -1,4 +1,6 @@
-"""Try the hooks and the command-line writer in the real assistants: python -m evals.benchmarks.connections.hook_hosts BIN [HOST...]
+"""Try the hooks and the command-line writer in the real assistants:
+
+    python -m evals.benchmarks.connections.hook_hosts BIN [HOST...]
 
 BIN holds scratch installs, such as the node_modules/.bin left by
 `npm install @anthropic-ai/claude-code @openai/codex @google/gemini-cli`. Each runs with an emptied environment,

@@ -3,7 +3,8 @@
     python -m evals.benchmarks.connections.proxy_speed
 
 The client, `morrow serve` and a stand-in upstream that answers at once are three processes. The store holds the 48
-lessons of evals/fixtures/lessons. The proxy's process is the real command with a stopwatch around its call to the selector,
+lessons of evals/fixtures/lessons. The proxy's process is the real command with a stopwatch around its call to
+the selector,
 so each request's overhead is its own time, less its own select, less the direct call made just before it.
 Exits 1 if a median overhead is above 3 ms, or a stream is lost.
 """

@@ -1,6 +1,7 @@
 """Selecting and approving, side by side: python -m evals.benchmarks.selection.speed BIG_STORE
 
-BIG_STORE comes from evals/benchmarks/selection/big_store.py, and is only copied. Needs evals/peer-requirements.txt and a Unix.
+BIG_STORE comes from evals/benchmarks/selection/big_store.py, and is only copied. Needs evals/peer-
+requirements.txt and a Unix.
 """
 
 import os

@@ -1,4 +1,6 @@
-"""Selection and the gates in other conditions than one whole import: python -m evals.benchmarks.selection.trials [NAME...]
+"""Selection and the gates in other conditions than one whole import:
+
+    python -m evals.benchmarks.selection.trials [NAME...]
 
 Each goes through the product's own use cases, on scratch stores. The encoder's vectors are remembered between
 stores, which only saves time.
