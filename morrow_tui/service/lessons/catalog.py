@@ -10,7 +10,6 @@ from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError, NotFoundError
 from morrow_tui.common.text import one_line, storable
 from morrow_tui.domain import GLOBAL, AuditEvent, Draft, Entry, Example, GateReport, Lesson, Revision, Status
-from morrow_tui.service.lessons.inspection import Overlap
 from morrow_tui.service.prompts import activity
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, drafts, lessons
@@ -127,6 +126,14 @@ def set_paused(runtime: Runtime, lesson_id: str, paused: bool, *, cause: str) ->
         approved_entry(db.conn, lesson_id)
         lessons.set_status(db, lesson_id, status)
         audit.record(db, "pause" if paused else "resume", cause, lesson_id)
+
+
+@dataclass(frozen=True)
+class Overlap:
+    first: str
+    second: str
+    share: float
+    """The share of one's positives on which the other fires too, whichever way is larger."""
 
 
 @dataclass(frozen=True)

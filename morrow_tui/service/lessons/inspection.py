@@ -18,7 +18,7 @@ from morrow_tui.select.explanation import Breakdown, Word, break_down
 from morrow_tui.select.injection import compose
 from morrow_tui.select.scoring import THRESHOLD, Scorer
 from morrow_tui.service.lessons import catalog, draft_editor
-from morrow_tui.service.lessons.catalog import approved_entry
+from morrow_tui.service.lessons.catalog import Overlap, approved_entry
 from morrow_tui.service.prompts.selector import read
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import drafts, lessons, weights
@@ -52,14 +52,6 @@ class Weights:
     """Each with its score."""
     out_of_fold: tuple[tuple[Example, float], ...]
     """For a lesson with too few held-out examples: training ones, as scored by heads that were fitted without them."""
-
-
-@dataclass(frozen=True)
-class Overlap:
-    first: str
-    second: str
-    share: float
-    """The share of one's positives on which the other fires too, whichever way is larger."""
 
 
 def why(runtime: Runtime, lesson_id: str, prompt: str, previous: str = "") -> Why:

@@ -33,7 +33,7 @@ class LessonsPane(LessonPane):
 
     def compose(self) -> ComposeResult:
         self._records: Sequence[LessonRecord] = ()
-        self._overlaps: Sequence[inspection.Overlap] = ()
+        self._overlaps: Sequence[catalog.Overlap] = ()
         self._compared: object = None
         self._search = Search("Search the lessons, or type: paused, weak, never fired, overlaps")
         self._table: Table[LessonRecord] = Table(
@@ -120,7 +120,7 @@ class LessonsPane(LessonPane):
         if not isinstance(error, NotFoundError):
             self.shell.report_error(error)
 
-    def _overlaps_found(self, overlaps: Sequence[inspection.Overlap]) -> None:
+    def _overlaps_found(self, overlaps: Sequence[catalog.Overlap]) -> None:
         if overlaps != self._overlaps:
             self._overlaps = overlaps
             self.reload()
