@@ -6,6 +6,9 @@ from typing import Any, Literal
 from morrow_tui.common.text import counted
 
 Status = Literal["draft", "live", "paused"]
+GuardKind = Literal["command", "write", "delete", "read", "text", "reply"]
+Effect = Literal["hold", "ask", "deny"]
+LengthUnit = Literal["words", "sentences", "lines", "paragraphs", "characters"]
 GLOBAL = ""
 """The workspace of lessons that apply everywhere."""
 
@@ -27,6 +30,51 @@ class Example:
 
 
 @dataclass(frozen=True)
+class Guard:
+    """What a lesson does about a tool call or a reply.
+
+    `patterns` are command patterns (`command`), globs (`write`, `delete`, `read`) or regular expressions
+    (`text`, which is what an edit adds, and `reply`). `unless` lists exceptions in the same notation.
+    `hold` refuses a call only while the model has not been told the rule. A reply that is denied is retried.
+    """
+
+    kind: GuardKind
+    effect: Effect = "deny"
+    patterns: tuple[str, ...] = ()
+    unless: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    """The files whose added text is checked, if not all. A glob that begins with `!` leaves files out."""
+    required: bool = False
+    """The reply must match a pattern, instead of must not."""
+    limit: int = 0
+    """The longest reply, in `unit`s."""
+    unit: LengthUnit = "words"
+    label: str = ""
+    """Plain words for patterns that are hard to read."""
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Guard":
+        parts: dict[str, Any] = {key: tuple(data[key]) for key in ("patterns", "unless", "files")}
+        return cls(**(data | parts))
+
+
+@dataclass(frozen=True)
+class GuardExample:
+    """A call or a reply that a lesson's guards must stop (`positive`) or let through.
+
+    `text` is the command, the reply, or what an edit adds to `path`. With `hold`, it is an example for
+    the guards that hold, and not for those that stop.
+    """
+
+    kind: GuardKind
+    text: str
+    positive: bool
+    path: str = ""
+    hold: bool = False
+    source: str = "user"
+
+
+@dataclass(frozen=True)
 class Lesson:
     """What a lesson says: the content of a draft, of a revision and of a line in a pack."""
 
@@ -39,6 +87,10 @@ class Lesson:
     globs: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
     examples: tuple[Example, ...] = ()
+    guards: tuple[Guard, ...] = ()
+    guard_examples: tuple[GuardExample, ...] = ()
+    holds: bool = False
+    """Whether `globs` and `commands` hold a call. In lessons from before guards they only remind."""
 
     def texts(self, *, positive: bool) -> list[str]:
         return [example.text for example in self.examples if example.positive == positive]
@@ -52,6 +104,8 @@ class Lesson:
             "globs": tuple(data["globs"]),
             "commands": tuple(data["commands"]),
             "examples": tuple(Example(**example) for example in data["examples"]),
+            "guards": tuple(map(Guard.from_json, data.get("guards", ()))),
+            "guard_examples": tuple(GuardExample(**example) for example in data.get("guard_examples", ())),
         }
         return cls(**(data | parts))
 
@@ -177,6 +231,8 @@ class Entry:
     globs: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
     created: float = 0.0
+    guards: tuple[Guard, ...] = ()
+    holds: bool = False
 
 
 @dataclass(frozen=True)

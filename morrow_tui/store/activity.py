@@ -28,9 +28,14 @@ CREATE TABLE IF NOT EXISTS prompts (
     shadow INTEGER NOT NULL, fault TEXT NOT NULL, prompt TEXT NOT NULL, context TEXT NOT NULL);
 CREATE INDEX IF NOT EXISTS prompts_time ON prompts (time);
 CREATE TABLE IF NOT EXISTS firings (tag TEXT PRIMARY KEY, count INTEGER NOT NULL, last REAL NOT NULL);
-PRAGMA user_version = 1;
 COMMIT;
 """
+_ACTIONS_SCHEMA = (
+    "ALTER TABLE prompts ADD COLUMN event TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE prompts ADD COLUMN kind TEXT NOT NULL DEFAULT ''",
+    "CREATE TABLE events (tag TEXT, event TEXT, count INTEGER NOT NULL, PRIMARY KEY (tag, event))",
+    "PRAGMA user_version = 2",
+)
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,10 @@ class ActivityRow:
     context: str = ""
     id: int = 0
     time: float = 0.0
+    event: str = ""
+    """Empty for a prompt. Else what a guard did: `prompt` is then the command, the path or the reply, as
+    `kind` says, and `context` the offending line."""
+    kind: str = ""
 
 
 @dataclass(frozen=True)
@@ -83,31 +92,31 @@ class ActivityLog:
             now = time.time()
             with self._writer as connection:
                 connection.execute("BEGIN IMMEDIATE")
-                connection.executemany(
-                    """INSERT INTO firings VALUES (?, 1, ?)
-                       ON CONFLICT DO UPDATE SET count = count + 1, last = excluded.last""",
-                    [(tag, now) for tag in row.selected],
-                )
+                _count(connection, row, now)
                 if keep_prompt or row.fault:
                     texts = (row.prompt, row.context) if keep_prompt else ("", "")
                     connection.execute(
-                        "INSERT INTO prompts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                        "INSERT INTO prompts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                         (
                             *(now, row.source, storable(row.workspace), row.profile, row.revision),
                             *(json.dumps(row.scores), json.dumps(row.selected), row.shadow),
                             *map(clipped, (row.fault, *texts)),
+                            *(row.event, row.kind),
                         ),
                     )
                 _expire(connection, days, rows)
 
-    def recent(self, limit: int, *, before: int | None = None, search: str = "") -> list[ActivityRow]:
-        """Newest first. `before` is a row id, for paging."""
+    def recent(
+        self, limit: int, *, before: int | None = None, search: str = "", actions: bool = False
+    ) -> list[ActivityRow]:
+        """Newest first. `before` is a row id, for paging. With `actions`, what guards did is among them."""
         with self._existing() as connection:
             found = connection.execute(
                 """SELECT source, workspace, profile, revision, scores, selected, shadow, fault, prompt,
-                          context, id, time
-                   FROM prompts WHERE id < ? AND instr(lower(prompt), lower(?)) ORDER BY id DESC LIMIT ?""",
-                (2**62 if before is None else before, storable(search), limit),
+                          context, id, time, event, kind
+                   FROM prompts WHERE id < ? AND instr(lower(prompt), lower(?)) AND (? OR event = '')
+                   ORDER BY id DESC LIMIT ?""",
+                (2**62 if before is None else before, storable(search), actions, limit),
             )
             return [
                 ActivityRow(*row[:4], json.loads(row[4]), json.loads(row[5]), bool(row[6]), *row[7:])  # type: ignore[call-arg]
@@ -117,6 +126,11 @@ class ActivityLog:
     def firings(self) -> dict[str, Firings]:
         with self._existing() as connection:
             return {tag: Firings(*rest) for tag, *rest in connection.execute("SELECT * FROM firings")}
+
+    def events(self) -> dict[tuple[str, str], int]:
+        """How often each thing happened, by tag and event."""
+        with self._existing() as connection:
+            return {(tag, event): count for tag, event, count in connection.execute("SELECT * FROM events")}
 
     def expire(self, days: int, rows: int) -> None:
         with self._existing() as connection:
@@ -135,6 +149,10 @@ class ActivityLog:
                 connection.execute("BEGIN IMMEDIATE")
                 connection.executemany("DELETE FROM prompts WHERE id = ?", doomed)
                 connection.execute("DELETE FROM firings WHERE tag = ?", (tag,))
+                connection.execute("DELETE FROM events WHERE tag = ?", (tag,))
+                connection.execute(
+                    "DELETE FROM prompts WHERE event != '' AND selected = ?", (json.dumps([tag]),)
+                )
 
     def scrub(self, wait_seconds: float) -> bool:
         with suppress(_ClearedError), self._existing() as connection:
@@ -179,12 +197,34 @@ class ActivityLog:
             connections.create_private(self.path)
         connection = connections.connect(":memory:" if in_memory else self.path, wait_seconds=wait_seconds)
         try:
-            if not connection.execute("PRAGMA user_version").fetchone()[0]:
-                connection.executescript(_SCHEMA)
+            if connection.execute("PRAGMA user_version").fetchone()[0] < 2:
+                _upgrade(connection)
         except sqlite3.Error:
             connection.close()
             raise
         return connection
+
+
+def _upgrade(connection: sqlite3.Connection) -> None:
+    connection.executescript(_SCHEMA)
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        if connection.execute("PRAGMA user_version").fetchone()[0] < 2:
+            for statement in _ACTIONS_SCHEMA:
+                connection.execute(statement)
+
+
+def _count(connection: sqlite3.Connection, row: ActivityRow, now: float) -> None:
+    if not row.event:
+        connection.executemany(
+            "INSERT INTO firings VALUES (?, 1, ?) ON CONFLICT DO UPDATE SET count = count + 1, last = excluded.last",
+            [(tag, now) for tag in row.selected],
+        )
+    else:
+        connection.executemany(
+            "INSERT INTO events VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1",
+            [(tag, "shadow" if row.shadow else row.event) for tag in row.selected],
+        )
 
 
 def _expire(connection: sqlite3.Connection, days: int, rows: int) -> None:

@@ -7,17 +7,32 @@ import time
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from morrow_tui.domain import Entry, Example, GateReport, Lesson, Revision, Status
+from morrow_tui.domain import Entry, Example, GateReport, Guard, GuardExample, Lesson, Revision, Status
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
 
 _ENTRY = """SELECT id, rule, applies_when, status, workspace, always, weak, revision, tag, globs, commands,
-            created FROM lessons"""
+            created, guards, holds FROM lessons"""
 
 
 def _entry(row: tuple[Any, ...]) -> Entry:
-    id_, rule, when, status, workspace, always, weak, revision, tag, globs, commands, created = row
+    (
+        id_,
+        rule,
+        when,
+        status,
+        workspace,
+        always,
+        weak,
+        revision,
+        tag,
+        globs,
+        commands,
+        created,
+        guards,
+        holds,
+    ) = row
     patterns = [() if text == "[]" else tuple(json.loads(text)) for text in (globs, commands)]
     return Entry(
         id_,
@@ -32,6 +47,8 @@ def _entry(row: tuple[Any, ...]) -> Entry:
         patterns[0],
         patterns[1],
         created,
+        () if guards == "[]" else tuple(map(Guard.from_json, json.loads(guards))),
+        bool(holds),
     )
 
 
@@ -48,7 +65,9 @@ def get(connection: sqlite3.Connection, lesson_id: str) -> Lesson | None:
     found = entry(connection, lesson_id)
     if found is None:
         return None
-    (correction,) = connection.execute("SELECT correction FROM lessons WHERE id = ?", (lesson_id,)).fetchone()
+    correction, guard_examples = connection.execute(
+        "SELECT correction, guard_examples FROM lessons WHERE id = ?", (lesson_id,)
+    ).fetchone()
     rows = connection.execute(
         "SELECT text, positive, source, held_out, pinned, context FROM examples WHERE lesson = ? ORDER BY position",
         (lesson_id,),
@@ -67,6 +86,9 @@ def get(connection: sqlite3.Connection, lesson_id: str) -> Lesson | None:
         found.globs,
         found.commands,
         examples,
+        found.guards,
+        tuple(GuardExample(**example) for example in json.loads(guard_examples)),
+        found.holds,
     )
 
 
@@ -103,6 +125,9 @@ def put(db: "Database", lesson: Lesson, cause: str) -> int:
         "always": lesson.always,
         "globs": json.dumps(lesson.globs, ensure_ascii=False),
         "commands": json.dumps(lesson.commands, ensure_ascii=False),
+        "guards": json.dumps([*map(asdict, lesson.guards)], ensure_ascii=False),
+        "guard_examples": json.dumps([*map(asdict, lesson.guard_examples)], ensure_ascii=False),
+        "holds": lesson.holds,
         "revision": number,
     }
     if before:

@@ -110,3 +110,14 @@ def m003_rule_files(db: Database) -> None:
             WHEN NOT EXISTS (SELECT 1 FROM cuts WHERE move = old.move)
             BEGIN DELETE FROM moves WHERE number = old.move; END""",
     )
+
+
+@migrations()
+def m004_guards(db: Database) -> None:
+    run_step(
+        db,
+        4,
+        "ALTER TABLE lessons ADD COLUMN guards TEXT NOT NULL DEFAULT '[]'",
+        "ALTER TABLE lessons ADD COLUMN guard_examples TEXT NOT NULL DEFAULT '[]'",
+        "ALTER TABLE lessons ADD COLUMN holds INTEGER NOT NULL DEFAULT 0",
+    )

@@ -11,6 +11,7 @@ from morrow_tui.common.files import Record, scan_records, source_name
 from morrow_tui.common.text import one_line, storable
 from morrow_tui.domain import Example, Lesson
 from morrow_tui.teach.examples import MAX_EXAMPLE_CHARACTERS, MAX_RULE_CHARACTERS, checked
+from morrow_tui.teach.guards.pack_keys import GuardKeys, guard_keys
 
 MAX_LESSONS = 20_000
 MAX_EXAMPLES = 5_000
@@ -40,7 +41,7 @@ class _Case(BaseModel):
 _Cases = Annotated[list[_Case], Field(max_length=MAX_EXAMPLES)]
 
 
-class _Line(BaseModel):
+class _Line(GuardKeys, BaseModel):
     model_config = ConfigDict(str_strip_whitespace=True, coerce_numbers_to_str=True)
 
     id: Annotated[str, Field(min_length=1, max_length=200)]
@@ -102,6 +103,7 @@ def pack_line(lesson: Lesson) -> dict[str, Any]:
         "globs": [*lesson.globs],
         "commands": [*lesson.commands],
     }
+    line |= guard_keys(lesson)
     for key, group in _GROUPS.items():
         line[key] = [_case_json(e) for e in lesson.examples if (e.positive, e.held_out) == group]
     return {key: value for key, value in line.items() if value or key in ("positives", "negatives")}
@@ -123,7 +125,7 @@ def _lesson(record: Record) -> Lesson:
         for key, value in record.data.items()
         if value is not None
     }
-    if data.get("always"):
+    if any(data.get(key) for key in ("always", "guards", "globs", "commands")):
         data = {"positives": [], "negatives": []} | data
     try:
         line = _Line.model_validate(data)
@@ -143,10 +145,13 @@ def _lesson(record: Record) -> Lesson:
         globs=tuple(line.globs),
         commands=tuple(line.commands),
         examples=tuple(examples.values()),
+        guards=tuple(guard.value() for guard in line.guards),
+        guard_examples=tuple(example.value() for example in line.guard_examples),
+        holds=line.holds,
     )
 
 
-def _storable(value: Any, depth: int = 2) -> Any:
+def _storable(value: Any, depth: int = 3) -> Any:
     if isinstance(value, list) and depth:
         return [_storable(item, depth - 1) for item in value]
     if isinstance(value, dict) and depth:

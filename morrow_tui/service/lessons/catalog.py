@@ -15,6 +15,7 @@ from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, drafts, lessons
 from morrow_tui.store.activity import Firings
 from morrow_tui.store.database import LESSONS
+from morrow_tui.teach.guards import describing
 
 
 def not_found(lesson_id: str) -> NotFoundError:
@@ -66,7 +67,9 @@ def list_lessons(runtime: Runtime, workspace: str | None = GLOBAL) -> list[Entry
     snapshot = runtime.snapshot()
     approved = list(snapshot.entries.values()) if workspace is None else snapshot.in_sight(workspace)
     new = [draft.lesson for draft in list_drafts(runtime, workspace) if draft.id not in snapshot.entries]
-    return approved + [Entry(n.id, n.rule, n.when, "draft", n.workspace, n.always) for n in new]
+    return approved + [
+        Entry(n.id, n.rule, n.when, "draft", n.workspace, n.always, guards=n.guards) for n in new
+    ]
 
 
 def get_lesson(runtime: Runtime, lesson_id: str) -> Lesson:
@@ -216,9 +219,13 @@ def _parts(lesson: Lesson) -> Iterator[tuple[object, str]]:
         "always on": "yes" if lesson.always else "",
         "files": "  ".join(lesson.globs),
         "commands": "  ".join(lesson.commands),
+        "files and commands hold": "yes" if lesson.holds and (lesson.globs or lesson.commands) else "",
     }
     yield from ((name, f"{name}: {value}") for name, value in fields.items() if value)
     yield from (((example.text, example.context), _example_line(example)) for example in lesson.examples)
+    yield from ((guard, describing.guard_line(guard)) for guard in lesson.guards)
+    for call in lesson.guard_examples:
+        yield (call.kind, call.path, call.text, call.hold), describing.example_line(call)
 
 
 def _example_line(example: Example) -> str:

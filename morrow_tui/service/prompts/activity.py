@@ -11,9 +11,9 @@ _READER_WAIT_SECONDS = 2.0
 
 
 def recent(
-    runtime: Runtime, limit: int = 200, *, before: int | None = None, search: str = ""
+    runtime: Runtime, limit: int = 200, *, before: int | None = None, search: str = "", actions: bool = False
 ) -> list[ActivityRow]:
-    """Newest first. Erased lessons do not appear."""
+    """Newest first. Erased lessons do not appear. With `actions`, what guards did is among the prompts."""
     ids = {entry.tag: entry.id for entry in runtime.snapshot().entries.values()}
     return [
         replace(
@@ -21,13 +21,13 @@ def recent(
             scores={ids[tag]: score for tag, score in row.scores.items() if tag in ids},
             selected=[ids[tag] for tag in row.selected if tag in ids],
         )
-        for row in runtime.activity.recent(limit, before=before, search=search)
+        for row in runtime.activity.recent(limit, before=before, search=search, actions=actions)
     ]
 
 
 def newest_id(runtime: Runtime) -> int:
     """Moves when any process scores a prompt. Cheap enough to poll."""
-    return next((row.id for row in runtime.activity.recent(1)), 0)
+    return next((row.id for row in runtime.activity.recent(1, actions=True)), 0)
 
 
 def correctable(runtime: Runtime, row: ActivityRow, *, fired: bool) -> list[Entry]:

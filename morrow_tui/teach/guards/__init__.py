@@ -1,0 +1,1 @@
+"""Guards from a correction: deriving, describing, gating and mending them."""
