@@ -12,6 +12,7 @@ from morrow_tui.common.progress import Progress
 from morrow_tui.common.text import one_line, storable
 from morrow_tui.models.builtin_files import ENCODER
 from morrow_tui.models.encoder import Vectors, unit_rows
+from morrow_tui.models.tokenizing import load_tokenizer
 
 MAX_TOKENS = 256
 _MAX_CHARACTERS = MAX_TOKENS * 8
@@ -21,7 +22,6 @@ _TOKENS_PER_BATCH = 512
 class OnnxEncoder:
     def __init__(self, name: str, model: Path, tokenizer: Path) -> None:
         import onnxruntime
-        from tokenizers import Tokenizer
 
         self.name = name
         # Two models of one size are told apart by the store's probe vector, which is cheaper than a hash.
@@ -33,10 +33,7 @@ class OnnxEncoder:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
             self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-            loaded = Tokenizer.from_file(str(tokenizer))
-            # The published file pads and cuts everything to 128 tokens.
-            loaded.padding = loaded.truncation = None
-            self._tokenizer = loaded.compile()
+            self._tokenize = load_tokenizer(tokenizer)
         except Exception as error:  # Both libraries raise bare exceptions.
             fetch_again = "Delete that folder, then run `morrow doctor` to fetch it again."
             advice = fetch_again if name == "builtin" else "Copy its files again, or set another encoder."
@@ -54,7 +51,7 @@ class OnnxEncoder:
         return np.array(vectors, dtype=np.float32)
 
     def _token_ids(self, text: str) -> list[int]:
-        ids = list(self._tokenizer.encode(storable(text[:_MAX_CHARACTERS]), add_special_tokens=True).ids)
+        ids = self._tokenize(storable(text[:_MAX_CHARACTERS]))
         return ids if len(ids) <= MAX_TOKENS else ids[: MAX_TOKENS - 1] + ids[-1:]
 
     def _pool(self, rows: list[list[int]]) -> Vectors:

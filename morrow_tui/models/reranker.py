@@ -17,6 +17,7 @@ from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.text import one_line, storable
 from morrow_tui.models.builtin_files import RERANKER
 from morrow_tui.models.encoder import Vectors
+from morrow_tui.models.tokenizing import load_tokenizer
 
 _LAYERS, _HEADS = 6, 12
 _QUESTION_TOKENS, _PASSAGE_TOKENS = 64, 160
@@ -30,13 +31,10 @@ class Reranker(Protocol):
 class CrossEncoder:
     def __init__(self, folder: Path) -> None:
         from threadpoolctl import ThreadpoolController
-        from tokenizers import Tokenizer
 
         try:
             self._weights = _read_safetensors(folder / "model.safetensors")
-            loaded = Tokenizer.from_file(str(folder / "tokenizer.json"))
-            loaded.padding = loaded.truncation = None
-            self._tokenizer = loaded.compile()
+            self._tokenize = load_tokenizer(folder / "tokenizer.json")
         except Exception as error:  # The tokenizer raises bare exceptions.
             raise EncoderError(
                 f"The re-ranker in {folder} is damaged ({one_line(str(error), 100)}). Delete that folder."
@@ -64,7 +62,7 @@ class CrossEncoder:
             return self._dense(np.tanh(self._dense(states, "bert.pooler.dense")), "classifier")[:, 0]
 
     def _token_ids(self, text: str, limit: int) -> list[int]:
-        ids = list(self._tokenizer.encode(storable(text[: limit * 8]), add_special_tokens=True).ids)
+        ids = self._tokenize(storable(text[: limit * 8]))
         return ids if len(ids) <= limit else ids[: limit - 1] + ids[-1:]
 
     def _layer(self, states: Vectors, bounds: list[int], layer: int) -> Vectors:
