@@ -8,7 +8,7 @@ from evals import FIXTURES, ROOT
 from morrow_tui.common.settings import Settings, save_settings
 from morrow_tui.lab.calibration import run_calibration
 from morrow_tui.lab.fixtures import Calibration, read_fixture
-from morrow_tui.lab.record import Record
+from morrow_tui.lab.record import LabRecord
 from morrow_tui.service.facts.importing import import_facts
 from morrow_tui.service.lessons import approval, catalog, draft_editor, draft_writer, packs
 from morrow_tui.service.maintenance import demo
@@ -122,7 +122,9 @@ async def facts(user):
 
 
 async def lab(user):
-    run_calibration(Record(), read_fixture(ROOT / "evals" / "calibration-v1.json", Calibration), Settings())
+    run_calibration(
+        LabRecord(), read_fixture(ROOT / "evals" / "calibration-v1.json", Calibration), Settings()
+    )
     await script(*tab(9), "down", "down", "down")(user)
 
 

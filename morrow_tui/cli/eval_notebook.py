@@ -8,7 +8,7 @@ from morrow_tui.cli.lab_output import models_option, open_models, say_run
 from morrow_tui.cli.shared import json_option, say, show_progress
 from morrow_tui.common.settings import load_settings
 from morrow_tui.lab.notebook.experiment import SCRIBE, Experiment, notebooks, run_notebook
-from morrow_tui.lab.record import Record
+from morrow_tui.lab.record import LabRecord
 from morrow_tui.models.providers import open_chat_model
 
 
@@ -26,7 +26,7 @@ def notebook(
 
     WORLD is `home`, `work` or a TOML file. The same command resumes a run that was stopped.
     """
-    settings, record = load_settings(), Record()
+    settings, record = load_settings(), LabRecord()
     for model in open_models(specs, settings):
         reading = open_chat_model(reader, settings) if reader else model
         experiment = Experiment(world, model, reading, budget or settings.notebook_budget)

@@ -19,7 +19,7 @@ from morrow_tui.lab import describing, exporting, regrading
 from morrow_tui.lab.calibration import run_calibration
 from morrow_tui.lab.fixtures import MAX_REPETITIONS, Calibration, Trials, read_fixture
 from morrow_tui.lab.modes import MODES
-from morrow_tui.lab.record import Record
+from morrow_tui.lab.record import LabRecord
 from morrow_tui.lab.report import report_of
 from morrow_tui.lab.trials import run_trials
 from morrow_tui.models.providers import open_chat_model
@@ -65,7 +65,7 @@ def trials(
 
     The same command resumes a run that was stopped, and asks again where a model gave an error.
     """
-    record, settings = Record(), load_settings()
+    record, settings = LabRecord(), load_settings()
     models = open_models(specs, settings)
     run = run_trials(
         record,
@@ -87,7 +87,7 @@ def trials(
 @json_option
 def calibration(fixture: str, as_json: bool) -> None:
     """Compare fixed cutoffs with cutoffs chosen for each lesson."""
-    record = Record()
+    record = LabRecord()
     say_run(
         record,
         run_calibration(record, read_fixture(fixture, Calibration), load_settings(), show_progress),
@@ -99,7 +99,7 @@ def calibration(fixture: str, as_json: bool) -> None:
 @json_option
 def runs(as_json: bool) -> None:
     """List the stored runs, newest first."""
-    found = Record().runs()
+    found = LabRecord().runs()
     if as_json:
         say_json([exporting.run_json(run) for run in found])
     elif found:
@@ -120,7 +120,7 @@ def runs(as_json: bool) -> None:
 @json_option
 def report(run_id: int | None, with_trials: bool, as_json: bool) -> None:
     """Print a stored run. Default: the newest."""
-    record = Record()
+    record = LabRecord()
     run = record.run(run_id)
     if as_json and with_trials:
         raw = record.trials(run.id)
@@ -141,7 +141,7 @@ def regrade(run_id: int | None, grader: str | None, fixture: str | None, as_json
     """Grade a run's stored answers again, and show the agreement."""
     if grader and fixture:
         raise click.UsageError("Give --grader or --fixture, not both.")
-    record = Record()
+    record = LabRecord()
     run = record.run(run_id)
     if grader:
         result = regrading.regrade_by_model(
@@ -162,7 +162,7 @@ def regrade(run_id: int | None, grader: str | None, fixture: str | None, as_json
 )
 def export(run_ids: tuple[int, ...], output: str) -> None:
     """Write runs whole, with every prompt, answer and grade. Default: all."""
-    record = Record()
+    record = LabRecord()
     chosen = [record.run(run_id) for run_id in run_ids] or record.runs() or [record.run()]
     text = exporting.diagnostic(record, chosen)
     if output == "-":

@@ -10,8 +10,8 @@ from morrow_tui.common.settings import Settings
 from morrow_tui.common.text import one_line
 from morrow_tui.lab import describing
 from morrow_tui.lab.exporting import report_json
-from morrow_tui.lab.record import Record
-from morrow_tui.lab.report import Report, Row, report_of
+from morrow_tui.lab.record import LabRecord
+from morrow_tui.lab.report import ModeFigures, Report, report_of
 from morrow_tui.lab.runs import Run, Trial
 from morrow_tui.models.chat import ChatModel
 from morrow_tui.models.providers import open_chat_model
@@ -31,7 +31,7 @@ def open_models(specs: Sequence[str], settings: Settings) -> list[ChatModel]:
     return [open_chat_model(spec, settings) for spec in specs or [settings.chat_model]]
 
 
-def say_run(record: Record, run: Run, as_json: bool = False) -> None:
+def say_run(record: LabRecord, run: Run, as_json: bool = False) -> None:
     report = report_of(run, record.trials(run.id))
     if as_json:
         return say_json(report_json(report))
@@ -83,7 +83,7 @@ def _say_model(report: Report, model: str) -> None:
         )
 
 
-def _cells(report: Report, row: Row) -> list[str]:
+def _cells(report: Report, row: ModeFigures) -> list[str]:
     rates = [str(row.cells[measure].rate) if measure in row.cells else "" for measure in report.measures]
     mistakes = [str(row.pairs.missed), str(row.pairs.extra)] if row.pairs else ["", ""]
     return [row.mode, *rates, *mistakes, str(row.tokens or ""), str(len(row.errors) or "")]

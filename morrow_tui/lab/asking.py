@@ -10,7 +10,7 @@ from typing import Any
 from morrow_tui.common.errors import ModelError
 from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
 from morrow_tui.lab.grading import ANSWER, SELECTION, Check, grade_answer, grade_selection
-from morrow_tui.lab.record import Record, content_hash
+from morrow_tui.lab.record import LabRecord, content_hash
 from morrow_tui.lab.runs import Slot, Trial
 from morrow_tui.models.chat import ChatModel, Message
 
@@ -35,7 +35,7 @@ class Question:
 
 
 def ask_all(
-    record: Record,
+    record: LabRecord,
     run_id: int,
     models: Sequence[ChatModel],
     questions: Sequence[Question],

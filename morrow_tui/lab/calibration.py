@@ -11,8 +11,8 @@ from morrow_tui.lab.bench import PUBLISHED_CUTOFF, above, bench_of
 from morrow_tui.lab.cutoffs import TIE_BREAKS, TieBreak, balanced_accuracy, best_cutoff
 from morrow_tui.lab.fixtures import Calibration, Fixture, Probe
 from morrow_tui.lab.grading import SELECTION, grade_selection
-from morrow_tui.lab.record import Record
-from morrow_tui.lab.runs import REFUSED, Plan, Run, Slot, Trial
+from morrow_tui.lab.record import LabRecord
+from morrow_tui.lab.runs import REFUSED, Run, RunPlan, Slot, Trial
 from morrow_tui.models.encoder import open_encoder
 from morrow_tui.select.scoring import THRESHOLD
 
@@ -21,7 +21,7 @@ _FIXED = {"cosine": PUBLISHED_CUTOFF, "head": THRESHOLD}
 
 
 def run_calibration(
-    record: Record, fixture: Fixture[Calibration], settings: Settings, progress: Progress = no_progress
+    record: LabRecord, fixture: Fixture[Calibration], settings: Settings, progress: Progress = no_progress
 ) -> Run:
     body, ids = fixture.body, [lesson.id for lesson in fixture.lessons]
     for lesson_id in ids:
@@ -49,7 +49,7 @@ def run_calibration(
         seen = {name: {p.id: score(p.prompt) for p in body.calibration} for name, score in scorers.items()}
     models = {encoder.name: encoder.identity}
     run = record.begin(
-        Plan("calibration", fixture.name, fixture.content(), {"fixed": _FIXED}, models, len(trials))
+        RunPlan("calibration", fixture.name, fixture.content(), {"fixed": _FIXED}, models, len(trials))
     )
     record.setup(run.id, lambda: seen, "calibration scores")
     record.summarise(run.id, summary)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from morrow_tui.lab.grading import ANSWER, SELECTION
-from morrow_tui.lab.report import COMPLIED, UNDISTURBED, Comparison, Report, Row
+from morrow_tui.lab.report import COMPLIED, UNDISTURBED, Comparison, ModeFigures, Report
 from morrow_tui.lab.runs import Trial
 
 _ABOUT = {
@@ -106,7 +106,7 @@ _Amount = tuple[float, str, Sequence[Trial], str] | None
 """The size, its text, its trials and their grade."""
 
 
-def _amounts(report: Report, name: str, about: str, amount_of: Callable[[Row], _Amount]) -> Chart:
+def _amounts(report: Report, name: str, about: str, amount_of: Callable[[ModeFigures], _Amount]) -> Chart:
     found = [(row, amount) for row in report.rows if (amount := amount_of(row))]
     largest = max((amount[0] for _, amount in found), default=0) or 1
     return Chart(
@@ -114,13 +114,13 @@ def _amounts(report: Report, name: str, about: str, amount_of: Callable[[Row], _
     )
 
 
-def _tokens(row: Row) -> _Amount:
+def _tokens(row: ModeFigures) -> _Amount:
     return (row.tokens.mean, str(row.tokens), row.trials, ANSWER) if row.tokens else None
 
 
-def _mistakes(row: Row, kind: str) -> _Amount:
+def _mistakes(row: ModeFigures, kind: str) -> _Amount:
     return (count := getattr(row.pairs, kind), f"{count:,}", row.trials, SELECTION) if row.pairs else None
 
 
-def _errors(row: Row) -> _Amount:
+def _errors(row: ModeFigures) -> _Amount:
     return (len(row.errors), f"{len(row.errors):,}", row.errors, ANSWER) if row.errors else None

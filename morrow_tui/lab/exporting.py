@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from morrow_tui.lab.record import Record
-from morrow_tui.lab.report import Report, Row, report_of
+from morrow_tui.lab.record import LabRecord
+from morrow_tui.lab.report import ModeFigures, Report, report_of
 from morrow_tui.lab.runs import Run, Trial
 
 FORMAT = 1
 
 
-def diagnostic(record: Record, runs: Sequence[Run]) -> str:
+def diagnostic(record: LabRecord, runs: Sequence[Run]) -> str:
     return json.dumps({"format": FORMAT, "runs": [_whole(record, run) for run in runs]}, indent=1) + "\n"
 
 
@@ -52,7 +52,7 @@ def trial_json(trial: Trial) -> dict[str, Any]:
     return trial.slot._asdict() | {key: value for key, value in asdict(trial).items() if key != "slot"}
 
 
-def _whole(record: Record, run: Run) -> dict[str, Any]:
+def _whole(record: LabRecord, run: Run) -> dict[str, Any]:
     trials = record.trials(run.id)
     return report_json(report_of(run, trials)) | {
         "fixture": run.plan.fixture,
@@ -61,7 +61,7 @@ def _whole(record: Record, run: Run) -> dict[str, Any]:
     }
 
 
-def _row_json(row: Row) -> dict[str, Any]:
+def _row_json(row: ModeFigures) -> dict[str, Any]:
     pairs = row.pairs
     return {
         "model": row.model,

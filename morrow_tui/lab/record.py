@@ -14,7 +14,7 @@ from morrow_tui import __version__
 from morrow_tui.common.errors import NotFoundError, StoreError
 from morrow_tui.common.paths import home_dir
 from morrow_tui.common.text import storable
-from morrow_tui.lab.runs import Grade, Plan, Run, Slot, Trial
+from morrow_tui.lab.runs import Grade, Run, RunPlan, Slot, Trial
 from morrow_tui.store import connections
 from morrow_tui.store.faults import translated
 
@@ -51,13 +51,13 @@ def content_hash(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-class Record:
+class LabRecord:
     """Holds nothing open, so threads and processes can share it. A missing file reads as empty."""
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or home_dir() / "lab.db"
 
-    def begin(self, plan: Plan, *, fresh: bool = False) -> Run:
+    def begin(self, plan: RunPlan, *, fresh: bool = False) -> Run:
         """The latest run of this plan if it is unfinished, and otherwise a new one."""
         plan_hash = content_hash(asdict(plan))
         with self._open(write=True) as connection:
@@ -171,7 +171,7 @@ class Record:
 
 def _run(row: tuple[Any, ...]) -> Run:
     run_id, kind, name, fixture, settings, models, planned, digest, started, version, summary, *counts = row
-    plan = Plan(kind, name, json.loads(fixture), json.loads(settings), json.loads(models), planned)
+    plan = RunPlan(kind, name, json.loads(fixture), json.loads(settings), json.loads(models), planned)
     return Run(run_id, plan, digest, started, version, counts[0], counts[1], json.loads(summary))
 
 

@@ -9,7 +9,7 @@ from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.lab.agreement import SECOND_GRADE
 from morrow_tui.lab.fixtures import Fixture, Trials
 from morrow_tui.lab.grading import ANSWER, demands, grade_answer
-from morrow_tui.lab.record import Record, content_hash
+from morrow_tui.lab.record import LabRecord, content_hash
 from morrow_tui.lab.runs import Grade, Run, Trial
 from morrow_tui.models.chat import ChatModel
 from morrow_tui.models.json_reply import UnusableReplyError, ask_json
@@ -32,7 +32,7 @@ class Regraded:
     """Answers that got no new grade."""
 
 
-def regrade_by_checks(record: Record, run: Run, fixture: Fixture[Trials] | None = None) -> Regraded:
+def regrade_by_checks(record: LabRecord, run: Run, fixture: Fixture[Trials] | None = None) -> Regraded:
     """With the run's own checks, or with a corrected fixture's for tasks whose id and prompt are unchanged."""
     tasks = {(task.id, task.prompt): task.checks for task in fixture.body.tasks} if fixture else {}
     trials, regraded = _gradable(record, run), []
@@ -55,7 +55,7 @@ def regrade_by_checks(record: Record, run: Run, fixture: Fixture[Trials] | None 
 
 
 def regrade_by_model(
-    record: Record, run: Run, grader: ChatModel, progress: Progress = no_progress
+    record: LabRecord, run: Run, grader: ChatModel, progress: Progress = no_progress
 ) -> Regraded:
     """The grader sees the checks in words and the answer, and neither the mode nor the first grade. It resumes."""
     name, identity = f"{SECOND_GRADE}{grader.name}", grader.identity()
@@ -80,7 +80,7 @@ def regrade_by_model(
     return Regraded(record.run(run.id), ungraded)
 
 
-def _gradable(record: Record, run: Run) -> Sequence[Trial]:
+def _gradable(record: LabRecord, run: Run) -> Sequence[Trial]:
     trials = [t for t in record.trials(run.id) if ANSWER in t.grades and t.details.get("checks")]
     if not trials:
         raise InputError(f"Run {run.id} holds no answers with checks to grade again.")

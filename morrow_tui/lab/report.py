@@ -57,7 +57,7 @@ class Tokens:
 
 
 @dataclass(frozen=True)
-class Row:
+class ModeFigures:
     model: str
     mode: str
     trials: Sequence[Trial]
@@ -74,15 +74,15 @@ class Row:
 class Comparison:
     """Of the `answer` grade."""
 
-    row: Row
-    against: Row
+    row: ModeFigures
+    against: ModeFigures
     difference: Difference
 
 
 @dataclass(frozen=True)
 class Report:
     run: Run
-    rows: Sequence[Row]
+    rows: Sequence[ModeFigures]
     comparisons: Sequence[Comparison]
     agreements: Sequence[Agreement]
     warnings: Sequence[str]
@@ -97,7 +97,9 @@ def report_of(run: Run, trials: Sequence[Trial]) -> Report:
     for trial in trials:
         groups[trial.slot.model, trial.slot.mode].append(trial)
     rows = [
-        Row(model, mode, own, _cells(own), pairs_of(own), _tokens(own, groups.get((model, ORDINARY), ())))
+        ModeFigures(
+            model, mode, own, _cells(own), pairs_of(own), _tokens(own, groups.get((model, ORDINARY), ()))
+        )
         for (model, mode), own in groups.items()
     ]
     models = list(dict.fromkeys(row.model for row in rows))
@@ -153,7 +155,7 @@ def _tokens(trials: Sequence[Trial], ordinary: Sequence[Trial]) -> Tokens | None
     )
 
 
-def _comparisons(rows: Sequence[Row]) -> Iterator[Comparison]:
+def _comparisons(rows: Sequence[ModeFigures]) -> Iterator[Comparison]:
     """The adaptive modes against every baseline, and another experiment's modes against no memory."""
     for row, other in permutations(rows, 2):
         wanted = (
@@ -170,7 +172,7 @@ def _comparisons(rows: Sequence[Row]) -> Iterator[Comparison]:
             yield Comparison(row, other, gap)
 
 
-def _warnings(run: Run, rows: Sequence[Row]) -> Iterator[str]:
+def _warnings(run: Run, rows: Sequence[ModeFigures]) -> Iterator[str]:
     if not run.finished:
         yield f"Unfinished: {run.answered} of {run.plan.trials} trials have answers. The same command resumes it."
     if refused := run.summary.get(REFUSED):

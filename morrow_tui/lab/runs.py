@@ -38,7 +38,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunPlan:
     """What a run is. An equal plan resumes it, so it must hold whatever could change the results."""
 
     kind: str
@@ -53,7 +53,7 @@ class Plan:
 @dataclass(frozen=True)
 class Run:
     id: int
-    plan: Plan
+    plan: RunPlan
     fixture_hash: str
     started: float
     version: str

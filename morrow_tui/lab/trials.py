@@ -14,15 +14,15 @@ from morrow_tui.lab.asking import Question, ask_all
 from morrow_tui.lab.bench import PUBLISHED_CUTOFF, TOP_MATCHES, Bench, above, bench_of
 from morrow_tui.lab.fixtures import Fixture, Task, Trials
 from morrow_tui.lab.modes import ADAPTIVE, CALIBRATED, MODES, ORDINARY, RETRIEVAL, budget_of
-from morrow_tui.lab.record import Record
-from morrow_tui.lab.runs import REFUSED, Plan, Run
+from morrow_tui.lab.record import LabRecord
+from morrow_tui.lab.runs import REFUSED, Run, RunPlan
 from morrow_tui.models.chat import ChatModel
 from morrow_tui.models.encoder import open_encoder
 from morrow_tui.select.injection import compose, placed
 
 
 def run_trials(
-    record: Record,
+    record: LabRecord,
     fixture: Fixture[Trials],
     models: Sequence[ChatModel],
     settings: Settings,
@@ -51,7 +51,7 @@ def run_trials(
     }
     count = len(fixture.body.tasks) * len(modes) * repetitions * len(models)
     run = record.begin(
-        Plan("trials", fixture.name, fixture.content(), chosen, identities, count), fresh=fresh
+        RunPlan("trials", fixture.name, fixture.content(), chosen, identities, count), fresh=fresh
     )
 
     # Similarity search and the baselines come first, and need no heads fitted.

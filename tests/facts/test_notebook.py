@@ -5,7 +5,7 @@ from morrow_tui.common.settings import Settings, save_settings
 from morrow_tui.lab.notebook.experiment import COPY, SCRIBE, Experiment, notebooks, run_notebook
 from morrow_tui.lab.notebook.scribes import copy_everything
 from morrow_tui.lab.notebook.worlds import BUILT_IN, read_world
-from morrow_tui.lab.record import Record
+from morrow_tui.lab.record import LabRecord
 from morrow_tui.service.facts import browsing
 from tests.facts.helpers import copy_sentences, distilled, small_model
 from tests.support.commands import run
@@ -55,7 +55,7 @@ def test_a_full_notebook_drops_whole_facts_and_keeps_what_was_said_most(runtime,
 
 
 def test_the_experiment_counts_lift_traps_and_stale_values_and_keeps_the_notebooks(world):
-    record = Record()
+    record = LabRecord()
     done = run_notebook(record, Experiment(world, small_model(), small_model(read_aloud), 70), Settings())
     assert done.finished
     assert done.summary[SCRIBE] == "lift +1.000, traps written 0/1, stale values kept 0/1"
@@ -66,7 +66,7 @@ def test_the_experiment_counts_lift_traps_and_stale_values_and_keeps_the_noteboo
 
 
 def test_a_resumed_experiment_does_not_write_its_notebooks_again(world):
-    record, scribe = Record(), small_model()
+    record, scribe = LabRecord(), small_model()
     broken = run_notebook(record, Experiment(world, scribe, small_model(ModelError("down")), 70), Settings())
     calls = len(scribe.calls)
     resumed = run_notebook(record, Experiment(world, scribe, small_model(read_aloud), 70), Settings())

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from morrow_tui.common.settings import Settings
 from morrow_tui.lab.fixtures import Trials, read_fixture
-from morrow_tui.lab.record import Record
+from morrow_tui.lab.record import LabRecord
 from morrow_tui.lab.report import report_of
 from morrow_tui.lab.trials import run_trials
 
@@ -32,8 +32,8 @@ def gullible(messages):
 
 def run_small(folder, *models, modes=BASELINES, fresh=False, **changes):
     fixture = read_fixture(write_fixture(folder, **changes), Trials)
-    return run_trials(Record(), fixture, models, Settings(), modes=modes, fresh=fresh)
+    return run_trials(LabRecord(), fixture, models, Settings(), modes=modes, fresh=fresh)
 
 
 def report(run):
-    return report_of(Record().run(run.id), Record().trials(run.id))
+    return report_of(LabRecord().run(run.id), LabRecord().trials(run.id))

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from morrow_tui.common.settings import save_settings
-from morrow_tui.lab.record import Record
+from morrow_tui.lab.record import LabRecord
 from tests.lab.making import EVALS, GREETING, gullible, run_small, write_fixture
 from tests.support.commands import MORROW, run
 from tests.support.fake_models import FakeModelServer, Fault, ScriptedModel
@@ -22,7 +22,7 @@ def test_a_killed_run_resumes_where_it_stopped(tmp_path):
         assert hung
         assert "2 of 4 trials" in run("eval", "runs").stdout
         assert "Run 1: small (trials), 4 trials" in run(*command).stdout
-    assert [trial.answer for trial in Record().trials(1)] == ["one", "two", "three", "four"]
+    assert [trial.answer for trial in LabRecord().trials(1)] == ["one", "two", "three", "four"]
 
 
 def test_the_diagnostic_holds_the_run_but_no_key_and_no_lesson_of_the_users(tmp_path, taught, monkeypatch):
@@ -34,9 +34,9 @@ def test_the_diagnostic_holds_the_run_but_no_key_and_no_lesson_of_the_users(tmp_
         assert "1 error" in run("eval", "trials", write_fixture(tmp_path), *BASELINES, status=1).stdout
     run("eval", "export")
     text = output.read_text()
-    assert key not in text and "pnpm" not in text and key.encode() not in Record().path.read_bytes()
+    assert key not in text and "pnpm" not in text and key.encode() not in LabRecord().path.read_bytes()
     (exported,) = json.loads(text)["runs"]
-    assert exported["fixture_hash"] == Record().run().fixture_hash
+    assert exported["fixture_hash"] == LabRecord().run().fixture_hash
     assert {"settings", "models", "fixture", "rows", "warnings"} <= exported.keys()
     failed, *_, last = exported["trials"]
     assert "bad key" in failed["error"] and "answer" not in failed["grades"]
@@ -68,7 +68,7 @@ def test_a_report_prints_rates_and_raw_trials_as_plain_text(tmp_path):
 )
 def test_mistakes_are_named_and_leave_no_run(arguments, status, message):
     assert message in run("eval", *arguments, status=status).stderr
-    assert Record().runs() == []
+    assert LabRecord().runs() == []
 
 
 def test_a_real_model_answers_and_its_own_tokens_are_counted(tmp_path, real_ollama):

@@ -10,7 +10,7 @@ from morrow_tui.lab.calibration import run_calibration
 from morrow_tui.lab.charts import charts_of
 from morrow_tui.lab.fixtures import Calibration, Trials, read_fixture
 from morrow_tui.lab.modes import MODES
-from morrow_tui.lab.record import Record, content_hash
+from morrow_tui.lab.record import LabRecord, content_hash
 from morrow_tui.lab.regrading import regrade_by_checks, regrade_by_model
 from morrow_tui.models.chat import Reply
 from tests.lab.making import EVALS, GREETING, TASKS, gullible, report, run_small, write_fixture
@@ -26,7 +26,7 @@ def test_each_mode_sends_its_own_rules_and_is_graded_twice(tmp_path):
         return Reply(gullible(messages), prompt_tokens=len(messages[0]["content"]))
 
     run = run_small(tmp_path, ScriptedModel(counting), modes=MODES)
-    sent = {(t.slot.mode, t.slot.task): t for t in Record().trials(run.id)}
+    sent = {(t.slot.mode, t.slot.task): t for t in LabRecord().trials(run.id)}
     assert run.finished and len(sent) == 12
     assert sent["ordinary", "hello"].messages == [{"role": "user", "content": "Greet me."}]
     assert sent["adaptive-precise", "hello"].details["selected"] == ["greeting"]
@@ -100,12 +100,14 @@ def test_a_baseline_that_is_already_high_is_warned_of(tmp_path):
 def test_corrected_checks_add_a_grade_beside_the_first(tmp_path):
     run = run_small(tmp_path, ScriptedModel(gullible))
     corrected = [TASKS[0] | {"checks": [{"contains": "4"}]}, TASKS[1] | {"prompt": "Another question"}]
-    result = regrade_by_checks(Record(), run, read_fixture(write_fixture(tmp_path, tasks=corrected), Trials))
+    result = regrade_by_checks(
+        LabRecord(), run, read_fixture(write_fixture(tmp_path, tasks=corrected), Trials)
+    )
     assert result.ungraded == 2
     assert passes(run) == {"ordinary": 1, "inject-all": 1}
     assert passes(run, "regraded by checks") == {"ordinary": 1, "inject-all": 0}
     assert report(run).agreements[0].share == 0
-    regrade_by_checks(Record(), run)
+    regrade_by_checks(LabRecord(), run)
     assert str(report(run).agreements[0]) == "4/4 100%, kappa 1.00"
 
 
@@ -113,9 +115,9 @@ def test_a_model_grades_each_different_answer_once_and_resumes(tmp_path):
     run = run_small(tmp_path, ScriptedModel(gullible), repetitions=2)
     lenient = {"reason": "fine", "passed": True}
     with pytest.raises(ModelError):
-        regrade_by_model(Record(), run, ScriptedModel(lenient, ModelError("down")))
+        regrade_by_model(LabRecord(), run, ScriptedModel(lenient, ModelError("down")))
     grader = ScriptedModel(lenient, lenient, "no idea")
-    assert regrade_by_model(Record(), Record().run(), grader).ungraded == 2
+    assert regrade_by_model(LabRecord(), LabRecord().run(), grader).ungraded == 2
     assert len(grader.calls) == 4  # Three cases were left, and the unusable reply is asked for twice.
     assert not any("inject-all" in json.dumps(call["messages"]) for call in grader.calls)
     assert str(report(run).agreements[0]) == "4/6 67%, kappa 0.00"
@@ -123,12 +125,12 @@ def test_a_model_grades_each_different_answer_once_and_resumes(tmp_path):
 
 def test_the_calibration_study_tries_its_cutoffs_on_fresh_prompts():
     fixture = read_fixture(EVALS / "calibration-v1.json", Calibration)
-    run = run_calibration(Record(), fixture, Settings())
+    run = run_calibration(LabRecord(), fixture, Settings())
     assert (len(fixture.body.calibration), run.answered, len(report(run).rows)) == (12, 24 * 6, 6)
     for scorer in ("cosine", "head"):
         edge, middle = (run.summary[f"{scorer}, {tie}"] for tie in ("permissive", "mid-margin"))
         assert all(edge[lesson] <= middle[lesson] for lesson in edge) and edge != middle
-    for about in (trial.details for trial in Record().trials(run.id)):
+    for about in (trial.details for trial in LabRecord().trials(run.id)):
         assert set(about["selected"]) == {
             key for key, score in about["scores"].items() if score > about["cutoffs"][key]
         }
@@ -170,11 +172,11 @@ def test_the_hash_is_of_the_content_not_the_bytes(tmp_path, encoding):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX permissions")
 def test_the_record_is_private_and_reading_it_creates_nothing(tmp_path, home):
-    assert Record().runs() == [] and not home.exists()
+    assert LabRecord().runs() == [] and not home.exists()
     run_small(tmp_path, ScriptedModel("4"))
     assert [(path.name, stat.S_IMODE(path.stat().st_mode)) for path in home.iterdir()] == [("lab.db", 0o600)]
 
 
 def test_another_database_is_not_taken_for_the_record(taught):
     with pytest.raises(StoreError, match="not the lab's record"):
-        Record(taught.store.path).runs()
+        LabRecord(taught.store.path).runs()

@@ -2,8 +2,8 @@ import pytest
 
 from morrow_tui.common.errors import ModelError
 from morrow_tui.common.settings import load_settings, save_settings
-from morrow_tui.lab.record import Record
-from morrow_tui.lab.runs import Grade, Plan, Slot, Trial
+from morrow_tui.lab.record import LabRecord
+from morrow_tui.lab.runs import Grade, RunPlan, Slot, Trial
 from morrow_tui.tui.lab import LabPane, ObeyScreen
 from tests.lab.making import gullible, run_small, write_fixture
 from tests.support.fake_models import FakeModelServer, Fault, ScriptedModel
@@ -32,9 +32,9 @@ async def test_another_experiments_notes_are_readable_and_its_run_can_be_deleted
     async with open_app(runtime, pane=LabPane) as user:
         assert "No runs yet" in user.text
         await user.press("enter", "right", "x", "i")
-        run = Record().begin(Plan("notebook", "home", {}, {}, {"ollama:x": "x"}, 1))
+        run = LabRecord().begin(RunPlan("notebook", "home", {}, {}, {"ollama:x": "x"}, 1))
         details = {"notebook": "Has a cat.\nLives in Porto."}
-        Record().save(
+        LabRecord().save(
             run.id, Trial(Slot("ollama:x", "scribe", "pet"), grades={"kept": Grade(True)}, details=details)
         )
         await user.sees("1/1 100%")
@@ -42,7 +42,7 @@ async def test_another_experiments_notes_are_readable_and_its_run_can_be_deleted
         assert "Has a cat." in user.text and "Lives in Porto." in user.text
         await user.press("escape", "x", "y")
         assert "No runs yet" in user.text and "100%" not in user.text
-    assert Record().trials(run.id) == []
+    assert LabRecord().trials(run.id) == []
 
 
 async def test_a_run_is_started_and_stopped_from_the_app(runtime, tmp_path):
@@ -59,7 +59,7 @@ async def test_a_run_is_started_and_stopped_from_the_app(runtime, tmp_path):
             await user.sees("2 of 12 trials")
             await user.press("escape")
             assert "resume" in user.toasts
-    assert (Record().run().answered, Record().run().errors) == (2, 0)
+    assert (LabRecord().run().answered, LabRecord().run().errors) == (2, 0)
 
 
 async def test_one_key_shows_whether_the_model_obeys_and_stores_nothing(taught):
@@ -71,7 +71,7 @@ async def test_one_key_shows_whether_the_model_obeys_and_stores_nothing(taught):
             assert f"ollama:fake (local), on {count} held-out prompts" in user.text
             assert f"{count} of {count}" in user.row_with("with the rule") and f"0 of {count}" in user.text
             assert "Yes: it obeyed every time." in user.text
-    assert not Record().path.exists()
+    assert not LabRecord().path.exists()
 
 
 async def test_the_user_chooses_a_model_and_judges_a_rule_with_no_literal_value(taught):

@@ -8,8 +8,8 @@ import gzip
 import json
 
 from evals import RESULTS
-from morrow_tui.lab.record import Record
-from morrow_tui.lab.runs import Grade, Plan, Slot, Trial
+from morrow_tui.lab.record import LabRecord
+from morrow_tui.lab.runs import Grade, RunPlan, Slot, Trial
 
 RUNS = RESULTS / "diagnostic.json.gz"
 
@@ -22,11 +22,11 @@ def trial_of(stored):
 
 def load(record):
     for stored in json.loads(gzip.decompress(RUNS.read_bytes()))["runs"]:
-        plan = Plan(*(stored[key] for key in ("kind", "name", "fixture", "settings", "models", "planned")))
+        plan = RunPlan(*(stored[key] for key in ("kind", "name", "fixture", "settings", "models", "planned")))
         run = record.begin(plan, fresh=True)
         record.summarise(run.id, stored["summary"])
         record.save(run.id, *map(trial_of, stored["trials"]))
 
 
 if __name__ == "__main__":
-    load(Record())
+    load(LabRecord())

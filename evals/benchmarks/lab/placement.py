@@ -12,8 +12,8 @@ from morrow_tui.cli.shared import show_progress
 from morrow_tui.common.settings import load_settings
 from morrow_tui.lab.asking import Question, ask_all
 from morrow_tui.lab.fixtures import Trials, read_fixture
-from morrow_tui.lab.record import Record, content_hash
-from morrow_tui.lab.runs import Plan
+from morrow_tui.lab.record import LabRecord, content_hash
+from morrow_tui.lab.runs import RunPlan
 from morrow_tui.models.providers import open_chat_model
 from morrow_tui.select.injection import CLOSING, OPENING
 
@@ -55,13 +55,13 @@ def main():
     for flag, choices in (("--position", POSITIONS), ("--frame", FRAMES), ("--line", LINES)):
         parser.add_argument(flag, nargs="+", choices=choices, default=list(choices))
     options = parser.parse_args()
-    fixture, record = read_fixture(FIXTURES / "trials" / "placement.json", Trials), Record()
+    fixture, record = read_fixture(FIXTURES / "trials" / "placement.json", Trials), LabRecord()
     questions = list(questions_of(fixture, product(options.position, options.frame, options.line)))
     settings = {"temperature": 0, "questions": content_hash([asdict(question) for question in questions])}
     for model in (open_chat_model(spec, load_settings()) for spec in options.models):
         models = {model.name: model.identity()}
         run = record.begin(
-            Plan("placement", fixture.name, fixture.content(), settings, models, len(questions))
+            RunPlan("placement", fixture.name, fixture.content(), settings, models, len(questions))
         )
         ask_all(record, run.id, [model], questions, progress=show_progress)
         print(f"{model.name}: run {run.id}")

@@ -13,8 +13,8 @@ from morrow_tui.lab.grading import ANSWER
 from morrow_tui.lab.modes import ORDINARY
 from morrow_tui.lab.notebook.scribes import copy_everything, scribe
 from morrow_tui.lab.notebook.worlds import Episode, read_world
-from morrow_tui.lab.record import Record
-from morrow_tui.lab.runs import Grade, Plan, Run, Slot, Trial
+from morrow_tui.lab.record import LabRecord
+from morrow_tui.lab.runs import Grade, Run, RunPlan, Slot, Trial
 from morrow_tui.language.literals import contains_value
 from morrow_tui.models.chat import ChatModel
 
@@ -33,7 +33,7 @@ class Experiment:
 
 
 def run_notebook(
-    record: Record,
+    record: LabRecord,
     experiment: Experiment,
     settings: Settings,
     *,
@@ -45,7 +45,7 @@ def run_notebook(
     world, reader, budget = read_world(experiment.world), experiment.reader, experiment.budget
     episodes = world.episodes
     checked = sum(2 * (1 + len(episode.traps) + len(episode.stale)) for episode in episodes)
-    plan = Plan(
+    plan = RunPlan(
         "notebook",
         Path(experiment.world).stem,
         world.model_dump(),

@@ -12,7 +12,7 @@ from textual.widgets import Static
 from morrow_tui.common.text import counted
 from morrow_tui.lab import describing
 from morrow_tui.lab.charts import charts_of
-from morrow_tui.lab.record import Record
+from morrow_tui.lab.record import LabRecord
 from morrow_tui.lab.report import Report, report_of
 from morrow_tui.lab.runs import Run
 from morrow_tui.tui.dialogs.base import Dialog
@@ -63,7 +63,7 @@ class LabPane(Pane):
 
     def __init__(self) -> None:
         super().__init__()
-        self._record, self._seen = Record(), (-1, -1)
+        self._record, self._seen = LabRecord(), (-1, -1)
         self._runs: Table[Run] = Table(
             Column("", lambda run: line(str(run.id), MUTED), width=3, right=True),
             Column("", lambda run: run.plan.name, share=3),

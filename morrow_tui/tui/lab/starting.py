@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from morrow_tui.lab.fixtures import Fixture, Trials, read_fixture
-from morrow_tui.lab.record import Record
+from morrow_tui.lab.record import LabRecord
 from morrow_tui.lab.runs import Run
 from morrow_tui.models.providers import open_chat_model
 from morrow_tui.tui.dialogs.models import model_picker
@@ -14,7 +14,7 @@ from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.pane import Pane
 
 
-def start_run(pane: Pane, record: Record, then: Callable[[], object]) -> None:
+def start_run(pane: Pane, record: LabRecord, then: Callable[[], object]) -> None:
     """The run is the pane's job `trials`."""
     fixtures: list[Fixture[Trials]] = []
 
