@@ -13,7 +13,7 @@ from morrow_tui.lab.fixtures import Calibration, Fixture, Probe
 from morrow_tui.lab.grading import SELECTION, grade_selection
 from morrow_tui.lab.record import LabRecord
 from morrow_tui.lab.runs import REFUSED, Run, RunPlan, Slot, Trial
-from morrow_tui.models.encoder import open_encoder
+from morrow_tui.models.encoders.specs import open_encoder
 from morrow_tui.select.scoring import THRESHOLD
 
 _Score = Callable[[str], Mapping[str, float]]

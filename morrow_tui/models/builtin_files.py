@@ -86,7 +86,41 @@ class HubModel:
             return fetch(None)
 
 
-ENCODER = HubModel(
+_COPY_ADVICE = 'Check the network and the disk, or set encoder = "folder:PATH" to a copy that you have.'
+E5 = HubModel(
+    "encoder",
+    "intfloat/e5-small-v2",
+    "ffb93f3bd4047442299a41ebb6fa998a38507c52",
+    {
+        "config.json": (615, "5dfb0363cd0243be179c03bcaafd1542d0fbb95e8cbcf575fff3e229342adc2f"),
+        "tokenizer.json": (711396, "d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66"),
+        "model.safetensors": (133466304, "45bfa60070649aae2244fbc9d508537779b93b6f353c17b0f95ceccb1c5116c1"),
+    },
+    _COPY_ADVICE,
+)
+MINILM = HubModel(
+    "encoder",
+    "sentence-transformers/all-MiniLM-L6-v2",
+    "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    {
+        "config.json": (612, "953f9c0d463486b10a6871cc2fd59f223b2c70184f49815e7efbcab5d8908b41"),
+        "tokenizer.json": (466247, "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037"),
+        "model.safetensors": (90868376, "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db"),
+    },
+    _COPY_ADVICE,
+)
+MULTILINGUAL = HubModel(
+    "encoder",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    {
+        "config.json": (645, "6300193cb75e01cf80c96decef7187dfb33094d97cc1490b7ead6ff134476e4e"),
+        "tokenizer.json": (9081518, "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8"),
+        "model.safetensors": (470641600, "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b"),
+    },
+    _COPY_ADVICE,
+)
+MINILM_ONNX = HubModel(
     "encoder",
     "Xenova/all-MiniLM-L6-v2",
     "751bff37182d3f1213fa05d7196b954e230abad9",
@@ -94,7 +128,7 @@ ENCODER = HubModel(
         "tokenizer.json": (711661, "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0"),
         "onnx/model.onnx": (90387606, "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e"),
     },
-    'Check the network and the disk, or set encoder = "folder:PATH" to a copy that you have.',
+    _COPY_ADVICE,
 )
 RERANKER = HubModel(
     "re-ranker",

@@ -1,16 +1,10 @@
-"""What Morrow needs from a frozen text encoder, and how a setting names one."""
+"""What Morrow needs from a frozen text encoder."""
 
-import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-
-from morrow_tui.common.errors import InputError
-from morrow_tui.common.progress import Progress, no_progress
-from morrow_tui.common.settings import Settings
 
 Vectors = NDArray[np.float32]
 PROBE = "Seven herons waited by the old canal while the baker counted 42 loaves."
@@ -20,7 +14,7 @@ PROBE = "Seven herons waited by the old canal while the baker counted 42 loaves.
 class Encoder(Protocol):
     @property
     def name(self) -> str:
-        """The spec that opens it: `builtin`, `folder:PATH`, `ollama:NAME` or `openai:NAME`."""
+        """The spec that opens it: `builtin`, `ollama:NAME` and so on."""
 
     @property
     def identity(self) -> str:
@@ -36,30 +30,5 @@ def unit_rows(rows: Vectors) -> Vectors:
 
 
 def same_probe(first: Vectors, second: Vectors) -> bool:
-    return first.shape == second.shape and float(first @ second) > 0.995
-
-
-def open_encoder(settings: Settings, *, download: bool = True, progress: Progress = no_progress) -> Encoder:
-    kind, argument = encoder_parts(settings.encoder)
-    if kind == "builtin":
-        from morrow_tui.models.onnx_encoder import builtin_encoder
-
-        return builtin_encoder(download=download, progress=progress)
-    if kind == "folder":
-        from morrow_tui.models.onnx_encoder import folder_encoder
-
-        return folder_encoder(Path(os.path.expanduser(argument)))
-    if kind == "ollama":
-        from morrow_tui.models.ollama_encoder import OllamaEncoder
-
-        return OllamaEncoder(argument, settings)
-    from morrow_tui.models.openai_encoder import OpenAIEncoder
-
-    return OpenAIEncoder(argument, settings)
-
-
-def encoder_parts(spec: str) -> tuple[str, str]:
-    kind, _, argument = spec.partition(":")
-    if spec != "builtin" and not (argument and kind in ("folder", "ollama", "openai")):
-        raise InputError(f"Unknown encoder {spec!r}. Use builtin, folder:PATH, ollama:NAME or openai:NAME.")
-    return kind, argument
+    """Eight-bit arithmetic rounds a little differently from one processor to the next."""
+    return first.shape == second.shape and float(first @ second) > 0.99

@@ -18,7 +18,8 @@ from morrow_tui.connect.hooks.hosts import HOSTS
 from morrow_tui.domain import GLOBAL, Example
 from morrow_tui.language import cues
 from morrow_tui.language.triggers import has_no_trigger
-from morrow_tui.models.encoder import Encoder, open_encoder
+from morrow_tui.models.encoder import Encoder
+from morrow_tui.models.encoders.specs import open_encoder
 from morrow_tui.rulefiles.correction_cues import Candidate, candidate_in
 from morrow_tui.rulefiles.own_words import own_paragraphs
 from morrow_tui.select.injection import without_injections

@@ -10,9 +10,11 @@ from morrow_tui.common.errors import EncoderError
 from morrow_tui.common.paths import settings_path, store_path
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.settings import Settings, load_settings
-from morrow_tui.models.encoder import PROBE, Encoder, Vectors, open_encoder, same_probe
+from morrow_tui.models.encoder import PROBE, Encoder, Vectors, same_probe
+from morrow_tui.models.encoders.specs import open_encoder, part_for_facts
 from morrow_tui.select.features import RECIPE
 from morrow_tui.service.snapshot import Snapshot
+from morrow_tui.store import fact_index
 from morrow_tui.store.activity import ActivityLog
 from morrow_tui.store.database import CHANGES, LESSONS, Store, counter
 from morrow_tui.store.weights import Space
@@ -42,7 +44,7 @@ class Runtime:
         self._fixed_settings = settings
         self._settings_path = settings_path()
         self._settings: tuple[object, Settings] | None = None
-        self._encoder: tuple[object, Encoder] | None = None
+        self._encoders: tuple[object, dict[str, Encoder]] = (None, {})
         self._verified: tuple[Encoder, str, float] | None = None
         self._snapshot: Snapshot | None = None
         self._encoder_lock, self._snapshot_lock = threading.Lock(), threading.Lock()
@@ -76,20 +78,33 @@ class Runtime:
             return self._snapshot
 
     def encoder(self) -> Encoder:
+        """The encoder that the settings name, in the edition that the store's heads were fitted with."""
+        space = self.snapshot().space
+        return self.open_encoder(space.identity if space else "")
+
+    def fact_encoder(self) -> Encoder:
+        """The same for the store's facts."""
+        with self.store.read() as connection:
+            space = fact_index.get_space(connection)
+        return part_for_facts(self.open_encoder(space.identity) if space else self.encoder())
+
+    def open_encoder(self, stored_identity: str = "") -> Encoder:
         """The encoder that the settings name, whether or not the store was built with it."""
         settings = self.settings
         spec = (settings.encoder, settings.ollama_host, settings.openai_base_url)
         with self._encoder_lock:
-            if self._encoder is None or self._encoder[0] != spec:
-                self._encoder = (
-                    spec,
-                    open_encoder(settings, download=self._download, progress=self.progress),
+            if self._encoders[0] != spec:
+                self._encoders = (spec, {})
+            opened = self._encoders[1]
+            if stored_identity not in opened:
+                opened[stored_identity] = open_encoder(
+                    settings, download=self._download, progress=self.progress, stored_identity=stored_identity
                 )
-            return self._encoder[1]
+            return opened[stored_identity]
 
     def encoder_for(self, space: Space) -> Encoder:
         """The encoder, once it has proved to be the one behind the stored vectors."""
-        encoder, now = self.encoder(), time.monotonic()
+        encoder, now = self.open_encoder(space.identity), time.monotonic()
         last = self._verified
         if last and last[0] is encoder and last[1] == space.key and now - last[2] < _RECHECK_SECONDS:
             return encoder

@@ -9,12 +9,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from morrow_tui.common.errors import EncoderError
-from morrow_tui.models.builtin_files import ENCODER
+from morrow_tui.models.builtin_files import MINILM_ONNX
 from tests.support.commands import run, run_process, statuses
 
 CONTENT = b"weights " * 1000
 MODEL = replace(
-    ENCODER, size_and_sha256={"onnx/model.onnx": (len(CONTENT), hashlib.sha256(CONTENT).hexdigest())}
+    MINILM_ONNX, size_and_sha256={"onnx/model.onnx": (len(CONTENT), hashlib.sha256(CONTENT).hexdigest())}
 )
 
 
@@ -25,7 +25,7 @@ class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
         self.server.paths.append(self.path)
         self.send_response(200)
-        self.send_header("x-repo-commit", ENCODER.revision)
+        self.send_header("x-repo-commit", MINILM_ONNX.revision)
         self.send_header("etag", '"tag"')
         self.send_header("content-length", len(CONTENT))
         self.end_headers()
@@ -57,7 +57,7 @@ def test_a_half_downloaded_file_is_fetched_again_at_the_pinned_revision(hub):
     MODEL.download(lambda *step: steps.append(step))
     assert (MODEL.folder / "onnx/model.onnx").read_bytes() == CONTENT
     assert steps[-1] == ("Downloading the encoder", len(CONTENT), len(CONTENT))
-    assert all(ENCODER.revision in path for path in hub.paths if "model.onnx" in path)
+    assert all(MINILM_ONNX.revision in path for path in hub.paths if "model.onnx" in path)
 
 
 def test_a_download_with_the_wrong_content_is_not_kept(hub):
@@ -70,8 +70,8 @@ def test_a_download_with_the_wrong_content_is_not_kept(hub):
 def test_with_no_network_one_message_says_what_to_do_and_the_draft_is_kept(tmp_path, monkeypatch, closed_url):
     monkeypatch.setenv("MORROW_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("HF_ENDPOINT", closed_url)
-    ENCODER.folder.mkdir(parents=True)
-    (ENCODER.folder / "tokenizer.json").write_text('{"cut')
+    MINILM_ONNX.folder.mkdir(parents=True)
+    (MINILM_ONNX.folder / "tokenizer.json").write_text('{"cut')
     result = run_process("teach", "give recipes in grams", "--yes")
     assert result.returncode == 1 and "Traceback" not in result.stderr
     assert result.stderr.count("Cannot download") == 1 and "Check the network" in result.stderr

@@ -8,7 +8,7 @@ import pytest
 from morrow_tui.common.errors import CancelledError, EncoderError, ModelError
 from morrow_tui.common.settings import Settings
 from morrow_tui.models.discovery import find_models
-from morrow_tui.models.encoder import open_encoder
+from morrow_tui.models.encoders.specs import open_encoder
 from morrow_tui.models.json_reply import ask_json
 from morrow_tui.models.providers import open_chat_model
 from morrow_tui.models.schemas import object_of

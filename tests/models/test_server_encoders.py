@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from morrow_tui.common.errors import EncoderError
-from morrow_tui.models.encoder import open_encoder
+from morrow_tui.models.encoders.specs import open_encoder
 from tests.support.fake_models import FakeModelServer, Fault, word_vectors
 
 both = pytest.mark.parametrize("kind", ["ollama", "openai"])

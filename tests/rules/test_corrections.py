@@ -9,7 +9,7 @@ from evals.benchmarks.rulefiles.corrections import flagged, read_replies
 from morrow_tui.common.settings import Settings, save_settings
 from morrow_tui.common.transcripts import Turn
 from morrow_tui.domain import Entry
-from morrow_tui.models.encoder import open_encoder
+from morrow_tui.models.encoders.specs import open_encoder
 from morrow_tui.rulefiles import corrections
 from morrow_tui.select.injection import compose
 from morrow_tui.service.lessons import catalog

@@ -5,7 +5,7 @@ import os
 import numpy as np
 import pytest
 
-from morrow_tui.models.builtin_files import ENCODER
+from morrow_tui.models.builtin_files import MINILM_ONNX
 from tests.support.commands import run, run_json, selected
 from tests.support.fake_models import FakeModelServer, Fault, word_vectors
 from tests.support.packs import EXAMPLES, SOURDOUGH, always, contents, write_pack
@@ -56,6 +56,6 @@ def test_another_model_of_the_same_dimension_is_noticed_and_reembedding_is_all_o
 
 @pytest.mark.skipif(os.name == "nt", reason="Links need a privilege there.")
 def test_a_copy_of_the_same_model_in_a_folder_needs_no_reembedding(taught, tmp_path):
-    (tmp_path / "copy").symlink_to(ENCODER.folder)
+    (tmp_path / "copy").symlink_to(MINILM_ONNX.folder)
     run("config", "encoder", f"folder:{tmp_path / 'copy'}")
     assert selected("Say hello to me.") == ["greeting"]

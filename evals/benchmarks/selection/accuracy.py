@@ -13,7 +13,7 @@ from morrow_tui.cli.shared import show_progress
 from morrow_tui.common.settings import Settings
 from morrow_tui.lab.selection.labelled import read_labelled
 from morrow_tui.lab.selection.study import study_selection
-from morrow_tui.models.encoder import open_encoder
+from morrow_tui.models.encoders.specs import open_encoder
 from morrow_tui.teach.pack_format import read_pack
 
 

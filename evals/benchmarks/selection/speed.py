@@ -20,7 +20,7 @@ from evals import FIXTURES
 from morrow_tui.common.settings import Settings
 from morrow_tui.lab.selection.labelled import read_labelled
 from morrow_tui.lab.selection.metrics import measure
-from morrow_tui.models.builtin_files import ENCODER
+from morrow_tui.models.builtin_files import MINILM_ONNX
 from morrow_tui.service.lessons import approval, draft_editor
 from morrow_tui.service.lessons.packs import import_lessons
 from morrow_tui.service.prompts.selector import select
@@ -101,7 +101,7 @@ def main(big_store, scratch):
         return [sys.executable, "-m", "morrow_tui", "--db", runtime.store.path, "select"]
 
     cold = {
-        "bare script": [sys.executable, "-c", BARE, ENCODER.folder, PROMPT],
+        "bare script": [sys.executable, "-c", BARE, MINILM_ONNX.folder, PROMPT],
         "morrow select, 48 lessons": [*command(small), PROMPT],
         "morrow select, 1,000 lessons": [*command(big), PROMPT],
     }

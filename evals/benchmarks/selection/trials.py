@@ -21,7 +21,7 @@ from morrow_tui.lab.bench import bench_of
 from morrow_tui.lab.selection.labelled import read_labelled
 from morrow_tui.lab.selection.metrics import errors, measure
 from morrow_tui.lab.selection.study import selections
-from morrow_tui.models.encoder import open_encoder
+from morrow_tui.models.encoders.specs import open_encoder
 from morrow_tui.service.lessons import approval, catalog, draft_editor, draft_writer, erasure
 from morrow_tui.service.lessons.packs import import_lessons
 from morrow_tui.teach.pack_format import read_pack

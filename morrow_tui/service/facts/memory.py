@@ -12,6 +12,7 @@ from morrow_tui.common.errors import EncoderError
 from morrow_tui.domain import GLOBAL
 from morrow_tui.facts.index import Index
 from morrow_tui.models.encoder import PROBE, Encoder, same_probe
+from morrow_tui.models.encoders.specs import ENGLISH_ONLY
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import fact_index, facts
 from morrow_tui.store.database import counter
@@ -59,7 +60,7 @@ class Memory:
 
     def unrelated(self, encoder: Encoder) -> float:
         """The cosine of texts with nothing in common: about 0 for the built-in encoder, 0.7 for some others."""
-        if encoder.name == "builtin":
+        if encoder.name in ENGLISH_ONLY:
             return 0.0
         known = self._unrelated
         if not known or known[0] is not encoder:

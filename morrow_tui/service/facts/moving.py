@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, get_args
 from morrow_tui.common.progress import Progress
 from morrow_tui.facts.turn_ranking import spoken
 from morrow_tui.models.encoder import Vectors
+from morrow_tui.models.encoders.specs import part_for_facts
 from morrow_tui.service.facts.memory import memory
 from morrow_tui.service.facts.saving import embedded
 from morrow_tui.service.runtime import Runtime
@@ -34,5 +35,6 @@ def embed_facts(runtime: Runtime, progress: Progress) -> FactVectors:
     with runtime.store.read() as connection:
         rows = facts.listed(connection, list(facts.workspaces(connection)), get_args(facts.State), None)
     texts = [spoken(row.subject, row.text) if row.state == "turn" else row.with_topic for row in rows]
-    space = memory(runtime).space_of(runtime.encoder())
-    return FactVectors(space, [row.number for row in rows], embedded(runtime, texts, progress))
+    encoder = part_for_facts(runtime.open_encoder())
+    vectors = embedded(runtime, texts, progress, encoder=encoder)
+    return FactVectors(memory(runtime).space_of(encoder), [row.number for row in rows], vectors)

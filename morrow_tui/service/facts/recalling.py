@@ -13,6 +13,7 @@ from morrow_tui.facts.question import Method, Question
 from morrow_tui.facts.ranking import Ranked, rank_facts
 from morrow_tui.facts.turn_ranking import rank_turns, spoken
 from morrow_tui.facts.words import sentences, terms, without
+from morrow_tui.models.encoders.specs import ENGLISH_ONLY
 from morrow_tui.models.reranker import open_reranker
 from morrow_tui.select.injection import without_injections
 from morrow_tui.service.facts.memory import check_space, memory
@@ -99,10 +100,10 @@ def fetch_reranker(runtime: Runtime) -> str:
 
 
 def _method(runtime: Runtime, connection: sqlite3.Connection) -> Method:
-    encoder = runtime.encoder()
+    encoder = runtime.fact_encoder()
     check_space(connection, memory(runtime).space_of(encoder))
     reranker = open_reranker() if runtime.settings.rerank_facts else None
-    return Method(encoder.embed, memory(runtime).unrelated(encoder), encoder.name == "builtin", reranker)
+    return Method(encoder.embed, memory(runtime).unrelated(encoder), encoder.name in ENGLISH_ONLY, reranker)
 
 
 def _merged(

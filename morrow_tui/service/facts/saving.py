@@ -14,7 +14,7 @@ from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
 from morrow_tui.common.text import storable
 from morrow_tui.facts.turn_ranking import marks
 from morrow_tui.facts.words import terms
-from morrow_tui.models.encoder import Vectors
+from morrow_tui.models.encoder import Encoder, Vectors
 from morrow_tui.service.facts.memory import check_space, memory
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import fact_index, facts
@@ -45,8 +45,9 @@ def embedded(
     texts: Sequence[str],
     progress: Progress = no_progress,
     cancel: threading.Event | None = None,
+    encoder: Encoder | None = None,
 ) -> Vectors:
-    encoder, batches = runtime.encoder(), []
+    encoder, batches = encoder or runtime.fact_encoder(), []
     for start in range(0, len(texts), _BATCH):
         stop_if_cancelled(cancel)
         progress("Embedding", start, len(texts))
@@ -57,7 +58,7 @@ def embedded(
 @contextmanager
 def writing(runtime: Runtime) -> Iterator["Database"]:
     """A transaction that may add vectors from the current encoder."""
-    space = memory(runtime).space_of(runtime.encoder())
+    space = memory(runtime).space_of(runtime.fact_encoder())
     with runtime.store.write(facts.FACTS) as db:
         check_space(db.conn, space)
         fact_index.put_space(db, space)

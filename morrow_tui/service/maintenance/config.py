@@ -2,7 +2,7 @@
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.settings import Settings, parse_value, save_settings
-from morrow_tui.models.encoder import encoder_parts
+from morrow_tui.models.encoders.specs import encoder_parts
 from morrow_tui.models.endpoints import ollama_url, openai_url
 from morrow_tui.models.providers import check_model_spec
 

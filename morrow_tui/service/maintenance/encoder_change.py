@@ -14,7 +14,7 @@ _ATTEMPTS = 5
 
 def reembed(runtime: Runtime, *, cause: str, force: bool = False, progress: Progress = no_progress) -> int:
     """Embed facts and fit lessons again with the encoder in the settings. Returns how many heads were fitted."""
-    encoder = runtime.encoder()
+    encoder = runtime.open_encoder()
     background = first_background(encoder, progress)
     for _ in range(_ATTEMPTS):
         with runtime.store.read() as connection:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from morrow_tui.common.errors import EncoderError
 from morrow_tui.common.settings import Settings
 from morrow_tui.models.encoder import Vectors
+from morrow_tui.models.encoders.server_vectors import embed_in_batches, prefix_for
 from morrow_tui.models.endpoints import place
 from morrow_tui.models.openai_server import OpenAIServer
-from morrow_tui.models.server_vectors import embed_in_batches, prefix_for
 
 
 class OpenAIEncoder:

@@ -8,8 +8,8 @@ import ollama
 from morrow_tui.common.errors import EncoderError
 from morrow_tui.common.settings import Settings
 from morrow_tui.models.encoder import Vectors
+from morrow_tui.models.encoders.server_vectors import embed_in_batches, prefix_for
 from morrow_tui.models.ollama_server import OllamaServer
-from morrow_tui.models.server_vectors import embed_in_batches, prefix_for
 
 
 class OllamaEncoder:
