@@ -7,7 +7,7 @@ from morrow_tui.common.text import counted
 
 Status = Literal["draft", "live", "paused"]
 GuardKind = Literal["command", "write", "delete", "read", "text", "reply"]
-Effect = Literal["hold", "ask", "deny"]
+Effect = Literal["remind", "hold", "ask", "deny"]
 LengthUnit = Literal["words", "sentences", "lines", "paragraphs", "characters"]
 GLOBAL = ""
 """The workspace of lessons that apply everywhere."""
@@ -35,7 +35,8 @@ class Guard:
 
     `patterns` are command patterns (`command`), globs (`write`, `delete`, `read`) or regular expressions
     (`text`, which is what an edit adds, and `reply`). `unless` lists exceptions in the same notation.
-    `hold` refuses a call only while the model has not been told the rule. A reply that is denied is retried.
+    `remind` sends the rule along with a call, and `hold` refuses it while the model has not been told the rule.
+    A reply that is denied is retried.
     """
 
     kind: GuardKind
