@@ -1,80 +1,143 @@
-"""Finding the programs in a shell command line. It is only read, never run."""
+"""The simple commands of a shell script, by the Bash grammar of tree-sitter. It is only read, never run."""
 
 import re
-import shlex
-from itertools import pairwise
-from pathlib import PurePath
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
 
-_MAX_CHARACTERS = 20_000
-_MAX_DEPTH = 3
-_SEPARATORS = frozenset(";&|()`\n")
-_HERE_DOCUMENT = re.compile(r"(?<!<)<<-?[ \t]*['\"\\]?([A-Za-z_]\w*)")
-_ASSIGNMENT = re.compile(r"\w+=")
-_SHELLS = frozenset("sh bash zsh dash fish".split())
-_PREFIXES = frozenset(
-    "sudo env time timeout nice nohup exec xargs command if then else elif while until do ! {".split()
-)
-_OPTIONS_WITH_A_NAME = frozenset("-u -g -I --user --with".split())
-_RUNNER = re.compile(
-    r"python[\d.]* -m|(?:uv|poetry|pdm|pipenv|pipx) run|(?:bundle|npm|pnpm|yarn) (?:exec|dlx)|npx|uvx|bunx"
-)
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+MAX_CHARACTERS = 400_000
+# A backslash inside a word, before a letter, is a Windows path: no shell user escapes a letter.
+_ESCAPE = re.compile(r"^\\(\w)|\\\n|\\([^\w.])", re.DOTALL)
+_QUOTED_ESCAPE = re.compile(r'\\\n|\\([$`"\\])')
+_CHAINS = ("list", "pipeline", "negated_command", "redirected_statement")
+_REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 
 
-def simple_commands(line: str, depth: int = 0) -> list[list[str]]:
-    """The words of each command, program first, without the variables and wrappers in front of it."""
-    commands: list[list[str]] = [[]]
-    in_comment = False
-    for token in _tokens(_script(line)[:_MAX_CHARACTERS]):
-        in_comment = (in_comment or token == "#") and "\n" not in token
-        if token and set(token) <= _SEPARATORS:
-            commands.append([])
-        elif not in_comment:
-            commands[-1].append(token)
-    found = []
-    for words in filter(None, map(_unwrapped, commands)):
-        found.append(words)
-        if depth < _MAX_DEPTH and (inner := _inner_command(words)):
-            found += simple_commands(inner, depth + 1)
-    return found
+@dataclass(eq=False)
+class SimpleCommand:
+    """Its words have lost their quotes. Those of a bare redirection are empty."""
+
+    words: list[str]
+    source: str
+    variables: list[str] = field(default_factory=list)
+    """NAME=value, set for it."""
+    inputs: list[str] = field(default_factory=list)
+    outputs: list[tuple[str, bool]] = field(default_factory=list)
+    """Each file that its output goes to, and whether it is appended."""
+    stdin: str = ""
+    """The text of a here-document or a here-string."""
+    upstream: "SimpleCommand | None" = None
+    """The command that is piped into it."""
+    subshell: tuple[int, ...] = ()
+    """The subshells that it stands in, outermost first. A `cd` lasts to the end of its own."""
 
 
-def _inner_command(words: list[str]) -> str:
-    """What `bash -c` or a runner such as `python -m` goes on to run."""
-    program = PurePath(words[0]).name
-    if program in _SHELLS:
-        return next((word for flag, word in pairwise(words) if re.fullmatch(r"-\w*c", flag)), "")
-    for length in (1, 2):
-        if _RUNNER.fullmatch(" ".join([program, *words[1:length]])):
-            return shlex.join(["exec", *words[length:]])
-    return ""
+def simple_commands(script: str) -> list[SimpleCommand]:
+    """In the order of the text. Where the script has a syntax error, those that can still be made out."""
+    text = script[:MAX_CHARACTERS].replace("\r\n", "\n").replace("\0", " ")
+    tree = Parser(_bash()).parse(f"{text}\n".encode(errors="replace"))
+    commands: dict[int, SimpleCommand] = {}
+    joints: list[Node] = []
+    waiting: list[tuple[Node, tuple[int, ...]]] = [(tree.root_node, ())]
+    while waiting:
+        node, subshell = waiting.pop()
+        if node.type in ("command", "declaration_command"):
+            commands[node.id] = _command(node, subshell)
+        elif node.type in ("redirected_statement", "pipeline"):
+            joints.append(node)
+        elif node.type in ("subshell", "command_substitution"):
+            subshell = (*subshell[:8], node.id)
+        waiting += [(child, subshell) for child in reversed(node.named_children)]
+    for node in joints:
+        (_pipe if node.type == "pipeline" else _redirect_statement)(node, commands)
+    return list(commands.values())
 
 
-def _script(line: str) -> str:
-    """Without comment lines and the bodies of here-documents, whose words are not commands."""
-    kept, terminator = [], None
-    for row in line.replace("\\\n", " ").split("\n"):
-        if terminator:
-            terminator = None if row.strip() == terminator else terminator
-        elif not row.lstrip().startswith("#"):
-            kept.append(row)
-            terminator = opening[1] if (opening := _HERE_DOCUMENT.search(row)) else None
-    return "\n".join(kept)
+@cache
+def _bash() -> Language:
+    return Language(tree_sitter_bash.language())
 
 
-def _tokens(script: str) -> list[str]:
-    lexer = shlex.shlex(script, posix=True, punctuation_chars="".join(_SEPARATORS) + "<>")
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    try:
-        return list(lexer)
-    except ValueError:  # An open quote.
-        return re.findall(r"[;&|()`\n]|[^\s;&|()`]+", script)
+def _command(node: Node, subshell: tuple[int, ...]) -> SimpleCommand:
+    command = SimpleCommand([], _text(node), subshell=subshell)
+    if node.type == "declaration_command":
+        command.words.append(_text(node.children[0]))
+    for child in node.named_children:
+        if child.type == "variable_assignment":
+            command.variables.append(_word(child))
+        elif child.type in _REDIRECTS:
+            _redirect(child, command)
+        elif child.type != "comment":
+            command.words.append(_word(child))
+    return command
 
 
-def _unwrapped(words: list[str]) -> list[str]:
-    for at, word in enumerate(words):
-        is_wrapper_argument = at > 0 and (
-            word.startswith("-") or word.rstrip("smh").isdecimal() or words[at - 1] in _OPTIONS_WITH_A_NAME
-        )
-        if not (word in _PREFIXES or _ASSIGNMENT.match(word) or is_wrapper_argument):
-            return words[at:]
-    return []
+def _redirect_statement(node: Node, commands: dict[int, SimpleCommand]) -> None:
+    command = _last_command(node.child_by_field_name("body"), commands)
+    if command is None:
+        command = commands[node.id] = SimpleCommand([], _text(node))
+    for child in node.named_children:
+        if child.type in _REDIRECTS:
+            _redirect(child, command)
+            command.source += " " + _text(child).partition("\n")[0] if command.words else ""
+
+
+def _redirect(node: Node, command: SimpleCommand) -> None:
+    if node.type == "herestring_redirect":
+        command.stdin = "".join(map(_word, node.named_children[-1:]))
+    elif node.type == "heredoc_redirect":
+        command.words += map(_word, node.children_by_field_name("argument"))
+        for child in node.named_children:
+            if child.type == "heredoc_body":
+                command.stdin = _text(child)
+            elif child.type in _REDIRECTS:
+                _redirect(child, command)
+    elif targets := [*map(_word, node.children_by_field_name("destination"))]:
+        # The grammar takes the words that follow a redirection for further targets.
+        command.words += targets[1:]
+        operator = next((child.type for child in node.children if not child.is_named), "")
+        if operator == "<":
+            command.inputs.append(targets[0])
+        elif ">" in operator and not (operator.endswith("&") and targets[0].isdecimal()):
+            command.outputs.append((targets[0], ">>" in operator))
+
+
+def _pipe(node: Node, commands: dict[int, SimpleCommand]) -> None:
+    before = None
+    if node.parent and node.parent.type == "heredoc_redirect":
+        before = _last_command(node.parent.parent, commands)
+    for stage in node.named_children:
+        if command := _last_command(stage, commands):
+            command.upstream = command.upstream or before
+        before = command
+
+
+def _last_command(node: Node | None, commands: dict[int, SimpleCommand]) -> SimpleCommand | None:
+    while node and node.type in _CHAINS and node.named_child_count:
+        node = node.named_child(0 if node.type == "redirected_statement" else node.named_child_count - 1)
+    return commands.get(node.id) if node else None
+
+
+def _word(node: Node) -> str:
+    return "".join(_pieces(node))
+
+
+def _pieces(node: Node) -> Iterator[str]:
+    if node.type in ("concatenation", "command_name", "variable_assignment"):
+        for child in node.children:
+            yield from _pieces(child)
+    elif node.type == "raw_string":
+        yield _text(node)[1:-1]
+    elif node.type == "ansi_c_string":
+        yield _text(node)[2:-1].replace("\\n", "\n").replace("\\'", "'")
+    elif node.type == "string":
+        yield _QUOTED_ESCAPE.sub(r"\1", _text(node)[1:].removesuffix('"'))
+    else:
+        yield _ESCAPE.sub(r"\1\2", _text(node)) if node.type == "word" else _text(node)
+
+
+def _text(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")

@@ -1,12 +1,30 @@
 """Judging a tool call or a reply by the live lessons. Nothing here keeps state or writes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache, partial
+from weakref import WeakKeyDictionary
 
+from morrow_tui.common.text import one_line, printable
 from morrow_tui.domain import GLOBAL, Effect, Entry, GuardKind
+from morrow_tui.guards.actions import Actions
+from morrow_tui.guards.index import GuardIndex, Hit
+from morrow_tui.guards.replies import fault_in
 from morrow_tui.guards.tool_call import ToolCall
-from morrow_tui.service.guards.calls import fired_by
+from morrow_tui.select.selection import LiveLessons
+from morrow_tui.service.guards.locating import spellings
 from morrow_tui.service.runtime import Runtime
+
+_STRENGTH: dict[Effect | None, int] = {None: 0, "hold": 1, "ask": 2, "deny": 3}
+_QUOTED_CHARACTERS = 2000
+_ACTS = {"write": "It edits", "delete": "It deletes", "read": "It reads"}
+_ADVICE = {
+    "deny": "Do it the way that the rule says, and do not work around the rule. If you cannot, tell the user.",
+    "ask": "It needs the user's consent.",
+    "hold": "If the call keeps to the rule, make it again as it is.",
+}
+# An index goes when its revision of the store does, and an erased lesson's patterns with it.
+_indexes: WeakKeyDictionary[LiveLessons, GuardIndex] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -50,14 +68,13 @@ class Verdict:
 
 
 def judge_call(runtime: Runtime, call: ToolCall, workspace: str = GLOBAL) -> Verdict:
-    files = [*call.reads, *(change.path for change in call.changes)]
-    live = runtime.snapshot().live(workspace).entries.values()
-    return Verdict(
-        tuple(
-            Finding(lesson, "hold" if lesson.holds else None, "command", call.command)
-            for lesson in fired_by(live, call.folder, call.command, files)
-        )
-    )
+    live = runtime.snapshot().live(workspace)
+    if (index := _indexes.get(live)) is None:
+        index = _indexes[live] = GuardIndex(live.entries.values())
+    if not index:
+        return Verdict()
+    hits = index.hits(Actions(call), cache(partial(spellings, call.folder)))
+    return _verdict(_finding(live.entries, hit, call) for hit in hits)
 
 
 def judge_reply(
@@ -67,4 +84,58 @@ def judge_reply(
 
     Lessons without a head check every reply. `Verdict.reason` is the request for a retry.
     """
-    return Verdict()
+    snapshot = runtime.snapshot()
+    checking = [lesson for lesson in snapshot.live(workspace).entries.values() if lesson.guards]
+    return check_reply(
+        reply, [e for e in checking if e.id in fired or e.tag in fired or e.id not in snapshot.heads]
+    )
+
+
+def check_reply(reply: str, lessons: Iterable[Entry]) -> Verdict:
+    """By these lessons' reply checks. An empty reply breaks none."""
+    found = []
+    for lesson in lessons if reply.strip() else ():
+        faults = [fault for g in lesson.guards if g.kind == "reply" and (fault := fault_in(reply, g))]
+        if faults:
+            details = " ".join(
+                f"{what} See: {one_line(line, 200)}" if line else what for what, line in faults
+            )
+            reason = (
+                f"Your reply breaks the user's rule: {_quoted(lesson)}\n{details}\n"
+                "Write the reply again so that it keeps to the rule, and do not mention this note."
+            )
+            found.append(Finding(lesson, "deny", "reply", reply, faults[0][1] or faults[0][0], reason))
+    return _verdict(found)
+
+
+def _finding(lessons: Mapping[str, Entry], hit: Hit, call: ToolCall) -> Finding:
+    lesson, effect = lessons[hit.lesson_id], hit.guard.effect
+    path = min(spellings(call.folder, hit.path, lesson.workspace) or [hit.path], key=len) if hit.path else ""
+    subject = path or call.command
+    if effect == "remind" or hit.in_passing:
+        return Finding(lesson, None, hit.kind, subject, hit.line)
+    if hit.kind == "command":
+        offence = f"It runs: {one_line(hit.line, 300)}"
+    elif hit.kind == "text":
+        offence = f"It adds this line to {one_line(path, 300)}: {one_line(hit.line, 300)}"
+    else:
+        offence = f"{_ACTS[hit.kind]} {one_line(path, 300)}"
+    opening = {
+        "deny": "stopped this call. It breaks",
+        "ask": "paused this call under",
+        "hold": "held this call for",
+    }
+    reason = f"Morrow {opening[effect]} the user's rule: {_quoted(lesson)}\n{offence}\n{_ADVICE[effect]}"
+    return Finding(lesson, effect, hit.kind, subject, hit.line, reason)
+
+
+def _quoted(lesson: Entry) -> str:
+    rule = printable(lesson.rule)
+    return f'"{rule}"' if len(rule) <= _QUOTED_CHARACTERS else f'"{rule[:_QUOTED_CHARACTERS]}…"'
+
+
+def _verdict(findings: Iterable[Finding]) -> Verdict:
+    strongest: dict[str, Finding] = {}
+    for finding in sorted(findings, key=lambda found: -_STRENGTH[found.effect]):
+        strongest.setdefault(finding.lesson.id, finding)
+    return Verdict(tuple(strongest.values()))

@@ -7,9 +7,10 @@ from typing import Literal
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError
 from morrow_tui.domain import GLOBAL
+from morrow_tui.guards.secrets import without_secrets
 from morrow_tui.service.guards.judging import Finding
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.store.activity import ActivityRow
+from morrow_tui.store.activity import ActivityRow, clipped
 
 Event = Literal["held", "stopped", "breached", "allowed"]
 
@@ -40,7 +41,7 @@ def record(
     """One row in the feed and one count for each finding. With `shadow`, the event did not really happen."""
     place = workspaces.normalise(workspace)
     for found in findings:
-        texts = (found.subject, found.line)
+        texts = (without_secrets(clipped(found.subject)), without_secrets(clipped(found.line)))
         row = ActivityRow(
             source, place, "", 0, {}, [found.lesson.tag], shadow, "", *texts, event=event, kind=found.kind
         )

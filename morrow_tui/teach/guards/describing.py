@@ -5,7 +5,12 @@ from collections.abc import Sequence
 from morrow_tui.common.text import one_line
 from morrow_tui.domain import Entry, Guard, GuardExample, Lesson
 
-_VERBS = {"deny": "Stops", "ask": "Asks you before", "hold": "Holds once, until the rule is read"}
+_VERBS = {
+    "deny": "Stops",
+    "ask": "Asks you before",
+    "hold": "Holds once, until the rule is read",
+    "remind": "Reminds on",
+}
 _ACTS = {"command": "", "write": "edits of ", "delete": "deleting ", "read": "reading ", "text": "adding "}
 _SHOWN = 6
 
@@ -14,7 +19,7 @@ def describe(lesson: Lesson | Entry) -> list[str]:
     """One line for each thing that the lesson does about calls and replies."""
     lines = [*map(guard_line, lesson.guards)]
     if patterns := (*lesson.commands, *lesson.globs):
-        lines.append(f"{_VERBS['hold'] if lesson.holds else 'Reminds on'}: {_listed(patterns)}.")
+        lines.append(f"{_VERBS['hold' if lesson.holds else 'remind']}: {_listed(patterns)}.")
     return lines
 
 

@@ -1,0 +1,168 @@
+"""Command patterns: a program, then any of its subcommands, operands, options and NAME=value settings."""
+
+import shlex
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from morrow_tui.guards.branches import ANY_BRANCH
+from morrow_tui.guards.expressions import alternatives
+from morrow_tui.guards.invocations import Invocation, is_option, options_in
+from morrow_tui.guards.programs import program, program_name
+from morrow_tui.guards.wrappers import ASSIGNMENT
+
+_PRINTERS = frozenset("echo printf grep rg ag man which".split())
+
+
+class CommandPattern:
+    """Operands must come in order, with any others between; the first is the subcommand unless `*` precedes it.
+
+    Options may stand anywhere, under any spelling. `A | B` is B with A piped into it, and a last `$`
+    allows no further operand. A quoted phrase is looked for inside the arguments, whatever its case.
+    """
+
+    def __init__(self, words: list[str], *, loose: bool = False) -> None:
+        """With `loose`, only a word that is known for a subcommand must come first."""
+        self.upstream = None
+        if "|" in words[1:-1]:
+            cut = words.index("|", 1)
+            self.upstream, words = CommandPattern(words[:cut]), words[cut + 1 :]
+        self.settings = [word for word in words if ASSIGNMENT.match(word)]
+        first, *rest = [word for word in words if word not in self.settings] or ["*"]
+        self.program = first if is_wild(first) else program_name(first)
+        self.closed = rest[-1:] == ["$"]
+        self.phrases = [word.casefold() for word in rest if " " in word]
+        rest = [word for word in rest[: len(rest) - self.closed] if " " not in word]
+        known = self._known = program(self.program)
+        self.options: list[str] = []
+        self.operands: list[str] = []
+        for before, word in zip(["", *rest], rest, strict=False):
+            if is_option(word, known):
+                self.options.append(word)
+            elif (
+                (before in known.valued
+                and not before.startswith("--"))
+                or (before in known.valued
+                and word != "*")
+            ):
+                self.options[-1] += f"={word}"
+            elif word != "*":
+                self.operands.append(word)
+        head = self.operands[0] if self.operands else ""
+        follows_star = bool(head) and "*" in rest[: rest.index(head)]
+        self.anchored = bool(head) and not (
+            known.plain or follows_star or is_wild(self.program) or (loose and head not in known.subcommands)
+        )
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """For an index: the program and one word that a call must have. Either is empty if it is not fixed."""
+        fixed = [word for word in self.operands if not is_wild(word)]
+        long = [
+            word.partition("=")[0] for word in self.options if word.startswith("--") and not is_wild(word)
+        ]
+        subcommand = self._known.usual(self.operands[0]) if self.anchored else ""
+        word = next((self._known.usual(word, subcommand) for word in (*long, *fixed[::-1])), "")
+        if self.program == "git" and subcommand == "push" and not long:
+            word = subcommand  # The branch may be implied.
+        return (
+            ("", "") if is_wild(self.program) else (self.program, word if self.anchored or not long else "")
+        )
+
+    def matches(self, run: Invocation) -> bool:
+        if not any(_fits(name, self.program) for name in run.names):
+            return False
+        if self.program == "*" and run.name in _PRINTERS:
+            return False
+        if self.upstream and not any(map(self.upstream.matches, _piped_into(run))):
+            return False
+        settings = [*run.implied, *run.operands]
+        settings += [variable for outer in run.with_wrappers() for variable in outer.command.variables]
+        return (
+            self._has_operands(run)
+            and all(_has_option(run, option) for option in self.options)
+            and all(any(_fits(word, setting) for word in settings) for setting in self.settings)
+            and all(phrase in _said(run) for phrase in self.phrases)
+        )
+
+    def _has_operands(self, run: Invocation) -> bool:
+        known = program(run.name)
+
+        def same(word: str, wanted: str) -> bool:
+            if wanted == "[*]":
+                return word == "*"
+            usual = known.usual(word, run.subcommand) == known.usual(wanted, run.subcommand)
+            return (
+                usual or _fits(word, wanted) or _fits(word.removeprefix("./").rstrip("/"), wanted.rstrip("/"))
+            )
+
+        rest, position = self.operands, 0
+        if self.anchored:
+            places = (at for at, word in enumerate(run.operands[: run.leading], 1) if same(word, rest[0]))
+            if not (position := next(places, 0)):
+                return False
+            rest = rest[1:]
+        words = iter([*run.operands[position:], *run.implied])
+        anything = ANY_BRANCH in run.implied
+        if not all(any(same(word, wanted) for word in words) or anything for wanted in rest):
+            return False
+        return not self.closed or all(word in run.implied for word in words)
+
+
+def command_patterns(text: str, *, loose: bool = False) -> list[CommandPattern]:
+    """One for each choice that its {a,b} groups offer."""
+    return [
+        CommandPattern(words, loose=loose) for plain in alternatives(text) if (words := split_words(plain))
+    ]
+
+
+def keys_of(run: Invocation) -> Iterator[tuple[str, str]]:
+    """Every `CommandPattern.key` that could match."""
+    known, subcommand = program(run.name), run.subcommand
+    words = {"", *run.options, *(known.usual(word, subcommand) for word in run.operands)}
+    words |= {
+        form for word in words for form in (word.removeprefix("./").rstrip("/"), word.rstrip("/") + "/")
+    }
+    yield "", ""
+    yield from ((name, word) for name in run.names for word in words)
+
+
+def split_words(text: str) -> list[str]:
+    try:
+        return shlex.split(text.replace("\\", "/"))
+    except ValueError:
+        return text.split()
+
+
+def is_wild(word: str) -> bool:
+    return any(mark in word for mark in "*?[")
+
+
+def _fits(word: str, wanted: str) -> bool:
+    return word == wanted or (is_wild(wanted) and fnmatchcase(word, wanted))
+
+
+def _has_option(run: Invocation, wanted: str) -> bool:
+    known = program(run.name)
+
+    def has(name: str, value: str) -> bool:
+        name = known.usual(name, run.subcommand)
+        return any(
+            _fits(option, name) and (not value or any(_fits(given, value) for given in values))
+            for option, values in run.options.items()
+        )
+
+    whole, *letters = options_in(wanted, known)
+    return has(*whole) or (bool(letters) and all(has(*letter) for letter in letters))
+
+
+def _piped_into(run: Invocation) -> Iterator[Invocation]:
+    source = run.upstream
+    for _ in range(20):
+        if source:
+            yield source
+            source = source.upstream
+
+
+def _said(run: Invocation) -> str:
+    piped = [*run.upstream.words[1:], run.upstream.command.stdin] if run.upstream else []
+    return " ".join(" ".join([*run.words[1:], run.command.stdin, *piped]).casefold().split()) + " "
