@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from morrow_tui.common.invisible import visible
 from morrow_tui.common.text import counted
 
 Status = Literal["draft", "live", "paused"]
@@ -11,6 +12,12 @@ Effect = Literal["remind", "hold", "ask", "deny"]
 LengthUnit = Literal["words", "sentences", "lines", "paragraphs", "characters"]
 GLOBAL = ""
 """The workspace of lessons that apply everywhere."""
+
+
+def _keep_visible(value: object, *fields: str) -> None:
+    """Text that reaches a model is cleaned as its value is made, whether it is new or read from an older store."""
+    for name in fields:
+        object.__setattr__(value, name, visible(getattr(value, name)))
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,9 @@ class Guard:
     label: str = ""
     """Plain words for patterns that are hard to read."""
 
+    def __post_init__(self) -> None:
+        _keep_visible(self, "label")
+
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Guard":
         parts: dict[str, Any] = {key: tuple(data[key]) for key in ("patterns", "unless", "files")}
@@ -92,6 +102,9 @@ class Lesson:
     guard_examples: tuple[GuardExample, ...] = ()
     holds: bool = False
     """Whether `globs` and `commands` hold a call. In lessons from before guards they only remind."""
+
+    def __post_init__(self) -> None:
+        _keep_visible(self, "correction", "rule", "when")
 
     def texts(self, *, positive: bool) -> list[str]:
         return [example.text for example in self.examples if example.positive == positive]
@@ -234,6 +247,9 @@ class Entry:
     created: float = 0.0
     guards: tuple[Guard, ...] = ()
     holds: bool = False
+
+    def __post_init__(self) -> None:
+        _keep_visible(self, "rule", "when")
 
 
 @dataclass(frozen=True)

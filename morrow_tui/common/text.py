@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from morrow_tui.common.invisible import bare
+
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _KEY = re.compile(
@@ -10,6 +12,8 @@ _KEY = re.compile(
     r"|(?<=Bearer )[\w.~+/=-]{16,}|(?<=://)[^\s/:@]+:[^\s/@]+(?=@)"
 )
 _WORD = re.compile(r"\w+")
+# The dots of `git add .` and `cd ..` are no stops.
+_FINAL_STOP = re.compile(r"(?<=[^\s./])[.。．।۔]\Z")
 
 
 def printable(text: str) -> str:
@@ -36,7 +40,12 @@ def one_line(text: str, limit: int | None = None) -> str:
 
 
 def canonical(text: str) -> str:
-    """The form under which two examples count as the same: case, spacing and punctuation aside."""
+    """The form under which two texts are repeats: the same but for case, spacing and a final stop."""
+    return _FINAL_STOP.sub("", " ".join(unicodedata.normalize("NFC", bare(text).casefold()).split()))
+
+
+def words_only(text: str) -> str:
+    """A text's words, for finding it inside another. It makes C++ and C# alike, so it never shows a repeat."""
     folded = unicodedata.normalize("NFKC", text).casefold()
     return " ".join(_WORD.findall(folded)) or folded.strip()
 

@@ -7,7 +7,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.text import canonical
+from morrow_tui.common.text import words_only
 from morrow_tui.rulefiles import locations
 from morrow_tui.rulefiles.blocks import visible_lines
 from morrow_tui.rulefiles.document import read_document
@@ -40,7 +40,7 @@ def still_standing(runtime: Runtime, lesson_id: str) -> list[str]:
 
 def _first_line_with(wordings: Iterable[str], lines: Sequence[str]) -> int:
     """Counted from 1, or 0. Wrapping, bullets and emphasis make no difference."""
-    words = [f" {canonical(line)}" if any(map(str.isalnum, line)) else "" for line in lines]
+    words = [f" {words_only(line)}" if any(map(str.isalnum, line)) else "" for line in lines]
     text, ends = "".join(words) + " ", list(accumulate(map(len, words)))
-    found = [at for wording in wordings if (at := text.find(f" {canonical(wording)} ")) >= 0]
+    found = [at for wording in wordings if (at := text.find(f" {words_only(wording)} ")) >= 0]
     return bisect_right(ends, found[0]) + 1 if found else 0

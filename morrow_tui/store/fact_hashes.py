@@ -4,7 +4,7 @@ import hmac
 import sqlite3
 from collections.abc import Iterable
 
-from morrow_tui.common.text import canonical
+from morrow_tui.common.text import words_only
 
 
 class Hashes:
@@ -19,14 +19,14 @@ class Hashes:
 
     def erased(self, text: str) -> bool:
         query = "SELECT 1 FROM erased_hashes WHERE digest = ?"
-        return bool(self._connection.execute(query, (self._digest(canonical(text)),)).fetchone())
+        return bool(self._connection.execute(query, (self._digest(words_only(text)),)).fetchone())
 
     def bar(self, texts: Iterable[str]) -> None:
-        digests = [(self._digest(canonical(text)),) for text in texts]
+        digests = [(self._digest(words_only(text)),) for text in texts]
         self._connection.executemany("INSERT OR IGNORE INTO erased_hashes VALUES (?)", digests)
 
     def allow(self, texts: Iterable[str]) -> None:
-        digests = [(self._digest(canonical(text)),) for text in texts]
+        digests = [(self._digest(words_only(text)),) for text in texts]
         self._connection.executemany("DELETE FROM erased_hashes WHERE digest = ?", digests)
 
     def _digest(self, text: str) -> bytes:

@@ -20,7 +20,7 @@ import numpy as np
 
 from morrow_tui.common.progress import stop_if_cancelled
 from morrow_tui.common.settings import Settings
-from morrow_tui.common.text import canonical
+from morrow_tui.common.text import words_only
 from morrow_tui.models.chat import Reply
 from morrow_tui.models.encoder import unit_rows
 
@@ -29,7 +29,7 @@ def word_vectors(texts, width=256):
     """Unit vectors that are near when texts share words."""
     rows = np.zeros((len(texts), width), dtype=np.float32)
     for row, text in zip(rows, texts, strict=True):
-        for word in canonical(text).split():
+        for word in words_only(text).split():
             row[zlib.crc32(word.encode()) % width] += 1
     return unit_rows(rows)
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError
+from morrow_tui.common.invisible import visible
 from morrow_tui.common.text import one_line, storable
 from morrow_tui.domain import GLOBAL, Draft, Example, Lesson
 from morrow_tui.service.lessons.catalog import not_found
@@ -21,7 +22,7 @@ _FILLER = frozenset(
 
 
 def checked_text(text: str, name: str) -> str:
-    text = storable(text).strip()
+    text = visible(storable(text)).strip()
     if not re.search(r"\w", text):
         raise InputError(f"The {name} is empty. Say what the assistant should do, and when.")
     if len(text) > edits.MAX_RULE_CHARACTERS:

@@ -1,11 +1,11 @@
 """Lessons that an agent proposes. They are drafts and nothing more: only the user approves one."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.text import canonical, one_line, printable
+from morrow_tui.common.invisible import visible
+from morrow_tui.common.text import canonical, one_line
 from morrow_tui.domain import GLOBAL, Example, Lesson, Status
 from morrow_tui.service.lessons import catalog, draft_editor
 from morrow_tui.service.projects.scopes import workspace_for
@@ -15,7 +15,6 @@ from morrow_tui.teach.examples import with_written
 ORIGIN = "mcp"
 MAX_WAITING = 50
 _ENOUGH_POSITIVES = 4
-_JOINERS = "\u200c\u200d"
 
 
 @dataclass(frozen=True)
@@ -36,14 +35,14 @@ def propose(
     workspace: str = GLOBAL,
 ) -> Proposal:
     """A repeat changes nothing, so that a draft cannot be altered while the user is reading it."""
-    rule, when = draft_editor.checked_text(_visible(rule), "rule"), _visible(when).strip()
+    rule, when = draft_editor.checked_text(rule, "rule"), visible(when).strip()
     if always and (when or positives or negatives):
         raise InputError("An always-on lesson takes no `when` and no examples.")
     if not always and not (when and positives):
         raise InputError("Give `when` and `positives`, or set `always` for a rule that has no trigger.")
     examples, workspace = _examples(positives, negatives), workspace_for(runtime, workspace)
     for entry in catalog.list_lessons(runtime, workspace):
-        if (entry.rule.casefold(), canonical(entry.when)) == (rule.casefold(), canonical(when)):
+        if (canonical(entry.rule), canonical(entry.when)) == (canonical(rule), canonical(when)):
             return Proposal(entry.id, entry.status, new=False)
     if sum(draft.origin == ORIGIN for draft in catalog.list_drafts(runtime, workspace)) >= MAX_WAITING:
         raise InputError(f"{MAX_WAITING} proposals are waiting already. The user must review those first.")
@@ -68,10 +67,5 @@ def _examples(positives: Sequence[str], negatives: Sequence[str]) -> tuple[Examp
         if canonical(text) in wanted:
             raise InputError(f"{one_line(text, 60)!r} is among both the positives and the negatives.")
     sides = ((True, positives), (False, negatives))
-    written = [Example(_visible(text), side, ORIGIN) for side, texts in sides for text in texts]
+    written = [Example(visible(text), side, ORIGIN) for side, texts in sides for text in texts]
     return with_written(Lesson("", "", ""), written).examples
-
-
-def _visible(text: str) -> str:
-    """What the user approves must be all that a model later reads."""
-    return "".join(c for c in printable(text) if c in _JOINERS or unicodedata.category(c) != "Cf")

@@ -2,7 +2,7 @@
 
 import re
 
-from morrow_tui.common.text import canonical, printable, storable
+from morrow_tui.common.text import printable, storable, words_only
 from morrow_tui.domain import Lesson
 from morrow_tui.language.literals import contains_value, literal_values
 
@@ -52,11 +52,11 @@ def flaw_of(text: str, lesson: Lesson, *, strict: bool) -> str:
 
 
 def _echoes(text: str, lesson: Lesson) -> bool:
-    said = canonical(text)
-    if said.removeprefix("when ") == canonical(lesson.when).removeprefix("when "):
+    said = words_only(text)
+    if said.removeprefix("when ") == words_only(lesson.when).removeprefix("when "):
         return True
     words = set(said.split())
-    rules = (set(canonical(rule).split()) for rule in (lesson.rule, lesson.correction))
+    rules = (set(words_only(rule).split()) for rule in (lesson.rule, lesson.correction))
     return any(len(words & rule) >= 0.75 * len(words | rule) for rule in rules)
 
 
