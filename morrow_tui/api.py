@@ -9,13 +9,11 @@ from typing import Any, Self
 
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError, StoreError
-from morrow_tui.common.settings import DEFAULT_BUDGET, Profile
+from morrow_tui.common.settings import DEFAULT_BUDGET, Connection, Profile
 from morrow_tui.domain import Example, Status
-from morrow_tui.select.injection import compose
 from morrow_tui.service.lessons import catalog
 from morrow_tui.service.lessons.commit import Outcome
-from morrow_tui.service.prompts import selector
-from morrow_tui.service.prompts.briefing import facts_to_inject
+from morrow_tui.service.prompts.briefing import brief
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import facts
 
@@ -78,18 +76,18 @@ class Morrow:
         budget: int = DEFAULT_BUDGET,
     ) -> Selection:
         """`history` is the chat's earlier messages, and `budget` counts characters."""
-        found = selector.select(
-            self._runtime, prompt, history=history, profile=profile, workspace=self._workspace, source=_CAUSE
+        briefing = brief(
+            self._runtime,
+            prompt,
+            Connection(profile, budget),
+            source=_CAUSE,
+            history=history,
+            workspace=self._workspace,
+            preview=True,
         )
-        recalled, trouble = facts_to_inject(self._runtime, prompt, self._workspace)
-        injection = compose(found.rules, budget, facts=recalled)
-        return Selection(
-            found.selected,
-            dict(found.scores),
-            injection.text,
-            [*injection.left_out],
-            [*found.warnings, *trouble],
-        )
+        found, injection = briefing.selection, briefing.injection
+        left_out = [*injection.left_out, *briefing.held_back]
+        return Selection(briefing.selected, dict(found.scores), injection.text, left_out, [*found.warnings])
 
     def lessons(self) -> list[Lesson]:
         entries = catalog.list_lessons(self._runtime, self._workspace)

@@ -4,9 +4,10 @@ import click
 
 from morrow_tui.cli.shared import Scope, json_option, pass_scope, say, say_json, scope_options, warn
 from morrow_tui.common.files import read_text
-from morrow_tui.common.settings import PROFILES, Profile
-from morrow_tui.select.injection import compose
-from morrow_tui.service.prompts import batch, selector
+from morrow_tui.common.settings import PROFILES, Connection, Profile
+from morrow_tui.common.text import counted
+from morrow_tui.service.prompts import batch
+from morrow_tui.service.prompts.briefing import REASONS, brief
 
 
 @click.command()
@@ -27,17 +28,22 @@ def select(scope: Scope, prompt: str | None, batch_file: str | None, profile: Pr
     if prompt is None or batch_file is not None:
         raise click.UsageError("Give either a PROMPT or --batch FILE.")
     text = read_text("-", lenient=True) if prompt == "-" else prompt
-    selection = selector.select(
-        scope.runtime, text, profile=profile, workspace=scope.workspace, source="select"
+    briefing = brief(
+        scope.runtime, text, Connection(profile), source="select", workspace=scope.workspace, preview=True
     )
-    injection = compose(selection.rules)
     if as_json:
-        say_json(batch.selection_json(selection) | {"text": injection.text, "left_out": injection.left_out})
+        say_json(batch.briefing_json(briefing))
         return
+    selection, injection = briefing.selection, briefing.injection
     for warning in selection.warnings:
         warn(warning)
-    for lesson_id in selection.selected:
-        warn(f"{selection.scores[lesson_id]:.2f}  {lesson_id}")
+    for lesson_id in briefing.selected:
+        why_not = f"  (not sent: {REASONS['no room']})" if lesson_id in injection.left_out else ""
+        warn(f"{selection.scores.get(lesson_id, 0):.2f}  {lesson_id}{why_not}")
+    if profile == "complete" and (rest := len(selection.live) - len(briefing.selected)):
+        warn(
+            f"Not sent: {counted(rest, 'other rule')}, for which the budget has no room until a prompt selects them."
+        )
     if injection.text:
         say(injection.text)
     else:

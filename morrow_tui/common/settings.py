@@ -12,7 +12,7 @@ from morrow_tui.common.files import read_text, write_private
 from morrow_tui.common.paths import make_private_dir, settings_path
 from morrow_tui.common.text import storable
 
-Profile = Literal["precise", "generous"]
+Profile = Literal["precise", "generous", "complete"]
 PROFILES: tuple[Profile, ...] = get_args(Profile)
 DEFAULT_BUDGET = 4000
 MIN_BUDGET = 300

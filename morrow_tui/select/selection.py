@@ -13,9 +13,12 @@ from morrow_tui.select.scoring import THRESHOLD, Reading, Scorer
 from morrow_tui.select.views import leans_on_history
 from morrow_tui.store.weights import Head
 
-THRESHOLDS: dict[Profile, float] = {"precise": THRESHOLD, "generous": 0.07}
+_GENEROUS = 0.07
+THRESHOLDS: dict[Profile, float] = {"precise": THRESHOLD, "generous": _GENEROUS, "complete": _GENEROUS}
 FEW_RULES = 5
 """With no more live rules than this, `generous` sends them all: a miss costs more than they do."""
+_FEW_CHARACTERS, _SHORTEST_RULE = 700, 70
+"""So it does while they come to ten short rules. From there to twenty, it sends ever fewer of the runners-up."""
 _TURNS_BACK = 3
 
 
@@ -62,10 +65,23 @@ class LiveLessons:
             order = np.argsort(-row, kind="stable")
             ranked = self._headed[order].tolist()
             scores.update(zip(ranked, row[order].tolist(), strict=True))
-            send_all = profile == "generous" and len(self.entries) <= FEW_RULES and reading.views
-            chosen += ranked if send_all else ranked[: int((row > THRESHOLDS[profile]).sum())]
+            count = int((row > THRESHOLDS[profile]).sum())
+            if profile == "generous" and reading.views:
+                count = max(count, self._affordable(ranked))
+            chosen += ranked[:count]
         rules = tuple(self.entries[lesson_id] for lesson_id in chosen)
         return Selection(rules, scores, profile, self.revision, tuple(warnings), self.entries)
+
+    def _affordable(self, ranked: Sequence[str]) -> int:
+        """How many of the best lessons a small store sends whatever they score."""
+        if len(self.entries) <= FEW_RULES:
+            return len(ranked)
+        if len(self.entries) * _SHORTEST_RULE >= 2 * _FEW_CHARACTERS:
+            return 0
+        costs = {i: max(len(entry.rule), _SHORTEST_RULE) for i, entry in self.entries.items()}
+        spare = 2 * _FEW_CHARACTERS - sum(costs.values())
+        by_size = int((np.cumsum([costs[i] for i in ranked]) <= spare).sum())
+        return max(by_size, 2 * FEW_RULES - len(self.entries))
 
 
 def message_text(message: Mapping[str, Any]) -> str:

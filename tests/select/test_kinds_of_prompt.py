@@ -149,7 +149,7 @@ def test_another_language_is_flagged(taught, prompt, flagged):
     assert (FOREIGN_LANGUAGE in select(taught, prompt).warnings) == flagged
 
 
-def test_generous_sends_a_few_rules_whole_and_chooses_among_more(first_three, taught):
+def test_generous_sends_a_few_short_rules_whole(first_three, taught):
     assert len(chosen(first_three, "What is the capital of Peru?", profile="generous")) == 3
-    assert chosen(taught, "What is the capital of Peru?", profile="generous") == set()
+    assert len(chosen(taught, "What is the capital of Peru?", profile="generous")) == 6
     assert "grams" in chosen(taught, RECIPE, profile="generous")

@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import source_name
 from morrow_tui.common.progress import Progress, no_progress
-from morrow_tui.common.settings import PROFILES, Profile, Settings
+from morrow_tui.common.settings import Profile, Settings
 from morrow_tui.lab.bench import Bench, bench_of
 from morrow_tui.lab.selection.baselines import baseline_choices
 from morrow_tui.lab.selection.labelled import Labelled, read_labelled
 from morrow_tui.lab.selection.metrics import Choices, Metrics, measure
 from morrow_tui.teach.pack_format import read_pack
+
+_SELECTING: tuple[Profile, ...] = ("precise", "generous")
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ def study_selection(
     prompts = [each.within(ids) for each in labelled]
     with bench_of(lessons, settings, progress) as bench:
         refused = bench.teach()
-        choices = {f"morrow {profile}": selections(bench, prompts, profile) for profile in PROFILES}
+        choices = {f"morrow {profile}": selections(bench, prompts, profile) for profile in _SELECTING}
         progress("Running the baselines", 0, 0)
         choices |= baseline_choices(bench, lessons, [each.prompt for each in prompts])
     return Study(

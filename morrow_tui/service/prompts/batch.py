@@ -5,19 +5,23 @@ from typing import Any
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import Record, scan_records
-from morrow_tui.common.settings import Profile
-from morrow_tui.select.selection import Selection
-from morrow_tui.service.prompts.selector import History, select
+from morrow_tui.common.settings import Connection, Profile
+from morrow_tui.service.prompts.briefing import Briefing, brief
+from morrow_tui.service.prompts.selector import History
 from morrow_tui.service.runtime import Runtime
 
 
-def selection_json(selection: Selection) -> dict[str, Any]:
+def briefing_json(briefing: Briefing) -> dict[str, Any]:
+    selection = briefing.selection
     return {
-        "selected": selection.selected,
+        "selected": briefing.selected,
         "scores": {lesson_id: round(score, 6) for lesson_id, score in selection.scores.items()},
         "profile": selection.profile,
         "revision": selection.revision,
         "warnings": list(selection.warnings),
+        "text": briefing.injection.text,
+        "left_out": [*briefing.injection.left_out, *briefing.held_back],
+        "not_sent": briefing.not_sent,
     }
 
 
@@ -40,6 +44,14 @@ def select_batch(runtime: Runtime, path: str, profile: Profile, workspace: str) 
         except InputError as error:
             yield {"selected": [], "scores": {}, "error": str(error)}
         else:
-            yield selection_json(
-                select(runtime, prompt, history=history, profile=profile, workspace=workspace)
+            yield briefing_json(
+                brief(
+                    runtime,
+                    prompt,
+                    Connection(profile),
+                    source="",
+                    history=history,
+                    workspace=workspace,
+                    preview=True,
+                )
             )

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from morrow_tui.common.settings import Connection, Profile
+from morrow_tui.common.settings import DEFAULT_BUDGET, Connection, Profile
 from morrow_tui.domain import Entry
-from morrow_tui.select.injection import Injection, compose
+from morrow_tui.select.injection import Injection
 from morrow_tui.select.selection import THRESHOLDS
 from morrow_tui.service.lessons import inspection
-from morrow_tui.service.prompts.briefing import brief
+from morrow_tui.service.prompts.briefing import Reason, brief
 from morrow_tui.service.runtime import Runtime
 
 SIMILAR = 0.35
@@ -22,6 +22,7 @@ class Attempt:
     previous: str = ""
     workspace: str = ""
     profile: Profile = "precise"
+    budget: int = DEFAULT_BUDGET
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,9 @@ class Score:
     short_by: float | None = None
     """How far a near miss fell short of the threshold."""
     cosine: float | None = None
+    sent: bool = False
+    """Whether it is in the text. Under `complete` that takes no firing."""
+    why_not: Reason | None = None
 
     @property
     def false_friend(self) -> bool:
@@ -62,14 +66,16 @@ def scoreboard(runtime: Runtime, attempt: Attempt, *, cosine: bool = False, sour
     briefing = brief(
         runtime,
         attempt.prompt,
-        Connection(attempt.profile),
+        Connection(attempt.profile, attempt.budget),
         source=source,
         history=[{"role": "user", "content": attempt.previous}],
         workspace=attempt.workspace,
+        preview=True,
     )
     selection, warnings = briefing.selection, briefing.selection.warnings
     cosines = inspection.cosines(runtime, attempt.prompt, attempt.workspace) if cosine else {}
     fired, threshold = set(selection.selected), selection.threshold
+    not_sent = briefing.not_sent
     scores = [
         Score(
             selection.live[lesson_id],
@@ -77,10 +83,12 @@ def scoreboard(runtime: Runtime, attempt: Attempt, *, cosine: bool = False, sour
             lesson_id in fired,
             threshold - value if lesson_id not in fired and value >= _NEAR_MISS * threshold else None,
             cosines.get(lesson_id),
+            lesson_id not in not_sent,
+            not_sent.get(lesson_id),
         )
-        for lesson_id, value in selection.scores.items()
+        for lesson_id, value in (dict.fromkeys(selection.live, 0.0) | dict(selection.scores)).items()
     ]
-    injection = briefing.injection
-    if briefing.shadow:
-        injection, warnings = compose(selection.rules), ("Shadow mode is on, so this is not sent.", *warnings)
-    return Scoreboard(attempt, (*scores, *paused), injection, warnings)
+    scores.sort(key=lambda score: -(score.value or 0))
+    if runtime.settings.shadow:
+        warnings = ("Shadow mode is on, so this is not sent.", *warnings)
+    return Scoreboard(attempt, (*scores, *paused), briefing.injection, warnings)

@@ -1,0 +1,87 @@
+"""What one conversation has been told, and when.
+
+It holds only random tags, turn numbers and salted fingerprints, so a saved copy gives no rule or fact away.
+"""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from morrow_tui.domain import Entry
+from morrow_tui.select.injection import notes_in, rule_text
+from morrow_tui.select.selection import message_text
+
+
+class Sent(NamedTuple):
+    turn: int | None
+    """None once the context window that held it has been compacted."""
+    wording: str
+
+
+@dataclass(frozen=True)
+class Told:
+    """Start a conversation with `Told(salt)`, and keep `Briefing.told` once the model has really got the text."""
+
+    salt: str = ""
+    """Something that names the conversation and is not saved with the rest, such as its id."""
+    turn: int = 0
+    """How many prompts there have been."""
+    rules: Mapping[str, Sent] = field(default_factory=dict)
+    """By tag."""
+    facts: frozenset[str] = frozenset()
+    opened: bool = False
+    """Whether this context window has had its standing block."""
+    debt: int = 0
+    """Characters sent lately beyond the standing block. Each prompt pays some of it off."""
+
+    def fingerprint(self, text: str) -> str:
+        return hashlib.sha256(f"{text}\0{self.salt}".encode(errors="replace")).hexdigest()[:12]
+
+    def wording(self, rule: Entry) -> str:
+        return self.fingerprint(f"{rule.rule}\0{rule.when}\0{rule.always}")
+
+    def turns_since(self, rule: Entry) -> int | None:
+        """None if this context window does not hold the rule in its present words."""
+        sent = self.rules.get(rule.tag)
+        if sent is None or sent.turn is None or sent.wording != self.wording(rule):
+            return None
+        return self.turn - sent.turn
+
+    def with_rules(self, rules: Iterable[Entry]) -> "Told":
+        sent = {rule.tag: Sent(self.turn, self.wording(rule)) for rule in rules}
+        return replace(self, rules={**self.rules, **sent})
+
+    def faded(self) -> "Told":
+        """After compaction rules are sent again. They can still be withdrawn, since the summary may repeat them."""
+        return Told(self.salt, self.turn, {tag: Sent(None, sent.wording) for tag, sent in self.rules.items()})
+
+    def to_json(self) -> dict[str, Any]:
+        rules = {tag: list(sent) for tag, sent in self.rules.items()}
+        facts = sorted(self.facts)
+        return {"turn": self.turn, "rules": rules, "facts": facts, "opened": self.opened, "debt": self.debt}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any], salt: str) -> "Told":
+        rules = {
+            tag: Sent(None if turn is None else int(turn), str(wording))
+            for tag, (turn, wording) in data["rules"].items()
+        }
+        facts = frozenset(map(str, data["facts"]))
+        return cls(salt, int(data["turn"]), rules, facts, bool(data["opened"]), int(data["debt"]))
+
+
+def told_in(history: Sequence[Mapping[str, Any]], live: Iterable[Entry]) -> Told:
+    """For a caller that keeps no state: what the blocks that are still in its earlier messages have told."""
+    told, blocks = Told(), []
+    for message in history:
+        told = replace(told, turn=told.turn + (message.get("role") == "user"))
+        if message.get("role") != "assistant":
+            blocks += [(told.turn, block) for block in notes_in(message_text(message))]
+    if not blocks:
+        return told
+    said = {item: turn for turn, block in blocks for item in block}
+    rules = {
+        rule.tag: Sent(said[text], told.wording(rule)) for rule in live if (text := rule_text(rule)) in said
+    }
+    return replace(told, rules=rules, opened=bool(rules))
