@@ -10,12 +10,11 @@ from typing import Any, Self
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError, StoreError
 from morrow_tui.common.settings import DEFAULT_BUDGET, Connection, Profile
-from morrow_tui.domain import Example, Status
+from morrow_tui.domain import Example, FactState, Status, StoredFact
 from morrow_tui.service.lessons import catalog
 from morrow_tui.service.lessons.commit import Outcome
 from morrow_tui.service.prompts.briefing import brief
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.store import facts
 
 _CAUSE = "python"
 
@@ -48,13 +47,13 @@ class Lesson:
 class Fact:
     id: str
     text: str
-    state: facts.State
+    state: FactState
     date: str = ""
     score: float | None = None
     """From recall: 0 to 1."""
 
 
-def _fact(stored: facts.Fact) -> Fact:
+def _fact(stored: StoredFact) -> Fact:
     return Fact(stored.id, stored.text, stored.state, stored.date)
 
 

@@ -10,6 +10,7 @@ Status = Literal["draft", "live", "paused"]
 GuardKind = Literal["command", "write", "delete", "read", "text", "reply"]
 Effect = Literal["remind", "hold", "ask", "deny"]
 LengthUnit = Literal["words", "sentences", "lines", "paragraphs", "characters"]
+FactState = Literal["proposed", "approved", "superseded", "turn"]
 GLOBAL = ""
 """The workspace of lessons that apply everywhere."""
 
@@ -270,3 +271,33 @@ class AuditEvent:
     cause: str
     subject: str
     detail: str
+
+
+@dataclass(frozen=True)
+class StoredFact:
+    """A fact, or a turn of a transcript."""
+
+    id: str
+    text: str
+    state: FactState
+    workspace: str = ""
+    subject: str = ""
+    """Whom a fact is about, or who spoke a turn."""
+    date: str = ""
+    """An ISO day, where the source gave one."""
+    source: str = ""
+    line: int = 0
+    thread: int = 0
+    """Shared by the turns of one conversation. 0 for what stands alone."""
+    topic: str = ""
+    """What kind of fact it is, in the words of the model that distilled it."""
+    successor: int | None = None
+    number: int = 0
+
+    def __post_init__(self) -> None:
+        _keep_visible(self, "text")
+
+    @property
+    def with_topic(self) -> str:
+        """What it is found by. Questions tend to name the kind of fact, and facts only its value."""
+        return f"{self.text} ({self.topic})" if self.topic else self.text

@@ -18,10 +18,10 @@ from morrow_tui.cli.shared import (
 )
 from morrow_tui.common.files import read_text
 from morrow_tui.common.text import counted, one_line
+from morrow_tui.domain import StoredFact
 from morrow_tui.service.facts import browsing, distilling, importing, keeping, recalling
 from morrow_tui.service.facts.erasing import erase as erase_facts
 from morrow_tui.service.lessons import erasure
-from morrow_tui.store.facts import Fact
 
 _LISTED = ("id", "text", "state", "subject", "date", "source", "line", "workspace")
 
@@ -212,5 +212,5 @@ def notebook(scope: Scope) -> None:
         warn("The notebook is empty. It fills from `morrow facts distil` and `morrow facts add`.")
 
 
-def _json(fact: Fact) -> dict[str, object]:
+def _json(fact: StoredFact) -> dict[str, object]:
     return {key: getattr(fact, key) for key in _LISTED}

@@ -1,15 +1,15 @@
 """What one workspace can recall, in memory: a few bytes a fact. Text and full vectors stay in the store."""
 
 import math
-import sqlite3
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from morrow_tui.domain import StoredFact
 from morrow_tui.models.encoder import Vectors
 from morrow_tui.store import fact_index, facts
-from morrow_tui.store.facts import Fact
+from morrow_tui.store.transactions import StoreReader
 
 Places = NDArray[np.intp]
 """Positions in the index."""
@@ -17,9 +17,7 @@ _CACHED_TERMS = 2000
 
 
 class Index:
-    def __init__(
-        self, connection: sqlite3.Connection, workspaces: Sequence[str], shelf: fact_index.Shelf
-    ) -> None:
+    def __init__(self, connection: StoreReader, workspaces: Sequence[str], shelf: fact_index.Shelf) -> None:
         rows = fact_index.searchable(connection, workspaces, shelf)
         numbers, threads, speakers, dates, signs = zip(*rows, strict=True) if rows else [()] * 5
         self.size = len(rows)
@@ -32,7 +30,7 @@ class Index:
         self._place_of[self.numbers] = np.arange(self.size)
         self._holding: dict[str, Places] = {}
 
-    def holding(self, connection: sqlite3.Connection, term: str) -> Places:
+    def holding(self, connection: StoreReader, term: str) -> Places:
         if (places := self._holding.get(term)) is None:
             if len(self._holding) >= _CACHED_TERMS:
                 self._holding.clear()
@@ -51,10 +49,10 @@ class Index:
             agreement -= np.bitwise_count(column ^ word)
         return best(agreement, count)
 
-    def vectors(self, connection: sqlite3.Connection, places: Places) -> Vectors:
+    def vectors(self, connection: StoreReader, places: Places) -> Vectors:
         return fact_index.vectors(connection, self.numbers[places].tolist())
 
-    def read(self, connection: sqlite3.Connection, places: Places) -> list[Fact]:
+    def read(self, connection: StoreReader, places: Places) -> list[StoredFact]:
         numbers = self.numbers[places].tolist()
         return list(map(facts.numbered(connection, numbers).__getitem__, numbers))
 

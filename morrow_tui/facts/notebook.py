@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from morrow_tui.common.text import one_line
+from morrow_tui.domain import StoredFact
 from morrow_tui.facts.claims import claim_of
 from morrow_tui.facts.owners import USER
-from morrow_tui.store.facts import Fact
 
 _PASSING = re.compile(
     r"(?i)\b(?:today|tonight|yesterday|tomorrow|this (?:morning|evening|week)|must|should|will|could|wants?|needs?"
@@ -14,10 +14,10 @@ _PASSING = re.compile(
 )
 
 
-def choose(current: Sequence[Fact], times_stated: Mapping[int, int], budget: int) -> list[Fact]:
+def choose(current: Sequence[StoredFact], times_stated: Mapping[int, int], budget: int) -> list[StoredFact]:
     """Other people's facts stay out. Lasting ones come first, then those said most often, then the latest."""
 
-    def worth(fact: Fact) -> tuple[bool, bool, int, int]:
+    def worth(fact: StoredFact) -> tuple[bool, bool, int, int]:
         is_specific = bool(claim_of(fact.text).values) or times_stated[fact.number] > 1
         return not _PASSING.search(fact.text), is_specific, times_stated[fact.number], fact.number
 
@@ -30,5 +30,5 @@ def choose(current: Sequence[Fact], times_stated: Mapping[int, int], budget: int
     return sorted(chosen, key=lambda fact: fact.number)
 
 
-def written(facts: Iterable[Fact]) -> str:
+def written(facts: Iterable[StoredFact]) -> str:
     return "\n".join(one_line(fact.text) for fact in facts)

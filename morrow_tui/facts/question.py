@@ -2,7 +2,6 @@
 
 import math
 import re
-import sqlite3
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +12,7 @@ from morrow_tui.facts.index import Index, Places
 from morrow_tui.facts.words import content_words, is_latin
 from morrow_tui.models.encoder import Vectors
 from morrow_tui.models.reranker import Reranker
+from morrow_tui.store.transactions import StoreReader
 
 _MOST_WORDS = 48
 _NEAR = 0.25
@@ -64,7 +64,7 @@ class Question:
     def is_near(self, text: str) -> bool:
         return float(self.closeness(self.method.embed([text]) @ self.vector)[0]) >= _NEAR
 
-    def matches(self, connection: sqlite3.Connection, index: Index) -> list[tuple[Places, float]]:
+    def matches(self, connection: StoreReader, index: Index) -> list[tuple[Places, float]]:
         """Where each term stands, with its share of the question. Rare terms have more."""
         found = [index.holding(connection, term) for term in self.terms]
         rarities = [index.rarity(len(places)) for places in found]

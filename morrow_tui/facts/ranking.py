@@ -1,19 +1,19 @@
 """Ranks facts for a question by words and vectors together, or abstains."""
 
-import sqlite3
 from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 
+from morrow_tui.domain import StoredFact
 from morrow_tui.facts.claims import values_in
 from morrow_tui.facts.index import Index, Places, best
 from morrow_tui.facts.question import Question, confidence
 from morrow_tui.facts.words import terms
 from morrow_tui.models.encoder import Vectors, unit_rows
-from morrow_tui.store.facts import Fact
+from morrow_tui.store.transactions import StoreReader
 
-Ranked = list[tuple[Fact, float]]
+Ranked = list[tuple[StoredFact, float]]
 """Best first, with scores from 0 to 1."""
 _BY_VECTOR, _BY_WORDS, _READ_CLOSELY = 300, 100, 6
 _WORDS, _REST, _EXACT, _RERANKED = 0.15, 0.3, 0.5, 0.025
@@ -28,7 +28,7 @@ _SHARED_NAME, _WORTH_LINKING, _SURE_OF_LINKS, _BOTH_NEEDED = 0.2, 0.3, 0.28, 0.1
 
 @dataclass
 class _Candidate:
-    fact: Fact
+    fact: StoredFact
     vector: Vectors
     closeness: float
     coverage: float
@@ -43,7 +43,7 @@ class _Candidate:
 _Link = tuple[_Candidate, _Candidate]
 
 
-def rank_facts(connection: sqlite3.Connection, index: Index, question: Question, limit: int) -> Ranked:
+def rank_facts(connection: StoreReader, index: Index, question: Question, limit: int) -> Ranked:
     if not index.size or not question.terms:
         return []
     coverage = np.zeros(index.size, np.float32)
@@ -74,7 +74,7 @@ def rank_facts(connection: sqlite3.Connection, index: Index, question: Question,
     return ranked
 
 
-def by_words(connection: sqlite3.Connection, index: Index, coverage: Vectors, limit: int) -> Ranked:
+def by_words(connection: StoreReader, index: Index, coverage: Vectors, limit: int) -> Ranked:
     places = best(coverage, limit)
     places = places[coverage[places] >= max(_SURE_BY_WORDS, coverage.max() / 2)]
     found = zip(index.read(connection, places), coverage[places].tolist(), strict=True)
@@ -87,7 +87,7 @@ def in_order(ranked: Ranked) -> Ranked:
 
 
 def _candidates(
-    connection: sqlite3.Connection,
+    connection: StoreReader,
     index: Index,
     question: Question,
     coverage: Vectors,
@@ -145,7 +145,7 @@ def _margin_of_links(question: Question, links: list[_Link]) -> float:
 
 
 def _links(
-    connection: sqlite3.Connection,
+    connection: StoreReader,
     index: Index,
     question: Question,
     coverage: Vectors,

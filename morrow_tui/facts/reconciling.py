@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from morrow_tui.domain import StoredFact
 from morrow_tui.facts.claims import Claim, claim_of
 from morrow_tui.facts.words import terms
-from morrow_tui.store.facts import Fact
 
 _SWAP = re.compile(
     r"(?i)\b(?:switched|changed|moved|relocated|renamed|replaced|rescheduled|instead|no longer|traded|sold"
@@ -30,11 +30,11 @@ _REPEATS, _SAME_TOPIC = 0.75, 0.35
 
 @dataclass(frozen=True)
 class Verdict:
-    repeats: Fact | None = None
-    replaces: Sequence[Fact] = ()
+    repeats: StoredFact | None = None
+    replaces: Sequence[StoredFact] = ()
 
 
-def reconcile(new: Fact, source: str, neighbours: Sequence[tuple[Fact, float]]) -> Verdict:
+def reconcile(new: StoredFact, source: str, neighbours: Sequence[tuple[StoredFact, float]]) -> Verdict:
     """`source` is the sentence that it came from. `neighbours` are current facts, each with its cosine."""
     claim = claim_of(new.text)
     comparable = (pair for pair in neighbours if _comparable(claim, claim_of(pair[0].text)))
@@ -88,7 +88,7 @@ def _contradicts(new: Claim, old: Claim, text: str) -> bool:
     return new.kinds >= old.kinds and bool(new.frame & _ONE_AT_A_TIME or (new.attribute and old.attribute))
 
 
-def _is_update(fact: Fact, earlier: Fact, said: str, cosine: float) -> bool:
+def _is_update(fact: StoredFact, earlier: StoredFact, said: str, cosine: float) -> bool:
     """The speaker says that something has changed, and the old fact is about the same thing."""
     new, old, swapped = claim_of(fact.text), claim_of(earlier.text), bool(_SWAP.search(said))
     if new.negated or old.negated:

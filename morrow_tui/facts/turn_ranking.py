@@ -1,7 +1,6 @@
 """Ranks source turns, or abstains. Unlike a fact, a turn is read with its neighbours, speaker and date."""
 
 import re
-import sqlite3
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from morrow_tui.facts.question import Question, confidence
 from morrow_tui.facts.ranking import Ranked, by_words, in_order
 from morrow_tui.facts.words import terms
 from morrow_tui.models.encoder import Vectors, unit_rows
+from morrow_tui.store.transactions import StoreReader
 
 # Marks that are indexed beside a turn's terms. No word can be spelt like them.
 _ASKING, _DATED = "¿", "⌚"
@@ -36,7 +36,7 @@ def spoken(speaker: str, text: str) -> str:
     return text if speaker in _ROLES else f"{speaker}: {text}"
 
 
-def rank_turns(connection: sqlite3.Connection, index: Index, asked: Question, limit: int) -> Ranked:
+def rank_turns(connection: StoreReader, index: Index, asked: Question, limit: int) -> Ranked:
     if not index.size or not asked.terms:
         return []
     question, named = _without_speakers(asked, index)
@@ -90,7 +90,7 @@ def _without_speakers(question: Question, index: Index) -> tuple[Question, list[
     return (bare if bare.terms else question), named
 
 
-def _word_scores(connection: sqlite3.Connection, index: Index, question: Question) -> tuple[Vectors, Vectors]:
+def _word_scores(connection: StoreReader, index: Index, question: Question) -> tuple[Vectors, Vectors]:
     """Each turn's share of the question's words, and what it earns from those said around it."""
     own, context = np.zeros((2, index.size), np.float32)
     matches = question.matches(connection, index)
@@ -105,9 +105,7 @@ def _word_scores(connection: sqlite3.Connection, index: Index, question: Questio
     return own, context
 
 
-def _from_earlier_turns(
-    connection: sqlite3.Connection, index: Index, closeness: Vectors, places: Places
-) -> Vectors:
+def _from_earlier_turns(connection: StoreReader, index: Index, closeness: Vectors, places: Places) -> Vectors:
     """An answer often lacks its subject, which stands in the question before it."""
     standing_out = np.maximum(closeness - np.quantile(closeness[places], 0.25), 0)
     passed_on = np.zeros(index.size, np.float32)

@@ -1,16 +1,16 @@
 """Keyed hashes: they name source turns, and remember what was erased without keeping its text."""
 
 import hmac
-import sqlite3
 from collections.abc import Iterable
 
 from morrow_tui.common.text import words_only
+from morrow_tui.store.transactions import StoreReader
 
 
 class Hashes:
     """The key is made with the store, so a hash says nothing outside it."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: StoreReader) -> None:
         self._connection = connection
         self._key: bytes = connection.execute("SELECT key FROM hash_key").fetchone()[0]
 

@@ -1,18 +1,15 @@
 """What finds facts: their words in FTS5, their vectors, and the encoder that made those."""
 
 import json
-import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from morrow_tui.store.transactions import StoreReader, StoreWriter
 from morrow_tui.store.weights import Floats
-
-if TYPE_CHECKING:
-    from sqlite_utils import Database
 
 Shelf = Literal["approved", "current", "turns"]
 _SHELVES = {
@@ -32,13 +29,13 @@ class FactSpace:
     probe: Floats
 
 
-def get_space(connection: sqlite3.Connection) -> FactSpace | None:
+def get_space(connection: StoreReader) -> FactSpace | None:
     """None while there are no vectors that another encoder could disagree with."""
     row = connection.execute("SELECT * FROM fact_space WHERE EXISTS (SELECT 1 FROM facts)").fetchone()
     return row and FactSpace(row[0], row[1], np.frombuffer(row[2], "<f4"))
 
 
-def put_space(db: "Database", space: FactSpace) -> None:
+def put_space(db: StoreWriter, space: FactSpace) -> None:
     db.execute("DELETE FROM fact_space")
     probe = space.probe.astype("<f4").tobytes()
     db.execute("INSERT INTO fact_space VALUES (?, ?, ?)", [space.encoder, space.identity, probe])
@@ -50,19 +47,19 @@ def signs(vector: Floats) -> bytes:
     return packed + bytes(-len(packed) % 8)
 
 
-def put_vector(db: "Database", number: int, vector: Floats) -> None:
-    db.conn.execute("REPLACE INTO fact_vectors VALUES (?, ?)", (number, vector.astype("<f2").tobytes()))
-    db.conn.execute("UPDATE facts SET signs = ? WHERE number = ?", (signs(vector), number))
+def put_vector(db: StoreWriter, number: int, vector: Floats) -> None:
+    db.execute("REPLACE INTO fact_vectors VALUES (?, ?)", (number, vector.astype("<f2").tobytes()))
+    db.execute("UPDATE facts SET signs = ? WHERE number = ?", (signs(vector), number))
 
 
-def vectors(connection: sqlite3.Connection, numbers: Sequence[int]) -> Floats:
+def vectors(connection: StoreReader, numbers: Sequence[int]) -> Floats:
     query = "SELECT vector FROM json_each(?) JOIN fact_vectors ON fact = value ORDER BY key"
     blob = b"".join(row[0] for row in connection.execute(query, (json.dumps(numbers),)))
     return np.frombuffer(blob, "<f2").reshape(len(numbers), -1).astype(np.float32)
 
 
 def searchable(
-    connection: sqlite3.Connection, workspaces: Sequence[str], shelf: Shelf
+    connection: StoreReader, workspaces: Sequence[str], shelf: Shelf
 ) -> list[tuple[int, int, str, str, bytes]]:
     """(number, thread, speaker, date, signs) of all that is current, in the order it was said."""
     return connection.execute(
@@ -72,13 +69,13 @@ def searchable(
     ).fetchall()
 
 
-def holding(connection: sqlite3.Connection, term: str) -> NDArray[np.int64]:
+def holding(connection: StoreReader, term: str) -> NDArray[np.int64]:
     """The numbers of the rows with this term."""
     query = "SELECT group_concat(rowid) FROM fact_words WHERE fact_words MATCH ?"
     return np.fromstring(connection.execute(query, (_quoted(term),)).fetchone()[0] or "", np.int64, sep=",")
 
 
-def holding_all(connection: sqlite3.Connection, terms: Sequence[str]) -> list[int]:
+def holding_all(connection: StoreReader, terms: Sequence[str]) -> list[int]:
     if not terms:
         return []
     query = "SELECT rowid FROM fact_words WHERE fact_words MATCH ?"
@@ -90,6 +87,6 @@ def _quoted(term: str) -> str:
     return '"' + term.replace('"', '""') + '"'
 
 
-def purge_words(db: "Database") -> None:
+def purge_words(db: StoreWriter) -> None:
     """FTS5 keeps deleted tokens in its segments until it is rebuilt."""
     db.execute("INSERT INTO fact_words (fact_words) VALUES ('rebuild')")

@@ -1,64 +1,37 @@
 """Facts and the turns they came from. They share one table, so that one index finds both."""
 
 import json
-import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
-if TYPE_CHECKING:
-    from sqlite_utils import Database
+from morrow_tui.domain import FactState, StoredFact
+from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 FACTS = "facts"
 """The counter that moves whenever recall could."""
-State = Literal["proposed", "approved", "superseded", "turn"]
 _COLUMNS = "id, text, state, workspace, subject, date, source, line, thread, topic, successor, number"
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
-@dataclass(frozen=True)
-class Fact:
-    id: str
-    text: str
-    state: State
-    workspace: str = ""
-    subject: str = ""
-    """Whom a fact is about, or who spoke a turn."""
-    date: str = ""
-    """An ISO day, where the source gave one."""
-    source: str = ""
-    line: int = 0
-    thread: int = 0
-    """Shared by the turns of one conversation. 0 for what stands alone."""
-    topic: str = ""
-    """What kind of fact it is, in the words of the model that distilled it."""
-    successor: int | None = None
-    number: int = 0
-
-    @property
-    def with_topic(self) -> str:
-        """What it is found by. Questions tend to name the kind of fact, and facts only its value."""
-        return f"{self.text} ({self.topic})" if self.topic else self.text
-
-
-def _select(connection: sqlite3.Connection, condition: str, *values: Any) -> list[Fact]:
+def _select(connection: StoreReader, condition: str, *values: Any) -> list[StoredFact]:
     return [
-        Fact(*row) for row in connection.execute(f"SELECT {_COLUMNS} FROM facts WHERE {condition}", values)
+        StoredFact(*row)
+        for row in connection.execute(f"SELECT {_COLUMNS} FROM facts WHERE {condition}", values)
     ]
 
 
-def get(connection: sqlite3.Connection, workspace: str, fact_id: str) -> Fact | None:
+def get(connection: StoreReader, workspace: str, fact_id: str) -> StoredFact | None:
     return next(iter(_select(connection, "workspace = ? AND id = ?", workspace, fact_id)), None)
 
 
-def numbered(connection: sqlite3.Connection, numbers: Iterable[int]) -> dict[int, Fact]:
+def numbered(connection: StoreReader, numbers: Iterable[int]) -> dict[int, StoredFact]:
     return {fact.number: fact for fact in _select(connection, f"number {_AMONG}", json.dumps([*numbers]))}
 
 
 def listed(
-    connection: sqlite3.Connection, workspaces: Sequence[str], states: Sequence[State], limit: int | None
-) -> list[Fact]:
+    connection: StoreReader, workspaces: Sequence[str], states: Sequence[FactState], limit: int | None
+) -> list[StoredFact]:
     """Those that await approval first, then the newest."""
     return _select(
         connection,
@@ -67,7 +40,7 @@ def listed(
     )
 
 
-def about(connection: sqlite3.Connection, workspace: str, subject: str, limit: int) -> list[Fact]:
+def about(connection: StoreReader, workspace: str, subject: str, limit: int) -> list[StoredFact]:
     """The newest facts about one subject that nothing has replaced."""
     return _select(
         connection,
@@ -77,36 +50,36 @@ def about(connection: sqlite3.Connection, workspace: str, subject: str, limit: i
     )
 
 
-def following(connection: sqlite3.Connection, turn: Fact, count: int) -> list[Fact]:
+def following(connection: StoreReader, turn: StoredFact, count: int) -> list[StoredFact]:
     return _select(
         connection, "number > ? AND thread = ? ORDER BY number LIMIT ?", turn.number, turn.thread, count
     )
 
 
-def texts(connection: sqlite3.Connection, states: Sequence[State]) -> Iterator[tuple[int, str]]:
+def texts(connection: StoreReader, states: Sequence[FactState]) -> Iterator[tuple[int, str]]:
     """The number and text of everything in these states, in every workspace."""
     return connection.execute(f"SELECT number, text FROM facts WHERE state {_AMONG}", (json.dumps(states),))
 
 
-def undistilled(connection: sqlite3.Connection, numbers: Iterable[int]) -> list[Fact]:
+def undistilled(connection: StoreReader, numbers: Iterable[int]) -> list[StoredFact]:
     return _select(connection, f"number {_AMONG} AND NOT distilled ORDER BY number", json.dumps([*numbers]))
 
 
-def workspaces(connection: sqlite3.Connection) -> set[str]:
+def workspaces(connection: StoreReader) -> set[str]:
     return {row[0] for row in connection.execute("SELECT DISTINCT workspace FROM facts")}
 
 
-def counts(connection: sqlite3.Connection, workspaces: Sequence[str]) -> dict[str, int]:
+def counts(connection: StoreReader, workspaces: Sequence[str]) -> dict[str, int]:
     query = f"SELECT state, count(*) FROM facts WHERE workspace {_AMONG} GROUP BY state"
     return dict(connection.execute(query, (json.dumps(workspaces),)))
 
 
-def next_thread(connection: sqlite3.Connection) -> int:
+def next_thread(connection: StoreReader) -> int:
     return int(connection.execute("SELECT coalesce(max(thread), 0) + 1 FROM facts").fetchone()[0])
 
 
-def add(db: "Database", fact: Fact, terms: str) -> int:
-    cursor = db.conn.execute(
+def add(db: StoreWriter, fact: StoredFact, terms: str) -> int:
+    cursor = db.execute(
         """INSERT INTO facts
            (id, text, state, workspace, subject, date, source, line, thread, topic, terms, created)
            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
@@ -119,20 +92,20 @@ def add(db: "Database", fact: Fact, terms: str) -> int:
     return cursor.lastrowid
 
 
-def update(db: "Database", number: int, **values: object) -> None:
+def update(db: StoreWriter, number: int, **values: object) -> None:
     db.table("facts").update(number, values)
 
 
-def delete(db: "Database", numbers: Iterable[int]) -> None:
+def delete(db: StoreWriter, numbers: Iterable[int]) -> None:
     db.execute(f"DELETE FROM facts WHERE number {_AMONG}", [json.dumps([*numbers])])
 
 
-def predecessors(connection: sqlite3.Connection, number: int) -> list[Fact]:
+def predecessors(connection: StoreReader, number: int) -> list[StoredFact]:
     """The facts that this one replaced, or will replace once approved. Newest first."""
     return _select(connection, "successor = ? ORDER BY number DESC", number)
 
 
-def history(connection: sqlite3.Connection, number: int) -> list[Fact]:
+def history(connection: StoreReader, number: int) -> list[StoredFact]:
     """Its predecessors, then theirs."""
     found = predecessors(connection, number)
     for fact in found:
@@ -140,40 +113,40 @@ def history(connection: sqlite3.Connection, number: int) -> list[Fact]:
     return found
 
 
-def wordings(connection: sqlite3.Connection, number: int) -> list[str]:
+def wordings(connection: StoreReader, number: int) -> list[str]:
     """What a fact said before it was edited, newest first."""
     rows = connection.execute("SELECT text FROM fact_wordings WHERE fact = ? ORDER BY rowid DESC", (number,))
     return [row[0] for row in rows]
 
 
-def add_wording(db: "Database", number: int, text: str) -> None:
+def add_wording(db: StoreWriter, number: int, text: str) -> None:
     db.execute("INSERT INTO fact_wordings VALUES (?, ?)", [number, text])
 
 
-def add_source(db: "Database", fact: int, turn: int, quote: str) -> None:
+def add_source(db: StoreWriter, fact: int, turn: int, quote: str) -> None:
     db.execute("INSERT OR IGNORE INTO fact_sources VALUES (?, ?, ?)", [fact, turn, quote])
 
 
-def sources(connection: sqlite3.Connection, fact: int) -> list[tuple[Fact, str]]:
+def sources(connection: StoreReader, fact: int) -> list[tuple[StoredFact, str]]:
     """Each turn that states a fact, with the sentence that does."""
     links = connection.execute("SELECT turn, quote FROM fact_sources WHERE fact = ?", (fact,)).fetchall()
     turns = numbered(connection, (turn for turn, _ in links))
     return [(turns[turn], quote) for turn, quote in links]
 
 
-def drawn_from(connection: sqlite3.Connection, turn: int) -> list[tuple[Fact, str]]:
+def drawn_from(connection: StoreReader, turn: int) -> list[tuple[StoredFact, str]]:
     """Each fact that came from a turn, with the sentence that states it."""
     links = connection.execute("SELECT fact, quote FROM fact_sources WHERE turn = ?", (turn,)).fetchall()
     found = numbered(connection, (fact for fact, _ in links))
     return [(found[fact], quote) for fact, quote in links]
 
 
-def unquote(db: "Database", turn: int, kept: str) -> None:
+def unquote(db: StoreWriter, turn: int, kept: str) -> None:
     """Forget the quotes that a turn no longer holds."""
     db.execute("UPDATE fact_sources SET quote = '' WHERE turn = ? AND NOT instr(?, quote)", [turn, kept])
 
 
-def times_stated(connection: sqlite3.Connection, numbers: Iterable[int]) -> dict[int, int]:
+def times_stated(connection: StoreReader, numbers: Iterable[int]) -> dict[int, int]:
     """How often each fact was said, counting the facts that it replaced."""
     return dict(
         connection.execute(
@@ -184,7 +157,7 @@ def times_stated(connection: sqlite3.Connection, numbers: Iterable[int]) -> dict
     )
 
 
-def bypass(db: "Database", fact: Fact) -> None:
+def bypass(db: StoreWriter, fact: StoredFact) -> None:
     """Before a fact goes: what it replaced passes to its own successor, or waits for approval again."""
     db.execute(
         """UPDATE facts SET successor = :next,

@@ -121,3 +121,28 @@ def m004_guards(db: Database) -> None:
         "ALTER TABLE lessons ADD COLUMN guard_examples TEXT NOT NULL DEFAULT '[]'",
         "ALTER TABLE lessons ADD COLUMN holds INTEGER NOT NULL DEFAULT 0",
     )
+
+
+@migrations()
+def m005_fact_links(db: Database) -> None:
+    of_fact = "INTEGER NOT NULL REFERENCES facts(number) ON DELETE CASCADE"
+    log = "BEGIN INSERT INTO fact_changes (fact, token) VALUES ({}.number, random()); END"
+    run_step(
+        db,
+        5,
+        f"""CREATE TABLE fact_links (
+            older {of_fact}, newer {of_fact}, hunch TEXT NOT NULL, asking INTEGER NOT NULL,
+            PRIMARY KEY (older, newer))""",
+        "CREATE INDEX fact_links_newer ON fact_links (newer)",
+        f"CREATE TABLE fact_offers (fact {of_fact} PRIMARY KEY, topics TEXT NOT NULL, asking INTEGER NOT NULL)",
+        "ALTER TABLE fact_wordings ADD COLUMN merged INTEGER NOT NULL DEFAULT 0",
+        # The latest changes, from which a running process brings its index up to date.
+        "CREATE TABLE fact_changes (number INTEGER PRIMARY KEY, fact INTEGER NOT NULL, token INTEGER NOT NULL)",
+        "INSERT INTO fact_changes VALUES (1, 0, random())",
+        f"CREATE TRIGGER fact_changes_added AFTER INSERT ON facts {log.format('new')}",
+        f"CREATE TRIGGER fact_changes_updated AFTER UPDATE ON facts {log.format('new')}",
+        f"CREATE TRIGGER fact_changes_deleted AFTER DELETE ON facts {log.format('old')}",
+        """CREATE TRIGGER fact_changes_trimmed AFTER INSERT ON fact_changes
+            BEGIN DELETE FROM fact_changes WHERE number < new.number - 5000; END""",
+        "CREATE INDEX facts_shelved ON facts (workspace, state, successor, signs)",
+    )

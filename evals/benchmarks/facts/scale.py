@@ -20,10 +20,10 @@ import numpy as np
 from evals import FIXTURES
 from morrow_tui.common.files import read_records
 from morrow_tui.common.settings import Settings
+from morrow_tui.domain import StoredFact
 from morrow_tui.models.encoder import unit_rows
 from morrow_tui.service.facts import recall, saving
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.store.facts import Fact
 
 FERRY = FIXTURES / "facts" / "ferry"
 SIZES = (1_000, 100_000)
@@ -51,7 +51,7 @@ def fill(runtime, real, size):
     )
     with saving.writing(runtime) as db:
         for fact_id, text, vector in zip(ids, texts, vectors, strict=True):
-            saving.insert(db, Fact(fact_id, text, "approved"), vector)
+            saving.insert(db, StoredFact(fact_id, text, "approved"), vector)
 
 
 def seconds(work, *arguments, **options):

@@ -1,47 +1,46 @@
 """Reading facts: lists, one fact with its sources and history, and the notebook."""
 
-import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from morrow_tui.common.errors import InputError, NotFoundError
 from morrow_tui.common.text import one_line, storable
-from morrow_tui.domain import GLOBAL
+from morrow_tui.domain import GLOBAL, FactState, StoredFact
 from morrow_tui.facts.notebook import choose, written
 from morrow_tui.service.facts.memory import in_sight
 from morrow_tui.service.facts.recalling import recall
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import facts
-from morrow_tui.store.facts import Fact, State
+from morrow_tui.store.transactions import StoreReader
 
-CURRENT: tuple[State, ...] = ("proposed", "approved")
-EVER_STATED: tuple[State, ...] = (*CURRENT, "superseded")
+CURRENT: tuple[FactState, ...] = ("proposed", "approved")
+EVER_STATED: tuple[FactState, ...] = (*CURRENT, "superseded")
 _NOTEBOOK_CANDIDATES, _LISTED_ROWS, _RECALLED_ROWS = 500, 2000, 30
 
 
 @dataclass(frozen=True)
-class Row:
-    fact: Fact
+class FactRow:
+    fact: StoredFact
     score: float | None = None
 
 
 @dataclass(frozen=True)
 class Listing:
     question: str
-    rows: list[Row]
+    rows: list[FactRow]
     counts: dict[str, int]
     notebook: str
 
 
 @dataclass(frozen=True)
 class Details:
-    fact: Fact
-    sources: list[Fact]
+    fact: StoredFact
+    sources: list[StoredFact]
     """The turns that state it."""
     wordings: list[str]
-    replaces: list[Fact]
-    successor: Fact | None
+    replaces: list[StoredFact]
+    successor: StoredFact | None
 
     def described(self) -> list[tuple[str, str]]:
         """Labelled lines, for any front end."""
@@ -65,11 +64,11 @@ class Details:
         return [(label, text) for label, text in lines if text]
 
 
-def _place(fact: Fact) -> str:
+def _place(fact: StoredFact) -> str:
     return f"{fact.source}, line {fact.line}" if fact.source else ""
 
 
-def find(connection: sqlite3.Connection, fact_id: str, workspace: str, *, turns: bool = True) -> Fact:
+def find(connection: StoreReader, fact_id: str, workspace: str, *, turns: bool = True) -> StoredFact:
     """The workspace's own fact of that id, or else the global one."""
     for place in in_sight(connection, workspace):
         if fact := facts.get(connection, place, storable(fact_id)):
@@ -82,8 +81,8 @@ def find(connection: sqlite3.Connection, fact_id: str, workspace: str, *, turns:
 
 
 def list_facts(
-    runtime: Runtime, workspace: str = GLOBAL, states: Sequence[State] = CURRENT, limit: int | None = None
-) -> list[Fact]:
+    runtime: Runtime, workspace: str = GLOBAL, states: Sequence[FactState] = CURRENT, limit: int | None = None
+) -> list[StoredFact]:
     with runtime.store.read() as connection:
         return facts.listed(connection, in_sight(connection, workspace), states, limit)
 
@@ -94,13 +93,13 @@ def listing(runtime: Runtime, question: str, workspace: str, history: bool) -> L
     if question := question.strip():
         recalled = recall(runtime, question, workspace=workspace, limit=_RECALLED_ROWS)
     with runtime.store.read() as connection:
-        places, rows = in_sight(connection, workspace), list[Row]()
+        places, rows = in_sight(connection, workspace), list[FactRow]()
         for found in recalled:
             with suppress(NotFoundError):  # Erased since it was recalled.
-                rows.append(Row(find(connection, found.id, workspace), found.score))
+                rows.append(FactRow(find(connection, found.id, workspace), found.score))
         if not question:
             states = EVER_STATED if history else CURRENT
-            rows = [Row(fact) for fact in facts.listed(connection, places, states, _LISTED_ROWS)]
+            rows = [FactRow(fact) for fact in facts.listed(connection, places, states, _LISTED_ROWS)]
         counts = facts.counts(connection, places)
     return Listing(question, rows, counts, notebook(runtime, workspace))
 

@@ -15,7 +15,7 @@ from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
 from morrow_tui.common.settings import Settings
 from morrow_tui.common.text import counted, storable
 from morrow_tui.common.transcripts import Turn, read_turns
-from morrow_tui.domain import GLOBAL
+from morrow_tui.domain import GLOBAL, StoredFact
 from morrow_tui.facts.claims import claim_of
 from morrow_tui.facts.extraction import MAX_FACT_CHARACTERS, Proposal, propose
 from morrow_tui.facts.owners import in_first_person, subject_of
@@ -29,14 +29,13 @@ from morrow_tui.service.facts.turns import store_turns
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, facts
 from morrow_tui.store.fact_hashes import Hashes
-from morrow_tui.store.facts import Fact
 
 _LARGE_CHUNK = 5000
 """Characters in one call to a large model. A small one gets a turn at a time."""
 
 
 class _Supported(NamedTuple):
-    fact: Fact
+    fact: StoredFact
     turn: int
     quote: str
     only_as_update: bool = False
@@ -46,7 +45,7 @@ class _Supported(NamedTuple):
 class Distilled:
     turns: int = 0
     """Newly stored."""
-    new: dict[str, Fact] = field(default_factory=dict)
+    new: dict[str, StoredFact] = field(default_factory=dict)
     """What now waits for approval, by id."""
     repeated: int = 0
     replaced: int = 0
@@ -147,9 +146,9 @@ def distil_turns(
     return result
 
 
-def _chunks(turns: Sequence[Fact], room: int) -> Iterator[list[Fact]]:
+def _chunks(turns: Sequence[StoredFact], room: int) -> Iterator[list[StoredFact]]:
     """One speaker to a chunk, so that "I" means one person."""
-    chunk: list[Fact] = []
+    chunk: list[StoredFact] = []
     for turn in turns:
         if chunk and (turn.subject != chunk[0].subject or sum(len(t.text) for t in [*chunk, turn]) > room):
             yield chunk
@@ -159,18 +158,20 @@ def _chunks(turns: Sequence[Fact], room: int) -> Iterator[list[Fact]]:
         yield chunk
 
 
-def _supported(proposal: Proposal, chunk: Sequence[Fact], user: str) -> Iterator[_Supported]:
+def _supported(proposal: Proposal, chunk: Sequence[StoredFact], user: str) -> Iterator[_Supported]:
     for turn in chunk:
         if quote := supporting_sentence(proposal.text, turn.text):
             is_other = turn.subject != user and in_first_person(proposal.text)
             text = f"{turn.subject}: {proposal.text}" if is_other else proposal.text
             origin = (turn.workspace, subject_of(text), turn.date, turn.source, turn.line)
             yield _Supported(
-                Fact(saving.new_id(), text, "proposed", *origin, topic=proposal.topic), turn.number, quote
+                StoredFact(saving.new_id(), text, "proposed", *origin, topic=proposal.topic),
+                turn.number,
+                quote,
             )
 
 
-def _changes(chunk: Sequence[Fact], user: str) -> Iterator[_Supported]:
+def _changes(chunk: Sequence[StoredFact], user: str) -> Iterator[_Supported]:
     """A change that the model missed would leave a stale fact standing, so the speaker's own words back it up."""
     for turn in chunk:
         for clause in filter(announces_change, clauses_with_values(turn.text)):
@@ -180,17 +181,17 @@ def _changes(chunk: Sequence[Fact], user: str) -> Iterator[_Supported]:
 
 
 def _save(
-    runtime: Runtime, chunk: Sequence[Fact], supported: list[_Supported], result: Distilled, cause: str
+    runtime: Runtime, chunk: Sequence[StoredFact], supported: list[_Supported], result: Distilled, cause: str
 ) -> None:
     supported.sort(key=lambda found: found.turn)
     vectors = saving.embedded(runtime, [found.fact.with_topic for found in supported])
     with saving.writing(runtime) as db:
-        hashes = Hashes(db.conn)
+        hashes = Hashes(db)
         # While the model worked, another process may have distilled a turn, or erased from it.
-        waiting = {turn.number: turn.text for turn in facts.undistilled(db.conn, (t.number for t in chunk))}
+        waiting = {turn.number: turn.text for turn in facts.undistilled(db, (t.number for t in chunk))}
         for (fact, turn, quote, only_as_update), vector in zip(supported, vectors, strict=True):
             erased = hashes.erased(fact.text) or hashes.erased(claim_of(fact.text).meaning)
-            wanted = not only_as_update or would_update(db.conn, fact, vector, quote)
+            wanted = not only_as_update or would_update(db, fact, vector, quote)
             if quote in waiting.get(turn, "") and wanted and not erased:
                 kept = keep(db, fact, vector, quote)
                 facts.add_source(db, kept.fact.number, turn, quote)

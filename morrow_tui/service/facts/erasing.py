@@ -1,11 +1,9 @@
 """Erasing a fact, down to the bytes, along with the sentences that state it."""
 
-import sqlite3
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from morrow_tui.common.errors import EncoderError, InputError
-from morrow_tui.domain import GLOBAL
+from morrow_tui.domain import GLOBAL, StoredFact
 from morrow_tui.facts.claims import claim_of, values_in
 from morrow_tui.facts.owners import split_speaker
 from morrow_tui.facts.turn_ranking import spoken
@@ -17,10 +15,7 @@ from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, fact_index, facts
 from morrow_tui.store.database import UNSCRUBBED
 from morrow_tui.store.fact_hashes import Hashes
-from morrow_tui.store.facts import Fact
-
-if TYPE_CHECKING:
-    from sqlite_utils import Database
+from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 _REPLIES = 3
 
@@ -35,7 +30,7 @@ def erase(
         passages, shortened = list[str](), set[int]()
         for number in wanted:
             # An earlier one may have taken it along.
-            if fact := facts.numbered(db.conn, [number]).get(number):
+            if fact := facts.numbered(db, [number]).get(number):
                 passages += (
                     _erase_turn(db, fact) if fact.state == "turn" else _erase_fact(db, fact, shortened)
                 )
@@ -47,33 +42,35 @@ def erase(
     return erasure.Erasure(erasure.finish_erasures(runtime))
 
 
-def _erase_turn(db: "Database", turn: Fact) -> list[str]:
-    Hashes(db.conn).bar(sentences(turn.text))
+def _erase_turn(db: StoreWriter, turn: StoredFact) -> list[str]:
+    Hashes(db).bar(sentences(turn.text))
     facts.delete(db, [turn.number])
     return [turn.text]
 
 
-def _erase_fact(db: "Database", fact: Fact, shortened: set[int]) -> list[str]:
+def _erase_fact(db: StoreWriter, fact: StoredFact, shortened: set[int]) -> list[str]:
     """Returns every text that was removed."""
-    wordings = [fact.text, *facts.wordings(db.conn, fact.number)]
+    wordings = [fact.text, *facts.wordings(db, fact.number)]
     removed = [split_speaker(text)[1] for text in wordings]
-    for turn, doomed in _stating(db.conn, fact, removed):
+    for turn, doomed in _stating(db, fact, removed):
         removed += doomed
         if rest := without(turn.text, doomed):
             # The old vector was made from the erased words too.
-            blank = 0 * fact_index.vectors(db.conn, [turn.number])[0]
+            blank = 0 * fact_index.vectors(db, [turn.number])[0]
             saving.reword(db, turn, rest, blank)
             facts.unquote(db, turn.number, rest)
             shortened.add(turn.number)
         else:
             facts.delete(db, [turn.number])
-    Hashes(db.conn).bar([*wordings, *removed, *(claim_of(text).meaning for text in wordings)])
+    Hashes(db).bar([*wordings, *removed, *(claim_of(text).meaning for text in wordings)])
     facts.bypass(db, fact)
     facts.delete(db, [fact.number])
     return removed
 
 
-def _stating(connection: sqlite3.Connection, fact: Fact, wordings: list[str]) -> list[tuple[Fact, list[str]]]:
+def _stating(
+    connection: StoreReader, fact: StoredFact, wordings: list[str]
+) -> list[tuple[StoredFact, list[str]]]:
     """The turns to cut, each with its sentences: the sources, repeats anywhere, and replies that echo it."""
     sources = facts.sources(connection, fact.number)
     whole = [own for text in wordings if len(own := set(terms(text))) > 1]
@@ -82,7 +79,7 @@ def _stating(connection: sqlite3.Connection, fact: Fact, wordings: list[str]) ->
     telling = _own_values(connection, fact, wordings) if near else set()
     quotes = {(turn.number, quote) for turn, quote in sources}
 
-    def states_it(turn: Fact, sentence: str) -> bool:
+    def states_it(turn: StoredFact, sentence: str) -> bool:
         said = set(terms(sentence))
         echoes = turn.number in near and bool(said & telling)
         return echoes or (turn.number, sentence) in quotes or any(own <= said for own in whole)
@@ -92,7 +89,7 @@ def _stating(connection: sqlite3.Connection, fact: Fact, wordings: list[str]) ->
     return [(turn, doomed) for turn, doomed in cuts if doomed]
 
 
-def _own_values(connection: sqlite3.Connection, fact: Fact, wordings: list[str]) -> set[str]:
+def _own_values(connection: StoreReader, fact: StoredFact, wordings: list[str]) -> set[str]:
     """What gives the fact away: its names and numbers, or else its last word, unless another fact has them."""
     candidates = {term for text in wordings for term in values_in(text) or terms(text)[-1:]}
 
@@ -111,7 +108,7 @@ def _embed_again(runtime: Runtime, numbers: set[int]) -> None:
     try:
         vectors = saving.embedded(runtime, [spoken(turn.subject, turn.text) for turn in turns])
         with saving.writing(runtime) as db:
-            now = facts.numbered(db.conn, numbers)
+            now = facts.numbered(db, numbers)
             for turn, vector in zip(turns, vectors, strict=True):
                 if now.get(turn.number) == turn:
                     fact_index.put_vector(db, turn.number, vector)

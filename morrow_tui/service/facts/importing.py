@@ -10,7 +10,7 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import Record, read_records
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.text import storable
-from morrow_tui.domain import GLOBAL
+from morrow_tui.domain import GLOBAL, StoredFact
 from morrow_tui.facts.owners import subject_of
 from morrow_tui.service.facts import saving
 from morrow_tui.service.facts.browsing import list_facts
@@ -18,7 +18,6 @@ from morrow_tui.service.facts.keeping import reword
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, facts
 from morrow_tui.store.fact_hashes import Hashes
-from morrow_tui.store.facts import Fact
 
 _LONGEST_ID = 200
 
@@ -41,7 +40,7 @@ def import_facts(
     progress: Progress = no_progress,
 ) -> Imported:
     """All or nothing. Ids are kept and nothing is merged, since the file's author has chosen already."""
-    workspace, wanted = workspaces.normalise(workspace), dict[str, Fact]()
+    workspace, wanted = workspaces.normalise(workspace), dict[str, StoredFact]()
     for record in read_records(path):
         fact = _fact(record, workspace)
         if wanted.setdefault(fact.id, fact).text != fact.text:
@@ -57,11 +56,11 @@ def import_facts(
         return result
     vectors = saving.embedded(runtime, [fact.text for fact in fresh], progress)
     with saving.writing(runtime) as db:
-        hashes = Hashes(db.conn)
+        hashes = Hashes(db)
         for fact, vector in zip(fresh, vectors, strict=True):
             if hashes.erased(fact.text):
                 result.erased.append(fact.id)
-            elif (old := facts.get(db.conn, workspace, fact.id)) is None:
+            elif (old := facts.get(db, workspace, fact.id)) is None:
                 saving.insert(db, fact, vector)
                 result.added += 1
             elif old.state == "turn":
@@ -80,7 +79,7 @@ def export_facts(runtime: Runtime, workspace: str = GLOBAL) -> Iterator[dict[str
         yield {"id": fact.id, "text": fact.text, "subject": fact.subject, "date": fact.date}
 
 
-def _fact(record: Record, workspace: str) -> Fact:
+def _fact(record: Record, workspace: str) -> StoredFact:
     fact_id, text = record.data.get("id"), record.data.get("text")
     fact_id = str(fact_id) if type(fact_id) is int else fact_id
     if (
@@ -98,7 +97,9 @@ def _fact(record: Record, workspace: str) -> Fact:
         raise record.error(str(error)) from None
     subject, date = (_optional(record.data.get(key)) for key in ("subject", "date"))
     source = storable(Path(record.source).name)
-    return Fact(fact_id, text, "approved", workspace, subject or subject_of(text), date, source, record.line)
+    return StoredFact(
+        fact_id, text, "approved", workspace, subject or subject_of(text), date, source, record.line
+    )
 
 
 def _optional(value: object) -> str:

@@ -1,11 +1,10 @@
 """Adding a fact, so that a repeat is merged and an outdated one replaced; approving and editing."""
 
-import sqlite3
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from morrow_tui.common import workspaces
-from morrow_tui.domain import GLOBAL
+from morrow_tui.domain import GLOBAL, StoredFact
 from morrow_tui.facts.claims import claim_of
 from morrow_tui.facts.index import best
 from morrow_tui.facts.owners import subject_of
@@ -17,10 +16,7 @@ from morrow_tui.service.facts.browsing import find
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, fact_index, facts
 from morrow_tui.store.fact_hashes import Hashes
-from morrow_tui.store.facts import Fact
-
-if TYPE_CHECKING:
-    from sqlite_utils import Database
+from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 _SAME_SUBJECT, _SHARING_A_TERM, _NEIGHBOURS = 1000, 100, 30
 
@@ -28,26 +24,26 @@ _SAME_SUBJECT, _SHARING_A_TERM, _NEIGHBOURS = 1000, 100, 30
 @dataclass(frozen=True)
 class Kept:
     outcome: Literal["new", "repeated", "outdated"]
-    fact: Fact
-    replaces: tuple[Fact, ...] = ()
+    fact: StoredFact
+    replaces: tuple[StoredFact, ...] = ()
 
 
 def remember(runtime: Runtime, text: str, *, workspace: str = GLOBAL, cause: str) -> Kept:
     """Save a fact in the user's own words. It counts as approved, even if it was once erased."""
     text = saving.checked_text(text)
-    fact = Fact(saving.new_id(), text, "proposed", workspaces.normalise(workspace), subject_of(text))
+    fact = StoredFact(saving.new_id(), text, "proposed", workspaces.normalise(workspace), subject_of(text))
     (vector,) = saving.embedded(runtime, [text])
     with saving.writing(runtime) as db:
-        Hashes(db.conn).allow([text, claim_of(text).meaning])
+        Hashes(db).allow([text, claim_of(text).meaning])
         kept = keep(db, fact, vector, text)
         _approve(db, kept.fact)
         audit.record(db, "add", cause, kept.fact.id, kind="fact")
     return replace(kept, fact=replace(kept.fact, state="approved"))
 
 
-def keep(db: "Database", fact: Fact, vector: Vectors, source: str) -> Kept:
+def keep(db: StoreWriter, fact: StoredFact, vector: Vectors, source: str) -> Kept:
     """What a proposed fact replaces is only marked, until the user approves it."""
-    verdict = reconcile(fact, source, _neighbours(db.conn, fact, vector))
+    verdict = reconcile(fact, source, _neighbours(db, fact, vector))
     if known := verdict.repeats:
         if known.date and fact.date > known.date:
             facts.update(db, known.number, date=fact.date)
@@ -64,19 +60,21 @@ def keep(db: "Database", fact: Fact, vector: Vectors, source: str) -> Kept:
     return Kept("new", fact, tuple(verdict.replaces))
 
 
-def would_update(connection: sqlite3.Connection, fact: Fact, vector: Vectors, source: str) -> bool:
+def would_update(connection: StoreReader, fact: StoredFact, vector: Vectors, source: str) -> bool:
     """Whether it gives a current fact a new value."""
     values = set(claim_of(fact.text).values)
     replaced = reconcile(fact, source, _neighbours(connection, fact, vector)).replaces
     return any(not values <= set(terms(old.text)) for old in replaced)
 
 
-def approve(runtime: Runtime, fact_ids: list[str], *, workspace: str = GLOBAL, cause: str) -> list[Fact]:
+def approve(
+    runtime: Runtime, fact_ids: list[str], *, workspace: str = GLOBAL, cause: str
+) -> list[StoredFact]:
     """All or none. Approving a superseded fact brings it back, beside the one that replaced it."""
     if not fact_ids:
         return []
     with runtime.store.write(facts.FACTS) as db:
-        found = [find(db.conn, fact_id, workspace, turns=False) for fact_id in fact_ids]
+        found = [find(db, fact_id, workspace, turns=False) for fact_id in fact_ids]
         for fact in sorted(found, key=lambda fact: fact.number):
             _approve(db, fact)
             audit.record(db, "approve", cause, fact.id, kind="fact")
@@ -88,26 +86,26 @@ def edit(runtime: Runtime, fact_id: str, text: str, *, workspace: str = GLOBAL, 
     text = saving.checked_text(text)
     (vector,) = saving.embedded(runtime, [text])
     with saving.writing(runtime) as db:
-        fact = find(db.conn, fact_id, workspace, turns=False)
+        fact = find(db, fact_id, workspace, turns=False)
         if text != fact.text:
             reword(db, fact, text, vector)
             audit.record(db, "edit", cause, fact.id, kind="fact")
 
 
-def reword(db: "Database", fact: Fact, text: str, vector: Vectors) -> None:
+def reword(db: StoreWriter, fact: StoredFact, text: str, vector: Vectors) -> None:
     facts.add_wording(db, fact.number, fact.text)
     saving.reword(db, fact, text, vector)
     facts.update(db, fact.number, subject=subject_of(text))
 
 
-def _approve(db: "Database", fact: Fact) -> None:
+def _approve(db: StoreWriter, fact: StoredFact) -> None:
     if fact.state != "approved":
         facts.update(db, fact.number, state="approved", successor=None)
-        for old in facts.history(db.conn, fact.number):
+        for old in facts.history(db, fact.number):
             facts.update(db, old.number, state="superseded")
 
 
-def _neighbours(connection: sqlite3.Connection, fact: Fact, vector: Vectors) -> list[tuple[Fact, float]]:
+def _neighbours(connection: StoreReader, fact: StoredFact, vector: Vectors) -> list[tuple[StoredFact, float]]:
     numbers = {
         number
         for term in terms(fact.text)

@@ -1,6 +1,5 @@
 """What a process keeps between recalls: the indexes of one revision, and an encoder that has proved itself."""
 
-import sqlite3
 import threading
 import time
 from weakref import WeakKeyDictionary
@@ -17,6 +16,7 @@ from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import fact_index, facts
 from morrow_tui.store.database import counter
 from morrow_tui.store.fact_index import FactSpace, Shelf
+from morrow_tui.store.transactions import StoreReader
 
 _RECHECK_SECONDS = 30
 _CACHED_INDEXES = 12
@@ -37,7 +37,7 @@ class Memory:
         self._probed: tuple[Encoder, FactSpace, float] | None = None
         self._unrelated: tuple[Encoder, float] | None = None
 
-    def index(self, connection: sqlite3.Connection, workspace: str, shelf: Shelf) -> Index:
+    def index(self, connection: StoreReader, workspace: str, shelf: Shelf) -> Index:
         # The time of the last event tells a store from a backup that has reached the same revision.
         last = connection.execute(
             "SELECT time FROM audit WHERE kind = 'fact' ORDER BY number DESC"
@@ -77,12 +77,12 @@ def memory(runtime: Runtime) -> Memory:
     return _memories.setdefault(runtime, Memory())
 
 
-def in_sight(connection: sqlite3.Connection, workspace: str) -> list[str]:
+def in_sight(connection: StoreReader, workspace: str) -> list[str]:
     """The workspace that this one falls in, then the global one."""
     return [workspaces.nearest(workspaces.normalise(workspace), facts.workspaces(connection)), GLOBAL]
 
 
-def check_space(connection: sqlite3.Connection, space: FactSpace) -> None:
+def check_space(connection: StoreReader, space: FactSpace) -> None:
     """Refuse an encoder other than the one behind the stored vectors."""
     stored = fact_index.get_space(connection)
     if stored and not (stored.identity == space.identity and same_probe(stored.probe, space.probe)):

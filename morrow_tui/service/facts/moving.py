@@ -1,9 +1,10 @@
 """The facts' part in moving a store to another encoder."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 from morrow_tui.common.progress import Progress
+from morrow_tui.domain import FactState
 from morrow_tui.facts.turn_ranking import spoken
 from morrow_tui.models.encoder import Vectors
 from morrow_tui.models.encoders.specs import part_for_facts
@@ -13,9 +14,7 @@ from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import fact_index, facts
 from morrow_tui.store.database import bump
 from morrow_tui.store.fact_index import FactSpace
-
-if TYPE_CHECKING:
-    from sqlite_utils import Database
+from morrow_tui.store.transactions import StoreWriter
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class FactVectors:
     numbers: list[int]
     vectors: Vectors
 
-    def save(self, db: "Database") -> None:
+    def save(self, db: StoreWriter) -> None:
         fact_index.put_space(db, self.space)
         for number, vector in zip(self.numbers, self.vectors, strict=True):
             fact_index.put_vector(db, number, vector)
@@ -33,7 +32,7 @@ class FactVectors:
 
 def embed_facts(runtime: Runtime, progress: Progress) -> FactVectors:
     with runtime.store.read() as connection:
-        rows = facts.listed(connection, list(facts.workspaces(connection)), get_args(facts.State), None)
+        rows = facts.listed(connection, list(facts.workspaces(connection)), get_args(FactState), None)
     texts = [spoken(row.subject, row.text) if row.state == "turn" else row.with_topic for row in rows]
     encoder = part_for_facts(runtime.open_encoder())
     vectors = embedded(runtime, texts, progress, encoder=encoder)

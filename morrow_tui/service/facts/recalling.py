@@ -1,6 +1,5 @@
 """Recall, behind every front end and bridge."""
 
-import sqlite3
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from morrow_tui.common.errors import EncoderError, InputError
 from morrow_tui.common.files import scan_records
 from morrow_tui.common.text import storable
-from morrow_tui.domain import GLOBAL
+from morrow_tui.domain import GLOBAL, FactState, StoredFact
 from morrow_tui.facts.question import Method, Question
 from morrow_tui.facts.ranking import Ranked, rank_facts
 from morrow_tui.facts.turn_ranking import rank_turns, spoken
@@ -19,7 +18,7 @@ from morrow_tui.select.injection import without_injections
 from morrow_tui.service.facts.memory import check_space, memory
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import facts
-from morrow_tui.store.facts import Fact, State
+from morrow_tui.store.transactions import StoreReader
 
 _LONGEST_QUESTION = 1000
 _QUESTIONS_A_PROMPT, _FACTS_A_QUESTION = 2, 4
@@ -32,7 +31,7 @@ class Recalled:
     id: str
     text: str
     score: float
-    state: State
+    state: FactState
     date: str
 
 
@@ -99,16 +98,14 @@ def fetch_reranker(runtime: Runtime) -> str:
     return ""
 
 
-def _method(runtime: Runtime, connection: sqlite3.Connection) -> Method:
+def _method(runtime: Runtime, connection: StoreReader) -> Method:
     encoder = runtime.fact_encoder()
     check_space(connection, memory(runtime).space_of(encoder))
     reranker = open_reranker() if runtime.settings.rerank_facts else None
     return Method(encoder.embed, memory(runtime).unrelated(encoder), encoder.name in ENGLISH_ONLY, reranker)
 
 
-def _merged(
-    connection: sqlite3.Connection, question: Question, found: Ranked, turns: Ranked
-) -> list[Recalled]:
+def _merged(connection: StoreReader, question: Question, found: Ranked, turns: Ranked) -> list[Recalled]:
     """A turn is shown only for what no fact says, and comes first only if it has more of the question's words."""
     asked, adding = set(question.terms), Ranked()
     for turn, score in turns:
@@ -127,7 +124,7 @@ def _merged(
     return results
 
 
-def _spent(drawn: list[tuple[Fact, str]], asked: set[str]) -> list[str]:
+def _spent(drawn: list[tuple[StoredFact, str]], asked: set[str]) -> list[str]:
     """The sentences that are outdated, or whose facts hold all that they say about the question."""
     stated = {term for fact, _ in drawn for term in terms(fact.text)}
     return [

@@ -5,23 +5,20 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
 from morrow_tui.common.text import storable
+from morrow_tui.domain import StoredFact
 from morrow_tui.facts.turn_ranking import marks
 from morrow_tui.facts.words import terms
 from morrow_tui.models.encoder import Encoder, Vectors
 from morrow_tui.service.facts.memory import check_space, memory
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import fact_index, facts
-from morrow_tui.store.facts import Fact
-
-if TYPE_CHECKING:
-    from sqlite_utils import Database
+from morrow_tui.store.transactions import StoreWriter
 
 LONGEST_FACT = 2000
 _BATCH = 128
@@ -56,25 +53,25 @@ def embedded(
 
 
 @contextmanager
-def writing(runtime: Runtime) -> Iterator["Database"]:
+def writing(runtime: Runtime) -> Iterator[StoreWriter]:
     """A transaction that may add vectors from the current encoder."""
     space = memory(runtime).space_of(runtime.fact_encoder())
     with runtime.store.write(facts.FACTS) as db:
-        check_space(db.conn, space)
+        check_space(db, space)
         fact_index.put_space(db, space)
         yield db
 
 
-def insert(db: "Database", fact: Fact, vector: Vectors) -> Fact:
+def insert(db: StoreWriter, fact: StoredFact, vector: Vectors) -> StoredFact:
     number = facts.add(db, fact, _indexed(fact))
     fact_index.put_vector(db, number, vector)
     return replace(fact, number=number)
 
 
-def reword(db: "Database", fact: Fact, text: str, vector: Vectors) -> None:
+def reword(db: StoreWriter, fact: StoredFact, text: str, vector: Vectors) -> None:
     facts.update(db, fact.number, text=text, topic="", terms=_indexed(replace(fact, text=text, topic="")))
     fact_index.put_vector(db, fact.number, vector)
 
 
-def _indexed(fact: Fact) -> str:
+def _indexed(fact: StoredFact) -> str:
     return " ".join(terms(fact.with_topic) + (marks(fact.text) if fact.state == "turn" else []))

@@ -8,6 +8,7 @@ from itertools import groupby
 
 from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
 from morrow_tui.common.transcripts import Turn
+from morrow_tui.domain import StoredFact
 from morrow_tui.facts.turn_ranking import spoken
 from morrow_tui.facts.words import sentences, without
 from morrow_tui.select.injection import OPENING, without_injections
@@ -15,7 +16,6 @@ from morrow_tui.service.facts import saving
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, facts
 from morrow_tui.store.fact_hashes import Hashes
-from morrow_tui.store.facts import Fact
 
 _LONGEST_PASSAGE = 900
 """About as much as the encoder reads."""
@@ -56,14 +56,19 @@ def store_turns(
             progress(f"Reading conversation {len(chats) + 1:,}", start, len(said))
             part = range(start, min(start + _TURNS_A_COMMIT, len(said)))
             thread = _store(
-                runtime, said, part, Fact("", "", "turn", workspace, source=place, thread=thread), chat, cause
+                runtime,
+                said,
+                part,
+                StoredFact("", "", "turn", workspace, source=place, thread=thread),
+                chat,
+                cause,
             )
         chats.append(chat)
     return chats
 
 
 def _store(
-    runtime: Runtime, said: Sequence[Turn], part: range, template: Fact, chat: Chat, cause: str
+    runtime: Runtime, said: Sequence[Turn], part: range, template: StoredFact, chat: Chat, cause: str
 ) -> int:
     """Returns the conversation's thread."""
     if not runtime.store.path.exists():
@@ -79,10 +84,10 @@ def _store(
     if fresh:
         vectors = saving.embedded(runtime, [spoken(row.subject, row.text) for row in fresh.values()])
         with saving.writing(runtime) as db:
-            thread, hashes = thread or facts.next_thread(db.conn), Hashes(db.conn)
+            thread, hashes = thread or facts.next_thread(db), Hashes(db)
             for row, vector in zip(fresh.values(), vectors, strict=True):
                 # Another process may have stored or erased it meanwhile.
-                if not facts.get(db.conn, row.workspace, row.id) and _unerased(hashes, row.text) == row.text:
+                if not facts.get(db, row.workspace, row.id) and _unerased(hashes, row.text) == row.text:
                     known[row.id] = saving.insert(db, replace(row, thread=thread), vector)
                     chat.added += 1
             audit.record(db, "read", cause, detail=f"{len(fresh)} turns", kind="fact")
@@ -90,7 +95,7 @@ def _store(
     return thread
 
 
-def _row(hashes: Hashes, said: Sequence[Turn], at: int, template: Fact) -> Fact:
+def _row(hashes: Hashes, said: Sequence[Turn], at: int, template: StoredFact) -> StoredFact:
     turn = said[at]
     day = datetime.fromtimestamp(turn.time, UTC).date().isoformat() if turn.time else ""
     speaker = turn.speaker if turn.role == "user" else "assistant"

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from textual.content import Content
 
 from morrow_tui.common.text import counted
+from morrow_tui.domain import StoredFact
 from morrow_tui.service.facts.browsing import Details
-from morrow_tui.store.facts import Fact
 from morrow_tui.tui.text import GOOD, MUTED, WARN, joined, labelled, line, lines, paragraphs, plain
 
 _STATES = {
@@ -17,11 +17,11 @@ _STATES = {
 }
 
 
-def state(fact: Fact) -> Content:
+def state(fact: StoredFact) -> Content:
     return plain(*_STATES[fact.state])
 
 
-def text(fact: Fact) -> Content:
+def text(fact: StoredFact) -> Content:
     return line(fact.text, MUTED if fact.state == "superseded" else "")
 
 

@@ -12,12 +12,12 @@ from textual.notifications import SeverityLevel
 
 from morrow_tui.common.settings import save_settings
 from morrow_tui.common.text import counted, one_line
+from morrow_tui.domain import StoredFact
 from morrow_tui.models.chat import ChatModel
 from morrow_tui.service.facts import browsing, distilling, keeping
-from morrow_tui.service.facts.browsing import Details, Listing, Row
+from morrow_tui.service.facts.browsing import Details, FactRow, Listing
 from morrow_tui.service.facts.erasing import erase
 from morrow_tui.service.lessons.erasure import BLOCKED, Erasure
-from morrow_tui.store.facts import Fact
 from morrow_tui.tui.dialogs.prompts import Confirm, Field, Form
 from morrow_tui.tui.facts import drawing
 from morrow_tui.tui.facts.distil_form import DistilForm
@@ -68,7 +68,7 @@ class FactsPane(Pane):
     def compose(self) -> ComposeResult:
         self._history, self._last_transcript, self._shown_question = False, "", ""
         self._search = Search("Ask a question, or type a word")
-        self._table: Table[Row] = Table(
+        self._table: Table[FactRow] = Table(
             Column("state", lambda row: drawing.state(row.fact), width=10),
             Column("fact", lambda row: drawing.text(row.fact), share=4),
             Column("subject", lambda row: line(row.fact.subject, MUTED), needs=90),
@@ -83,7 +83,7 @@ class FactsPane(Pane):
         yield Container(self._table, Vertical(self._detail, self._notebook, id="side"), classes="split")
 
     @property
-    def _fact(self) -> Fact | None:
+    def _fact(self) -> StoredFact | None:
         return self._table.current.fact if self._table.current else None
 
     def reload(self) -> None:
