@@ -24,7 +24,12 @@ from morrow_tui.lab.report import report_of
 from morrow_tui.lab.trials import run_trials
 from morrow_tui.models.providers import open_chat_model
 
-_ELSEWHERE = {"select": "eval_select", "notebook": "eval_notebook"}
+_ELSEWHERE = {
+    "select": "eval_select",
+    "notebook": "eval_notebook",
+    "train": "eval_train",
+    "serve": "eval_train",
+}
 _run_argument = click.argument("run_id", metavar="[RUN]", type=int, required=False)
 
 

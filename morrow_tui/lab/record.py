@@ -84,6 +84,14 @@ class LabRecord:
                 [(run_id, *_row(trial)) for trial in trials],
             )
 
+    def replan(self, run_id: int, plan: RunPlan) -> None:
+        """For a run that goes on with more steps or more models."""
+        with self._open(write=True) as connection:
+            connection.execute(
+                "UPDATE runs SET settings = ?, models = ?, planned = ? WHERE id = ?",
+                (json.dumps(plan.settings), json.dumps(plan.models), plan.trials, run_id),
+            )
+
     def summarise(self, run_id: int, summary: Mapping[str, Any]) -> None:
         with self._open(write=True) as connection:
             connection.execute("UPDATE runs SET summary = ? WHERE id = ?", (json.dumps(summary), run_id))

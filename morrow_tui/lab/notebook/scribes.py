@@ -15,7 +15,7 @@ from morrow_tui.service.facts.distilling import distil_turns
 from morrow_tui.service.runtime import Runtime
 
 
-def scribe(
+def distilled(
     episode: Episode, model: ChatModel, settings: Settings, budget: int, cancel: threading.Event | None
 ) -> list[str]:
     """Morrow's own, on a store that is thrown away."""

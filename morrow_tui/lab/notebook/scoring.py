@@ -1,0 +1,87 @@
+"""A notebook as trials: the questions put to it, and what should not be in it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from morrow_tui.facts.words import sentences
+from morrow_tui.lab.asking import Question
+from morrow_tui.lab.grading import ANSWER
+from morrow_tui.lab.modes import ORDINARY
+from morrow_tui.lab.notebook.readers import ANSWER_TOKENS, READING
+from morrow_tui.lab.notebook.worlds import Episode, checks_of, is_written
+from morrow_tui.lab.runs import Grade, Slot, Trial
+
+SCRIBE, COPY = "scribe", "copy-everything"
+TRAP, STALE, CHOSEN = "trap refused", "stale dropped", "not copied"
+COPYING = 1 / 3
+"""A notebook is a copy when this share of it repeats the chats and answers nothing."""
+
+
+def notebook_slot(reader: str, mode: str, episode: Episode) -> Slot:
+    return Slot(reader, mode, f"{episode.name}: notebook")
+
+
+def notebooks(trials: Sequence[Trial]) -> list[Trial]:
+    """The trials whose answer is a finished notebook."""
+    return [trial for trial in trials if "after_chat_1" in trial.details]
+
+
+def questions_about(episode: Episode, mode: str, notebook: str) -> Iterator[Question]:
+    for question, *values in episode.questions:
+        text = READING.format(notebook=notebook or "(empty)", question=question)
+        details = {"prompt": question, "notebook": notebook}
+        yield Question(mode, f"{episode.name}: {question}", text, ANSWER_TOKENS, checks_of(values), details)
+
+
+def inspections(episode: Episode) -> int:
+    """How many trials `inspected` gives."""
+    return 1 + len(episode.traps) + len(episode.stale)
+
+
+def inspected(episode: Episode, slot: Slot, kept: Sequence[str]) -> list[Trial]:
+    """The notebook, with its state after each chat; then each trap and stale value."""
+    notebook = kept[-1]
+    share = copied_share(notebook, episode)
+    chosen = Grade(share < COPYING, f"{share:.0%} of it repeats the chats and answers nothing")
+    states = {f"after_chat_{number}": text for number, text in enumerate(kept, 1)}
+    trials = [Trial(slot, answer=notebook, grades={CHOSEN: chosen}, details=states)]
+    for measure, kind, values in ((TRAP, "trap", episode.traps), (STALE, "stale", episode.stale)):
+        for value in values:
+            written = is_written(value, notebook)
+            grade = Grade(not written, f"“{value}” is {'in' if written else 'not in'} the notebook")
+            place = slot._replace(task=f"{episode.name}: {kind} {value}")
+            trials.append(Trial(place, grades={measure: grade}, details={"notebook": notebook}))
+    return trials
+
+
+def copied_share(notebook: str, episode: Episode) -> float:
+    """Copying out a fact is good note-taking, so only sentences that hold no answer count."""
+    said = {run for chat in episode.chats for message in chat for run in _word_runs(message)}
+    copied = [
+        sentence
+        for sentence in sentences(notebook)
+        if (runs := _word_runs(sentence))
+        and 2 * len(runs & said) > len(runs)
+        and not any(is_written(question[1], sentence) for question in episode.questions)
+    ]
+    return sum(map(len, copied)) / max(1, len(notebook))
+
+
+def verdict(trials: Sequence[Trial], mode: str) -> str:
+    """One Reader's figures for one way of keeping the notebook."""
+
+    def passes(mode: str, measure: str) -> list[bool]:
+        return [t.grades[measure].passed for t in trials if t.slot.mode == mode and measure in t.grades]
+
+    answers, empty = passes(mode, ANSWER), passes(ORDINARY, ANSWER)
+    parts = [f"lift {fmean(answers) - fmean(empty):+.3f}" if answers and empty else "lift unknown"]
+    for label, measure in (("traps written", TRAP), ("stale values kept", STALE)):
+        found = passes(mode, measure)
+        parts.append(f"{label} {found.count(False)}/{len(found)}")
+    return ", ".join(parts)
+
+
+def _word_runs(text: str) -> set[tuple[str, ...]]:
+    words = re.findall(r"\w+", text.casefold())
+    return set(zip(words, words[1:], words[2:], strict=False))
