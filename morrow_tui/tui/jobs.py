@@ -7,37 +7,68 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
+from textual.app import App
 from textual.dom import DOMNode
 
-from morrow_tui.common.errors import MorrowError
-
-if TYPE_CHECKING:
-    from morrow_tui.tui.shell import Shell
+from morrow_tui.common.errors import CancelledError, MorrowError
 
 Result = TypeVar("Result")
 _LULL_SECONDS = 0.2
 
 
+class JobBoard:
+    """What the jobs of one app share: their threads, their progress, and the work that is still owed."""
+
+    def __init__(self, app: App[None], report_error: Callable[[MorrowError], object]) -> None:
+        self.app, self.report_error = app, report_error
+        self.threads: dict[threading.Event, threading.Thread] = {}
+        """Each under the event that cancels its job."""
+        self.owed: dict[object, Callable[[], None]] = {}
+        """Queued work that has not started yet, such as a confirmed erasure, in order."""
+        self.progress: dict[int, tuple[str, int, int]] = {}
+        """The last report of each thread that is at work."""
+        self.closed = False
+        self.last_key = 0.0
+
+    def report_progress(self, label: str, done: int, total: int) -> None:
+        """For any thread. It is also where a download or the bank's embedding learns that the app has quit."""
+        if self.closed:
+            raise CancelledError("Cancelled.")
+        self.progress[threading.get_ident()] = (label, done, total)
+
+    def close(self) -> None:
+        self.closed = True
+        for cancel in self.threads:
+            cancel.set()
+
+    def wait(self) -> None:
+        """After the app has quit: what was queued is done, and no job still uses the store when it is closed."""
+        for thread in list(self.threads.values()):
+            thread.join()
+        for order in list(self.owed):
+            self.owed.pop(order)()
+
+
 class Job:
     """What the work is handed: `cancel` and `progress` fit the service layer's arguments of those names."""
 
-    def __init__(self, owner: DOMNode, shell: "Shell") -> None:
+    def __init__(self, owner: DOMNode, board: JobBoard) -> None:
         self.cancel = threading.Event()
-        self._owner, self._shell = owner, shell
+        self._owner, self._board = owner, board
 
     @property
     def wanted(self) -> bool:
         """Whether anyone is still there to see the result."""
-        return self._shell.is_running and self._owner.is_running and self._owner.is_attached
+        return self._board.app.is_running and self._owner.is_running and self._owner.is_attached
 
     def progress(self, label: str, done: int, total: int) -> None:
-        self._shell.report_progress(label, done, total)
+        self._board.report_progress(label, done, total)
 
     def give_way(self) -> None:
         """Wait for a lull in typing. For work that can wait, and that would slow the keys or be redone after each."""
-        while (left := self._shell.last_key + _LULL_SECONDS - time.monotonic()) > 0:
+        while (left := self._board.last_key + _LULL_SECONDS - time.monotonic()) > 0:
             if self.cancel.wait(left):
                 return
 
@@ -53,7 +84,7 @@ class Job:
             if self.wanted:
                 callback(*arguments)
 
-        self._shell.call_later(deliver)
+        self._board.app.call_later(deliver)
 
 
 @dataclass(eq=False)
@@ -69,8 +100,8 @@ class Jobs:
     Plain threads, since Textual's workers share a small pool that jobs waiting for a model would fill.
     """
 
-    def __init__(self, owner: DOMNode, shell: "Shell") -> None:
-        self._owner, self._shell = owner, shell
+    def __init__(self, owner: DOMNode, board: JobBoard) -> None:
+        self._owner, self._board = owner, board
         self._running: dict[object, Job] = {}
         self._waiting: dict[object, deque[_Order]] = {}
 
@@ -89,12 +120,12 @@ class Jobs:
         A MorrowError goes to `failed`, by default a toast. Any other exception is a bug, and ends the app.
         """
         key = group or object()
-        order = _Order(work, done, failed or self._shell.report_error)
+        order = _Order(work, done, failed or self._board.report_error)
         if key not in self._running:
             self._start(key, order)
         elif queue:
             self._waiting.setdefault(key, deque()).append(order)
-            self._shell.owed[order] = partial(self._run_late, work)
+            self._board.owed[order] = partial(self._run_late, work)
         else:
             self._waiting[key] = deque([order])
 
@@ -107,20 +138,20 @@ class Jobs:
             if group in (None, key):
                 job.cancel.set()
                 for order in self._waiting.pop(key, ()):
-                    self._shell.owed.pop(order, None)
+                    self._board.owed.pop(order, None)
 
     def _run_late(self, work: Callable[[Job], object]) -> None:
-        job = Job(self._owner, self._shell)
+        job = Job(self._owner, self._board)
         job.cancel.set()
         with suppress(MorrowError):
             work(job)
 
     def _start(self, key: object, order: _Order) -> None:
-        shell = self._shell
-        if shell.leaving:
+        board = self._board
+        if board.closed:
             return
-        shell.owed.pop(order, None)
-        job = self._running[key] = Job(self._owner, shell)
+        board.owed.pop(order, None)
+        job = self._running[key] = Job(self._owner, board)
 
         def finish(callback: Callable[[Any], object] | None, value: object) -> None:
             del self._running[key]
@@ -128,7 +159,7 @@ class Jobs:
                 self._start(key, waiting.popleft())
             if callback and job.wanted:
                 callback(value)
-            shell.threads.pop(job, None)
+            board.threads.pop(job.cancel, None)
 
         def in_thread() -> None:
             outcome: tuple[Callable[[Any], object] | None, object]
@@ -138,11 +169,11 @@ class Jobs:
                 outcome = order.failed, error
             except Exception as error:
                 outcome = _reraise, error
-            shell.end_progress()
-            shell.call_later(finish, *outcome)
+            board.progress.pop(threading.get_ident(), None)
+            board.app.call_later(finish, *outcome)
 
-        shell.threads[job] = threading.Thread(target=in_thread, name=f"morrow job {key}")
-        shell.threads[job].start()
+        board.threads[job.cancel] = threading.Thread(target=in_thread, name=f"morrow job {key}")
+        board.threads[job.cancel].start()
 
 
 def _reraise(error: Exception) -> None:

@@ -1,8 +1,6 @@
 """What every tab can rely on: the runtime, the workspace, messages, progress and news of changes."""
 
-import threading
 import time
-from collections.abc import Callable
 from functools import cached_property
 from typing import cast
 
@@ -17,7 +15,7 @@ from morrow_tui.common.errors import CancelledError, MorrowError
 from morrow_tui.common.text import printable
 from morrow_tui.service.maintenance.overview import Overview, overview
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.tui.jobs import Job, Jobs
+from morrow_tui.tui.jobs import JobBoard, Jobs
 
 CAUSE = "app"
 """How the audit trail and the activity feed name the app."""
@@ -35,19 +33,14 @@ class Shell(App[None]):
         self.fault = ""
         """Why the store or the settings cannot be read, while that lasts."""
         self.changed: Signal[Overview] = Signal(self, "changed")
-        self.jobs = Jobs(self, self)
-        self.threads: dict[Job, threading.Thread] = {}
-        self.owed: dict[object, Callable[[], None]] = {}
-        """Queued work that has not started yet, such as a confirmed erasure, in order."""
-        self.progress: dict[int, tuple[str, int, int]] = {}
-        """The last report of each thread that is at work."""
-        self.leaving = self.demo = False
-        self.last_key = 0.0
-        runtime.progress = self.report_progress
+        self.board = JobBoard(self, self.report_error)
+        self.jobs = Jobs(self, self.board)
+        self.demo = False
+        runtime.progress = self.board.report_progress
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key):
-            self.last_key = time.monotonic()
+            self.board.last_key = time.monotonic()
         await super().on_event(event)
 
     def check_store(self) -> None:
@@ -70,26 +63,11 @@ class Shell(App[None]):
         if not isinstance(error, CancelledError):
             self.tell(str(error), severity="error")
 
-    def report_progress(self, label: str, done: int, total: int) -> None:
-        """For any thread. It is also where a download or the bank's embedding learns that the app has quit."""
-        if self.leaving:
-            raise CancelledError("Cancelled.")
-        self.progress[threading.get_ident()] = (label, done, total)
-
-    def end_progress(self) -> None:
-        self.progress.pop(threading.get_ident(), None)
-
     def on_unmount(self) -> None:
-        self.leaving = True
-        for job in self.threads:
-            job.cancel.set()
+        self.board.close()
 
     def wait_for_jobs(self) -> None:
-        """After the app has quit: what was queued is done, and no job still uses the store when it is closed."""
-        for thread in list(self.threads.values()):
-            thread.join()
-        for order in list(self.owed):
-            self.owed.pop(order)()
+        self.board.wait()
 
     def _seen(self, now: Overview) -> None:
         if now != self.overview or self.fault:
@@ -116,7 +94,7 @@ class InShell:
 
     @cached_property
     def jobs(self) -> Jobs:
-        return Jobs(cast(DOMNode, self), self.shell)
+        return Jobs(cast(DOMNode, self), self.shell.board)
 
     @property
     def runtime(self) -> Runtime:

@@ -45,12 +45,12 @@ class User:
         quiet, deadline = 0, time.monotonic() + _PATIENCE_SECONDS
         while quiet < 3:
             assert time.monotonic() < deadline, f"Still busy:\n{self.screen}"
-            if self.app.threads:
+            if self.app.board.threads:
                 quiet = 0
                 await asyncio.sleep(0.01)
             else:
                 await self.pilot.pause(0.005)
-                quiet = 0 if self.app.threads else quiet + 1
+                quiet = 0 if self.app.board.threads else quiet + 1
             if not self.app.is_running or self.app.return_code is not None:
                 return
 

@@ -65,6 +65,6 @@ async def test_a_confirmed_erasure_that_waits_its_turn_survives_a_quit(taught):
         await user.press("x")
         user.app.pane.jobs.run(lambda job: job.cancel.wait(), group="erase", queue=True)
         await user.press("y", wait=False)
-        await user.until(lambda: user.app.owed)
+        await user.until(lambda: user.app.board.owed)
     assert "pnpm" not in [entry.id for entry in catalog.list_lessons(taught)]
     assert not files_holding(taught.store.path.parent, rule)

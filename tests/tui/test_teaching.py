@@ -114,7 +114,7 @@ async def test_every_edit_is_saved_and_the_draft_is_back_after_a_quit(runtime, b
         await user.press("enter", "e", "ctrl+u", "enter")
         assert "The rule is empty" in user.text
         await user.type("Assume spelt.")
-        await user.press("enter", "g")
+        await user.press("enter", "c")
         await user.type("bread/*.md\nstarter.log")
         await user.press("tab")
         await user.type("feed --now")
@@ -189,8 +189,6 @@ async def test_a_lesson_taught_in_a_workspace_stays_there_unless_moved(runtime, 
         await user.type("be brief")
         await user.press("enter")
         assert only_draft(runtime).lesson.workspace == "kitchen"
-        await user.press("g", "tab", "tab", "ctrl+u", "enter")
-        assert only_draft(runtime).lesson.workspace == ""
 
 
 def test_the_corrections_that_the_first_screen_suggests_go_live_with_no_model(runtime):

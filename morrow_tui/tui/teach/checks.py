@@ -1,13 +1,11 @@
 """Where a lesson stands: the steps it has passed, what the gates found, and what to do next."""
 
-from dataclasses import dataclass
-
 from textual.content import Content
 
 from morrow_tui.common.text import counted
 from morrow_tui.domain import GateReport
-from morrow_tui.service.lessons.draft_review import Review
 from morrow_tui.service.lessons.inspection import Sheet
+from morrow_tui.tui.teach.controller import Standing
 from morrow_tui.tui.text import ACCENT, BAD, GOOD, MUTED, WARN, hanging, joined, line, lines, plain
 from morrow_tui.tui.widgets.hints import Hint
 
@@ -20,21 +18,6 @@ _MARKS = {
 }
 _CONFLICTS_SHOWN = 3
 _PROMPTS_SHOWN = 5
-
-
-@dataclass(frozen=True)
-class Standing:
-    sheet: Sheet
-    review: Review | None = None
-    writing: bool = False
-    gating: bool = False
-    problem: str = ""
-    """Why the writer stopped."""
-
-    @property
-    def needs_examples(self) -> bool:
-        lesson = self.sheet.lesson
-        return not lesson.always and not lesson.texts(positive=True)
 
 
 def steps(now: Standing) -> Content:

@@ -1,5 +1,7 @@
-"""The Teach tab: a box for the correction, and below it the lesson that is open."""
+"""The Teach tab's view: a box for the correction and the open lesson below it. Its keys call the controller."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import ClassVar
 
 from textual import events
@@ -9,11 +11,18 @@ from textual.widget import Widget
 
 from morrow_tui.common.text import one_line
 from morrow_tui.domain import Draft, Example
-from morrow_tui.service.lessons import draft_editor, inspection
+from morrow_tui.service.lessons import draft_editor, draft_writer, inspection
+from morrow_tui.service.lessons.inspection import Sheet
+from morrow_tui.tui.dialogs.models import with_writer
+from morrow_tui.tui.dialogs.picker import Choice, Picker
+from morrow_tui.tui.dialogs.prompts import Confirm
 from morrow_tui.tui.messages import Handover, OpenLesson, StartCorrection, TryPrompt
-from morrow_tui.tui.shell import CAUSE
+from morrow_tui.tui.pane import Pane
+from morrow_tui.tui.teach import forms
+from morrow_tui.tui.teach.controller import Standing, TeachController
 from morrow_tui.tui.teach.discarding import ask_to_discard
-from morrow_tui.tui.teach.gating import GatingPane
+from morrow_tui.tui.teach.sheet import SheetView
+from morrow_tui.tui.teach.situations import Situations
 from morrow_tui.tui.teach.welcome import welcome
 from morrow_tui.tui.text import line
 from morrow_tui.tui.widgets.fields import TextField
@@ -23,7 +32,11 @@ _WITH_NOTHING_OPEN = ("new", "escape")
 _FOR_DRAFTS = ("approve", "replace", "force", "discard")
 
 
-class TeachPane(GatingPane):
+def _hidden(key: str, action: str, name: str, tooltip: str, display: str | None = None) -> Binding:
+    return Binding(key, action, name, show=False, key_display=display, tooltip=tooltip)
+
+
+class TeachPane(Pane):
     HELP = (
         "Type a correction and press enter. A writer supplies example prompts. Approving fits the lesson's head: "
         "every training example must land on its side (the separation gate), and examples that it was not trained "
@@ -31,51 +44,63 @@ class TeachPane(GatingPane):
     )
     FIRST_FOCUS = "TextField"
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("a", "approve", "Approve", tooltip="Approve: run both gates and go live"),
+        Binding("e", "edit_rule", "Edit rule", tooltip="Edit the rule and its when"),
         Binding("n", "new", "New", tooltip="Type a new correction"),
-        Binding("t", "try", "Try it", show=False, tooltip="Score a prompt in the Try tab"),
         Binding("x", "discard", "Discard", tooltip="Discard the draft"),
-        Binding("escape", "escape", "Stop", show=False, tooltip="Stop writing, or leave the text box"),
+        _hidden("t", "try", "Try it", "Try it on a prompt or a command"),
+        _hidden("w", "always", "Always on", "Switch between always on and a trigger"),
+        _hidden("s", "situations", "Situations", "Swap the bank's situations"),
+        _hidden("c", "edit_patterns", "Files", "Set the files and commands that it is about"),
+        _hidden("f", "flip", "Flip", "Move the example to the other side"),
+        _hidden("d", "drop", "Drop", "Drop the example"),
+        _hidden("p", "pin", "Pin", "Pin or unpin the prompt: no change may flip it"),
+        _hidden("plus", "add(True)", "Add", "Add a prompt to fire on", "+"),
+        _hidden("minus", "add(False)", "Miss", "Add a prompt to stay quiet on", "-"),
+        _hidden("m", "more", "More", "Have more examples written"),
+        _hidden("D", "drop_at_fault", "Drop", "Drop what failed the separation gate"),
+        _hidden("r", "replace", "Replace", "Approve in place of the lesson it clashes with"),
+        _hidden("F", "force", "Force", "Approve, waiving the held-out check"),
+        _hidden("escape", "escape", "Stop", "Stop writing, or leave the text box"),
     ]
 
     def compose(self) -> ComposeResult:
+        self._controller = TeachController(self.shell, self.jobs, self._draw)
         self._pinned: list[Example] = []
         self._restored = False
         self._correction = TextField(placeholder="What should your assistant do differently, and when?")
         self._correction.add_class("box").border_title = "Correction"
         self._welcome = Panel(id="welcome", classes="")
         self._welcome.show(welcome)
+        self._view = SheetView()
         yield self._correction
         yield self._welcome
-        yield self.view
+        yield self._view
+
+    @property
+    def _sheet(self) -> Sheet | None:
+        now = self._controller.standing
+        return now.sheet if now else None
 
     def reload(self) -> None:
-        if not self._restored:
-            self._restored, workspace = True, self.workspace
-            self.jobs.run(lambda job: inspection.left_open(self.runtime, workspace, CAUSE), self._restore)
-        super().reload()
+        def restored() -> None:
+            # The focus stays in the box: a correction typed at once must not be taken for keys.
+            self._correction.border_subtitle = "your last draft is below · esc goes to it"
 
-    def redraw(self) -> None:
-        if self.opening:
-            return
-        now, was_open = self.standing, self.has_class("-open")
-        if now:
-            self.view.show(now)
-        elif self.view.has_focus_within:
-            self.action_new()
-        self.set_class(now is not None, "-open")
-        if now and not was_open and self._welcome.has_focus:
-            self.view.examples.focus()
-        self.refresh_bindings()
+        if not self._restored:
+            self._restored = True
+            self._controller.restore(restored)
+        self._controller.reload()
 
     def take_focus(self) -> None:
-        if self.sheet and self.sheet.draft:
-            self.view.examples.focus()
+        if self._sheet and self._sheet.draft:
+            self._view.examples.focus()
         else:
             self.action_new()
 
     def receive(self, handover: Handover) -> None:
         if isinstance(handover, OpenLesson):
-            self._show(handover.lesson_id)
+            self._open(handover.lesson_id)
         elif isinstance(handover, StartCorrection):
             prompt = handover.prompt.strip()
             self._pin([Example(prompt, True, pinned=True, context=handover.previous)] if prompt else [])
@@ -83,31 +108,25 @@ class TeachPane(GatingPane):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in _FOR_DRAFTS:
-            return bool(self.sheet and self.sheet.draft)
-        return self.sheet is not None or action in _WITH_NOTHING_OPEN
+            return bool(self._sheet and self._sheet.draft)
+        return self._sheet is not None or action in _WITH_NOTHING_OPEN
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         self.set_class(self._correction.has_focus, "-typing")
 
     def on_text_field_submitted(self) -> None:
-        text, workspace, pinned = self._correction.text, self.workspace, self._pinned
-
         def created(draft: Draft) -> None:
             self._correction.fill("")
             self._pin([])
-            self._show(draft.id)
+            self._open(draft.id)
             self.shell.check_store()
             if not draft.lesson.always:
-                self.write(draft.id)
+                self._write(draft.id)
 
-        if not self.jobs.running("create"):
-            self.jobs.run(
-                lambda job: draft_editor.create_draft(
-                    self.runtime, text, origin=CAUSE, workspace=workspace, examples=pinned
-                ),
-                created,
-                group="create",
-            )
+        self._controller.create(self._correction.text, self._pinned, created)
+
+    def on_table_chosen(self) -> None:
+        self.action_edit_example()
 
     def action_new(self) -> None:
         self.add_class("-typing")
@@ -116,33 +135,145 @@ class TeachPane(GatingPane):
     def action_try(self) -> None:
         self.post_message(TryPrompt(""))
 
-    def action_discard(self) -> None:
-        if self.sheet and self.sheet.draft:
-            ask_to_discard(self.shell, self.sheet.draft)
-
     def action_escape(self) -> None:
         if self._correction.has_focus:
             self._pin([])
-            (self.view.examples if self.sheet else self._welcome).focus()
+            (self._view.examples if self._sheet else self._welcome).focus()
         else:
-            self.stop()
+            self._controller.stop()
 
-    def _show(self, lesson_id: str) -> None:
+    def action_discard(self) -> None:
+        if self._sheet and self._sheet.draft:
+            ask_to_discard(self.shell, self._sheet.draft)
+
+    def action_edit_rule(self) -> None:
+        if sheet := self._sheet:
+            self.app.push_screen(
+                forms.rule_form(sheet.lesson, self._controller.saver(draft_editor.set_wording))
+            )
+
+    def action_edit_patterns(self) -> None:
+        if sheet := self._sheet:
+            save = self._controller.saver(draft_editor.set_patterns)
+            self.app.push_screen(forms.patterns_form(sheet.lesson, save))
+
+    def action_always(self) -> None:
+        if sheet := self._sheet:
+            lesson, lacks_examples = sheet.lesson, sheet.lesson.always and not sheet.rows
+            self._controller.edit(
+                draft_editor.set_always,
+                not lesson.always,
+                then=lambda: self._write(lesson.id) if lacks_examples else None,
+            )
+
+    def action_situations(self) -> None:
+        if sheet := self._sheet:
+            chosen = inspection.situations_of(sheet.lesson)
+            self.app.push_screen(
+                Situations(
+                    sheet.lesson, chosen, lambda ids: self._controller.edit(draft_writer.set_situations, ids)
+                )
+            )
+
+    def action_edit_example(self) -> None:
+        if not (row := self._view.examples.current):
+            return
+        old, save = row.example, self._controller.saver(draft_editor.replace_example)
+
+        def reword(text: str) -> None:
+            if text != old.text:
+                save(old, replace(old, text=text, source="user"))
+
+        self.app.push_screen(forms.prompt_form(old.text, reword, positive=old.positive))
+
+    def action_add(self, positive: bool) -> None:
+        save = self._controller.saver(draft_editor.add_example)
+
+        def add(text: str) -> None:
+            self._view.follow = Example(text.strip(), positive)
+            save(self._view.follow)
+
+        self.app.push_screen(forms.prompt_form("", add, positive=positive))
+
+    def action_flip(self) -> None:
+        self._change_example(lambda old: replace(old, positive=not old.positive))
+
+    def action_pin(self) -> None:
+        self._change_example(lambda old: replace(old, pinned=not old.pinned, held_out=False))
+
+    def action_drop(self) -> None:
+        self._change_example(lambda old: None)
+
+    def action_drop_at_fault(self) -> None:
+        if (sheet := self._sheet) and sheet.refused and sheet.report and sheet.report.misplaced:
+            self._controller.edit(draft_editor.drop_misplaced)
+
+    def action_more(self) -> None:
+        if (now := self._controller.standing) and not now.writing and not now.sheet.lesson.always:
+            draft = now.sheet.draft
+            self._write(now.sheet.lesson.id, more=draft is None or (draft.written and not now.needs_examples))
+
+    def action_approve(self) -> None:
+        self._controller.approve()
+
+    def action_replace(self) -> None:
+        def chosen(lesson_id: str | None) -> None:
+            if lesson_id:
+                self._controller.approve(replacing=lesson_id)
+
+        now = self._controller.standing
+        rivals = [conflict.lesson for conflict in now.review.conflicts] if now and now.review else []
+        if len(rivals) == 1:
+            chosen(rivals[0].id)
+        elif rivals:
+            picker = Picker(
+                "Which lesson does this one replace?", lambda: [Choice(r.id, r.rule) for r in rivals]
+            )
+            self.app.push_screen(picker.quoting(rivals), chosen)
+
+    def action_force(self) -> None:
+        report = self._sheet and self._sheet.report
+        if not (report and report.separated and report.refusals):
+            self.shell.tell("Only a refusal by the held-out check can be waived.")
+            return
+        question = f"{' '.join(report.refusals)}\n\nIt goes live marked weak, and the audit trail says so."
+        self.app.push_screen(
+            Confirm(
+                "Waive the held-out check?", question, "Force", lambda: self._controller.approve(force=True)
+            )
+        )
+
+    def _draw(self, now: Standing | None) -> None:
+        was_open = self.has_class("-open")
+        if now:
+            self._view.show(now)
+        elif self._view.has_focus_within:
+            self.action_new()
+        self.set_class(now is not None, "-open")
+        if now and not was_open and self._welcome.has_focus:
+            self._view.examples.focus()
+        self.refresh_bindings()
+
+    def _open(self, lesson_id: str) -> None:
         self._correction.border_subtitle = None
-        self.open(lesson_id)
+        if lesson_id != self._controller.lesson_id:
+            self._view.examples.show((), cursor=0)
+        self._controller.open(lesson_id)
         self.add_class("-open")
-        self._focus(self.view.examples)
+        self._focus(self._view.examples)
+
+    def _write(self, draft_id: str, *, more: bool = False) -> None:
+        with_writer(self.shell, lambda: self._controller.write(draft_id, more=more))
+
+    def _change_example(self, change: Callable[[Example], Example | None]) -> None:
+        if row := self._view.examples.current:
+            self._view.follow = change(row.example)
+            self._controller.edit(draft_editor.replace_example, row.example, self._view.follow)
 
     def _focus(self, widget: Widget) -> None:
         """A job can end after the user has gone to another tab, whose focus must stay."""
         if self.display:
             self.screen.set_focus(widget)
-
-    def _restore(self, draft_id: str) -> None:
-        """The focus stays in the box: a correction typed at once must not be taken for keys."""
-        if draft_id and not self.lesson_id:
-            self.open(draft_id)
-            self._correction.border_subtitle = "your last draft is below · esc goes to it"
 
     def _pin(self, examples: list[Example]) -> None:
         self._pinned = examples

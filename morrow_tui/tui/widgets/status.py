@@ -55,7 +55,7 @@ class StatusLine(InShell, Widget):
         return joined(left, " " * (width - left.cell_length - right.cell_length), right)
 
     def _work(self) -> Content:
-        if not (reports := list(self.shell.progress.values())):
+        if not (reports := list(self.shell.board.progress.values())):
             return Content()
         label, done, total = reports[0]
         if not total:

@@ -5,11 +5,12 @@ from textual.containers import Container, Vertical
 from textual.content import Content
 from textual.widgets import Static
 
-from morrow_tui.domain import Example
+from morrow_tui.domain import Example, GateReport
 from morrow_tui.service.lessons.inspection import ExampleRow, situations_of
 from morrow_tui.teach.bank.matching import BANK
 from morrow_tui.tui.lessons.weights import WeightsPanel
-from morrow_tui.tui.teach.checks import Standing, findings, steps, ways_on
+from morrow_tui.tui.teach.checks import findings, steps, ways_on
+from morrow_tui.tui.teach.controller import Standing
 from morrow_tui.tui.teach.summary import wording
 from morrow_tui.tui.text import ACCENT, BAD, COOL, MUTED, WARN, joined, line, plain
 from morrow_tui.tui.widgets.hints import Hint, Hints
@@ -45,6 +46,9 @@ class SheetView(Vertical):
         )
         self.examples: Table[ExampleRow] = Table(key=lambda row: example_key(row.example), classes="box")
         self.examples.border_title = "Examples"
+        self.follow: Example | None = None
+        """The cursor goes to this example once it has been saved."""
+        self._report: GateReport | None = None
 
     def compose(self) -> ComposeResult:
         yield self._steps
@@ -62,7 +66,7 @@ class SheetView(Vertical):
         kind = "Lesson" if not sheet.draft else "Edit of" if sheet.entry else "Draft"
         self._steps.update(steps(now))
         self._wording.show(lambda width: wording(lesson, sheet.draft, width), f"{kind} {lesson.id}")
-        self._wording.border_subtitle = "e edits · g sets files and commands"
+        self._wording.border_subtitle = "e edits · c sets files and commands"
         self._findings.show(lambda width: findings(now, width, roomy=self.screen.has_class("-wide")))
         self._ways.show(ways_on(now))
         has_head = not sheet.draft and not lesson.always
@@ -70,6 +74,12 @@ class SheetView(Vertical):
         self._weights.show_lesson(sheet.entry if has_head else None)
         self._given.show(plain(sheet.injected))
         self._show_examples(now)
+        if self.follow and self.follow in lesson.examples:
+            self.examples.move_to(example_key(self.follow))
+            self.follow = None
+        if sheet.report and sheet.report != self._report:
+            self.examples.action_move(-self.examples.cursor)  # The examples at fault come first.
+        self._report = sheet.report
 
     def _show_examples(self, now: Standing) -> None:
         sheet, lesson = now.sheet, now.sheet.lesson

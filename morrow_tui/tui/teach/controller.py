@@ -1,0 +1,217 @@
+"""The state of the Teach tab, and everything that changes it. It draws nothing."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from morrow_tui.common.errors import CancelledError, MorrowError, NotFoundError
+from morrow_tui.common.progress import stop_if_cancelled
+from morrow_tui.domain import Draft, Example
+from morrow_tui.service.lessons import approval, draft_editor, draft_review, draft_writer, inbox, inspection
+from morrow_tui.service.lessons.draft_review import Review
+from morrow_tui.service.lessons.inspection import Sheet
+from morrow_tui.tui.jobs import Job, Jobs
+from morrow_tui.tui.shell import CAUSE, Shell
+
+Edit = Callable[..., object]
+"""Called with the runtime, the draft's id, and then its own arguments."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Where the open lesson stands: all that the view needs."""
+
+    sheet: Sheet
+    review: Review | None = None
+    writing: bool = False
+    gating: bool = False
+    problem: str = ""
+    """Why the writer stopped."""
+
+    @property
+    def needs_examples(self) -> bool:
+        lesson = self.sheet.lesson
+        return not lesson.always and not lesson.texts(positive=True)
+
+
+class TeachController:
+    """Takes one lesson at a time from a correction to going live, and calls `draw` whenever it has changed.
+
+    A change to a live lesson makes a draft of it first.
+    """
+
+    def __init__(self, shell: Shell, jobs: Jobs, draw: Callable[[Standing | None], object]) -> None:
+        self._shell, self._runtime, self._jobs, self._draw = shell, shell.runtime, jobs, draw
+        self.lesson_id = ""
+        self._sheet: Sheet | None = None
+        self._review: Review | None = None
+        self._reviewed: object = None
+        self._revision = 0
+        self._writing: dict[str, object] = {}
+        """The drafts being written, each with a token of its latest run."""
+        self._problems: dict[str, str] = {}
+        self._gating = ""
+
+    @property
+    def standing(self) -> Standing | None:
+        """None while no lesson is open, or the one that is has not been read yet."""
+        name = self.lesson_id
+        if self._sheet is None:
+            return None
+        writing, gating = name in self._writing, name == self._gating
+        return Standing(self._sheet, self._review, writing, gating, self._problems.get(name, ""))
+
+    def create(self, correction: str, pinned: Sequence[Example], then: Callable[[Draft], object]) -> None:
+        workspace = self._shell.workspace
+
+        def work(job: Job) -> Draft:
+            return draft_editor.create_draft(
+                self._runtime, correction, origin=CAUSE, workspace=workspace, examples=pinned
+            )
+
+        if not self._jobs.running("create"):
+            self._jobs.run(work, then, group="create")
+
+    def restore(self, then: Callable[[], object]) -> None:
+        """Open the draft that the app was last closed on, if there is one."""
+        workspace = self._shell.workspace
+
+        def found(draft_id: str) -> None:
+            if draft_id and not self.lesson_id:
+                self.open(draft_id)
+                then()
+
+        self._jobs.run(lambda job: inspection.left_open(self._runtime, workspace, CAUSE), found)
+
+    def open(self, lesson_id: str) -> None:
+        if lesson_id != self.lesson_id:
+            self.lesson_id, self._sheet, self._review = lesson_id, None, None
+        self.reload()
+
+    def reload(self) -> None:
+        lesson_id = self.lesson_id
+        self._jobs.run(
+            lambda job: inspection.load_sheet(self._runtime, lesson_id),
+            lambda sheet: self._loaded(sheet) if lesson_id == self.lesson_id else None,
+            group="load",
+        )
+
+    def saver(self, change: Edit) -> Callable[..., object]:
+        """For a job's thread. It keeps to the lesson that is open now."""
+        runtime, lesson_id = self._runtime, self.lesson_id
+
+        def save(*arguments: object) -> object:
+            inspection.make_editable(runtime, lesson_id, origin=CAUSE)
+            return change(runtime, lesson_id, *arguments)
+
+        return save
+
+    def edit(self, change: Edit, *arguments: object, then: Callable[[], object] = lambda: None) -> None:
+        def done(_: object) -> None:
+            self.reload()
+            then()
+
+        save = self.saver(change)
+        self._jobs.run(lambda job: save(*arguments), done, group="edit", queue=True)
+
+    def write(self, draft_id: str, *, more: bool = False) -> None:
+        def work(job: Job) -> None:
+            stop_if_cancelled(job.cancel)
+            inspection.make_editable(self._runtime, draft_id, origin=CAUSE)
+            draft_writer.write_draft(
+                self._runtime,
+                draft_id,
+                more=more,
+                on_change=lambda draft: job.send(self.reload),
+                progress=job.progress,
+                cancel=job.cancel,
+            )
+
+        def ended(error: MorrowError | None) -> None:
+            if self._writing.get(draft_id) is work:
+                del self._writing[draft_id]
+            if error and not isinstance(error, CancelledError | NotFoundError):
+                self._problems[draft_id] = str(error)
+            self.reload()
+
+        self._writing[draft_id] = work
+        self._problems.pop(draft_id, None)
+        self._jobs.run(work, ended, group="write", queue=True, failed=ended)
+        self._redraw()
+
+    def approve(self, *, force: bool = False, replacing: str = "") -> None:
+        if not (now := self.standing) or self._gating:
+            return
+        if now.writing:
+            self._shell.tell("Examples are still being written. Wait, or press esc to make do with these.")
+            return
+        runtime, draft_id, reviewed = self._runtime, self.lesson_id, now.review is not None or force
+
+        def work(job: Job) -> inbox.Approval:
+            ids, progress, cancel = [draft_id], job.progress, job.cancel
+            if not reviewed:
+                return inbox.approve_unless_doubtful(
+                    runtime, ids, cause=CAUSE, progress=progress, cancel=cancel
+                )
+            outcomes = approval.approve(
+                runtime, ids, cause=CAUSE, force=force, replacing=replacing, progress=progress, cancel=cancel
+            )
+            return inbox.Approval(outcomes)
+
+        def failed(error: MorrowError) -> None:
+            self._shell.report_error(error)
+            self._gated(draft_id, inbox.Approval(()))
+
+        self._gating = draft_id
+        self._jobs.run(work, lambda result: self._gated(draft_id, result), group="gate", failed=failed)
+        self._redraw()
+
+    def stop(self) -> None:
+        self._jobs.stop("write")
+        self._jobs.stop("gate")
+        self._writing.clear()
+        self.reload()
+
+    def _redraw(self) -> None:
+        if self._sheet or not self.lesson_id:
+            self._draw(self.standing)
+
+    def _loaded(self, sheet: Sheet | None) -> None:
+        before, revision = self._sheet, self._shell.overview.revision
+        # A review quotes other lessons and logged prompts, which may have been erased since.
+        if not (sheet and before) or sheet.lesson.rule != before.lesson.rule or revision != self._revision:
+            self._review = self._reviewed = None
+        self._sheet, self._revision = sheet, revision
+        if sheet is None:
+            self.lesson_id = ""
+        self._redraw()
+        if sheet and sheet.draft and self.lesson_id not in self._writing and self._reviewed != sheet.lesson:
+            self._start_review(sheet)
+
+    def _start_review(self, sheet: Sheet) -> None:
+        self._reviewed, about = sheet.lesson, (sheet.lesson.id, sheet.lesson.rule, self._revision)
+
+        def done(review: Review) -> None:
+            if self._sheet and (self.lesson_id, self._sheet.lesson.rule, self._revision) == about:
+                self._review = review
+                self._redraw()
+
+        # Approving reviews the draft again if this fails, and then shows the cause.
+        self._jobs.run(
+            lambda job: draft_review.review(self._runtime, sheet.lesson.id),
+            done,
+            group="review",
+            failed=lambda _: None,
+        )
+
+    def _gated(self, draft_id: str, result: inbox.Approval) -> None:
+        self._gating = ""
+        if result.held_back:
+            self._shell.tell(
+                "Read the warning under Checks first. Pressing a again approves.", severity="warning"
+            )
+        for outcome in result.outcomes:
+            self._problems.pop(draft_id, None)
+            if self.lesson_id == draft_id:
+                self.open(outcome.draft_id or outcome.id)
+        self.reload()
+        self._shell.check_store()
