@@ -120,7 +120,7 @@ def wordings(connection: StoreReader, number: int) -> list[str]:
 
 
 def add_wording(db: StoreWriter, number: int, text: str) -> None:
-    db.execute("INSERT INTO fact_wordings VALUES (?, ?)", [number, text])
+    db.execute("INSERT INTO fact_wordings (fact, text) VALUES (?, ?)", [number, text])
 
 
 def add_source(db: StoreWriter, fact: int, turn: int, quote: str) -> None:
