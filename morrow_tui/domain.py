@@ -1,5 +1,6 @@
 """The values that the store holds. All are immutable: change one with `dataclasses.replace`."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -301,3 +302,34 @@ class StoredFact:
     def with_topic(self) -> str:
         """What it is found by. Questions tend to name the kind of fact, and facts only its value."""
         return f"{self.text} ({self.topic})" if self.topic else self.text
+
+
+@dataclass(frozen=True)
+class ActivityRow:
+    """A scored prompt, or an act of a guard.
+
+    The log keys `scores` and `selected` by tag; the service hands them out by lesson id.
+    """
+
+    source: str
+    workspace: str
+    profile: str
+    revision: int
+    scores: Mapping[str, float]
+    selected: Sequence[str]
+    shadow: bool = False
+    fault: str = ""
+    prompt: str = ""
+    context: str = ""
+    id: int = 0
+    time: float = 0.0
+    event: str = ""
+    """Empty for a prompt. Else what a guard did: `prompt` is then the command, the path or the reply, as
+    `kind` says, and `context` the offending line."""
+    kind: str = ""
+
+
+@dataclass(frozen=True)
+class Firings:
+    count: int = 0
+    last: float | None = None

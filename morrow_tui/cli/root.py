@@ -10,7 +10,7 @@ import click
 
 from morrow_tui import __version__
 from morrow_tui.cli.shared import Scope, pass_scope, scope_options, show_progress
-from morrow_tui.common.errors import MorrowError
+from morrow_tui.common.errors import OUT_OF_MEMORY, MorrowError
 from morrow_tui.common.text import printable
 
 _COMMANDS = {
@@ -37,6 +37,7 @@ _COMMANDS = {
     "config": "upkeep:config",
     "reembed": "upkeep:reembed",
     "backup": "upkeep:backup",
+    "restore": "upkeep:restore",
     "doctor": "upkeep:doctor",
 }
 
@@ -60,6 +61,8 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except MorrowError as error:
             raise click.ClickException(printable(str(error))) from None
+        except MemoryError:
+            raise click.ClickException(OUT_OF_MEMORY) from None
         except OSError as error:
             if error.errno == errno.EPIPE:
                 raise  # Click ends quietly, as `| head` expects.

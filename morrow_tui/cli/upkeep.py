@@ -1,15 +1,23 @@
 """Looking after the store."""
 
 import json
-import os
 from pathlib import Path
 
 import click
 
-from morrow_tui.cli.shared import CAUSE, Scope, force_option, pass_scope, say, scope_options, show_progress
+from morrow_tui.cli.shared import (
+    CAUSE,
+    Scope,
+    at_terminal,
+    force_option,
+    pass_scope,
+    say,
+    scope_options,
+    show_progress,
+)
 from morrow_tui.common.paths import settings_path
 from morrow_tui.common.settings import flattened, load_settings
-from morrow_tui.common.text import counted
+from morrow_tui.common.text import counted, one_line
 
 
 @click.command()
@@ -30,8 +38,29 @@ def reembed(scope: Scope, force: bool) -> None:
 @pass_scope
 def backup(scope: Scope, file: Path) -> None:
     """Copy the store to FILE, safely, while it is in use. Erasing does not reach copies."""
-    scope.runtime.store.backup(Path(os.path.expanduser(file)).absolute())
+    from morrow_tui.service.maintenance import backups
+
+    backups.back_up(scope.runtime, file)
     say(f"Copied to {file}.")
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@scope_options
+@pass_scope
+def restore(scope: Scope, file: Path, yes: bool) -> None:
+    """Replace the store with the backup in FILE, safely, while it is in use."""
+    from morrow_tui.service.maintenance import backups
+
+    if not yes and at_terminal():
+        click.confirm(
+            f"Replace all lessons and facts with those in {one_line(str(file))}?", abort=True, err=True
+        )
+    earlier = backups.restore(scope.runtime, file, cause=CAUSE)
+    say(f"Restored {file}. Anything erased since that backup was made is back.")
+    if earlier:
+        say(f"What the store held before is in {earlier}, until you next erase something.")
 
 
 @click.command()

@@ -1,5 +1,7 @@
 """Every expected failure. Messages name the cause and, where there is one, the way out."""
 
+OUT_OF_MEMORY = "Out of memory. Close other programs, or use a smaller input. What was saved before is kept."
+
 
 class MorrowError(Exception):
     """The base of every error that Morrow raises on purpose."""

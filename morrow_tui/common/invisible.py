@@ -6,11 +6,11 @@ import unicodedata
 # Unicode's controls and default-ignorable code points, and the annotation marks, which hide what they enclose.
 _UNSEEN = (
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
-    "\u2028-\u202e\u2060-\u206f\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb"
+    "\u202a-\u202e\u2060-\u206f\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb"
     "\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
 )
 _RUN = re.compile(f"{_UNSEEN}+")
-_LINE_BREAK = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
+_LINE_BREAK = re.compile("\r\n?|[\x0b\x0c\x85]")
 _TERMINAL_STYLE = re.compile(r"\x1b\[[0-9;:?]*[A-Za-z]")
 _BLACK_FLAG, _KEYCAP = "\U0001f3f4", "\u20e3"
 _FLAG_TAGS = {

@@ -14,9 +14,9 @@ from morrow_tui.models.encoder import PROBE, Encoder, Vectors, same_probe
 from morrow_tui.models.encoders.specs import open_encoder, part_for_facts
 from morrow_tui.select.features import RECIPE
 from morrow_tui.service.snapshot import Snapshot
-from morrow_tui.store import fact_index
+from morrow_tui.store import audit, fact_index
 from morrow_tui.store.activity import ActivityLog
-from morrow_tui.store.database import CHANGES, LESSONS, Store, counter
+from morrow_tui.store.database import LESSONS, Store, counter, state_of
 from morrow_tui.store.weights import Space
 
 if TYPE_CHECKING:
@@ -47,6 +47,8 @@ class Runtime:
         self._encoders: tuple[object, dict[str, Encoder]] = (None, {})
         self._verified: tuple[Encoder, str, float] | None = None
         self._snapshot: Snapshot | None = None
+        self._snapshot_fingerprint: object = None
+        self._state: tuple[object, int] = (None, 0)
         self._encoder_lock, self._snapshot_lock = threading.Lock(), threading.Lock()
 
     @property
@@ -63,18 +65,26 @@ class Runtime:
         return self._settings[1]
 
     def changes(self) -> int:
-        """Moves with every write to the store, by any process."""
-        with self.store.read() as connection:
-            return counter(connection, CHANGES)
+        """Differs after every write to the store, by any process, and after the store is replaced."""
+        fingerprint, (known, state) = self.store.fingerprint(), self._state
+        if fingerprint is None or fingerprint != known:
+            with self.store.read() as connection:
+                state = state_of(connection)
+            self._state = (fingerprint, state)
+        return state
 
     def snapshot(self) -> Snapshot:
         """The lessons and heads of the store's current revision."""
-        with self._snapshot_lock, self.store.read() as connection:
-            revision = counter(connection, LESSONS)
-            # The time of the last event tells a store from a backup that has reached the same revision.
-            stamp = (revision, connection.execute("SELECT time FROM audit ORDER BY number DESC").fetchone())
-            if self._snapshot is None or self._snapshot.stamp != stamp:
-                self._snapshot = Snapshot(connection, revision, stamp, self._snapshot)
+        with self._snapshot_lock:
+            fingerprint = self.store.fingerprint()
+            if self._snapshot is None or fingerprint is None or fingerprint != self._snapshot_fingerprint:
+                with self.store.read() as connection:
+                    revision = counter(connection, LESSONS)
+                    # The time of the last event tells a store from a backup that has reached the same revision.
+                    stamp = (revision, audit.last_time(connection))
+                    if self._snapshot is None or self._snapshot.stamp != stamp:
+                        self._snapshot = Snapshot(connection, revision, stamp, self._snapshot)
+                self._snapshot_fingerprint = fingerprint
             return self._snapshot
 
     def encoder(self) -> Encoder:
@@ -134,5 +144,4 @@ class Runtime:
         return first_background(self.encoder(), self.progress)
 
     def close(self) -> None:
-        self.store.close()
         self.activity.close()

@@ -1,17 +1,16 @@
 """One revision of the store, in memory, so that no prompt is scored with a mix of two."""
 
-import sqlite3
-
 from morrow_tui.common import workspaces
 from morrow_tui.domain import GLOBAL, Entry
 from morrow_tui.select.selection import LiveLessons
 from morrow_tui.store import lessons, weights
+from morrow_tui.store.transactions import StoreReader
 from morrow_tui.store.weights import Floats, Space
 
 
 class Snapshot:
     def __init__(
-        self, connection: sqlite3.Connection, revision: int, stamp: object, previous: "Snapshot | None"
+        self, connection: StoreReader, revision: int, stamp: object, previous: "Snapshot | None"
     ) -> None:
         self.revision, self.stamp = revision, stamp
         self.entries = {entry.id: entry for entry in lessons.entries(connection)}

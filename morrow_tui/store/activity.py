@@ -5,17 +5,17 @@ Lessons appear here by their opaque tags only.
 
 import json
 import sqlite3
-import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from morrow_tui.common.errors import StoreError
 from morrow_tui.common.text import storable, without_keys
+from morrow_tui.domain import ActivityRow, Firings
 from morrow_tui.store import connections
-from morrow_tui.store.faults import translated
+from morrow_tui.store.faults import for_lack_of_room, is_damage, translated
+from morrow_tui.store.lingering import LingeringConnection
 
 MAX_PROMPT_CHARACTERS = 8000
 _BRIEF_WAIT, _PATIENT_WAIT = 0.05, 20.0
@@ -38,34 +38,6 @@ _ACTIONS_SCHEMA = (
 )
 
 
-@dataclass(frozen=True)
-class ActivityRow:
-    """The file keys `scores` and `selected` by tag; the service hands them out by lesson id."""
-
-    source: str
-    workspace: str
-    profile: str
-    revision: int
-    scores: Mapping[str, float]
-    selected: Sequence[str]
-    shadow: bool = False
-    fault: str = ""
-    prompt: str = ""
-    context: str = ""
-    id: int = 0
-    time: float = 0.0
-    event: str = ""
-    """Empty for a prompt. Else what a guard did: `prompt` is then the command, the path or the reply, as
-    `kind` says, and `context` the offending line."""
-    kind: str = ""
-
-
-@dataclass(frozen=True)
-class Firings:
-    count: int = 0
-    last: float | None = None
-
-
 class _ClearedError(StoreError):
     """The damaged file is gone, and with it whatever was to be deleted from it."""
 
@@ -80,17 +52,19 @@ def clipped(text: str) -> str:
 class ActivityLog:
     def __init__(self, store_path: Path) -> None:
         self.path = store_path.with_name(f"{store_path.name}.activity")
-        self._writer: sqlite3.Connection | None = None
-        self._writing = threading.RLock()
+        self._writer = LingeringConnection(self._open_for_recording)
 
     def record(self, row: ActivityRow, *, keep_prompt: bool, days: int, rows: int) -> None:
         """Best effort: a busy, full or damaged file costs a row, never a prompt."""
-        with self._writing, suppress(sqlite3.Error, OSError, _ClearedError), self._discarded_if_damaged():
-            if self._writer is None or not self.path.exists():
-                self._writer = self._open(_BRIEF_WAIT)
-                self._writer.execute("PRAGMA synchronous = OFF")
+        if not self.path.exists():
+            self.close()
+        with (
+            suppress(sqlite3.Error, OSError, _ClearedError),
+            self._discarded_if_damaged(),
+            self._writer.borrowed() as connection,
+        ):
             now = time.time()
-            with self._writer as connection:
+            with connection:
                 connection.execute("BEGIN IMMEDIATE")
                 _count(connection, row, now)
                 if keep_prompt or row.fault:
@@ -110,7 +84,7 @@ class ActivityLog:
         self, limit: int, *, before: int | None = None, search: str = "", actions: bool = False
     ) -> list[ActivityRow]:
         """Newest first. `before` is a row id, for paging. With `actions`, what guards did is among them."""
-        with self._existing() as connection:
+        with self._existing(reading=True) as connection:
             found = connection.execute(
                 """SELECT source, workspace, profile, revision, scores, selected, shadow, fault, prompt,
                           context, id, time, event, kind
@@ -124,12 +98,12 @@ class ActivityLog:
             ]
 
     def firings(self) -> dict[str, Firings]:
-        with self._existing() as connection:
+        with self._existing(reading=True) as connection:
             return {tag: Firings(*rest) for tag, *rest in connection.execute("SELECT * FROM firings")}
 
     def events(self) -> dict[tuple[str, str], int]:
         """How often each thing happened, by tag and event."""
-        with self._existing() as connection:
+        with self._existing(reading=True) as connection:
             return {(tag, event): count for tag, event, count in connection.execute("SELECT * FROM events")}
 
     def expire(self, days: int, rows: int) -> None:
@@ -160,13 +134,15 @@ class ActivityLog:
         return True
 
     def close(self) -> None:
-        with self._writing:
-            if self._writer is not None:
-                self._writer.close()
-            self._writer = None
+        self._writer.close()
+
+    def _open_for_recording(self) -> sqlite3.Connection:
+        connection = self._open(_BRIEF_WAIT)
+        connection.execute("PRAGMA synchronous = OFF")
+        return connection
 
     @contextmanager
-    def _existing(self) -> Iterator[sqlite3.Connection]:
+    def _existing(self, *, reading: bool = False) -> Iterator[sqlite3.Connection]:
         """A missing file reads as empty. So does a damaged one, which is thrown away."""
         with translated(self.path):
             try:
@@ -174,6 +150,13 @@ class ActivityLog:
                     connection = self._open(_PATIENT_WAIT, in_memory=not self.path.exists())
             except _ClearedError:
                 connection = self._open(_PATIENT_WAIT, in_memory=True)
+            except sqlite3.Error as error:
+                if not (reading and for_lack_of_room(error)):
+                    raise
+                connection = connections.connect_read_only(self.path, wait_seconds=_PATIENT_WAIT)
+                if connection.execute("PRAGMA user_version").fetchone()[0] < 2:
+                    connection.close()
+                    connection = self._open(_PATIENT_WAIT, in_memory=True)
             with self._discarded_if_damaged(), closing(connection):
                 yield connection
 
@@ -182,10 +165,7 @@ class ActivityLog:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF not in (
-                sqlite3.SQLITE_CORRUPT,
-                sqlite3.SQLITE_NOTADB,
-            ):
+            if not is_damage(error):
                 raise
             self.close()
             for suffix in ("", "-wal", "-shm"):

@@ -3,10 +3,12 @@
 import os
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from morrow_tui.common.paths import make_private_dir
+from morrow_tui.store.transactions import StoreWriter
 
 
 def create_private(path: Path) -> None:
@@ -19,10 +21,15 @@ def create_private(path: Path) -> None:
         return
 
 
-def connect(path: Path | str, *, wait_seconds: float) -> sqlite3.Connection:
+def connect(path: Path | str, *, wait_seconds: float) -> StoreWriter:
     """A `Path` is a file's name; a string is `:memory:` or a URI."""
     connection = sqlite3.connect(
-        path, timeout=wait_seconds, isolation_level=None, check_same_thread=False, uri=isinstance(path, str)
+        path,
+        timeout=wait_seconds,
+        isolation_level=None,
+        check_same_thread=False,
+        uri=isinstance(path, str),
+        factory=StoreWriter,
     )
     try:
         connection.execute("PRAGMA secure_delete = ON")
@@ -40,23 +47,55 @@ def switch_to_wal(connection: sqlite3.Connection, *, wait_seconds: float) -> Non
         raise TimeoutError
 
 
+def connect_read_only(path: Path, *, wait_seconds: float) -> StoreWriter:
+    """For a full disk or a read-only folder, where SQLite cannot make the index that a log needs."""
+    if not log_size(path):
+        return connect(f"{path.as_uri()}?immutable=1", wait_seconds=wait_seconds)
+    # Without the right to write the index, SQLite builds one in memory.
+    own_index = "&readonly_shm=1" * os.path.exists(f"{path}-shm")
+    return connect(f"{path.as_uri()}?mode=ro{own_index}", wait_seconds=wait_seconds)
+
+
+def log_size(path: Path) -> int:
+    try:
+        return os.stat(f"{path}-wal").st_size
+    except OSError:
+        return 0
+
+
+def is_whole(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok")
+
+
+def empty_log(connection: sqlite3.Connection, *, wait_seconds: float = 0.05) -> bool:
+    """Move the log into the file. False if a reader is in the way: the last to close then does it."""
+    with _waiting(connection, wait_seconds):
+        return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
+
 def scrub(connection: sqlite3.Connection, *, wait_seconds: float) -> bool:
-    """Rewrite the file and empty its WAL, so that deleted bytes are gone. False if a reader is in the way."""
+    """Rewrite the file and empty its log, so that deleted bytes are gone. False if a reader is in the way."""
 
     def checkpoint() -> bool:
-        return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        return empty_log(connection, wait_seconds=wait_seconds)
 
     def vacuum() -> bool:
         connection.execute("VACUUM")
         return True
 
-    usual_wait = connection.execute("PRAGMA busy_timeout").fetchone()[0]
-    connection.execute(f"PRAGMA busy_timeout = {int(wait_seconds * 1000)}")
-    try:
-        # Checking first spares a blocked scrub from adding a whole copy of the file to the WAL.
+    with _waiting(connection, wait_seconds):
+        # Checking first spares a blocked scrub from adding a whole copy of the file to the log.
         return all(_within(wait_seconds, step) for step in (checkpoint, vacuum, checkpoint))
+
+
+@contextmanager
+def _waiting(connection: sqlite3.Connection, seconds: float) -> Iterator[None]:
+    usual = connection.execute("PRAGMA busy_timeout").fetchone()[0]
+    connection.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
+    try:
+        yield
     finally:
-        connection.execute(f"PRAGMA busy_timeout = {usual_wait}")
+        connection.execute(f"PRAGMA busy_timeout = {usual}")
 
 
 def _within(seconds: float, attempt: Callable[[], bool]) -> bool:

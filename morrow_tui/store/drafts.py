@@ -1,42 +1,42 @@
 """Drafts, each kept as one JSON document."""
 
 import json
-import sqlite3
 import time
 from dataclasses import replace
 from itertools import count
-from typing import TYPE_CHECKING
 
 from morrow_tui.domain import Draft
-
-if TYPE_CHECKING:
-    from sqlite_utils import Database
+from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 
-def get(connection: sqlite3.Connection, draft_id: str) -> Draft | None:
+def get(connection: StoreReader, draft_id: str) -> Draft | None:
     row = connection.execute("SELECT body FROM drafts WHERE id = ?", (draft_id,)).fetchone()
     return Draft.from_json(json.loads(row[0])) if row else None
 
 
-def every(connection: sqlite3.Connection) -> list[Draft]:
+def every(connection: StoreReader) -> list[Draft]:
     """Oldest first."""
     rows = connection.execute("SELECT body FROM drafts ORDER BY rowid")
     return [Draft.from_json(json.loads(body)) for (body,) in rows]
 
 
-def free_id(connection: sqlite3.Connection, stem: str) -> str:
+def number_waiting(connection: StoreReader) -> int:
+    return int(connection.execute("SELECT count(*) FROM drafts").fetchone()[0])
+
+
+def free_id(connection: StoreReader, stem: str) -> str:
     """The stem, numbered if a lesson or a draft holds it."""
     taken = "SELECT 1 FROM lessons WHERE id = ?1 UNION SELECT 1 FROM drafts WHERE id = ?1"
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
     return next(name for name in names if not connection.execute(taken, (name,)).fetchone())
 
 
-def put(db: "Database", draft: Draft) -> Draft:
+def put(db: StoreWriter, draft: Draft) -> Draft:
     draft = replace(draft, updated=time.time())
     body = json.dumps(draft.to_json(), ensure_ascii=False)
     db.table("drafts").upsert({"id": draft.id, "workspace": draft.lesson.workspace, "body": body}, pk="id")
     return draft
 
 
-def delete(db: "Database", draft_id: str) -> None:
+def delete(db: StoreWriter, draft_id: str) -> None:
     db.execute("DELETE FROM drafts WHERE id = ?", [draft_id])

@@ -20,8 +20,23 @@ _BY_SQLITE_CODE = {
     sqlite3.SQLITE_BUSY: _BUSY,
     sqlite3.SQLITE_LOCKED: _BUSY,
     sqlite3.SQLITE_NOTADB: "{path} is not a database. Check --db and MORROW_DB, or move that file away.",
-    sqlite3.SQLITE_CORRUPT: "{path} is damaged. Restore a backup, or move it away to start afresh.",
+    sqlite3.SQLITE_CORRUPT: "{path} is damaged. Restore a backup (`morrow restore FILE`), or move it away.",
 }
+
+
+def for_lack_of_room(error: Exception) -> bool:
+    """SQLite also reports a full disk as an I/O error, or as a file that it cannot open."""
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    return primary_code(error) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
+
+
+def is_damage(error: BaseException | None) -> bool:
+    return primary_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def primary_code(error: BaseException | None) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
 
 
 @contextmanager
@@ -29,10 +44,9 @@ def translated(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        known = _BY_SQLITE_CODE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+        known = _BY_SQLITE_CODE.get(primary_code(error))
         raise StoreError(known.format(path=path) if known else f"Cannot use {path}: {error}.") from error
     except TimeoutError as error:
         raise StoreError(_BUSY.format(path=path)) from error
     except OSError as error:
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        raise StoreError((_FULL if full else _DENIED).format(path=path)) from error
+        raise StoreError((_FULL if for_lack_of_room(error) else _DENIED).format(path=path)) from error

@@ -2,15 +2,12 @@
 
 import json
 import os
-import sqlite3
 import time
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from morrow_tui.domain import Entry, Example, GateReport, Guard, GuardExample, Lesson, Revision, Status
-
-if TYPE_CHECKING:
-    from sqlite_utils import Database
+from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 _ENTRY = """SELECT id, rule, applies_when, status, workspace, always, weak, revision, tag, globs, commands,
             created, guards, holds FROM lessons"""
@@ -52,16 +49,16 @@ def _entry(row: tuple[Any, ...]) -> Entry:
     )
 
 
-def entries(connection: sqlite3.Connection) -> list[Entry]:
+def entries(connection: StoreReader) -> list[Entry]:
     return [_entry(row) for row in connection.execute(f"{_ENTRY} ORDER BY id")]
 
 
-def entry(connection: sqlite3.Connection, lesson_id: str) -> Entry | None:
+def entry(connection: StoreReader, lesson_id: str) -> Entry | None:
     row = connection.execute(f"{_ENTRY} WHERE id = ?", (lesson_id,)).fetchone()
     return _entry(row) if row else None
 
 
-def get(connection: sqlite3.Connection, lesson_id: str) -> Lesson | None:
+def get(connection: StoreReader, lesson_id: str) -> Lesson | None:
     found = entry(connection, lesson_id)
     if found is None:
         return None
@@ -92,17 +89,25 @@ def get(connection: sqlite3.Connection, lesson_id: str) -> Lesson | None:
     )
 
 
-def report(connection: sqlite3.Connection, lesson_id: str) -> GateReport | None:
+def workspaces(connection: StoreReader) -> set[str]:
+    """Those that hold a lesson or a draft."""
+    return {
+        row[0]
+        for row in connection.execute("SELECT workspace FROM lessons UNION SELECT workspace FROM drafts")
+    }
+
+
+def report(connection: StoreReader, lesson_id: str) -> GateReport | None:
     row = connection.execute("SELECT body FROM reports WHERE lesson = ?", (lesson_id,)).fetchone()
     return GateReport.from_json(json.loads(row[0])) if row else None
 
 
-def reports(connection: sqlite3.Connection) -> dict[str, GateReport]:
+def reports(connection: StoreReader) -> dict[str, GateReport]:
     rows = connection.execute("SELECT lesson, body FROM reports")
     return {lesson_id: GateReport.from_json(json.loads(body)) for lesson_id, body in rows}
 
 
-def revisions(connection: sqlite3.Connection, lesson_id: str) -> list[Revision]:
+def revisions(connection: StoreReader, lesson_id: str) -> list[Revision]:
     """Oldest first."""
     rows = connection.execute(
         "SELECT number, time, cause, body FROM revisions WHERE lesson = ? ORDER BY number", (lesson_id,)
@@ -112,9 +117,9 @@ def revisions(connection: sqlite3.Connection, lesson_id: str) -> list[Revision]:
     ]
 
 
-def put(db: "Database", lesson: Lesson, cause: str) -> int:
+def put(db: StoreWriter, lesson: Lesson, cause: str) -> int:
     """Save a new revision and return its number. A paused lesson stays paused."""
-    before = entry(db.conn, lesson.id)
+    before = entry(db, lesson.id)
     number = before.revision + 1 if before else 1
     row = {
         "id": lesson.id,
@@ -144,16 +149,16 @@ def put(db: "Database", lesson: Lesson, cause: str) -> int:
     return number
 
 
-def put_report(db: "Database", lesson_id: str, gate_report: GateReport) -> None:
+def put_report(db: StoreWriter, lesson_id: str, gate_report: GateReport) -> None:
     body = json.dumps(gate_report.to_json(), ensure_ascii=False)
     db.execute("INSERT OR REPLACE INTO reports VALUES (?, ?)", [lesson_id, body])
     db.execute("UPDATE lessons SET weak = ? WHERE id = ?", [gate_report.weak, lesson_id])
 
 
-def set_status(db: "Database", lesson_id: str, status: Status) -> None:
+def set_status(db: StoreWriter, lesson_id: str, status: Status) -> None:
     db.table("lessons").update(lesson_id, {"status": status})
 
 
-def delete(db: "Database", lesson_id: str) -> None:
+def delete(db: StoreWriter, lesson_id: str) -> None:
     """Its examples, vectors, head, report, borrowings and revisions follow by cascade."""
     db.execute("DELETE FROM lessons WHERE id = ?", [lesson_id])

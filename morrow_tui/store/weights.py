@@ -1,16 +1,14 @@
 """Heads, example vectors and the feature space, as plain little-endian arrays."""
 
 import json
-import sqlite3
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from sqlite_utils import Database
+from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 Floats = NDArray[np.float32]
 
@@ -52,12 +50,12 @@ def _blob(array: NDArray[Any], stored_as: str = "<f4") -> bytes:
     return array.astype(stored_as).tobytes()
 
 
-def space_key(connection: sqlite3.Connection) -> str | None:
+def space_key(connection: StoreReader) -> str | None:
     row = connection.execute("SELECT key FROM space").fetchone()
     return row[0] if row else None
 
 
-def get_space(connection: sqlite3.Connection) -> Space | None:
+def get_space(connection: StoreReader) -> Space | None:
     row = connection.execute("SELECT * FROM space").fetchone()
     if row is None:
         return None
@@ -65,7 +63,7 @@ def get_space(connection: sqlite3.Connection) -> Space | None:
     return Space(key, encoder, identity, recipe, _floats(probe), _floats(centre), json.loads(idf), unseen)
 
 
-def put_space(db: "Database", space: Space) -> None:
+def put_space(db: StoreWriter, space: Space) -> None:
     arrays = [_blob(space.probe), _blob(space.centre)]
     idf = json.dumps(space.idf, separators=(",", ":"))
     db.execute("DELETE FROM space")
@@ -80,17 +78,17 @@ def _head(bias: float, centroid: bytes, dense: bytes, keys: bytes, weights: byte
     return Head(bias, _floats(centroid), _floats(dense), np.frombuffer(keys, "<u4"), _floats(weights), names)
 
 
-def scoring_heads(connection: sqlite3.Connection) -> dict[str, Head]:
+def scoring_heads(connection: StoreReader) -> dict[str, Head]:
     """Every head, without its readable terms."""
     rows = connection.execute("SELECT lesson, bias, centroid, dense, term_keys, term_weights FROM heads")
     return {lesson_id: _head(*parts) for lesson_id, *parts in rows}
 
 
-def centroids(connection: sqlite3.Connection) -> dict[str, Floats]:
+def centroids(connection: StoreReader) -> dict[str, Floats]:
     return {row[0]: _floats(row[1]) for row in connection.execute("SELECT lesson, centroid FROM heads")}
 
 
-def get_head(connection: sqlite3.Connection, lesson_id: str) -> Head | None:
+def get_head(connection: StoreReader, lesson_id: str) -> Head | None:
     row = connection.execute(
         "SELECT bias, centroid, dense, term_keys, term_weights, terms FROM heads WHERE lesson = ?",
         (lesson_id,),
@@ -98,34 +96,34 @@ def get_head(connection: sqlite3.Connection, lesson_id: str) -> Head | None:
     return _head(*row) if row else None
 
 
-def put_head(db: "Database", lesson_id: str, head: Head, lenders: Iterable[str]) -> None:
+def put_head(db: StoreWriter, lesson_id: str, head: Head, lenders: Iterable[str]) -> None:
     arrays = [_blob(head.centroid), _blob(head.dense), _blob(head.term_keys, "<u4"), _blob(head.term_weights)]
     terms = json.dumps(head.terms, ensure_ascii=False)
     db.execute(
         "INSERT OR REPLACE INTO heads VALUES (?, 0, ?, ?, ?, ?, ?, ?)", [lesson_id, head.bias, *arrays, terms]
     )
     db.execute("DELETE FROM borrowings WHERE borrower = ?", [lesson_id])
-    db.conn.executemany("INSERT INTO borrowings VALUES (?, ?)", [(lesson_id, lender) for lender in lenders])
+    db.executemany("INSERT INTO borrowings VALUES (?, ?)", [(lesson_id, lender) for lender in lenders])
 
 
-def delete_head(db: "Database", lesson_id: str) -> None:
+def delete_head(db: StoreWriter, lesson_id: str) -> None:
     for table, column in (("heads", "lesson"), ("vectors", "lesson"), ("borrowings", "borrower")):
         db.execute(f"DELETE FROM {table} WHERE {column} = ?", [lesson_id])
 
 
-def mark_borrowers_stale(db: "Database", lender: str) -> None:
+def mark_borrowers_stale(db: StoreWriter, lender: str) -> None:
     db.execute(
         "UPDATE heads SET stale = 1 WHERE lesson IN (SELECT borrower FROM borrowings WHERE lender = ?)",
         [lender],
     )
 
 
-def stale_heads(connection: sqlite3.Connection) -> list[str]:
+def stale_heads(connection: StoreReader) -> list[str]:
     """Heads that borrowed from a lesson since erased, and wait to be refitted."""
     return [row[0] for row in connection.execute("SELECT lesson FROM heads WHERE stale ORDER BY lesson")]
 
 
-def get_vectors(connection: sqlite3.Connection, lesson_id: str) -> dict[str, Floats]:
+def get_vectors(connection: StoreReader, lesson_id: str) -> dict[str, Floats]:
     row = connection.execute("SELECT texts, matrix FROM vectors WHERE lesson = ?", (lesson_id,)).fetchone()
     if row is None:
         return {}
@@ -133,7 +131,7 @@ def get_vectors(connection: sqlite3.Connection, lesson_id: str) -> dict[str, Flo
     return dict(zip(texts, _floats(row[1], "<f2").reshape(len(texts), -1), strict=True))
 
 
-def put_vectors(db: "Database", lesson_id: str, vectors: Mapping[str, Floats]) -> None:
+def put_vectors(db: StoreWriter, lesson_id: str, vectors: Mapping[str, Floats]) -> None:
     texts = json.dumps(list(vectors), ensure_ascii=False)
     matrix = _blob(np.array(list(vectors.values())), "<f2")
     db.execute("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", [lesson_id, texts, matrix])

@@ -16,7 +16,8 @@ _NEAR_COPY = 0.8
 
 
 def identity(example: Example) -> tuple[str, str]:
-    return canonical(example.text), canonical(example.context)
+    """A prompt's final stop may be a question mark."""
+    return canonical(example.text).removesuffix("?"), canonical(example.context).removesuffix("?")
 
 
 def checked(example: Example) -> Example:

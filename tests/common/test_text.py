@@ -45,7 +45,7 @@ def test_anything_else_does(pair):
         ("B\u200de\u200c b\xadr\u2060i\ufeffe\u3164f\ufe0f", "Be brief"),
         ("❤\ufe0f\ufe01\U000e0155\ufe0f", "❤\ufe0f"),
         ("می\u200c\u200d\u200c\u200cخواهم", "می\u200cخواهم"),
-        ("one\rtwo\r\nthree\u2028four", "one\ntwo\nthree\nfour"),
+        ("one\rtwo\r\nthree\x85four", "one\ntwo\nthree\nfour"),
     ],
 )
 def test_what_cannot_be_seen_is_removed(text, seen):

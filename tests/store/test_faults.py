@@ -146,17 +146,17 @@ def test_every_file_is_private_whatever_the_umask(home, tmp_path):
     (tmp_path / "touched.db").touch(0o644)
     pack, before = write_pack(tmp_path, always("one")), os.umask(0)
     try:
-        with closing(Runtime()) as holding_the_wal_open:
+        with closing(Runtime()) as runtime:
             run("import", pack)
-            select(holding_the_wal_open, "hi", source="test")
+            select(runtime, "hi", source="test")
             run("config", "shadow", "true")
             run("backup", home / "copy.db")
             run("export", home / "pack.jsonl")
             run("import", pack, "--db", tmp_path / "touched.db")
-            modes = {
-                path.name: path.stat().st_mode & 0o77
-                for path in (home, *home.iterdir(), tmp_path / "touched.db")
-            }
+            runtime.close()
+            with runtime.store.write():
+                paths = (home, *home.iterdir(), tmp_path / "touched.db")
+                modes = {path.name: path.stat().st_mode & 0o77 for path in paths}
     finally:
         os.umask(before)
     assert {"lessons.db-wal", "lessons.db.activity", "settings.toml"} <= set(modes)

@@ -2,10 +2,10 @@
 
 from contextlib import closing
 
+from morrow_tui.domain import ActivityRow
 from morrow_tui.service.lessons import catalog
 from morrow_tui.service.prompts import activity, selector
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.store.activity import ActivityRow
 from tests.tui.driving import SMALL, open_app
 
 BREAD = "How do I make banana bread rise more?"

@@ -13,7 +13,8 @@ from contextlib import closing
 from itertools import cycle, islice
 from pathlib import Path
 
-from morrow_tui.store.activity import ActivityLog, ActivityRow
+from morrow_tui.domain import ActivityRow
+from morrow_tui.store.activity import ActivityLog
 from morrow_tui.teach.bank.situations import situations
 
 PROMPTS = [prompt for situation in situations() for prompt in situation.prompts]

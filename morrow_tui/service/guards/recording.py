@@ -6,11 +6,11 @@ from typing import Literal
 
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError
-from morrow_tui.domain import GLOBAL
+from morrow_tui.domain import GLOBAL, ActivityRow
 from morrow_tui.guards.secrets import without_secrets
 from morrow_tui.service.guards.judging import Finding
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.store.activity import ActivityRow, clipped
+from morrow_tui.store.activity import clipped
 
 Event = Literal["held", "stopped", "breached", "allowed"]
 

@@ -9,11 +9,21 @@ from typing import Literal
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError, NotFoundError
 from morrow_tui.common.text import one_line, storable
-from morrow_tui.domain import GLOBAL, AuditEvent, Draft, Entry, Example, GateReport, Lesson, Revision, Status
+from morrow_tui.domain import (
+    GLOBAL,
+    AuditEvent,
+    Draft,
+    Entry,
+    Example,
+    Firings,
+    GateReport,
+    Lesson,
+    Revision,
+    Status,
+)
 from morrow_tui.service.prompts import activity
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, drafts, lessons
-from morrow_tui.store.activity import Firings
 from morrow_tui.store.database import LESSONS
 from morrow_tui.teach.guards import describing
 

@@ -1,7 +1,6 @@
 """Erasing, down to the bytes."""
 
 import re
-import sqlite3
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, drafts, lessons, weights
 from morrow_tui.store.activity import MAX_PROMPT_CHARACTERS
 from morrow_tui.store.database import LESSONS, UNSCRUBBED
+from morrow_tui.store.transactions import StoreReader
 
 BLOCKED = (
     "Erased, but another program is reading the store, so the old bytes could not be cleared yet. "
@@ -38,9 +38,9 @@ def erase(runtime: Runtime, lesson_id: str, *, cause: str) -> Erasure:
         if not _versions(connection, lesson_id):
             raise not_found(lesson_id)
     with runtime.store.write(LESSONS, UNSCRUBBED) as db:
-        entry = lessons.entry(db.conn, lesson_id)
+        entry = lessons.entry(db, lesson_id)
         # Activity goes before the commit: after a kill in between, the lesson is still there to be erased again.
-        versions = _versions(db.conn, lesson_id)
+        versions = _versions(db, lesson_id)
         runtime.activity.forget(_recogniser(versions), entry.tag if entry else "")
         # A past chat that happens to hold one of the bank's everyday prompts did not give rise to the lesson.
         forget_turns(db, _recogniser(versions, skipped_source="bank:"))
@@ -55,10 +55,10 @@ def erase(runtime: Runtime, lesson_id: str, *, cause: str) -> Erasure:
 def discard_draft(runtime: Runtime, draft_id: str, *, cause: str) -> Erasure:
     """Throw a draft away. If it was an edit, the live lesson stays as it is."""
     with runtime.store.write(UNSCRUBBED) as db:
-        if drafts.get(db.conn, draft_id) is None:
+        if drafts.get(db, draft_id) is None:
             raise not_found(draft_id)
         drafts.delete(db, draft_id)
-        is_edit = lessons.entry(db.conn, draft_id) is not None
+        is_edit = lessons.entry(db, draft_id) is not None
         if not is_edit:
             audit.forget(db, draft_id)
         audit.record(db, "discard", cause, draft_id if is_edit else "")
@@ -117,12 +117,12 @@ def _refit_stale(runtime: Runtime) -> None:
         if not plan.refits:
             return
         with runtime.store.write(LESSONS, UNSCRUBBED) as db:
-            if plan_stands(db.conn, plan, background.space):
+            if plan_stands(db, plan, background.space):
                 save_refits(db, plan)
                 return
 
 
-def _versions(connection: sqlite3.Connection, lesson_id: str) -> list[Lesson]:
+def _versions(connection: StoreReader, lesson_id: str) -> list[Lesson]:
     draft = drafts.get(connection, lesson_id)
     return [revision.lesson for revision in lessons.revisions(connection, lesson_id)] + (
         [draft.lesson] if draft else []

@@ -10,7 +10,7 @@ from morrow_tui.domain import GLOBAL, Example, Lesson, Status
 from morrow_tui.service.lessons import catalog, draft_editor
 from morrow_tui.service.projects.scopes import workspace_for
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.teach.examples import with_written
+from morrow_tui.teach.examples import identity, with_written
 
 ORIGIN = "mcp"
 MAX_WAITING = 50
@@ -62,9 +62,9 @@ def propose(
 
 def _examples(positives: Sequence[str], negatives: Sequence[str]) -> tuple[Example, ...]:
     """Treated as any writer's are: repeats dropped, and a quarter held out."""
-    wanted = set(map(canonical, positives))
+    wanted = {identity(Example(text, True)) for text in positives}
     for text in negatives:
-        if canonical(text) in wanted:
+        if identity(Example(text, False)) in wanted:
             raise InputError(f"{one_line(text, 60)!r} is among both the positives and the negatives.")
     sides = ((True, positives), (False, negatives))
     written = [Example(visible(text), side, ORIGIN) for side, texts in sides for text in texts]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from morrow_tui.common.settings import Settings
 from morrow_tui.service.runtime import Runtime
+from morrow_tui.store import drafts
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,6 @@ def overview(runtime: Runtime, workspace: str, last: Overview) -> Overview:
     snapshot = runtime.snapshot()
     statuses = [entry.status for entry in snapshot.in_sight(workspace)]
     with runtime.store.read() as connection:
-        (drafts,) = connection.execute("SELECT count(*) FROM drafts").fetchone()
+        waiting = drafts.number_waiting(connection)
     live, paused = statuses.count("live"), statuses.count("paused")
-    return Overview(changes, workspace, live, paused, drafts, settings, snapshot.revision)
+    return Overview(changes, workspace, live, paused, waiting, settings, snapshot.revision)

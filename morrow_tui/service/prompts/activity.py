@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 from morrow_tui.common.settings import save_settings
-from morrow_tui.domain import Entry
+from morrow_tui.domain import ActivityRow, Entry, Firings
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.store.activity import ActivityRow, Firings
 
 _READER_WAIT_SECONDS = 2.0
 

@@ -7,13 +7,12 @@ from typing import Any
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.settings import PROFILES, Profile
-from morrow_tui.domain import GLOBAL
+from morrow_tui.domain import GLOBAL, ActivityRow
 from morrow_tui.language.foreign import looks_foreign
 from morrow_tui.select.injection import without_injections
 from morrow_tui.select.scoring import Reading, read_prompts
 from morrow_tui.select.selection import Selection, previous_turn
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.store.activity import ActivityRow
 from morrow_tui.store.weights import Space
 
 History = Sequence[Mapping[str, Any]]

@@ -9,9 +9,8 @@ from textual.containers import Container
 from textual.content import Content
 
 from morrow_tui.common.text import counted, one_line
-from morrow_tui.domain import Entry
+from morrow_tui.domain import ActivityRow, Entry
 from morrow_tui.service.prompts import activity
-from morrow_tui.store.activity import ActivityRow
 from morrow_tui.tui.activity.rows import COLUMNS, described
 from morrow_tui.tui.dialogs.picker import Choice, Picker
 from morrow_tui.tui.dialogs.prompts import Confirm

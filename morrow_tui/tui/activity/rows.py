@@ -4,8 +4,8 @@ import time
 
 from textual.content import Content
 
+from morrow_tui.domain import ActivityRow
 from morrow_tui.select.selection import THRESHOLDS
-from morrow_tui.store.activity import ActivityRow
 from morrow_tui.tui.text import (
     BAD,
     GOOD,
