@@ -52,3 +52,11 @@ def words_only(text: str) -> str:
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def rule_name(rule: str, limit: int = 48) -> str:
+    """A rule in its own first words, in quotes, for a line that the user reads."""
+    line = one_line(rule.replace("`", ""), 4 * limit).removesuffix(".")
+    if len(line) > limit:
+        line = (line[:limit].rpartition(" ")[0] or line[: limit - 1]).rstrip(",;:") + "…"
+    return f"“{line}”"
