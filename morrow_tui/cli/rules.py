@@ -24,10 +24,6 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.rulefiles import corrections, discovery, importer, mover
 
-_global_option = click.option(
-    "--global", "everywhere", is_flag=True, help="Make them apply in every project."
-)
-
 
 @click.group()
 def rules() -> None:
@@ -42,7 +38,6 @@ def rules() -> None:
 )
 @click.option("--move", is_flag=True, help="Move the approved rules out of their files without asking.")
 @click.option("--writer", default="", metavar="MODEL", help="bank, ollama:NAME, openai:NAME or cli:NAME.")
-@_global_option
 @json_option
 @scope_options
 @pass_scope
@@ -53,7 +48,6 @@ def import_rules(
     yes: bool,
     move: bool,
     writer: str,
-    everywhere: bool,
     as_json: bool,
 ) -> None:
     """Turn rule files into lessons. With no path, those of the current folder. Run it again to resume.
@@ -65,7 +59,7 @@ def import_rules(
         raise click.UsageError("--preview changes nothing, so it goes with neither --yes nor --move.")
     runtime, asking = scope.runtime, at_terminal() and not (yes or as_json)
     tell = warn if as_json else say
-    files = discovery.gather(paths or [os.curdir], _workspace(scope, everywhere))
+    files = discovery.gather(paths or [os.curdir], _workspace(scope))
     rows = importer.preview(runtime, files)
     if not as_json:
         rule_preview.show(files, rows)
@@ -105,11 +99,10 @@ def restore(scope: Scope, file: str | None, yes: bool) -> None:
 @click.argument("path", required=False)
 @click.option("--limit", type=click.IntRange(1), default=50, show_default=True, help="How many to offer.")
 @click.option("--yes", is_flag=True, help="Save all that are offered as drafts.")
-@_global_option
 @json_option
 @scope_options
 @pass_scope
-def find(scope: Scope, path: str | None, limit: int, yes: bool, everywhere: bool, as_json: bool) -> None:
+def find(scope: Scope, path: str | None, limit: int, yes: bool, as_json: bool) -> None:
     """Find your corrections in past chats, and offer them as drafts.
 
     PATH is a ChatGPT or Claude.ai export, a transcript or a folder of them. Default: Claude Code's transcripts.
@@ -117,7 +110,7 @@ def find(scope: Scope, path: str | None, limit: int, yes: bool, everywhere: bool
     found = corrections.find_corrections(
         scope.runtime,
         path or corrections.claude_code_transcripts(),
-        workspace=_workspace(scope, everywhere),
+        workspace=_workspace(scope),
         skipped=lambda error: warn(f"Skipped: {error}"),
         progress=show_progress,
     )
@@ -179,7 +172,6 @@ def _offer_move(
             tell(f"Moved {what}. `morrow rules restore` or `morrow disconnect` puts them back.")
 
 
-def _workspace(scope: Scope, everywhere: bool) -> str | None:
-    if everywhere and scope.workspace:
-        raise click.UsageError("Give either --global or --workspace.")
-    return "" if everywhere else scope.workspace or None
+def _workspace(scope: Scope) -> str | None:
+    """None leaves it to each file."""
+    return "" if scope.global_only else scope.workspace or None

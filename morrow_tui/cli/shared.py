@@ -1,21 +1,28 @@
-"""What the commands share: the --db and --workspace options, and safe output."""
+"""What the commands share: the options that pick a store and a workspace, and safe output."""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from morrow_tui.common.errors import MorrowError
 from morrow_tui.common.text import printable
 
 if TYPE_CHECKING:
     from morrow_tui.service.runtime import Runtime
 
 CAUSE = "command line"
+_OPEN_ON_PROJECT = frozenset(
+    "app teach approve feedback select list pause resume erase guard guards copy".split()
+)
+_HINTED = frozenset("import export check serve".split())
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
@@ -25,6 +32,10 @@ class Scope:
 
     db: str | None = None
     workspace: str = ""
+    named: bool = False
+    """Whether --workspace was given."""
+    here: bool = False
+    global_only: bool = False
 
     @cached_property
     def runtime(self) -> "Runtime":
@@ -39,25 +50,79 @@ class Scope:
 
         return id_in_sight(self.runtime, typed, self.workspace)
 
+    def settle(self, command: str, *, interactive: bool) -> None:
+        """Decide the workspace. Only a person at a terminal gets the current project without asking."""
+        if self.named + self.here + self.global_only > 1:
+            raise click.UsageError("Give only one of --here, --global and --workspace.")
+        if self.global_only or not (self.named or self.here or command in _OPEN_ON_PROJECT | _HINTED):
+            return
+        from morrow_tui.service.projects import identity, scopes
 
-pass_scope = click.make_pass_decorator(Scope, ensure=True)
+        if self.here:
+            self.workspace = scopes.workspace_for(self.runtime, os.curdir)
+            return
+        # The command itself reports a store that cannot be read, or carries on without it.
+        with suppress(MorrowError, OSError):
+            if self.named:
+                identity.follow(self.runtime, self.workspace)
+            elif interactive and command in _OPEN_ON_PROJECT:
+                self.workspace = scopes.project_of(self.runtime)
+            elif hint := scopes.ignored_here(self.runtime):
+                warn(hint)
+
+
+def pass_scope(function: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(function)
+    def with_scope(**given: Any) -> Any:
+        context = click.get_current_context()
+        scope = context.ensure_object(Scope)
+        if context.invoked_subcommand is None:
+            # `list --all` has every workspace in view already.
+            command = "" if given.get("everywhere") else _top_command(context)
+            scripted = any(given.get(flag) for flag in ("yes", "as_json", "batch_file"))
+            scope.settle(command, interactive=at_terminal() and not scripted)
+        return function(scope, **given)
+
+    return with_scope
+
+
+def _top_command(context: click.Context) -> str:
+    return context.find_root().invoked_subcommand or "app"
 
 
 def _remember(context: click.Context, option: click.Parameter, value: str | None) -> None:
     scope = context.ensure_object(Scope)
     if value is not None and option.name:
         setattr(scope, option.name, value)
+        scope.named |= option.name == "workspace"
+
+
+def _remember_flag(context: click.Context, option: click.Parameter, value: bool) -> None:
+    if value and option.name:
+        setattr(context.ensure_object(Scope), option.name, True)
 
 
 def scope_options(command: Command) -> Command:
     """They may stand before or after the command's name."""
     for flag, metavar, text in (
-        ("--workspace", "NAME|FOLDER", "Work in this workspace. Without it, only global lessons are seen."),
+        (
+            "--workspace",
+            "NAME|FOLDER",
+            "Work in this workspace. Without it, a script sees only global lessons.",
+        ),
         ("--db", "PATH", "The store. Default: MORROW_DB, or the one in your data folder."),
     ):
         command = click.option(flag, metavar=metavar, help=text, expose_value=False, callback=_remember)(
             command
         )
+    for flag, name, text in (
+        ("--global", "global_only", "Work on the lessons that apply everywhere."),
+        ("--here", "here", "Work in the project that the current folder is in."),
+    ):
+        option = click.option(
+            flag, name, is_flag=True, help=text, expose_value=False, callback=_remember_flag
+        )
+        command = option(command)
     return command
 
 

@@ -3,7 +3,7 @@
 from morrow_tui.common import workspaces
 from morrow_tui.domain import GLOBAL, Entry
 from morrow_tui.select.selection import LiveLessons
-from morrow_tui.store import lessons, weights
+from morrow_tui.store import lessons, projects, weights
 from morrow_tui.store.transactions import StoreReader
 from morrow_tui.store.weights import Floats, Space
 
@@ -16,6 +16,7 @@ class Snapshot:
         self.entries = {entry.id: entry for entry in lessons.entries(connection)}
         self.heads = weights.scoring_heads(connection)
         self.workspaces = {entry.workspace for entry in self.entries.values()}
+        self.repositories = projects.known_repositories(connection)
         kept = previous.space if previous else None
         same_space = kept and kept.key == weights.space_key(connection)
         self.space: Space | None = kept if same_space else weights.get_space(connection)
@@ -26,13 +27,17 @@ class Snapshot:
             self.rule_vectors = {rule: v for rule, v in previous.rule_vectors.copy().items() if rule in rules}
         self._live: dict[str, LiveLessons] = {}
 
+    def home_of(self, workspace: str) -> str:
+        """The workspace with lessons that this one falls in, or the global one."""
+        return self.repositories.nearest(workspaces.normalise(workspace), self.workspaces)
+
     def in_sight(self, workspace: str) -> list[Entry]:
         """The global lessons, and those of the workspace that this one falls in."""
-        home = workspaces.nearest(workspaces.normalise(workspace), self.workspaces)
+        home = self.home_of(workspace)
         return [entry for entry in self.entries.values() if entry.workspace in (GLOBAL, home)]
 
     def live(self, workspace: str) -> LiveLessons:
-        home = workspaces.nearest(workspaces.normalise(workspace), self.workspaces)
+        home = self.home_of(workspace)
         if home not in self._live:
             entries = [entry for entry in self.in_sight(home) if entry.status == "live"]
             self._live[home] = LiveLessons(entries, self.heads, self.revision)

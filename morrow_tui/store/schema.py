@@ -146,3 +146,29 @@ def m005_fact_links(db: Database) -> None:
             BEGIN DELETE FROM fact_changes WHERE number < new.number - 5000; END""",
         "CREATE INDEX facts_shelved ON facts (workspace, state, successor, signs)",
     )
+
+
+@migrations()
+def m006_projects(db: Database) -> None:
+    run_step(
+        db,
+        6,
+        "CREATE TABLE repositories (root TEXT PRIMARY KEY, mark TEXT NOT NULL, origin TEXT NOT NULL)",
+        "CREATE TABLE team_files (workspace TEXT PRIMARY KEY, path TEXT NOT NULL)",
+        # A row outlives its lesson, without the digests, until the lesson's block has left the file.
+        """CREATE TABLE team_blocks (
+            workspace TEXT NOT NULL, key TEXT NOT NULL, declined INTEGER NOT NULL,
+            lesson TEXT REFERENCES lessons(id) ON DELETE SET NULL,
+            theirs TEXT NOT NULL, mine TEXT NOT NULL, PRIMARY KEY (workspace, key))""",
+        """CREATE TRIGGER team_blocks_of_lesson BEFORE DELETE ON lessons
+            BEGIN UPDATE team_blocks SET theirs = '{}', mine = '{}' WHERE lesson = old.id; END""",
+        "CREATE TABLE sharing (lesson TEXT PRIMARY KEY, choice TEXT NOT NULL)",
+        """CREATE TRIGGER sharing_of_lesson AFTER DELETE ON lessons
+            BEGIN DELETE FROM sharing WHERE lesson = old.id; END""",
+        """CREATE TRIGGER sharing_of_draft AFTER DELETE ON drafts
+            WHEN NOT EXISTS (SELECT 1 FROM lessons WHERE id = old.id)
+            BEGIN DELETE FROM sharing WHERE lesson = old.id; END""",
+        "CREATE TABLE rule_blocks (path TEXT PRIMARY KEY, workspace TEXT NOT NULL)",
+        f"""CREATE TABLE pack_lessons (
+            lesson {_OF_LESSON}, path TEXT NOT NULL, paused INTEGER NOT NULL, PRIMARY KEY (lesson, path))""",
+    )

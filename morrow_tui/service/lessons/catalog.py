@@ -67,8 +67,8 @@ def list_drafts(runtime: Runtime, workspace: str | None = GLOBAL) -> list[Draft]
     if workspace is None:
         return found
     place = workspaces.normalise(workspace)
-    known = runtime.snapshot().workspaces
-    homes = {workspaces.nearest(place, known), workspaces.nearest(place, {d.lesson.workspace for d in found})}
+    snapshot, drafted = runtime.snapshot(), {draft.lesson.workspace for draft in found}
+    homes = {snapshot.home_of(place), snapshot.repositories.nearest(place, drafted)}
     return [draft for draft in found if draft.lesson.workspace in (GLOBAL, *homes)]
 
 

@@ -5,12 +5,12 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.invisible import visible
 from morrow_tui.common.text import one_line, storable
 from morrow_tui.domain import GLOBAL, Draft, Example, Lesson
 from morrow_tui.service.lessons.catalog import not_found
+from morrow_tui.service.projects.identity import home_for_new
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, drafts, lessons
 from morrow_tui.teach import examples as edits
@@ -58,7 +58,7 @@ def create_draft(
         correction=correction,
         rule=checked_text(rule or guess.rule, "rule"),
         when=storable(guess.when if when is None else when).strip(),
-        workspace=workspaces.normalise(workspace),
+        workspace=home_for_new(runtime, workspace),
         always=guess.always and not (examples or globs or commands) if always is None else always,
         globs=tuple(map(storable, globs)),
         commands=tuple(map(storable, commands)),

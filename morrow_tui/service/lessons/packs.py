@@ -16,6 +16,7 @@ from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.domain import GLOBAL, Lesson
 from morrow_tui.service.lessons.catalog import id_suffix
 from morrow_tui.service.lessons.commit import Change, Outcome, commit
+from morrow_tui.service.projects.identity import home_for_new
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import drafts, lessons
 from morrow_tui.teach.examples import with_feedback_of
@@ -62,7 +63,7 @@ def import_lessons(
     cancel: threading.Event | None = None,
 ) -> Imported:
     """Lessons that pass go live, and the rest stay as drafts. The same content changes nothing."""
-    home = workspaces.normalise(workspace)
+    home = home_for_new(runtime, workspace)
     unchanged: list[str] = []
 
     def propose(connection: sqlite3.Connection) -> list[Change]:
@@ -85,9 +86,7 @@ def import_lessons(
 
 def export_lessons(runtime: Runtime, workspace: str = GLOBAL, style: ExportFormat = "jsonl") -> str:
     """One workspace's own live and paused lessons, by id, so that two exports differ only where they do."""
-    home = (
-        workspaces.nearest(place := workspaces.normalise(workspace), runtime.snapshot().workspaces) or place
-    )
+    home = runtime.snapshot().home_of(workspace) or workspaces.normalise(workspace)
     with runtime.store.read() as connection:
         entries = [entry for entry in lessons.entries(connection) if entry.workspace == home]
         # An assistant reads Markdown as it is, so a paused rule would be in force there.
