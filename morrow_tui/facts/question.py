@@ -10,8 +10,8 @@ import numpy as np
 
 from morrow_tui.facts.index import Index, Places
 from morrow_tui.facts.words import content_words, is_latin
+from morrow_tui.models.cross_encoders import Reranker
 from morrow_tui.models.encoder import Vectors
-from morrow_tui.models.reranker import Reranker
 from morrow_tui.store.transactions import StoreReader
 
 _MOST_WORDS = 48

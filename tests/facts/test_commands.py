@@ -72,7 +72,7 @@ def test_a_transcript_goes_through_distil_approve_edit_and_erase(tmp_path):
     assert "Said in chat.txt, line 1: I row for Vesta." in run("facts", "show", fact_id).stdout
     run("facts", "approve", "--all")
     run("facts", "edit", fact_id, "I row for \x1b[31mLeander.")
-    assert run("facts", "notebook").stdout == "I row for [31mLeander.\n"
+    assert run("facts", "notebook").stdout == "I row for Leander.\n"
     assert "--yes" in run("facts", "erase", fact_id, status=1).stderr
     run("facts", "erase", fact_id, "--yes")
     assert listed("--history") == {}

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from morrow_tui.common.errors import EncoderError
 from morrow_tui.common.files import read_records
 from morrow_tui.common.settings import Connection, save_settings
-from morrow_tui.models import reranker
+from morrow_tui.models.builtin_files import RERANKER
+from morrow_tui.models.cross_encoders import open_cross_encoder
 from morrow_tui.service.facts import keeping, recall
 from morrow_tui.service.facts.importing import import_facts
 from morrow_tui.service.maintenance.encoder_change import reembed
@@ -181,7 +182,7 @@ def test_the_reranker_decides_a_close_call_when_it_is_given(runtime, tmp_path):
 
 
 def test_the_real_reranker_tells_an_answer_from_a_passage_on_the_same_subject():
-    model = reranker.open_reranker(download=True)
+    model = open_cross_encoder(RERANKER, download=True)
     passages = ["Berlin has 3.5 million inhabitants.", "Berlin is known for its museums.", "Soup needs salt."]
     together = model.score("How many people live in Berlin?", passages)
     assert together[0] > 5 > 0 > together[1] > together[2]
@@ -194,8 +195,8 @@ def test_recall_goes_on_when_the_reranker_cannot_be_downloaded(household, monkey
     def offline(*arguments):
         raise OSError("no route")
 
-    absent = replace(reranker.RERANKER, repository="nobody/absent")
-    monkeypatch.setattr(reranker, "RERANKER", absent)
+    absent = replace(RERANKER, repository="nobody/absent")
+    monkeypatch.setattr("morrow_tui.service.facts.recalling.RERANKER", absent)
     monkeypatch.setattr(type(absent), "_fetch", offline)
     save_settings({"rerank_facts": True})
     result = run("facts", "recall", "Who is my GP?")

@@ -18,7 +18,8 @@ from evals import FIXTURES
 from morrow_tui.common.files import read_json, read_records
 from morrow_tui.common.settings import Settings
 from morrow_tui.common.transcripts import Turn
-from morrow_tui.models.reranker import open_reranker
+from morrow_tui.models.builtin_files import RERANKER
+from morrow_tui.models.cross_encoders import open_cross_encoder
 from morrow_tui.service.facts import recall
 from morrow_tui.service.facts.browsing import list_facts
 from morrow_tui.service.facts.distilling import distil_turns
@@ -33,7 +34,7 @@ VARIANTS = {
     "no-abstention": lambda method: replace(method, abstention=False),
     "no-links": lambda method: replace(method, links=False),
     "expansion": lambda method: replace(method, expansion=True),
-    "reranker": lambda method: replace(method, reranker=open_reranker(download=True)),
+    "reranker": lambda method: replace(method, reranker=open_cross_encoder(RERANKER, download=True)),
 }
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from morrow_tui.models.encoder import Vectors
 from morrow_tui.models.encoders.declared import read_config
 
-_FAMILY = ("bert", "roberta", "xlm-roberta", "camembert", "distilbert", "mpnet")
+_FAMILY = ("bert", "roberta", "xlm-roberta", "camembert", "distilbert", "mpnet", "deberta-v2")
 _ACTIVATIONS = {"gelu": "Gelu", "gelu_new": "FastGelu", "gelu_pytorch_tanh": "FastGelu"}
 _STORED_AS = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 _BERT_NAMES = {
@@ -21,6 +21,7 @@ _BERT_NAMES = {
     r"\.gamma$": ".weight",
     r"\.beta$": ".bias",
     r"^transformer\.": "encoder.",
+    r"(?<=query|value)_proj\.|(?<=key)_proj\.": ".",
     r"attention\.(?:q_lin|attn\.q)\.": "attention.self.query.",
     r"attention\.(?:k_lin|attn\.k)\.": "attention.self.key.",
     r"attention\.(?:v_lin|attn\.v)\.": "attention.self.value.",
@@ -32,6 +33,9 @@ _BERT_NAMES = {
 }
 _RELATIVE_POSITIONS = "encoder.relative_attention_bias.weight"
 _FARTHEST_APART = 128
+DEBERTA_TOKENS = 128
+"""Beyond this, DeBERTa puts distances in buckets, which nothing here needs."""
+_TYPES = "embeddings.token_type_embeddings.weight"
 
 
 def first_position(config: dict[str, Any]) -> int:
@@ -56,6 +60,9 @@ class BertFiles:
         self.activation = _ACTIVATIONS[config.get("hidden_act") or config.get("activation", "gelu")]
         self.epsilon = float(config.get("layer_norm_eps", 1e-12))
         self.has_relative_positions = kind == "mpnet"
+        self.is_deberta = kind == "deberta-v2"
+        if self.is_deberta and not config.get("share_att_key"):
+            raise ValueError("it is a DeBERTa from before version 3")
         self._first_position = first_position(config)
         self._raw = np.asarray(np.memmap(self.path, np.uint8, "r"))
         # The format is a length, a JSON table of contents and the raw arrays. The `safetensors` package would
@@ -67,15 +74,24 @@ class BertFiles:
     @cached_property
     def positions(self) -> Vectors:
         """What is added to the token at each position."""
+        if self.is_deberta:
+            return np.zeros((DEBERTA_TOKENS, self.width), np.float32)
         table = self.floats("embeddings.position_embeddings.weight")[self._first_position :]
-        types = "embeddings.token_type_embeddings.weight"
-        return table + self.floats(types)[0] if self._stored_name(types) else table
+        return table + self.floats(_TYPES)[0] if self._stored_name(_TYPES) else table
 
     def floats(self, name: str) -> Vectors:
         return _as_floats(self._mapped(name))
 
-    def inputs(self, ids: list[int]) -> dict[str, Vectors]:
-        feed = {"embedded": (_as_floats(self._words[ids]) + self.positions[: len(ids)])[None]}
+    def inputs(self, ids: list[int], second: int = 0) -> dict[str, NDArray[Any]]:
+        """`second` is where the second text of a pair starts."""
+        feed: dict[str, NDArray[Any]] = {
+            "embedded": (_as_floats(self._words[ids]) + self.positions[: len(ids)])[None]
+        }
+        if second and self._stored_name(_TYPES):
+            feed["embedded"][0, second:] += np.diff(self.floats(_TYPES), axis=0)[0]
+        if self.is_deberta:
+            places = np.arange(len(ids), dtype=np.int64)
+            feed["distances"] = np.tile(places[:, None] - places + DEBERTA_TOKENS, (1, self.heads, 1, 1))
         if self.has_relative_positions:
             feed["attention_bias"] = self._relative_bias(len(ids))
         return feed

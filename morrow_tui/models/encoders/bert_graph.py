@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-from morrow_tui.models.encoders.bert_files import BertFiles
+from morrow_tui.models.encoders.bert_files import DEBERTA_TOKENS, BertFiles
 
 _FUSED = "com.microsoft"
 
@@ -30,6 +30,7 @@ def build_graph(model: BertFiles, *, eight_bit: bool) -> bytes:
         [
             helper.make_tensor_value_info("embedded", TensorProto.FLOAT, shape),
             *(helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in graph.bias if name),
+            *[helper.make_tensor_value_info("distances", TensorProto.INT64, None)] * model.is_deberta,
         ],
         [helper.make_tensor_value_info("states", TensorProto.FLOAT, shape)],
         graph.constants,
@@ -48,7 +49,10 @@ class _Graph:
 
     def layer(self, states: str, name: str) -> str:
         parts = [self._dense(states, f"{name}.attention.self.{part}") for part in ("query", "key", "value")]
-        mixed = self.node("MultiHeadAttention", [*parts, *self.bias], _FUSED, num_heads=self._model.heads)
+        if self._model.is_deberta:
+            mixed = self._attention_with_distances(parts, f"{name}.attention.self")
+        else:
+            mixed = self.node("MultiHeadAttention", [*parts, *self.bias], _FUSED, num_heads=self._model.heads)
         states = self._added(states, mixed, f"{name}.attention.output")
         widened = self.node(
             self._model.activation, [self._dense(states, f"{name}.intermediate.dense")], _FUSED
@@ -62,6 +66,31 @@ class _Graph:
 
     def scale_and_shift(self, name: str) -> list[str]:
         return [self._constant(self._model.floats(f"{name}.LayerNorm.{part}")) for part in ("weight", "bias")]
+
+    def _attention_with_distances(self, parts: list[str], name: str) -> str:
+        """DeBERTa also matches each query, and each key, against the distance between the two tokens."""
+        model, heads = self._model, self._model.heads
+        table = model.floats("encoder.rel_embeddings.weight")
+        table = table[len(table) // 2 - DEBERTA_TOKENS :][: 2 * DEBERTA_TOKENS]
+        table = (table - table.mean(1, keepdims=True)) / np.sqrt(table.var(1, keepdims=True) + self.epsilon)
+        table = table * model.floats("encoder.LayerNorm.weight") + model.floats("encoder.LayerNorm.bias")
+        scale = float((3 * model.width / heads) ** -0.5)
+
+        def against(tokens: str, part: str) -> str:
+            projected = table @ model.floats(f"{name}.{part}.weight").T + model.floats(f"{name}.{part}.bias")
+            by_head = (scale * projected).astype(np.float32).reshape(len(table), heads, -1).transpose(1, 2, 0)
+            split = self.node("Reshape", [tokens, self._constant(np.array([0, 0, heads, -1], np.int64))])
+            return self.node(
+                "MatMul", [self.node("Transpose", [split], perm=[0, 2, 1, 3]), self._constant(by_head)]
+            )
+
+        of_keys = self.node("Transpose", [against(parts[1], "query")], perm=[0, 1, 3, 2])
+        terms = [
+            self.node("GatherElements", [against(parts[0], "key"), "distances"], axis=3),
+            self.node("GatherElements", [of_keys, "distances"], axis=2),
+        ]
+        inputs = [*parts, "", "", self.node("Add", terms)]
+        return self.node("MultiHeadAttention", inputs, _FUSED, num_heads=heads, scale=scale)
 
     def _added(self, states: str, update: str, name: str) -> str:
         inputs = [self._dense(update, f"{name}.dense"), states, *self.scale_and_shift(name)]

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,7 @@ MAX_TOKENS = 256
 _MAX_CHARACTERS = MAX_TOKENS * 8
 _CORES = min(4, os.cpu_count() or 1)
 _GRAPH_EDITION = 1
+Read = TypeVar("Read")
 
 
 class LocalEncoder:
@@ -90,7 +91,7 @@ class BertEncoder(LocalEncoder):
                 f"bert{8 if eight_bit else 32}:{self._files.path.stat().st_size}{self._usage.mark}"
             )
             self._most_tokens = min(MAX_TOKENS, len(self._files.positions))
-            self._session = _cached_session(self._files, eight_bit)
+            self._session = cached_session(self._files, eight_bit)
 
     def _states(self, ids: list[int]) -> Vectors:
         return np.asarray(self._session.run(None, self._files.inputs(ids))[0][0])
@@ -110,7 +111,7 @@ class JoinedEncoder:
         )
 
 
-def run_all(jobs: Sequence[tuple[Callable[[str], Vectors], str]]) -> list[Vectors]:
+def run_all(jobs: Sequence[tuple[Callable[[Read], Vectors], Read]]) -> list[Vectors]:
     if len(jobs) < 2 or _CORES == 1:
         return [work(text) for work, text in jobs]
     return list(_workers(os.getpid()).map(lambda job: job[0](job[1]), jobs))
@@ -131,7 +132,7 @@ def _session(model: Path | bytes) -> Any:
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def _cached_session(files: BertFiles, eight_bit: bool) -> Any:
+def cached_session(files: BertFiles, eight_bit: bool) -> Any:
     status = files.path.stat()
     stamp = f"{_GRAPH_EDITION}-{status.st_size}-{status.st_mtime_ns}-{8 if eight_bit else 32}"
     path = cache_dir() / f"graph-{stamp}.onnx"

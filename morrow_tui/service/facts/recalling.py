@@ -12,8 +12,9 @@ from morrow_tui.facts.question import Method, Question
 from morrow_tui.facts.ranking import Ranked, rank_facts
 from morrow_tui.facts.turn_ranking import rank_turns, spoken
 from morrow_tui.facts.words import sentences, terms, without
+from morrow_tui.models.builtin_files import RERANKER
+from morrow_tui.models.cross_encoders import open_cross_encoder
 from morrow_tui.models.encoders.specs import ENGLISH_ONLY
-from morrow_tui.models.reranker import open_reranker
 from morrow_tui.select.injection import without_injections
 from morrow_tui.service.facts.memory import check_space, memory
 from morrow_tui.service.runtime import Runtime
@@ -92,7 +93,7 @@ def fetch_reranker(runtime: Runtime) -> str:
     """Download it if it is switched on, which recall itself never does. Returns why that failed, if it did."""
     try:
         if runtime.settings.rerank_facts:
-            open_reranker(download=True, progress=runtime.progress)
+            open_cross_encoder(RERANKER, download=True, progress=runtime.progress)
     except EncoderError as error:
         return str(error)
     return ""
@@ -101,7 +102,7 @@ def fetch_reranker(runtime: Runtime) -> str:
 def _method(runtime: Runtime, connection: StoreReader) -> Method:
     encoder = runtime.fact_encoder()
     check_space(connection, memory(runtime).space_of(encoder))
-    reranker = open_reranker() if runtime.settings.rerank_facts else None
+    reranker = open_cross_encoder(RERANKER) if runtime.settings.rerank_facts else None
     return Method(encoder.embed, memory(runtime).unrelated(encoder), encoder.name in ENGLISH_ONLY, reranker)
 
 
