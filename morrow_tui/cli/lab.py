@@ -12,7 +12,6 @@ from morrow_tui.cli.shared import (
     show_progress,
     warn,
 )
-from morrow_tui.common.files import write_private
 from morrow_tui.common.settings import load_settings
 from morrow_tui.common.text import counted
 from morrow_tui.lab import describing, exporting, regrading
@@ -172,5 +171,5 @@ def export(run_ids: tuple[int, ...], output: str) -> None:
     text = exporting.diagnostic(record, chosen)
     if output == "-":
         return click.echo(text, nl=False)
-    write_private(Path(output), text)
+    exporting.write_diagnostic(Path(output), text)
     warn(f"Wrote {counted(len(chosen), 'run')} to {output}.")

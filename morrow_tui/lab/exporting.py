@@ -1,10 +1,14 @@
 """Runs as JSON. All of it comes from the lab's record, so the user's own lessons cannot be in it."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
+from morrow_tui.common.errors import InputError
+from morrow_tui.common.files import write_private
 from morrow_tui.lab.record import LabRecord
 from morrow_tui.lab.report import ModeFigures, Report, report_of
 from morrow_tui.lab.runs import Run, Trial
@@ -14,6 +18,15 @@ FORMAT = 1
 
 def diagnostic(record: LabRecord, runs: Sequence[Run]) -> str:
     return json.dumps({"format": FORMAT, "runs": [_whole(record, run) for run in runs]}, indent=1) + "\n"
+
+
+def write_diagnostic(path: Path, text: str) -> None:
+    """It replaces an earlier export, and no other file."""
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if not re.match(rb'{\s*"format": \d+,\s*"runs":', file.read(100)):
+                raise InputError(f"{path} exists already, and is no earlier export. Pick a new name.")
+    write_private(path, text)
 
 
 def run_json(run: Run) -> dict[str, Any]:

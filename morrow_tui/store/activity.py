@@ -18,6 +18,11 @@ from morrow_tui.store.faults import for_lack_of_room, is_damage, translated
 from morrow_tui.store.lingering import LingeringConnection
 
 MAX_PROMPT_CHARACTERS = 8000
+CUT = "\n…\n"
+"""Stands for the middle of a longer prompt."""
+_DELETIONS = ("", "deletion")
+"""The key in `events` that counts deletions."""
+_ROWS_FOR_CONTEXT = 500
 _BRIEF_WAIT, _PATIENT_WAIT = 0.05, 20.0
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
@@ -45,7 +50,7 @@ class _ClearedError(StoreError):
 def clipped(text: str) -> str:
     """Both ends of a long prompt, which is where its request stands, without any key that was pasted in."""
     half = MAX_PROMPT_CHARACTERS // 2
-    ends = text if len(text) <= MAX_PROMPT_CHARACTERS else f"{text[:half]}\n…\n{text[-half:]}"
+    ends = text if len(text) <= MAX_PROMPT_CHARACTERS else f"{text[:half]}{CUT}{text[-half:]}"
     return without_keys(storable(ends))
 
 
@@ -68,7 +73,7 @@ class ActivityLog:
                 connection.execute("BEGIN IMMEDIATE")
                 _count(connection, row, now)
                 if keep_prompt or row.fault:
-                    texts = (row.prompt, row.context) if keep_prompt else ("", "")
+                    texts = (row.prompt, _context_to_keep(connection, row)) if keep_prompt else ("", "")
                     connection.execute(
                         "INSERT INTO prompts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                         (
@@ -104,7 +109,8 @@ class ActivityLog:
     def events(self) -> dict[tuple[str, str], int]:
         """How often each thing happened, by tag and event."""
         with self._existing(reading=True) as connection:
-            return {(tag, event): count for tag, event, count in connection.execute("SELECT * FROM events")}
+            rows = connection.execute("SELECT * FROM events WHERE tag != ''")
+            return {(tag, event): count for tag, event, count in rows}
 
     def expire(self, days: int, rows: int) -> None:
         with self._existing() as connection:
@@ -113,20 +119,35 @@ class ActivityLog:
     def delete(self, row_id: int | None) -> None:
         """Delete one row, or all of them."""
         with self._existing() as connection:
+            _note_deletion(connection)
+            connection.execute(
+                "UPDATE prompts SET context = '' WHERE context = (SELECT prompt FROM prompts WHERE id = ?)",
+                (row_id,),
+            )
             connection.execute("DELETE FROM prompts WHERE ?1 IS NULL OR id = ?1", (row_id,))
 
     def forget(self, holds_erased_text: Callable[[str], bool], tag: str = "") -> None:
-        with suppress(_ClearedError), self._existing() as connection:
-            rows = connection.execute("SELECT id, prompt, context FROM prompts")
-            doomed = [(row_id,) for row_id, *texts in rows if any(map(holds_erased_text, texts))]
-            with connection:
-                connection.execute("BEGIN IMMEDIATE")
-                connection.executemany("DELETE FROM prompts WHERE id = ?", doomed)
-                connection.execute("DELETE FROM firings WHERE tag = ?", (tag,))
-                connection.execute("DELETE FROM events WHERE tag = ?", (tag,))
-                connection.execute(
-                    "DELETE FROM prompts WHERE event != '' AND selected = ?", (json.dumps([tag]),)
-                )
+        """Delete the rows that hold it, and all that is counted under the tag."""
+        try:
+            self._forget(holds_erased_text, tag)
+        except _ClearedError:
+            self._forget(holds_erased_text, tag)  # The new file must know of the deletion too.
+
+    def _forget(self, holds_erased_text: Callable[[str], bool], tag: str) -> None:
+        with translated(self.path):
+            connections.create_private(self.path)
+        with self._existing() as connection, connection:
+            # Locked before the search, so that no row slips in behind it.
+            connection.execute("BEGIN IMMEDIATE")
+            rows = connection.execute("SELECT id, prompt, context, fault FROM prompts")
+            doomed = [
+                (row_id,) for row_id, *texts in rows if any(map(holds_erased_text, filter(None, texts)))
+            ]
+            connection.executemany("DELETE FROM prompts WHERE id = ?", doomed)
+            connection.execute("DELETE FROM firings WHERE tag = ?", (tag,))
+            connection.execute("DELETE FROM events WHERE tag = ?", (tag,))
+            connection.execute("DELETE FROM prompts WHERE event != '' AND selected = ?", (json.dumps([tag]),))
+            _note_deletion(connection)
 
     def scrub(self, wait_seconds: float) -> bool:
         with suppress(_ClearedError), self._existing() as connection:
@@ -192,6 +213,23 @@ def _upgrade(connection: sqlite3.Connection) -> None:
         if connection.execute("PRAGMA user_version").fetchone()[0] < 2:
             for statement in _ACTIONS_SCHEMA:
                 connection.execute(statement)
+
+
+def _note_deletion(connection: sqlite3.Connection) -> None:
+    connection.execute(
+        "INSERT INTO events VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1", _DELETIONS
+    )
+
+
+def _context_to_keep(connection: sqlite3.Connection, row: ActivityRow) -> str:
+    """A client sends its earlier turns again, erased or not. So after a deletion, only a logged turn is kept."""
+    if row.event or not row.context:
+        return row.context
+    if not connection.execute("SELECT 1 FROM events WHERE (tag, event) = (?, ?)", _DELETIONS).fetchone():
+        return row.context
+    turn = clipped(row.context).strip()
+    recent = connection.execute("SELECT prompt FROM prompts ORDER BY id DESC LIMIT ?", (_ROWS_FOR_CONTEXT,))
+    return row.context if any(prompt.strip() == turn for (prompt,) in recent) else ""
 
 
 def _count(connection: sqlite3.Connection, row: ActivityRow, now: float) -> None:

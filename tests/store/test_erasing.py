@@ -142,3 +142,37 @@ def test_what_a_replacement_said_goes_with_the_lesson_it_replaced(home, tmp_path
     run("teach", "be vexmoorish", "--always", "--replace", "tone", "--yes")
     run("erase", "tone", "--yes")
     assert traces(home, ["quillish", "vexmoor"]) == {}
+
+
+RULE = "Never ship to Quillbrand on a Friday."
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Remember: never ship to\nQuillbrand on a Friday",
+        "never\tship  to\xa0Quill\u200bbrand on a\r\nFRIDAY!",
+        "You wrote:\n> Never ship to **Quillbrand**\n> on a Friday.",
+        '{"rule": "Never ship to\\nQuillbrand on a Friday."}',
+        "x" * 3967 + f" {RULE} " + "y" * 6000,
+    ],
+    ids=["line break", "odd spaces", "quoted", "in JSON", "cut by the log"],
+)
+def test_a_rule_is_erased_from_the_log_however_it_was_laid_out(runtime, home, tmp_path, prompt):
+    run("import", write_pack(tmp_path, always("ship", RULE)))
+    for text in (prompt, "Never ship on a Monday"):
+        select(runtime, text, source="test")
+    run("erase", "ship", "--yes")
+    assert [row.prompt for row in activity.recent(runtime)] == ["Never ship on a Monday"]
+    assert not files_holding(home, "quill")
+
+
+def test_an_erased_turn_that_a_client_sends_again_is_not_logged_as_context(lent, home):
+    def follow_up(turn):
+        select(lent, "another one", history=[{"role": "user", "content": turn}], source="test")
+        return activity.recent(lent)[0].context
+
+    run("erase", ID, "--yes")
+    assert follow_up(SOURDOUGH["positives"][0]) == "" and traces(home) == {}
+    select(lent, "Give me a soup recipe", source="test")
+    assert follow_up("Give me a soup recipe") == "Give me a soup recipe"

@@ -11,6 +11,7 @@ from morrow_tui.facts.words import sentences, terms, without
 from morrow_tui.service.facts import saving
 from morrow_tui.service.facts.browsing import find
 from morrow_tui.service.lessons import erasure
+from morrow_tui.service.lessons.traces import containing
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, fact_index, facts
 from morrow_tui.store.database import UNSCRUBBED
@@ -37,7 +38,7 @@ def erase(
                 audit.forget(db, fact.id, "fact")
                 audit.record(db, "erase", cause, kind="fact")
         fact_index.purge_words(db)
-        runtime.activity.forget(erasure.containing(passages))
+        erasure.forget_copies(runtime, db, containing(passages, passages))
     _embed_again(runtime, shortened)
     return erasure.Erasure(erasure.finish_erasures(runtime))
 

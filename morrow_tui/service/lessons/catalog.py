@@ -1,6 +1,5 @@
 """Looking lessons up, with their record of firings and revisions, and pausing them."""
 
-import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -25,6 +24,7 @@ from morrow_tui.service.prompts import activity
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, drafts, lessons
 from morrow_tui.store.database import LESSONS
+from morrow_tui.store.transactions import StoreReader
 from morrow_tui.teach.guards import describing
 
 
@@ -56,8 +56,7 @@ def id_suffix(workspace: str) -> str:
 def known_workspaces(runtime: Runtime) -> list[str]:
     """Every workspace that holds a lesson or a draft."""
     with runtime.store.read() as connection:
-        rows = connection.execute("SELECT workspace FROM lessons UNION SELECT workspace FROM drafts")
-        return sorted(name for (name,) in rows if name != GLOBAL)
+        return sorted(lessons.workspaces(connection) - {GLOBAL})
 
 
 def list_drafts(runtime: Runtime, workspace: str | None = GLOBAL) -> list[Draft]:
@@ -106,7 +105,7 @@ def get_draft(runtime: Runtime, draft_id: str) -> Draft:
     return draft
 
 
-def approved_entry(connection: sqlite3.Connection, lesson_id: str) -> Entry:
+def approved_entry(connection: StoreReader, lesson_id: str) -> Entry:
     if entry := lessons.entry(connection, storable(lesson_id)):
         return entry
     if drafts.get(connection, storable(lesson_id)):
@@ -136,7 +135,7 @@ def set_paused(runtime: Runtime, lesson_id: str, paused: bool, *, cause: str) ->
         if approved_entry(connection, lesson_id).status == status:
             return
     with runtime.store.write(LESSONS) as db:
-        approved_entry(db.conn, lesson_id)
+        approved_entry(db, lesson_id)
         lessons.set_status(db, lesson_id, status)
         audit.record(db, "pause" if paused else "resume", cause, lesson_id)
 

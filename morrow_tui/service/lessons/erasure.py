@@ -1,21 +1,20 @@
 """Erasing, down to the bytes."""
 
-import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
 from morrow_tui.common.errors import CancelledError, EncoderError, InputError, StoreError
-from morrow_tui.common.text import storable, without_keys
+from morrow_tui.common.text import storable
 from morrow_tui.domain import Lesson
 from morrow_tui.service.facts.forgetting import forget_turns
 from morrow_tui.service.lessons.catalog import not_found
 from morrow_tui.service.lessons.commit import plan_stands, save_refits
+from morrow_tui.service.lessons.traces import containing
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.store import audit, drafts, lessons, weights
-from morrow_tui.store.activity import MAX_PROMPT_CHARACTERS
+from morrow_tui.store import audit, backups, drafts, lessons, weights
 from morrow_tui.store.database import LESSONS, UNSCRUBBED
-from morrow_tui.store.transactions import StoreReader
+from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 BLOCKED = (
     "Erased, but another program is reading the store, so the old bytes could not be cleared yet. "
@@ -41,7 +40,7 @@ def erase(runtime: Runtime, lesson_id: str, *, cause: str) -> Erasure:
         entry = lessons.entry(db, lesson_id)
         # Activity goes before the commit: after a kill in between, the lesson is still there to be erased again.
         versions = _versions(db, lesson_id)
-        runtime.activity.forget(_recogniser(versions), entry.tag if entry else "")
+        forget_copies(runtime, db, _recogniser(versions), entry.tag if entry else "")
         # A past chat that happens to hold one of the bank's everyday prompts did not give rise to the lesson.
         forget_turns(db, _recogniser(versions, skipped_source="bank:"))
         weights.mark_borrowers_stale(db, lesson_id)
@@ -50,6 +49,14 @@ def erase(runtime: Runtime, lesson_id: str, *, cause: str) -> Erasure:
         audit.forget(db, lesson_id)
         audit.record(db, "erase", cause)
     return Erasure(finish_erasures(runtime))
+
+
+def forget_copies(
+    runtime: Runtime, db: StoreWriter, holds_erased_text: Callable[[str], bool], tag: str = ""
+) -> None:
+    """Clear erased text out of the places that it was only copied to. Every erasure calls this before it commits."""
+    runtime.activity.forget(holds_erased_text, tag)
+    backups.drop_replaced(runtime.store)
 
 
 def discard_draft(runtime: Runtime, draft_id: str, *, cause: str) -> Erasure:
@@ -75,33 +82,6 @@ def finish_erasures(runtime: Runtime, *, wait: bool = True) -> bool:
     except StoreError as error:
         cause = str(error).removesuffix(" Nothing changed.")
         raise StoreError(f"An erasure is not finished. {cause} `morrow doctor` then finishes it.") from error
-
-
-def containing(passages: Iterable[str], wording: Collection[str] = ()) -> Callable[[str], bool]:
-    """Recognises a logged prompt that holds any of these passages, or the wording even if it is short."""
-
-    def needles(texts: Iterable[str]) -> set[str]:
-        # The log keeps only the ends of a long prompt.
-        return {without_keys(text.strip())[: MAX_PROMPT_CHARACTERS // 4].casefold() for text in texts} - {""}
-
-    wanted = needles(passages) | needles(wording)
-    # A short passage such as "thanks" also stands inside prompts that have nothing to do with it.
-    distinctive = {passage for passage in wanted if len(passage) >= 12}
-    phrases = [
-        re.compile(rf"(?<!\w){re.escape(text)}(?!\w)")
-        for text in needles(wording) - distinctive
-        if " " in text
-    ]
-
-    def holds_one(prompt: str) -> bool:
-        text = without_keys(prompt.strip()).casefold()
-        return (
-            text in wanted
-            or any(part in text for part in distinctive)
-            or any(p.search(text) for p in phrases)
-        )
-
-    return holds_one
 
 
 def _refit_stale(runtime: Runtime) -> None:
@@ -134,5 +114,5 @@ def _recogniser(versions: list[Lesson], skipped_source: str | None = None) -> Ca
     if skipped_source:
         examples = {example for example in examples if not example.source.startswith(skipped_source)}
     passages = [text for example in examples for text in (example.text, example.context)]
-    passages += [text for lesson in versions for text in (lesson.rule, lesson.when)]
-    return containing(passages, [lesson.correction for lesson in versions])
+    passages += [lesson.when for lesson in versions]
+    return containing(passages, [text for lesson in versions for text in (lesson.correction, lesson.rule)])

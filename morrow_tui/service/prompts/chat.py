@@ -13,7 +13,7 @@ from morrow_tui.models.chat import ChatModel, Message
 from morrow_tui.models.providers import open_chat_model
 from morrow_tui.select.injection import Injection, compose, placed
 from morrow_tui.service.lessons import inspection
-from morrow_tui.service.lessons.erasure import containing
+from morrow_tui.service.lessons.traces import containing
 from morrow_tui.service.prompts import selector
 from morrow_tui.service.prompts.briefing import brief
 from morrow_tui.service.prompts.scoreboard import SIMILAR

@@ -1,0 +1,150 @@
+"""The store's file can be replaced, by hand or with `morrow restore`, while anything has it open."""
+
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from morrow_tui.common.errors import StoreError
+from morrow_tui.service.prompts.selector import select
+from morrow_tui.store import lessons, opening
+from tests.support.commands import files_holding, run, statuses
+from tests.support.packs import always, write_pack
+
+FORMAT_3 = Path(__file__).with_name("released") / "format-3.db"
+KILLED_AFTER_ITS_COMMIT = """
+import os, signal, sys
+from morrow_tui.cli.root import morrow
+from morrow_tui.store import connections
+connections.empty_log = lambda *given: os.kill(os.getpid(), signal.SIGKILL)
+morrow(sys.argv[1:])
+"""
+
+
+@pytest.fixture
+def teach(tmp_path):
+    return lambda name, *more: run("import", write_pack(tmp_path, always(name, f"Say {name}.")), *more)
+
+
+@pytest.fixture
+def backup(teach, tmp_path):
+    teach("older")
+    run("backup", tmp_path / "old.db")
+    return tmp_path / "old.db"
+
+
+def checkout(source, target):
+    target.unlink()
+    shutil.copy(source, target)
+
+
+def settled(runtime):
+    """Waits until the process would answer from memory."""
+    while runtime.store.fingerprint() is None:
+        time.sleep(0.01)
+    return select(runtime, "hi", source="test").selected
+
+
+@pytest.mark.parametrize("put", [shutil.copyfile, shutil.copy2, checkout, os.replace, "restore"])
+def test_an_open_process_sees_the_file_that_took_the_stores_place(runtime, teach, backup, put):
+    assert settled(runtime) == ["older"]
+    run("erase", "older", "--yes")
+    assert settled(runtime) == []
+    teach("newer")
+    assert settled(runtime) == ["newer"]
+    changes = runtime.changes()
+    run("restore", backup) if put == "restore" else put(backup, runtime.store.path)
+    assert select(runtime, "hi").selected == ["older"] and runtime.changes() != changes
+    teach("later")
+    assert settled(runtime) == ["later", "older"] and not runtime.store.integrity_problems()
+
+
+def test_an_idle_process_holds_no_log_and_a_warm_one_does_not_open_the_store(
+    runtime, teach, home, monkeypatch
+):
+    teach("one")
+    settled(runtime)
+    assert not list(home.glob("lessons.db-*"))
+    monkeypatch.setattr(opening, "for_reading", None)
+    assert select(runtime, "hi").selected == ["one"]
+    for _ in range(1000):
+        if list(home.glob("*-wal")):
+            time.sleep(0.01)
+    assert not list(home.glob("*-wal"))
+
+
+def test_reading_a_file_that_cp_has_just_emptied_writes_nothing_into_it(runtime, backup):
+    with runtime.store.path.open("wb") as file:
+        assert select(runtime, "hi").selected == [] and not runtime.store.path.stat().st_size
+        file.write(backup.read_bytes())
+    assert select(runtime, "hi").selected == ["older"]
+
+
+def test_a_change_under_way_gives_way_to_a_copy(runtime, teach, backup):
+    teach("newer")
+    settled(runtime)
+    with pytest.raises(StoreError, match="was replaced"), runtime.store.write() as db:
+        lessons.set_status(db, "newer", "paused")
+        subprocess.run(["cp", backup, runtime.store.path], check=True)
+    assert statuses() == {"older": "live"} and not runtime.store.integrity_problems()
+
+
+@pytest.mark.parametrize("copied", [False, True])
+def test_a_killed_writers_log_is_replayed_onto_its_own_store_only(runtime, teach, backup, copied):
+    teach("newer")
+    killed = subprocess.run([sys.executable, "-c", KILLED_AFTER_ITS_COMMIT, "pause", "newer"])
+    assert killed.returncode == -signal.SIGKILL and Path(f"{runtime.store.path}-wal").stat().st_size
+    if copied:
+        shutil.copyfile(backup, runtime.store.path)
+    assert statuses() == {"older": "live"} | ({} if copied else {"newer": "paused"})
+    assert not runtime.store.integrity_problems()
+
+
+def test_a_restore_can_be_undone_until_the_next_erasure(teach, backup, home):
+    teach("zorpish")
+    original = backup.read_bytes()
+    assert "lessons.db.replaced-1" in run("restore", backup).stdout
+    assert statuses() == {"older": "live"} and backup.read_bytes() == original
+    run("restore", home / "lessons.db.replaced-1", "--yes")
+    assert set(statuses()) == {"older", "zorpish"}
+    run("erase", "zorpish", "--yes")
+    assert not files_holding(home, "zorpish") and not list(home.glob("*replaced*"))
+
+
+@pytest.mark.parametrize("state", ["missing", "cut short", "junk", "being read"])
+def test_an_older_format_is_restored_whatever_state_the_store_is_in(runtime, teach, state):
+    path = runtime.store.path
+    if state != "missing":
+        teach("one")
+    if state in ("cut short", "junk"):
+        path.write_bytes(path.read_bytes()[:9000] if state == "cut short" else b"junk" * 999)
+    with closing(sqlite3.connect(path if state == "being read" else ":memory:")) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM sqlite_master").fetchall()
+        run("restore", FORMAT_3)
+        assert statuses() == {"greeting": "live", "pnpm": "paused", "torn": "draft"}
+    assert not runtime.store.integrity_problems()
+
+
+@pytest.mark.parametrize(
+    "cause", ["no file", "empty", "not a database", "damaged", "another program", "newer"]
+)
+def test_a_file_that_is_no_sound_backup_is_refused(teach, backup, cause):
+    teach("newer")
+    whole = backup.read_bytes()
+    spoiled = {"empty": b"", "not a database": b"Dear diary\n" * 99, "damaged": whole[: len(whole) // 2]}
+    backup.write_bytes(spoiled.get(cause, whole))
+    if pragma := {"another program": "application_id = 7", "newer": "user_version = 999"}.get(cause):
+        with closing(sqlite3.connect(backup)) as connection:
+            connection.execute(f"PRAGMA {pragma}")
+    if cause == "no file":
+        backup.unlink()
+    assert cause in run("restore", backup, status=1).stderr.replace(str(backup), "")
+    assert set(statuses()) == {"older", "newer"}
