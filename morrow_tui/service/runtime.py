@@ -87,6 +87,10 @@ class Runtime:
                 self._snapshot_fingerprint = fingerprint
             return self._snapshot
 
+    def erasures(self) -> int:
+        """Moves whenever any process erases something or restores the store: text kept in memory must then go."""
+        return self.snapshot().erasures
+
     def encoder(self) -> Encoder:
         """The encoder that the settings name, in the edition that the store's heads were fitted with."""
         space = self.snapshot().space

@@ -4,6 +4,7 @@ from morrow_tui.common import workspaces
 from morrow_tui.domain import GLOBAL, Entry
 from morrow_tui.select.selection import LiveLessons
 from morrow_tui.store import lessons, projects, weights
+from morrow_tui.store.database import ERASURES, counter
 from morrow_tui.store.transactions import StoreReader
 from morrow_tui.store.weights import Floats, Space
 
@@ -13,6 +14,7 @@ class Snapshot:
         self, connection: StoreReader, revision: int, stamp: object, previous: "Snapshot | None"
     ) -> None:
         self.revision, self.stamp = revision, stamp
+        self.erasures = counter(connection, ERASURES)
         self.entries = {entry.id: entry for entry in lessons.entries(connection)}
         self.heads = weights.scoring_heads(connection)
         self.workspaces = {entry.workspace for entry in self.entries.values()}

@@ -113,8 +113,13 @@ class ActivityLog:
             return {(tag, event): count for tag, event, count in rows}
 
     def expire(self, days: int, rows: int) -> None:
-        with self._existing() as connection:
-            _expire(connection, days, rows)
+        """On a full disk it waits for the next prompt."""
+        try:
+            with self._existing() as connection:
+                _expire(connection, days, rows)
+        except StoreError as error:
+            if not for_lack_of_room(error.__cause__):
+                raise
 
     def delete(self, row_id: int | None) -> None:
         """Delete one row, or all of them."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from morrow_tui.common.errors import StoreError
 from morrow_tui.store import audit, connections, opening, orphan_log
-from morrow_tui.store.database import Store
+from morrow_tui.store.database import ERASURES, Store, bump
 from morrow_tui.store.faults import is_damage, translated
 from morrow_tui.store.format import stored_format
 from morrow_tui.store.transactions import StoreWriter
@@ -30,6 +30,7 @@ def restore(store: Store, source: Path, cause: str) -> Path | None:
     """Make the store hold what `source` holds, whole or not at all. Returns where its earlier content went."""
     with closing(_checked_copy(source)) as copy, translated(store.path), opening.turn(store.path):
         audit.record(copy, "restore", cause, kind="store")
+        bump(copy, ERASURES)
         aside = next(p for n in count(1) if not (p := Path(f"{store.path}{_REPLACED}{n}")).exists())
         existed = store.path.is_file() and store.path.stat().st_size > 0
         if existed and _is_damaged(store):

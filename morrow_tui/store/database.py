@@ -17,6 +17,8 @@ LESSONS = "lessons"
 """The counter that moves whenever selection could: the store's revision."""
 CHANGES = "changes"
 """The counter that every write moves."""
+ERASURES = "erasures"
+"""The counter that moves whenever text is erased, so that other processes drop what they hold."""
 UNSCRUBBED = "unscrubbed"
 """Above 0 while erased bytes may remain in the files."""
 

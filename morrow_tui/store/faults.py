@@ -24,7 +24,7 @@ _BY_SQLITE_CODE = {
 }
 
 
-def for_lack_of_room(error: Exception) -> bool:
+def for_lack_of_room(error: BaseException | None) -> bool:
     """SQLite also reports a full disk as an I/O error, or as a file that it cannot open."""
     if isinstance(error, OSError):
         return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -83,6 +84,22 @@ def test_a_store_cut_short_is_called_damaged(taught):
     os.truncate(taught.store.path, taught.store.path.stat().st_size // 2)
     assert "Restore a backup" in run("select", GREET, status=1).stderr
     assert "Restore a backup" in run("doctor", status=1).stdout
+
+
+@pytest.mark.parametrize("older", [False, True], ids=["present format", "format 3"])
+def test_reading_needs_no_room_on_the_disk(taught, older):
+    if older:
+        shutil.copyfile(Path(__file__).with_name("released") / "format-3.db", taught.store.path)
+    before = taught.store.path.read_bytes()
+    for command in (["select", GREET], ["export"]):
+        assert "Captain Maple" in run_process(*command, **with_room_for(0)).stdout
+    assert "disk is full" in only_message(run_process("pause", "greeting", **with_room_for(0)))
+    assert taught.store.path.read_bytes() == before
+
+
+def test_running_out_of_memory_is_a_message(taught, monkeypatch):
+    monkeypatch.setattr(catalog, "list_lessons", lambda *given, **options: bytearray(2**60))
+    assert run("list", status=1).stderr.startswith("Error: Out of memory.")
 
 
 def test_a_full_disk_saves_nothing_and_says_so(taught, tmp_path):

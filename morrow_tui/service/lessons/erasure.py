@@ -13,7 +13,7 @@ from morrow_tui.service.lessons.commit import plan_stands, save_refits
 from morrow_tui.service.lessons.traces import containing
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, backups, drafts, lessons, weights
-from morrow_tui.store.database import LESSONS, UNSCRUBBED
+from morrow_tui.store.database import ERASURES, LESSONS, UNSCRUBBED, bump
 from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 BLOCKED = (
@@ -57,11 +57,12 @@ def forget_copies(
     """Clear erased text out of the places that it was only copied to. Every erasure calls this before it commits."""
     runtime.activity.forget(holds_erased_text, tag)
     backups.drop_replaced(runtime.store)
+    bump(db, ERASURES)
 
 
 def discard_draft(runtime: Runtime, draft_id: str, *, cause: str) -> Erasure:
     """Throw a draft away. If it was an edit, the live lesson stays as it is."""
-    with runtime.store.write(UNSCRUBBED) as db:
+    with runtime.store.write(ERASURES, UNSCRUBBED) as db:
         if drafts.get(db, draft_id) is None:
             raise not_found(draft_id)
         drafts.delete(db, draft_id)
