@@ -47,7 +47,10 @@ class MorrowApp(Shell):
         Binding("ctrl+n", "step_tab(1)", "Next tab"),
         Binding("ctrl+b", "step_tab(-1)", "Previous tab", show=False),
         Binding("ctrl+o", "choose_writer", "Writer", show=False, tooltip="Choose who writes the examples"),
-        Binding("ctrl+g", "choose_workspace", "Workspace", show=False, tooltip="Go to another workspace"),
+        Binding("ctrl+g", "choose_workspace", "Project", show=False, tooltip="Go to another project"),
+        Binding(
+            "C", "copy_rules", "Copy rules", show=False, tooltip="Copy the rules for ChatGPT or Claude.ai"
+        ),
         Binding("ctrl+t", "toggle_theme", "Theme", show=False, tooltip="Switch between light and dark"),
         Binding("ctrl+p", "command_palette", "Commands", tooltip="Open the command palette"),
         Binding("ctrl+q", "quit", "Quit", show=False, priority=True, tooltip="Quit. Drafts are kept"),
@@ -141,7 +144,7 @@ class MorrowApp(Shell):
             await self.open_tab(self._tabs.active)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return len(self.screen_stack) == 1 or action not in ("help", "step_tab", "tab_at")
+        return len(self.screen_stack) == 1 or action not in ("help", "step_tab", "tab_at", "copy_rules")
 
     async def action_tab_at(self, position: int) -> None:
         if position < len(self._specs):
@@ -160,6 +163,11 @@ class MorrowApp(Shell):
         from morrow_tui.tui.dialogs.models import choose_writer
 
         choose_writer(self)
+
+    def action_copy_rules(self) -> None:
+        from morrow_tui.tui.copying import InstructionsDialog
+
+        self.push_screen(InstructionsDialog())
 
     def action_choose_workspace(self) -> None:
         choose_workspace(self)

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from textual.app import App
 from textual.dom import DOMNode
 
-from morrow_tui.common.errors import CancelledError, MorrowError
+from morrow_tui.common.errors import OUT_OF_MEMORY, CancelledError, MorrowError
 
 Result = TypeVar("Result")
 _LULL_SECONDS = 0.2
@@ -167,6 +167,8 @@ class Jobs:
                 outcome = order.done, order.work(job)
             except MorrowError as error:
                 outcome = order.failed, error
+            except MemoryError:
+                outcome = order.failed, MorrowError(OUT_OF_MEMORY)
             except Exception as error:
                 outcome = _reraise, error
             board.progress.pop(threading.get_ident(), None)

@@ -14,12 +14,14 @@ from morrow_tui.tui.dialogs.prompts import Confirm
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.messages import OpenLesson
 from morrow_tui.tui.pane import Pane
+from morrow_tui.tui.scoping import switch_scope
 from morrow_tui.tui.shell import CAUSE
-from morrow_tui.tui.text import MUTED, WARN, line, paragraphs, plain
+from morrow_tui.tui.text import MUTED, WARN, line, named, paragraphs, plain
 
 _KEYS = (
     ("e", "edit", "Edit", "Edit the lesson's rule, examples or patterns"),
     ("p", "pause", "Pause", "Pause or resume the lesson"),
+    ("g", "move", "Scope", "Move the lesson between this project and everywhere"),
     ("x", "erase", "Erase", "Erase the lesson"),
     ("w", "weights", "Weights", "Show the lesson's weights"),
     ("h", "history", "History", "Show the lesson's revisions, and roll back"),
@@ -50,6 +52,10 @@ class LessonPane(Pane):
         if self.lesson:
             self.post_message(OpenLesson(self.lesson.id))
 
+    def action_move_lesson(self) -> None:
+        if self.lesson:
+            switch_scope(self.shell, self.lesson)
+
     def action_pause_lesson(self) -> None:
         if not (lesson := self.lesson):
             return
@@ -61,7 +67,7 @@ class LessonPane(Pane):
 
         def done(warning: str) -> None:
             self.shell.check_store()
-            said = f"{lesson.id} is {'paused' if pausing else 'live again'}. {warning}".strip()
+            said = f"{named(lesson)} is {'paused' if pausing else 'live again'}. {warning}".strip()
             self.shell.tell(said, severity="warning" if warning else "information")
 
         self.jobs.run(work, done, group="pause", queue=True)
@@ -75,7 +81,7 @@ class LessonPane(Pane):
                 line(lesson.rule, "bold"), plain(_ERASING, MUTED), plain(warning and f"▲ {warning}", WARN)
             )
             if len(self.app.screen_stack) == 1:
-                confirm = Confirm(f"Erase {lesson.id}?", question, "Erase", self._eraser(lesson))
+                confirm = Confirm("Erase this lesson?", question, "Erase", self._eraser(lesson))
                 self.app.push_screen(confirm.quoting([lesson]))
 
         self.jobs.run(lambda job: _still_standing(self.runtime, lesson), ask, group="standing")
@@ -90,7 +96,7 @@ class LessonPane(Pane):
         from morrow_tui.tui.lessons.history import History
 
         if self.lesson:
-            self.app.push_screen(History(self.lesson.id).quoting([self.lesson]))
+            self.app.push_screen(History(self.lesson).quoting([self.lesson]))
 
     def action_obey_lesson(self) -> None:
         from morrow_tui.tui.lab import ObeyScreen

@@ -2,20 +2,22 @@
 
 from collections.abc import Callable
 
+from morrow_tui.domain import Entry
 from morrow_tui.service.lessons import approval
 from morrow_tui.service.lessons.commit import Outcome
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.messages import OpenLesson
 from morrow_tui.tui.shell import CAUSE, Shell
+from morrow_tui.tui.text import named
 
 
-def give_feedback(shell: Shell, lesson_id: str, prompt: str, previous: str, *, should_fire: bool) -> None:
+def give_feedback(shell: Shell, lesson: Entry, prompt: str, previous: str, *, should_fire: bool) -> None:
     revise(
         shell,
         lambda: approval.give_feedback(
-            shell.runtime, lesson_id, prompt, should_fire=should_fire, previous=previous, cause=CAUSE
+            shell.runtime, lesson.id, prompt, should_fire=should_fire, previous=previous, cause=CAUSE
         ),
-        f"{lesson_id} now {'fires' if should_fire else 'stays quiet'} on this prompt",
+        f"{named(lesson)} now {'fires' if should_fire else 'stays quiet'} on this prompt",
     )
 
 
@@ -31,7 +33,7 @@ def revise(shell: Shell, change: Callable[[], Outcome], success: str) -> None:
         if outcome.passed:
             shell.tell(f"{success} (revision {outcome.revision}).")
         else:
-            shell.tell(f"The gates refused the change, so {outcome.id} is as it was.", severity="warning")
+            shell.tell("The gates refused the change, so the lesson is as it was.", severity="warning")
             shell.post_message(OpenLesson(outcome.draft_id))
 
     shell.jobs.run(work, done, group="revise", queue=True)

@@ -29,6 +29,10 @@ class Shell(App[None]):
     def __init__(self, runtime: Runtime, workspace: str = "") -> None:
         super().__init__()
         self.runtime, self.workspace = runtime, workspace
+        self.project = workspace
+        """The last workspace that was not the global one."""
+        self.connected: tuple[str, ...] = ()
+        """The names of the assistants that have Morrow's hooks."""
         self.overview = Overview()
         self.fault = ""
         """Why the store or the settings cannot be read, while that lasts."""

@@ -2,11 +2,12 @@
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from textual.content import Content
 
-from morrow_tui.common.text import one_line, printable
+from morrow_tui.common.text import one_line, printable, rule_name
+from morrow_tui.domain import Entry, Lesson
 
 GOOD, BAD, WARN, MUTED, ACCENT = "$text-success", "$text-error", "$text-warning", "$muted", "$text-primary"
 COOL = "$text-secondary"
@@ -25,6 +26,17 @@ def plain(text: str, style: str = "") -> Content:
 def line(text: str, style: str = "", limit: int = 300) -> Content:
     """Text on one line."""
     return Content.styled(one_line(text, limit), style)
+
+
+def named(lesson: Entry | Lesson, limit: int = 48) -> str:
+    """A lesson as a sentence names it: by the first words of its rule."""
+    return rule_name(lesson.rule, limit)
+
+
+def listed(lessons: Sequence[Entry], most: int = 2, limit: int = 40) -> str:
+    names = [named(lesson, limit) for lesson in lessons[:most]]
+    *first, last = [*names, f"{len(lessons) - most:,} more"] if len(lessons) > most else names
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def joined(*parts: Content | str, by: str = "") -> Content:

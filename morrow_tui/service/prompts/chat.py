@@ -12,6 +12,8 @@ from morrow_tui.language.literals import literal_values
 from morrow_tui.models.chat import ChatModel, Message
 from morrow_tui.models.providers import open_chat_model
 from morrow_tui.select.injection import Injection, compose, placed
+from morrow_tui.service.guards.judging import judge_reply
+from morrow_tui.service.guards.recording import record
 from morrow_tui.service.lessons import inspection
 from morrow_tui.service.lessons.traces import containing
 from morrow_tui.service.prompts import selector
@@ -40,6 +42,10 @@ class Turn:
     reply: str = ""
     problem: str = ""
     """Why the reply is missing or incomplete."""
+    retried_for: tuple[Entry, ...] = ()
+    """The rules that a first reply broke, so that it was sent back."""
+    breaches: tuple[Entry, ...] = ()
+    """The rules that this reply breaks."""
 
 
 def choose_model(runtime: Runtime, spec: str) -> None:
@@ -73,8 +79,24 @@ def answer(
     except MorrowError as error:
         return replace(turn, problem=str(error))
     selection = briefing.selection
-    sent = [(rule, selection.scores[rule.id]) for rule in selection.rules]
-    return _streamed(model, history, _given(turn, sent, briefing.injection), on_change, cancel)
+    turn = _given(
+        turn, [(rule, selection.scores.get(rule.id, 0.0)) for rule in briefing.sent], briefing.injection
+    )
+    messages = [*history, _asking(turn)]
+    first = _streamed(model, messages, turn, on_change, cancel)
+
+    def retry(reason: str, broken: tuple[Entry, ...]) -> Turn:
+        again = [
+            *messages,
+            {"role": "assistant", "content": first.reply},
+            {"role": "user", "content": reason},
+        ]
+        return _streamed(model, again, replace(turn, retried_for=broken), on_change, cancel)
+
+    try:
+        return _checked(runtime, first, retry, selection.selected, workspace)
+    except MorrowError:
+        return first  # A check that cannot run costs no reply.
 
 
 def compare(
@@ -94,7 +116,7 @@ def compare(
     choices: tuple[list[tuple[Entry, float]], ...] = (
         [],
         sorted(similar, key=lambda pair: -pair[1])[:RETRIEVED],
-        [(rule, selection.scores[rule.id]) for rule in selection.rules],
+        [(rule, selection.scores.get(rule.id, 0.0)) for rule in selection.rules],
     )
     turns = [_given(bare, sent, compose([rule for rule, _ in sent], connection.budget)) for sent in choices]
     for at, turn in enumerate(turns):
@@ -110,7 +132,7 @@ def compare(
                 turns[at] = replace(turns[at], reply=news.reply, problem=news.problem)
                 on_change(at, turns[at])
 
-        share(_streamed(model, [], turns[places[0]], share, cancel, steady=True))
+        share(_streamed(model, [_asking(turns[places[0]])], turns[places[0]], share, cancel, steady=True))
     return turns
 
 
@@ -130,6 +152,8 @@ def as_things_stand(runtime: Runtime, turns: Sequence[Turn]) -> tuple[list[Turn]
             turn = replace(
                 turn, sent=kept, injection=injection, erased=turn.erased + len(turn.sent) - len(kept)
             )
+        if any(rule.tag not in now for rule in (*turn.retried_for, *turn.breaches)):
+            turn = replace(turn, retried_for=(), breaches=())
         if gone and _repeats(turn.reply, set(gone)):
             turn = replace(turn, reply="", problem=_WITHDRAWN)
         cleared.append(turn)
@@ -148,7 +172,7 @@ def _repeats(reply: str, texts: Collection[str]) -> bool:
 
 
 def _connection(runtime: Runtime, model: ChatModel) -> Connection:
-    return runtime.settings.connection(SOURCE, "generous" if model.hosted else "precise")
+    return runtime.settings.connection(SOURCE, "complete" if model.hosted else "precise")
 
 
 def _given(turn: Turn, chosen: Sequence[tuple[Entry, float]], injection: Injection) -> Turn:
@@ -156,9 +180,35 @@ def _given(turn: Turn, chosen: Sequence[tuple[Entry, float]], injection: Injecti
     return replace(turn, sent=sent, injection=injection, selected=True)
 
 
+def _asking(turn: Turn) -> Message:
+    return {"role": "user", "content": placed(turn.prompt, turn.injection.text)}
+
+
+def _checked(
+    runtime: Runtime,
+    first: Turn,
+    retry: Callable[[str, tuple[Entry, ...]], Turn],
+    fired: Collection[str],
+    workspace: str,
+) -> Turn:
+    """A reply that breaks a rule is sent back, once. If the second try fails to come, the first stands."""
+    verdict = judge_reply(runtime, first.reply, workspace, fired=fired)
+    if first.problem or not verdict.stops:
+        return first
+    shadow = runtime.settings.shadow
+    record(runtime, "stopped", verdict.stops, source=SOURCE, workspace=workspace, shadow=shadow)
+    turn = first
+    if not shadow:
+        second = retry(verdict.reason, tuple(finding.lesson for finding in verdict.stops))
+        turn = second if second.reply else replace(first, problem=f"The retry failed. {second.problem}")
+        verdict = judge_reply(runtime, turn.reply, workspace, fired=fired)
+        record(runtime, "breached", verdict.stops, source=SOURCE, workspace=workspace)
+    return replace(turn, breaches=tuple(finding.lesson for finding in verdict.stops))
+
+
 def _streamed(
     model: ChatModel,
-    history: Sequence[Message],
+    messages: Sequence[Message],
     turn: Turn,
     on_change: Callable[[Turn], None],
     cancel: threading.Event | None,
@@ -175,7 +225,7 @@ def _streamed(
     on_change(turn)
     try:
         reply = model.complete(
-            [*history, {"role": "user", "content": placed(turn.prompt, turn.injection.text)}],
+            messages,
             temperature=0 if steady else None,
             max_tokens=_COMPARED_TOKENS if steady and not model.hosted else None,
             cancel=cancel,

@@ -1,4 +1,4 @@
-"""The live feed of prompts that any process has scored."""
+"""The live feed of the prompts that any process has scored, and of the calls and replies that were stopped."""
 
 from collections.abc import Sequence
 from typing import ClassVar
@@ -10,15 +10,17 @@ from textual.content import Content
 
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.domain import ActivityRow, Entry
+from morrow_tui.service.guards.feedback import mark_wrong
 from morrow_tui.service.prompts import activity
-from morrow_tui.tui.activity.rows import COLUMNS, described
+from morrow_tui.tui.activity.rows import Lessons, columns, described
 from morrow_tui.tui.dialogs.picker import Choice, Picker
 from morrow_tui.tui.dialogs.prompts import Confirm
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.messages import StartCorrection, TryPrompt
 from morrow_tui.tui.pane import Pane
-from morrow_tui.tui.revising import give_feedback
-from morrow_tui.tui.text import WARN, plain
+from morrow_tui.tui.revising import give_feedback, revise
+from morrow_tui.tui.shell import CAUSE
+from morrow_tui.tui.text import WARN, named, plain
 from morrow_tui.tui.widgets.panel import Panel
 from morrow_tui.tui.widgets.search import SEARCH_KEY, Search
 from morrow_tui.tui.widgets.table import Table
@@ -26,17 +28,19 @@ from morrow_tui.tui.widgets.table import Table
 _PAGE = 200
 _POLL_SECONDS = 0.7
 _NOTHING = (
-    "No prompts yet. Those scored by a hook, the proxy, the chat or the Try tab appear here as they come. "
-    "`morrow connect` hooks Morrow into your assistant."
+    "No prompts yet. They appear here as your assistant gets them, with every call that a lesson stops. "
+    "Press f2 to connect one."
 )
 
 
 class ActivityPane(Pane):
     HELP = (
-        "Prompts scored by any process, newest first. + and - pin a prompt on the right side of a lesson and "
-        "refit it through the gates. Enter scores the prompt again in the Try tab, which says why."
+        "Prompts and stopped calls from every assistant, newest first. + and - pin a prompt on the right side of a "
+        "lesson and refit it through the gates. w says that a stop was wrong, and mends the guard. Enter tries "
+        "the prompt or the call again in the Try tab, which says why."
     )
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("w", "wrong", "Wrong", tooltip="This should have been let through: mend the guard"),
         Binding(
             "plus", "feedback(True)", "Should fire", key_display="+", tooltip="A lesson should have fired"
         ),
@@ -52,10 +56,11 @@ class ActivityPane(Pane):
 
     def compose(self) -> ComposeResult:
         self._limit, self._newest = _PAGE, -1
-        self._search = Search("Search the prompts")
-        self._table: Table[ActivityRow] = Table(*COLUMNS, key=lambda row: row.id, classes="box")
+        self._search = Search("Search the prompts and calls")
+        self._table: Table[ActivityRow] = Table(key=lambda row: row.id, classes="box")
+        self._lessons: Lessons = {}
         self._table.border_title = "Activity"
-        self._detail = Panel("Prompt", id="detail")
+        self._detail = Panel("Details", id="detail")
         yield self._search
         yield Container(self._table, self._detail, classes="split")
 
@@ -64,9 +69,12 @@ class ActivityPane(Pane):
 
     def reload(self) -> None:
         limit, search = self._limit, self._search.value.strip()
-        self.jobs.run(
-            lambda job: activity.recent(self.runtime, limit, search=search), self._loaded, group="load"
-        )
+
+        def work(job: Job) -> tuple[Sequence[ActivityRow], Lessons]:
+            rows = activity.recent(self.runtime, limit, search=search, actions=True)
+            return rows, self.runtime.snapshot().entries
+
+        self.jobs.run(work, self._loaded, group="load")
 
     def action_search(self) -> None:
         self._search.focus()
@@ -76,9 +84,16 @@ class ActivityPane(Pane):
         self._table.action_move(-self._table.cursor)
         self.jobs.run(Job.give_way, lambda _: self.reload(), group="lull")
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        row = self._table.current
+        if action == "wrong":
+            return bool(row and row.event and row.selected)
+        return action not in ("feedback", "correct") or not (row and row.event)
+
     def on_table_highlighted(self) -> None:
+        self.refresh_bindings()
         if row := self._table.current:
-            self._detail.show(lambda width: described(row, width))
+            self._detail.show(lambda width: described(row, self._lessons, width))
         else:
             self._detail.show("A prompt's scores appear here.")
         if len(self._table.items) == self._limit and self._table.cursor > self._limit - _PAGE // 4:
@@ -87,7 +102,15 @@ class ActivityPane(Pane):
 
     def on_table_chosen(self) -> None:
         if row := self._with_prompt():
-            self.post_message(TryPrompt(row.prompt, row.context, row.workspace))
+            self.post_message(TryPrompt(row.prompt, "" if row.event else row.context, row.workspace))
+
+    def action_wrong(self) -> None:
+        if (row := self._table.current) and (lesson := self._lessons.get(row.selected[0])):
+            revise(
+                self.shell,
+                lambda: mark_wrong(self.runtime, row, cause=CAUSE),
+                f"{named(lesson)} now lets this through",
+            )
 
     def action_correct(self) -> None:
         if row := self._with_prompt():
@@ -127,7 +150,9 @@ class ActivityPane(Pane):
                 lambda job: activity.newest_id(self.runtime), seen, group="poll", failed=lambda _: None
             )
 
-    def _loaded(self, rows: Sequence[ActivityRow]) -> None:
+    def _loaded(self, found: tuple[Sequence[ActivityRow], Lessons]) -> None:
+        rows, self._lessons = found
+        self._table.set_columns(*columns(self._lessons))
         self._table.empty = "No prompt matches. Esc clears the search." if self._search.value else _NOTHING
         self._table.show(rows, cursor=None if self._table.cursor else 0)
         self.on_table_highlighted()
@@ -144,8 +169,8 @@ class ActivityPane(Pane):
 
     def _blame(self, row: ActivityRow, lessons: Sequence[Entry], should_fire: bool) -> None:
         def chosen(lesson_id: str | None) -> None:
-            if lesson_id:
-                give_feedback(self.shell, lesson_id, row.prompt, row.context, should_fire=should_fire)
+            if lesson := next((lesson for lesson in lessons if lesson.id == lesson_id), None):
+                give_feedback(self.shell, lesson, row.prompt, row.context, should_fire=should_fire)
 
         if not lessons:
             self.shell.tell(
@@ -157,17 +182,12 @@ class ActivityPane(Pane):
             chosen(lessons[0].id)
         elif len(self.app.screen_stack) == 1:
             choices = [
-                Choice(
-                    e.id,
-                    e.id,
-                    f"{row.scores[e.id]:.2f}  {e.rule}" if e.id in row.scores else f"      {e.rule}",
-                )
-                for e in lessons
+                Choice(e.id, e.rule, f"{row.scores[e.id]:.2f}" if e.id in row.scores else "") for e in lessons
             ]
             title = (
                 "Which lesson should have fired?" if should_fire else "Which lesson should not have fired?"
             )
-            picker = Picker(title, lambda: choices, intro=one_line(row.prompt, 140))
+            picker = Picker(title, lambda: choices, intro=one_line(row.prompt, 140), shares=(8, 1))
             self.app.push_screen(picker.quoting(lessons), chosen)
 
     def _delete(self, row_id: int | None) -> None:

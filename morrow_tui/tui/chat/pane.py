@@ -32,6 +32,7 @@ _REDRAW_SECONDS = 0.05
 class ChatPane(LessonPane):
     HELP = (
         "Only the newest message carries rules, so a lesson that is paused or erased is gone from the next one. "
+        "A reply that breaks a lesson's reply check is sent back once. "
         "The conversation is not saved, though its prompts go to the activity feed. Side by side answers the "
         "prompt that is typed, or else the last one, without the rest of the conversation."
     )
@@ -55,8 +56,7 @@ class ChatPane(LessonPane):
         self._message.add_class("box").border_title = "Message"
         self._rules: Table[Entry] = Table(
             Column("", _status, width=8),
-            Column("", lambda rule: rule.id),
-            Column("", lambda rule: line(rule.rule, MUTED), share=2, needs=44),
+            Column("", lambda rule: rule.rule),
             key=lambda rule: rule.tag,
             empty="Those sent so far appear here, to pause or erase.",
             classes="box",

@@ -23,7 +23,10 @@ class Choice:
 
 
 class Picker(Dialog[str]):
-    """Answers a choice's value. `load` runs in a job. With `other`, what was typed is offered too, so described."""
+    """Answers a choice's value. `load` runs in a job. With `other`, what was typed is offered too, so described.
+
+    `shares` divides the width between the labels and their details.
+    """
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("up", "move(-1)"), Binding("down", "move(1)")]
 
@@ -37,14 +40,15 @@ class Picker(Dialog[str]):
         other: str = "",
         current: str | None = None,
         empty: str = "Nothing matches.",
+        shares: tuple[int, int] = (1, 2),
     ) -> None:
         super().__init__(title, [Hint("enter", "Choose", "choose")])
         self._load, self._intro, self._other, self._current, self._none = load, intro, other, current, empty
         self._choices: Sequence[Choice] = ()
         self._filter = LineField(placeholder=placeholder)
         self._table: Table[Choice] = Table(
-            Column("", lambda choice: choice.label, share=1),
-            Column("", lambda choice: line(choice.detail, MUTED), share=2),
+            Column("", lambda choice: choice.label, share=shares[0]),
+            Column("", lambda choice: line(choice.detail, MUTED), share=shares[1]),
             key=lambda choice: choice.value,
             empty="Looking…",
         )
@@ -60,7 +64,7 @@ class Picker(Dialog[str]):
 
     def on_input_changed(self) -> None:
         typed = self._filter.value.strip()
-        found = [c for c in self._choices if typed.casefold() in f"{c.label} {c.detail}".casefold()]
+        found = [c for c in self._choices if typed.casefold() in f"{c.label} {c.detail} {c.value}".casefold()]
         found.sort(key=lambda choice: bool(typed) and choice.value != typed)
         if self._other and typed and all(typed != choice.value for choice in found):
             found.append(Choice(typed, typed, self._other))

@@ -6,12 +6,13 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
+from morrow_tui.domain import Entry
 from morrow_tui.service.lessons import approval, catalog
 from morrow_tui.service.lessons.catalog import Step
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.revising import revise
 from morrow_tui.tui.shell import CAUSE
-from morrow_tui.tui.text import BAD, GOOD, MUTED, clock, hanging, joined, line, lines, plain
+from morrow_tui.tui.text import BAD, GOOD, MUTED, clock, hanging, joined, line, lines, named, plain
 from morrow_tui.tui.widgets.hints import Hint
 from morrow_tui.tui.widgets.panel import Panel
 from morrow_tui.tui.widgets.table import Column, Table
@@ -20,11 +21,11 @@ from morrow_tui.tui.widgets.table import Column, Table
 class History(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("r", "roll_back", "Roll back")]
 
-    def __init__(self, lesson_id: str) -> None:
+    def __init__(self, lesson: Entry) -> None:
         super().__init__(
-            f"History · {lesson_id}", [Hint("r", "Roll back to this one", "roll_back")], large=True
+            f"History · {named(lesson)}", [Hint("r", "Roll back to this one", "roll_back")], large=True
         )
-        self._lesson_id = lesson_id
+        self._lesson_id = lesson.id
         self._diff = Panel()
         self._steps: Table[Step] = Table(
             Column("revision", lambda step: str(step.revision.number), width=8),
@@ -56,7 +57,7 @@ class History(Dialog[None]):
         revise(
             self.shell,
             lambda: approval.roll_back(runtime, lesson_id, number, cause=CAUSE),
-            f"{lesson_id} is as it was in revision {number}",
+            f"The lesson is as it was in revision {number}",
         )
 
 

@@ -1,49 +1,59 @@
 """Every approved lesson, with its record."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import BindingType
+from textual.binding import Binding, BindingType
 from textual.containers import Container, Vertical
 from textual.content import Content
 
 from morrow_tui.common.errors import MorrowError, NotFoundError
 from morrow_tui.common.text import counted
-from morrow_tui.domain import Entry, GateReport
+from morrow_tui.domain import Entry
+from morrow_tui.service.guards import recording
+from morrow_tui.service.guards.recording import GuardCounts
 from morrow_tui.service.lessons import catalog, inspection
 from morrow_tui.service.lessons.catalog import LessonRecord
+from morrow_tui.service.projects.scopes import scope_name
+from morrow_tui.teach.guards.describing import describe
 from morrow_tui.tui.lesson_keys import LessonPane, lesson_bindings
 from morrow_tui.tui.lessons.weights import WeightsPanel
-from morrow_tui.tui.text import GOOD, MUTED, WARN, ago, joined, labelled, line, plain
+from morrow_tui.tui.scoping import scope_words
+from morrow_tui.tui.text import GOOD, MUTED, WARN, ago, joined, labelled, line, lines, listed, plain
 from morrow_tui.tui.widgets.panel import Panel
 from morrow_tui.tui.widgets.search import SEARCH_KEY, Search
 from morrow_tui.tui.widgets.table import Column, Table
 
-_NO_LESSONS = "No lessons yet. Press 1 and type a correction to teach the first."
+_NO_LESSONS = "No lessons yet. Press 1 and type a correction, or f2 to import the rules that you have."
 _FIRINGS_SECONDS = 5
 
 
 class LessonsPane(LessonPane):
     HELP = (
-        "Held out is how many examples that the head never saw came out right. The search also knows the words "
+        "Told is how often a model was sent the rule. Held is how often a call waited until the rule was read, "
+        "stopped how often a call or a reply was refused, and breached how often one broke the rule all the same. "
+        "The search also knows the words "
         "paused, weak, never fired, overlaps and always on. An edit goes live only after it has passed the gates."
     )
-    BINDINGS: ClassVar[list[BindingType]] = [SEARCH_KEY, *lesson_bindings(in_footer="epxwho")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *lesson_bindings(in_footer="epgx"),
+        Binding("C", "app.copy_rules", "Copy rules", tooltip="Copy the rules for ChatGPT or Claude.ai"),
+        SEARCH_KEY,
+    ]
 
     def compose(self) -> ComposeResult:
         self._records: Sequence[LessonRecord] = ()
         self._overlaps: Sequence[catalog.Overlap] = ()
         self._compared: object = None
+        self._counts: Mapping[str, GuardCounts] = {}
+        self._scopes: Mapping[str, str] = {}
         self._search = Search("Search the lessons, or type: paused, weak, never fired, overlaps")
         self._table: Table[LessonRecord] = Table(
-            Column("status", _status, width=8),
-            Column("lesson", lambda record: record.lesson.id, share=2),
-            Column("rule", lambda record: line(record.lesson.rule, MUTED), share=3, needs=90),
-            Column("fired", lambda record: _count(record.firings.count), width=5, right=True),
-            Column("last", _last, width=10),
-            Column("held out", lambda record: _held_out(record.report), width=8, right=True),
-            Column("", _remarks, width=12),
+            Column("", _status, width=1),
+            Column("rule", _rule),
+            Column("scope", self._scope, width=10),
+            *(self._count_column(name) for name in ("told", "held", "stopped", "breached")),
             key=lambda record: record.lesson.id,
             classes="box",
         )
@@ -68,7 +78,9 @@ class LessonsPane(LessonPane):
     def reload(self) -> None:
         workspace, overlaps = self.workspace, self._overlaps
         self.jobs.run(
-            lambda job: catalog.records(self.runtime, workspace, overlaps), self._loaded, group="load"
+            lambda job: (catalog.records(self.runtime, workspace, overlaps), recording.counts(self.runtime)),
+            lambda found: self._loaded(*found),
+            group="load",
         )
 
     def action_search(self) -> None:
@@ -83,15 +95,32 @@ class LessonsPane(LessonPane):
         self.refresh_bindings()
         self._weights.show_lesson(self.lesson)
         if record := self._table.current:
-            self._detail.show(lambda width: _described(record, width), record.lesson.id)
+            lessons = {other.lesson.id: other.lesson for other in self._records} if record.overlaps else {}
+            self._detail.show(lambda width: _described(record, lessons, width))
         else:
             self._detail.show("A lesson's rule and record appear here.", "Lesson")
 
     def on_table_chosen(self) -> None:
         self.action_edit_lesson()
 
-    def _loaded(self, records: Sequence[LessonRecord]) -> None:
-        self._records = records
+    def _scope(self, record: LessonRecord) -> Content:
+        home = record.lesson.workspace
+        return line(self._scopes.get(home, ""), "" if home else MUTED)
+
+    def _count_column(self, name: str) -> Column[LessonRecord]:
+        def cell(record: LessonRecord) -> Content:
+            count = getattr(self._counts.get(record.lesson.id, GuardCounts()), name)
+            if not count:
+                return plain("·", MUTED)
+            return plain(
+                str(count) if count < 10_000 else f"{count // 1000}k", WARN if name == "breached" else ""
+            )
+
+        return Column(name, cell, width=len(name), right=True)
+
+    def _loaded(self, records: Sequence[LessonRecord], counts: Mapping[str, GuardCounts]) -> None:
+        self._records, self._counts = records, counts
+        self._scopes = {home: scope_name(home) for home in {record.lesson.workspace for record in records}}
         self.on_input_changed()
         self.on_table_highlighted()
         never, overlapping = sum(r.never_fired for r in records), sum(len(r.overlaps) for r in records) // 2
@@ -127,43 +156,40 @@ class LessonsPane(LessonPane):
 
 
 def _status(record: LessonRecord) -> Content:
-    return plain("● live", GOOD) if record.lesson.status == "live" else plain("‖ paused", MUTED)
+    if record.lesson.status != "live":
+        return plain("‖", MUTED)
+    return plain("▲", WARN) if _concerns(record) else plain("●", GOOD)
 
 
-def _count(count: int) -> str:
-    return str(count) if count < 100_000 else f"{count // 1000}k"
+def _concerns(record: LessonRecord) -> list[str]:
+    return [remark for remark in record.remarks if remark not in ("never fired", "always on")]
 
 
-def _last(record: LessonRecord) -> Content:
-    return plain(ago(record.firings.last), WARN if record.never_fired else MUTED)
+def _rule(record: LessonRecord) -> Content:
+    if record.lesson.status != "live":
+        return line(f"paused: {record.lesson.rule}", MUTED)
+    return joined(line(record.lesson.rule), plain(", ".join(_concerns(record)), WARN), by=" · ")
 
 
-def _held_out(report: GateReport | None) -> Content:
-    if report is None or not report.held_out:
-        return plain("–", MUTED)
-    right = len(report.held_out) - len(report.held_out_errors)
-    return plain(f"{right}/{len(report.held_out)}", WARN if report.weak else "")
-
-
-def _remarks(record: LessonRecord) -> Content:
-    remarks = [remark for remark in record.remarks if remark != "never fired"]
-    return joined(*(plain(r, MUTED if r == "always on" else WARN) for r in remarks), by=", ")
-
-
-def _described(record: LessonRecord, width: int) -> Content:
+def _described(record: LessonRecord, lessons: Mapping[str, Entry], width: int) -> Content:
     lesson, report = record.lesson, record.report
-    overlaps = ", ".join(f"{other} ({share:.0%})" for other, share in record.overlaps[:5])
-    unfired = "It has never fired. If it should have, find that prompt in Activity and press +."
+    others = [lessons[other] for other, _ in record.overlaps if other in lessons]
+    fired = f"{counted(record.firings.count, 'time')}, last {ago(record.firings.last)}"
+    unfired = "Never. If it should have, find that prompt in Activity and press +."
+    checked = report.held_out if report else ()
+    right = (
+        f"{sum(case.right for case in checked)} of {len(checked)} unseen examples right" if checked else ""
+    )
     rows: list[tuple[str, Content | str]] = [
         ("rule", plain(lesson.rule, "bold")),
         ("when", "always" if lesson.always else lesson.when),
-        ("files", "  ".join(lesson.globs)),
-        ("commands", "  ".join(lesson.commands)),
-        ("workspace", lesson.workspace),
-        ("overlaps", plain(overlaps and f"▲ Fires on the same examples as {overlaps}.", WARN)),
+        ("does", lines(*describe(lesson))),
+        ("scope", scope_words(lesson.workspace)),
+        ("overlaps", plain(f"▲ Fires on the same examples as {listed(others)}.", WARN) if others else ""),
         ("weak", plain(f"▲ {' '.join(report.reasons)}", WARN) if report and report.weak else ""),
         ("edit", plain("▲ An edit waits for approval. Press e.", WARN) if record.edit_pending else ""),
-        ("unused", plain(unfired, MUTED) if record.never_fired and not lesson.always else ""),
-        ("revision", plain(f"{lesson.revision}, first taught {ago(lesson.created)}", MUTED)),
+        ("fired", plain(fired if record.firings.count else "" if lesson.always else unfired, MUTED)),
+        ("held out", plain(right, MUTED)),
+        ("id", plain(f"{lesson.id}, revision {lesson.revision}, first taught {ago(lesson.created)}", MUTED)),
     ]
     return labelled(rows, width)

@@ -8,6 +8,7 @@ from morrow_tui.service.lessons.inspection import Weights, weights_of
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.lessons.plots import drawn
 from morrow_tui.tui.shell import InShell
+from morrow_tui.tui.text import named
 from morrow_tui.tui.widgets.panel import Panel
 
 _BESIDES_WORDS = 10
@@ -32,7 +33,7 @@ class WeightsPanel(InShell, Panel):
 
         def draw(weights: Weights) -> None:
             if wanted == self._showing:
-                self.show(lambda width: self._fitted(weights, width), f"Weights · {lesson.id}")
+                self.show(lambda width: self._fitted(weights, width), f"Weights · {named(lesson)}")
 
         self.jobs.run(
             lambda job: weights_of(self.runtime, lesson.id),
@@ -49,7 +50,7 @@ class WeightsPanel(InShell, Panel):
 
 class WeightsDialog(Dialog[None]):
     def __init__(self, lesson: Entry) -> None:
-        super().__init__(f"Weights · {lesson.id}", large=True)
+        super().__init__(f"Weights · {named(lesson)}", large=True)
         self._lesson = lesson
 
     def body(self) -> ComposeResult:

@@ -6,7 +6,7 @@ from morrow_tui.common.text import counted
 from morrow_tui.domain import GateReport
 from morrow_tui.service.lessons.inspection import Sheet
 from morrow_tui.tui.teach.controller import Standing
-from morrow_tui.tui.text import ACCENT, BAD, GOOD, MUTED, WARN, hanging, joined, line, lines, plain
+from morrow_tui.tui.text import ACCENT, BAD, GOOD, MUTED, WARN, hanging, joined, line, lines, named, plain
 from morrow_tui.tui.widgets.hints import Hint
 
 _MARKS = {
@@ -102,7 +102,8 @@ def _item(state: str, text: Content | str, width: int) -> Content:
 def _gates(sheet: Sheet, report: GateReport, width: int) -> list[Content]:
     found = []
     if sheet.entry and not sheet.draft:
-        said = f"{sheet.entry.id} is {sheet.entry.status}, as revision {sheet.entry.revision}."
+        again = f", as revision {sheet.entry.revision}" if sheet.entry.revision > 1 else ""
+        said = f"It is {sheet.entry.status}{again}."
         found.append(_item("done", plain(said, f"bold {GOOD}"), width))
     if sheet.lesson.always:
         return found
@@ -135,7 +136,7 @@ def _review(now: Standing, width: int, *, roomy: bool) -> list[Content]:
     found = [
         _item(
             "weak",
-            lines(line(f"{conflict.lesson.id} {conflict.reason}:", WARN), line(f"“{conflict.lesson.rule}”")),
+            line(f"{named(conflict.lesson, 120)} {conflict.reason}.", WARN),
             width,
         )
         for conflict in review.conflicts[:_CONFLICTS_SHOWN]

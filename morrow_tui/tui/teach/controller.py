@@ -9,6 +9,7 @@ from morrow_tui.domain import Draft, Example
 from morrow_tui.service.lessons import approval, draft_editor, draft_review, draft_writer, inbox, inspection
 from morrow_tui.service.lessons.draft_review import Review
 from morrow_tui.service.lessons.inspection import Sheet
+from morrow_tui.service.projects.scopes import scope_for
 from morrow_tui.tui.jobs import Job, Jobs
 from morrow_tui.tui.shell import CAUSE, Shell
 
@@ -61,7 +62,7 @@ class TeachController:
         return Standing(self._sheet, self._review, writing, gating, self._problems.get(name, ""))
 
     def create(self, correction: str, pinned: Sequence[Example], then: Callable[[Draft], object]) -> None:
-        workspace = self._shell.workspace
+        workspace = scope_for(correction, self._shell.workspace)
 
         def work(job: Job) -> Draft:
             return draft_editor.create_draft(

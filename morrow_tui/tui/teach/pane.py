@@ -18,6 +18,7 @@ from morrow_tui.tui.dialogs.picker import Choice, Picker
 from morrow_tui.tui.dialogs.prompts import Confirm
 from morrow_tui.tui.messages import Handover, OpenLesson, StartCorrection, TryPrompt
 from morrow_tui.tui.pane import Pane
+from morrow_tui.tui.scoping import switch_scope
 from morrow_tui.tui.teach import forms
 from morrow_tui.tui.teach.controller import Standing, TeachController
 from morrow_tui.tui.teach.discarding import ask_to_discard
@@ -46,6 +47,7 @@ class TeachPane(Pane):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "approve", "Approve", tooltip="Approve: run both gates and go live"),
         Binding("e", "edit_rule", "Edit rule", tooltip="Edit the rule and its when"),
+        Binding("g", "switch_scope", "Scope", tooltip="Move it between this project and everywhere"),
         Binding("n", "new", "New", tooltip="Type a new correction"),
         Binding("x", "discard", "Discard", tooltip="Discard the draft"),
         _hidden("t", "try", "Try it", "Try it on a prompt or a command"),
@@ -152,6 +154,10 @@ class TeachPane(Pane):
                 forms.rule_form(sheet.lesson, self._controller.saver(draft_editor.set_wording))
             )
 
+    def action_switch_scope(self) -> None:
+        if self._sheet:
+            switch_scope(self.shell, self._sheet.lesson)
+
     def action_edit_patterns(self) -> None:
         if sheet := self._sheet:
             save = self._controller.saver(draft_editor.set_patterns)
@@ -227,7 +233,9 @@ class TeachPane(Pane):
             chosen(rivals[0].id)
         elif rivals:
             picker = Picker(
-                "Which lesson does this one replace?", lambda: [Choice(r.id, r.rule) for r in rivals]
+                "Which lesson does this one replace?",
+                lambda: [Choice(r.id, r.rule) for r in rivals],
+                shares=(1, 0),
             )
             self.app.push_screen(picker.quoting(rivals), chosen)
 

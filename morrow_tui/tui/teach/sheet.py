@@ -63,10 +63,10 @@ class SheetView(Vertical):
 
     def show(self, now: Standing) -> None:
         sheet, lesson = now.sheet, now.sheet.lesson
-        kind = "Lesson" if not sheet.draft else "Edit of" if sheet.entry else "Draft"
+        kind = "Lesson" if not sheet.draft else "Edit of a lesson" if sheet.entry else "Draft"
         self._steps.update(steps(now))
-        self._wording.show(lambda width: wording(lesson, sheet.draft, width), f"{kind} {lesson.id}")
-        self._wording.border_subtitle = "e edits · c sets files and commands"
+        self._wording.show(lambda width: wording(lesson, sheet.draft, width), kind)
+        self._wording.border_subtitle = "e edits · g moves · c files and commands"
         self._findings.show(lambda width: findings(now, width, roomy=self.screen.has_class("-wide")))
         self._ways.show(ways_on(now))
         has_head = not sheet.draft and not lesson.always

@@ -4,6 +4,8 @@ from textual.content import Content
 
 from morrow_tui.common.text import canonical, counted
 from morrow_tui.domain import Draft, Lesson
+from morrow_tui.teach.guards.describing import describe
+from morrow_tui.tui.scoping import scope_words
 from morrow_tui.tui.text import (
     ACCENT,
     BAD,
@@ -26,10 +28,9 @@ def wording(lesson: Lesson, draft: Draft | None, width: int) -> Content:
     rows: list[tuple[str, Content | str]] = [
         ("rule", plain(lesson.rule, "bold")),
         ("when", plain("always: it goes with every prompt", ACCENT) if lesson.always else lesson.when),
+        ("does", lines(*describe(lesson))),
+        ("scope", scope_words(lesson.workspace)),
         ("you said", line(lesson.correction, MUTED) if reworded else ""),
-        ("files", "  ".join(lesson.globs)),
-        ("commands", "  ".join(lesson.commands)),
-        ("only in", lesson.workspace),
     ]
     return labelled(rows, width)
 

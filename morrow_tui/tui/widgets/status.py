@@ -6,6 +6,7 @@ from textual.style import Style
 from textual.widget import Widget
 
 from morrow_tui.common.text import counted
+from morrow_tui.service.projects.scopes import scope_name
 from morrow_tui.tui.shell import InShell
 from morrow_tui.tui.text import ACCENT, BAD, MUTED, WARN, bar, joined, line, plain
 
@@ -16,6 +17,7 @@ class StatusLine(InShell, Widget):
     ALLOW_SELECT = False
     _shown = Content()
     _ticks = 0
+    _place = ("", "global")
 
     def on_mount(self) -> None:
         self.set_interval(0.15, self.redraw)
@@ -38,12 +40,15 @@ class StatusLine(InShell, Widget):
 
     def _text(self) -> Content:
         now, width = self.shell.overview, self.size.width
-        place = self.workspace if len(self.workspace) <= 24 else f"…{self.workspace[-23:]}"
+        if self._place[0] != self.workspace:  # Naming a project reads the disk.
+            self._place = (self.workspace, scope_name(self.workspace))
         left = joined(
             plain(" DEMO: lessons are not kept ", f"bold reverse {ACCENT}") if self.shell.demo else "",
-            plain(" SHADOW: nothing is sent ", f"bold reverse {WARN}") if now.settings.shadow else "",
+            plain(" SHADOW: nothing is sent or stopped ", f"bold reverse {WARN}")
+            if now.settings.shadow
+            else "",
+            _setting("project" if self.workspace else "", self._place[1], "choose_workspace"),
             _setting("writer", now.settings.writer or "bank", "choose_writer"),
-            _setting("workspace", place or "global", "choose_workspace"),
             by=" · ",
         )
         right = self._work() or line(self.shell.fault, BAD)

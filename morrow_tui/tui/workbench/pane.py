@@ -7,33 +7,41 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, Vertical
+from textual.content import Content
+from textual.widgets import Static
 
 from morrow_tui.common.errors import MorrowError
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.domain import Entry
-from morrow_tui.select.injection import CLOSING, OPENING
 from morrow_tui.service.lessons import inspection
+from morrow_tui.service.projects.scopes import scope_name
 from morrow_tui.service.prompts.scoreboard import Attempt, Scoreboard, scoreboard
+from morrow_tui.tui.copying import copy_prompt
+from morrow_tui.tui.dialogs.picker import Choice, Picker
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.lesson_keys import LessonPane, lesson_bindings
 from morrow_tui.tui.lessons.weights import WeightsPanel
 from morrow_tui.tui.messages import Handover, StartCorrection, TryPrompt
 from morrow_tui.tui.revising import give_feedback
 from morrow_tui.tui.shell import CAUSE
-from morrow_tui.tui.text import BAD, GOOD, MUTED, WARN, line, lines, plain
+from morrow_tui.tui.text import BAD, line, named, plain
 from morrow_tui.tui.widgets.fields import TextField
 from morrow_tui.tui.widgets.panel import Panel
+from morrow_tui.tui.workbench.outcome import sent_text, summary
+from morrow_tui.tui.workbench.recipients import Recipient, recipients
 from morrow_tui.tui.workbench.scores import Scores
-from morrow_tui.tui.workbench.why import explained
+from morrow_tui.tui.workbench.why import explained, in_words
 
 _NO_LESSONS = "No lessons yet. Teach one in the Teach tab, or run `morrow demo` to play with six."
+_PAUSED = "This lesson is paused, so it is not scored. Press p to resume it."
 
 
 class TryPane(LessonPane):
     HELP = (
-        "Every lesson scores the prompt as you type, and those past the mark are sent. Enter logs the prompt and "
-        "moves to the scores, where each lesson says why. Cosine is what similarity search would see: a false "
-        "friend is a rule that it would send and the lesson's head does not."
+        "Type a prompt to see which rules an assistant would get at the start of a conversation, and why. Type a "
+        "command or a path to see whether it would be stopped. Enter logs a prompt and moves to the scores. With "
+        "the numbers on, cosine is what similarity search would see: a false friend is a rule that it would send "
+        "and the lesson's head does not."
     )
     FIRST_FOCUS = "TextField"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -42,23 +50,26 @@ class TryPane(LessonPane):
             "minus", "feedback(False)", "Should not", key_display="-", tooltip="It should not have fired"
         ),
         Binding("i", "type", "Type", tooltip="Go to the prompt"),
+        Binding("escape", "leave", "Why", tooltip="Go to the scores, where each lesson says why"),
+        Binding("ctrl+l", "toggle_numbers", "Numbers", tooltip="Show or hide the arithmetic and the weights"),
+        Binding("ctrl+r", "choose_recipient", "Connection", tooltip="Try it as another connection"),
+        Binding("ctrl+y", "copy", "Copy", priority=True, tooltip="Copy the prompt with its rules"),
         *lesson_bindings(in_footer="px"),
         Binding("c", "correct", "Correct", show=False, tooltip="Start a correction from this prompt"),
-        Binding("ctrl+r", "switch_profile", "Profile", tooltip="Switch between precise and generous"),
-        Binding("ctrl+l", "toggle_cosine", "Cosine", tooltip="Show or hide cosine similarity"),
-        Binding("escape", "leave", "Scores", tooltip="Go to the scores"),
     ]
 
     def compose(self) -> ComposeResult:
-        self._attempt, self._cosine = Attempt(), False
+        self._attempt, self._chosen = Attempt(), ""
         self._borrowed_workspace: str | None = None
         self._board = Scoreboard(self._attempt)
         self._explained: object = None
-        self._prompt = TextField(placeholder="Type or paste a prompt, as you would to your assistant")
+        self._prompt = TextField(placeholder="A prompt, a command or a path")
         self._prompt.add_class("box").border_title = "Prompt"
         self._scores, self._why, self._weights = Scores(), Panel("Why", id="why"), WeightsPanel()
-        self._injected = Panel("Injected", id="injected")
+        self._injected = Panel("What it gets", id="injected")
+        self._outcome = Static(id="outcome")
         yield self._prompt
+        yield self._outcome
         with Container(id="bench"):
             yield Vertical(self._scores, self._injected, id="verdicts")
             yield Vertical(self._why, self._weights, id="reasons")
@@ -71,10 +82,21 @@ class TryPane(LessonPane):
     def _is_roomy(self) -> bool:
         return self.screen.has_class("-wide") or self.screen.has_class("-tall")
 
+    @property
+    def _recipient(self) -> Recipient:
+        known = recipients(self.shell.overview.settings, self.shell.connected)
+        return next((recipient for recipient in known if recipient.name == self._chosen), known[0])
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return not self._scores.has_focus if action == "leave" else super().check_action(action, parameters)
+
     def reload(self, source: str = "") -> None:
         place = self.workspace if self._borrowed_workspace is None else self._borrowed_workspace
-        attempt = self._attempt = replace(self._attempt, prompt=self._prompt.text, workspace=place)
-        cosine = self._cosine
+        connection, cosine = self._recipient.connection, self.has_class("-numbers")
+        attempt = Attempt(
+            self._prompt.text, self._attempt.previous, place, connection.profile, connection.budget
+        )
+        self._attempt = attempt
         self.jobs.run(
             lambda job: scoreboard(self.runtime, attempt, cosine=cosine, source=source),
             None if source else self._scored,
@@ -115,21 +137,30 @@ class TryPane(LessonPane):
     def action_leave(self) -> None:
         self._scores.focus()
 
-    def action_switch_profile(self) -> None:
-        generous = self._attempt.profile == "generous"
-        self._attempt = replace(self._attempt, profile="precise" if generous else "generous")
+    def action_choose_recipient(self) -> None:
+        def chosen(name: str | None) -> None:
+            self._chosen = name or self._chosen
+            self.reload()
+
+        choices = [
+            Choice(to.name, to.title, f"{to.connection.profile}, up to {to.connection.budget:,} characters")
+            for to in recipients(self.shell.overview.settings, self.shell.connected)
+        ]
+        self.app.push_screen(
+            Picker("Who gets the prompt?", lambda: choices, current=self._recipient.name), chosen
+        )
+
+    def action_toggle_numbers(self) -> None:
+        self.toggle_class("-numbers")
         self.reload()
 
-    def action_toggle_cosine(self) -> None:
-        self._cosine = not self._cosine
-        self.reload()
+    def action_copy(self) -> None:
+        copy_prompt(self.shell, self._prompt.text, self._attempt.workspace)
 
     def action_feedback(self, should_fire: bool) -> None:
         attempt = self._board.attempt
         if self.lesson and attempt.prompt.strip():
-            give_feedback(
-                self.shell, self.lesson.id, attempt.prompt, attempt.previous, should_fire=should_fire
-            )
+            give_feedback(self.shell, self.lesson, attempt.prompt, attempt.previous, should_fire=should_fire)
 
     def action_correct(self) -> None:
         self.post_message(StartCorrection(self._attempt.prompt, self._attempt.previous))
@@ -140,20 +171,20 @@ class TryPane(LessonPane):
             "The example lessons appear here once they are fitted." if self.shell.demo else _NO_LESSONS
         )
         had_lesson = self.lesson is not None
-        self._scores.show_board(board, cosine=self._cosine, from_top=new_prompt)
+        self._scores.show_board(board, cosine=self.has_class("-numbers"), from_top=new_prompt)
         if had_lesson != (self.lesson is not None):
             self.refresh_bindings()
         attempt = board.attempt
         notes = [
             f"after “{one_line(attempt.previous, 24)}”" if attempt.previous else "",
-            f"in {one_line(attempt.workspace[-24:]) or 'global'}"
-            if attempt.workspace != self.workspace
-            else "",
-            f"profile {attempt.profile}",
+            f"in {scope_name(attempt.workspace)}" if attempt.workspace != self.workspace else "",
+            f"{self._recipient.title} · {attempt.profile}",
         ]
         if (subtitle := line(" · ".join(filter(None, notes)))).plain != self._prompt.border_subtitle:
             self._prompt.border_subtitle = subtitle
-        self._show_injection(board)
+        self._outcome.update(summary(board, self._recipient.title))
+        size = f" · {counted(len(board.injection.text), 'character')}" if board.injection.text else ""
+        self._injected.show(sent_text(board), f"What it gets{size}")
         if new_prompt:
             # Why and Weights are costly to draw, and unreadable while they change with every key.
             self.jobs.run(Job.give_way, lambda _: self._explain(), group="lull")
@@ -163,54 +194,36 @@ class TryPane(LessonPane):
     def _cannot_score(self, error: MorrowError) -> None:
         self._scores.empty = plain(f"✗ {error}", BAD)
         self._scores.show(())
-        self._injected.show("Nothing, while the prompt cannot be scored.", "Injected")
+        self._outcome.update("")
+        self._injected.show("Nothing, while the prompt cannot be scored.", "What it gets")
         self._explain()
 
-    def _show_injection(self, board: Scoreboard) -> None:
-        injection = board.injection
-        notes = [plain(f"▲ {warning}", WARN) for warning in board.warnings]
-        if injection.left_out:
-            notes.append(plain(f"▲ Over the budget, so left out: {', '.join(injection.left_out)}", WARN))
-        rows = [
-            plain(row or " ", MUTED if row in (OPENING, CLOSING) else GOOD if row[:2] in ("- ", "  ") else "")
-            for row in injection.text.splitlines()
-        ]
-        nothing = "Nothing. The prompt goes to your assistant as it is."
-        waiting = "The exact text that your assistant would be given appears here."
-        rows = rows or [plain(nothing if board.attempt.prompt.strip() else waiting, MUTED)]
-        size = f" · {counted(len(injection.text), 'character')}" if injection.text else ""
-        self._injected.show(lines(*notes, *rows), f"Injected{size}")
-
     def _explain(self) -> None:
-        self._weights.show_lesson(self.lesson)
-        board, score = self._board, self._scores.current
-        if self._explained == (wanted := (board.attempt, score)):
+        board, score, numbers = self._board, self._scores.current, self.has_class("-numbers")
+        self._weights.show_lesson(self.lesson if numbers else None)
+        if self._explained == (wanted := (board.attempt, score, numbers)):
             return
         self._explained = wanted
-        if score is None or score.value is None or score.lesson.always:
-            self._why.show(self._nothing_to_explain(), "Why")
+        if score is None or score.value is None:
+            paused = score and score.lesson.status == "paused"
+            self._why.show(
+                _PAUSED if paused else "Type a prompt to see why a rule is sent, or is not.", "Why"
+            )
             return
-        attempt, lesson_id = board.attempt, score.lesson.id
+        attempt, lesson = board.attempt, score.lesson
 
-        def draw(why: inspection.Why) -> None:
-            if self.lesson == score.lesson and self._board.attempt.prompt.strip():
-                self._why.show(
-                    lambda width: explained(
-                        why, score, attempt.prompt, board.threshold, width, roomy=self._is_roomy
-                    ),
-                    f"Why · {lesson_id}",
-                )
+        def work(job: Job) -> inspection.Why | None:
+            if lesson.id not in self.runtime.snapshot().heads:
+                return None
+            return inspection.why(self.runtime, lesson.id, attempt.prompt, attempt.previous)
 
-        self.jobs.run(
-            lambda job: inspection.why(self.runtime, lesson_id, attempt.prompt, attempt.previous),
-            draw,
-            group="why",
-            failed=lambda error: self._why.show(str(error), "Why"),
-        )
+        def draw(why: inspection.Why | None) -> None:
+            def drawing(width: int) -> Content:
+                if why and numbers:
+                    return explained(why, score, attempt.prompt, board.threshold, width, roomy=self._is_roomy)
+                return in_words(why, score, attempt.prompt, board.threshold)
 
-    def _nothing_to_explain(self) -> str:
-        if self.lesson and self.lesson.status == "paused":
-            return "This lesson is paused, so it is not scored. Press p to resume it."
-        if self.lesson and self.lesson.always:
-            return "This lesson is always on: it goes with every prompt."
-        return "Type a prompt to see which words and which clause decide a lesson's score."
+            if self.lesson == lesson and self._board.attempt.prompt.strip():
+                self._why.show(drawing, f"Why · {named(lesson)}")
+
+        self.jobs.run(work, draw, group="why", failed=lambda error: self._why.show(str(error), "Why"))

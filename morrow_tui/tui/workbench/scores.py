@@ -7,6 +7,7 @@ from textual.content import Content
 from morrow_tui.service.prompts.scoreboard import Score, Scoreboard
 from morrow_tui.tui.text import COOL, GOOD, MUTED, WARN, line, plain, score_bar, stretched
 from morrow_tui.tui.widgets.table import Cell, Column, Table
+from morrow_tui.tui.workbench.outcome import applies
 
 
 class Scores(Table[Score]):
@@ -19,17 +20,17 @@ class Scores(Table[Score]):
         self._threshold = board.threshold
         similarity: list[Column[Any]] = [Column("cosine", _cosine, width=6, right=True)] if cosine else []
         self.set_columns(
-            Column("lesson", _name, share=2),
-            Column(self._scale, self._bar, share=3),
-            Column("score", _value, width=5, right=True),
+            Column("rule", self._name, share=3),
+            Column(self._scale, self._bar, share=2),
+            Column("score", self._value, width=5, right=True),
             *similarity,
-            Column("", _remark, width=14),
+            Column("", self._remark, width=14 if cosine else 12),
         )
         # An always-on lesson heads every list, and has nothing to explain.
         first = next((at for at, score in enumerate(board.scores) if not score.lesson.always), 0)
         self.show(board.scores, cursor=first if from_top else None)
-        fired = sum(score.fired for score in board.scores)
-        self.border_title = f"Scores · {fired} of {len(board.scores):,} sent" if fired else "Scores"
+        sent = sum(score.sent for score in board.scores)
+        self.border_title = f"Scores · {sent} of {len(board.scores):,} sent" if sent else "Scores"
 
     def _scale(self, width: int) -> Content:
         scale = " " * width
@@ -39,39 +40,42 @@ class Scores(Table[Score]):
                 scale = scale[:at] + label + scale[at + len(label) :]
         return plain(scale, MUTED)
 
+    def _style(self, score: Score) -> str:
+        return GOOD if applies(score, self._threshold) else WARN if score.short_by is not None else MUTED
+
+    def _name(self, score: Score) -> Content:
+        style = f"bold {GOOD}" if applies(score, self._threshold) else ""
+        return line(score.lesson.rule, MUTED if score.lesson.status == "paused" else style)
+
     def _bar(self, score: Score) -> Cell:
-        if score.value is None:
-            return line(score.lesson.rule, MUTED)
-        value = score.value
-        return lambda width: score_bar(value, width, _style(score), self._threshold)
+        if (value := score.value) is None or score.lesson.always:
+            return ""
+        return lambda width: score_bar(value, width, self._style(score), self._threshold)
 
+    def _value(self, score: Score) -> Content:
+        return plain(
+            "" if score.value is None or score.lesson.always else f"{score.value:.2f}", self._style(score)
+        )
 
-def _style(score: Score) -> str:
-    return GOOD if score.fired else WARN if score.short_by is not None else MUTED
-
-
-def _name(score: Score) -> Content:
-    style = f"bold {GOOD}" if score.fired else MUTED if score.lesson.status == "paused" else ""
-    return line(score.lesson.id, style)
-
-
-def _value(score: Score) -> Content:
-    return plain("" if score.value is None else f"{score.value:.2f}", _style(score))
+    def _remark(self, score: Score) -> Content:
+        if score.lesson.status == "paused":
+            return plain("‖ paused", MUTED)
+        if score.why_not not in (None, "not selected"):
+            return plain(f"▲ {score.why_not}", WARN)
+        if score.lesson.always:
+            return plain("● always on", GOOD)
+        if applies(score, self._threshold):
+            return plain("● fires", GOOD)
+        if score.false_friend:
+            return plain("≈ false friend", COOL)
+        if score.sent:
+            return plain("○ also sent", MUTED)
+        if score.short_by is not None:
+            return plain(f"◐ {score.short_by:.2f} short", WARN)
+        return plain("" if score.value is None else "  not sent", MUTED)
 
 
 def _cosine(score: Score) -> Content:
     if score.cosine is None:
         return Content()
     return plain(f"{max(score.cosine, 0):.2f}", f"bold {COOL}" if score.false_friend else MUTED)
-
-
-def _remark(score: Score) -> Content:
-    if score.lesson.status == "paused":
-        return plain("‖ paused", MUTED)
-    if score.lesson.always:
-        return plain("● always on", GOOD)
-    if score.fired:
-        return plain("● fires", GOOD)
-    if score.short_by is not None and not score.false_friend:
-        return plain(f"◐ {score.short_by:.2f} short", WARN)
-    return plain("≈ false friend" if score.false_friend else "", COOL)

@@ -4,9 +4,11 @@ from itertools import pairwise
 
 from textual.content import Content
 
+from morrow_tui.common.text import one_line
 from morrow_tui.domain import Example
 from morrow_tui.select.explanation import Breakdown
 from morrow_tui.service.lessons.inspection import Why
+from morrow_tui.service.prompts.briefing import REASONS
 from morrow_tui.service.prompts.scoreboard import Score
 from morrow_tui.tui.text import (
     ACCENT,
@@ -22,6 +24,7 @@ from morrow_tui.tui.text import (
     plain,
     signed,
 )
+from morrow_tui.tui.workbench.outcome import applies
 
 _VIEWS = {
     "whole": "the whole prompt",
@@ -36,6 +39,38 @@ _AROUND = 60
 _WORDS = 6
 _NOTABLE = 0.05
 FOR, AGAINST = f"bold underline {ACCENT}", f"italic {COOL}"
+
+
+def in_words(why: Why | None, score: Score, prompt: str, threshold: float) -> Content:
+    """Without figures. There is no `why` for a lesson without a head."""
+    fires = applies(score, threshold)
+    if score.lesson.always:
+        cause = "It is always on."
+    elif why is None:
+        cause = "It hangs on calls, files or replies, and not on the prompt."
+    elif fires:
+        cause = f"It applies, because this is like {_like(why.nearest_positive)}{_helped(why.breakdown)}."
+    elif score.short_by is not None:
+        cause = f"It nearly applies: this is a little like {_like(why.nearest_positive)}."
+    else:
+        cause = f"It does not apply: it is for prompts like {_like(why.nearest_positive)}."
+    if score.why_not:
+        fate = f"Not sent: {REASONS[score.why_not]}."
+    else:
+        fate = "" if fires or score.lesson.always else "It is sent all the same, since there is room for it."
+    return paragraphs(
+        lines(plain(cause, GOOD if fires else ""), plain(fate, MUTED)),
+        highlighted(prompt, why.breakdown) if why and (fires or score.short_by is not None) else "",
+    )
+
+
+def _like(example: Example | None) -> str:
+    return f"“{one_line(example.text, 80)}”" if example else "its rule"
+
+
+def _helped(parts: Breakdown) -> str:
+    words = [f"“{word.text}”" for word in parts.words if word.contribution >= _NOTABLE][:2]
+    return f", and it says {' and '.join(words)}" if words else ""
 
 
 def explained(why: Why, score: Score, prompt: str, threshold: float, width: int, *, roomy: bool) -> Content:
@@ -88,9 +123,7 @@ def highlighted(prompt: str, parts: Breakdown) -> Content:
 
 
 def _verdict(score: Score, parts: Breakdown, threshold: float) -> Content:
-    if score.fired and parts.score <= threshold:
-        said = plain(f"● Sent at {parts.score:.2f}: with so few lessons, generous sends all", f"bold {GOOD}")
-    elif score.fired:
+    if applies(score, threshold):
         said = plain(f"● Fires at {parts.score:.2f}", f"bold {GOOD}")
     else:
         style = f"bold {WARN}" if score.short_by is not None else "bold"
