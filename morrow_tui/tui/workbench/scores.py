@@ -20,7 +20,7 @@ class Scores(Table[Score]):
         self._threshold = board.threshold
         similarity: list[Column[Any]] = [Column("cosine", _cosine, width=6, right=True)] if cosine else []
         self.set_columns(
-            Column("rule", self._name, share=3),
+            Column("rule", self._rule, share=3),
             Column(self._scale, self._bar, share=2),
             Column("score", self._value, width=5, right=True),
             *similarity,
@@ -43,7 +43,7 @@ class Scores(Table[Score]):
     def _style(self, score: Score) -> str:
         return GOOD if applies(score, self._threshold) else WARN if score.short_by is not None else MUTED
 
-    def _name(self, score: Score) -> Content:
+    def _rule(self, score: Score) -> Content:
         style = f"bold {GOOD}" if applies(score, self._threshold) else ""
         return line(score.lesson.rule, MUTED if score.lesson.status == "paused" else style)
 
