@@ -18,7 +18,7 @@ def _connection_options(command: Command) -> Command:
     profile = click.option(
         "--profile",
         type=click.Choice(PROFILES),
-        help="Default: precise for a local model, otherwise generous.",
+        help="Default: precise for a local model, otherwise complete.",
     )
     return profile(budget(command))
 
@@ -36,6 +36,7 @@ def _connection_options(command: Command) -> Command:
     "--host", default="127.0.0.1", metavar="ADDRESS", help="Any but a loopback one needs MORROW_PROXY_TOKEN."
 )
 @click.option("--allow-origin", "origins", multiple=True, metavar="ORIGIN", help="Let this web origin in.")
+@click.option("--retry", is_flag=True, help="Hold replies back, and ask once more if one breaks a check.")
 @_connection_options
 @scope_options
 @pass_scope
@@ -45,17 +46,18 @@ def serve(
     port: int,
     host: str,
     origins: tuple[str, ...],
+    retry: bool,
     profile: Profile | None,
     budget: int | None,
 ) -> None:
-    """Run a proxy that adds your rules to OpenAI and Ollama requests."""
+    """Run a proxy that adds your rules to OpenAI, Anthropic and Ollama requests."""
     from morrow_tui.connect.bridge import Choices
     from morrow_tui.connect.proxy import server
     from morrow_tui.connect.proxy.options import TOKEN_VARIABLE, Options
     from morrow_tui.models.endpoints import header_key, ollama_url
 
     root = ollama_url(scope.runtime.settings) if upstream is None else upstream.rstrip("/")
-    choices, token = Choices(profile, budget), header_key(TOKEN_VARIABLE)
+    choices, token = Choices(profile, budget, retry), header_key(TOKEN_VARIABLE)
     options = Options(root, host, port, scope.workspace, choices, origins, token)
 
     def ready(url: str) -> None:
@@ -64,7 +66,7 @@ def serve(
         if root.endswith("/v1"):
             warn(f"  OPENAI_BASE_URL={url}   (without /v1, which the upstream's address has already)")
         else:
-            warn(f"  OPENAI_BASE_URL={url}/v1\n  OLLAMA_HOST={url}")
+            warn(f"  OPENAI_BASE_URL={url}/v1\n  ANTHROPIC_BASE_URL={url}\n  OLLAMA_HOST={url}")
 
     server.serve(scope.runtime, options, ready=ready, warn=warn)
 

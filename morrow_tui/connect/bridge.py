@@ -1,39 +1,41 @@
 """What the proxy and wrapped clients do to a request: add the selected rules, and never stand in its way."""
 
 import ipaddress
+import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
 from urllib.parse import urlsplit
 
-from morrow_tui.common.errors import InputError
+from morrow_tui.common.errors import InputError, StoreError
 from morrow_tui.common.settings import MIN_BUDGET, PROFILES, Connection, Profile, Settings
+from morrow_tui.connect.exchange import Amendment, Exchange, Status
 from morrow_tui.connect.faults import fault_of
-from morrow_tui.connect.prompts import Body, Prompt, Route, find_prompt
+from morrow_tui.connect.prompts import Body, Route, find_prompts
 from morrow_tui.service.prompts import selector
 from morrow_tui.service.prompts.briefing import brief
+from morrow_tui.service.prompts.relayed import RelayedConversation
 from morrow_tui.service.runtime import Runtime
 
 _LOCAL_DOMAINS = (".localhost", ".local", ".lan", ".internal", ".home.arpa")
-_REMEMBERED_TURNS = 256
 _QUIET_SECONDS = 300
 _FAILED = "Morrow failed, so requests go through without their lessons. "
 
 
 @dataclass(frozen=True)
 class Choices:
-    """A profile and budget given as flags or arguments. They win over the settings."""
+    """What was given as flags or arguments. It wins over the settings."""
 
     profile: Profile | None = None
     budget: int | None = None
+    retry: bool = False
+    """Whether a reply that breaks a check is asked for once more."""
 
     def __post_init__(self) -> None:
         if self.profile not in (None, *PROFILES):
-            raise InputError(f"Unknown profile {self.profile!r}. Use {' or '.join(PROFILES)}.")
+            raise InputError(f"Unknown profile {self.profile!r}. Use {', '.join(PROFILES)}.")
         if self.budget is not None and (type(self.budget) is not int or self.budget < MIN_BUDGET):
             raise InputError(f"The budget must be a whole number of characters, {MIN_BUDGET} or more.")
 
@@ -42,19 +44,10 @@ class Choices:
         return Connection(self.profile or configured.profile, self.budget or configured.budget)
 
 
-@dataclass(frozen=True)
-class Amendment:
-    status: Literal["injected", "none", "shadow", "failed", "skipped"]
-    body: Body | None = None
-    """The request to send instead. None to send the original."""
-    selected: tuple[str, ...] = ()
-    left_out: tuple[str, ...] = ()
-
-
 def default_profile(url: str, model: object = "") -> Profile:
     """A model on this machine or its network is taken for a small one, which extra rules would hurt."""
     is_cloud_model = isinstance(model, str) and model.endswith((":cloud", "-cloud"))
-    return "generous" if is_cloud_model or _is_hosted(url) else "precise"
+    return "complete" if is_cloud_model or _is_hosted(url) else "precise"
 
 
 @lru_cache(maxsize=16)
@@ -71,7 +64,6 @@ class Bridge:
 
     def __init__(self, runtime: Runtime, name: str, choices: Choices, warn: Callable[[str], None]) -> None:
         self._runtime, self._name, self._choices, self._warn = runtime, name, choices, warn
-        self._logged_turns: deque[int] = deque(maxlen=_REMEMBERED_TURNS)
         self._reported: dict[str, float] = {}
 
     def warm_up(self, workspace: str) -> None:
@@ -80,12 +72,17 @@ class Bridge:
         except Exception as error:
             self.report(_FAILED + fault_of(error))
 
-    def amend(self, route: Route, body: object, url: str, workspace: str) -> Amendment:
+    def amend(
+        self, route: Route, body: object, url: str, workspace: str, given_up: threading.Event | None = None
+    ) -> Amendment:
+        """Once `given_up` is set, the newest turn gets nothing. The earlier ones keep what they had."""
         try:
-            prompt = find_prompt(route, body)
-            if prompt is None or not isinstance(body, dict):
+            prompts = find_prompts(route, body)
+            if prompts is None or not isinstance(body, dict):
                 return Amendment("skipped")
-            return self._amend(prompt, default_profile(url, body.get("model")), workspace)
+            conversation = RelayedConversation(self._runtime, prompts.turns, workspace)
+            exchange = Exchange(self._runtime, self._name, workspace, route, prompts, conversation)
+            return self._amend(exchange, body, url, given_up or threading.Event())
         except Exception as error:
             return self.fail(fault_of(error), workspace)
 
@@ -104,25 +101,34 @@ class Bridge:
             with suppress(OSError):  # The terminal may be gone.
                 self._warn(text)
 
-    def _amend(self, prompt: Prompt, default: Profile, workspace: str) -> Amendment:
-        # A tool loop sends one turn many times. Each step gets the rules, but the feed shows the turn once.
-        turn = hash((workspace, prompt.text, len(prompt.history)))
-        repeat = prompt.answered and turn in self._logged_turns
-        briefing = brief(
-            self._runtime,
-            prompt.text,
-            self._choices.connection(self._runtime.settings, self._name, default),
-            source="" if repeat else self._name,
-            history=prompt.history,
-            workspace=workspace,
-        )
-        if not repeat:
-            self._logged_turns.append(turn)
-        for warning in briefing.selection.warnings:
+    def _amend(self, exchange: Exchange, body: Body, url: str, given_up: threading.Event) -> Amendment:
+        conversation, counting = exchange.conversation, exchange.route == "count"
+        briefing, failed = None, given_up.is_set()
+        if not failed:
+            try:
+                briefing = conversation.extend(self._connection(body, url), "" if counting else self._name)
+            except Exception as error:
+                self.fail(fault_of(error), exchange.workspace)
+                failed = True
+            if given_up.is_set():
+                return Amendment("failed")  # The request has gone without this, so it must not be remembered.
+        if failed:
+            conversation.pass_over()
+        for warning in briefing.selection.warnings if briefing else ():
             self.report(warning)
-        selected, injection = tuple(briefing.selection.selected), briefing.injection
-        if not injection.text:
-            return Amendment("shadow" if briefing.shadow else "none", None, selected, injection.left_out)
-        # A wrapped client may itself be talking to the proxy.
-        body = None if injection.text in prompt.text else prompt.with_notes(injection.text)
-        return Amendment("injected", body, selected, injection.left_out)
+        selected, left_out = tuple(conversation.selected), briefing.injection.left_out if briefing else ()
+        try:
+            exchange.save()
+        except StoreError as error:
+            self.report(f"Morrow cannot remember what it added, so later requests may miss a cache. {error}")
+        status: Status = "failed" if failed else "injected" if conversation.has_notes else "none"
+        request, headers = exchange.request()
+        if self._runtime.settings.shadow:
+            status, request, headers = "failed" if failed else "shadow", None, {}
+        return Amendment(status, request, selected, left_out, headers, None if counting else exchange)
+
+    def _connection(self, body: Body, url: str) -> Connection:
+        default = default_profile(url, body.get("model"))
+        if default == "complete" and body.get("previous_response_id"):
+            default = "generous"  # The server keeps the earlier turns, and the standing rules with them.
+        return self._choices.connection(self._runtime.settings, self._name, default)

@@ -20,6 +20,7 @@ from morrow_tui.service.lessons import proposals
 from morrow_tui.service.prompts import selector
 from morrow_tui.service.prompts.briefing import brief
 from morrow_tui.service.runtime import Runtime
+from morrow_tui.teach.guards.describing import describe
 
 _NAME = "mcp"
 _INSTRUCTIONS = (
@@ -39,17 +40,20 @@ class Selected(BaseModel):
     selected: list[str] = Field(description="The ids of the lessons that apply, best first.")
     left_out: list[str] = Field(description="Those of them that did not fit the budget.")
     warnings: list[str]
+    guards: dict[str, list[str]] = Field(description="By lesson: the calls and replies that it rules out.")
 
 
-class Fact(BaseModel):
+class RecalledFact(BaseModel):
     id: str
     text: str
     score: float
     date: str
 
 
-class Facts(BaseModel):
-    facts: list[Fact] = Field(description="Best first. Empty when no saved fact answers the question.")
+class RecalledFacts(BaseModel):
+    facts: list[RecalledFact] = Field(
+        description="Best first. Empty when no saved fact answers the question."
+    )
 
 
 class Proposed(BaseModel):
@@ -77,7 +81,7 @@ class _Tools:
             briefing = brief(
                 self._runtime,
                 prompt,
-                self._choices.connection(self._runtime.settings, _NAME, "generous"),
+                self._choices.connection(self._runtime.settings, _NAME, "complete"),
                 source=_NAME,
                 history=[{"role": "user", "content": previous_prompt}],
                 workspace=self._workspace,
@@ -85,22 +89,25 @@ class _Tools:
         return Selected(
             text=briefing.injection.text,
             # Ids are made from a rule's words, so in shadow mode they too would steer the agent.
-            selected=[] if briefing.shadow else briefing.selection.selected,
+            selected=[] if briefing.shadow else briefing.selected,
             left_out=list(briefing.injection.left_out),
             warnings=list(briefing.selection.warnings),
+            guards={rule.id: lines for rule in briefing.sent if (lines := describe(rule))},
         )
 
     def recall_facts(
         self,
         question: Annotated[str, Field(description="One plain question.")],
         limit: Annotated[int, Field(ge=1, le=50)] = 5,
-    ) -> Facts:
+    ) -> RecalledFacts:
         """Look up facts that the user has saved and approved."""
         with self._reporting():
             found = facts.recall(
                 self._runtime, question, workspace=self._workspace, limit=limit, approved_only=True
             )
-        return Facts(facts=[Fact(id=f.id, text=f.text, score=round(f.score, 4), date=f.date) for f in found])
+        return RecalledFacts(
+            facts=[RecalledFact(id=f.id, text=f.text, score=round(f.score, 4), date=f.date) for f in found]
+        )
 
     def propose_lesson(
         self,

@@ -1,4 +1,4 @@
-"""`wrap`: an `openai` or `ollama` client whose requests carry the lessons that apply."""
+"""`wrap`: an `openai`, `anthropic` or `ollama` client whose requests carry the lessons that apply."""
 
 import asyncio
 import copy
@@ -7,22 +7,39 @@ import logging
 import os
 import sys
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.settings import Profile
+from morrow_tui.connect import results
 from morrow_tui.connect.bridge import Bridge, Choices
+from morrow_tui.connect.exchange import Amendment
 from morrow_tui.connect.prompts import Body, Route, route_of
 from morrow_tui.service.runtime import Runtime
 
 Client = TypeVar("Client")
-_Amend = Callable[[Route, Any, object], Any]
-"""From a route, a request and the server's address to the request to send."""
-_Edit = Callable[[Any, Body], Body]
-"""From a client and the arguments of one of its methods to the arguments to call it with."""
+_CLASSES = {
+    "openai": ("OpenAI", "AsyncOpenAI"),
+    "anthropic": (
+        *("Anthropic", "AsyncAnthropic", "AnthropicBedrock", "AsyncAnthropicBedrock"),
+        *("AnthropicVertex", "AsyncAnthropicVertex"),
+    ),
+    "ollama": ("Client", "AsyncClient"),
+}
+
+
+@dataclass(frozen=True)
+class _Method:
+    """How one of a client's methods holds its request."""
+
+    request: Callable[[Any, Body], tuple[Route | None, Any, object]]
+    """From the client and the call's arguments to the route, the request and the server's address."""
+    arguments: Callable[[Any, Body, Amendment], Body]
+    """The arguments that send an amended request instead."""
 
 
 def wrap(
@@ -32,82 +49,124 @@ def wrap(
     workspace: str | os.PathLike[str] | None = None,
     profile: Profile | None = None,
     budget: int | None = None,
+    retry: bool = False,
 ) -> Client:
-    """A copy of an `openai` or `ollama` client, sync or async, that adds the selected rules to each prompt.
+    """A copy of an `openai`, `anthropic` or `ollama` client, sync or async, that adds the rules to each prompt.
 
-    The copy shares the original's connections. If selection fails, the request is sent as it was.
+    The copy shares the original's connections. If selection fails, the request is sent without new rules.
+    With `retry`, a reply that breaks a lesson's check is asked for once more.
     """
-    is_openai = _is_from("openai", client, "OpenAI", "AsyncOpenAI")
-    if not is_openai and not _is_from("ollama", client, "Client", "AsyncClient"):
+    package = next((name for name in _CLASSES if _is_from(name, client)), None)
+    if package is None:
         raise InputError(
             f"Cannot wrap a {type(client).__name__}. "
-            "Pass a client such as openai.OpenAI(), openai.AsyncOpenAI(), ollama.Client() or ollama.AsyncClient()."
+            "Pass a client such as openai.OpenAI(), anthropic.Anthropic() or ollama.Client(), or its async form."
         )
     choices, place, runtime = Choices(profile, budget), workspaces.normalise(workspace), Runtime(db)
     bridge = Bridge(runtime, "python", choices, logging.getLogger("morrow_tui").warning)
     weakref.finalize(bridge, runtime.close)
 
-    def amend(route: Route, body: Any, url: object) -> Any:
-        return bridge.amend(route, body, str(url), place).body or body
+    def amend(route: Route | None, body: Any, url: object) -> Amendment:
+        return bridge.amend(route, body, str(url), place) if route else Amendment("skipped")
 
     # Wrapping twice replaces the first choices, so that two workspaces' rules are never sent together.
     base = getattr(client, "_morrow_base", type(client))
-    edits = _openai_edits(amend) if is_openai else _ollama_edits(amend)
-    methods = {name: _editing(getattr(base, name), edit) for name, edit in edits.items()}
-    # openai's own copy has no resources yet, which would stay bound to the original.
-    wrapped = cast(Any, client).copy() if is_openai else copy.copy(client)
+    shapes = _OLLAMA_METHODS if package == "ollama" else _POST
+    methods = {name: _amending(getattr(base, name), shape, amend, retry) for name, shape in shapes.items()}
+    # The others' own copy has no resources yet, which would stay bound to the original.
+    wrapped = copy.copy(client) if package == "ollama" else cast(Any, client).copy()
     # A subclass, because `with_options` makes a new instance of the client's class.
     wrapped.__class__ = type(base.__name__, (base,), {"_morrow_base": base, **methods})
     return cast(Client, wrapped)
 
 
-def _is_from(package: str, client: object, *classes: str) -> bool:
+def _is_from(package: str, client: object) -> bool:
     """Without importing the package: whoever holds one of its clients has done so."""
     module = sys.modules.get(package)
-    return module is not None and isinstance(client, tuple(getattr(module, name) for name in classes))
+    return any(isinstance(client, getattr(module, name, ())) for name in _CLASSES[package])
 
 
-def _openai_edits(amend: _Amend) -> dict[str, _Edit]:
-    """`create`, `parse`, `stream` and their raw-response forms all end in `post`."""
-
-    def post(client: Any, arguments: Body) -> Body:
-        if "body" in arguments and (route := route_of(arguments["path"])):
-            return arguments | {"body": amend(route, arguments["body"], client.base_url)}
-        return arguments
-
-    return {"post": post}
+def _posted(client: Any, arguments: Body) -> tuple[Route | None, Any, object]:
+    route, body = route_of(arguments["path"]), arguments.get("body")
+    if route and isinstance(body, dict) and "messages" in body:
+        body = arguments["body"] = body | {"messages": _plain(body["messages"])}
+    return route, body, client.base_url
 
 
-def _ollama_edits(amend: _Amend) -> dict[str, _Edit]:
+def _plain(value: Any) -> Any:
+    """Anthropic's client takes iterators and its own reply objects as messages and as their content."""
+    if hasattr(value, "model_dump"):
+        unsent = getattr(value, "__api_exclude__", None)
+        return value.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude=unsent, warnings=False)
+    if isinstance(value, Mapping):
+        return {key: _plain(part) if key == "content" else part for key, part in value.items()}
+    return [*map(_plain, value)] if isinstance(value, Iterable) and not isinstance(value, str | bytes) else value
+
+
+def _to_post(client: Any, arguments: Body, amendment: Amendment) -> Body:
+    options = dict(arguments.get("options") or {})
+    for name, value in amendment.headers.items():
+        own = {**client.default_headers, **(options.get("headers") or {})}
+        listed = [given for key, given in own.items() if key.lower() == name and isinstance(given, str)]
+        options["headers"] = {**(options.get("headers") or {}), name: ",".join([*listed[-1:], value])}
+    return {"body": amendment.body, "options": options}
+
+
+def _ollama_method(route: Route, field: str) -> _Method:
     """These methods' arguments are named like the fields of their requests."""
 
-    def send(route: Route, client: Any, arguments: Body) -> Body:
-        address = getattr(getattr(client, "_client", None), "base_url", "")
-        return cast(Body, amend(route, arguments, address))
+    def request(client: Any, arguments: Body) -> tuple[Route, Any, object]:
+        if route == "chat":
+            arguments["messages"] = [dict(message) for message in arguments.get("messages") or ()]
+        return route, arguments, getattr(getattr(client, "_client", None), "base_url", "")
 
-    def chat(client: Any, arguments: Body) -> Body:
-        messages = [dict(message) for message in arguments.get("messages") or ()]
-        return send("chat", client, arguments | {"messages": messages})
-
-    return {"chat": chat, "generate": lambda client, arguments: send("generate", client, arguments)}
+    return _Method(request, lambda client, arguments, amendment: {field: cast(Body, amendment.body)[field]})
 
 
-def _editing(method: Callable[..., Any], edit: _Edit) -> Callable[..., Any]:
+_POST = {"post": _Method(_posted, _to_post)}
+"""`create`, `parse`, `stream` and their raw-response forms all end in `post`."""
+_OLLAMA_METHODS = {
+    "chat": _ollama_method("chat", "messages"),
+    "generate": _ollama_method("generate", "prompt"),
+}
+
+
+def _amending(
+    method: Callable[..., Any], shape: _Method, amend: Callable[..., Amendment], retry: bool
+) -> Callable[..., Any]:
     signature = inspect.signature(method)
 
-    def edited(*args: Any, **kwargs: Any) -> inspect.BoundArguments:
-        call = signature.bind(*args, **kwargs)
-        call.arguments.update(edit(args[0], dict(call.arguments)))
-        return call
-
-    @wraps(method)
-    def blocking(*args: Any, **kwargs: Any) -> Any:
-        call = edited(*args, **kwargs)
+    def send(call: inspect.BoundArguments, amendment: Amendment) -> Any:
+        if amendment.body is not None:
+            call.arguments.update(shape.arguments(call.args[0], call.arguments, amendment))
         return method(*call.args, **call.kwargs)
 
     @wraps(method)
+    def blocking(*args: Any, **kwargs: Any) -> Any:
+        call = signature.bind(*args, **kwargs)
+        amendment = amend(*shape.request(args[0], call.arguments))
+        result = send(call, amendment)
+        if not (exchange := amendment.exchange):
+            return result
+        if retry and exchange.is_checked:
+            result, events = results.held(result)
+            if not (again := exchange.hear(events, retry=True)):
+                return result
+            result = send(call, again)
+        return results.overheard(result, exchange.hear)
+
+    @wraps(method)
     async def awaiting(*args: Any, **kwargs: Any) -> Any:
-        call = await asyncio.to_thread(edited, *args, **kwargs)
-        return await method(*call.args, **call.kwargs)
+        call = signature.bind(*args, **kwargs)
+        amendment = await asyncio.to_thread(amend, *shape.request(args[0], call.arguments))
+        result = await send(call, amendment)
+        if not (exchange := amendment.exchange):
+            return result
+        if retry and exchange.is_checked:
+            result, events = await results.held_async(result)
+            if not (again := await asyncio.to_thread(exchange.hear, events, retry=True)):
+                return result
+            result = await send(call, again)
+        return await asyncio.to_thread(results.overheard, result, exchange.hear)
 
     return awaiting if inspect.iscoroutinefunction(method) else blocking

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from morrow_tui.connect.bridge import default_profile
-from morrow_tui.connect.prompts import find_prompt, route_of
+from morrow_tui.connect.prompts import find_prompts, route_of
 from morrow_tui.select.injection import placed
 from tests.bridges.rig import user
 
@@ -26,35 +26,41 @@ IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}
         ("/v1/responses/compact", None),
         ("/v1/completions", None),
         ("/api/embed", None),
+        ("/v1/messages?beta=true", "messages"),
+        ("/v1/threads/t/messages", None),
     ],
 )
 def test_routes_are_known_by_their_ends(path, route):
     assert route_of(path) == route
 
 
-def test_only_the_newest_user_turn_changes_even_in_a_tool_loop():
+def test_a_tool_loop_is_read_as_the_persons_turn_and_its_steps():
     call = {"role": "assistant", "content": None, "tool_calls": [{"id": "1"}]}
     before = [{"role": "system", "content": "Be kind."}, user("one"), {"role": "assistant", "content": "ok"}]
     after = [call, {"role": "tool", "tool_call_id": "1", "content": "greet me"}]
-    prompt = find_prompt("chat", {"messages": [*before, user("two") | {"images": ["/a.png"]}, *after]})
-    assert (prompt.text, prompt.history, prompt.answered) == ("two", [user("one")], True)
+    found = find_prompts("chat", {"messages": [*before, user("two") | {"images": ["/a.png"]}, *after]})
+    assert [(turn.text, turn.is_prompt, turn.answer) for turn in found.turns] == [
+        ("one", True, "ok"),
+        ("two", True, "1"),
+        ("1", False, ""),
+    ]
     changed = user(placed("two", "N")) | {"images": ["/a.png"]}
-    assert prompt.with_notes("N") == {"messages": [*before, changed, *after]}
+    assert found.with_notes({1: "N"}) == {"messages": [*before, changed, *after]}
 
 
 def test_the_last_text_part_takes_the_notes_and_keeps_its_fields():
     first, last = {"type": "text", "text": "file"}, {"type": "text", "text": "ask", "cache_control": {}}
-    prompt = find_prompt("chat", {"messages": [user([first, last, IMAGE])]})
-    assert prompt.text == "file\nask"
-    assert prompt.with_notes("N")["messages"] == [user([first, last | {"text": placed("ask", "N")}, IMAGE])]
+    prompt = find_prompts("chat", {"messages": [user([first, last, IMAGE])]})
+    assert prompt.turns[0].text == "file\nask"
+    assert prompt.with_notes({0: "N"})["messages"] == [user([first, last | {"text": placed("ask", "N")}, IMAGE])]
 
 
 @pytest.mark.parametrize(
     ("route", "field", "kind"), [("chat", "messages", "text"), ("responses", "input", "input_text")]
 )
 def test_a_turn_without_text_gains_a_part_of_its_apis_type(route, field, kind):
-    prompt = find_prompt(route, {field: [user([IMAGE])]})
-    assert prompt.with_notes("N") == {field: [user([IMAGE, {"type": kind, "text": "N"}])]}
+    prompt = find_prompts(route, {field: [user([IMAGE])]})
+    assert prompt.with_notes({0: "N"}) == {field: [user([IMAGE, {"type": kind, "text": "N"}])]}
 
 
 @pytest.mark.parametrize(
@@ -73,7 +79,7 @@ def test_a_turn_without_text_gains_a_part_of_its_apis_type(route, field, kind):
     ],
 )
 def test_what_is_no_users_turn_has_no_prompt(route, body):
-    assert find_prompt(route, body) is None
+    assert find_prompts(route, body) is None
 
 
 _keys = st.sampled_from(["messages", "input", "prompt", "role", "content", "text"])
@@ -88,8 +94,8 @@ _turns = st.lists(_values | _values.map(user), max_size=3)
 @given(st.sampled_from(["chat", "responses", "generate"]), _values | st.dictionaries(_keys, _turns))
 def test_no_shape_of_json_raises_or_is_changed_in_place(route, body):
     original = copy.deepcopy(body)
-    if prompt := find_prompt(route, body):
-        assert "NOTES" in str(prompt.with_notes("NOTES"))
+    if prompt := find_prompts(route, body):
+        assert "NOTES" in str(prompt.with_notes({0: "NOTES"}))
     assert body == original
 
 
@@ -101,9 +107,9 @@ def test_no_shape_of_json_raises_or_is_changed_in_place(route, body):
         ("http://192.168.1.20:11434", "llama3", "precise"),
         ("http://ollama:11434", "llama3", "precise"),
         ("http://host.docker.internal:11434", "llama3", "precise"),
-        ("http://localhost:11434", "gpt-oss:120b-cloud", "generous"),
-        ("https://api.example.com", "m", "generous"),
+        ("http://localhost:11434", "gpt-oss:120b-cloud", "complete"),
+        ("https://api.example.com", "m", "complete"),
     ],
 )
-def test_hosted_models_default_to_generous(url, model, profile):
+def test_hosted_models_default_to_complete(url, model, profile):
     assert default_profile(url, model) == profile

@@ -11,6 +11,7 @@ from morrow_tui.common.settings import save_settings
 from morrow_tui.connect import bridge
 from morrow_tui.connect.bridge import Amendment, Choices
 from morrow_tui.connect.proxy import amending, headers
+from morrow_tui.connect.proxy.encodings import zstd
 from morrow_tui.select.injection import placed
 from morrow_tui.service.lessons import catalog, erasure
 from morrow_tui.service.prompts import activity
@@ -133,7 +134,7 @@ async def test_a_flag_beats_the_settings_which_beat_the_default(proxy, upstream,
         await flagged.post(chat())
     assert [row.profile for row in activity.recent(taught)][::-1] == [
         "precise",
-        "generous",
+        "complete",
         "generous",
         "precise",
     ]
@@ -157,10 +158,11 @@ def test_ids_stay_text_in_a_header_of_bounded_size():
     ("encode", "encoding"),
     [
         (lambda text: gzip.compress(text.encode()), "gzip"),
+        (lambda text: zstd.compress(text.encode()), "zstd"),
         (lambda text: text.encode("utf-8-sig"), "identity"),
         (lambda text: text.encode("utf-16"), "identity"),
     ],
-    ids=["gzip", "bom", "utf-16"],
+    ids=["gzip", "zstd", "bom", "utf-16"],
 )
 async def test_encoded_bodies_are_read_too(proxy, upstream, encode, encoding):
     await proxy.post(encode(json.dumps(chat())), headers={"Content-Encoding": encoding})
@@ -177,6 +179,7 @@ async def test_an_unreadable_request_goes_through_and_is_recorded(proxy, upstrea
         (b"(\xb5/\xfd", "zstd", "compressed"),
         (json.dumps(chat("x" * 2_000_000)).encode()[:900_000], "identity", "too large"),
         (gzip.compress(b" " * 300_000), "gzip", "too large"),
+        (zstd.compress(b" " * 300_000), "zstd", "too large"),
     ]:
         reply = await proxy.post(body, headers={"Content-Encoding": encoding})
         assert (reply.status, told(reply), upstream.last.raw) == (200, ("failed", ""), body)

@@ -5,6 +5,7 @@ import os
 import re
 
 import aiohttp
+import anthropic
 import ollama
 import openai
 import pytest
@@ -58,13 +59,23 @@ async def ollama_generate(client, model, text, stream):
     ]
 
 
+async def anthropic_messages(client, model, text, stream):
+    reply = client.messages.create(
+        model=model, messages=[user(text)], stream=stream, max_tokens=_TOKENS, extra_body={"temperature": 0}
+    )
+    pieces = await pieces_of(reply, stream)
+    return [e.delta.text for e in pieces if e.type == "content_block_delta"] if stream else [pieces[0].content[0].text]
+
+
 def client_for(ask, url):
+    if ask is anthropic_messages:
+        return anthropic.AsyncAnthropic(base_url=url, api_key="unused")
     if ask in (ollama_chat, ollama_generate):
         return ollama.AsyncClient(url)
     return openai.AsyncOpenAI(base_url=f"{url}/v1", api_key="unused")
 
 
-@pytest.mark.parametrize("ask", [openai_chat, openai_responses, ollama_chat, ollama_generate])
+@pytest.mark.parametrize("ask", [openai_chat, openai_responses, ollama_chat, ollama_generate, anthropic_messages])
 async def test_the_model_greets_as_taught_until_the_lesson_is_paused(taught, real_ollama, ask):
     model = real_ollama.chat_model
     async with proxying(taught, real_ollama.url) as proxy, client_for(ask, proxy.url) as client:
@@ -76,7 +87,7 @@ async def test_the_model_greets_as_taught_until_the_lesson_is_paused(taught, rea
     assert [row.selected for row in activity.recent(taught)] == [[], [], ["greeting"], ["greeting"]]
 
 
-@pytest.mark.parametrize("ask", [openai_chat, ollama_chat])
+@pytest.mark.parametrize("ask", [openai_chat, ollama_chat, anthropic_messages])
 async def test_a_wrapped_client_is_greeted_too(taught, real_ollama, ask):
     async with wrap(client_for(ask, real_ollama.url)) as client:
         assert GREETING in "".join(await ask(client, real_ollama.chat_model, GREET, True))

@@ -5,6 +5,7 @@ import copy
 import inspect
 import json
 
+import anthropic
 import ollama
 import openai
 import pydantic
@@ -22,6 +23,8 @@ CLIENTS = {
     "openai": lambda url: openai.OpenAI(base_url=f"{url}/v1", api_key="k", max_retries=0),
     "async openai": lambda url: openai.AsyncOpenAI(base_url=f"{url}/v1", api_key="k", max_retries=0),
     "azure": lambda url: openai.AzureOpenAI(azure_endpoint=url, api_key="k", api_version="1", max_retries=0),
+    "anthropic": lambda url: anthropic.Anthropic(base_url=url, api_key="k", max_retries=0),
+    "async anthropic": lambda url: anthropic.AsyncAnthropic(base_url=url, api_key="k", max_retries=0),
     "ollama": ollama.Client,
     "async ollama": ollama.AsyncClient,
 }
@@ -84,6 +87,28 @@ async def test_every_way_to_ask_openai_gets_the_rule(taught, upstream, kind):
     assert rules_sent(upstream) == [0, *[1] * 9, 0, 0]
     assert request == chat() and isinstance(client, type(original))
     assert [row.source for row in activity.recent(taught)] == ["python"] * 9
+
+
+@pytest.mark.parametrize("kind", ["anthropic", "async anthropic"])
+async def test_every_way_to_ask_anthropic_gets_the_rule(taught, upstream, kind):
+    original = CLIENTS[kind](upstream.url)
+    client, request = wrap(original), chat(max_tokens=9)
+    await call(client.messages.create, **request, system="Own.")
+    first = upstream.last.json
+    await call(client.messages.create, **request, stream=True)
+    await call(client.messages.stream, **request)
+    await call(client.with_options(timeout=30).beta.messages.with_raw_response.create, **request)
+    await call(client.messages.count_tokens, **chat())
+    thought = anthropic.types.ThinkingBlock(type="thinking", thinking="Hm.", signature="s")
+    turns = iter([user(GREET), {"role": "assistant", "content": iter([thought])}, user(BONJOUR)])
+    await call(client.messages.create, model="m", max_tokens=9, messages=turns)
+    assert upstream.last.json["messages"][:2] == [
+        first["messages"][0],
+        {"role": "assistant", "content": [{"type": "thinking", "thinking": "Hm.", "signature": "s"}]},
+    ]
+    await call(original.messages.create, **request)
+    assert rules_sent(upstream) == [*[1] * 6, 0] and first["system"] == "Own."
+    assert len(activity.recent(taught)) == 5
 
 
 @pytest.mark.parametrize("kind", ["ollama", "async ollama"])

@@ -1,1 +1,1 @@
-"""`morrow serve`: an HTTP proxy that adds the selected rules to OpenAI and Ollama requests."""
+"""`morrow serve`: an HTTP proxy that adds the selected rules to OpenAI, Anthropic and Ollama requests."""

@@ -2,11 +2,14 @@
 
 import asyncio
 import json
-import zlib
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
-from morrow_tui.connect.bridge import Amendment, Bridge
+from morrow_tui.connect.bridge import Bridge
+from morrow_tui.connect.exchange import Amendment
 from morrow_tui.connect.prompts import Route
+from morrow_tui.connect.proxy.encodings import UnreadableEncodingError, unpacked
 
 MAX_BODY_BYTES = 64 * 2**20
 DEADLINE_SECONDS = 10.0
@@ -24,35 +27,42 @@ class Amender:
         self, route: Route, raw: bytes, workspace: str, encoding: str = ""
     ) -> tuple[Amendment, bytes | None]:
         """The bytes are None if the original ones should go."""
-        loop = asyncio.get_running_loop()
-        try:
+        loop, given_up = asyncio.get_running_loop(), threading.Event()
+        arguments = (route, raw, workspace, encoding, given_up)
+        with suppress(TimeoutError):
             async with asyncio.timeout(DEADLINE_SECONDS):
-                return await loop.run_in_executor(self._threads, self._amend, route, raw, workspace, encoding)
-        except TimeoutError:
-            fault = f"Selection took more than {DEADLINE_SECONDS:g} seconds."
-            return await asyncio.to_thread(self._bridge.fail, fault, workspace), None
+                return await loop.run_in_executor(self._threads, self._amend, *arguments)
+        given_up.set()
+        fault = f"Selection took more than {DEADLINE_SECONDS:g} seconds."
+        failed = await asyncio.to_thread(self._bridge.fail, fault, workspace)
+        # Earlier turns need no encoder to get their notes again.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(DEADLINE_SECONDS):
+                return await asyncio.to_thread(self._amend, *arguments)
+        return failed, None
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
     def _amend(
-        self, route: Route, raw: bytes, workspace: str, encoding: str
+        self, route: Route, raw: bytes, workspace: str, encoding: str, given_up: threading.Event
     ) -> tuple[Amendment, bytes | None]:
         try:
-            if len(raw) <= MAX_BODY_BYTES and encoding.lower() not in ("", "identity"):
-                raw = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(raw, MAX_BODY_BYTES + 1)
-            if len(raw) > MAX_BODY_BYTES:
+            if (
+                len(raw) > MAX_BODY_BYTES
+                or len(raw := unpacked(raw, encoding, MAX_BODY_BYTES)) > MAX_BODY_BYTES
+            ):
                 return self._bridge.fail(_TOO_LARGE, workspace), None
-            amendment = self._bridge.amend(route, json.loads(raw), self._upstream, workspace)
-            return amendment, None if amendment.body is None else _encoded(amendment.body)
-        except zlib.error:
-            fault = "The request is compressed, but not with gzip or deflate."
+            amendment = self._bridge.amend(route, json.loads(raw), self._upstream, workspace, given_up)
+            return amendment, None if amendment.body is None else encoded(amendment.body)
+        except UnreadableEncodingError:
+            fault = "The request is compressed, but not with gzip, deflate or zstd."
         except (ValueError, RecursionError):
             fault = "The request is not valid JSON."
         return self._bridge.fail(fault, workspace), None
 
 
-def _encoded(body: object) -> bytes:
+def encoded(body: object) -> bytes:
     text = json.dumps(body, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     # Half of a surrogate pair has no UTF-8. This writes it as the JSON escape that it came as.
     return text.encode(errors="backslashreplace")

@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import AsyncIterable, AsyncIterator
-from functools import partial
 
 from aiohttp import HttpVersion11, StreamReader, web
 
@@ -11,10 +10,11 @@ from morrow_tui.connect.bridge import Bridge
 from morrow_tui.connect.faults import fault_of
 from morrow_tui.connect.prompts import route_of
 from morrow_tui.connect.proxy import amending, headers
-from morrow_tui.connect.proxy.guard import Guard
+from morrow_tui.connect.proxy.checking import relay_checked
+from morrow_tui.connect.proxy.gate import Gate
 from morrow_tui.connect.proxy.options import LOOP, Options
 from morrow_tui.connect.proxy.refusals import Refusal
-from morrow_tui.connect.proxy.sockets import relay_socket, wants_socket
+from morrow_tui.connect.proxy.sockets import ResponseEvents, relay_socket, wants_socket
 from morrow_tui.connect.proxy.upstream import Upstream
 
 
@@ -22,18 +22,19 @@ class Handler:
     def __init__(self, bridge: Bridge, options: Options) -> None:
         self._bridge = bridge
         self._workspace = workspaces.normalise(options.workspace)
-        self._guard = Guard(options)
+        self._retry = options.choices.retry
+        self._gate = Gate(options)
         self._amender = amending.Amender(bridge, options.upstream)
         self._upstream = Upstream(options.upstream)
         self._via = f"1.1 morrow-{secrets.token_hex(4)}"
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        added = self._guard.cors(request)
+        added = self._gate.cors(request)
         try:
-            self._guard.check_source(request)
+            self._gate.check_source(request)
             if request.method == "OPTIONS" and "Access-Control-Allow-Methods" in added:
                 return web.Response(status=204, headers=added)  # A browser's preflight carries no token.
-            self._guard.check_token(request)
+            self._gate.check_token(request)
             return await self._forward(request, added)
         except Exception as error:
             if request.writer.output_size:
@@ -52,12 +53,12 @@ class Handler:
 
     async def _forward(self, request: web.BaseRequest, added: dict[str, str]) -> web.StreamResponse:
         sent = self._headers_to_send(request)
-        skip = request.headers.get(headers.SKIP, "") not in ("", "0")
+        skip = headers.is_on(request.headers, headers.SKIP)
         route = None if skip else route_of(request.path)
         workspace = headers.workspace_in(request.headers, self._workspace) if route else ""
         if wants_socket(request):
-            edit = partial(self._edit_event, workspace) if route == "responses" else None
-            return await relay_socket(request, self._upstream, sent, edit)
+            events = ResponseEvents(self._amender, workspace) if route == "responses" else None
+            return await relay_socket(request, self._upstream, sent, events)
         _invite_body(request)
         if route is None or request.method != "POST":
             rest = request.content.iter_any() if request.body_exists else None
@@ -70,7 +71,10 @@ class Handler:
             raw if request.content.at_eof() else _chained(raw, request.content)
         )
         if changed is not None:
-            body, sent = changed, headers.without(sent, "content-length", "content-encoding")
+            body, sent = changed, headers.for_changed_body(sent, amendment)
+        if amendment.exchange:
+            retry = headers.is_on(request.headers, headers.RETRY, self._retry)
+            return await relay_checked(self._upstream, request, sent, body, added, amendment.exchange, retry)
         return await self._upstream.relay(request, sent, body, added)
 
     def _headers_to_send(self, request: web.BaseRequest) -> headers.Headers:
@@ -78,15 +82,8 @@ class Handler:
             raise Refusal(400, "Use the proxy's address as the client's base URL, not as its HTTP proxy.")
         if any(self._via in hops for hops in request.headers.getall("Via", ())):
             raise Refusal(508, LOOP)
-        token = ["authorization"] if self._guard.token_is_key(request) else []
+        token = self._gate.keys_holding_token(request)
         return [*headers.passed_on(request.headers, "host", "origin", "expect", *token), ("Via", self._via)]
-
-    async def _edit_event(self, workspace: str, event: str) -> str:
-        """A `response.create` event holds the fields of a Responses request."""
-        if "response.create" not in event:
-            return event
-        _, changed = await self._amender.amend("responses", event.encode(), workspace)
-        return event if changed is None else changed.decode()
 
 
 def _invite_body(request: web.BaseRequest) -> None:

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from urllib.parse import quote, unquote
 
 from morrow_tui.common import workspaces
-from morrow_tui.connect.bridge import Amendment
+from morrow_tui.connect.exchange import Amendment
 from morrow_tui.connect.proxy.refusals import Refusal
 
 Headers = list[tuple[str, str]]
 WORKSPACE, TOKEN, SKIP = "X-Morrow-Workspace", "X-Morrow-Token", "X-Morrow-Skip"
 STATUS, LESSONS, LEFT_OUT = "X-Morrow-Status", "X-Morrow-Lessons", "X-Morrow-Left-Out"
+RETRY, RETRIED = "X-Morrow-Retry", "X-Morrow-Retried"
 _ONE_HOP = (
     "connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer "
     "transfer-encoding upgrade"
@@ -29,6 +30,17 @@ def passed_on(headers: Mapping[str, str], *dropped: str) -> Headers:
 
 def without(headers: Headers, *names: str) -> Headers:
     return [(name, value) for name, value in headers if name.lower() not in names]
+
+
+def for_changed_body(headers: Headers, amendment: Amendment) -> Headers:
+    for name, value in amendment.headers.items():
+        own = [part.strip() for key, listed in headers if key.lower() == name for part in listed.split(",")]
+        headers = [*without(headers, name), (name, ",".join(dict.fromkeys([*own, value])))]
+    return without(headers, "content-length", "content-encoding")
+
+
+def is_on(headers: Mapping[str, str], name: str, default: bool = False) -> bool:
+    return headers[name] not in ("", "0") if name in headers else default
 
 
 def workspace_in(headers: Mapping[str, str], default: str) -> str:

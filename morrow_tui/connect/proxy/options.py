@@ -1,6 +1,7 @@
 """How a proxy is set up, checked before anything listens."""
 
 import ipaddress
+import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 from urllib.parse import SplitResult, urlsplit
@@ -11,6 +12,7 @@ from morrow_tui.connect.bridge import Choices
 TOKEN_VARIABLE = "MORROW_PROXY_TOKEN"
 LOOP = "The upstream leads back to this proxy. Give --upstream the model server's own address."
 _SHORTEST_TOKEN = 16
+_KEY_IN_QUERY = re.compile(r"(?:key|token|secret|password|sig|code)=", re.IGNORECASE)
 _COVERING_LOOPBACK = ("localhost", "0.0.0.0", "::")
 
 
@@ -45,8 +47,8 @@ class Options:
         parts = _split(self.upstream)
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise InputError("--upstream must be an address such as http://127.0.0.1:11434.")
-        if "@" in parts.netloc or parts.query or parts.fragment:
-            raise InputError("--upstream takes no password or query. Clients send their own keys.")
+        if "@" in parts.netloc or parts.fragment or _KEY_IN_QUERY.search(parts.query):
+            raise InputError("--upstream takes no password, key or fragment. Clients send their own keys.")
         here = {self.host, "localhost", *(("127.0.0.1", "::1") if self.host in _COVERING_LOOPBACK else ())}
         if parts.port == self.port and parts.hostname in here:
             raise InputError(LOOP)

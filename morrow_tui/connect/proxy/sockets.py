@@ -6,13 +6,37 @@ from contextlib import suppress
 
 from aiohttp import ClientWebSocketResponse, WSCloseCode, WSMsgType, web
 
+from morrow_tui.connect.exchange import Exchange
+from morrow_tui.connect.proxy.amending import Amender
 from morrow_tui.connect.proxy.headers import Headers, without
 from morrow_tui.connect.proxy.refusals import Refusal
 from morrow_tui.connect.proxy.upstream import Upstream
+from morrow_tui.connect.replies import events_in
 
 Edit = Callable[[str], Awaitable[str]]
 _Socket = web.WebSocketResponse | ClientWebSocketResponse
 _HANDSHAKE = [f"sec-websocket-{name}" for name in ("key", "version", "extensions", "protocol")]
+
+
+class ResponseEvents:
+    """The Responses API's text messages, in each direction."""
+
+    def __init__(self, amender: Amender, workspace: str) -> None:
+        self._amender, self._workspace = amender, workspace
+        self._exchange: Exchange | None = None
+
+    async def sent(self, event: str) -> str:
+        """A `response.create` event holds the fields of a request."""
+        if "response.create" not in event:
+            return event
+        amendment, changed = await self._amender.amend("responses", event.encode(), self._workspace)
+        self._exchange = amendment.exchange or self._exchange
+        return event if changed is None else changed.decode()
+
+    async def received(self, event: str) -> str:
+        if self._exchange and "response.completed" in event:
+            await asyncio.to_thread(self._exchange.hear, events_in(event.encode()))
+        return event
 
 
 def wants_socket(request: web.BaseRequest) -> bool:
@@ -20,16 +44,18 @@ def wants_socket(request: web.BaseRequest) -> bool:
 
 
 async def relay_socket(
-    request: web.BaseRequest, upstream: Upstream, headers: Headers, edit: Edit | None
+    request: web.BaseRequest, upstream: Upstream, headers: Headers, events: ResponseEvents | None
 ) -> web.StreamResponse:
-    """`edit` sees each text message from the client."""
     offered = request.headers.get("Sec-WebSocket-Protocol", "").replace(",", " ").split()
     if not web.WebSocketResponse(protocols=offered).can_prepare(request):
         raise Refusal(400, "This is not a valid WebSocket handshake.")
     async with await upstream.open_socket(request, without(headers, *_HANDSHAKE), offered) as far:
         near = web.WebSocketResponse(protocols=[far.protocol] if far.protocol else [], max_msg_size=0)
         await near.prepare(request)
-        await asyncio.gather(_pump(near, far, edit), _pump(far, near, None))
+        await asyncio.gather(
+            _pump(near, far, events.sent if events else None),
+            _pump(far, near, events.received if events else None),
+        )
     return near
 
 

@@ -2,8 +2,9 @@
 
 import os
 import urllib.request
-from collections.abc import AsyncIterable, Iterator, Mapping
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import aiohttp
 from aiohttp import web
@@ -11,15 +12,18 @@ from yarl import URL
 
 from morrow_tui.connect.proxy.headers import Headers, passed_on
 from morrow_tui.connect.proxy.refusals import Refusal
+from morrow_tui.connect.replies import MAX_REPLY_BYTES
 from morrow_tui.models.endpoints import is_local, place
 
+_Body = bytes | AsyncIterable[bytes] | None
 _CONNECT_SECONDS = 30
 _LONGEST_HEADER = 2**16
 
 
 class Upstream:
     def __init__(self, url: str) -> None:
-        self._root, self._place = str(URL(url)).rstrip("/"), place(url)
+        root, _, self._query = str(URL(url)).partition("?")
+        self._root, self._place = root.rstrip("/"), place(url)
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             # A model may think for as long as its client cares to wait.
@@ -36,31 +40,52 @@ class Upstream:
         self,
         request: web.BaseRequest,
         headers: Headers,
-        body: bytes | AsyncIterable[bytes] | None,
+        body: _Body,
         added: Mapping[str, str],
+        listen: Callable[[bytes, str], Awaitable[None]] | None = None,
     ) -> web.StreamResponse:
-        """Pass the reply on as it arrives. Leaving early, as on a disconnect, hangs up on the upstream."""
+        """Pass the reply on as it arrives. Leaving early, as on a disconnect, hangs up on the upstream.
+
+        `listen` gets a copy of the reply and its encoding.
+        """
+        async with await self._send(request, headers, body) as reply:
+            heard = bytearray()
+            try:
+                if reply.content.is_eof() and (whole := await reply.content.read()):
+                    # All of it is here already, so one write will do.
+                    heard += whole
+                    return web.Response(**_head(reply, added), body=whole)
+                response = web.StreamResponse(**_head(reply, added))
+                try:
+                    await response.prepare(request)
+                    async for piece in reply.content.iter_any():
+                        if listen and len(heard) < MAX_REPLY_BYTES:
+                            heard += piece
+                        await response.write(piece)
+                except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
+                    # Ending the reply properly would pass half an answer off as a whole one.
+                    if request.transport:
+                        request.transport.close()
+                return response
+            finally:
+                # Also on a disconnect, since some clients hang up at a stream's last event.
+                if listen and heard and reply.ok:
+                    await listen(bytes(heard), reply.headers.get("Content-Encoding", ""))
+
+    async def fetch(
+        self, request: web.BaseRequest, headers: Headers, body: _Body, added: Mapping[str, str]
+    ) -> tuple[web.Response, bytes]:
+        """The whole reply, which the client has not been sent yet."""
+        async with await self._send(request, headers, body) as reply:
+            with self._faults_as_refusals():
+                whole = await reply.content.read()
+            return web.Response(**_head(reply, added), body=whole), whole
+
+    async def _send(self, request: web.BaseRequest, headers: Headers, body: _Body) -> aiohttp.ClientResponse:
         with self._faults_as_refusals():
-            reply = await self._session.request(
+            return await self._session.request(
                 request.method, self._url(request), headers=headers, data=body, allow_redirects=False
             )
-        async with reply:
-            # The upstream's word on which pages may read a reply gives way to the proxy's.
-            cors = [name.lower() for name in reply.headers if name.lower().startswith("access-control-")]
-            returned = [*passed_on(reply.headers, *cors), *added.items()]
-            if reply.content.is_eof() and (whole := await reply.content.read()):
-                # All of it is here already, so one write will do.
-                return web.Response(status=reply.status, reason=reply.reason, headers=returned, body=whole)
-            response = web.StreamResponse(status=reply.status, reason=reply.reason, headers=returned)
-            try:
-                await response.prepare(request)
-                async for piece in reply.content.iter_any():
-                    await response.write(piece)
-            except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
-                # Ending the reply properly would pass half an answer off as a whole one.
-                if request.transport:
-                    request.transport.close()
-            return response
 
     async def open_socket(
         self, request: web.BaseRequest, headers: Headers, protocols: list[str]
@@ -74,7 +99,12 @@ class Upstream:
         await self._session.close()
 
     def _url(self, request: web.BaseRequest) -> URL:
-        return URL(self._root + request.raw_path, encoded=True)
+        own = request.rel_url.query.keys()
+        added = "&".join(
+            pair for pair in self._query.split("&") if pair and pair.partition("=")[0] not in own
+        )
+        joiner = "" if not added else "&" if "?" in request.raw_path else "?"
+        return URL(self._root + request.raw_path + joiner + added, encoded=True)
 
     @contextmanager
     def _faults_as_refusals(self) -> Iterator[None]:
@@ -95,6 +125,13 @@ class Upstream:
             raise Refusal(502, f"Cannot reach {self._place}{reason}. Is the model server running?") from None
         except aiohttp.ClientError:
             raise Refusal(502, f"{self._place} dropped the connection, or does not speak HTTP.") from None
+
+
+def _head(reply: aiohttp.ClientResponse, added: Mapping[str, str]) -> dict[str, Any]:
+    # The upstream's word on which pages may read a reply gives way to the proxy's.
+    cors = [name.lower() for name in reply.headers if name.lower().startswith("access-control-")]
+    returned = [*passed_on(reply.headers, *cors), *added.items()]
+    return {"status": reply.status, "reason": reply.reason, "headers": returned}
 
 
 async def _no_redirected_sockets(

@@ -12,7 +12,7 @@ from morrow_tui.connect.proxy.refusals import Refusal
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?", re.IGNORECASE)
 
 
-class Guard:
+class Gate:
     def __init__(self, options: Options) -> None:
         self._token = options.token
         self._origins = {origin.lower().rstrip("/") for origin in options.origins}
@@ -28,14 +28,18 @@ class Guard:
 
     def check_token(self, request: web.BaseRequest) -> None:
         if self._token and not (
-            self._matches(request.headers.get(headers.TOKEN, "")) or self.token_is_key(request)
+            self._matches(request.headers.get(headers.TOKEN, "")) or self.keys_holding_token(request)
         ):
             raise Refusal(401, f"Send the proxy's token in {headers.TOKEN}, or as the API key.")
 
-    def token_is_key(self, request: web.BaseRequest) -> bool:
-        """Clients that cannot add a header send the token as their API key."""
+    def keys_holding_token(self, request: web.BaseRequest) -> list[str]:
+        """Clients that cannot add a header send the token as their API key. These are the headers' names."""
         scheme, _, key = request.headers.get("Authorization", "").partition(" ")
-        return bool(self._token) and scheme.lower() == "bearer" and self._matches(key.strip())
+        keys = {
+            "authorization": key if scheme.lower() == "bearer" else "",
+            "x-api-key": request.headers.get("X-Api-Key", ""),
+        }
+        return [name for name, given in keys.items() if self._token and self._matches(given.strip())]
 
     def cors(self, request: web.BaseRequest) -> dict[str, str]:
         """The response headers that let an allowed page make this request and read the reply."""

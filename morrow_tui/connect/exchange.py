@@ -1,0 +1,95 @@
+"""One request and its reply, for the proxy and wrapped clients alike."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from morrow_tui.common.errors import StoreError
+from morrow_tui.connect.faults import fault_of
+from morrow_tui.connect.prompts import Body, Prompts, Route
+from morrow_tui.connect.replies import read_reply
+from morrow_tui.service.guards.judging import judge_reply
+from morrow_tui.service.guards.recording import record
+from morrow_tui.service.prompts import selector
+from morrow_tui.service.prompts.relayed import RelayedConversation
+from morrow_tui.service.runtime import Runtime
+
+Status = Literal["injected", "none", "shadow", "failed", "skipped"]
+BETAS = "anthropic-beta"
+_BINDING_BETA = "thinking-binding-controls-2026-08-01"
+
+
+@dataclass(frozen=True)
+class Amendment:
+    status: Status
+    body: Body | None = None
+    """The request to send instead. None to send the original."""
+    selected: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """Values to add to the request's own, after a comma."""
+    exchange: "Exchange | None" = None
+    """Wants to hear the reply."""
+
+
+@dataclass(frozen=True)
+class Exchange:
+    runtime: Runtime
+    source: str
+    workspace: str
+    route: Route
+    prompts: Prompts
+    conversation: RelayedConversation
+
+    def save(self) -> None:
+        # Ollama's generate has no history to repeat, and a count of tokens is never answered.
+        if self.route not in ("generate", "count"):
+            self.conversation.save()
+
+    def request(self) -> tuple[Body | None, dict[str, str]]:
+        """The request with every turn's notes, if any has some, and the headers that it needs."""
+        notes = {at: addition.text for at, addition in self.conversation.additions.items() if addition.text}
+        body, is_sealed = self.prompts.with_notes(notes), self.prompts.turns[0].sealed
+        thinking = body.get("thinking")
+        is_thinking = isinstance(thinking, dict) and thinking.get("type") != "disabled"
+        if self.route in ("messages", "count") and is_sealed and is_thinking and self.conversation.rewritten:
+            # An erasure has broken the signatures. This has Anthropic drop that reasoning rather than refuse.
+            binding = {"block_binding": {"prefix_mismatch_behavior": "drop_block"}}
+            return body | {"thinking": binding | body["thinking"]}, {BETAS: _BINDING_BETA}
+        return body if notes else None, {}
+
+    @property
+    def is_checked(self) -> bool:
+        """Whether any lesson could find fault with the reply."""
+        with suppress(Exception):
+            lessons = self.runtime.snapshot().live(self.workspace).entries.values()
+            return any(guard.kind == "reply" for lesson in lessons for guard in lesson.guards)
+        return False
+
+    def hear(self, events: Iterable[Any], *, retry: bool = False) -> Amendment | None:
+        """Records any breach. With `retry`, the result is the request to send again. Never raises."""
+        try:
+            return self._hear(events, retry)
+        except Exception as error:
+            with suppress(Exception):
+                selector.log_fault(self.runtime, self.source, fault_of(error), self.workspace)
+            return None
+
+    def _hear(self, events: Iterable[Any], retry: bool) -> Amendment | None:
+        reply, shadow = read_reply(events), self.runtime.settings.shadow
+        text = reply.text if reply.is_final else ""
+        broken = judge_reply(self.runtime, text, self.workspace, fired=self.conversation.fired).findings
+        event: Literal["stopped", "breached"] = "stopped" if retry else "breached"
+        record(
+            self.runtime, event, broken, source=self.source, workspace=self.workspace, shadow=shadow and retry
+        )
+        if broken and retry and not shadow:
+            self.conversation.insist([finding.lesson for finding in broken])
+            with suppress(StoreError):
+                self.save()
+            body, headers = self.request()
+            return Amendment("injected", body, headers=headers, exchange=self)
+        if self.route != "generate":
+            self.conversation.note_answer(reply.mark)
+        return None
