@@ -4,7 +4,7 @@ import asyncio
 import json
 import subprocess
 from contextlib import asynccontextmanager, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import aiohttp
 from aiohttp import web
@@ -28,10 +28,11 @@ def chat(text=GREET, **fields):
     return {"model": "m", "messages": [user(text)], **fields}
 
 
-def always_on(runtime, rule, workspace=""):
+def always_on(runtime, rule, workspace="", guards=()):
     draft = draft_editor.create_draft(
         runtime, rule, origin="test", workspace=workspace, always=True, written=True
     )
+    draft_editor.edit_lesson(runtime, draft.id, lambda lesson: replace(lesson, guards=guards))
     assert approval.approve(runtime, [draft.id], cause="test")[0].passed
     return draft.id
 

@@ -1,7 +1,6 @@
 """A conversation only grows: what was added to a turn is added again, exactly, until it is erased."""
 
 import json
-from dataclasses import replace
 
 import pytest
 from aiohttp import web
@@ -51,8 +50,8 @@ async def test_each_request_begins_with_the_last_whatever_happens_to_the_lessons
     walrus, messages, before = always_on(runtime, WALRUS), [], []
 
     def reword():
-        draft = draft_editor.edit_lesson(runtime, walrus)
-        draft_editor.save(runtime, replace(draft, lesson=replace(draft.lesson, rule="Mention the seal.")))
+        draft = draft_editor.open_for_editing(runtime, walrus, origin="test")
+        draft_editor.set_wording(runtime, draft.id, "Mention the seal.", "")
         assert approval.approve(runtime, [walrus], cause="test")[0].passed
 
     for number, (change, expected, absent) in enumerate(

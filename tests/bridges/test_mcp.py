@@ -152,7 +152,7 @@ async def test_shadow_mode_logs_and_tells_the_agent_nothing(taught):
         found = await use(client, "select_lessons", prompt=GREET)
     row = activity.recent(taught)[0]
     assert (found["text"], found["selected"]) == ("", [])
-    assert (row.shadow, row.profile, row.selected[0]) == (True, "generous", "greeting")
+    assert (row.shadow, row.profile, row.selected[0]) == (True, "complete", "greeting")
 
 
 async def test_a_fault_reaches_the_agent_and_the_feed(taught, tmp_path):

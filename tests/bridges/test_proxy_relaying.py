@@ -24,7 +24,7 @@ async def test_other_routes_pass_through_as_they_are(proxy, upstream):
         ("HEAD", "/", b""),
         ("GET", "/v1/models/a%2Fb?x=%20&x=+&empty", b""),
         ("GET", CHAT, b""),
-        ("POST", "/v1/messages", body),
+        ("POST", "/v1/threads/t/messages", body),
         ("POST", "/api/blobs/sha256:00", bytes(range(256)) * 4000),
         ("DELETE", "/api/delete", body),
     ]:

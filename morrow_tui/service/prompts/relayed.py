@@ -178,7 +178,7 @@ class RelayedConversation:
         """Where each rule stands that has been paused or reworded since it was sent, by its tag."""
         live = {rule.tag: rule for rule in self._runtime.snapshot().live(self._workspace).entries.values()}
         standing: dict[str, list[str]] = {}
-        prompts = [*accumulate(turn.is_prompt for turn in self._turns)]
+        prompts = [*accumulate(int(turn.is_prompt) for turn in self._turns)]
         for addition in self.additions.values():
             for tag in addition.turn.body["withdrawn"]:
                 standing.pop(tag, None)
