@@ -46,7 +46,9 @@ def send(runtime, upstream):
 
 @both_profiles
 @pytest.mark.parametrize("path", [CHAT, MESSAGES, "/v1/responses"])
-async def test_each_request_begins_with_the_last_whatever_happens_to_the_lessons(runtime, send, profile, path):
+async def test_each_request_begins_with_the_last_whatever_happens_to_the_lessons(
+    runtime, send, profile, path
+):
     walrus, messages, before = always_on(runtime, WALRUS), [], []
 
     def reword():
@@ -129,7 +131,9 @@ async def test_conversations_that_begin_alike_keep_their_own_notes(runtime, send
     for word in ("alpha", "beta"):
 
         async def answer(request, word=word):
-            return web.json_response({"choices": [{"message": said(f"I say {word}."), "finish_reason": "stop"}]})
+            return web.json_response(
+                {"choices": [{"message": said(f"I say {word}."), "finish_reason": "stop"}]}
+            )
 
         upstream.answer = answer
         always_on(runtime, f"Say {word}.")

@@ -52,7 +52,9 @@ def test_the_last_text_part_takes_the_notes_and_keeps_its_fields():
     first, last = {"type": "text", "text": "file"}, {"type": "text", "text": "ask", "cache_control": {}}
     prompt = find_prompts("chat", {"messages": [user([first, last, IMAGE])]})
     assert prompt.turns[0].text == "file\nask"
-    assert prompt.with_notes({0: "N"})["messages"] == [user([first, last | {"text": placed("ask", "N")}, IMAGE])]
+    assert prompt.with_notes({0: "N"})["messages"] == [
+        user([first, last | {"text": placed("ask", "N")}, IMAGE])
+    ]
 
 
 @pytest.mark.parametrize(

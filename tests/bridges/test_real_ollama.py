@@ -64,7 +64,11 @@ async def anthropic_messages(client, model, text, stream):
         model=model, messages=[user(text)], stream=stream, max_tokens=_TOKENS, extra_body={"temperature": 0}
     )
     pieces = await pieces_of(reply, stream)
-    return [e.delta.text for e in pieces if e.type == "content_block_delta"] if stream else [pieces[0].content[0].text]
+    return (
+        [e.delta.text for e in pieces if e.type == "content_block_delta"]
+        if stream
+        else [pieces[0].content[0].text]
+    )
 
 
 def client_for(ask, url):
@@ -75,7 +79,9 @@ def client_for(ask, url):
     return openai.AsyncOpenAI(base_url=f"{url}/v1", api_key="unused")
 
 
-@pytest.mark.parametrize("ask", [openai_chat, openai_responses, ollama_chat, ollama_generate, anthropic_messages])
+@pytest.mark.parametrize(
+    "ask", [openai_chat, openai_responses, ollama_chat, ollama_generate, anthropic_messages]
+)
 async def test_the_model_greets_as_taught_until_the_lesson_is_paused(taught, real_ollama, ask):
     model = real_ollama.chat_model
     async with proxying(taught, real_ollama.url) as proxy, client_for(ask, proxy.url) as client:

@@ -25,7 +25,9 @@ def events_of(path, text, stream):
     """Streams split the word that breaks the rule."""
     halves = text[:5], text[5:]
     if path == "/api/chat":
-        parts = [{"message": {"role": "assistant", "content": part}} for part in (halves if stream else [text])]
+        parts = [
+            {"message": {"role": "assistant", "content": part}} for part in (halves if stream else [text])
+        ]
         return [*parts[:-1], parts[-1] | {"done": True, "done_reason": "stop"}]
     if path == "/v1/responses":
         output = [{"type": "message", "content": [{"type": "output_text", "text": text}]}]
@@ -35,8 +37,12 @@ def events_of(path, text, stream):
     if path == "/v1/messages":
         deltas = [{"type": "content_block_delta", "delta": {"type": "text_delta", "text": h}} for h in halves]
         whole = {"type": "message", "content": [{"type": "text", "text": text}], "stop_reason": "end_turn"}
-        return [*deltas, {"type": "message_delta", "delta": {"stop_reason": "end_turn"}}] if stream else [whole]
-    choices = [{"delta": {"content": half}} for half in halves] if stream else [{"message": {"content": text}}]
+        return (
+            [*deltas, {"type": "message_delta", "delta": {"stop_reason": "end_turn"}}] if stream else [whole]
+        )
+    choices = (
+        [{"delta": {"content": half}} for half in halves] if stream else [{"message": {"content": text}}]
+    )
     return [{"choices": [choice]} for choice in [*choices[:-1], choices[-1] | {"finish_reason": "stop"}]]
 
 
@@ -52,7 +58,9 @@ def lesson(runtime, upstream):
         await response.prepare(request)
         for event in events:
             line, name = json.dumps(event), f"event: {event['type']}\n" if "type" in event else ""
-            await response.write((f"{line}\n" if "/api" in request.path else f"{name}data: {line}\n\n").encode())
+            await response.write(
+                (f"{line}\n" if "/api" in request.path else f"{name}data: {line}\n\n").encode()
+            )
         if request.path.endswith("completions"):
             await response.write(b"data: [DONE]\n\n")
         return response
@@ -69,7 +77,11 @@ def tally(runtime, lesson):
 @pytest.mark.parametrize("path", ["/v1/chat/completions", "/v1/responses", "/v1/messages", "/api/chat"])
 async def test_the_proxy_records_a_breach_and_retries_once_on_request(runtime, upstream, lesson, path):
     async def ask(stream, model="m", **headers):
-        body = {"model": model, "input" if "responses" in path else "messages": [user("Hi")], "stream": stream}
+        body = {
+            "model": model,
+            "input" if "responses" in path else "messages": [user("Hi")],
+            "stream": stream,
+        }
         async with proxy.http.post(path, json=body, headers=headers) as reply:
             return read_reply(events_in(await reply.read())).text
 
@@ -86,7 +98,9 @@ async def test_a_retried_turn_is_repeated_as_the_model_last_saw_it(runtime, upst
     async with proxying(runtime, upstream.url, choices=Choices(retry=True)) as proxy:
         assert (await proxy.post(chat("Hi"))).headers["X-Morrow-Retried"] == "1"
         (retried,) = upstream.last.json["messages"]
-        await proxy.post(chat() | {"messages": [user("Hi"), {"role": "assistant", "content": GOOD}, user("More")]})
+        await proxy.post(
+            chat() | {"messages": [user("Hi"), {"role": "assistant", "content": GOOD}, user("More")]}
+        )
     assert upstream.last.json["messages"][0] == retried and retried["content"].count(RULE) == 2
 
 
@@ -98,7 +112,10 @@ async def test_shadow_mode_never_retries(runtime, upstream, lesson):
 
 
 def test_a_reply_that_calls_a_tool_or_is_cut_off_is_not_final():
-    call = {"content": [{"type": "text", "text": BAD}, {"type": "tool_use", "id": "1"}], "stop_reason": "tool_use"}
+    call = {
+        "content": [{"type": "text", "text": BAD}, {"type": "tool_use", "id": "1"}],
+        "stop_reason": "tool_use",
+    }
     assert not read_reply([call]).is_final
     assert not read_reply([{"choices": [{"message": {"content": BAD}, "finish_reason": "length"}]}]).is_final
 
