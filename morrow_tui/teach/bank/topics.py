@@ -1,0 +1,61 @@
+"""The bank's topics: broad subjects and kinds of request, with prompts and corrections that belong to them."""
+
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+_FOLDER = Path(__file__).parent
+_NARROW = "narrow"
+
+
+@dataclass(frozen=True)
+class Tagged:
+    """A line of the bank. In the files, its further topics follow a bar, and a field stands for all of its own."""
+
+    text: str
+    topics: tuple[str, ...]
+    narrow: bool = False
+    """A correction that concerns only a small part of its topic."""
+
+
+@dataclass(frozen=True)
+class Topic:
+    id: str
+    field: str
+    about: str
+    situations: tuple[str, ...]
+    prompts: tuple[Tagged, ...]
+    corrections: tuple[Tagged, ...]
+
+
+@cache
+def topics() -> dict[str, Topic]:
+    fields = {
+        path.stem: tomllib.loads(path.read_text("utf-8")) for path in sorted((_FOLDER / "topics").glob("*.toml"))
+    }
+
+    def tagged(lines: str, own: str) -> tuple[Tagged, ...]:
+        found = []
+        for text, _, tags in (line.partition(" | ") for line in lines.strip().splitlines()):
+            names = [name for tag in tags.split() if tag != _NARROW for name in fields.get(tag, [tag])]
+            found.append(Tagged(text.strip(), tuple(dict.fromkeys([own, *names])), _NARROW in tags.split()))
+        return tuple(found)
+
+    return {
+        name: Topic(
+            name,
+            field,
+            body["about"],
+            tuple(body["situations"]),
+            tagged(body["prompts"], name),
+            tagged(body["corrections"], name),
+        )
+        for field, bodies in fields.items()
+        for name, body in bodies.items()
+    }
+
+
+@cache
+def corrections_for_every_reply() -> tuple[str, ...]:
+    return tuple((_FOLDER / "always.txt").read_text("utf-8").splitlines())
