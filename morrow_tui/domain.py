@@ -14,6 +14,10 @@ LengthUnit = Literal["words", "sentences", "lines", "paragraphs", "characters"]
 FactState = Literal["proposed", "approved", "superseded", "turn"]
 GLOBAL = ""
 """The workspace of lessons that apply everywhere."""
+THRESHOLD, GENEROUS_THRESHOLD = 0.5, 0.07
+"""The scores above which a lesson is selected, under `precise` and under the other profiles."""
+MIN_JUDGED = 3
+"""Fewer held-out positives say nothing about a head."""
 
 
 def _keep_visible(value: object, *fields: str) -> None:
@@ -104,9 +108,17 @@ class Lesson:
     guard_examples: tuple[GuardExample, ...] = ()
     holds: bool = False
     """Whether `globs` and `commands` hold a call. In lessons from before guards they only remind."""
+    topics: tuple[str, ...] = ()
+    """The bank's topics that it fires on as wholes."""
 
     def __post_init__(self) -> None:
         _keep_visible(self, "correction", "rule", "when")
+
+    @property
+    def has_head(self) -> bool:
+        """Whether prompts are scored for it. They are not if it is always on, or has only patterns and guards."""
+        acts = self.globs or self.commands or self.guards
+        return not self.always and bool(self.topics or any(e.positive for e in self.examples) or not acts)
 
     def texts(self, *, positive: bool) -> list[str]:
         return [example.text for example in self.examples if example.positive == positive]
@@ -121,6 +133,7 @@ class Lesson:
             "commands": tuple(data["commands"]),
             "examples": tuple(Example(**example) for example in data["examples"]),
             "guards": tuple(map(Guard.from_json, data.get("guards", ()))),
+            "topics": tuple(data.get("topics", ())),
             "guard_examples": tuple(GuardExample(**example) for example in data.get("guard_examples", ())),
         }
         return cls(**(data | parts))
@@ -137,7 +150,7 @@ class Case:
 
     @property
     def right(self) -> bool:
-        return self.score > 0.5 if self.positive else self.score < 0.5
+        return self.score > THRESHOLD if self.positive else self.score < THRESHOLD
 
 
 @dataclass(frozen=True)
@@ -179,6 +192,20 @@ class GateReport:
             among = f", {pinned} of them pinned" if pinned else ""
             return (f"The separation gate failed on {counted(len(self.misplaced), 'example')}{among}.",)
         return self.refusals or self.weaknesses
+
+    @property
+    def summary(self) -> str:
+        """How often the lesson is likely to be missed, in plain words. Empty if there was too little to judge."""
+        scores = [case.score for case in self.held_out if case.positive]
+        if len(scores) < MIN_JUDGED:
+            return ""
+        missed, faint = (sum(score <= cut for score in scores) for cut in (THRESHOLD, GENEROUS_THRESHOLD))
+        # One more miss and one more hit than were seen, so that a few clean cases promise no more than they show.
+        tenths = max(1, round(10 * (missed + 1) / (len(scores) + 2)))
+        return (
+            f"Expect it to miss about {tenths} in 10 prompts that need it. Of {len(scores)} that it had not seen, "
+            f"it missed {missed or 'none'}" + (f" ({faint or 'none'} under `generous`)." if missed else ".")
+        )
 
     @property
     def held_out_errors(self) -> tuple[Case, ...]:
@@ -249,9 +276,15 @@ class Entry:
     created: float = 0.0
     guards: tuple[Guard, ...] = ()
     holds: bool = False
+    only_acts: bool = False
+    """It has patterns or guards, and no head."""
 
     def __post_init__(self) -> None:
         _keep_visible(self, "rule", "when")
+
+    @property
+    def has_head(self) -> bool:
+        return not (self.always or self.only_acts)
 
 
 @dataclass(frozen=True)

@@ -38,11 +38,8 @@ class CommandPattern:
         for before, word in zip(["", *rest], rest, strict=False):
             if is_option(word, known):
                 self.options.append(word)
-            elif (
-                (before in known.valued
-                and not before.startswith("--"))
-                or (before in known.valued
-                and word != "*")
+            elif (before in known.valued and not before.startswith("--")) or (
+                before in known.valued and word != "*"
             ):
                 self.options[-1] += f"={word}"
             elif word != "*":

@@ -7,6 +7,7 @@ from functools import cache
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.settings import Settings
+from morrow_tui.domain import THRESHOLD
 from morrow_tui.lab.bench import PUBLISHED_CUTOFF, above, bench_of
 from morrow_tui.lab.cutoffs import TIE_BREAKS, TieBreak, balanced_accuracy, best_cutoff
 from morrow_tui.lab.fixtures import Calibration, Fixture, Probe
@@ -14,7 +15,6 @@ from morrow_tui.lab.grading import SELECTION, grade_selection
 from morrow_tui.lab.record import LabRecord
 from morrow_tui.lab.runs import REFUSED, Run, RunPlan, Slot, Trial
 from morrow_tui.models.encoders.specs import open_encoder
-from morrow_tui.select.scoring import THRESHOLD
 
 _Score = Callable[[str], Mapping[str, float]]
 _FIXED = {"cosine": PUBLISHED_CUTOFF, "head": THRESHOLD}

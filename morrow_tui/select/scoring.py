@@ -12,7 +12,6 @@ from morrow_tui.select.features import Embed, Features, features_of
 from morrow_tui.select.views import PASTE_SHARE, View, views_of
 from morrow_tui.store.weights import Head, Space
 
-THRESHOLD = 0.5
 Scores = NDArray[np.float64]
 _KEY_SHIFT, _PLACE_MASK = np.uint64(32), np.uint64(2**32 - 1)
 

@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 
 from morrow_tui.common.settings import Profile
-from morrow_tui.domain import Entry
+from morrow_tui.domain import GENEROUS_THRESHOLD, THRESHOLD, Entry
 from morrow_tui.select.injection import without_injections
-from morrow_tui.select.scoring import THRESHOLD, Reading, Scorer
+from morrow_tui.select.scoring import Reading, Scorer
 from morrow_tui.select.views import leans_on_history
 from morrow_tui.store.weights import Head
 
-_GENEROUS = 0.07
-THRESHOLDS: dict[Profile, float] = {"precise": THRESHOLD, "generous": _GENEROUS, "complete": _GENEROUS}
+THRESHOLDS: dict[Profile, float] = {
+    "precise": THRESHOLD,
+    "generous": GENEROUS_THRESHOLD,
+    "complete": GENEROUS_THRESHOLD,
+}
 FEW_RULES = 5
 """With no more live rules than this, `generous` sends them all: a miss costs more than they do."""
 _FEW_CHARACTERS, _SHORTEST_RULE = 700, 70
@@ -46,10 +49,11 @@ class LiveLessons:
     """The live lessons that one workspace sees, at one revision of the store."""
 
     def __init__(self, entries: Sequence[Entry], heads: Mapping[str, Head], revision: int) -> None:
-        headed = [entry.id for entry in entries if not entry.always]
+        headed = [entry.id for entry in entries if entry.has_head]
         self.entries = {entry.id: entry for entry in entries}
         self.revision = revision
         self._always = [entry.id for entry in entries if entry.always]
+        self._only_acting = [entry.id for entry in entries if entry.only_acts]
         self._headed = np.array(headed, dtype=object)
         self._scorer = Scorer([heads[lesson_id] for lesson_id in headed]) if headed else None
 
@@ -69,6 +73,7 @@ class LiveLessons:
             if profile == "generous" and reading.views:
                 count = max(count, self._affordable(ranked))
             chosen += ranked[:count]
+        scores |= dict.fromkeys(self._only_acting, 0.0)
         rules = tuple(self.entries[lesson_id] for lesson_id in chosen)
         return Selection(rules, scores, profile, self.revision, tuple(warnings), self.entries)
 

@@ -10,7 +10,7 @@ from morrow_tui.domain import Entry, Example, GateReport, Guard, GuardExample, L
 from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 _ENTRY = """SELECT id, rule, applies_when, status, workspace, always, weak, revision, tag, globs, commands,
-            created, guards, holds FROM lessons"""
+            created, guards, holds, id IN (SELECT lesson FROM heads) FROM lessons"""
 
 
 def _entry(row: tuple[Any, ...]) -> Entry:
@@ -29,6 +29,7 @@ def _entry(row: tuple[Any, ...]) -> Entry:
         created,
         guards,
         holds,
+        headed,
     ) = row
     patterns = [() if text == "[]" else tuple(json.loads(text)) for text in (globs, commands)]
     return Entry(
@@ -46,6 +47,7 @@ def _entry(row: tuple[Any, ...]) -> Entry:
         created,
         () if guards == "[]" else tuple(map(Guard.from_json, json.loads(guards))),
         bool(holds),
+        not (always or headed),
     )
 
 
@@ -62,8 +64,8 @@ def get(connection: StoreReader, lesson_id: str) -> Lesson | None:
     found = entry(connection, lesson_id)
     if found is None:
         return None
-    correction, guard_examples = connection.execute(
-        "SELECT correction, guard_examples FROM lessons WHERE id = ?", (lesson_id,)
+    correction, guard_examples, topics = connection.execute(
+        "SELECT correction, guard_examples, topics FROM lessons WHERE id = ?", (lesson_id,)
     ).fetchone()
     rows = connection.execute(
         "SELECT text, positive, source, held_out, pinned, context FROM examples WHERE lesson = ? ORDER BY position",
@@ -86,6 +88,7 @@ def get(connection: StoreReader, lesson_id: str) -> Lesson | None:
         found.guards,
         tuple(GuardExample(**example) for example in json.loads(guard_examples)),
         found.holds,
+        tuple(json.loads(topics)),
     )
 
 
@@ -133,6 +136,7 @@ def put(db: StoreWriter, lesson: Lesson, cause: str) -> int:
         "guards": json.dumps([*map(asdict, lesson.guards)], ensure_ascii=False),
         "guard_examples": json.dumps([*map(asdict, lesson.guard_examples)], ensure_ascii=False),
         "holds": lesson.holds,
+        "topics": json.dumps(lesson.topics),
         "revision": number,
     }
     if before:

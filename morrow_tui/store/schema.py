@@ -172,3 +172,8 @@ def m006_projects(db: Database) -> None:
         f"""CREATE TABLE pack_lessons (
             lesson {_OF_LESSON}, path TEXT NOT NULL, paused INTEGER NOT NULL, PRIMARY KEY (lesson, path))""",
     )
+
+
+@migrations()
+def m007_topics(db: Database) -> None:
+    run_step(db, 7, "ALTER TABLE lessons ADD COLUMN topics TEXT NOT NULL DEFAULT '[]'")

@@ -82,7 +82,18 @@ def with_feedback_of(live: Lesson, incoming: Lesson) -> Lesson:
 
 def merged(base: Lesson, mine: Lesson, theirs: Lesson) -> Lesson:
     """Replay the edits that led from `base` to `mine` on a lesson that has moved on meanwhile."""
-    names = ("correction", "rule", "when", "always", "globs", "commands", "guards", "guard_examples", "holds")
+    names = (
+        "correction",
+        "rule",
+        "when",
+        "always",
+        "globs",
+        "commands",
+        "guards",
+        "guard_examples",
+        "holds",
+        "topics",
+    )
     edited = {name: getattr(mine, name) for name in names if getattr(mine, name) != getattr(base, name)}
     added = [example for example in mine.examples if example not in base.examples]
     gone = {identity(example) for example in (*added, *(set(base.examples) - set(mine.examples)))}

@@ -51,6 +51,7 @@ class _Line(GuardKeys, BaseModel):
     always: bool = False
     globs: list[_Wording] = []
     commands: list[_Wording] = []
+    topics: list[_Wording] = []
     positives: _Cases
     negatives: _Cases
     held_out_positives: _Cases = []
@@ -102,6 +103,7 @@ def pack_line(lesson: Lesson) -> dict[str, Any]:
         "always": lesson.always,
         "globs": [*lesson.globs],
         "commands": [*lesson.commands],
+        "topics": [*lesson.topics],
     }
     line |= guard_keys(lesson)
     for key, group in _GROUPS.items():
@@ -125,7 +127,7 @@ def _lesson(record: Record) -> Lesson:
         for key, value in record.data.items()
         if value is not None
     }
-    if any(data.get(key) for key in ("always", "guards", "globs", "commands")):
+    if any(data.get(key) for key in ("always", "guards", "globs", "commands", "topics")):
         data = {"positives": [], "negatives": []} | data
     try:
         line = _Line.model_validate(data)
@@ -148,6 +150,7 @@ def _lesson(record: Record) -> Lesson:
         guards=tuple(guard.value() for guard in line.guards),
         guard_examples=tuple(example.value() for example in line.guard_examples),
         holds=line.holds,
+        topics=() if line.always else tuple(line.topics),
     )
 
 

@@ -226,6 +226,7 @@ def _parts(lesson: Lesson) -> Iterator[tuple[object, str]]:
         "rule": lesson.rule,
         "when": lesson.when,
         "always on": "yes" if lesson.always else "",
+        "topics": ", ".join(lesson.topics),
         "files": "  ".join(lesson.globs),
         "commands": "  ".join(lesson.commands),
         "files and commands hold": "yes" if lesson.holds and (lesson.globs or lesson.commands) else "",

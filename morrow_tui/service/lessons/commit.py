@@ -94,13 +94,17 @@ def save_refits(db: "Database", plan: "FitPlan") -> None:
 
 
 def _without_examples_if_always(change: Change) -> Change:
-    return replace(change, lesson=replace(change.lesson, examples=())) if change.lesson.always else change
+    return (
+        replace(change, lesson=replace(change.lesson, examples=(), topics=()))
+        if change.lesson.always
+        else change
+    )
 
 
 def _plan(
     runtime: Runtime, changes: Sequence[Change], progress: Progress, cancel: threading.Event | None
 ) -> "tuple[FitPlan | None, Space | None]":
-    headed = [change.lesson for change in changes if not change.lesson.always]
+    headed = [change.lesson for change in changes if change.lesson.has_head]
     if not headed:
         return None, None
     from morrow_tui.teach.heads.planner import Planner

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from morrow_tui.common.text import canonical
-from morrow_tui.domain import Entry, Lesson
-from morrow_tui.select.scoring import THRESHOLD, Scorer, read_prompts
+from morrow_tui.domain import THRESHOLD, Entry, Lesson
+from morrow_tui.select.scoring import Scorer, read_prompts
 from morrow_tui.service.lessons.catalog import get_draft
 from morrow_tui.service.lessons.inspection import rule_vectors
 from morrow_tui.service.prompts import activity
@@ -62,7 +62,7 @@ def _conflicts(runtime: Runtime, lesson: Lesson, material: Material | None) -> t
         return ()
     vectors, own = rule_vectors(runtime, lesson.workspace), runtime.embed([lesson.rule])[0]
     shares: dict[str, float] = {}
-    headed = [entry.id for entry in others if not entry.always]
+    headed = [entry.id for entry in others if entry.has_head]
     if material and headed and (positives := material.training(positive=True)):
         scores = Scorer([snapshot.heads[lesson_id] for lesson_id in headed]).scores(material.reading)
         shares = dict(zip(headed, (scores[positives] > THRESHOLD).mean(axis=0).tolist(), strict=True))

@@ -11,12 +11,12 @@ import numpy as np
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import EncoderError, InputError
 from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
-from morrow_tui.domain import Case, Draft, Entry, Example, GateReport, Lesson
+from morrow_tui.domain import THRESHOLD, Case, Draft, Entry, Example, GateReport, Lesson
 from morrow_tui.language.terms import stems, term_spans
 from morrow_tui.models.encoder import Vectors
 from morrow_tui.select.explanation import Breakdown, Word, break_down
 from morrow_tui.select.injection import compose
-from morrow_tui.select.scoring import THRESHOLD, Scorer
+from morrow_tui.select.scoring import Scorer
 from morrow_tui.service.lessons import catalog, draft_editor
 from morrow_tui.service.lessons.catalog import Overlap, approved_entry
 from morrow_tui.service.prompts.selector import read
@@ -129,7 +129,7 @@ def overlaps(
 ) -> list[Overlap]:
     """Pairs of lessons that fire on each other's examples, the largest overlap first."""
     snapshot = runtime.snapshot()
-    ids = [entry.id for entry in snapshot.in_sight(workspace) if not entry.always]
+    ids = [entry.id for entry in snapshot.in_sight(workspace) if entry.has_head]
     centroids = np.array([snapshot.heads[lesson_id].centroid for lesson_id in ids])
     shares: dict[tuple[str, str], float] = {}
     for at, lesson_id in enumerate(ids):
@@ -158,7 +158,7 @@ def load_head(runtime: Runtime, lesson_id: str) -> tuple[Material, Head, Space]:
         lesson, head = lessons.get(connection, lesson_id), weights.get_head(connection, lesson_id)
         known = weights.get_vectors(connection, lesson_id)
     if lesson is None or head is None or space is None:
-        raise InputError(f"{lesson_id} is always on, so it has no head.")
+        raise InputError(f"{lesson_id} has no head: it is always on, or has only patterns.")
     return prepare(lesson, known, runtime.embed, space), head, space
 
 
@@ -227,7 +227,7 @@ def load_sheet(runtime: Runtime, lesson_id: str) -> Sheet | None:
         cases = ()  # The live head has trained on these and gets them right, so there is nothing to mend.
     scores = {(case.text, case.positive): case.score for case in cases}
     wrong = {(case.text, case.positive) for case in cases if not case.right}
-    if not draft and not lesson.always:
+    if not draft and lesson.has_head:
         # The lesson can be read and edited even if its scores cannot be had.
         with suppress(EncoderError):
             scored = weights_of(runtime, lesson_id).examples

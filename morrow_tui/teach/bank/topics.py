@@ -32,7 +32,8 @@ class Topic:
 @cache
 def topics() -> dict[str, Topic]:
     fields = {
-        path.stem: tomllib.loads(path.read_text("utf-8")) for path in sorted((_FOLDER / "topics").glob("*.toml"))
+        path.stem: tomllib.loads(path.read_text("utf-8"))
+        for path in sorted((_FOLDER / "topics").glob("*.toml"))
     }
 
     def tagged(lines: str, own: str) -> tuple[Tagged, ...]:

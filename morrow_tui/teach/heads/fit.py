@@ -9,9 +9,10 @@ from scipy import linalg, sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
+from morrow_tui.domain import THRESHOLD
 from morrow_tui.language.terms import term_key
 from morrow_tui.select.features import Features
-from morrow_tui.select.scoring import THRESHOLD, Scorer, probability
+from morrow_tui.select.scoring import Scorer, probability
 from morrow_tui.store.weights import Head
 from morrow_tui.teach.bank.background import Background
 from morrow_tui.teach.heads.calibration import SHARPNESS, USUAL_POSITIVES, Values, bias_shift, left_out_logits

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from morrow_tui.common.text import counted, one_line
-from morrow_tui.domain import Case, GateReport
-from morrow_tui.select.scoring import THRESHOLD, Reading, Scorer, Scores
+from morrow_tui.domain import THRESHOLD, Case, GateReport
+from morrow_tui.select.scoring import Reading, Scorer, Scores
 from morrow_tui.select.views import View
 from morrow_tui.store.weights import Head
 from morrow_tui.teach.bank.background import Background

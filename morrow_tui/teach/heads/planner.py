@@ -163,7 +163,7 @@ class Planner:
                 known = weights.get_vectors(connection, lesson_id)
                 usable = weights.space_key(connection) == self._background.space.key
             self._materials[lesson_id] = None
-            if usable and entry and lesson and not lesson.always:
+            if usable and entry and lesson and lesson.has_head:
                 self._plan.read[lesson_id] = (entry.tag, entry.revision)
                 self._materials[lesson_id] = prepare(lesson, known, self._embed, self._background.space)
         return self._materials[lesson_id]

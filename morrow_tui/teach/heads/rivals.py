@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from morrow_tui.select.scoring import THRESHOLD, Scorer
+from morrow_tui.domain import THRESHOLD
+from morrow_tui.select.scoring import Scorer
 from morrow_tui.teach.bank.background import Background
 from morrow_tui.teach.heads.fit import fit_head
 from morrow_tui.teach.heads.material import Material
