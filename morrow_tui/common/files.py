@@ -29,7 +29,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 @dataclass(frozen=True)
-class Record:
+class JsonRecord:
     """One JSON object of a file, or the reason why that place holds none."""
 
     source: str
@@ -109,7 +109,7 @@ def read_json(path: str | os.PathLike[str]) -> Any:
         raise InputError(f"{source_name(path)}, line {line}: {_json_problem(error)}") from None
 
 
-def read_records(path: str | os.PathLike[str]) -> list[Record]:
+def read_records(path: str | os.PathLike[str]) -> list[JsonRecord]:
     """The objects of a JSON Lines file or a JSON array. The first bad one is an error."""
     records = []
     for record in scan_records(path):
@@ -119,7 +119,7 @@ def read_records(path: str | os.PathLike[str]) -> list[Record]:
     return records
 
 
-def scan_records(path: str | os.PathLike[str]) -> Iterator[Record]:
+def scan_records(path: str | os.PathLike[str]) -> Iterator[JsonRecord]:
     """Like `read_records`, but a bad line is yielded with its `problem` and reading goes on."""
     text, source = read_text(path, lenient=True), source_name(path)
     line, counted_to = 1, 0
@@ -128,7 +128,7 @@ def scan_records(path: str | os.PathLike[str]) -> Iterator[Record]:
         counted_to = start
         if not problem and not isinstance(value, dict):
             problem = "expected a JSON object such as {...}."
-        yield Record(source, line, {} if problem else value, problem)
+        yield JsonRecord(source, line, {} if problem else value, problem)
 
 
 def _values(text: str) -> Iterator[tuple[int, Any, str]]:

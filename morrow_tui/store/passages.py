@@ -1,13 +1,11 @@
 """Where lessons stood in rule files, and the lines that were moved out. A lesson's rows go when it does."""
 
 import json
-import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from sqlite_utils import Database
+from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 
 class Source(NamedTuple):
@@ -45,7 +43,7 @@ class Move:
     number: int = 0
 
 
-def link(db: "Database", source: Source) -> None:
+def link(db: StoreWriter, source: Source) -> None:
     db.execute(
         """INSERT OR IGNORE INTO passages SELECT :lesson, :path, :rule, :body
            WHERE :lesson IN (SELECT id FROM lessons UNION SELECT id FROM drafts)""",
@@ -53,32 +51,32 @@ def link(db: "Database", source: Source) -> None:
     )
 
 
-def sources(connection: sqlite3.Connection) -> list[Source]:
+def sources(connection: StoreReader) -> list[Source]:
     return [Source(*row) for row in connection.execute("SELECT lesson, path, rule, body FROM passages")]
 
 
-def put_move(db: "Database", path: str, move: Move) -> int:
+def put_move(db: StoreWriter, path: str, move: Move) -> int:
     number = db.execute("INSERT INTO moves (path, outline) VALUES (?, ?)", [path, move.outline]).lastrowid
     rows = [(number, cut.lesson, cut.body, json.dumps(cut.lines, ensure_ascii=False)) for cut in move.cuts]
-    db.conn.executemany("INSERT INTO cuts VALUES (?, ?, ?, ?)", rows)
+    db.executemany("INSERT INTO cuts VALUES (?, ?, ?, ?)", rows)
     return int(number or 0)
 
 
-def moved_paths(connection: sqlite3.Connection) -> list[str]:
+def moved_paths(connection: StoreReader) -> list[str]:
     return [path for (path,) in connection.execute("SELECT DISTINCT path FROM moves ORDER BY path")]
 
 
-def moves(connection: sqlite3.Connection, path: str) -> list[Move]:
+def moves(connection: StoreReader, path: str) -> list[Move]:
     """Newest first, the order in which to undo them."""
     found = connection.execute("SELECT number, outline FROM moves WHERE path = ? ORDER BY 1 DESC", (path,))
     return [Move(outline, _cuts(connection, number), number) for number, outline in found.fetchall()]
 
 
-def delete_moves(db: "Database", numbers: Sequence[int]) -> None:
-    db.conn.executemany("DELETE FROM moves WHERE number = ?", [(number,) for number in numbers])
+def delete_moves(db: StoreWriter, numbers: Sequence[int]) -> None:
+    db.executemany("DELETE FROM moves WHERE number = ?", [(number,) for number in numbers])
 
 
-def _cuts(connection: sqlite3.Connection, move: int) -> tuple[Cut, ...]:
+def _cuts(connection: StoreReader, move: int) -> tuple[Cut, ...]:
     rows = connection.execute("SELECT lesson, body, lines FROM cuts WHERE move = ? ORDER BY rowid", (move,))
     return tuple(
         Cut(lesson, body, tuple(Line(*line) for line in json.loads(lines))) for lesson, body, lines in rows

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.files import Record, scan_records, source_name
+from morrow_tui.common.files import JsonRecord, scan_records, source_name
 from morrow_tui.common.text import one_line, storable
 from morrow_tui.domain import Example, Lesson
 from morrow_tui.teach.examples import MAX_EXAMPLE_CHARACTERS, MAX_RULE_CHARACTERS, checked
@@ -118,7 +118,7 @@ def _case_json(example: Example) -> str | dict[str, Any]:
     return {"text": example.text, **extras} if extras else example.text
 
 
-def _lesson(record: Record) -> Lesson:
+def _lesson(record: JsonRecord) -> Lesson:
     if record.problem:
         raise record.error(record.problem)
     # Other keys are ignored, so `heldout_positives` would be lost in silence if spelling counted.

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.files import Record, read_records, source_name
+from morrow_tui.common.files import JsonRecord, read_records, source_name
 from morrow_tui.service.prompts.batch import prompt_and_history
 from morrow_tui.service.prompts.selector import History
 
@@ -31,7 +31,7 @@ def read_labelled(path: str | os.PathLike[str]) -> list[Labelled]:
     return prompts
 
 
-def _labelled(record: Record) -> Labelled:
+def _labelled(record: JsonRecord) -> Labelled:
     prompt, history = prompt_and_history(record)
     if "expect" not in record.data:
         raise record.error("`expect` is missing. Give the ids of the lessons that must fire, or [] for none.")
@@ -41,7 +41,7 @@ def _labelled(record: Record) -> Labelled:
     return Labelled(prompt, _ids(record, "expect"), _ids(record, "allow"), kind, history)
 
 
-def _ids(record: Record, key: str) -> frozenset[str]:
+def _ids(record: JsonRecord, key: str) -> frozenset[str]:
     ids = record.data.get(key) or []
     if not isinstance(ids, list) or not all(isinstance(lesson_id, str) for lesson_id in ids):
         raise record.error(f"`{key}` must be a list of lesson ids.")

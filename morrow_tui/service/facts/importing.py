@@ -7,7 +7,7 @@ from pathlib import Path
 
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.files import Record, read_records
+from morrow_tui.common.files import JsonRecord, read_records
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.text import storable
 from morrow_tui.domain import GLOBAL, StoredFact
@@ -79,7 +79,7 @@ def export_facts(runtime: Runtime, workspace: str = GLOBAL) -> Iterator[dict[str
         yield {"id": fact.id, "text": fact.text, "subject": fact.subject, "date": fact.date}
 
 
-def _fact(record: Record, workspace: str) -> StoredFact:
+def _fact(record: JsonRecord, workspace: str) -> StoredFact:
     fact_id, text = record.data.get("id"), record.data.get("text")
     fact_id = str(fact_id) if type(fact_id) is int else fact_id
     if (

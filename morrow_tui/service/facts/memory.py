@@ -13,7 +13,7 @@ from morrow_tui.facts.index import Index
 from morrow_tui.models.encoder import PROBE, Encoder, same_probe
 from morrow_tui.models.encoders.specs import ENGLISH_ONLY
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.store import fact_index, facts
+from morrow_tui.store import audit, fact_index, facts
 from morrow_tui.store.database import counter
 from morrow_tui.store.fact_index import FactSpace, Shelf
 from morrow_tui.store.transactions import StoreReader
@@ -39,10 +39,7 @@ class Memory:
 
     def index(self, connection: StoreReader, workspace: str, shelf: Shelf) -> Index:
         # The time of the last event tells a store from a backup that has reached the same revision.
-        last = connection.execute(
-            "SELECT time FROM audit WHERE kind = 'fact' ORDER BY number DESC"
-        ).fetchone()
-        stamp = (counter(connection, facts.FACTS), last)
+        stamp = (counter(connection, facts.FACTS), audit.last_time(connection, "fact"))
         with self._lock:
             if stamp != self._stamp or len(self._indexes) > _CACHED_INDEXES:
                 self._stamp, self._workspaces, self._indexes = stamp, facts.workspaces(connection), {}

@@ -1,6 +1,5 @@
 """The ways in which content reaches a live lesson: approval, feedback and rolling back."""
 
-import sqlite3
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -12,6 +11,7 @@ from morrow_tui.service.lessons.catalog import approved_entry, not_found
 from morrow_tui.service.lessons.commit import Change, Outcome, commit
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import drafts, lessons
+from morrow_tui.store.transactions import StoreReader
 from morrow_tui.teach import examples as edits
 
 
@@ -32,7 +32,7 @@ def approve(
     if replacing and len(draft_ids) != 1:
         raise InputError("Only one draft can replace a lesson.")
 
-    def propose(connection: sqlite3.Connection) -> list[Change]:
+    def propose(connection: StoreReader) -> list[Change]:
         return [_approval(connection, draft_id, force, replacing) for draft_id in dict.fromkeys(draft_ids)]
 
     return commit(runtime, propose, cause=cause, progress=progress, cancel=cancel)
@@ -48,7 +48,7 @@ def give_feedback(
         prompt, should_fire, "feedback", pinned=True, context=previous if leans_on_history(prompt) else ""
     )
 
-    def pin(lesson: Lesson, connection: sqlite3.Connection) -> Lesson:
+    def pin(lesson: Lesson, connection: StoreReader) -> Lesson:
         if lesson.always:
             raise InputError(
                 f"{lesson_id} is always on, so it has no trigger to correct. Edit it to give it one."
@@ -61,7 +61,7 @@ def give_feedback(
 def roll_back(runtime: Runtime, lesson_id: str, number: int, *, cause: str) -> Outcome:
     """An earlier revision's content becomes a new revision, through the gates."""
 
-    def earlier(lesson: Lesson, connection: sqlite3.Connection) -> Lesson:
+    def earlier(lesson: Lesson, connection: StoreReader) -> Lesson:
         for revision in lessons.revisions(connection, lesson_id):
             if revision.number == number:
                 return revision.lesson
@@ -73,11 +73,11 @@ def roll_back(runtime: Runtime, lesson_id: str, number: int, *, cause: str) -> O
 def _revise(
     runtime: Runtime,
     lesson_id: str,
-    change: Callable[[Lesson, sqlite3.Connection], Lesson],
+    change: Callable[[Lesson, StoreReader], Lesson],
     action: str,
     cause: str,
 ) -> Outcome:
-    def propose(connection: sqlite3.Connection) -> list[Change]:
+    def propose(connection: StoreReader) -> list[Change]:
         entry = approved_entry(connection, lesson_id)
         lesson, report = lessons.get(connection, lesson_id), lessons.report(connection, lesson_id)
         assert lesson
@@ -89,7 +89,7 @@ def _revise(
     return commit(runtime, propose, cause=cause)[0]
 
 
-def _approval(connection: sqlite3.Connection, draft_id: str, force: bool, replacing: str) -> Change:
+def _approval(connection: StoreReader, draft_id: str, force: bool, replacing: str) -> Change:
     draft = drafts.get(connection, draft_id)
     if draft is None:
         if lessons.entry(connection, draft_id):

@@ -1,6 +1,5 @@
 """Through the gates and into the store: fit outside the write lock, then commit all or nothing."""
 
-import sqlite3
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -13,11 +12,10 @@ from morrow_tui.service.lessons.catalog import approved_entry
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, drafts, lessons, weights
 from morrow_tui.store.database import LESSONS, bump
+from morrow_tui.store.transactions import StoreReader, StoreWriter
 from morrow_tui.store.weights import Space
 
 if TYPE_CHECKING:
-    from sqlite_utils import Database
-
     from morrow_tui.teach.heads.planner import FitPlan
 
 _ATTEMPTS = 40
@@ -51,7 +49,7 @@ class Outcome:
 
 def commit(
     runtime: Runtime,
-    propose: Callable[[sqlite3.Connection], Sequence[Change]],
+    propose: Callable[[StoreReader], Sequence[Change]],
     *,
     cause: str,
     progress: Progress = no_progress,
@@ -66,9 +64,9 @@ def commit(
             return []
         plan, space = _plan(runtime, changes, progress, cancel)
         with runtime.store.write() as db:
-            if propose(db.conn) == proposed and (plan is None or plan_stands(db.conn, plan, space)):
+            if propose(db) == proposed and (plan is None or plan_stands(db, plan, space)):
                 keeps_a_head = plan and any(judged.report.passed for judged in plan.judged.values())
-                if space and keeps_a_head and weights.space_key(db.conn) is None:
+                if space and keeps_a_head and weights.space_key(db) is None:
                     weights.put_space(db, space)
                 return _apply(db, changes, plan, cause)
     raise StoreError(
@@ -76,18 +74,18 @@ def commit(
     )
 
 
-def plan_stands(connection: sqlite3.Connection, plan: "FitPlan", space: Space | None) -> bool:
+def plan_stands(connection: StoreReader, plan: "FitPlan", space: Space | None) -> bool:
     if space and weights.space_key(connection) not in (None, space.key):
         return False
     now = {lesson_id: lessons.entry(connection, lesson_id) for lesson_id in plan.read}
     return all(entry and (entry.tag, entry.revision) == plan.read[i] for i, entry in now.items())
 
 
-def save_refits(db: "Database", plan: "FitPlan") -> None:
+def save_refits(db: StoreWriter, plan: "FitPlan") -> None:
     for lesson_id, judged in plan.refits.items():
         assert judged.head
         weights.put_head(db, lesson_id, judged.head, judged.lenders)
-        before = lessons.report(db.conn, lesson_id)
+        before = lessons.report(db, lesson_id)
         # A refit skips the out-of-fold check, so a report that rests on one stays as it is.
         if before and not before.out_of_fold:
             lessons.put_report(db, lesson_id, replace(judged.report, forced=before.forced))
@@ -120,7 +118,7 @@ def _plan(
     return planner.teach(headed, {change.lesson.id for change in changes if change.force}), background.space
 
 
-def _apply(db: "Database", changes: Sequence[Change], plan: "FitPlan | None", cause: str) -> list[Outcome]:
+def _apply(db: StoreWriter, changes: Sequence[Change], plan: "FitPlan | None", cause: str) -> list[Outcome]:
     judged = plan.judged if plan else {}
     outcomes = []
     for change in changes:
@@ -140,17 +138,15 @@ def _apply(db: "Database", changes: Sequence[Change], plan: "FitPlan | None", ca
     return outcomes
 
 
-def _move_draft_aside(db: "Database", lesson_id: str) -> None:
+def _move_draft_aside(db: StoreWriter, lesson_id: str) -> None:
     """A pack's ids are kept, so a draft of the user's that happens to hold one takes another."""
-    if draft := drafts.get(db.conn, lesson_id):
-        moved = drafts.put(
-            db, replace(draft, lesson=replace(draft.lesson, id=drafts.free_id(db.conn, lesson_id)))
-        )
+    if draft := drafts.get(db, lesson_id):
+        moved = drafts.put(db, replace(draft, lesson=replace(draft.lesson, id=drafts.free_id(db, lesson_id))))
         drafts.delete(db, lesson_id)
         audit.rename(db, lesson_id, moved.id)
 
 
-def _save_lesson(db: "Database", change: Change, report: GateReport, cause: str) -> Outcome:
+def _save_lesson(db: StoreWriter, change: Change, report: GateReport, cause: str) -> Outcome:
     lesson = change.lesson
     revision = lessons.put(db, lesson, f"{change.action} ({cause})")
     lessons.put_report(db, lesson.id, report)
@@ -161,17 +157,17 @@ def _save_lesson(db: "Database", change: Change, report: GateReport, cause: str)
     audit.record(db, change.action, cause, lesson.id, f"revision {revision}{', weak' if report.weak else ''}")
     if report.forced:
         audit.record(db, "force", cause, lesson.id, " ".join(report.refusals))
-    return Outcome(lesson.id, report, revision, status=approved_entry(db.conn, lesson.id).status)
+    return Outcome(lesson.id, report, revision, status=approved_entry(db, lesson.id).status)
 
 
-def _keep_as_draft(db: "Database", change: Change, report: GateReport, cause: str) -> Outcome:
+def _keep_as_draft(db: StoreWriter, change: Change, report: GateReport, cause: str) -> Outcome:
     from morrow_tui.teach.examples import merged
 
     draft = Draft(change.lesson, change.action, written=True, base_revision=change.base_revision)
-    pending = drafts.get(db.conn, change.lesson.id)
+    pending = drafts.get(db, change.lesson.id)
     if change.draft and change.action != "import":
         draft = change.draft
-    elif pending and not change.draft and (live := lessons.get(db.conn, change.lesson.id)):
+    elif pending and not change.draft and (live := lessons.get(db, change.lesson.id)):
         # An edit is waiting already: it gains this change and loses nothing.
         draft = replace(pending, lesson=merged(live, change.lesson, pending.lesson))
     # Importing the same refused content again changes nothing.

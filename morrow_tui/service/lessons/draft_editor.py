@@ -71,11 +71,11 @@ def create_draft(
             )
         lesson = edits.with_example(lesson, example)
     with runtime.store.write() as db:
-        for earlier in drafts.every(db.conn) if resume else ():
+        for earlier in drafts.every(db) if resume else ():
             same = (earlier.lesson.correction, earlier.lesson.workspace) == (correction, lesson.workspace)
             if same and not earlier.base_revision:
                 return drafts.put(db, replace(earlier, lesson=_added_to(earlier.lesson, lesson, always)))
-        lesson = replace(lesson, id=drafts.free_id(db.conn, _slug(correction)))
+        lesson = replace(lesson, id=drafts.free_id(db, _slug(correction)))
         audit.record(db, "draft", origin, lesson.id)
         return drafts.put(db, Draft(lesson, origin, written))
 
@@ -83,9 +83,9 @@ def create_draft(
 def open_for_editing(runtime: Runtime, lesson_id: str, *, origin: str) -> Draft:
     """The lesson's pending draft, made from its live content if there is none. The live one goes on working."""
     with runtime.store.write() as db:
-        if draft := drafts.get(db.conn, lesson_id):
+        if draft := drafts.get(db, lesson_id):
             return draft
-        entry, lesson = lessons.entry(db.conn, lesson_id), lessons.get(db.conn, lesson_id)
+        entry, lesson = lessons.entry(db, lesson_id), lessons.get(db, lesson_id)
         if entry is None or lesson is None:
             raise not_found(lesson_id)
         return drafts.put(db, Draft(lesson, origin, written=True, base_revision=entry.revision))
@@ -94,7 +94,7 @@ def open_for_editing(runtime: Runtime, lesson_id: str, *, origin: str) -> Draft:
 def update_draft(runtime: Runtime, draft_id: str, change: Callable[[Draft], Draft]) -> Draft:
     """Apply a change to the draft as it stands now, so that concurrent edits are not lost."""
     with runtime.store.write() as db:
-        draft = drafts.get(db.conn, draft_id)
+        draft = drafts.get(db, draft_id)
         if draft is None:
             raise not_found(draft_id)
         return drafts.put(db, change(draft))

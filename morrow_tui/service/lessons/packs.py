@@ -2,7 +2,6 @@
 
 import json
 import os
-import sqlite3
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,6 +18,7 @@ from morrow_tui.service.lessons.commit import Change, Outcome, commit
 from morrow_tui.service.projects.identity import home_for_new
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import drafts, lessons
+from morrow_tui.store.transactions import StoreReader
 from morrow_tui.teach.examples import with_feedback_of
 from morrow_tui.teach.pack_format import pack_line, read_pack
 
@@ -66,7 +66,7 @@ def import_lessons(
     home = home_for_new(runtime, workspace)
     unchanged: list[str] = []
 
-    def propose(connection: sqlite3.Connection) -> list[Change]:
+    def propose(connection: StoreReader) -> list[Change]:
         unchanged.clear()
         changes = []
         for lesson in (_placed(connection, lesson, home) for lesson in pack):
@@ -105,7 +105,7 @@ def export_to_file(runtime: Runtime, path: Path, workspace: str, style: ExportFo
     write_private(path, export_lessons(runtime, workspace, style))
 
 
-def _placed(connection: sqlite3.Connection, lesson: Lesson, home: str) -> Lesson:
+def _placed(connection: StoreReader, lesson: Lesson, home: str) -> Lesson:
     """Ids are unique in a store, so one that another workspace holds gains this workspace's name."""
 
     def holder(lesson_id: str) -> str | None:

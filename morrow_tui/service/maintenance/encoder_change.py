@@ -31,7 +31,7 @@ def reembed(runtime: Runtime, *, cause: str, force: bool = False, progress: Prog
             )
         fact_vectors = embed_facts(runtime, progress)
         with runtime.store.write(LESSONS) as db:
-            if counter(db.conn, CHANGES) != changes:
+            if counter(db, CHANGES) != changes:
                 continue
             fact_vectors.save(db)
             weights.put_space(db, background.space)

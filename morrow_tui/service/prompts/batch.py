@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.files import Record, scan_records
+from morrow_tui.common.files import JsonRecord, scan_records
 from morrow_tui.common.settings import Connection, Profile
 from morrow_tui.service.prompts.briefing import Briefing, brief
 from morrow_tui.service.prompts.selector import History
@@ -25,7 +25,7 @@ def briefing_json(briefing: Briefing) -> dict[str, Any]:
     }
 
 
-def prompt_and_history(record: Record) -> tuple[str, History]:
+def prompt_and_history(record: JsonRecord) -> tuple[str, History]:
     if record.problem:
         raise record.error(record.problem)
     prompt, history = record.data.get("prompt"), record.data.get("history") or []
