@@ -5,6 +5,7 @@ from dataclasses import replace
 from morrow_tui.common.settings import save_settings
 from morrow_tui.domain import ActivityRow, Entry, Firings
 from morrow_tui.service.runtime import Runtime
+from morrow_tui.store.activity import clipped as clipped
 
 _READER_WAIT_SECONDS = 2.0
 
