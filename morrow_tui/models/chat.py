@@ -1,5 +1,6 @@
 """What Morrow needs from a language model."""
 
+import re
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,8 @@ from typing import Any, Protocol
 
 Message = dict[str, str]
 """A chat message with `role` and `content`."""
+ONLY_THOUGHT = "used all of its tokens before it wrote an answer, probably on thinking. Choose another model."
+_THOUGHTS = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,15 @@ class Reply:
     text: str
     cut_off: bool = False
     prompt_tokens: int | None = None
+
+    @property
+    def spoken(self) -> str:
+        """Without the thoughts that some models write at its start."""
+        return without_thoughts(self.text).strip()
+
+
+def without_thoughts(text: str) -> str:
+    return _THOUGHTS.sub("", text)
 
 
 class ChatModel(Protocol):

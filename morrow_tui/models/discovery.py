@@ -1,4 +1,4 @@
-"""Finds the language models at hand. It asks only servers on this machine, and runs no program."""
+"""Finds the language models at hand. Unbidden, it asks only servers on this machine, and runs no program."""
 
 import contextlib
 import shutil
@@ -8,17 +8,37 @@ from typing import Any
 
 import httpx
 
-from morrow_tui.common.errors import InputError
+from morrow_tui.common.errors import InputError, ModelError
 from morrow_tui.common.settings import Settings
 from morrow_tui.common.text import one_line
 from morrow_tui.models.assistants import ASSISTANTS
-from morrow_tui.models.endpoints import OPENAI_URL, is_local, ollama_url, openai_key, openai_url, place
+from morrow_tui.models.endpoints import (
+    OPENAI_URL,
+    is_local,
+    ollama_url,
+    openai_key,
+    openai_query,
+    openai_url,
+    place,
+)
 from morrow_tui.models.ollama_server import OllamaServer, is_cloud
 from morrow_tui.models.providers import is_large
 
-DEFAULT_OPENAI_MODEL = "gpt-5"
+ENDPOINTS = ("openai:", "ollama:")
+"""These specs stand for a remote server, which `endpoint_models` asks once the user has chosen it."""
 PROBE_SECONDS = 1.0
-_EMBEDDING_MARKS = ("embed", "minilm", "bert", "bge-", "rerank")
+_NOT_FOR_CHAT = (
+    "embed",
+    "minilm",
+    "bert",
+    "bge-",
+    "rerank",
+    "whisper",
+    "tts",
+    "transcribe",
+    "moderation",
+    "image",
+)
 _UNUSABLE = (InputError, httpx.HTTPError, httpx.InvalidURL, ValueError, KeyError, TypeError, AttributeError)
 
 
@@ -44,12 +64,24 @@ def find_models(settings: Settings) -> list[ModelChoice]:
     return sorted(choices, key=lambda choice: not choice.recommended)
 
 
+def endpoint_models(spec: str, settings: Settings) -> list[ModelChoice]:
+    """The chat models of one of the `ENDPOINTS`. Raises ModelError if it does not say."""
+    if spec == "ollama:":
+        ollama = OllamaServer(settings)
+        with ollama.errors_as(ModelError, "a list of models"):
+            url, listed = ollama.url, ollama.models(min(15, settings.model_timeout))
+    else:
+        from morrow_tui.models.openai_server import OpenAIServer
+
+        url, listed = openai_url(settings), {name: {} for name in OpenAIServer(settings).model_names()}
+    names = [name for name, entry in listed.items() if _can_chat(name, entry)]
+    return [_choice(spec.rstrip(":"), name, place(url), not is_local(url)) for name in names]
+
+
 def _ollama_choices(settings: Settings) -> list[ModelChoice]:
     url = ollama_url(settings)
     if not is_local(url):
-        return [
-            _choice("ollama", name, f"Ollama at {place(url)}", True) for name in _chosen("ollama", settings)
-        ]
+        return _unasked("ollama", f"Ollama at {place(url)}", settings)
     models = OllamaServer(settings).models(PROBE_SECONDS)
     choices = []
     for name, entry in sorted(models.items(), key=lambda item: -(item[1].get("size") or 0)):
@@ -66,10 +98,10 @@ def _openai_choices(settings: Settings) -> list[ModelChoice]:
     if url == OPENAI_URL and not openai_key(settings):
         return []
     if not is_local(url):
-        names = _chosen("openai", settings) or [DEFAULT_OPENAI_MODEL]
-        return [_choice("openai", name, place(url), True) for name in names]
+        return _unasked("openai", place(url), settings)
     response = httpx.get(
         f"{url}/models",
+        params=openai_query(settings),
         headers={"authorization": f"Bearer {openai_key(settings) or 'none'}"},
         timeout=PROBE_SECONDS,
         trust_env=False,
@@ -78,17 +110,19 @@ def _openai_choices(settings: Settings) -> list[ModelChoice]:
     return [_choice("openai", name, place(url), is_cloud(name, {})) for name in names if _can_chat(name, {})]
 
 
-def _chosen(kind: str, settings: Settings) -> list[str]:
-    """A remote server is not asked what it has, so only the models that the settings name are known."""
+def _unasked(kind: str, where: str, settings: Settings) -> list[ModelChoice]:
+    """The models that the settings name, and the server itself."""
     specs = dict.fromkeys((settings.writer, settings.chat_model))
-    return [spec.removeprefix(f"{kind}:") for spec in specs if spec.startswith(f"{kind}:")]
+    names = [spec.removeprefix(f"{kind}:") for spec in specs if spec.startswith(f"{kind}:")]
+    server = ModelChoice(f"{kind}:", one_line(f"ask {where} for its models", 100), True, False)
+    return [*(_choice(kind, name, where, True) for name in names), server]
 
 
 def _can_chat(name: str, entry: dict[str, Any]) -> bool:
     if capabilities := entry.get("capabilities"):
         return "completion" in capabilities
     described = f"{name} {(entry.get('details') or {}).get('family')}".lower()
-    return not any(mark in described for mark in _EMBEDDING_MARKS)
+    return not any(mark in described for mark in _NOT_FOR_CHAT)
 
 
 def _choice(kind: str, name: str, where: str, hosted: bool) -> ModelChoice:

@@ -3,7 +3,7 @@
 import ipaddress
 import os
 import re
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, parse_qsl, urlsplit
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.settings import Settings
@@ -29,11 +29,21 @@ def ollama_url(settings: Settings) -> str:
 
 
 def openai_url(settings: Settings) -> str:
+    """Without its query, which must follow each request's own path."""
+    return _openai_address(settings)._replace(query="", fragment="").geturl().rstrip("/")
+
+
+def openai_query(settings: Settings) -> dict[str, str]:
+    """Such as Azure's `api-version`."""
+    return dict(parse_qsl(_openai_address(settings).query, keep_blank_values=True))
+
+
+def _openai_address(settings: Settings) -> SplitResult:
     url = (settings.openai_base_url or os.environ.get("OPENAI_BASE_URL", "")).strip() or OPENAI_URL
     setting = "openai_base_url or OPENAI_BASE_URL"
-    if not _split(url, setting).hostname:
+    if not (parts := _split(url, setting)).hostname:
         raise InputError(f"{setting} names no host.")
-    return url.rstrip("/")
+    return parts
 
 
 def _split(url: str, setting: str) -> SplitResult:

@@ -5,17 +5,19 @@ import json
 import re
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
+
+from pydantic_core import from_json
 
 from morrow_tui.common.errors import ModelError
 from morrow_tui.common.progress import stop_if_cancelled
-from morrow_tui.models.chat import ChatModel, Message
+from morrow_tui.models.chat import ChatModel, Message, without_thoughts
 from morrow_tui.models.schemas import MismatchError, Schema, conform, with_schema
 
 _STRING = r'"(?:[^"\\]|\\.)*+"'
-_TOKEN = re.compile(_STRING + r"|[][{},]", re.DOTALL)
+_CONTROL = re.compile(r"[\x00-\x1f]")
 _TRAILING_COMMA = re.compile(rf'({_STRING}|".*)|,(?=\s*[]}}])', re.DOTALL)
-_THOUGHTS = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 _MAX_STARTS = 50
 
 
@@ -42,7 +44,7 @@ def ask_json(
     than a schema. Errors of the model itself are not retried here, as the clients do that.
     """
     asked = with_schema(messages, schema) if describe else list(messages)
-    problem = "was not asked"
+    problem, is_silent = "was not asked", False
     for attempt in range(attempts):
         stop_if_cancelled(cancel)
         reply = model.complete(
@@ -56,6 +58,7 @@ def ask_json(
         )
         if (value := parse_json(reply.text, schema)) is not None:
             return value
+        is_silent = not reply.spoken
         if reply.cut_off:
             problem = "was cut off before it wrote anything whole"
             max_tokens = max_tokens and max_tokens * 2
@@ -65,12 +68,15 @@ def ask_json(
         reminder = "\n\nStart with { and write nothing but the JSON object."
         asked = with_schema(asked, schema)
         asked[-1] = {**asked[-1], "content": asked[-1]["content"] + reminder}
+    if is_silent:
+        # Not an answer of any kind, so no caller may take it for "nothing found".
+        raise ModelError(f"{model.name} wrote nothing, perhaps for thinking too long. Choose another model.")
     raise UnusableReplyError(f"{model.name} {problem}. Try again, or choose another model.")
 
 
 def parse_json(text: str, schema: Schema) -> dict[str, Any] | None:
     """The first object in `text` that fits. Of one that is cut off or goes bad, the whole items are kept."""
-    text = _THOUGHTS.sub("", text)
+    text = without_thoughts(text)
     lists = [key for key, part in schema.get("properties", {}).items() if part.get("type") == "array"]
     only_list = lists[0] if len(lists) == len(schema.get("properties", {})) == 1 else None
     salvaged: dict[str, Any] | None = None
@@ -109,24 +115,27 @@ def _decode(text: str) -> tuple[Any, bool]:
     try:
         return _DECODER.raw_decode(text)[0], False
     except json.JSONDecodeError as error:
-        return _DECODER.decode(_closed_after_last_whole_item(text, error.pos)), True
+        return _whole_items(text[: error.pos].rstrip(), text[error.pos :]), True
 
 
-def _closed_after_last_whole_item(text: str, readable: int) -> str:
-    closers = ""
-    end, ending = 0, ""
-    previous = ""
-    for token in _TOKEN.finditer(text, 0, readable):
-        mark = token.group()[0]
-        if mark in "[{":
-            closers = {"[": "]", "{": "}"}[mark] + closers
-        elif mark in "]}":
-            closers = closers[1:]
-        is_key = mark == '"' and closers[:1] == "}" and previous in "{,"
-        # A stray quote inside a text ends it early, which shows in what follows.
-        is_broken = mark == '"' and text[token.end() :].lstrip()[:1] not in ",]}"
-        inside_an_item = "]" in closers[1:]
-        if mark not in "[{" and not (is_key or is_broken or inside_an_item):
-            end, ending = token.start() if mark == "," else token.end(), closers
-        previous = mark
-    return text[:end] + ending
+def _whole_items(head: str, unread: str) -> Any:
+    """What was written before the reply broke off, less an item that may be unfinished."""
+    head = _CONTROL.sub(" ", head)
+    value = from_json(head, allow_partial=True)
+    # A stray quote ends a text early, and a number may have had more digits.
+    ends_well = head.endswith((",", "]", "}")) or (head.endswith('"') and not unread.strip())
+    closers = ("]}", "]", "}") if ends_well else ()
+    if any(_is_json(head.removesuffix(",") + closer) for closer in (*closers, "null}", ":null}")):
+        return value
+    last = next(reversed(value.values()), None) if isinstance(value, dict) else value
+    if isinstance(last, list):
+        del last[-1:]
+    elif value:
+        value.popitem()
+    return value
+
+
+def _is_json(text: str) -> bool:
+    with suppress(ValueError):
+        return bool(from_json(text))
+    return False

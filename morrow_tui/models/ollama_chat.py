@@ -11,7 +11,7 @@ import ollama
 from morrow_tui.common.errors import ModelError
 from morrow_tui.common.settings import Settings
 from morrow_tui.common.text import storable
-from morrow_tui.models.chat import Message, Reply
+from morrow_tui.models.chat import ONLY_THOUGHT, Message, Reply
 from morrow_tui.models.ollama_server import OllamaServer, is_cloud
 from morrow_tui.models.schemas import with_schema
 from morrow_tui.models.streaming import Emit, run_call
@@ -64,7 +64,10 @@ class OllamaChat:
                 cancel=cancel,
                 on_text=on_text,
             )
-        return Reply(text, cut_off=last.done_reason == "length", prompt_tokens=last.prompt_eval_count)
+        reply = Reply(text, cut_off=last.done_reason == "length", prompt_tokens=last.prompt_eval_count)
+        if reply.cut_off and not reply.spoken:
+            raise ModelError(f"{self.name} {ONLY_THOUGHT}")
+        return reply
 
     async def _stream(
         self, messages: list[Message], schema: dict[str, Any] | None, options: dict[str, Any], emit: Emit

@@ -11,7 +11,7 @@ from openai.types.chat import ChatCompletionChunk
 from morrow_tui.common.errors import ModelError
 from morrow_tui.common.settings import Settings
 from morrow_tui.common.text import storable
-from morrow_tui.models.chat import Message, Reply
+from morrow_tui.models.chat import ONLY_THOUGHT, Message, Reply
 from morrow_tui.models.endpoints import OPENAI_URL, place, quoted
 from morrow_tui.models.openai_server import OpenAIServer
 from morrow_tui.models.schemas import is_strict, with_schema
@@ -31,6 +31,8 @@ class OpenAIChat:
         self.hosted = not self._server.local or name.endswith((":cloud", "-cloud"))
         # Endpoints differ in what they take and do not say so beforehand. Each refusal is learnt once.
         self._refused = {"max_tokens"} if self._server.url == OPENAI_URL else set()
+        # Nor do they say that a model's thoughts count against `max_tokens`.
+        self._thinks = False
 
     def identity(self) -> str:
         return f"{self.name}@{place(self._server.url)}"
@@ -48,15 +50,22 @@ class OpenAIChat:
     ) -> Reply:
         plain = [{"role": message["role"], "content": storable(message["content"])} for message in messages]
         options = {"max_tokens": max_tokens, "temperature": temperature, "seed": seed}
-        with self._server.errors_as(ModelError, self._model):
-            text, (finish, prompt_tokens) = run_call(
-                lambda emit: self._stream(plain, schema, options, emit),
-                name=self.name,
-                timeout=self._settings.model_timeout,
-                cancel=cancel,
-                on_text=on_text,
-            )
-        return Reply(text, cut_off=finish == "length", prompt_tokens=prompt_tokens)
+        while True:
+            had_room = self._thinks or "max_tokens" in self._refused or not max_tokens
+            with self._server.errors_as(ModelError, self._model):
+                text, (finish, prompt_tokens) = run_call(
+                    lambda emit: self._stream(plain, schema, options, emit),
+                    name=self.name,
+                    timeout=self._settings.model_timeout,
+                    cancel=cancel,
+                    on_text=on_text,
+                )
+            reply = Reply(text, cut_off=finish == "length", prompt_tokens=prompt_tokens)
+            if reply.spoken or not reply.cut_off:
+                return reply
+            if had_room:
+                raise ModelError(f"{self.name} {ONLY_THOUGHT}")
+            self._thinks = True
 
     async def _stream(
         self, messages: list[Message], schema: dict[str, Any] | None, options: dict[str, Any], emit: Emit
@@ -81,6 +90,8 @@ class OpenAIChat:
         if options["max_tokens"] and "max_tokens" in self._refused:
             # Its successor also counts reasoning, which would leave a short answer no room.
             request["max_completion_tokens"] = options["max_tokens"] + REASONING_TOKENS
+        if options["max_tokens"] and self._thinks:
+            request["max_tokens"] += REASONING_TOKENS
         if schema is not None and "json_schema" not in self._refused:
             described = {"name": "reply", "schema": schema, "strict": is_strict(schema)}
             request["response_format"] = {"type": "json_schema", "json_schema": described}

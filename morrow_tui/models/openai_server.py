@@ -3,16 +3,18 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
 import openai
 
-from morrow_tui.common.errors import MorrowError
+from morrow_tui.common.errors import ModelError, MorrowError
 from morrow_tui.common.settings import Settings
 from morrow_tui.models.endpoints import (
     OPENAI_URL,
     SKIP_PROXY,
     is_local,
     openai_key,
+    openai_query,
     openai_url,
     place,
     quoted,
@@ -26,12 +28,21 @@ class OpenAIServer:
         self._settings = settings
         # Neither a proxy variable nor a redirect may carry a local request elsewhere.
         self._http: dict[str, Any] = {"trust_env": not self.local, "follow_redirects": not self.local}
+        # The client takes these from the environment, but they are nobody's business except OpenAI's.
+        is_openai = (urlsplit(self.url).hostname or "").endswith(".openai.com")
+        withheld = (
+            {} if is_openai else dict.fromkeys(("OpenAI-Organization", "OpenAI-Project"), openai.Omit())
+        )
+        self._address: dict[str, Any] = {
+            "base_url": self.url,
+            "default_query": openai_query(settings),
+            "default_headers": SKIP_PROXY | withheld,
+        }
 
     def client(self, failure: type[MorrowError]) -> openai.OpenAI:
         return openai.OpenAI(
             api_key=self._key(failure),
-            base_url=self.url,
-            default_headers=SKIP_PROXY,
+            **self._address,
             timeout=self._settings.model_timeout,
             http_client=openai.DefaultHttpxClient(**self._http),
         )
@@ -40,11 +51,20 @@ class OpenAIServer:
         """With no timeout of its own, which it would retry: `run_call` keeps the time."""
         return openai.AsyncOpenAI(
             api_key=self._key(failure),
-            base_url=self.url,
-            default_headers=SKIP_PROXY,
+            **self._address,
             timeout=None,
             http_client=openai.DefaultAsyncHttpxClient(**self._http),
         )
+
+    def model_names(self) -> list[str]:
+        """The newest first, where the endpoint dates them."""
+        with self.errors_as(ModelError, "a list of models"), self.client(ModelError) as client:
+            listed = (
+                client.with_options(timeout=min(15, self._settings.model_timeout)).models.list().data or []
+            )
+            return [
+                model.id for model in sorted(listed, key=lambda model: -(getattr(model, "created", 0) or 0))
+            ]
 
     def _key(self, failure: type[MorrowError]) -> str:
         if self.url == OPENAI_URL and not openai_key(self._settings):

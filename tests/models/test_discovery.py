@@ -68,11 +68,12 @@ def test_a_server_that_is_down_or_misnamed_adds_nothing(lookups):
 
 def test_remote_servers_are_offered_but_not_contacted(lookups, monkeypatch):
     assert summary(Settings(ollama_host=REMOTE, openai_base_url=REMOTE, writer="ollama:tiny:1b")) == [
-        ("openai:gpt-5", True, True),
+        ("openai:", True, False),
         ("ollama:tiny:1b", True, False),
+        ("ollama:", True, False),
     ]
     monkeypatch.setenv("OPENAI_API_KEY", "dummy-key")
-    assert summary(Settings(ollama_host=REMOTE)) == [("openai:gpt-5", True, True)]
+    assert summary(Settings(ollama_host=REMOTE)) == [("openai:", True, False), ("ollama:", True, False)]
     assert lookups == []
 
 
