@@ -7,8 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from morrow_tui.common.errors import StoreError
 from morrow_tui.common.paths import make_private_dir
 from morrow_tui.store.transactions import StoreWriter
+
+OLDEST_SQLITE = (3, 35)
+"""For RETURNING, and for ON CONFLICT without a target."""
 
 
 def create_private(path: Path) -> None:
@@ -23,6 +27,11 @@ def create_private(path: Path) -> None:
 
 def connect(path: Path | str, *, wait_seconds: float) -> StoreWriter:
     """A `Path` is a file's name; a string is `:memory:` or a URI."""
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise StoreError(
+            f"Morrow needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later, and this Python has "
+            f"{sqlite3.sqlite_version}. Install Morrow with another Python, such as one from python.org or uv."
+        )
     connection = sqlite3.connect(
         path,
         timeout=wait_seconds,

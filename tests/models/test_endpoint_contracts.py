@@ -54,7 +54,12 @@ async def test_a_query_follows_the_path_and_openais_account_headers_stay_home(en
     ]
     assert not {"org-1", "proj-1"} & {value for seen in endpoint.seen for value in seen.headers.values()}
     monkeypatch.setenv("OPENAI_API_KEY", "dummy-key")
-    assert OpenAIServer(Settings(openai_base_url=OPENAI_URL)).client(ModelError).default_headers["OpenAI-Organization"] == "org-1"
+    assert (
+        OpenAIServer(Settings(openai_base_url=OPENAI_URL))
+        .client(ModelError)
+        .default_headers["OpenAI-Organization"]
+        == "org-1"
+    )
 
 
 async def test_a_thinking_model_gets_room_once_and_is_then_an_error(endpoint):

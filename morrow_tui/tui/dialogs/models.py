@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from morrow_tui.models.discovery import ModelChoice, find_models
+from morrow_tui.models.discovery import ENDPOINTS, ModelChoice, endpoint_models, find_models
 from morrow_tui.service.lessons import draft_writer
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.tui.dialogs.picker import Choice, Picker
@@ -49,15 +49,29 @@ def choose_writer(shell: Shell, then: Callable[[], object] = lambda: None) -> No
 
 
 def _picker(title: str, intro: str, find: Callable[[], Sequence[ModelChoice]], current: str) -> Picker:
-    return Picker(
+    return _ModelPicker(
         title,
-        lambda: [Choice(model.spec, model.spec, _described(model)) for model in find()],
+        lambda: _choices(find()),
         intro=intro,
         placeholder=_SPECS,
         other="use this model",
         current=current,
         empty="No model was found. Start Ollama, set OPENAI_API_KEY, or type a model's name above.",
     )
+
+
+def _choices(models: Sequence[ModelChoice]) -> list[Choice]:
+    return [Choice(model.spec, model.spec, _described(model)) for model in models]
+
+
+class _ModelPicker(Picker):
+    """Choosing a remote server lists its models. Until then it is not contacted."""
+
+    def answer(self, value: str | None) -> None:
+        if value is None or value not in ENDPOINTS:
+            return super().answer(value)
+        self._filter.value = ""
+        self.jobs.run(lambda job: _choices(endpoint_models(value, self.runtime.settings)), self._loaded)
 
 
 def _described(model: ModelChoice) -> str:
