@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from morrow_tui.common.invisible import revealed
 from morrow_tui.common.text import one_line
 from morrow_tui.domain import Entry, Guard, GuardExample, Lesson
 
@@ -38,11 +39,11 @@ def guard_line(guard: Guard) -> str:
 
 def example_text(example: GuardExample) -> str:
     """The call or the reply, on one line."""
-    text = one_line(example.text, 200)
+    text = one_line(revealed(example.text), 200)
     if example.kind in ("command", "reply"):
         return text if example.kind == "command" else f"reply: {text}"
     act = {"read": "read", "delete": "delete"}.get(example.kind, "edit")
-    return f"{act} {one_line(example.path, 200)}{f': {text}' if text else ''}"
+    return f"{act} {one_line(revealed(example.path), 200)}{f': {text}' if text else ''}"
 
 
 def example_side(example: GuardExample) -> str:
@@ -56,5 +57,7 @@ def example_line(example: GuardExample) -> str:
 
 
 def _listed(patterns: Sequence[str]) -> str:
-    shown = ", ".join(one_line(pattern, 80) for pattern in patterns[: _SHOWN + (len(patterns) == _SHOWN + 1)])
+    shown = ", ".join(
+        one_line(revealed(pattern), 80) for pattern in patterns[: _SHOWN + (len(patterns) == _SHOWN + 1)]
+    )
     return shown + (f" and {len(patterns) - _SHOWN} more" if len(patterns) > _SHOWN + 1 else "")
