@@ -19,7 +19,7 @@ from morrow_tui.tui.text import BAD, GOOD, MUTED, WARN, line, lines, paragraphs,
 from morrow_tui.tui.widgets.hints import Hint
 from morrow_tui.tui.widgets.panel import Panel
 
-_THROUGH_TERMINAL = "If nothing pastes, your terminal does not allow copying"
+_THROUGH_TERMINAL = "If nothing pastes, your terminal forbids copying"
 
 
 def copy(shell: Shell, text: str, then: Callable[[bool], object]) -> None:
@@ -103,6 +103,6 @@ class InstructionsDialog(Dialog[None]):
             lines(
                 plain(f"✓ Copied {counted(len(paste.included), 'rule')} for {target.name}.", f"bold {GOOD}"),
                 f"Paste into {target.place}.",
-                plain("" if surely else f"{_THROUGH_TERMINAL}: select the text below.", MUTED),
+                plain("" if surely else f"{_THROUGH_TERMINAL}: select it below.", MUTED),
             )
         )

@@ -27,6 +27,7 @@ from morrow_tui.tui.widgets.table import Column, Table
 
 _NO_LESSONS = "No lessons yet. Press 1 and type a correction, or f2 to import the rules that you have."
 _FIRINGS_SECONDS = 5
+_COUNTED = ("told", "held", "stopped", "breached")
 
 
 class LessonsPane(LessonPane):
@@ -50,10 +51,6 @@ class LessonsPane(LessonPane):
         self._scopes: Mapping[str, str] = {}
         self._search = Search("Search the lessons, or type: paused, weak, never fired, overlaps")
         self._table: Table[LessonRecord] = Table(
-            Column("", _status, width=1),
-            Column("rule", _rule),
-            Column("scope", self._scope, width=10),
-            *(self._count_column(name) for name in ("told", "held", "stopped", "breached")),
             key=lambda record: record.lesson.id,
             classes="box",
         )
@@ -95,8 +92,9 @@ class LessonsPane(LessonPane):
         self.refresh_bindings()
         self._weights.show_lesson(self.lesson)
         if record := self._table.current:
+            counts = self._counts.get(record.lesson.id, GuardCounts())
             lessons = {other.lesson.id: other.lesson for other in self._records} if record.overlaps else {}
-            self._detail.show(lambda width: _described(record, lessons, width))
+            self._detail.show(lambda width: _described(record, counts, lessons, width))
         else:
             self._detail.show("A lesson's rule and record appear here.", "Lesson")
 
@@ -116,11 +114,19 @@ class LessonsPane(LessonPane):
                 str(count) if count < 10_000 else f"{count // 1000}k", WARN if name == "breached" else ""
             )
 
-        return Column(name, cell, width=len(name), right=True)
+        # On a small screen, a column that would be empty gives its room to the rules.
+        used = name == "told" or any(getattr(counts, name) for counts in self._counts.values())
+        return Column(name, cell, width=len(name), right=True, needs=0 if used else 84)
 
     def _loaded(self, records: Sequence[LessonRecord], counts: Mapping[str, GuardCounts]) -> None:
         self._records, self._counts = records, counts
         self._scopes = {home: scope_name(home) for home in {record.lesson.workspace for record in records}}
+        self._table.set_columns(
+            Column("", _status, width=1),
+            Column("rule", _rule),
+            Column("scope", self._scope, width=max([5, *(min(len(name), 16) for name in self._scopes.values())])),
+            *map(self._count_column, _COUNTED),
+        )
         self.on_input_changed()
         self.on_table_highlighted()
         never, overlapping = sum(r.never_fired for r in records), sum(len(r.overlaps) for r in records) // 2
@@ -171,11 +177,13 @@ def _rule(record: LessonRecord) -> Content:
     return joined(line(record.lesson.rule), plain(", ".join(_concerns(record)), WARN), by=" · ")
 
 
-def _described(record: LessonRecord, lessons: Mapping[str, Entry], width: int) -> Content:
+def _described(record: LessonRecord, counts: GuardCounts, lessons: Mapping[str, Entry], width: int) -> Content:
     lesson, report = record.lesson, record.report
     others = [lessons[other] for other, _ in record.overlaps if other in lessons]
     fired = f"{counted(record.firings.count, 'time')}, last {ago(record.firings.last)}"
-    unfired = "Never. If it should have, find that prompt in Activity and press +."
+    unfired = "Never. If it should have, press + on that prompt in Activity."
+    tally = [f"{name} {getattr(counts, name):,}" for name in _COUNTED]
+    tally += [f"{counts.shadow:,} more in shadow mode"] if counts.shadow else []
     checked = report.held_out if report else ()
     right = (
         f"{sum(case.right for case in checked)} of {len(checked)} unseen examples right" if checked else ""
@@ -188,6 +196,7 @@ def _described(record: LessonRecord, lessons: Mapping[str, Entry], width: int) -
         ("overlaps", plain(f"▲ Fires on the same examples as {listed(others)}.", WARN) if others else ""),
         ("weak", plain(f"▲ {' '.join(report.reasons)}", WARN) if report and report.weak else ""),
         ("edit", plain("▲ An edit waits for approval. Press e.", WARN) if record.edit_pending else ""),
+        ("so far", plain(" · ".join(tally), MUTED)),
         ("fired", plain(fired if record.firings.count else "" if lesson.always else unfired, MUTED)),
         ("held out", plain(right, MUTED)),
         ("id", plain(f"{lesson.id}, revision {lesson.revision}, first taught {ago(lesson.created)}", MUTED)),

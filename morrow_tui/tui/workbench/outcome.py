@@ -6,9 +6,12 @@ from textual.content import Content
 
 from morrow_tui.common.text import counted
 from morrow_tui.select.injection import CLOSING, OPENING
+from morrow_tui.select.selection import THRESHOLDS
 from morrow_tui.service.prompts.briefing import REASONS
 from morrow_tui.service.prompts.scoreboard import Score, Scoreboard
-from morrow_tui.tui.text import GOOD, MUTED, WARN, joined, lines, listed, plain
+from morrow_tui.tui.text import GOOD, MUTED, WARN, joined, lines, listed, named, plain
+
+SURE = THRESHOLDS["precise"]
 
 
 def applies(score: Score, threshold: float) -> bool:
@@ -21,18 +24,20 @@ def summary(board: Scoreboard, recipient: str) -> Content:
     if not live or not board.attempt.prompt.strip():
         return Content()
     sent = [score for score in live if score.sent]
-    applying = [score.lesson for score in sent if applies(score, board.threshold)]
+    applying = [score for score in sent if applies(score, board.threshold)]
     if not sent:
         said = f"{recipient} would get no rule with this prompt."
     elif len(sent) == len(live):
         said = f"{recipient} would get {'your one rule' if len(live) == 1 else f'all {len(live):,} rules'}."
     else:
         said = f"{recipient} would get {len(sent):,} of {counted(len(live), 'rule')}."
-    verb = "applies" if len(applying) == 1 else "apply"
-    which = f"{listed(applying)} {verb} here." if applying else ""
-    if sent and not applying and not all(score.lesson.always for score in sent):
-        which = "None is about this prompt in particular."
-    return joined(plain(said, "bold"), plain(which, GOOD if applying else MUTED), by=" ")
+    sure = [score.lesson for score in applying if (score.value or 0.0) > SURE]
+    maybe = len(applying) - len(sure)
+    which = f"{named(sure[0], 60)} applies to it" if len(sure) == 1 else f"{len(sure):,} apply to it"
+    which = f"{which}{f', and {maybe:,} more might' * bool(maybe)}." if sure else f"{maybe:,} might apply to it."
+    if not applying:
+        which = "" if all(score.lesson.always for score in sent) else "None is about this prompt in particular."
+    return joined(plain(said, "bold"), plain(which, GOOD if sure else MUTED), by=" ")
 
 
 def sent_text(board: Scoreboard) -> Content:

@@ -7,7 +7,7 @@ from textual.content import Content
 from morrow_tui.service.prompts.scoreboard import Score, Scoreboard
 from morrow_tui.tui.text import COOL, GOOD, MUTED, WARN, line, plain, score_bar, stretched
 from morrow_tui.tui.widgets.table import Cell, Column, Table
-from morrow_tui.tui.workbench.outcome import applies
+from morrow_tui.tui.workbench.outcome import SURE, applies
 
 
 class Scores(Table[Score]):
@@ -24,7 +24,7 @@ class Scores(Table[Score]):
             Column(self._scale, self._bar, share=2),
             Column("score", self._value, width=5, right=True),
             *similarity,
-            Column("", self._remark, width=14 if cosine else 12),
+            Column("", self._remark, width=14 if cosine else 13),
         )
         # An always-on lesson heads every list, and has nothing to explain.
         first = next((at for at, score in enumerate(board.scores) if not score.lesson.always), 0)
@@ -65,7 +65,7 @@ class Scores(Table[Score]):
         if score.lesson.always:
             return plain("● always on", GOOD)
         if applies(score, self._threshold):
-            return plain("● fires", GOOD)
+            return plain("● fires" if (score.value or 0.0) > SURE else "◐ might apply", GOOD)
         if score.false_friend:
             return plain("≈ false friend", COOL)
         if score.sent:

@@ -24,7 +24,7 @@ from morrow_tui.tui.text import (
     plain,
     signed,
 )
-from morrow_tui.tui.workbench.outcome import applies
+from morrow_tui.tui.workbench.outcome import SURE, applies
 
 _VIEWS = {
     "whole": "the whole prompt",
@@ -49,7 +49,8 @@ def in_words(why: Why | None, score: Score, prompt: str, threshold: float) -> Co
     elif why is None:
         cause = "It hangs on calls, files or replies, and not on the prompt."
     elif fires:
-        cause = f"It applies, because this is like {_like(why.nearest_positive)}{_helped(why.breakdown)}."
+        verdict = "It applies" if (score.value or 0.0) > SURE else "It might apply"
+        cause = f"{verdict}, because this is like {_like(why.nearest_positive)}{_helped(why.breakdown)}."
     elif score.short_by is not None:
         cause = f"It nearly applies: this is a little like {_like(why.nearest_positive)}."
     else:
