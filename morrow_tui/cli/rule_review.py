@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import click
 
-from morrow_tui.cli.shared import CAUSE, Scope, show_progress, warn
+from morrow_tui.cli.shared import CAUSE, Scope, agrees, ask_key, show_progress, warn
 from morrow_tui.cli.teaching import pick_writer
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.domain import Draft
@@ -44,20 +44,6 @@ def settle(
     return _reviewed(scope, failed) if asking else _listed(failed, tell)
 
 
-def agrees(question: str, *, default: bool) -> bool:
-    return _key(f"{question} [{'Y/n' if default else 'y/N'}]", "yn") in (("y", "") if default else ("y",))
-
-
-def _key(question: str, keys: str) -> str:
-    """One key press. Enter gives the empty string."""
-    show_progress.clear()
-    click.echo(f"{one_line(question)} ", nl=False, err=True)
-    while (key := click.getchar().lower().strip("\r\n")) and key not in tuple(keys):
-        pass
-    click.echo(key, err=True)
-    return key
-
-
 def _listed(failed: batch_approval.Failures, tell: Tell) -> batch_approval.Failures:
     for draft_id, reason in failed.items():
         tell(f"{draft_id}: {reason}")
@@ -71,7 +57,7 @@ def _reviewed(scope: Scope, failed: batch_approval.Failures) -> batch_approval.F
             draft = catalog.get_draft(scope.runtime, draft_id)
             situations = batch_approval.nearest_situations(scope.runtime, draft)
             _show_failure(draft, left[draft_id], situations)
-            key = _key("Which?", "123eayxq")
+            key = ask_key("Which?", "123eayxq")
             if key == "q":
                 return left
             if not key:

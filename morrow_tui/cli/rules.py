@@ -11,6 +11,7 @@ from morrow_tui.cli import rule_preview, rule_review
 from morrow_tui.cli.shared import (
     CAUSE,
     Scope,
+    agrees,
     at_terminal,
     json_option,
     pass_scope,
@@ -23,6 +24,7 @@ from morrow_tui.cli.shared import (
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.rulefiles import corrections, discovery, importer, mover
+from morrow_tui.service.projects import rule_block, scopes
 
 
 @click.group()
@@ -96,6 +98,23 @@ def restore(scope: Scope, file: str | None, yes: bool) -> None:
 
 
 @rules.command()
+@click.argument("file", required=False, type=click.Path(path_type=Path))
+@click.option("--remove", is_flag=True, help="Take the block out again.")
+@scope_options
+@pass_scope
+def block(scope: Scope, file: Path | None, remove: bool) -> None:
+    """Keep the project's live rules in a marked block of FILE (default: AGENTS.md), for tools with no hooks."""
+    chosen = _workspace(scope)
+    workspace = scopes.workspace_for(scope.runtime, os.curdir if chosen is None else chosen)
+    if not remove:
+        path = rule_block.keep(scope.runtime, workspace, file, cause=CAUSE)
+        say(f"{path} holds the live rules of {scopes.scope_name(workspace)}, and Morrow keeps them current.")
+        return
+    dropped = rule_block.drop(scope.runtime, workspace, file, cause=CAUSE)
+    say("\n".join(f"Took the block out of {path}." for path in dropped) or "No block is kept there.")
+
+
+@rules.command()
 @click.argument("path", required=False)
 @click.option("--limit", type=click.IntRange(1), default=50, show_default=True, help="How many to offer.")
 @click.option("--yes", is_flag=True, help="Save all that are offered as drafts.")
@@ -140,7 +159,7 @@ def offer_restore(scope: Scope, *, host: str = "", project: Path | None = None, 
             continue
         say(backup.diff or f"{backup.path} holds its rules again already.")
         what = f"{counted(backup.rules, 'rule')} to {backup.path}"
-        if not (yes or (at_terminal() and rule_review.agrees(f"Restore {what}?", default=True))):
+        if not (yes or (at_terminal() and agrees(f"Restore {what}?", default=True))):
             warn(f"`morrow rules restore` returns {what}.")
             continue
         try:
@@ -167,7 +186,7 @@ def _offer_move(
         tell(removal.diff)
         for caution in importer.cautions(scope.runtime, file):
             warn(caution)
-        if move or rule_review.agrees(f"Move {what}?", default=False):
+        if move or agrees(f"Move {what}?", default=False):
             mover.move_out(scope.runtime, removal, cause=CAUSE)
             tell(f"Moved {what}. `morrow rules restore` or `morrow disconnect` puts them back.")
 

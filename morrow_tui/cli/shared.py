@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from morrow_tui.common.errors import MorrowError
-from morrow_tui.common.text import printable
+from morrow_tui.common.text import one_line, printable
 
 if TYPE_CHECKING:
     from morrow_tui.service.runtime import Runtime
@@ -56,7 +56,7 @@ class Scope:
             raise click.UsageError("Give only one of --here, --global and --workspace.")
         if self.global_only or not (self.named or self.here or command in _OPEN_ON_PROJECT | _HINTED):
             return
-        from morrow_tui.service.projects import identity, scopes
+        from morrow_tui.service.projects import identity, scopes, team
 
         if self.here:
             self.workspace = scopes.workspace_for(self.runtime, os.curdir)
@@ -67,6 +67,8 @@ class Scope:
                 identity.follow(self.runtime, self.workspace)
             elif interactive and command in _OPEN_ON_PROJECT:
                 self.workspace = scopes.project_of(self.runtime)
+                if command != "app" and (notice := team.notice(self.runtime, os.curdir)):
+                    warn(f"{notice} `morrow team` shows them.")
             elif hint := scopes.ignored_here(self.runtime):
                 warn(hint)
 
@@ -154,6 +156,20 @@ def say_bytes(raw: bytes) -> None:
 
 def at_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def agrees(question: str, *, default: bool) -> bool:
+    return ask_key(f"{question} [{'Y/n' if default else 'y/N'}]", "yn") in (("y", "") if default else ("y",))
+
+
+def ask_key(question: str, keys: str) -> str:
+    """One key press. Enter gives the empty string."""
+    show_progress.clear()
+    click.echo(f"{one_line(question)} ", nl=False, err=True)
+    while (key := click.getchar().lower().strip("\r\n")) and key not in tuple(keys):
+        pass
+    click.echo(key, err=True)
+    return key
 
 
 class _ProgressLine:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from morrow_tui.common import workspaces
+from morrow_tui.common.documents import Document, read_document
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import storable
 from morrow_tui.rulefiles import locations
-from morrow_tui.rulefiles.document import Document, read_document
 from morrow_tui.rulefiles.splitter import Item, split
 
 MAX_FILES = 2_000

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from pathlib import Path
 
+from morrow_tui.common.documents import read_document
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import words_only
 from morrow_tui.rulefiles import locations
 from morrow_tui.rulefiles.blocks import visible_lines
-from morrow_tui.rulefiles.document import read_document
 from morrow_tui.service.lessons import catalog
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import passages

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from morrow_tui.common.documents import Document, read_document
 from morrow_tui.common.errors import InputError, NotFoundError
 from morrow_tui.connect.hooks.hosts import HOSTS
 from morrow_tui.rulefiles import locations
 from morrow_tui.rulefiles.cuts import cut_out, put_back
-from morrow_tui.rulefiles.document import Document, read_document
 from morrow_tui.rulefiles.passages import Passage
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, lessons, passages

@@ -5,13 +5,13 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
+from morrow_tui.common.documents import Document
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import one_line
 from morrow_tui.language import phrasing
 from morrow_tui.language.foreign import looks_foreign
 from morrow_tui.language.triggers import has_no_trigger, trigger_of
 from morrow_tui.rulefiles import subjects
-from morrow_tui.rulefiles.document import Document
 from morrow_tui.rulefiles.front_matter import FrontMatter, read_front_matter
 from morrow_tui.rulefiles.passages import Context, Passage, read_passages
 from morrow_tui.teach.examples import MAX_RULE_CHARACTERS

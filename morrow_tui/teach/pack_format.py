@@ -86,7 +86,7 @@ def read_pack(path: str | os.PathLike[str]) -> list[Lesson]:
     for record in scan_records(path):
         if len(found) == MAX_LESSONS:
             raise record.error(f"a pack may hold at most {MAX_LESSONS:,} lessons.")
-        lesson = _lesson(record)
+        lesson = lesson_from(record)
         if lesson.id in found:
             raise record.error(f"the id {lesson.id!r} is used on line {found[lesson.id][1]} already.")
         found[lesson.id] = (lesson, record.line)
@@ -118,7 +118,7 @@ def _case_json(example: Example) -> str | dict[str, Any]:
     return {"text": example.text, **extras} if extras else example.text
 
 
-def _lesson(record: JsonRecord) -> Lesson:
+def lesson_from(record: JsonRecord) -> Lesson:
     if record.problem:
         raise record.error(record.problem)
     # Other keys are ignored, so `heldout_positives` would be lost in silence if spelling counted.

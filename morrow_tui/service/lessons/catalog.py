@@ -1,5 +1,6 @@
 """Looking lessons up, with their record of firings and revisions, and pausing them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -20,6 +21,7 @@ from morrow_tui.domain import (
     Revision,
     Status,
 )
+from morrow_tui.service.projects.kept_files import keep_current
 from morrow_tui.service.prompts import activity
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, drafts, lessons
@@ -36,14 +38,13 @@ def id_in_sight(runtime: Runtime, lesson_id: str, workspace: str) -> str:
     """The lesson that an id means in a workspace, so that no command reaches into another by accident."""
     in_sight = {entry.id: entry for entry in list_lessons(runtime, workspace)}
     for entry in in_sight.values():
-        if entry.id == lesson_id + id_suffix(entry.workspace) and (
-            entry.workspace or lesson_id not in in_sight
-        ):
+        is_qualified = entry.id != lesson_id and bare_id(entry.id, entry.workspace) == lesson_id
+        if is_qualified and (entry.workspace or lesson_id not in in_sight):
             return entry.id
     if lesson_id not in in_sight:
         home = get_lesson(runtime, lesson_id).workspace
         raise NotFoundError(
-            f"{lesson_id} belongs to the workspace {home}, and is only seen from there (--workspace)."
+            f"{lesson_id} belongs to the workspace {home}, and is only seen from there (--here, --workspace)."
         )
     return lesson_id
 
@@ -51,6 +52,13 @@ def id_in_sight(runtime: Runtime, lesson_id: str, workspace: str) -> str:
 def id_suffix(workspace: str) -> str:
     """What a pack's id gains when another workspace holds it already."""
     return f"@{workspace or 'global'}"
+
+
+def bare_id(lesson_id: str, workspace: str) -> str:
+    """Without that suffix, which may name a folder where the project used to be."""
+    return re.sub(
+        r"(?<=.)@(?:global|(?:/|[A-Za-z]:\\).*)\Z", "", lesson_id.removesuffix(id_suffix(workspace))
+    )
 
 
 def known_workspaces(runtime: Runtime) -> list[str]:
@@ -138,6 +146,7 @@ def set_paused(runtime: Runtime, lesson_id: str, paused: bool, *, cause: str) ->
         approved_entry(db, lesson_id)
         lessons.set_status(db, lesson_id, status)
         audit.record(db, "pause" if paused else "resume", cause, lesson_id)
+    keep_current(runtime)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from morrow_tui.common.errors import StoreError
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.domain import Draft, GateReport, Lesson, Status
 from morrow_tui.service.lessons.catalog import approved_entry
+from morrow_tui.service.projects.kept_files import keep_current
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, drafts, lessons, weights
 from morrow_tui.store.database import LESSONS, bump
@@ -54,8 +55,12 @@ def commit(
     cause: str,
     progress: Progress = no_progress,
     cancel: threading.Event | None = None,
+    along: Callable[[StoreWriter, Sequence[Outcome]], None] = lambda db, outcomes: None,
 ) -> list[Outcome]:
-    """Gate and save what `propose` makes of the store. If another writer gets in between, it is asked again."""
+    """Gate and save what `propose` makes of the store. If another writer gets in between, it is asked again.
+
+    `along` writes whatever must be saved in the same transaction.
+    """
     for _ in range(_ATTEMPTS):
         with runtime.store.read() as connection:
             proposed = propose(connection)
@@ -64,11 +69,14 @@ def commit(
             return []
         plan, space = _plan(runtime, changes, progress, cancel)
         with runtime.store.write() as db:
-            if propose(db) == proposed and (plan is None or plan_stands(db, plan, space)):
-                keeps_a_head = plan and any(judged.report.passed for judged in plan.judged.values())
-                if space and keeps_a_head and weights.space_key(db) is None:
-                    weights.put_space(db, space)
-                return _apply(db, changes, plan, cause)
+            if propose(db) != proposed or (plan and not plan_stands(db, plan, space)):
+                continue
+            keeps_a_head = plan and any(judged.report.passed for judged in plan.judged.values())
+            if space and keeps_a_head and weights.space_key(db) is None:
+                weights.put_space(db, space)
+            along(db, outcomes := _apply(db, changes, plan, cause))
+        keep_current(runtime)
+        return outcomes
     raise StoreError(
         "The store kept changing while the lesson was being fitted. Nothing was saved; try again."
     )

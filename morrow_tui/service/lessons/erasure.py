@@ -11,6 +11,7 @@ from morrow_tui.service.facts.forgetting import forget_turns
 from morrow_tui.service.lessons.catalog import not_found
 from morrow_tui.service.lessons.commit import plan_stands, save_refits
 from morrow_tui.service.lessons.traces import containing
+from morrow_tui.service.projects.kept_files import keep_current
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, backups, drafts, lessons, weights
 from morrow_tui.store.database import ERASURES, LESSONS, UNSCRUBBED, bump
@@ -48,6 +49,7 @@ def erase(runtime: Runtime, lesson_id: str, *, cause: str) -> Erasure:
         drafts.delete(db, lesson_id)
         audit.forget(db, lesson_id)
         audit.record(db, "erase", cause)
+    keep_current(runtime)
     return Erasure(finish_erasures(runtime))
 
 

@@ -10,6 +10,7 @@ from morrow_tui.models.encoder import PROBE
 from morrow_tui.models.providers import open_chat_model
 from morrow_tui.service.facts import recall
 from morrow_tui.service.lessons import catalog, draft_writer, erasure
+from morrow_tui.service.projects.health import check_projects
 from morrow_tui.service.prompts import activity
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import weights
@@ -31,6 +32,7 @@ def examine(runtime: Runtime) -> Iterator[Finding]:
         "encoder": _encoder,
         "bank": _bank,
         "erasures": _erasures,
+        "projects": check_projects,
         "writer": _writer,
     }
     said = set()

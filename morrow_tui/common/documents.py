@@ -1,4 +1,4 @@
-"""A rule file as lines that can be written back with its own encoding, mark and line endings."""
+"""A text file as lines that can be written back with its own encoding, mark and line endings."""
 
 import difflib
 import re
@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.files import read_text, sniff_encoding
+from morrow_tui.common.files import MAX_FILE_BYTES, read_text, sniff_encoding
 from morrow_tui.common.user_files import overwrite
 
 MAX_BYTES = 4 * 2**20
@@ -27,6 +27,13 @@ class Document:
     def bare_lines(self) -> list[str]:
         return [line.rstrip("\r\n") for line in self.lines]
 
+    @property
+    def line_ending(self) -> str:
+        return (self.lines and self.lines[0][len(self.bare_lines[0]) :]) or "\n"
+
+    def with_text(self, text: str) -> "Document":
+        return self.with_lines(_LINE.findall(text.replace("\n", self.line_ending)))
+
     def with_lines(self, lines: Iterable[str]) -> "Document":
         return replace(self, lines=tuple(lines))
 
@@ -36,7 +43,7 @@ class Document:
 
     def become(self, new: "Document") -> None:
         """Write the new content, unless the file has changed since it was read."""
-        if read_document(self.path, missing_ok=True) != self:
+        if read_document(self.path, missing_ok=True, limit=MAX_FILE_BYTES) != self:
             raise InputError(f"{self.path} has changed meanwhile, and was left alone. Try again.")
         if not self.exists:
             try:
@@ -46,13 +53,13 @@ class Document:
         overwrite(self.path, (self.mark + "".join(new.lines)).encode(self.encoding))
 
 
-def read_document(path: Path, *, missing_ok: bool = False) -> Document:
+def read_document(path: Path, *, missing_ok: bool = False, limit: int = MAX_BYTES) -> Document:
     try:
         if missing_ok and not path.exists():
             return Document(path, exists=False)
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a file.")
-        if "\0" in read_text(path, MAX_BYTES):
+        if "\0" in read_text(path, limit):
             raise InputError(f"{path} is not a text file.")
         raw = path.read_bytes()
     except OSError as error:

@@ -1,0 +1,201 @@
+"""Two stores, two clones, and edits on both sides."""
+
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from morrow_tui.service.projects import team, team_format
+from morrow_tui.service.runtime import Runtime
+from tests.projects.machines import git
+from tests.support.commands import files_holding
+from tests.support.packs import BOTH_SIDES, SOURDOUGH, always
+
+GUARDED = always("no-force", "Never force push.") | {
+    "guards": [{"kind": "command", "effect": "deny", "patterns": ["git push --force"]}]
+}
+
+
+@pytest.fixture
+def in_step(ann, bob):
+    ann.learn(always("a", "Rule A."), always("b", "Rule Bravozulu."), always("c", "Rule C."))
+    ann.morrow("team", "share")
+    ann.push()
+    bob.pull()
+    bob.morrow("team", "accept")
+
+
+def test_nothing_acts_before_it_is_accepted_and_then_all_of_it_does(ann, bob):
+    ann.learn(SOURDOUGH, GUARDED)
+    ann.morrow("team", "share")
+    ann.push()
+    bob.pull()
+    prompt = SOURDOUGH["positives"][0]
+    assert bob.json("select", prompt, "--here")["selected"] == [] and not bob.store.exists()
+    assert "git push --force" in bob.morrow("team").stdout
+    bob.morrow("team", "accept")
+    assert set(bob.json("select", prompt, "--here")["selected"]) == {SOURDOUGH["id"], "no-force"}
+    assert "git push --force" in bob.morrow("export", "--here").stdout
+    assert bob.waiting() == {} and git(bob.folder, "status", "--porcelain") == ""
+
+
+def test_edits_on_both_sides_merge_and_end_alike(ann, bob, in_step):
+    ann.morrow("erase", "b", "--yes", "--here")
+    ann.morrow("pause", "c", "--here")
+    ann.learn(always("b2", "Ann's."))
+    ann.push()
+    assert "Bravozulu" not in ann.file.read_text()
+    bob.learn(always("a", "Rule A, reworded."), always("b1", "Bob's."), always("c", "Rule C, reworded."))
+    bob.commit()
+    bob.pull()
+    assert bob.waiting() == {"b": "removed", "b2": "new", "c": "paused"}
+    assert bob.lessons()["b"][0] == "live"
+    bob.morrow("team", "accept")
+    assert not [name for name in files_holding(bob.store.parent, "Bravozulu") if ".db" in name]
+    bob.push()
+    ann.pull()
+    assert ann.waiting() == {"a": "edited", "b1": "new", "c": "edited"}
+    ann.morrow("team", "accept")
+    assert ann.lessons() == bob.lessons() and ann.lessons()["c"] == ("paused", "Rule C, reworded.")
+    assert ann.file.read_text() == bob.file.read_text()
+
+
+def test_a_conflict_is_reported_and_nothing_is_lost(ann, bob, in_step):
+    ann.learn(always("a", "Ann's way."))
+    ann.push()
+    bob.learn(always("a", "Bob's way."))
+    bob.commit()
+    bob.pull(status=1)
+    conflicted = bob.file.read_text()
+    bob.learn(always("d", "Meanwhile."))
+    assert "conflict is not resolved" in bob.morrow("team", "accept", status=1).stderr
+    assert bob.file.read_text() == conflicted and "Ann's way" in conflicted and "Bob's way" in conflicted
+    git(bob.folder, "checkout", "--theirs", bob.file.name)
+    assert bob.waiting() == {"a": "edited"} and "Meanwhile." in bob.file.read_text()
+
+
+def test_my_change_does_not_undo_one_that_waits(ann, bob, in_step):
+    ann.learn(always("a", "Reworded."), always("d", "New."))
+    ann.morrow("erase", "b", "--yes", "--here")
+    ann.push()
+    bob.pull()
+    bob.morrow("pause", "a", "--here")
+    bob.morrow("pause", "b", "--here")
+    tables = team_format.parse(bob.file.read_text(), "")
+    assert set(tables) == {"a", "c", "d"} and (tables["a"]["rule"], tables["a"]["paused"]) == (
+        "Reworded.",
+        True,
+    )
+    bob.morrow("team", "accept")
+    assert bob.lessons()["a"] == ("paused", "Reworded.")
+    assert bob.lessons()["b"][0] == "paused" and "Bravozulu" not in bob.file.read_text()
+
+
+def test_declining_changes_neither_side(ann, bob, in_step):
+    ann.learn(always("a", "Reworded."), always("d", "New."))
+    ann.morrow("erase", "b", "--yes", "--here")
+    ann.push()
+    bob.pull()
+    before = bob.lessons()
+    bob.morrow("team", "decline")
+    assert bob.lessons() == before and bob.waiting() == {} and bob.file.read_text() == ann.file.read_text()
+    bob.file.write_text(bob.file.read_text().replace("New.", "Newer."))
+    assert bob.waiting() == {"d": "new"}
+
+
+def test_personal_lessons_and_prompts_stay_out(ann, bob):
+    ann.learn(always("mine", "Call me Zorblat."), scope="--global")
+    ann.learn(SOURDOUGH)
+    (ann.folder / "CLAUDE.local.md").write_text("- Never mention Quuxley.\n")
+    ann.morrow("rules", "import", "--yes")
+    ann.morrow("team", "share")
+    ann.morrow("feedback", SOURDOUGH["id"], "Feed the Hushington starter", "--fire", "--here")
+    assert not any(
+        word in ann.file.read_text() for word in ("Zorblat", "Quuxley", "Hushington", "quillbrand")
+    )
+    bob.learn(always("earlier", "From Yesteryear."))
+    bob.file.write_text(ann.file.read_text())
+    assert "your 1 earlier lesson" in bob.morrow("team", "accept").stdout
+    assert "Yesteryear" not in bob.file.read_text()
+    ann.file.write_text(ann.file.read_text().replace("Vexmoor", "dark"))
+    ann.morrow("team", "accept")
+    ann.morrow("team", "add", SOURDOUGH["id"], "--with-prompts")
+    assert "Hushington" in ann.file.read_text()
+    ann.morrow("team", "personal", SOURDOUGH["id"])
+    assert "rye" not in ann.file.read_text()
+
+
+def test_a_branch_without_a_lesson_does_not_remove_it(ann, bob, in_step):
+    git(ann.folder, "switch", "-c", "feature")
+    ann.learn(always("d", "New."))
+    ann.commit()
+    git(ann.folder, "switch", "main")
+    assert ann.waiting() == {} and git(ann.folder, "status", "--porcelain") == ""
+    ann.morrow("team", "add", "d")
+    assert "New." in ann.file.read_text()
+
+
+@pytest.mark.parametrize(
+    "content", [None, "", "[a]\nrule = 1", "[a", '[z]\nrule = "Z."\nguards = [{ kind = "x" }]']
+)
+def test_a_missing_or_broken_file_removes_nothing(ann, content):
+    ann.learn(always("a"))
+    ann.morrow("team", "share")
+    whole = ann.file.read_text()
+    ann.file.unlink()
+    if content is not None:
+        ann.file.write_text(whole + content if "[z]" in content else content)
+    assert ann.file.name in ann.morrow("team", "accept", status=1).stderr
+    assert set(ann.lessons()) == {"a"}
+
+
+def test_the_same_file_keeps_two_machines_in_step(ann, tmp_path):
+    laptop, desktop = (replace(ann, store=tmp_path / f"{name}.db", folder=tmp_path) for name in ("l", "d"))
+    laptop.learn(always("tone", "Be brief."), always("same", "No emojis."), scope="--global")
+    desktop.learn(always("tone", "Be kind."), always("alike", "No emojis."), scope="--global")
+    for machine in (laptop, desktop):
+        machine.morrow("team", "share", tmp_path / "synced.toml", "--global")
+    for machine in (laptop, desktop):
+        machine.morrow("team", "accept")
+        assert sorted(rule for _, rule in machine.lessons().values()) == [
+            "Be brief.",
+            "Be kind.",
+            "No emojis.",
+        ]
+
+
+def test_only_what_was_shown_is_accepted_and_the_notice_holds_no_rule(ann):
+    ann.file.write_text('[a]\nrule = "Shown."\nalways = true\n')
+    with closing(Runtime(ann.store)) as runtime:
+        assert team.notice(runtime, str(ann.folder)) == "Lessons in morrow-lessons.toml: 1 new."
+        (shown,) = team.incoming(runtime, str(ann.folder))
+        ann.file.write_text('[a]\nrule = "Swapped."\nalways = true\n')
+        team.accept(runtime, shown, cause="test")
+        assert team.notice(runtime, str(ann.folder)).endswith("1 edited.")
+    assert ann.lessons() == {"a": ("live", "Shown.")}
+
+
+def test_a_rule_whose_examples_are_refused_is_told_and_the_file_is_left_alone(ann):
+    examples = {key: BOTH_SIDES[key] for key in ("positives", "negatives")}
+    ann.file.write_text(text := team_format.render({"torn": {"rule": "Tune to drop D.", **examples}}))
+    assert "Always on here" in ann.morrow("team", "accept").stdout
+    assert ann.lessons() == {"torn": ("live", "Tune to drop D.")} and ann.file.read_text() == text
+
+
+def test_a_link_out_of_the_repository_is_not_followed(ann, tmp_path):
+    (tmp_path / "outside.toml").write_text('[a]\nrule = "Outside."\nalways = true\n')
+    ann.file.symlink_to(tmp_path / "outside.toml")
+    assert "leads out" in ann.morrow("team", "accept", status=1).stderr
+
+
+_TEXT = st.lists(
+    st.sampled_from(['"""', "\\", "\n", "<<<<<<< ", "[x]", "\r"]) | st.text(max_size=4), min_size=1
+).map("".join)
+
+
+@given(_TEXT, _TEXT)
+def test_any_text_survives_the_file(key, text):
+    tables = {key: {"rule": f"{text}.", "positives": [text, {"text": text}]}}
+    assert team_format.parse(team_format.render(tables), "") == tables
