@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from morrow_tui.language import phrasing
+from morrow_tui.rulefiles.generated import generated_spans
 
 _MAX_DEPTH = 12
 _FENCE = re.compile(r"(`{3,})[^`]*$|(~{3,})")
@@ -45,15 +46,21 @@ class Block:
 
 
 def visible_lines(lines: Sequence[str], skip: int) -> list[str]:
-    """Blank in place of the front matter and of block comments, which assistants never see."""
+    """Blank in place of the front matter, of block comments, which assistants never see, and of generated text."""
     shown, fence, in_comment = [""] * skip, "", False
-    for line in lines[skip:]:
-        if not fence and (in_comment or line.lstrip().startswith("<!--")):
+    generated = generated_spans(lines)
+    for at, line in enumerate(lines[skip:], skip):
+        if at < len(shown):
+            continue
+        if not fence and not in_comment and at in generated:
+            shown += [""] * (generated[at] - at)
+        elif not fence and (in_comment or line.lstrip().startswith("<!--")):
             _, closed, line = line.partition("-->")
             in_comment, line = not closed, line.lstrip()
         else:
             fence = _fence_after(line.strip(), fence)
-        shown.append(line.rstrip())
+        if at == len(shown):
+            shown.append(line.rstrip())
     return shown
 
 

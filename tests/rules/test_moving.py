@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
+from morrow_tui.common.documents import Document
 from morrow_tui.common.errors import InputError
 from morrow_tui.rulefiles import importer, mover
 from morrow_tui.rulefiles.cuts import cut_out, put_back
 from morrow_tui.rulefiles.discovery import gather
-from morrow_tui.common.documents import Document
 from morrow_tui.rulefiles.leftovers import still_standing
 from morrow_tui.rulefiles.passages import read_passages
 from tests.rules.files import ENCODINGS, write
