@@ -35,12 +35,14 @@ class Snapshot:
 
     def in_sight(self, workspace: str) -> list[Entry]:
         """The global lessons, and those of the workspace that this one falls in."""
-        home = self.home_of(workspace)
+        return self._with_global(self.home_of(workspace))
+
+    def _with_global(self, home: str) -> list[Entry]:
         return [entry for entry in self.entries.values() if entry.workspace in (GLOBAL, home)]
 
     def live(self, workspace: str) -> LiveLessons:
         home = self.home_of(workspace)
         if home not in self._live:
-            entries = [entry for entry in self.in_sight(home) if entry.status == "live"]
+            entries = [entry for entry in self._with_global(home) if entry.status == "live"]
             self._live[home] = LiveLessons(entries, self.heads, self.revision)
         return self._live[home]
