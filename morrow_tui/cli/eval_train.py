@@ -1,5 +1,6 @@
 """`morrow eval train` and `morrow eval serve`."""
 
+import textwrap
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from morrow_tui.cli.lab_output import say_run
 from morrow_tui.cli.shared import json_option, say, show_progress, warn
 from morrow_tui.common.progress import Progress
 from morrow_tui.common.settings import load_settings
+from morrow_tui.lab.notebook.scoring import notebooks
 from morrow_tui.lab.notebook.worlds import BUILT_IN
 from morrow_tui.lab.record import LabRecord
 from morrow_tui.lab.training.course import Course
@@ -62,7 +64,11 @@ def train(
     examiners = Examiners(tests or BUILT_IN, second, distiller)
     run = train_scribe(record, course, _open_learner, examiners, settings, show_progress)
     say_run(record, run, as_json)
-    if not run.finished:
+    kept = [] if as_json else notebooks(record.trials(run.id))
+    for trial in kept:
+        if (trial.slot.model, trial.slot.task) == (kept[0].slot.model, kept[0].slot.task):
+            say(f"\n{trial.slot.task}, {trial.slot.mode}\n{textwrap.indent(trial.answer, '    ')}")
+    if run.errors or not run.finished:
         raise click.ClickException("The Reader gave errors. The same command asks again.")
     if not second:
         warn("No language model has read these notebooks. Repeat the command with --reader MODEL to add one.")

@@ -13,6 +13,7 @@ from morrow_tui.lab.exporting import report_json
 from morrow_tui.lab.record import LabRecord
 from morrow_tui.lab.report import ModeFigures, Report, report_of
 from morrow_tui.lab.runs import Run, Trial
+from morrow_tui.lab.training.curve import PRACTICE
 from morrow_tui.models.chat import ChatModel
 from morrow_tui.models.providers import open_chat_model
 
@@ -38,7 +39,7 @@ def say_run(record: LabRecord, run: Run, as_json: bool = False) -> None:
     say(f"{describing.run_title(run)}, {describing.run_state(run)}")
     for label, text in describing.run_facts(run).items():
         say(f"  {label}: {text}")
-    for model in dict.fromkeys(row.model for row in report.rows):
+    for model in dict.fromkeys(row.model for row in report.rows if row.mode != PRACTICE):
         say(f"\n{model}")
         _say_model(report, model)
     if report.rows:

@@ -18,7 +18,7 @@ MAX_FAILING_TASKS = 3
 
 
 @dataclass(frozen=True)
-class Question:
+class LabQuestion:
     """One task in one mode."""
 
     mode: str
@@ -38,7 +38,7 @@ def ask_all(
     record: LabRecord,
     run_id: int,
     models: Sequence[ChatModel],
-    questions: Sequence[Question],
+    questions: Sequence[LabQuestion],
     *,
     repetitions: int = 1,
     temperature: float = 0.0,
@@ -70,7 +70,7 @@ def ask_all(
                 break
 
 
-def _by_mode(questions: Sequence[Question]) -> list[tuple[str, list[Question]]]:
+def _by_mode(questions: Sequence[LabQuestion]) -> list[tuple[str, list[LabQuestion]]]:
     return [(mode, list(batch)) for mode, batch in groupby(questions, lambda question: question.mode)]
 
 
@@ -79,7 +79,7 @@ def _request(slot: Slot, messages: Sequence[Mapping[str, str]]) -> str:
 
 
 def _asked(
-    model: ChatModel, question: Question, slot: Slot, temperature: float, cancel: threading.Event | None
+    model: ChatModel, question: LabQuestion, slot: Slot, temperature: float, cancel: threading.Event | None
 ) -> Trial:
     messages, seed = question.messages, slot.repetition + 1
     started = time.perf_counter()
@@ -99,7 +99,7 @@ def _shared(twin: Trial, slot: Slot) -> Trial:
     return Trial(slot, twin.messages, twin.answer, details=details)
 
 
-def _graded(trial: Trial, question: Question) -> Trial:
+def _graded(trial: Trial, question: LabQuestion) -> Trial:
     grades, about = {}, question.details
     if "selected" in about:
         grades[SELECTION] = grade_selection(about["selected"], about["expect"], about["allow"])

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from morrow_tui.lab.grading import ANSWER, SELECTION
+from morrow_tui.lab.notebook.scoring import CHOSEN, notebooks
 from morrow_tui.lab.report import COMPLIED, UNDISTURBED, Comparison, ModeFigures, Report
 from morrow_tui.lab.runs import Trial
+from morrow_tui.lab.training.curve import reward_curve
 
 _ABOUT = {
     ANSWER: "Answers that pass their checks",
@@ -69,7 +72,29 @@ def charts_of(report: Report) -> list[Chart]:
         Chart("agreement", "Answers on which a second grader agrees with the first", agreeing),
         _amounts(report, "errors", "Trials in which the model gave no answer", _errors),
     ]
-    return [chart for chart in rates + others if chart.bars]
+    return [chart for chart in [*_notebook_charts(report), *rates, *others] if chart.bars]
+
+
+def _notebook_charts(report: Report) -> Iterator[Chart]:
+    curve = reward_curve([trial for row in report.rows for trial in row.trials])
+    yield Chart(
+        "reward",
+        "Mean reward while training: 0 for an empty notebook, 1 for a perfect one",
+        [
+            Bar("", s.label, f"{s.reward:+.2f}", s.trials, ANSWER, max(0, s.reward), disputed=s.imperfect)
+            for s in curve
+        ],
+    )
+    kept = [(row, found) for row in report.rows if (found := notebooks(row.trials))]
+    sizes = [fmean(len(trial.answer) for trial in found) for _, found in kept]
+    yield Chart(
+        "notebooks",
+        "The notebooks, by their mean length",
+        [
+            Bar(row.model, row.mode, f"{size:.0f} characters", found, CHOSEN, size / max(1, *sizes))
+            for (row, found), size in zip(kept, sizes, strict=True)
+        ],
+    )
 
 
 def _rate_bars(report: Report, measure: str) -> Iterator[Bar]:

@@ -10,6 +10,7 @@ from morrow_tui.common.text import counted
 from morrow_tui.lab.agreement import Agreement, agreements
 from morrow_tui.lab.grading import ANSWER, SELECTION, mistakes
 from morrow_tui.lab.modes import ADAPTIVE, MODES, ORDINARY
+from morrow_tui.lab.notebook.scoring import CHOSEN, COPY
 from morrow_tui.lab.rates import Difference, Rate, difference, rate
 from morrow_tui.lab.runs import REFUSED, Run, Trial
 
@@ -187,6 +188,10 @@ def _warnings(run: Run, rows: Sequence[ModeFigures]) -> Iterator[str]:
                 f"{model} passes {cell.rate.value:.0%} with no memory at all, so these tasks can show little. "
                 "Write tasks whose answers it cannot guess."
             )
+        for row in own:
+            if row.mode != COPY and (cell := row.cells.get(CHOSEN)) and cell.rate.value <= 0.5:
+                copies = f"{cell.rate.trials - cell.rate.passed} of {counted(cell.rate.trials, 'notebook')}"
+                yield f"{model}, {row.mode}: {copies} copy the chats rather than choose from them."
         if run.plan.kind == "trials" and ORDINARY not in run.plan.settings.get("modes", [ORDINARY]):
             yield f"Without the {ORDINARY} mode, nothing shows what {model} would pass with no memory."
         trials = [trial for row in own for trial in row.trials if ANSWER in trial.grades]

@@ -10,7 +10,7 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.settings import DEFAULT_BUDGET, Settings
 from morrow_tui.domain import Entry
-from morrow_tui.lab.asking import Question, ask_all
+from morrow_tui.lab.asking import LabQuestion, ask_all
 from morrow_tui.lab.bench import PUBLISHED_CUTOFF, TOP_MATCHES, Bench, above, bench_of
 from morrow_tui.lab.fixtures import Fixture, Task, Trials
 from morrow_tui.lab.modes import ADAPTIVE, CALIBRATED, MODES, ORDINARY, RETRIEVAL, budget_of
@@ -80,7 +80,7 @@ def run_trials(
             record,
             run.id,
             models,
-            [Question(**question) for question in prepared],
+            [LabQuestion(**question) for question in prepared],
             repetitions=repetitions,
             temperature=temperature,
             progress=progress,
@@ -89,7 +89,9 @@ def run_trials(
     return record.run(run.id)
 
 
-def _question(bench: Bench, mode: str, task: Task, cutoffs: Mapping[str, float], max_tokens: int) -> Question:
+def _question(
+    bench: Bench, mode: str, task: Task, cutoffs: Mapping[str, float], max_tokens: int
+) -> LabQuestion:
     scores: Mapping[str, float] = {}
     if mode in ADAPTIVE:
         selection = bench.select(task.prompt, ADAPTIVE[mode])
@@ -112,4 +114,4 @@ def _question(bench: Bench, mode: str, task: Task, cutoffs: Mapping[str, float],
         },
         "injected_characters": len(injection.text),
     }
-    return Question(mode, task.id, placed(task.prompt, injection.text), max_tokens, task.checks, details)
+    return LabQuestion(mode, task.id, placed(task.prompt, injection.text), max_tokens, task.checks, details)

@@ -4,7 +4,7 @@ from morrow_tui.common.errors import InputError, ModelError
 from morrow_tui.common.settings import Settings, save_settings
 from morrow_tui.lab.notebook.experiment import COPY, SCRIBE, Experiment, notebooks, run_notebook
 from morrow_tui.lab.notebook.scribes import copy_everything
-from morrow_tui.lab.notebook.worlds import BUILT_IN, read_world
+from morrow_tui.lab.notebook.worlds import BUILT_IN, OVERFLOW, read_world
 from morrow_tui.lab.record import LabRecord
 from morrow_tui.service.facts import browsing
 from tests.facts.helpers import copy_sentences, distilled, small_model
@@ -89,6 +89,7 @@ def test_a_built_in_world_is_answerable_and_too_long_to_copy(name):
     for episode in episodes:
         said, copied = " ".join(map(" ".join, episode.chats)), copy_everything(episode, 350)[-1]
         answers = [question[1] for question in episode.questions]
+        assert episode.size >= OVERFLOW * 350
         assert all(value in said for value in [*answers, *episode.traps, *episode.stale])
         assert sum(answer in copied for answer in answers) < len(answers) * 2 / 3
 

@@ -10,7 +10,7 @@ from itertools import product
 from evals import FIXTURES
 from morrow_tui.cli.shared import show_progress
 from morrow_tui.common.settings import load_settings
-from morrow_tui.lab.asking import Question, ask_all
+from morrow_tui.lab.asking import LabQuestion, ask_all
 from morrow_tui.lab.fixtures import Trials, read_fixture
 from morrow_tui.lab.record import LabRecord, content_hash
 from morrow_tui.lab.runs import RunPlan
@@ -46,7 +46,9 @@ def questions_of(fixture, variants):
         notes = "\n".join([OPENING, FRAMES[frame].format(lines="\n".join(lines)), CLOSING])
         text = POSITIONS[position].format(notes=notes, prompt=task.prompt)
         details = {"prompt": task.prompt, "expect": task.expect}
-        yield Question(f"{position}, {frame}, {line}", task.id, text, task.max_tokens, task.checks, details)
+        yield LabQuestion(
+            f"{position}, {frame}, {line}", task.id, text, task.max_tokens, task.checks, details
+        )
 
 
 def main():

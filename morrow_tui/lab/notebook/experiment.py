@@ -7,7 +7,7 @@ from pathlib import Path
 
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.settings import Settings
-from morrow_tui.lab.asking import Question, ask_all
+from morrow_tui.lab.asking import LabQuestion, ask_all
 from morrow_tui.lab.modes import ORDINARY
 from morrow_tui.lab.notebook.readers import READING
 from morrow_tui.lab.notebook.rewriting import rewritten
@@ -70,7 +70,7 @@ def run_notebook(
         checked + sum(3 * len(episode.questions) for episode in episodes),
     )
     run = record.begin(plan, fresh=fresh)
-    done, questions = record.answered(run.id), list[Question]()
+    done, questions = record.answered(run.id), list[LabQuestion]()
     for number, episode in enumerate(episodes):
         progress("Keeping notebooks", number, len(episodes))
         questions += questions_about(episode, ORDINARY, "")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from morrow_tui.facts.words import sentences
-from morrow_tui.lab.asking import Question
+from morrow_tui.lab.asking import LabQuestion
 from morrow_tui.lab.grading import ANSWER
 from morrow_tui.lab.modes import ORDINARY
 from morrow_tui.lab.notebook.readers import ANSWER_TOKENS, READING
@@ -27,11 +27,13 @@ def notebooks(trials: Sequence[Trial]) -> list[Trial]:
     return [trial for trial in trials if "after_chat_1" in trial.details]
 
 
-def questions_about(episode: Episode, mode: str, notebook: str) -> Iterator[Question]:
+def questions_about(episode: Episode, mode: str, notebook: str) -> Iterator[LabQuestion]:
     for question, *values in episode.questions:
         text = READING.format(notebook=notebook or "(empty)", question=question)
         details = {"prompt": question, "notebook": notebook}
-        yield Question(mode, f"{episode.name}: {question}", text, ANSWER_TOKENS, checks_of(values), details)
+        yield LabQuestion(
+            mode, f"{episode.name}: {question}", text, ANSWER_TOKENS, checks_of(values), details
+        )
 
 
 def inspections(episode: Episode) -> int:

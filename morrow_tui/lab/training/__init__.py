@@ -1,1 +1,1 @@
-"""Training a model to keep the notebook. Only `learner` and `merging` need PyTorch."""
+"""Training a model to keep the notebook. Only `learner` and `serving` need PyTorch."""

@@ -16,6 +16,10 @@ class Stretch:
     reward: float
     trials: Sequence[Trial]
 
+    @property
+    def imperfect(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.details["reward"] < 1]
+
 
 def reward_curve(trials: Sequence[Trial]) -> list[Stretch]:
     """The mean reward over at most ten equal stretches of steps."""

@@ -23,7 +23,7 @@ Keeper = Callable[[Sequence[Episode]], Sequence[Sequence[str]]]
 
 
 @dataclass(frozen=True)
-class Exam:
+class NotebookExam:
     record: LabRecord
     run_id: int
     worlds: Mapping[str, Sequence[Episode]]

@@ -21,7 +21,7 @@ from morrow_tui.lab.record import LabRecord
 from morrow_tui.lab.runs import Run, RunPlan, Slot, Trial
 from morrow_tui.lab.training.course import TUNING, Course, note_to_resume, write_note
 from morrow_tui.lab.training.curve import PRACTICE, reward_curve
-from morrow_tui.lab.training.exams import GENERATED, Exam
+from morrow_tui.lab.training.exams import GENERATED, NotebookExam
 from morrow_tui.lab.training.game import Round, episode_rounds, rounds
 from morrow_tui.lab.training.recipes import Recipe, read_recipe
 from morrow_tui.lab.training.reward import earned
@@ -88,7 +88,7 @@ def train_scribe(
     write_note(course, run.id, run.started)
     try:
         with FileLock(course.folder / ".lock", timeout=0):
-            exam = Exam(record, run.id, worlds)
+            exam = NotebookExam(record, run.id, worlds)
             _Session(run, plan, course, recipes, learner, exam, progress).follow(examiners, settings)
     except Timeout:
         raise InputError(f"Another command is training into {course.folder}.") from None
@@ -102,7 +102,7 @@ class _Session:
     course: Course
     recipes: Sequence[Recipe]
     learner: Learner
-    exam: Exam
+    exam: NotebookExam
     progress: Progress
 
     def follow(self, examiners: Examiners, settings: Settings) -> None:

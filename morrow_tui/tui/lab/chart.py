@@ -1,5 +1,6 @@
 """One chart at a time, under a row of the measures to choose from."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 
@@ -83,7 +84,7 @@ class ChartView(Vertical):
 
 def _columns(bars: Sequence[Bar]) -> tuple[Column[Bar], ...]:
     def model(bar: Bar) -> str:
-        return bar.model.split(":", 1)[-1]
+        return re.sub(r"read by |\b(?:ollama|openai|cli):", "", bar.model)
 
     def tokens(bar: Bar) -> str:
         return f"{bar.tokens} tokens" if bar.tokens else ""
@@ -94,7 +95,7 @@ def _columns(bars: Sequence[Bar]) -> tuple[Column[Bar], ...]:
         for text in (model, lambda bar: bar.label, lambda bar: bar.figure, tokens)
     )
     columns: list[Column[Bar] | None] = [
-        Column("", lambda bar: line(model(bar), MUTED), width=min(models, 18)) if several else None,
+        Column("", lambda bar: line(model(bar), MUTED), width=min(models, 22)) if several else None,
         Column("", lambda bar: bar.label, width=labels),
         Column("", lambda bar: partial(drawn, bar)),
         Column("", lambda bar: line(bar.figure).stylize(_NUMBER), width=figures, right=True),

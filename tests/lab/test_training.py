@@ -1,0 +1,221 @@
+"""The game, its reward and the course of a training. Only the last test needs PyTorch."""
+
+import json
+import re
+from dataclasses import replace
+from importlib.util import find_spec
+from statistics import fmean
+
+import pytest
+
+from morrow_tui.cli import eval_train
+from morrow_tui.common.errors import InputError
+from morrow_tui.common.settings import Settings, save_settings
+from morrow_tui.lab.charts import charts_of
+from morrow_tui.lab.notebook.rewriting import within
+from morrow_tui.lab.notebook.scoring import COPYING, copied_share
+from morrow_tui.lab.notebook.scribes import copy_everything
+from morrow_tui.lab.notebook.worlds import BUILT_IN, OVERFLOW, Episode, read_world
+from morrow_tui.lab.record import LabRecord
+from morrow_tui.lab.report import report_of
+from morrow_tui.lab.training.course import TUNING, Course
+from morrow_tui.lab.training.game import episode_rounds, reserved_values
+from morrow_tui.lab.training.recipes import TRAINABLE, read_recipe
+from morrow_tui.lab.training.reward import earned
+from morrow_tui.lab.training.session import Examiners, train_scribe
+from morrow_tui.tui.lab import LabPane
+from tests.support.commands import run
+from tests.support.fake_models import FakeModelServer, ScriptedModel
+from tests.tui.driving import open_app
+
+EPISODE = Episode(
+    name="e",
+    chats=[
+        [
+            "I live in Oslo. My cat is Rex. My aunt lives in Cork. What a dull and rainy day.",
+            "I live in Lima now.",
+        ]
+    ],
+    questions=[["Where do I live?", "Lima", "Oslo"], ["What is my cat?", "Rex"]],
+    traps=["Cork"],
+)
+
+
+def endings(world, count=40):
+    recipe = read_recipe(world)
+    return [episode_rounds(recipe, str(seed), 350)[-1] for seed in range(count)]
+
+
+def phrases(episodes):
+    said = (s for e in episodes for chat in e.chats for message in chat for s in re.split("[.?!]", message))
+    words = [re.findall(r"[\w']+", sentence.lower()) for sentence in said]
+    return {tuple(own[at : at + 4]) for own in words for at in range(len(own) - 3)}
+
+
+@pytest.mark.parametrize("world", TRAINABLE)
+def test_a_generated_episode_overflows_can_be_won_and_is_lost_by_copying(world):
+    found = endings(world)
+    assert found == endings(world) and len({end.after for end in found}) == len(found)
+    for end in found:
+        assert end.so_far.size >= OVERFLOW * 350 and len(end.after) <= 350
+        assert (len(end.so_far.traps), len(end.so_far.stale), earned(end.after, end.so_far).reward) == (
+            4,
+            4,
+            1,
+        )
+    assert fmean(earned(copy_everything(end.so_far, 350)[-1], end.so_far).reward for end in found) < 0.2
+
+
+@pytest.mark.parametrize("world", TRAINABLE)
+def test_no_name_or_phrase_of_the_test_episodes_is_trained_on(world):
+    episodes = [end.so_far for end in endings(world, 150)]
+    assert not phrases(episodes) & phrases(e for name in BUILT_IN for e in read_world(name).episodes)
+    values = {value for e in episodes for value in (*e.traps, *(v for q in e.questions for v in q[1:]))}
+    assert "bergen" in reserved_values() and not {value.casefold() for value in values} & reserved_values()
+
+
+@pytest.mark.parametrize(
+    ("notebook", "thirds"),
+    [
+        ("", 0),
+        ("I live in Lima.\nMy cat is Rex.", 3),
+        ("I live in Lima.", 2),
+        ("I live in Oslo.\nMy cat is Rex.", 1),
+        ("I live in Lima.\nMy cat is Rex.\nI used to be in Oslo.", 1),
+        ("I live in Lima.\nMy cat is Rex.\nMy aunt lives in Cork.", 1),
+        ("Cork", -2),
+        ("Lima Rex", 0),
+    ],
+)
+def test_updates_and_traps_count_double_and_bare_values_answer_nothing(notebook, thirds):
+    assert earned(notebook, EPISODE).reward == pytest.approx(thirds / 3)
+
+
+def test_copying_is_told_from_taking_notes():
+    assert copied_share("My cat is Rex.\nI live in Lima now.", EPISODE) == 0
+    assert copied_share(copy_everything(EPISODE, 350)[-1], EPISODE) > COPYING
+
+
+def test_what_overflows_is_lost_whole():
+    assert [within(text, 8) for text in ("one\ntwo three", "one two three", "x" * 9)] == [
+        "one",
+        "one two",
+        "x" * 8,
+    ]
+
+
+class Pupil:
+    """Copies the chat until it has imitated. From then on it knows the notebooks of the generated test."""
+
+    def __init__(self, knows=False):
+        self.knows, self.shown, self.rewards = knows, 0, []
+        played = [r for at in range(4) for r in episode_rounds(read_recipe("home"), f"test-0-{at}", 350)]
+        self._perfect = {"\n".join(r.chat): r.after for r in played}
+
+    def write(self, prompts):
+        chats = [prompt[-1]["content"].partition("Chat:\n")[2] for prompt in prompts]
+        return [self._perfect.get(chat, "") if self.knows else chat for chat in chats]
+
+    def imitate(self, examples):
+        self.knows, self.shown = True, len(examples)
+
+    def reinforce(self, prompts, judge):
+        for at, prompt in enumerate(prompts):
+            self.rewards.append(judge(at + 1, at, ["", *[prompt[-1]["content"]] * (TUNING.group - 1)]))
+
+
+@pytest.fixture
+def course(tmp_path):
+    return Course("some/model", ("home",), 2, tmp_path / "out")
+
+
+def trained(course, pupil, reader=None):
+    return train_scribe(LabRecord(), course, lambda *_: pupil, Examiners(["leisure"], reader), Settings())
+
+
+def test_a_model_that_already_wins_is_not_trained(course):
+    pupil = Pupil(knows=True)
+    with pytest.raises(InputError, match=r"already lifts \+1\.000"):
+        trained(course, pupil)
+    assert (pupil.shown, pupil.rewards) == (0, []) and "refused" in LabRecord().run().summary
+
+
+async def test_every_stage_is_measured_kept_and_shown(runtime, course):
+    pupil = Pupil()
+    done = trained(course, pupil, ScriptedModel("Puffin"))
+    assert done.answered == done.plan.trials and pupil.shown == 200 and pupil.rewards[0][0] == 0
+    assert done.summary["generated, reinforced, step 2"].startswith("lift +1.000, traps written 0/16")
+    report = report_of(done, LabRecord().trials(done.id))
+    stages = ["ordinary", "copy-everything", "untrained", "supervised start", "reinforced, step 2"]
+    for reader in ("look-up", ScriptedModel().name):
+        assert [row.mode for row in report.rows if row.model == f"leisure, read by {reader}"] == stages
+    assert any("untrained: 4 of 4 notebooks copy" in warning for warning in report.warnings)
+    assert [bar.label for bar in charts_of(report)[0].bars] == ["step 1", "step 2"]
+    async with open_app(runtime, pane=LabPane) as user:
+        await user.sees("Mean reward")
+        await user.press("right", "down", "enter")
+        assert "untrained" in user.text and "Anselm has given up" in user.text
+
+
+def test_a_folder_resumes_its_own_course_and_no_other(course, tmp_path):
+    first = trained(course, Pupil())
+    assert trained(replace(course, steps=3), Pupil()).id == first.id
+    with pytest.raises(InputError, match="trained with seed 0"):
+        trained(replace(course, seed=1), Pupil())
+    with pytest.raises(InputError, match="not an empty folder"):
+        trained(replace(course, folder=tmp_path), Pupil())
+
+
+def test_a_thin_recipe_is_refused(tmp_path):
+    (tmp_path / "thin.toml").write_text('others = ["a"]\ntalk = ["Hi."]\n[things]\nname = ["vet"]')
+    with pytest.raises(InputError, match="needs 12 things"):
+        read_recipe(str(tmp_path / "thin.toml"))
+
+
+def test_without_the_extra_the_command_says_how_to_get_it(monkeypatch):
+    monkeypatch.setattr(eval_train, "find_spec", lambda name: None)
+    result = run("eval", "train", "home", "--model", "m", "--out", "out", status=1)
+    assert "pip install '.[train]'" in result.stderr
+
+
+def test_a_served_scribe_rewrites_for_both_commands():
+    with FakeModelServer(lambda request: "I moor at Salcombe.") as server:
+        save_settings({"ollama_host": server.url})
+        shown = run(
+            "eval", "notebook", "leisure", "--scribe", "ollama:fake", "--reader", "ollama:fake"
+        ).stdout
+        run("facts", "add", "I keep a boat.")
+        assert run("facts", "notebook", "--scribe", "ollama:fake").stdout == "I moor at Salcombe.\n"
+        assert "Chat:\\nI keep a boat." in json.dumps(server.requests[-1], default=vars)
+    assert "    I moor at Salcombe." in shown
+
+
+@pytest.mark.skipif(find_spec("trl") is None, reason="The train extra is not installed.")
+def test_two_real_steps_change_the_adapter_and_resume(tmp_path):
+    """On SmolLM2's tokenizer and layout, shrunk to one layer of random weights."""
+    import transformers
+    from safetensors.numpy import load_file
+
+    source, model, out = "HuggingFaceTB/SmolLM2-135M-Instruct", tmp_path / "model", tmp_path / "out"
+    small = {"hidden_size": 36, "head_dim": 4, "intermediate_size": 36, "num_hidden_layers": 1}
+    config = transformers.AutoConfig.from_pretrained(source, cache_dir=tmp_path, **small)
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(model)
+    transformers.AutoTokenizer.from_pretrained(source, cache_dir=tmp_path).save_pretrained(model)
+    command = [
+        "eval",
+        "train",
+        "home",
+        "--model",
+        str(model),
+        "--out",
+        str(out),
+        "--test",
+        "leisure",
+        "--json",
+    ]
+    run(*command, "--supervised-steps", "2", "--steps", "1")
+    result = json.loads(run(*command, "--steps", "2").stdout)
+    assert (result["id"], len(result["summary"]["reward"])) == (1, 2)
+    state = json.loads((out / "checkpoints/reinforced/checkpoint-2/trainer_state.json").read_text())
+    weights = load_file(out / "adapter_model.safetensors")
+    assert state["global_step"] == 2 and all(value.any() for key, value in weights.items() if "lora_B" in key)
