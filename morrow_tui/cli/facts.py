@@ -202,11 +202,18 @@ def erase(scope: Scope, fact_ids: tuple[str, ...], yes: bool) -> None:
 
 
 @facts.command()
+@click.option("--scribe", metavar="MODEL", help="Let a trained Scribe write it, from the same facts.")
 @scope_options
 @pass_scope
-def notebook(scope: Scope) -> None:
+def notebook(scope: Scope, scribe: str | None) -> None:
     """Print the notebook: your own current facts, within notebook_budget characters."""
-    if text := browsing.notebook(scope.runtime, scope.workspace):
+    if scribe:
+        from morrow_tui.lab.notebook.scribes import rewritten_from_facts
+
+        text = rewritten_from_facts(scope.runtime, scope.workspace, scribe, show_progress)
+    else:
+        text = browsing.notebook(scope.runtime, scope.workspace)
+    if text:
         say(text)
     else:
         warn("The notebook is empty. It fills from `morrow facts distil` and `morrow facts add`.")

@@ -196,7 +196,21 @@ def pick_writer(scope: Scope) -> None:
     picked = click.prompt(
         "Who writes the examples?", type=click.IntRange(1, len(choices)), default=len(choices), err=True
     )
-    draft_writer.choose_writer(scope.runtime, choices[picked - 1].spec)
+    draft_writer.choose_writer(scope.runtime, _model_at(scope, choices[picked - 1].spec))
+
+
+def _model_at(scope: Scope, spec: str) -> str:
+    """A remote server is asked for its models only now that it has been chosen."""
+    from morrow_tui.models.discovery import ENDPOINTS, endpoint_models
+
+    if spec not in ENDPOINTS:
+        return spec
+    if not (models := endpoint_models(spec, scope.runtime.settings)):
+        raise click.ClickException(f"That server lists no chat model. Name one with --writer {spec}NAME.")
+    for number, model in enumerate(models, 1):
+        warn(f"{number}. {model.label}")
+    picked: int = click.prompt("Which model?", type=click.IntRange(1, len(models)), err=True)
+    return models[picked - 1].spec
 
 
 def _show(draft: Draft, review: draft_review.Review, *, with_examples: bool) -> None:

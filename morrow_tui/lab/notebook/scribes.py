@@ -5,14 +5,19 @@ import threading
 from contextlib import closing
 from pathlib import Path
 
+from morrow_tui.common.progress import Progress
 from morrow_tui.common.settings import Settings
 from morrow_tui.common.transcripts import Turn
 from morrow_tui.facts.words import sentences
+from morrow_tui.lab.notebook.rewriting import as_chats, rewritten
 from morrow_tui.lab.notebook.worlds import Episode
 from morrow_tui.models.chat import ChatModel
-from morrow_tui.service.facts.browsing import notebook
+from morrow_tui.models.providers import open_chat_model
+from morrow_tui.service.facts.browsing import list_facts, notebook
 from morrow_tui.service.facts.distilling import distil_turns
 from morrow_tui.service.runtime import Runtime
+
+_FACTS_READ = 200
 
 
 def distilled(
@@ -31,6 +36,18 @@ def distilled(
             distil_turns(runtime, turns, model, source=episode.name, cause="lab", cancel=cancel)
             notebooks.append(notebook(runtime, budget=budget))
     return notebooks
+
+
+def rewritten_from_facts(runtime: Runtime, workspace: str, spec: str, progress: Progress) -> str:
+    """A trained Scribe reads the current facts, oldest first. Nothing is kept, so an erasure leaves no trace."""
+    model, budget = open_chat_model(spec, runtime.settings), runtime.settings.notebook_budget
+    current = [fact for fact in list_facts(runtime, workspace, limit=_FACTS_READ) if not fact.successor]
+    chats = list(as_chats((fact.text for fact in sorted(current, key=lambda fact: fact.number)), budget))
+    kept = [""]
+    for state in rewritten(model, chats, budget):
+        progress("Writing the notebook", len(kept), len(chats))
+        kept.append(state)
+    return kept[-1]
 
 
 def copy_everything(episode: Episode, budget: int) -> list[str]:
