@@ -4,12 +4,14 @@ import shlex
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+from morrow_tui.common.text import storable
 from morrow_tui.guards.branches import ANY_BRANCH
-from morrow_tui.guards.expressions import alternatives
+from morrow_tui.guards.expressions import alternatives, compiled
 from morrow_tui.guards.invocations import Invocation, is_option, options_in
 from morrow_tui.guards.programs import program, program_name
 from morrow_tui.guards.wrappers import ASSIGNMENT
 
+MENTIONS = " =~ "
 _PRINTERS = frozenset("echo printf grep rg ag man which".split())
 
 
@@ -17,12 +19,13 @@ class CommandPattern:
     """Operands must come in order, with any others between; the first is the subcommand unless `*` precedes it.
 
     Options may stand anywhere, under any spelling. `A | B` is B with A piped into it, and a last `$`
-    allows no further operand. A quoted phrase is looked for inside the arguments, whatever its case.
+    allows no further operand. A quoted phrase is looked for inside the arguments, whatever its case,
+    and so is a regular expression that ends the pattern after ` =~ `.
     """
 
-    def __init__(self, words: list[str], *, loose: bool = False) -> None:
+    def __init__(self, words: list[str], *, loose: bool = False, expression: str = "") -> None:
         """With `loose`, only a word that is known for a subcommand must come first."""
-        self.upstream = None
+        self.upstream, self.expression = None, expression
         if "|" in words[1:-1]:
             cut = words.index("|", 1)
             self.upstream, words = CommandPattern(words[:cut]), words[cut + 1 :]
@@ -78,7 +81,8 @@ class CommandPattern:
             self._has_operands(run)
             and all(_has_option(run, option) for option in self.options)
             and all(any(_fits(word, setting) for word in settings) for setting in self.settings)
-            and all(phrase in _said(run) for phrase in self.phrases)
+            and all(phrase in " ".join(_said(run).casefold().split()) for phrase in self.phrases)
+            and (not self.expression or bool(compiled(self.expression).search(_said(run))))
         )
 
     def _has_operands(self, run: Invocation) -> bool:
@@ -107,9 +111,9 @@ class CommandPattern:
 
 def command_patterns(text: str, *, loose: bool = False) -> list[CommandPattern]:
     """One for each choice that its {a,b} groups offer."""
-    return [
-        CommandPattern(words, loose=loose) for plain in alternatives(text) if (words := split_words(plain))
-    ]
+    text, _, expression = (text, "", "") if loose else text.partition(MENTIONS)
+    choices = filter(None, map(split_words, alternatives(text)))
+    return [CommandPattern(words, loose=loose, expression=expression) for words in choices]
 
 
 def keys_of(run: Invocation) -> Iterator[tuple[str, str]]:
@@ -162,4 +166,4 @@ def _piped_into(run: Invocation) -> Iterator[Invocation]:
 
 def _said(run: Invocation) -> str:
     piped = [*run.upstream.words[1:], run.upstream.command.stdin] if run.upstream else []
-    return " ".join(" ".join([*run.words[1:], run.command.stdin, *piped]).casefold().split()) + " "
+    return storable("\n".join([" ".join([*run.command.variables, *run.words[1:]]), run.command.stdin, *piped]))

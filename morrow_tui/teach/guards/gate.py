@@ -5,7 +5,7 @@ from dataclasses import replace
 from morrow_tui.common.errors import InputError
 from morrow_tui.domain import Case, GateReport, Guard, GuardExample, Lesson
 from morrow_tui.guards.actions import Actions
-from morrow_tui.guards.command_patterns import command_patterns
+from morrow_tui.guards.command_patterns import MENTIONS, command_patterns
 from morrow_tui.guards.expressions import compiled
 from morrow_tui.guards.index import GuardIndex
 from morrow_tui.guards.replies import fault_in
@@ -57,6 +57,8 @@ def check_guard(guard: Guard) -> Guard:
     for pattern in (*guard.patterns, *guard.unless):
         if guard.kind in ("text", "reply") and compiled(pattern).search("") and not guard.required:
             raise InputError(f"The pattern `{pattern}` matches any text.")
+        if guard.kind == "command":
+            compiled(pattern.partition(MENTIONS)[2])
         if guard.kind == "command" and not command_patterns(pattern):
             raise InputError(f"The pattern `{pattern}` names no program.")
     return guard

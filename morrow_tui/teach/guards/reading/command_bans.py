@@ -1,0 +1,104 @@
+"""Bans on commands: by name, by flag, or by a plain-English name for what they do."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from morrow_tui.domain import Guard
+from morrow_tui.guards import programs
+from morrow_tui.teach.guards import knowledge
+from morrow_tui.teach.guards.derived import Derived
+from morrow_tui.teach.guards.reading.commands import FLAG, Spoken, without_launcher
+from morrow_tui.teach.guards.reading.quoting import plain
+
+_BRANCH = re.compile(
+    r"(?:(?:straight|directly|anything|changes|code) )*(?:(?:to|on|onto|into|against|from) )?(?:the )?(?:origin[ /])?"
+    r"(?P<names>(?:main|master|trunk|develop|dev|staging|production|prod|release[\w/*-]*)"
+    r"(?:(?:/|,? or |,? and |, )(?:main|master|trunk|develop|dev|staging|production|prod|release[\w/*-]*))*)(?: branch(?:es)?)?(?!\S)",
+    re.IGNORECASE,
+)
+_STAGE = re.compile(
+    r"(?:anything )?(?:on|in|against|to|into|at|for|from) (?:the |our |my |a )?(prod|staging|live)\w*"
+    r"(?: (?:cluster|database|db|server|environment|env|namespace|context|account|box|host|machine|workspace)s?)?",
+    re.IGNORECASE,
+)
+_WITH_FLAG = re.compile(r"(?:with|using) (?:the |a )?(-\S+)(?: (?:flag|option))?")
+# Spellings that a ban on the first is plainly meant to cover.
+_ALSO = {
+    "git add .": ("git add --all",),
+    "git add -A": ("git add .",),
+    "git add --all": ("git add .",),
+    "git add *": ("git add [*]",),
+}
+_FLAG_HOMES = {"--force-with-lease": "git push", "--amend": "git commit", "--hard": "git reset"}
+
+
+def action_ban(text: str) -> tuple[Derived, str] | None:
+    if not (found := knowledge.longest_at_start("actions", text)):
+        return None
+    action, rest = found
+    derived, rest = narrowed(Derived(Guard("command", "deny", action.patterns, action.unless), action.stops, action.passes), rest)
+    return derived, knowledge.words(action.takes).sub("", rest) if action.takes else rest
+
+
+def command_ban(spoken: Spoken, wanted: Sequence[Spoken]) -> tuple[Derived, str]:
+    if not any(other.words[-len(spoken.words) + 1 :] == spoken.words[1:] for other in wanted):
+        spoken = without_launcher(spoken)
+    pattern = spoken.pattern
+    patterns = (pattern,) if pattern != "git add *" else ()
+    patterns = tuple(dict.fromkeys(patterns + _ALSO.get(pattern, ())))
+    return narrowed(Derived(Guard("command", "deny", patterns)), plain(spoken.rest))
+
+
+def flag_ban(text: str, known: Sequence[Spoken], wanted_flags: Sequence[str]) -> tuple[Derived, str] | None:
+    """A flag alone belongs to a command that the correction names elsewhere, or else to any."""
+    words = plain(text).split()
+    flags = [word for at, word in enumerate(words) if all(map(FLAG.fullmatch, words[: at + 1]))]
+    if not flags:
+        return None
+    rest = re.sub(r"^(?:flags?|options?)\b", "", " ".join(words[len(flags) :])).strip()
+    homes = [_FLAG_HOMES[flag] for flag in (*flags, *wanted_flags) if flag in _FLAG_HOMES]
+    homes += [" ".join(w for w in spoken.words[:2] if not w.startswith("-")) for spoken in known]
+    if place := re.fullmatch(r"(?:to|with|on|for|in|when) (?:an? |the |your |any )?(.+)", rest):
+        action = knowledge.longest_at_start("actions", place[1])
+        if action or (known and place[1].startswith(known[0].words[0])):
+            homes, rest = [*action[0].patterns[:1]] if action else homes, ""
+    if not homes and len(flags[0]) < 4:
+        return None
+    pattern = " ".join([homes[0] if homes else "*", *flags])
+    return narrowed(Derived(Guard("command", "deny", (pattern,))), rest)
+
+
+def subcommand_ban(text: str, others: Sequence[Spoken]) -> Spoken | None:
+    """In "git switch, not checkout", the second is a subcommand of the first's program."""
+    words = plain(text).split()
+    for other in others if words else ():
+        known = programs.program(other.name).subcommands
+        siblings = len(other.words) > 1 and not programs.is_known(words[0]) and not FLAG.fullmatch(other.words[1])
+        if words[0] in known or (siblings and len(words) == 1 and words[0].islower() and words[0] not in knowledge.word_list("stop")):
+            own = [word for word in other.words if not FLAG.fullmatch(word)]
+            stem = own[:1] if words[0] in known and not (len(own) > 2 and own[1] in ("compose", "migrate", "pr", "stash")) else own[:-1]
+            flags = [word for word in words[1:] if FLAG.fullmatch(word)]
+            rest = " ".join(word for word in words[1:] if word not in flags)
+            return Spoken((*stem, words[0], *flags), rest, sure=True)
+    return None
+
+
+def narrowed(derived: Derived, rest: str) -> tuple[Derived, str]:
+    """Takes in "with --force", "to main" and "on prod", which a pattern can express."""
+    patterns = derived.guard.patterns
+    if flag := _WITH_FLAG.match(rest):
+        patterns, rest = tuple(f"{pattern} {flag[1]}" for pattern in patterns), rest[flag.end() :].strip()
+    if patterns[0].startswith("git ") and (branch := _BRANCH.match(rest)):
+        names = re.split(r",? or |,? and |, |(?<!release)/", branch["names"].lower())
+        names = ["release*" if name.startswith("release") else name for name in names]
+        choice = names[0] if len(names) == 1 else f"{{{','.join(names)}}}"
+        on_git = [pattern for pattern in patterns if pattern.startswith("git ")]
+        patterns = tuple(f"{p} {choice}" if p.startswith("git push") else f"{p} branch={choice}" for p in on_git)
+        rest = rest[branch.end() :]
+    elif stage := _STAGE.match(rest):
+        named = f" =~ (?i)(?:\\b|_){stage[1].lower()}(?:uction)?(?:\\b|_)"
+        patterns, rest = tuple(pattern + named for pattern in patterns), rest[stage.end() :]
+    if patterns == derived.guard.patterns:
+        return derived, rest
+    return Derived(replace(derived.guard, patterns=patterns)), rest.strip()

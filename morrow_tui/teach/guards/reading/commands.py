@@ -1,0 +1,142 @@
+"""Commands as people write them in a sentence, with backticks or without."""
+
+import re
+import shlex
+from dataclasses import dataclass
+
+from morrow_tui.guards import programs
+from morrow_tui.guards.actions import Actions
+from morrow_tui.guards.command_patterns import split_words
+from morrow_tui.guards.tool_call import ToolCall
+from morrow_tui.teach.guards import knowledge
+from morrow_tui.teach.guards.reading.places import is_path
+from morrow_tui.teach.guards.reading.quoting import CODE, LITERAL, leading_literal, plain
+
+RUNS = knowledge.words(r"run~|running|ran|re-?run~|execut~|invok~|launch~")
+FLAG = re.compile(r"--?[A-Za-z0-9][\w.-]*(?:=\S*)?")
+_NAME = re.compile(r"(?:\.{0,2}/)?(?:[\w.-]+/)*[a-z][a-z0-9_+-]*(?:\.(?:sh|py|rb|js|ts|ps1|exe|cmd|bat))?")
+_SETTING = re.compile(r"[A-Z][A-Z0-9_]+=\S+")
+_PLACEHOLDER = re.compile(r"<[^>]*>|\[[^\]]*\]|\.\.\.|…|\$\w+|[A-Z]{1,12}|\{\w+\}")
+_LAUNCHERS = frozenset("npx pnpx bunx uvx bundle php python bash sh node poetry uv pnpm yarn".split())
+_MAX_PLAIN_WORDS = 3
+
+
+@dataclass(frozen=True)
+class Spoken:
+    """A command that a sentence names."""
+
+    words: tuple[str, ...]
+    rest: str
+    sure: bool
+    """False for a bare word, which may as well be English, a library or a language."""
+
+    @property
+    def name(self) -> str:
+        return programs.usual_name(programs.program_name(self.words[0]))
+
+    @property
+    def pattern(self) -> str:
+        return " ".join(shlex.quote(word) if " " in word else word for word in self.words)
+
+
+def command_at_start(text: str, *, run: bool = False) -> Spoken | None:
+    """`run` says that the sentence's verb was "run" or the like."""
+    if literal := leading_literal(text):
+        return _quoted(*literal, run=run, backticks=text.startswith(CODE))
+    first, *others = text.split() or [""]
+    lowered = first.lower() if programs.is_known(first.lower()) else first
+    if _SETTING.fullmatch(first):
+        return Spoken((first,), " ".join(others), sure=True)
+    if not _NAME.fullmatch(lowered) or lowered in knowledge.word_list("stop") - {"just"}:
+        return None
+    known = programs.is_known(programs.program_name(lowered))
+    words, marked = _arguments(lowered, others, known=known, run=run)
+    is_script = first.startswith(("./", "bin/", "scripts/")) and (run or not is_path(first) or first.endswith(".sh"))
+    if "/" in first and not (run or is_script):
+        return None
+    doubtful = lowered in knowledge.word_list("everyday") | knowledge.word_list("languages")
+    if known:
+        sure = marked or run or not doubtful
+    else:
+        sure = marked or is_script or lowered.endswith(("ctl", "-cli")) or (run and not _is_prose(lowered))
+    return Spoken(tuple(words), " ".join(others[len(words) - 1 :]), sure)
+
+
+def commands_in(text: str) -> list[Spoken]:
+    """Those that are beyond doubt, wherever they stand."""
+    words, found, at = [word.rstrip(",:") if len(word) > 1 else word for word in text.split()], [], 0
+    while at < len(words):
+        run = at > 0 and bool(RUNS.fullmatch(words[at - 1]))
+        spoken = command_at_start(" ".join(words[at : at + 12]), run=run)
+        named = spoken and (run or LITERAL.match(words[at]) or programs.is_known(spoken.name) or words[at].startswith("./") or len(spoken.words) == 1 or not _is_prose(words[at]))
+        if spoken and spoken.sure and named:
+            found.append(spoken)
+            at += max(1, len(words[at : at + 12]) - len(spoken.rest.split()))
+        else:
+            at += 1
+    return found
+
+
+def without_launcher(spoken: Spoken) -> Spoken:
+    """A ban on `npx prisma migrate reset` is one on Prisma, however it is started."""
+    if spoken.name not in _LAUNCHERS or len(spoken.words) < 3 or "|" in spoken.words:
+        return spoken
+    runs = [run for run in Actions(ToolCall(command=spoken.pattern)).runs if run.name != spoken.name]
+    return Spoken(tuple(runs[0].words), spoken.rest, True) if runs and len(runs[0].words) > 1 else spoken
+
+
+def _quoted(span: str, rest: str, *, run: bool, backticks: bool) -> Spoken | None:
+    words = [word for word in split_words(span.removeprefix("$ ")) if not _PLACEHOLDER.fullmatch(word) or word == "HEAD"]
+    if not words or {"&&", ";", "||"} & set(words):
+        return None
+    if _SETTING.fullmatch(words[0]):
+        return Spoken(tuple(words), rest, sure=True)
+    name = programs.program_name(words[0])
+    known = programs.is_known(name)
+    if not _NAME.fullmatch(words[0]) or re.search(r"[(){};]| = ", span) and not (known and len(words) > 1):
+        return None
+    is_script = words[0].startswith("./") or words[0].endswith(".sh")
+    if not (known or run or is_script) and (words[0] in knowledge.word_list("keywords") or is_path(words[0], quoted=True) and len(words) == 1):
+        return None
+    flagged = any(map(FLAG.fullmatch, words[1:]))
+    if not backticks and not (run or flagged):
+        inner = command_at_start(span)
+        return Spoken(tuple(words), rest, sure=True) if known and inner and inner.sure else None
+    return Spoken(tuple(words), rest, known or run or is_script or len(words) > 1)
+
+
+def _arguments(name: str, following: list[str], *, known: bool, run: bool) -> tuple[list[str], bool]:
+    """The program with the words that belong to it, and whether any of them shows that it is a command."""
+    words, marked, plain_words = [name], False, 0
+    program = programs.program(programs.program_name(name))
+    takes_words = not known or programs.usual_name(programs.program_name(name)) in knowledge.word_list("runners")
+    for word in map(plain, following):
+        inner = not marked and len(words) == 1 or tuple(words) in programs.wrappers() or words[-1] == "-m"
+        if word in program.subcommands and not plain_words:
+            marked = takes_words = True
+        elif FLAG.fullmatch(word) or word in (".", "*", "--", "./...", "|"):
+            marked, takes_words = True, takes_words and words[-1] in program.valued or word in program.valued or word in ("-m", "|")
+        elif word.lower() in knowledge.word_list("stop") and not (word == "up" and takes_words and marked) or " " in word:
+            break
+        elif inner and known and name in _LAUNCHERS | {"sudo"} and programs.is_known(word):
+            program, marked, takes_words = programs.program(word), True, not programs.program(word).plain
+        elif re.search(r"\w[:=_./~]\w|^[/~@]|^\d+$|/$", word):
+            marked = marked or known or ":" in word
+        elif plain_words < _MAX_PLAIN_WORDS and word.islower() and (takes_words or run and not program.plain or not _is_prose(word)):
+            if _is_plural_or_adverb(word) and (marked or not run):
+                break
+            plain_words += 1
+            marked = marked or known and word in ("clean", "test", "build", "lint", "install", "deploy", "check", "fmt", "release")
+        else:
+            break
+        words.append(word)
+    return words, marked
+
+
+def _is_prose(word: str) -> bool:
+    return all(map(knowledge.is_english, re.split(r"[-/]", word))) or word in knowledge.word_list("technical")
+
+
+def _is_plural_or_adverb(word: str) -> bool:
+    """Subcommands are seldom either, so "git push changes" and "git stash blindly" end before them."""
+    return word.endswith(("ly", "ing", "ed")) and word not in ("apply", "seed") and _is_prose(word) or word in ("changes", "files", "commits", "packages", "dependencies", "deps")

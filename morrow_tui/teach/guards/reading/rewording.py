@@ -1,0 +1,65 @@
+"""The many ways of forbidding a thing, brought to one: "never X"."""
+
+import re
+
+_CONSENT = r"(?:ok|okay|approval|permission|consent|confirmation|go-?ahead|say-?so|sign-?off)"
+_SAY = r"(?:ask|say|tell|told|request|approve|confirm|want|give|ok|okay|agree|said|instruct|allow|sign)\w*"
+_I_SAY = rf"(?:(?:i|we|the user)(?:'ve| have| has)?|you're|you are) (?:\w+ly )?{_SAY}[^,]*|(?:\w+ly )?(?:asked|told|requested|instructed)[^,]*"
+_ASK = rf"(?:ask|check with|confirm with|confirm|check in with|(?:get|wait for) (?:my |explicit |user )*{_CONSENT})(?: me| us| the user)?(?: first| for {_CONSENT})?"
+_ASKS = re.compile(
+    rf",? ?\b(?:(?:unless|until|till|before|except (?:when|if)) (?:{_I_SAY})"
+    rf"|(?:without|before) (?:first )?(?:asking|checking (?:with|in)|confirming|being (?:\w+ly )?(?:asked|told)|telling me"
+    rf"|(?:me|my) (?:\w+ly )?{_SAY}|(?:getting )?(?:my |an? |explicit |user |prior )*{_CONSENT})[^,]*"
+    rf"|unprompted|unasked|(?:always |just )?(?:ask|check with)(?: me)? first|(?:just )?ask(?: me)?$)",
+    re.IGNORECASE,
+)
+_SPELLINGS = [
+    (re.compile(pattern, re.IGNORECASE), spelling)
+    for pattern, spelling in (
+        (r"\b(do|must|should)n'?t\b", r"\1 not"),
+        (r"\bcan'?t\b", "cannot"),
+        (r"\b(?:i|we) (?:do not|never) (?:ever )?(?:want|wanna|like|need)(?: you)?(?: to)?(?: see)?\b", "never"),
+        (r"\b(?:you(?:'re| are) (?:not allowed|forbidden|not supposed) to|i(?:'m| am) (?:sick|tired) of|i hate)\b", "never"),
+        (r"\bw/o\b", "without"),
+        (r"\bno,? (?=use |run )", ""),
+        (r"(?m)^\s*(?:[-*•]|\d+[.)])\s+", ""),
+        (r"(?:❌|\b(?:forbidden|banned|prohibited|not allowed):)\s*", "never "),
+    )
+]
+_THING = r"(?P<x>[^,:]+?)"
+_START = r"(?:^|(?<=, )|(?<=: ))(?:please |always |you (?:must|should|need to|have to) )*"
+_END = r"(?=,|$| in this| here| and )"
+_BANS = [
+    (re.compile(pattern, re.IGNORECASE), wording)
+    for pattern, wording in (
+        (rf"{_START}{_ASK} before (?:you |ever )?{_THING}(?=,|$)", r"never \g<x> unless I ask"),
+        (rf"^before (?:you )?{_THING},? (?:always |please )?{_ASK}$", r"never \g<x> unless I ask"),
+        (rf"{_START}only {_THING} (?:when|if|after|once) (?:{_I_SAY})", r"never \g<x> unless I ask"),
+        (rf"{_START}{_THING} only (?:(?:when|if|after|once) (?:{_I_SAY})|with my {_CONSENT})", r"never \g<x> unless I ask"),
+        (rf"{_START}{_THING} (?:always )?(?:needs?|requires?) (?:my |explicit )+{_CONSENT}(?: first)?", r"never \g<x> unless I ask"),
+        (rf"{_START}{_THING} (?:is|are) (?:\w+ly )?(?:banned|forbidden|prohibited|not allowed|not permitted|disallowed|a no-go|verboten)", r"never \g<x>"),
+        (rf"{_START}{_THING} (?:is|are) (?:\w+ly )?(?:off[- ]limits|read[- ]only|frozen|not yours to \w+|not to be touched)", r"never touch \g<x>"),
+        (rf"\bleave {_THING} (?:alone|untouched|as (?:it )?is)", r"never touch \g<x>"),
+        (r"\b(?:(?:keep your )?hands off(?: of)?|(?:stay|keep) (?:out of|away from))\b", "never touch"),
+        (rf"\bkeep {_THING} out of\b", r"no \g<x> in"),
+        (rf"{_START}{_THING} (?:should|must|may|can) (?:never|not) be (?P<verb>[\w-]+(?:ed|run|written|read))\b", r"never \g<verb> \g<x>"),
+        (rf"\b(?:switched|moved|migrated) (?:away )?from {_THING} to (?P<y>\S+)", r", use \g<y>, not \g<x>,"),
+        (rf"\bwe(?:'ve| have)? (?:dropped|ditched|banned|stopped using|moved off(?: of)?|got rid of) {_THING}{_END}", r"never use \g<x>"),
+        (rf"\b(prefer|favou?r|use|choose|pick) {_THING} over\b", r"\1 \g<x>, not"),
+        (r"\b(?:without|with no) (?=emoji|em[- ]?dash|bullet|markdown|exclamation)", ", no "),
+    )
+]
+
+
+def spelt_out(text: str) -> str:
+    for pattern, spelling in _SPELLINGS:
+        text = pattern.sub(spelling, text)
+    return text
+
+
+def as_ban(sentence: str) -> tuple[str, bool]:
+    """The sentence reworded, and whether it leaves the decision to the user ("unless I ask")."""
+    for pattern, wording in _BANS if len(sentence) < 600 else ():
+        sentence = pattern.sub(wording, sentence)
+    sentence, asks = _ASKS.subn("", sentence)
+    return sentence.strip(), bool(asks)
