@@ -59,8 +59,17 @@ def checks_every_reply(lesson: Lesson) -> bool:
     return not any(reply_checks.names_an_occasion(clause) for clause in clauses_of(lesson.correction))
 
 
+def firm_bans(correction: str) -> list[Derived]:
+    """What it would stop if it were not hedged, as "prefer X over Y" is."""
+    clauses = [replace(c, effect="deny") if c.effect == "hold" else c for c in clauses_of(correction)]
+    return [derived for derived in _derived_from(clauses) if derived.guard.effect in _STOPPING]
+
+
 def derive(correction: str) -> list[Derived]:
-    clauses = clauses_of(correction)
+    return _derived_from(clauses_of(correction))
+
+
+def _derived_from(clauses: Sequence[Clause]) -> list[Derived]:
     context = Context.of(clauses)
     found: list[Derived] = []
     unguarded: list[Clause] = []

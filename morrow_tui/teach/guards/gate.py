@@ -1,13 +1,11 @@
 """The separation gate for guards: every example must come out on its own side."""
 
-from dataclasses import replace
-
 from morrow_tui.common.errors import InputError
 from morrow_tui.domain import Case, GateReport, Guard, GuardExample, Lesson
 from morrow_tui.guards.actions import Actions
 from morrow_tui.guards.command_patterns import MENTIONS, command_patterns
 from morrow_tui.guards.expressions import compiled
-from morrow_tui.guards.index import GuardIndex
+from morrow_tui.guards.index import GuardIndex, Hit
 from morrow_tui.guards.replies import fault_in
 from morrow_tui.guards.tool_call import FileChange, ToolCall
 from morrow_tui.teach.guards.describing import example_text
@@ -19,27 +17,30 @@ class Trial:
     def __init__(self, lesson: Lesson) -> None:
         self._lesson, self._index = lesson, GuardIndex([lesson])
 
-    def catching(self, example: GuardExample) -> list[Guard]:
-        """The guards that stop it, or for an example of holding, those that respond to it at all."""
+    def hits(self, example: GuardExample) -> list[Hit]:
+        """Where guards stop it, or for an example of holding, where they respond to it at all."""
         if example.kind == "reply":
-            return [g for g in self._lesson.guards if g.kind == "reply" and fault_in(example.text, g)]
+            faults = [(g, fault_in(example.text, g)) for g in self._lesson.guards if g.kind == "reply"]
+            return [Hit(self._lesson.id, guard, "reply", fault[1]) for guard, fault in faults if fault]
         hits = self._index.hits(Actions(call_of(example)), lambda path, workspace: [path.lstrip("/")])
-        found = dict.fromkeys(hit.guard for hit in hits if not hit.in_passing)
-        return [guard for guard in found if example.hold or guard.effect in ("ask", "deny")]
+        return [h for h in hits if not h.in_passing and (example.hold or h.guard.effect in ("ask", "deny"))]
 
     def is_right(self, example: GuardExample) -> bool:
-        return bool(self.catching(example)) == example.positive
+        return bool(self.hits(example)) == example.positive
 
 
-def call_of(example: GuardExample) -> ToolCall:
+def call_of(example: GuardExample, folder: str = "") -> ToolCall:
     if example.kind == "command":
-        return ToolCall(command=example.text)
+        return ToolCall(command=example.text, folder=folder)
     if example.kind == "read":
-        return ToolCall(reads=(example.path,))
-    return ToolCall(changes=(FileChange(example.path, example.text, deleted=example.kind == "delete"),))
+        return ToolCall(reads=(example.path,), folder=folder)
+    change = FileChange(example.path, example.text, deleted=example.kind == "delete")
+    return ToolCall(changes=(change,), folder=folder)
 
 
 def misplaced(lesson: Lesson) -> list[GuardExample]:
+    if not lesson.guard_examples:
+        return []
     trial = Trial(lesson)
     return [example for example in lesson.guard_examples if not trial.is_right(example)]
 
@@ -64,12 +65,11 @@ def check_guard(guard: Guard) -> Guard:
     return guard
 
 
-def gated(lesson: Lesson, report: GateReport) -> GateReport:
-    """The report on the lesson's head, with what the gate finds about its guards."""
+def guards_report(lesson: Lesson) -> GateReport:
     try:
         for guard in lesson.guards:
             check_guard(guard)
     except InputError as error:
-        return replace(report, problem=str(error))
+        return GateReport(problem=str(error))
     cases = [Case(example_text(e), e.positive, float(not e.positive)) for e in misplaced(lesson)]
-    return replace(report, misplaced=(*report.misplaced, *cases))
+    return GateReport(misplaced=tuple(cases))

@@ -12,6 +12,7 @@ from morrow_tui.teach.guards.derived import Derived
 
 DERIVED = "derived"
 _SHOWN = 3
+_PLAIN = {"text": ["total = 1"], "command": ["ls"]}
 _HARMLESS = ("status", "list", "plan", "get", "ps", "check", "test", "build", "diff")
 
 
@@ -24,13 +25,13 @@ def examples_of(derived: Derived) -> Iterator[GuardExample]:
         if not hold:
             stops += _other_spellings(stops[0])
             passes += [*map(sample_command, guard.unless[:1]), *_near_misses(guard.patterns[0], stops[0])]
-    elif guard.kind == "reply":
+    elif guard.kind == "reply" and not guard.required:
         passes = passes or ["It works."]
-    elif guard.kind != "text":
+    elif guard.kind not in ("text", "reply"):
         stops = stops or [*map(sample_path, guard.patterns[:2])]
         passes += [*map(sample_path, guard.unless[:1]), "notes/other.log"]
     inside = sample_path(next((glob for glob in guard.files if not glob.startswith("!")), "*.py"))
-    for positive, texts in ((True, stops), (False, passes or ["total = 1" if guard.kind == "text" else "ls"])):
+    for positive, texts in ((True, stops), (False, passes or _PLAIN.get(guard.kind, []))):
         for text in texts:
             is_path = guard.kind in ("write", "delete", "read")
             path = text if is_path else inside if guard.kind == "text" else ""
@@ -50,7 +51,7 @@ def sample_command(pattern: str) -> str:
     words = [word for word in words if word != "$" and not word.startswith("branch=")]
     if words[:2] == ["git", "push"] and (names := [word for word in words[2:] if not word.startswith("-")]):
         words.insert(words.index(names[0], 2), "origin") if len(names) == 1 and names != ["origin"] else None
-    words += ["localhost/a"] * 0 + re.findall(r"\)(\w+)\(", mention)[:1] + ["make"] * ("=" in words[-1] and len(words) == 1)
+    words += re.findall(r"\)(\w+)\(", mention)[:1] + ["make"] * ("=" in words[-1] and len(words) == 1)
     spelt = ["tool" if words[0] == "*" else words[0], *(word for word in words[1:] if word != "*")]
     line = " ".join(shlex.quote(w) if " " in w else "*" if w == "[*]" else re.sub(r"\?\*|\*\??", "x", w) for w in spelt)
     return f"git switch {branch.replace('*', '')} && {line}" if branch else line
