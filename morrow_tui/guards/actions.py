@@ -9,7 +9,7 @@ import bracex
 
 from morrow_tui.guards import shell_files, windows
 from morrow_tui.guards.branches import add_branch
-from morrow_tui.guards.invocations import Invocation
+from morrow_tui.guards.program_run import ProgramRun
 from morrow_tui.guards.shell import SimpleCommand, simple_commands
 from morrow_tui.guards.shell_files import Touch
 from morrow_tui.guards.tool_call import ToolCall
@@ -24,7 +24,7 @@ class Actions:
     """Each touch has a normalised path: absolute, unless the call has no folder."""
 
     def __init__(self, call: ToolCall) -> None:
-        self.runs: list[Invocation] = []
+        self.runs: list[ProgramRun] = []
         self.touches: list[Touch] = []
         self._branch, self._folder = "", call.folder.replace("\\", "/")
         for path in call.reads:
@@ -36,15 +36,15 @@ class Actions:
             is_powershell = call.tool.lower() in ("powershell", "pwsh")
             self._script(windows.from_powershell(call.command) if is_powershell else call.command, None, 0)
 
-    def _script(self, script: str, wrapper: Invocation | None, depth: int) -> None:
+    def _script(self, script: str, wrapper: ProgramRun | None, depth: int) -> None:
         folders: dict[tuple[int, ...], str] = {(): wrapper.folder if wrapper else self._folder}
-        runs: dict[SimpleCommand | None, Invocation] = {}
+        runs: dict[SimpleCommand | None, ProgramRun] = {}
         for command in simple_commands(script):
             shell = command.subshell
             folder = next(folders[shell[:n]] for n in range(len(shell), -1, -1) if shell[:n] in folders)
             text = ""
             if command.words:
-                run = runs[command] = Invocation(
+                run = runs[command] = ProgramRun(
                     command.words, command, folder, wrapper, runs.get(command.upstream)
                 )
                 self._run(run, depth)
@@ -57,7 +57,7 @@ class Actions:
                 if not path.startswith("/dev/") and path.lower() not in ("nul", "$null"):
                     self._touch(Touch("write", path, text, "" if appends else None), folder)
 
-    def _run(self, run: Invocation, depth: int) -> None:
+    def _run(self, run: ProgramRun, depth: int) -> None:
         if len(self.runs) >= _MAX_RUNS:
             return
         self.runs.append(run)
@@ -71,7 +71,7 @@ class Actions:
                 self._script(inner, run, depth + 1)
             elif words := [*dropwhile(ASSIGNMENT.match, inner)]:
                 run.command.variables += takewhile(ASSIGNMENT.match, inner)
-                self._run(Invocation(words, run.command, run.folder, run, run.upstream), depth + 1)
+                self._run(ProgramRun(words, run.command, run.folder, run, run.upstream), depth + 1)
 
     def _touch(self, touch: Touch, folder: str) -> None:
         if touch.path:

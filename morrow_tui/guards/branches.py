@@ -3,13 +3,13 @@
 from contextlib import suppress
 from pathlib import Path
 
-from morrow_tui.guards.invocations import Invocation
+from morrow_tui.guards.program_run import ProgramRun
 
 ANY_BRANCH = "*"
 _ON_THE_CURRENT_BRANCH = ("commit", "merge", "rebase", "reset", "cherry-pick", "revert")
 
 
-def add_branch(run: Invocation, switched_to: str) -> str:
+def add_branch(run: ProgramRun, switched_to: str) -> str:
     """Fill in `run.implied`. Returns the branch that the command line has switched to so far, if any."""
     operands = run.operands[run.leading :]
     if run.subcommand in ("checkout", "switch") and "--" not in run.options:
@@ -32,7 +32,7 @@ def add_branch(run: Invocation, switched_to: str) -> str:
     return switched_to
 
 
-def _checked_out(run: Invocation) -> str:
+def _checked_out(run: ProgramRun) -> str:
     start = Path(run.folder, *run.options.get("-C", [])[:1])
     with suppress(OSError, ValueError):
         for folder in (start, *start.parents) if start.is_absolute() else ():

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from morrow_tui.common.text import storable
 from morrow_tui.guards.branches import ANY_BRANCH
 from morrow_tui.guards.expressions import alternatives, compiled
-from morrow_tui.guards.invocations import Invocation, is_option, options_in
+from morrow_tui.guards.program_run import ProgramRun, is_option, options_in
 from morrow_tui.guards.programs import program, program_name
 from morrow_tui.guards.wrappers import ASSIGNMENT
 
@@ -68,7 +68,7 @@ class CommandPattern:
             ("", "") if is_wild(self.program) else (self.program, word if self.anchored or not long else "")
         )
 
-    def matches(self, run: Invocation) -> bool:
+    def matches(self, run: ProgramRun) -> bool:
         if not any(_fits(name, self.program) for name in run.names):
             return False
         if self.program == "*" and run.name in _PRINTERS:
@@ -85,7 +85,7 @@ class CommandPattern:
             and (not self.expression or bool(compiled(self.expression).search(_said(run))))
         )
 
-    def _has_operands(self, run: Invocation) -> bool:
+    def _has_operands(self, run: ProgramRun) -> bool:
         known = program(run.name)
 
         def same(word: str, wanted: str) -> bool:
@@ -116,7 +116,7 @@ def command_patterns(text: str, *, loose: bool = False) -> list[CommandPattern]:
     return [CommandPattern(words, loose=loose, expression=expression) for words in choices]
 
 
-def keys_of(run: Invocation) -> Iterator[tuple[str, str]]:
+def keys_of(run: ProgramRun) -> Iterator[tuple[str, str]]:
     """Every `CommandPattern.key` that could match."""
     known, subcommand = program(run.name), run.subcommand
     words = {"", *run.options, *(known.usual(word, subcommand) for word in run.operands)}
@@ -142,7 +142,7 @@ def _fits(word: str, wanted: str) -> bool:
     return word == wanted or (is_wild(wanted) and fnmatchcase(word, wanted))
 
 
-def _has_option(run: Invocation, wanted: str) -> bool:
+def _has_option(run: ProgramRun, wanted: str) -> bool:
     known = program(run.name)
 
     def has(name: str, value: str) -> bool:
@@ -156,7 +156,7 @@ def _has_option(run: Invocation, wanted: str) -> bool:
     return has(*whole) or (bool(letters) and all(has(*letter) for letter in letters))
 
 
-def _piped_into(run: Invocation) -> Iterator[Invocation]:
+def _piped_into(run: ProgramRun) -> Iterator[ProgramRun]:
     source = run.upstream
     for _ in range(20):
         if source:
@@ -164,6 +164,6 @@ def _piped_into(run: Invocation) -> Iterator[Invocation]:
             source = source.upstream
 
 
-def _said(run: Invocation) -> str:
+def _said(run: ProgramRun) -> str:
     piped = [*run.upstream.words[1:], run.upstream.command.stdin] if run.upstream else []
     return storable("\n".join([" ".join([*run.command.variables, *run.words[1:]]), run.command.stdin, *piped]))

@@ -11,7 +11,7 @@ from morrow_tui.domain import Entry, Guard, GuardKind, Lesson
 from morrow_tui.guards.actions import Actions, added_lines
 from morrow_tui.guards.command_patterns import CommandPattern, command_patterns, keys_of
 from morrow_tui.guards.expressions import ExpressionSet, glob_expression
-from morrow_tui.guards.invocations import Invocation
+from morrow_tui.guards.program_run import ProgramRun
 from morrow_tui.guards.replies import offending_line
 from morrow_tui.guards.shell_files import Touch
 
@@ -126,7 +126,7 @@ class GuardIndex:
                     yield slot, Hit(slot.lesson_id, slot.guard, "text", line, touch.path)
 
 
-def _excused(run: Invocation, pattern: CommandPattern, guard: Guard) -> bool:
+def _excused(run: ProgramRun, pattern: CommandPattern, guard: Guard) -> bool:
     """An exception may name a wrapper, as `uv run` does in a ban on bare `pytest`. Asking for help does nothing."""
     if guard.effect != "remind" and "--help" in run.options and (pattern.operands or pattern.options):
         return True

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from morrow_tui.guards.invocations import Invocation
+from morrow_tui.guards.program_run import ProgramRun
 
 Act = Literal["write", "delete", "read", "name"]
 _MAX_OPERANDS = 200
@@ -31,7 +31,7 @@ class Touch:
     replaced: str | None = ""
 
 
-def touches(run: Invocation) -> Iterator[Touch]:
+def touches(run: ProgramRun) -> Iterator[Touch]:
     """Paths are as the command spells them."""
     name, operands = run.name, run.operands[:_MAX_OPERANDS]
     if name == "git" and run.subcommand in ("rm", "mv") and "--cached" not in run.options:
@@ -66,7 +66,7 @@ def touches(run: Invocation) -> Iterator[Touch]:
             yield Touch("name", word)
 
 
-def printed_text(run: Invocation) -> str:
+def printed_text(run: ProgramRun) -> str:
     """What it prints, if that stands in the command line."""
     if run.name in ("echo", "printf", "write-output"):
         words = [word for word in run.words[1:] if word not in ("-e", "-n")]
@@ -79,7 +79,7 @@ def printed_text(run: Invocation) -> str:
     return run.words[0] if len(run.words) == 1 and run.command.source.startswith("'") else ""
 
 
-def _sunk(run: Invocation, operands: list[str]) -> Iterator[Touch]:
+def _sunk(run: ProgramRun, operands: list[str]) -> Iterator[Touch]:
     text = run.command.stdin or (printed_text(run.upstream) if run.upstream else "")
     if "-" in run.name:
         named = {option.lower(): values for option, values in run.options.items()}
@@ -89,7 +89,7 @@ def _sunk(run: Invocation, operands: list[str]) -> Iterator[Touch]:
     yield from (Touch("write", path, text, "" if appends else None) for path in operands)
 
 
-def _edited_in_place(run: Invocation, operands: list[str]) -> Iterator[Touch]:
+def _edited_in_place(run: ProgramRun, operands: list[str]) -> Iterator[Touch]:
     scripts = run.options.get("-e", []) + run.options.get("--expression", []) or operands[:1]
     added = [match[2] for script in scripts for match in _SUBSTITUTION.finditer(script[:5000])]
     added = added or [match[1] for script in scripts if (match := _INSERTION.search(script))]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
 
 from morrow_tui.guards import windows
-from morrow_tui.guards.invocations import Invocation
+from morrow_tui.guards.program_run import ProgramRun
 from morrow_tui.guards.programs import program, program_name, wrappers
 from morrow_tui.guards.shell_files import printed_text
 
@@ -16,7 +16,7 @@ _JOIN_THEIR_WORDS = frozenset("ssh watch parallel".split())
 _SCRIPT_RUNNERS = frozenset("npm pnpm yarn bun".split())
 
 
-def inner_commands(run: Invocation) -> Iterator[str | Sequence[str]]:
+def inner_commands(run: ProgramRun) -> Iterator[str | Sequence[str]]:
     """Each is a script that is still to be parsed, or the words of one command."""
     name, arguments = run.name, run.words[1:]
     if name in _SHELLS:
@@ -45,7 +45,7 @@ def inner_commands(run: Invocation) -> Iterator[str | Sequence[str]]:
         yield from _package_script(run)
 
 
-def _run_by_shell(run: Invocation) -> Iterator[str | Sequence[str]]:
+def _run_by_shell(run: ProgramRun) -> Iterator[str | Sequence[str]]:
     for at, option in enumerate(run.words):
         if re.fullmatch(r"-[a-z]*c[a-z]*|--command", option):
             yield next((word for word in run.words[at + 1 :] if not word.startswith("-")), "")
@@ -67,7 +67,7 @@ def _run_by_interpreter(arguments: Sequence[str]) -> Sequence[str]:
     return []
 
 
-def _wrapped(run: Invocation) -> Sequence[str] | None:
+def _wrapped(run: ProgramRun) -> Sequence[str] | None:
     """The words after the longest wrapper that the command begins with."""
     found, start = None, 1
     path, position = [program_name(run.words[0])], 1
@@ -95,7 +95,7 @@ def _wrapped(run: Invocation) -> Sequence[str] | None:
     return []
 
 
-def _package_script(run: Invocation) -> Iterator[Sequence[str]]:
+def _package_script(run: ProgramRun) -> Iterator[Sequence[str]]:
     """`pnpm X` may be `pnpm run X` or the program X, and `npm run test` is `npm test`."""
     rest = (
         run.words[run.words.index(run.operands[run.leading - 1], 1) :]

@@ -10,12 +10,12 @@ from morrow_tui.guards.index import GuardIndex
 from morrow_tui.guards.replies import fault_in, length_of
 from morrow_tui.guards.secrets import without_secrets
 from morrow_tui.guards.tool_call import FileChange, ToolCall
-from morrow_tui.teach.guards.gate import Trial
+from morrow_tui.teach.guards.gate import GuardTrial
 
 
 def stops(guard, command="", path="", text="", kind="write"):
     example = GuardExample("command", command, True) if command else GuardExample(kind, text, True, path)
-    return Trial(Lesson("x", "", "", guards=(guard,))).is_right(example)
+    return GuardTrial(Lesson("x", "", "", guards=(guard,))).is_right(example)
 
 
 def hits(guard, call):

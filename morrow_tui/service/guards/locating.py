@@ -1,32 +1,34 @@
 """Where a file stands in its project, which is where globs start."""
 
 import os
-from pathlib import PurePosixPath
+from collections.abc import Iterable
 
+from morrow_tui.common.repositories import is_within, relocated, repository_around
 from morrow_tui.service.projects.scopes import project_root
 
 
 def spellings(folder: str, path: str, workspace: str) -> list[str]:
     """The path from each base that a lesson's globs may start at. None, if it is outside the lesson's project.
 
-    Those are the lesson's folder and the top of the file's own work tree; for a lesson that has no folder,
-    the working folder too.
+    That is the lesson's folder, in whichever work tree the file is. For a lesson without a folder it is the
+    top of the work tree, or the working folder.
     """
-    parent, name = os.path.split(path)
     if not os.path.isabs(path):  # Another system's path, or a call without a folder.
         return [path.removeprefix(folder.replace("\\", "/").rstrip("/") + "/").removeprefix("../")]
     # Workspaces are kept with links resolved. A file that is itself a link keeps its own name.
+    parent, name = os.path.split(path)
     parent, folder = os.path.realpath(parent), os.path.realpath(folder)
-    file, tree = PurePosixPath(parent.replace("\\", "/"), name), project_root(parent)
-    trees = [tree] if os.path.exists(os.path.join(tree, ".git")) else []
+    file, repository = os.path.join(parent, name), repository_around(parent)
+    trees = [repository.tree] if repository else []
     if not os.path.isabs(workspace):
-        return _within(file, [project_root(folder), folder, *trees]) or [name]
-    bases = [workspace]
-    if _within(file, bases) or tree == project_root(folder):
-        bases += [tree for tree in trees if not PurePosixPath(workspace).is_relative_to(tree)]
-    return _within(file, bases)
+        return _from(file, [project_root(folder), folder, *trees]) or [name]
+    if repository and is_within(workspace, repository.root):
+        return _from(file, [relocated(workspace, repository.root, repository.tree), workspace])
+    # A folder of several projects, or a project that has been moved since the lesson was taught.
+    is_here = is_within(file, workspace) or trees == [project_root(folder)]
+    return _from(file, [workspace, *trees]) if is_here else []
 
 
-def _within(file: PurePosixPath, bases: list[str]) -> list[str]:
-    folders = dict.fromkeys(base.replace("\\", "/") for base in bases)
-    return [str(file.relative_to(base)) for base in folders if file.is_relative_to(base)]
+def _from(file: str, bases: Iterable[str]) -> list[str]:
+    within = [base for base in dict.fromkeys(bases) if is_within(file, base)]
+    return [os.path.relpath(file, base).replace(os.sep, "/") for base in within]

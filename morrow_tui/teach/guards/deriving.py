@@ -8,7 +8,7 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.domain import Guard, GuardExample, Lesson
 from morrow_tui.teach.guards import knowledge
 from morrow_tui.teach.guards.derived import Derived
-from morrow_tui.teach.guards.gate import Trial, check_guard
+from morrow_tui.teach.guards.gate import GuardTrial, check_guard
 from morrow_tui.teach.guards.reading import reply_checks
 from morrow_tui.teach.guards.reading.bans import Context, bans_in
 from morrow_tui.teach.guards.reading.clauses import Clause, clauses_of
@@ -33,7 +33,7 @@ def with_derived_guards(lesson: Lesson, wording: str = "") -> Lesson:
 def with_guards(lesson: Lesson, found: Sequence[Derived]) -> Lesson:
     """A near miss of one guard may be just what another stops, and is then no example."""
     lesson = replace(lesson, guards=tuple(dict.fromkeys((*lesson.guards, *(d.guard for d in found)))))
-    trial = Trial(lesson)
+    trial = GuardTrial(lesson)
     stopping = any(d.guard.effect in _STOPPING for d in found)
     shown = [d for d in found if d.guard.effect in _STOPPING or (not stopping and d.guard.effect == "hold")]
     examples = [example for derived in shown for example in examples_of(derived) if trial.is_right(example)]
@@ -108,7 +108,7 @@ def _sparing(derived: Derived, wanted: Sequence[Spoken]) -> Derived:
         example = GuardExample("command", spoken.pattern, True, hold=True)
         if spoken.pattern in guard.patterns:
             continue
-        if spoken.words[-1] in ("run", "exec") or Trial(Lesson("", "", "", guards=(guard,))).is_right(example):
+        if spoken.words[-1] in ("run", "exec") or GuardTrial(Lesson("", "", "", guards=(guard,))).is_right(example):
             starts_it = len(spoken.words) > 1 and spoken.words[1] in ("run", "exec") and guard.patterns[0].split()[0] not in (spoken.name, "pip")
             if starts_it or spoken.words[-1] not in ("run", "exec"):
                 guard = replace(guard, unless=(*guard.unless, " ".join(spoken.words[:2]) if starts_it else spoken.pattern))

@@ -11,7 +11,7 @@ from morrow_tui.guards.tool_call import FileChange, ToolCall
 from morrow_tui.teach.guards.describing import example_text
 
 
-class Trial:
+class GuardTrial:
     """One lesson's guards, tried on examples. No file is read."""
 
     def __init__(self, lesson: Lesson) -> None:
@@ -41,7 +41,7 @@ def call_of(example: GuardExample, folder: str = "") -> ToolCall:
 def misplaced(lesson: Lesson) -> list[GuardExample]:
     if not lesson.guard_examples:
         return []
-    trial = Trial(lesson)
+    trial = GuardTrial(lesson)
     return [example for example in lesson.guard_examples if not trial.is_right(example)]
 
 

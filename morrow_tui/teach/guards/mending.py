@@ -10,9 +10,9 @@ from morrow_tui.domain import Effect, Guard, GuardExample, Lesson
 from morrow_tui.guards import programs
 from morrow_tui.guards.actions import Actions
 from morrow_tui.guards.expressions import literal
-from morrow_tui.guards.invocations import Invocation
+from morrow_tui.guards.program_run import ProgramRun
 from morrow_tui.guards.replies import length_of
-from morrow_tui.teach.guards.gate import Trial, call_of, misplaced
+from morrow_tui.teach.guards.gate import GuardTrial, call_of, misplaced
 from morrow_tui.teach.guards.samples import DERIVED
 
 _HIDDEN = "[hidden]"
@@ -41,12 +41,12 @@ def without_outdated_examples(lesson: Lesson) -> Lesson:
 def _mended(lesson: Lesson, example: GuardExample) -> Lesson:
     """Of the changes that put the example right, the first that puts the fewest others wrong."""
     for _ in range(len(lesson.guards) + 4):  # One line can break several guards, or one several times.
-        trial = Trial(lesson)
+        trial = GuardTrial(lesson)
         if trial.is_right(example):
             break
         catches = len(trial.hits(example))
         options = _widened(lesson, example) if example.positive else _narrowed(lesson, example, trial)
-        better = [o for o in options if (len(Trial(o).hits(example)) - catches) * (1 if example.positive else -1) > 0]
+        better = [o for o in options if (len(GuardTrial(o).hits(example)) - catches) * (1 if example.positive else -1) > 0]
         if not better:
             break
         lesson = min(better, key=_harm)
@@ -62,7 +62,7 @@ def _swapped(lesson: Lesson, old: Guard, new: Guard) -> Lesson:
     return replace(lesson, guards=tuple(new if guard == old else guard for guard in lesson.guards))
 
 
-def _narrowed(lesson: Lesson, example: GuardExample, trial: Trial) -> Iterator[Lesson]:
+def _narrowed(lesson: Lesson, example: GuardExample, trial: GuardTrial) -> Iterator[Lesson]:
     hit = trial.hits(example)[0]
     guard = hit.guard
     if guard not in lesson.guards:
@@ -120,13 +120,13 @@ def _widened(lesson: Lesson, example: GuardExample) -> Iterator[Lesson]:
         yield replace(lesson, guards=(*lesson.guards, Guard(example.kind, effect, (pattern,))))
 
 
-def _runs(example: GuardExample, source: str) -> list[Invocation]:
+def _runs(example: GuardExample, source: str) -> list[ProgramRun]:
     """The command that was caught, before what it goes on to run: `docker exec box pip` excuses only that."""
     runs = [run for run in Actions(call_of(example)).runs if run.command.source == source]
     return runs[:1] if runs and runs[0].name not in ("sudo", "env", "time", "timeout") else runs[1:2] or runs
 
 
-def _patterns(run: Invocation, guard: Guard | None) -> Iterator[str]:
+def _patterns(run: ProgramRun, guard: Guard | None) -> Iterator[str]:
     """Patterns that fit a run, from the broadest that is safe to the narrowest."""
     words = [re.sub(r"[*?\[\]{}]|\S*\[hidden\]", "*", word.replace(_HIDDEN, "*")) for word in run.words[1:]]
     words = [word.split()[0] + "*" if len(word.split()) > 1 else word for word in words[:_MAX_WORDS] if word.strip()]

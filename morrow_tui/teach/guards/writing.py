@@ -13,7 +13,7 @@ from morrow_tui.models.chat import ChatModel
 from morrow_tui.models.json_reply import UnusableReplyError, ask_json
 from morrow_tui.models.schemas import Schema, object_of
 from morrow_tui.teach.guards.derived import Derived
-from morrow_tui.teach.guards.gate import Trial, check_guard, misplaced
+from morrow_tui.teach.guards.gate import GuardTrial, check_guard, misplaced
 from morrow_tui.teach.guards.samples import examples_of
 
 _TEXTS: Schema = {"type": "array", "items": {"type": "string"}, "maxItems": 8}
@@ -89,7 +89,7 @@ def with_written_guards(lesson: Lesson, written: list[Derived], *, writer: str, 
             continue
         own = [e for e in examples_of(derived) if (e.text or e.path) in (*derived.stops, *derived.passes) and e.kind == guard.kind]
         own = [replace(example, source=writer) for example in own][: len(derived.stops) + len(derived.passes)]
-        alone, so_far = Trial(Lesson("", "", "", guards=(guard,))), Trial(lesson)
+        alone, so_far = GuardTrial(Lesson("", "", "", guards=(guard,))), GuardTrial(lesson)
         both_sides = {example.positive for example in own} == {True, False}
         is_new = not all(so_far.is_right(example) for example in own if example.positive)
         grown = replace(lesson, guards=(*lesson.guards, guard), guard_examples=(*lesson.guard_examples, *own))

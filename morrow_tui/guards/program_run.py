@@ -11,13 +11,13 @@ _CLUSTER = re.compile(r"-[A-Za-z][A-Za-z0-9]")
 
 
 @dataclass(eq=False)
-class Invocation:
+class ProgramRun:
     words: Sequence[str]
     command: SimpleCommand
     """The command that it is, or that runs it."""
     folder: str = ""
-    wrapper: "Invocation | None" = None
-    upstream: "Invocation | None" = None
+    wrapper: "ProgramRun | None" = None
+    upstream: "ProgramRun | None" = None
     name: str = field(init=False)
     """The program's usual name."""
     options: dict[str, list[str]] = field(default_factory=dict)
@@ -62,8 +62,8 @@ class Invocation:
     def names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((self.name, program_name(self.words[0]), self.words[0])))
 
-    def with_wrappers(self) -> Iterator["Invocation"]:
-        run: Invocation | None = self
+    def with_wrappers(self) -> Iterator["ProgramRun"]:
+        run: ProgramRun | None = self
         while run:
             yield run
             run = run.wrapper
