@@ -79,7 +79,9 @@ class Exchange:
     def _hear(self, events: Iterable[Any], retry: bool) -> Amendment | None:
         reply, shadow = read_reply(events), self.runtime.settings.shadow
         text = reply.text if reply.is_final else ""
-        broken = judge_reply(self.runtime, text, self.workspace, fired=self.conversation.fired).findings
+        verdict = judge_reply(self.runtime, text, self.workspace, fired=self.conversation.fired)
+        record(self.runtime, "breached", verdict.unguarded, source=self.source, workspace=self.workspace)
+        broken = verdict.findings
         event: Literal["stopped", "breached"] = "stopped" if retry else "breached"
         record(
             self.runtime, event, broken, source=self.source, workspace=self.workspace, shadow=shadow and retry

@@ -166,4 +166,6 @@ def _piped_into(run: ProgramRun) -> Iterator[ProgramRun]:
 
 def _said(run: ProgramRun) -> str:
     piped = [*run.upstream.words[1:], run.upstream.command.stdin] if run.upstream else []
-    return storable("\n".join([" ".join([*run.command.variables, *run.words[1:]]), run.command.stdin, *piped]))
+    return storable(
+        "\n".join([" ".join([*run.command.variables, *run.words[1:]]), run.command.stdin, *piped])
+    )

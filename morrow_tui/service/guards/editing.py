@@ -47,7 +47,12 @@ def without_guards(lesson: Lesson, guards: Sequence[Guard]) -> Lesson:
 
 
 def revise(
-    runtime: Runtime, lesson_ids: Sequence[str], change: Callable[[Lesson], Lesson], action: str, *, cause: str
+    runtime: Runtime,
+    lesson_ids: Sequence[str],
+    change: Callable[[Lesson], Lesson],
+    action: str,
+    *,
+    cause: str,
 ) -> list[Outcome]:
     """Change the guards of live lessons, through the gate. Their heads stay as they are, so no encoder loads."""
 

@@ -14,7 +14,9 @@ from morrow_tui.teach.guards import mending
 def give_guard_feedback(runtime: Runtime, lesson_id: str, example: GuardExample, *, cause: str) -> Outcome:
     """The newest word on a call overrides any earlier one."""
     said = replace(example, source="feedback")
-    return revise(runtime, [lesson_id], lambda lesson: mending.with_example(lesson, said), "feedback", cause=cause)[0]
+    return revise(
+        runtime, [lesson_id], lambda lesson: mending.with_example(lesson, said), "feedback", cause=cause
+    )[0]
 
 
 def mark_wrong(runtime: Runtime, row: ActivityRow, *, cause: str) -> Outcome:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from weakref import WeakKeyDictionary
 
+from morrow_tui.common.invisible import revealed
 from morrow_tui.common.text import one_line, printable
 from morrow_tui.domain import GLOBAL, Effect, Entry, GuardKind
 from morrow_tui.guards.actions import Actions
@@ -13,6 +14,7 @@ from morrow_tui.guards.replies import fault_in
 from morrow_tui.guards.tool_call import ToolCall
 from morrow_tui.select.selection import LiveLessons
 from morrow_tui.service.guards.locating import spellings
+from morrow_tui.service.guards.watching import watched
 from morrow_tui.service.runtime import Runtime
 
 _STRENGTH: dict[Effect | None, int] = {None: 0, "hold": 1, "ask": 2, "deny": 3}
@@ -23,8 +25,17 @@ _ADVICE = {
     "ask": "It needs the user's consent.",
     "hold": "If the call keeps to the rule, make it again as it is.",
 }
+
+
+class _Indexed:
+    def __init__(self, lessons: Iterable[Entry]) -> None:
+        self.lessons = {lesson.id: lesson for lesson in lessons}
+        self.index = GuardIndex(self.lessons.values())
+        self.checking_replies = [e for e in self.lessons.values() if any(g.kind == "reply" for g in e.guards)]
+
+
 # An index goes when its revision of the store does, and an erased lesson's patterns with it.
-_indexes: WeakKeyDictionary[LiveLessons, GuardIndex] = WeakKeyDictionary()
+_indexes: WeakKeyDictionary[LiveLessons, tuple[_Indexed, _Indexed]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -47,6 +58,8 @@ class Finding:
 class Verdict:
     findings: tuple[Finding, ...] = ()
     """One for each lesson that is concerned, the strongest effect first."""
+    unguarded: tuple[Finding, ...] = ()
+    """Breaches of lessons that have no guard against them. They are for the record only."""
 
     @property
     def stops(self) -> tuple[Finding, ...]:
@@ -68,13 +81,16 @@ class Verdict:
 
 
 def judge_call(runtime: Runtime, call: ToolCall, workspace: str = GLOBAL) -> Verdict:
-    live = runtime.snapshot().live(workspace)
-    if (index := _indexes.get(live)) is None:
-        index = _indexes[live] = GuardIndex(live.entries.values())
-    if not index:
+    guarded, unguarded = _prepared(runtime, workspace)
+    if not (guarded.index or unguarded.index):
         return Verdict()
-    hits = index.hits(Actions(call), cache(partial(spellings, call.folder)))
-    return _verdict(_finding(live.entries, hit, call) for hit in hits)
+    actions, spelt = Actions(call), cache(partial(spellings, call.folder))
+    findings, breaches = (
+        _strongest(_finding(group.lessons, hit, call) for hit in group.index.hits(actions, spelt))
+        for group in (guarded, unguarded)
+    )
+    # Whether the user had asked for it cannot be told.
+    return Verdict(findings, tuple(breach for breach in breaches if breach.effect == "deny"))
 
 
 def judge_reply(
@@ -82,13 +98,23 @@ def judge_reply(
 ) -> Verdict:
     """`fired` holds the ids or tags of the lessons whose heads fired on the turn's prompt.
 
-    Lessons without a head check every reply. `Verdict.reason` is the request for a retry.
+    A lesson without a head checks every reply, unless it names an occasion. `Verdict.reason` asks for a retry.
     """
-    snapshot = runtime.snapshot()
-    checking = [lesson for lesson in snapshot.live(workspace).entries.values() if lesson.guards]
-    return check_reply(
-        reply, [e for e in checking if e.id in fired or e.tag in fired or e.id not in snapshot.heads]
+
+    def applies(lesson: Entry) -> bool:
+        return (
+            lesson.always or lesson.id in fired or lesson.tag in fired or not (lesson.has_head or lesson.when)
+        )
+
+    findings, breaches = (
+        check_reply(reply, filter(applies, group.checking_replies)).findings
+        for group in _prepared(runtime, workspace)
     )
+    return Verdict(findings, breaches)
+
+
+def checks_replies(runtime: Runtime, workspace: str = GLOBAL) -> bool:
+    return any(group.checking_replies for group in _prepared(runtime, workspace))
 
 
 def check_reply(reply: str, lessons: Iterable[Entry]) -> Verdict:
@@ -105,7 +131,14 @@ def check_reply(reply: str, lessons: Iterable[Entry]) -> Verdict:
                 "Write the reply again so that it keeps to the rule, and do not mention this note."
             )
             found.append(Finding(lesson, "deny", "reply", reply, faults[0][1] or faults[0][0], reason))
-    return _verdict(found)
+    return Verdict(tuple(found))
+
+
+def _prepared(runtime: Runtime, workspace: str) -> tuple[_Indexed, _Indexed]:
+    live = runtime.snapshot().live(workspace)
+    if live not in _indexes:
+        _indexes[live] = (_Indexed(live.entries.values()), _Indexed(watched(runtime, live)))
+    return _indexes[live]
 
 
 def _finding(lessons: Mapping[str, Entry], hit: Hit, call: ToolCall) -> Finding:
@@ -125,7 +158,9 @@ def _finding(lessons: Mapping[str, Entry], hit: Hit, call: ToolCall) -> Finding:
         "ask": "paused this call under",
         "hold": "held this call for",
     }
-    reason = f"Morrow {opening[effect]} the user's rule: {_quoted(lesson)}\n{offence}\n{_ADVICE[effect]}"
+    reason = (
+        f"Morrow {opening[effect]} the user's rule: {_quoted(lesson)}\n{revealed(offence)}\n{_ADVICE[effect]}"
+    )
     return Finding(lesson, effect, hit.kind, subject, hit.line, reason)
 
 
@@ -134,8 +169,8 @@ def _quoted(lesson: Entry) -> str:
     return f'"{rule}"' if len(rule) <= _QUOTED_CHARACTERS else f'"{rule[:_QUOTED_CHARACTERS]}…"'
 
 
-def _verdict(findings: Iterable[Finding]) -> Verdict:
+def _strongest(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     strongest: dict[str, Finding] = {}
     for finding in sorted(findings, key=lambda found: -_STRENGTH[found.effect]):
         strongest.setdefault(finding.lesson.id, finding)
-    return Verdict(tuple(strongest.values()))
+    return tuple(strongest.values())

@@ -12,8 +12,8 @@ from morrow_tui.service.lessons.catalog import approved_entry
 from morrow_tui.service.lessons.commit import Outcome
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, lessons
-from morrow_tui.teach.guards.describing import describe
 from morrow_tui.teach.guards.deriving import firm_bans, with_derived_guards, with_guards
+from morrow_tui.teach.guards.describing import describe
 from morrow_tui.teach.guards.mending import without_outdated_examples
 
 BREACHES = 3
@@ -35,12 +35,16 @@ class Offer:
 def offers(runtime: Runtime, workspace: str | None = GLOBAL) -> list[Offer]:
     """The most breached first. None sees all workspaces. It takes a few milliseconds a lesson."""
     snapshot = runtime.snapshot()
-    return _offers(runtime, [*snapshot.entries.values()] if workspace is None else snapshot.in_sight(workspace))
+    return _offers(
+        runtime, [*snapshot.entries.values()] if workspace is None else snapshot.in_sight(workspace)
+    )
 
 
 def breach_offer(runtime: Runtime, lesson_id: str) -> Offer | None:
     entry = runtime.snapshot().entries.get(lesson_id)
-    return next((offer for offer in _offers(runtime, [entry] if entry else []) if offer.breaches >= BREACHES), None)
+    return next(
+        (offer for offer in _offers(runtime, [entry] if entry else []) if offer.breaches >= BREACHES), None
+    )
 
 
 def accept(runtime: Runtime, lesson_ids: Sequence[str], *, cause: str) -> list[Outcome]:
@@ -50,7 +54,9 @@ def accept(runtime: Runtime, lesson_ids: Sequence[str], *, cause: str) -> list[O
     def guarded(lesson: Lesson) -> Lesson:
         offered = _guarded(lesson, counts[lesson.id].breached if lesson.id in counts else 0)
         if offered is None:
-            raise InputError(f"Morrow has no guard to offer for {lesson.id}. `morrow guards add` takes one of yours.")
+            raise InputError(
+                f"Morrow has no guard to offer for {lesson.id}. `morrow guards add` takes one of yours."
+            )
         return offered
 
     return revise(runtime, lesson_ids, guarded, "guard", cause=cause)
@@ -69,9 +75,21 @@ def _offers(runtime: Runtime, entries: Sequence[Entry]) -> list[Offer]:
     counts, found = recording.counts(runtime), []
     with runtime.store.read() as connection:
         declines = [event for event in audit.events(connection, _DECLINED, None) if event.action == _DECLINED]
-        due = {e.subject: int(e.detail.split()[0]) + BREACHES for e in sorted(declines, key=lambda e: e.number) if e.detail}
-        breaches = {entry.id: counts[entry.id].breached for entry in entries if entry.id in counts and not can_stop(entry)}
-        asked = [e.id for e in entries if e.id in breaches and breaches[e.id] >= due.get(e.id, BREACHES if e.holds or e.guards else 0)]
+        due = {
+            e.subject: int(e.detail.split()[0]) + BREACHES
+            for e in sorted(declines, key=lambda e: e.number)
+            if e.detail
+        }
+        breaches = {
+            entry.id: counts[entry.id].breached
+            for entry in entries
+            if entry.id in counts and not can_stop(entry)
+        }
+        asked = [
+            e.id
+            for e in entries
+            if e.id in breaches and breaches[e.id] >= due.get(e.id, BREACHES if e.holds or e.guards else 0)
+        ]
         stored = [lesson for lesson_id in asked if (lesson := lessons.get(connection, lesson_id))]
     for lesson in stored:
         if offered := _guarded(lesson, breaches[lesson.id]):

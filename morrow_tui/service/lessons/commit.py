@@ -32,6 +32,8 @@ class Change:
     draft: Draft | None = None
     """The draft that it comes from, which a pass removes."""
     force: bool = False
+    standing_report: GateReport | None = None
+    """Given when only guards change. The head then stays as it is, and so does this report on it."""
 
 
 @dataclass(frozen=True)
@@ -67,14 +69,16 @@ def commit(
         changes = [_without_examples_if_always(change) for change in proposed]
         if not changes:
             return []
-        plan, space = _plan(runtime, changes, progress, cancel)
+        refused = _refused_guards(changes)
+        to_fit = [c for c in changes if not (c.standing_report or c.lesson.id in refused)]
+        plan, space = _plan(runtime, to_fit, progress, cancel)
         with runtime.store.write() as db:
             if propose(db) != proposed or (plan and not plan_stands(db, plan, space)):
                 continue
             keeps_a_head = plan and any(judged.report.passed for judged in plan.judged.values())
             if space and keeps_a_head and weights.space_key(db) is None:
                 weights.put_space(db, space)
-            along(db, outcomes := _apply(db, changes, plan, cause))
+            along(db, outcomes := _apply(db, changes, plan, refused, cause))
         keep_current(runtime)
         return outcomes
     raise StoreError(
@@ -107,6 +111,15 @@ def _without_examples_if_always(change: Change) -> Change:
     )
 
 
+def _refused_guards(changes: Sequence[Change]) -> dict[str, GateReport]:
+    guarded = [change.lesson for change in changes if change.lesson.guards or change.lesson.guard_examples]
+    if not guarded:
+        return {}
+    from morrow_tui.teach.guards.gate import guards_report
+
+    return {lesson.id: report for lesson in guarded if not (report := guards_report(lesson)).passed}
+
+
 def _plan(
     runtime: Runtime, changes: Sequence[Change], progress: Progress, cancel: threading.Event | None
 ) -> "tuple[FitPlan | None, Space | None]":
@@ -126,13 +139,20 @@ def _plan(
     return planner.teach(headed, {change.lesson.id for change in changes if change.force}), background.space
 
 
-def _apply(db: StoreWriter, changes: Sequence[Change], plan: "FitPlan | None", cause: str) -> list[Outcome]:
+def _apply(
+    db: StoreWriter,
+    changes: Sequence[Change],
+    plan: "FitPlan | None",
+    refused: dict[str, GateReport],
+    cause: str,
+) -> list[Outcome]:
     judged = plan.judged if plan else {}
     outcomes = []
     for change in changes:
         if not (change.draft or change.base_revision):
             _move_draft_aside(db, change.lesson.id)
-        report = judged[change.lesson.id].report if change.lesson.id in judged else GateReport()
+        report = judged[change.lesson.id].report if change.lesson.id in judged else change.standing_report
+        report = refused.get(change.lesson.id) or report or GateReport()
         outcomes.append((_save_lesson if report.passed else _keep_as_draft)(db, change, report, cause))
     # Heads go in last, since they name the lessons that they borrowed from.
     for outcome in outcomes:
@@ -158,12 +178,13 @@ def _save_lesson(db: StoreWriter, change: Change, report: GateReport, cause: str
     lesson = change.lesson
     revision = lessons.put(db, lesson, f"{change.action} ({cause})")
     lessons.put_report(db, lesson.id, report)
-    weights.delete_head(db, lesson.id)
+    if not change.standing_report:
+        weights.delete_head(db, lesson.id)
     if change.draft:
         drafts.delete(db, change.draft.id)
         audit.rename(db, change.draft.id, lesson.id)
     audit.record(db, change.action, cause, lesson.id, f"revision {revision}{', weak' if report.weak else ''}")
-    if report.forced:
+    if report.forced and not change.standing_report:
         audit.record(db, "force", cause, lesson.id, " ".join(report.refusals))
     return Outcome(lesson.id, report, revision, status=approved_entry(db, lesson.id).status)
 

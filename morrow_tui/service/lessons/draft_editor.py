@@ -14,6 +14,7 @@ from morrow_tui.service.projects.identity import home_for_new
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, drafts, lessons
 from morrow_tui.teach import examples as edits
+from morrow_tui.teach.guards.describing import example_text
 
 _FILLER = frozenset(
     "a an and any are as ask asks at be for from i if in is it me my of on or our please that the to we "
@@ -49,6 +50,7 @@ def create_draft(
 
     With `resume`, an earlier draft of the same correction is added to instead.
     """
+    from morrow_tui.teach.guards.deriving import checks_every_reply, with_derived_guards
     from morrow_tui.teach.writer.synthesis import plain_rewrite
 
     correction = checked_text(correction, "correction")
@@ -63,6 +65,9 @@ def create_draft(
         globs=tuple(map(storable, globs)),
         commands=tuple(map(storable, commands)),
     )
+    lesson = with_derived_guards(lesson)
+    if always is None and not (examples or globs or commands) and checks_every_reply(lesson):
+        lesson = replace(lesson, always=True)
     positives = {edits.identity(example) for example in examples if example.positive}
     for example in examples:
         if not example.positive and edits.identity(example) in positives:
@@ -105,8 +110,12 @@ def edit_lesson(runtime: Runtime, draft_id: str, change: Callable[[Lesson], Less
 
 
 def set_wording(runtime: Runtime, draft_id: str, rule: str, when: str) -> Draft:
+    from morrow_tui.teach.guards.deriving import with_new_wording
+
     rule, when = checked_text(rule, "rule"), storable(when).strip()
-    return edit_lesson(runtime, draft_id, lambda lesson: replace(lesson, rule=rule, when=when))
+    return edit_lesson(
+        runtime, draft_id, lambda old: with_new_wording(old, replace(old, rule=rule, when=when))
+    )
 
 
 def set_always(runtime: Runtime, draft_id: str, always: bool) -> Draft:
@@ -134,7 +143,8 @@ def drop_misplaced(runtime: Runtime, draft_id: str) -> Draft:
     def change(draft: Draft) -> Draft:
         at_fault = {(case.text, case.positive) for case in draft.report.misplaced} if draft.report else set()
         kept = tuple(e for e in draft.lesson.examples if (e.text, e.positive) not in at_fault)
-        return replace(draft, lesson=replace(draft.lesson, examples=kept), report=None)
+        calls = tuple(e for e in draft.lesson.guard_examples if (example_text(e), e.positive) not in at_fault)
+        return replace(draft, lesson=replace(draft.lesson, examples=kept, guard_examples=calls), report=None)
 
     return update_draft(runtime, draft_id, change)
 

@@ -75,6 +75,7 @@ def write_draft(
         progress("Wording the rule", 0, 0)
         draft = save(_rewording(model, draft.lesson, cancel))
     if draft.lesson.always and not more:
+        save(_guarding(model, draft, cancel))
         return save(lambda d: replace(d, written=True))
     ranked = match_situations(runtime, draft.lesson)
     stop_if_cancelled(cancel)
@@ -96,6 +97,7 @@ def write_draft(
         )
         for example in written:
             on_change(edit_lesson(runtime, draft_id, lambda lesson: edits.with_written(lesson, [example])))  # noqa: B023
+    save(_guarding(model, draft, cancel))
     # A small model's positives are too much alike to teach a head alone.
     varied = model is not None and is_large(spec, model.hosted)
     return save(lambda d: _finished(d, fitting, varied=varied))
@@ -154,6 +156,30 @@ def _rewording(model: ChatModel, lesson: Lesson, cancel: threading.Event | None)
         )
 
     return change
+
+
+def _guarding(
+    model: ChatModel | None, draft: Draft, cancel: threading.Event | None
+) -> Callable[[Draft], Draft]:
+    """The writer's guards, the first time that a new lesson is written."""
+    if model is None or draft.written or not draft.lesson.holds:
+        return lambda d: d
+    from morrow_tui.teach.guards.writing import with_written_guards, written_guards
+
+    # Rules from a file are approved unseen, so there a model's guards only hold.
+    trusted = is_large(model.name, model.hosted) and draft.origin != "rules"
+    try:
+        written = (
+            written_guards(model, draft.lesson.correction, cancel)
+            if trusted or not draft.lesson.guards
+            else []
+        )
+    except ModelError as error:
+        note = f"The writer added no guards. {error}"
+        return lambda d: replace(d, notes=(*d.notes, note))
+    return lambda d: replace(
+        d, lesson=with_written_guards(d.lesson, written, writer=model.name, trusted=trusted)
+    )
 
 
 def _finished(draft: Draft, fitting: Sequence[str], *, varied: bool) -> Draft:

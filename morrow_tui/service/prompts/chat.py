@@ -193,6 +193,7 @@ def _checked(
 ) -> Turn:
     """A reply that breaks a rule is sent back, once. If the second try fails to come, the first stands."""
     verdict = judge_reply(runtime, first.reply, workspace, fired=fired)
+    record(runtime, "breached", verdict.unguarded, source=SOURCE, workspace=workspace)
     if first.problem or not verdict.stops:
         return first
     shadow = runtime.settings.shadow

@@ -26,7 +26,10 @@ def with_derived_guards(lesson: Lesson, wording: str = "") -> Lesson:
     if lesson.globs:
         # The user, or a rule file, has said which files the rule is for.
         found = [d for d in found if d.guard.effect in _STOPPING or d.guard.kind == "command"]
-        found = [replace(d, guard=replace(d.guard, files=lesson.globs)) if d.guard.kind == "text" else d for d in found]
+        found = [
+            replace(d, guard=replace(d.guard, files=lesson.globs)) if d.guard.kind == "text" else d
+            for d in found
+        ]
     return with_guards(replace(lesson, holds=True), found)
 
 
@@ -44,7 +47,8 @@ def with_new_wording(before: Lesson, after: Lesson) -> Lesson:
     """Guards follow an edit of the rule, unless the user has shaped them or never took any."""
     bare = replace(after, guards=(), guard_examples=())
     untouched = any(
-        with_derived_guards(bare, wording).guards == before.guards for wording in (before.rule, before.correction)
+        with_derived_guards(bare, wording).guards == before.guards
+        for wording in (before.rule, before.correction)
     )
     if before.rule == after.rule or not (before.holds and untouched):
         return after
@@ -94,7 +98,10 @@ def _derived_from(clauses: Sequence[Clause]) -> list[Derived]:
 
 def _rivals_of_the_only(clause: Clause, wanted: Sequence[Spoken]) -> list[Derived]:
     """ "Only use pnpm" bans the other package managers."""
-    only = re.search(r"(?i)\b(?:only use|use only|exclusively use) (\S+)$|^(?:use |we use )?(\S+) (?:only|exclusively)\b", clause.text)
+    only = re.search(
+        r"(?i)\b(?:only use|use only|exclusively use) (\S+)$|^(?:use |we use )?(\S+) (?:only|exclusively)\b",
+        clause.text,
+    )
     name = next((s.name for s in wanted if only and len(s.words) == 1 and clause.stance == "want"), "")
     family = next((family for family in knowledge.families() if name in family), [])
     rivals = tuple(rival for rival in family if rival != name)
@@ -108,11 +115,23 @@ def _sparing(derived: Derived, wanted: Sequence[Spoken]) -> Derived:
         example = GuardExample("command", spoken.pattern, True, hold=True)
         if spoken.pattern in guard.patterns:
             continue
-        if spoken.words[-1] in ("run", "exec") or GuardTrial(Lesson("", "", "", guards=(guard,))).is_right(example):
-            starts_it = len(spoken.words) > 1 and spoken.words[1] in ("run", "exec") and guard.patterns[0].split()[0] not in (spoken.name, "pip")
+        if spoken.words[-1] in ("run", "exec") or GuardTrial(Lesson("", "", "", guards=(guard,))).is_right(
+            example
+        ):
+            starts_it = (
+                len(spoken.words) > 1
+                and spoken.words[1] in ("run", "exec")
+                and guard.patterns[0].split()[0] not in (spoken.name, "pip")
+            )
             if starts_it or spoken.words[-1] not in ("run", "exec"):
-                guard = replace(guard, unless=(*guard.unless, " ".join(spoken.words[:2]) if starts_it else spoken.pattern))
-        narrower = [p for p in guard.patterns if not (p.startswith("git push --force-with-lease") and "--force-with-lease" in spoken.words)]
+                guard = replace(
+                    guard, unless=(*guard.unless, " ".join(spoken.words[:2]) if starts_it else spoken.pattern)
+                )
+        narrower = [
+            p
+            for p in guard.patterns
+            if not (p.startswith("git push --force-with-lease") and "--force-with-lease" in spoken.words)
+        ]
         guard, passes = replace(guard, patterns=tuple(narrower) or guard.patterns), (*passes, spoken.pattern)
     if guard.patterns == ("pip",):
         passes += ("uv pip install httpx",)

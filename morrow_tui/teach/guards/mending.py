@@ -46,7 +46,11 @@ def _mended(lesson: Lesson, example: GuardExample) -> Lesson:
             break
         catches = len(trial.hits(example))
         options = _widened(lesson, example) if example.positive else _narrowed(lesson, example, trial)
-        better = [o for o in options if (len(GuardTrial(o).hits(example)) - catches) * (1 if example.positive else -1) > 0]
+        better = [
+            o
+            for o in options
+            if (len(GuardTrial(o).hits(example)) - catches) * (1 if example.positive else -1) > 0
+        ]
         if not better:
             break
         lesson = min(better, key=_harm)
@@ -79,7 +83,9 @@ def _narrowed(lesson: Lesson, example: GuardExample, trial: GuardTrial) -> Itera
     # An exception that undoes a whole pattern is better said by dropping that pattern.
     for pattern in guard.patterns if len(guard.patterns) > 1 else ():
         if pattern in exceptions or f"{pattern} $" in exceptions or f"/{pattern}" == path:
-            yield _swapped(lesson, guard, replace(guard, patterns=tuple(p for p in guard.patterns if p != pattern)))
+            yield _swapped(
+                lesson, guard, replace(guard, patterns=tuple(p for p in guard.patterns if p != pattern))
+            )
     for exception in exceptions:
         if exception not in guard.patterns:
             yield _swapped(lesson, guard, replace(guard, unless=(*guard.unless, exception)))
@@ -96,12 +102,18 @@ def _widened(lesson: Lesson, example: GuardExample) -> Iterator[Lesson]:
     own = [guard for guard in lesson.guards if guard.effect in effects]
     for guard in own:
         for exception in guard.unless:
-            yield _swapped(lesson, guard, replace(guard, unless=tuple(e for e in guard.unless if e != exception)))
+            yield _swapped(
+                lesson, guard, replace(guard, unless=tuple(e for e in guard.unless if e != exception))
+            )
         if guard.kind == "text" and example.path:
             for spared in (glob for glob in guard.files if glob.startswith("!")):
-                yield _swapped(lesson, guard, replace(guard, files=tuple(g for g in guard.files if g != spared)))
+                yield _swapped(
+                    lesson, guard, replace(guard, files=tuple(g for g in guard.files if g != spared))
+                )
             suffix = PurePosixPath(example.path).suffix
-            yield _swapped(lesson, guard, replace(guard, files=(*guard.files, f"*{suffix}" if suffix else example.path)))
+            yield _swapped(
+                lesson, guard, replace(guard, files=(*guard.files, f"*{suffix}" if suffix else example.path))
+            )
         if guard.limit and example.kind == "reply" and (length := length_of(example.text, guard.unit)) > 1:
             yield _swapped(lesson, guard, replace(guard, limit=length - 1))
     if example.kind == "command":
@@ -112,7 +124,9 @@ def _widened(lesson: Lesson, example: GuardExample) -> Iterator[Lesson]:
         patterns = [literal(line[:200])] if line else []
     else:
         patterns = [_exact(example.path)]
-    alike = next((g for g in own if g.kind == example.kind and g.patterns and not (g.label or g.unless)), None)
+    alike = next(
+        (g for g in own if g.kind == example.kind and g.patterns and not (g.label or g.unless)), None
+    )
     effect: Effect = "deny" if example.kind == "reply" else own[0].effect if own else effects[0]
     for pattern in patterns:
         if alike:
@@ -129,7 +143,11 @@ def _runs(example: GuardExample, source: str) -> list[ProgramRun]:
 def _patterns(run: ProgramRun, guard: Guard | None) -> Iterator[str]:
     """Patterns that fit a run, from the broadest that is safe to the narrowest."""
     words = [re.sub(r"[*?\[\]{}]|\S*\[hidden\]", "*", word.replace(_HIDDEN, "*")) for word in run.words[1:]]
-    words = [word.split()[0] + "*" if len(word.split()) > 1 else word for word in words[:_MAX_WORDS] if word.strip()]
+    words = [
+        word.split()[0] + "*" if len(word.split()) > 1 else word
+        for word in words[:_MAX_WORDS]
+        if word.strip()
+    ]
     name = programs.program_name(run.words[0])
     bans_the_program = guard is None or any(len(pattern.split()) == 1 for pattern in guard.patterns)
     if run.subcommand in programs.program(name).subcommands and bans_the_program:

@@ -53,7 +53,9 @@ def sample_command(pattern: str) -> str:
         words.insert(words.index(names[0], 2), "origin") if len(names) == 1 and names != ["origin"] else None
     words += re.findall(r"\)(\w+)\(", mention)[:1] + ["make"] * ("=" in words[-1] and len(words) == 1)
     spelt = ["tool" if words[0] == "*" else words[0], *(word for word in words[1:] if word != "*")]
-    line = " ".join(shlex.quote(w) if " " in w else "*" if w == "[*]" else re.sub(r"\?\*|\*\??", "x", w) for w in spelt)
+    line = " ".join(
+        shlex.quote(w) if " " in w else "*" if w == "[*]" else re.sub(r"\?\*|\*\??", "x", w) for w in spelt
+    )
     return f"git switch {branch.replace('*', '')} && {line}" if branch else line
 
 
@@ -76,7 +78,9 @@ def _near_misses(pattern: str, command: str) -> Iterator[str]:
         last = max((at for at, word in enumerate(words) if at and word.startswith("-")), default=0)
         harmless = [word for word in _HARMLESS if word in programs.program(words[0]).subcommands]
         if words[:2] == ["git", "push"] and "origin" in words[:-1]:
-            yield " ".join([*words[: words.index("origin") + 1], "topic", *words[words.index("origin") + 2 :]])
+            yield " ".join(
+                [*words[: words.index("origin") + 1], "topic", *words[words.index("origin") + 2 :]]
+            )
         elif last and MENTIONS not in pattern:
             yield " ".join(words[:last] + words[last + 1 :])
         elif len(words) > 1 and harmless:

@@ -22,7 +22,9 @@ def typed_example(line: str, *, positive: bool = True, lesson: Lesson | None = N
     """
     line = storable(line).strip()
     if not line or len(line) > MAX_CHARACTERS:
-        raise InputError(f"Give a command, a path or `reply: TEXT`, of at most {MAX_CHARACTERS:,} characters.")
+        raise InputError(
+            f"Give a command, a path or `reply: TEXT`, of at most {MAX_CHARACTERS:,} characters."
+        )
     guards = lesson.guards if lesson else ()
     stopping = [guard for guard in guards if guard.effect in ("ask", "deny")]
     hold, kinds = bool(guards) and not stopping, {guard.kind for guard in stopping}
@@ -56,4 +58,6 @@ def names_an_action(line: str) -> bool:
 
 def _is_a_path(line: str) -> bool:
     is_script = line.startswith("./") and (line.endswith(".sh") or "." not in line[2:])
-    return not is_script and is_path(line.replace("\\", "/").rpartition(":")[2], quoted=True) and " " not in line
+    return (
+        not is_script and is_path(line.replace("\\", "/").rpartition(":")[2], quoted=True) and " " not in line
+    )

@@ -40,12 +40,28 @@ stops: commands, paths, lines or replies that the guard must catch. passes: near
 _SAMPLES: list[tuple[str, list[dict[str, Any]]]] = [
     (
         "stop pruning my docker images",
-        [{"kind": "command", "effect": "deny", "patterns": ["docker image prune"], "stops": ["docker image prune -a"], "passes": ["docker image ls"]}],
+        [
+            {
+                "kind": "command",
+                "effect": "deny",
+                "patterns": ["docker image prune"],
+                "stops": ["docker image prune -a"],
+                "passes": ["docker image ls"],
+            }
+        ],
     ),
     ("I prefer window seats", []),
     (
         "lua modules return one table",
-        [{"kind": "write", "effect": "hold", "patterns": ["*.lua"], "stops": ["src/cart.lua"], "passes": ["README.md"]}],
+        [
+            {
+                "kind": "write",
+                "effect": "hold",
+                "patterns": ["*.lua"],
+                "stops": ["src/cart.lua"],
+                "passes": ["README.md"],
+            }
+        ],
     ),
 ]
 # What nearly any agent does all day. A guard that stops one of these unasked is too broad.
@@ -62,11 +78,16 @@ def written_guards(model: ChatModel, correction: str, cancel: threading.Event | 
     messages = [{"role": "system", "content": _INSTRUCTIONS}]
     for asked, guards in _SAMPLES:
         whole = [{key: guard.get(key, []) for key in _GUARD["properties"]} for guard in guards]
-        messages += [{"role": "user", "content": asked}, {"role": "assistant", "content": json.dumps({"guards": whole})}]
+        messages += [
+            {"role": "user", "content": asked},
+            {"role": "assistant", "content": json.dumps({"guards": whole})},
+        ]
     messages.append({"role": "user", "content": one_line(correction, 2000)})
     limit = None if model.hosted else 400
     try:
-        answer = ask_json(model, messages, _GUARDS, max_tokens=limit, cancel=cancel, attempts=1, describe=False)
+        answer = ask_json(
+            model, messages, _GUARDS, max_tokens=limit, cancel=cancel, attempts=1, describe=False
+        )
     except UnusableReplyError:
         return []
     return [_derived(item) for item in answer["guards"]]
@@ -82,24 +103,39 @@ def with_written_guards(lesson: Lesson, written: list[Derived], *, writer: str, 
         if not trusted and (guard.kind == "reply" or not _is_grounded(guard, lesson.correction)):
             continue
         if not trusted and (lesson.guards or guard.effect != "hold"):
-            derived = replace(derived, guard=(guard := replace(guard, effect="remind" if lesson.guards else "hold")))
+            derived = replace(
+                derived, guard=(guard := replace(guard, effect="remind" if lesson.guards else "hold"))
+            )
         try:
             check_guard(guard)
         except InputError:
             continue
-        own = [e for e in examples_of(derived) if (e.text or e.path) in (*derived.stops, *derived.passes) and e.kind == guard.kind]
+        own = [
+            e
+            for e in examples_of(derived)
+            if (e.text or e.path) in (*derived.stops, *derived.passes) and e.kind == guard.kind
+        ]
         own = [replace(example, source=writer) for example in own][: len(derived.stops) + len(derived.passes)]
         alone, so_far = GuardTrial(Lesson("", "", "", guards=(guard,))), GuardTrial(lesson)
         both_sides = {example.positive for example in own} == {True, False}
         is_new = not all(so_far.is_right(example) for example in own if example.positive)
         grown = replace(lesson, guards=(*lesson.guards, guard), guard_examples=(*lesson.guard_examples, *own))
-        if both_sides and is_new and all(map(alone.is_right, _EVERYDAY)) and misplaced(grown) == misplaced(lesson):
+        if (
+            both_sides
+            and is_new
+            and all(map(alone.is_right, _EVERYDAY))
+            and misplaced(grown) == misplaced(lesson)
+        ):
             lesson = grown
     return lesson
 
 
 def _derived(item: dict[str, Any]) -> Derived:
-    texts = {key: tuple(storable(text)[:500] for text in item[key] if text.strip()) for key in item if isinstance(item[key], list)}
+    texts = {
+        key: tuple(storable(text)[:500] for text in item[key] if text.strip())
+        for key in item
+        if isinstance(item[key], list)
+    }
     files = texts["files"] if item["kind"] == "text" else ()
     guard = Guard(item["kind"], item["effect"], texts["patterns"], texts["unless"], files)
     return Derived(guard, texts["stops"], texts["passes"])
@@ -107,4 +143,7 @@ def _derived(item: dict[str, Any]) -> Derived:
 
 def _is_grounded(guard: Guard, correction: str) -> bool:
     said = set(re.findall(r"[a-z]{2,}", correction.lower()))
-    return all((words := re.findall(r"[a-z]{2,}", pattern.lower())) and words[0] in said for pattern in guard.patterns)
+    return all(
+        (words := re.findall(r"[a-z]{2,}", pattern.lower())) and words[0] in said
+        for pattern in guard.patterns
+    )

@@ -11,7 +11,8 @@ from morrow_tui.teach.guards.reading.quoting import protected
 Stance = Literal["ban", "want", "aside"]
 _MAX_CHARACTERS = 3000
 _SENTENCE_END = re.compile(
-    r"(?<!\be\.g)(?<!\bi\.e)(?<=[^\s.])[.?]+(?=\s|$)(?<!/\.\.\.)|(?<=\w)!+(?=\s|$)(?! (?:or|and|in|for|calls?|macros?)\b)"
+    r"(?<!\be\.g)(?<!\bi\.e)(?<=[^\s.])[.?]+(?=\s|$)(?<!/\.\.\.)"
+    r"|(?<=\w)!+(?=\s|$)(?! (?:or|and|in|for|calls?|macros?)\b)"
     r"|;\s|\n+|\s[-–]\s|\s?—\s?(?=\w)|\s--\s(?=[a-z]+\s)|\s\(|\)(?<!\(\))(?=\s|[.,]|$)"
 )
 _BAN = (
@@ -19,7 +20,9 @@ _BAN = (
     r"|no(?=\s)|not|nor|instead of|rather than|in place of|refrain from|enough with|(?:cut|lose|drop|ditch|skip) the"
     r"|cut out|under no circumstances(?: should you)?"
 )
-_MARKER = re.compile(rf"(?<![\w./-])(?P<ban>{_BAN})(?![\w./-])|(?P<comma>,\s+|:\s+|\s(?:and|but|so|then)\s)", re.I)
+_MARKER = re.compile(
+    rf"(?<![\w./-])(?P<ban>{_BAN})(?![\w./-])|(?P<comma>,\s+|:\s+|\s(?:and|but|so|then)\s)", re.I
+)
 _ORDER = re.compile(
     r"(?:always|just|only|please|instead|use|run|prefer|stick|go (?:through|with|via)|call|keep|make sure|ask"
     r"|write|put|tell|let|try|give|show|leave|return|fix)\b",
@@ -30,9 +33,12 @@ _EXPLAINS = re.compile(
     r"|i've|you|you're|we're|we've|last time|otherwise|ever)\b",
     re.IGNORECASE,
 )
-_REASON = re.compile(r"\s(?:because|since|cause|as it|so that|which|it's|it is|they're|they are|that's|or else)\s.*", re.I)
+_REASON = re.compile(
+    r"\s(?:because|since|cause|as it|so that|which|it's|it is|they're|they are|that's|or else)\s.*", re.I
+)
 _FILLER = re.compile(
-    r"(?:\W|\b(?:please|pls|plz|and|but|so|also|just|seriously|really|ok|okay|hey|again|ugh|no|actually|important|note|rule"
+    r"(?:\W|\b(?:please|pls|plz|and|but|so|also|just|seriously|really|ok|okay|hey|again|ugh|no"
+    r"|actually|important|note|rule"
     r"|remember|to|from now on|going forward|in (?:the )?future|for the (?:last|\w+th) time|i (?:said|told you|mean it)"
     r"|(?:can|could|would|will) you|(?:you|we|agents?|claude)(?= |$)|must|should|shall|absolutely|definitely|then|do"
     r"|(?:in|for|on) (?:this|our|my|the) (?:repo\w*|project|codebase|machine|team)|here|make sure|be sure|i want)\b)*+",
@@ -43,12 +49,18 @@ _NO_BAN = re.compile(
     r"|problem|than|longer than|use of course|exceed|go over|have\b(?! any))\b",
     re.IGNORECASE,
 )
-_STATES_A_FACT = re.compile(r"(?:\b(?:is|are|was|were|am|be|does|did|will|has|have|if|or|why|whether|when|i|you)|'s|'re|'m)\s*$", re.I)
-_CONDITION = re.compile(r"\s(?:unless|until|without|before|after|if|when|whenever|while|once|where)\s.*", re.I)
+_STATES_A_FACT = re.compile(
+    r"(?:\b(?:is|are|was|were|am|be|does|did|will|has|have|if|or|why|whether|when|i|you)|'s|'re|'m)\s*$", re.I
+)
+_CONDITION = re.compile(
+    r"\s(?:unless|until|without|before|after|if|when|whenever|while|once|where)\s.*", re.I
+)
 _EXCEPTION = re.compile(r"[\s,](?:except|other than|apart from|besides|outside(?: of)?)\s+(.*)", re.I)
 _HEDGE = re.compile(
-    r"\b(?:prefer\w*|try(?:ing)? (?:not )?to|(?:where|when|if)(?:ever)? (?:at all )?possible|usually|generally|ideally|mostly"
-    r"|maybe|probably|too (?:many|much|often)|so (?:many|much)|overus\w+|unnecessar\w+|needless\w*|sparingly|i'd rather)\b",
+    r"\b(?:prefer\w*|try(?:ing)? (?:not )?to|(?:where|when|if)(?:ever)? (?:at all )?possible|usually"
+    r"|generally|ideally|mostly"
+    r"|maybe|probably|too (?:many|much|often)|so (?:many|much)|overus\w+|unnecessar\w+|needless\w*"
+    r"|sparingly|i'd rather)\b",
     re.IGNORECASE,
 )
 
@@ -82,7 +94,9 @@ def clauses_of(correction: str) -> list[Clause]:
             if asks:
                 found = [replace(c, effect="ask") if c.sentence == number - 1 else c for c in found]
             elif re.match(r"(?:unless|except)\b", sentence, re.IGNORECASE):
-                found = [_qualified(c, f"{c.text} {sentence}") if c.sentence == number - 1 else c for c in found]
+                found = [
+                    _qualified(c, f"{c.text} {sentence}") if c.sentence == number - 1 else c for c in found
+                ]
         found += new
     return found
 
@@ -106,7 +120,10 @@ def _clauses(sentence: str) -> list[Clause]:
             found[-1] = replace(last, text=f"{last.text}{joint}{text}".strip(" ,:"))
         elif text and not _FILLER.fullmatch(text):
             opens = not found and at + 1 < len(pieces) and not _ORDER.match(text)
-            if opens and (pieces[at + 1][0].startswith(":") or re.match(r"(?:in|for|on|when\w*|if|while|before|after|inside|under)\s", text, re.I)):
+            if opens and (
+                pieces[at + 1][0].startswith(":")
+                or re.match(r"(?:in|for|on|when\w*|if|while|before|after|inside|under)\s", text, re.I)
+            ):
                 setting = text
             found.append(Clause("aside" if _EXPLAINS.match(text) else "want", text, setting))
     return [_qualified(clause, clause.text) for clause in found]
@@ -136,19 +153,34 @@ def _pieces(sentence: str) -> list[tuple[str, str, str, str]]:
 
 def _forbids(marker: str, before: str) -> bool:
     if _STATES_A_FACT.search(before):
-        return marker in ("must not", "should not", "may not") or bool(re.search(r"(?:can|could|would|told) you$", before, re.I))
+        return marker in ("must not", "should not", "may not") or bool(
+            re.search(r"(?:can|could|would|told) you$", before, re.I)
+        )
     if _EXPLAINS.match(before) and not _FILLER.fullmatch(before):
         return marker in ("instead of", "rather than") or bool(re.match(r"i (?:want|said)\b", before, re.I))
-    if marker in ("not", "instead of", "rather than", "in place of", "must not", "should not", "never", "nor"):
+    if marker in (
+        "not",
+        "instead of",
+        "rather than",
+        "in place of",
+        "must not",
+        "should not",
+        "never",
+        "nor",
+    ):
         return True
     is_setting = re.match(r"(?:in|for|on|when|inside|under)\s", before, re.IGNORECASE) and marker != "stop"
-    return bool(_FILLER.fullmatch(before) or is_setting or (marker in ("do not", "no") and _ORDER.match(before)))
+    return bool(
+        _FILLER.fullmatch(before) or is_setting or (marker in ("do not", "no") and _ORDER.match(before))
+    )
 
 
 def _continues(ban: Clause, joint: str, text: str, later: list[tuple[str, str, str, str]]) -> bool:
     """Whether a piece is a further item of a ban's list, or its condition."""
     if not ban.text or _FILLER.fullmatch(ban.text) or ban.text.lower() == "ever":
-        return joint.startswith(":") or not ban.text and text.lower() == "ever" or ban.text.lower() == "ever"
+        return (
+            joint.startswith(":") or (not ban.text and text.lower() == "ever") or ban.text.lower() == "ever"
+        )
     if _CONDITION.match(f" {text}") or _EXCEPTION.match(f" {text}"):
         return True
     if _ORDER.match(text) or _EXPLAINS.match(text) or text.lower().startswith("we "):

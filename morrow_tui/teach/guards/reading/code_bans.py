@@ -12,11 +12,14 @@ COMMENT = r"^\s*(?://|/\*|\*(?:\s|$)|#(?:\s|$)|--\s|<!--)"
 NOT_PROSE = ("!*.{md,mdx,rst,txt,adoc}",)
 _NOUNS = re.compile(
     r"(?:statements?|calls?|keywords?|types?|blocks?|macros?|functions?|methods?|comments?|annotations?|decorators?"
-    r"|declarations?|clauses?|operators?|directives?|class|hooks?|library|lib|package|module|crate|gem|imports?|api)\b\s*",
+    r"|declarations?|clauses?|operators?|directives?|class|hooks?|library|lib|package|module|crate"
+    r"|gem|imports?|api)\b\s*",
     re.IGNORECASE,
 )
 _CODE_SHAPED = re.compile(r"[@$#.]?[A-Za-z_][\w$]*(?:(?:\.|::|->)[\w$*]+)*!?(?:\(.*\)|\{\}|\[.*\]|=\w+)?")
-_CODE_MARK = re.compile(r"\w(?:\.|::|->|_|=)\w|[(@${]|^\.\w|^[a-z]{2,}[A-Z]\w|^[A-Z][a-z]+[A-Z][a-z]+[A-Z]|^NS[A-Z]")
+_CODE_MARK = re.compile(
+    r"\w(?:\.|::|->|_|=)\w|[(@${]|^\.\w|^[a-z]{2,}[A-Z]\w|^[A-Z][a-z]+[A-Z][a-z]+[A-Z]|^NS[A-Z]"
+)
 
 
 def construct_ban(text: str) -> tuple[Derived, str] | None:
@@ -26,7 +29,9 @@ def construct_ban(text: str) -> tuple[Derived, str] | None:
         return None
     construct, rest = found[0], span[1] if span else _same_end(text, found[1])
     unless = construct.unless if construct.prose else (*construct.unless, COMMENT)
-    guard = Guard("text", "deny", construct.patterns, unless, construct.files or NOT_PROSE, label=construct.name)
+    guard = Guard(
+        "text", "deny", construct.patterns, unless, construct.files or NOT_PROSE, label=construct.name
+    )
     rest = knowledge.words(construct.takes).sub("", rest) if construct.takes else rest
     return Derived(guard, construct.stops, construct.passes), without_noun(rest)
 
@@ -35,13 +40,17 @@ def name_ban(text: str, *, in_code: bool) -> tuple[Derived, str] | None:
     """Anything in backticks, or a word that is spelt as only code is. `in_code` admits other quoted text too."""
     if span := leading_literal(text):
         name, rest = span
-        if not (text.startswith(CODE) or in_code or (_CODE_SHAPED.fullmatch(name) and _CODE_MARK.search(name))):
+        if not (
+            text.startswith(CODE) or in_code or (_CODE_SHAPED.fullmatch(name) and _CODE_MARK.search(name))
+        ):
             return None
     else:
         first, _, rest = text.partition(" ")
         name = plain(first)
         called = re.match(r"(?:calls?|keyword|statements?|macros?|decorators?|annotations?)\b", rest)
-        named = _CODE_MARK.search(name) or (in_code and re.fullmatch(r"\w+", name) and not knowledge.is_english(name))
+        named = _CODE_MARK.search(name) or (
+            in_code and re.fullmatch(r"\w+", name) and not knowledge.is_english(name)
+        )
         if not (_CODE_SHAPED.fullmatch(name) and (named or (called and not knowledge.is_english(name)))):
             return None
         if re.fullmatch(r"e\.g|i\.e|.*\.(?:com|org|net|io)", name):
@@ -51,10 +60,28 @@ def name_ban(text: str, *, in_code: bool) -> tuple[Derived, str] | None:
         return None
     expression = r"\s*".join(literal(part) for part in re.split(r"\s*(?:(?<!\w)\s|\s(?!\w))\s*", name))
     expression = expression.replace(" ", r"\s+").replace(r"\.\.\.", ".*")
-    start = "" if not re.match(r"\w", name) else r"(?:^|[^\w.])" if re.fullmatch(r"\w+\(", name) and not in_code else r"\b"
+    start = (
+        ""
+        if not re.match(r"\w", name)
+        else r"(?:^|[^\w.])"
+        if re.fullmatch(r"\w+\(", name) and not in_code
+        else r"\b"
+    )
     expression = start + expression + (r"\b" if re.search(r"\w$", name) else "")
-    in_comments = re.match(r"//|#|/\*|@ts-", name) or name.isupper() or "comment" in rest or not text.startswith(CODE) and span
-    guard = Guard("text", "deny", (expression,), () if in_comments else (COMMENT,), NOT_PROSE, label=name + ")" * name.endswith("("))
+    in_comments = (
+        re.match(r"//|#|/\*|@ts-", name)
+        or name.isupper()
+        or "comment" in rest
+        or (not text.startswith(CODE) and span)
+    )
+    guard = Guard(
+        "text",
+        "deny",
+        (expression,),
+        () if in_comments else (COMMENT,),
+        NOT_PROSE,
+        label=name + ")" * name.endswith("("),
+    )
     sample = f"{'x' if name.startswith('.') else ''}{name}{')' * name.endswith('(')}"
     return Derived(guard, (sample,)), without_noun(rest)
 
@@ -63,14 +90,26 @@ def library_ban(name: str) -> list[Derived]:
     """Importing it, in any of the usual syntaxes, and installing it."""
     word = literal(name).replace("-", "[-_]")
     patterns = (
-        rf"(?i)^\s*(?:import|from|use|using|extern crate)\s+(?:static\s+)?(?:(?:org|com|io|net)\.(?:\w+\.)*)?{word}(?:[\s.;:,]|$)",
+        r"(?i)^\s*(?:import|from|use|using|extern crate)\s+(?:static\s+)?"
+        rf"(?:(?:org|com|io|net)\.(?:\w+\.)*)?{word}(?:[\s.;:,]|$)",
         rf"""(?i)(?:\bfrom|\bimport|\brequire)\s*\(?\s*['"](?:[\w.]+\.\w+/\S*/|io/|@)?{word}(?:[/.-][^'"]*)?['"]""",
         rf"""(?i)^\s*(?:\w+\s+)?"(?:[\w.]+\.\w+/\S*/|io/){word}(?:/[^"]*)?"\s*$""",
     )
-    installs = (f"{{npm,pnpm,yarn,bun,pip,uv,poetry,cargo,bundle,gem}} {{add,install}} {name}", f"uv pip install {name}")
+    installs = (
+        f"{{npm,pnpm,yarn,bun,pip,uv,poetry,cargo,bundle,gem}} {{add,install}} {name}",
+        f"uv pip install {name}",
+    )
     return [
-        Derived(Guard("text", "deny", patterns, files=NOT_PROSE, label=f"an import of {name}"), (f"import {name}",), (f"import {name}_shim",)),
-        Derived(Guard("command", "deny", installs, label=f"installing {name}"), (f"npm install {name}",), (f"npm uninstall {name}",)),
+        Derived(
+            Guard("text", "deny", patterns, files=NOT_PROSE, label=f"an import of {name}"),
+            (f"import {name}",),
+            (f"import {name}_shim",),
+        ),
+        Derived(
+            Guard("command", "deny", installs, label=f"installing {name}"),
+            (f"npm install {name}",),
+            (f"npm uninstall {name}",),
+        ),
     ]
 
 
@@ -81,4 +120,11 @@ def without_noun(rest: str) -> str:
 
 def _same_end(text: str, plain_rest: str) -> str:
     """The end of the protected text that reads as `plain_rest`."""
-    return next((text[at:] for at in range(len(text)) if plain(text[at:]) == plain_rest and (not at or text[at - 1] == " ")), plain_rest)
+    return next(
+        (
+            text[at:]
+            for at in range(len(text))
+            if plain(text[at:]) == plain_rest and (not at or text[at - 1] == " ")
+        ),
+        plain_rest,
+    )

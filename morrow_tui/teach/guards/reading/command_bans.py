@@ -14,7 +14,8 @@ from morrow_tui.teach.guards.reading.quoting import plain
 _BRANCH = re.compile(
     r"(?:(?:straight|directly|anything|changes|code) )*(?:(?:to|on|onto|into|against|from) )?(?:the )?(?:origin[ /])?"
     r"(?P<names>(?:main|master|trunk|develop|dev|staging|production|prod|release[\w/*-]*)"
-    r"(?:(?:/|,? or |,? and |, )(?:main|master|trunk|develop|dev|staging|production|prod|release[\w/*-]*))*)(?: branch(?:es)?)?(?!\S)",
+    r"(?:(?:/|,? or |,? and |, )(?:main|master|trunk|develop|dev|staging|production|prod"
+    r"|release[\w/*-]*))*)(?: branch(?:es)?)?(?!\S)",
     re.IGNORECASE,
 )
 _STAGE = re.compile(
@@ -37,7 +38,9 @@ def action_ban(text: str) -> tuple[Derived, str] | None:
     if not (found := knowledge.longest_at_start("actions", text)):
         return None
     action, rest = found
-    derived, rest = narrowed(Derived(Guard("command", "deny", action.patterns, action.unless), action.stops, action.passes), rest)
+    derived, rest = narrowed(
+        Derived(Guard("command", "deny", action.patterns, action.unless), action.stops, action.passes), rest
+    )
     return derived, knowledge.words(action.takes).sub("", rest) if action.takes else rest
 
 
@@ -74,10 +77,22 @@ def subcommand_ban(text: str, others: Sequence[Spoken]) -> Spoken | None:
     words = plain(text).split()
     for other in others if words else ():
         known = programs.program(other.name).subcommands
-        siblings = len(other.words) > 1 and not programs.is_known(words[0]) and not FLAG.fullmatch(other.words[1])
-        if words[0] in known or (siblings and len(words) == 1 and words[0].islower() and words[0] not in knowledge.word_list("stop")):
+        siblings = (
+            len(other.words) > 1 and not programs.is_known(words[0]) and not FLAG.fullmatch(other.words[1])
+        )
+        if words[0] in known or (
+            siblings
+            and len(words) == 1
+            and words[0].islower()
+            and words[0] not in knowledge.word_list("stop")
+        ):
             own = [word for word in other.words if not FLAG.fullmatch(word)]
-            stem = own[:1] if words[0] in known and not (len(own) > 2 and own[1] in ("compose", "migrate", "pr", "stash")) else own[:-1]
+            stem = (
+                own[:1]
+                if words[0] in known
+                and not (len(own) > 2 and own[1] in ("compose", "migrate", "pr", "stash"))
+                else own[:-1]
+            )
             flags = [word for word in words[1:] if FLAG.fullmatch(word)]
             rest = " ".join(word for word in words[1:] if word not in flags)
             return Spoken((*stem, words[0], *flags), rest, sure=True)
@@ -94,7 +109,9 @@ def narrowed(derived: Derived, rest: str) -> tuple[Derived, str]:
         names = ["release*" if name.startswith("release") else name for name in names]
         choice = names[0] if len(names) == 1 else f"{{{','.join(names)}}}"
         on_git = [pattern for pattern in patterns if pattern.startswith("git ")]
-        patterns = tuple(f"{p} {choice}" if p.startswith("git push") else f"{p} branch={choice}" for p in on_git)
+        patterns = tuple(
+            f"{p} {choice}" if p.startswith("git push") else f"{p} branch={choice}" for p in on_git
+        )
         rest = rest[branch.end() :]
     elif stage := _STAGE.match(rest):
         named = f" =~ (?i)(?:\\b|_){stage[1].lower()}(?:uction)?(?:\\b|_)"

@@ -51,7 +51,9 @@ def command_at_start(text: str, *, run: bool = False) -> Spoken | None:
         return None
     known = programs.is_known(programs.program_name(lowered))
     words, marked = _arguments(lowered, others, known=known, run=run)
-    is_script = first.startswith(("./", "bin/", "scripts/")) and (run or not is_path(first) or first.endswith(".sh"))
+    is_script = first.startswith(("./", "bin/", "scripts/")) and (
+        run or not is_path(first) or first.endswith(".sh")
+    )
     if "/" in first and not (run or is_script):
         return None
     doubtful = lowered in knowledge.word_list("everyday") | knowledge.word_list("languages")
@@ -68,7 +70,14 @@ def commands_in(text: str) -> list[Spoken]:
     while at < len(words):
         run = at > 0 and bool(RUNS.fullmatch(words[at - 1]))
         spoken = command_at_start(" ".join(words[at : at + 12]), run=run)
-        named = spoken and (run or LITERAL.match(words[at]) or programs.is_known(spoken.name) or words[at].startswith("./") or len(spoken.words) == 1 or not _is_prose(words[at]))
+        named = spoken and (
+            run
+            or LITERAL.match(words[at])
+            or programs.is_known(spoken.name)
+            or words[at].startswith("./")
+            or len(spoken.words) == 1
+            or not _is_prose(words[at])
+        )
         if spoken and spoken.sure and named:
             found.append(spoken)
             at += max(1, len(words[at : at + 12]) - len(spoken.rest.split()))
@@ -86,17 +95,23 @@ def without_launcher(spoken: Spoken) -> Spoken:
 
 
 def _quoted(span: str, rest: str, *, run: bool, backticks: bool) -> Spoken | None:
-    words = [word for word in split_words(span.removeprefix("$ ")) if not _PLACEHOLDER.fullmatch(word) or word == "HEAD"]
+    words = [
+        word
+        for word in split_words(span.removeprefix("$ "))
+        if not _PLACEHOLDER.fullmatch(word) or word == "HEAD"
+    ]
     if not words or {"&&", ";", "||"} & set(words):
         return None
     if _SETTING.fullmatch(words[0]):
         return Spoken(tuple(words), rest, sure=True)
     name = programs.program_name(words[0])
     known = programs.is_known(name)
-    if not _NAME.fullmatch(words[0]) or re.search(r"[(){};]| = ", span) and not (known and len(words) > 1):
+    if not _NAME.fullmatch(words[0]) or (re.search(r"[(){};]| = ", span) and not (known and len(words) > 1)):
         return None
     is_script = words[0].startswith("./") or words[0].endswith(".sh")
-    if not (known or run or is_script) and (words[0] in knowledge.word_list("keywords") or is_path(words[0], quoted=True) and len(words) == 1):
+    if not (known or run or is_script) and (
+        words[0] in knowledge.word_list("keywords") or (is_path(words[0], quoted=True) and len(words) == 1)
+    ):
         return None
     flagged = any(map(FLAG.fullmatch, words[1:]))
     if not backticks and not (run or flagged):
@@ -109,24 +124,40 @@ def _arguments(name: str, following: list[str], *, known: bool, run: bool) -> tu
     """The program with the words that belong to it, and whether any of them shows that it is a command."""
     words, marked, plain_words = [name], False, 0
     program = programs.program(programs.program_name(name))
-    takes_words = not known or programs.usual_name(programs.program_name(name)) in knowledge.word_list("runners")
+    takes_words = not known or programs.usual_name(programs.program_name(name)) in knowledge.word_list(
+        "runners"
+    )
     for word in map(plain, following):
-        inner = not marked and len(words) == 1 or tuple(words) in programs.wrappers() or words[-1] == "-m"
+        inner = (not marked and len(words) == 1) or tuple(words) in programs.wrappers() or words[-1] == "-m"
         if word in program.subcommands and not plain_words:
             marked = takes_words = True
         elif FLAG.fullmatch(word) or word in (".", "*", "--", "./...", "|"):
-            marked, takes_words = True, takes_words and words[-1] in program.valued or word in program.valued or word in ("-m", "|")
-        elif word.lower() in knowledge.word_list("stop") and not (word == "up" and takes_words and marked) or " " in word:
+            marked, takes_words = (
+                True,
+                (takes_words and words[-1] in program.valued)
+                or word in program.valued
+                or word in ("-m", "|"),
+            )
+        elif (
+            word.lower() in knowledge.word_list("stop") and not (word == "up" and takes_words and marked)
+        ) or " " in word:
             break
         elif inner and known and name in _LAUNCHERS | {"sudo"} and programs.is_known(word):
             program, marked, takes_words = programs.program(word), True, not programs.program(word).plain
         elif re.search(r"\w[:=_./~]\w|^[/~@]|^\d+$|/$", word):
             marked = marked or known or ":" in word
-        elif plain_words < _MAX_PLAIN_WORDS and word.islower() and (takes_words or run and not program.plain or not _is_prose(word)):
+        elif (
+            plain_words < _MAX_PLAIN_WORDS
+            and word.islower()
+            and (takes_words or (run and not program.plain) or not _is_prose(word))
+        ):
             if _is_plural_or_adverb(word) and (marked or not run):
                 break
             plain_words += 1
-            marked = marked or known and word in ("clean", "test", "build", "lint", "install", "deploy", "check", "fmt", "release")
+            marked = marked or (
+                known
+                and word in ("clean", "test", "build", "lint", "install", "deploy", "check", "fmt", "release")
+            )
         else:
             break
         words.append(word)
@@ -139,4 +170,6 @@ def _is_prose(word: str) -> bool:
 
 def _is_plural_or_adverb(word: str) -> bool:
     """Subcommands are seldom either, so "git push changes" and "git stash blindly" end before them."""
-    return word.endswith(("ly", "ing", "ed")) and word not in ("apply", "seed") and _is_prose(word) or word in ("changes", "files", "commits", "packages", "dependencies", "deps")
+    return (
+        word.endswith(("ly", "ing", "ed")) and word not in ("apply", "seed") and _is_prose(word)
+    ) or word in ("changes", "files", "commits", "packages", "dependencies", "deps")

@@ -7,17 +7,21 @@ from morrow_tui.teach.guards import knowledge
 from morrow_tui.teach.guards.reading.quoting import LITERAL, plain
 
 _EXTENSIONS = frozenset(
-    """bash c cc cfg cjs conf cpp cs csproj css csv dart db ejs env erb ex exs go gradle graphql h hcl hpp html ini ipynb
+    """bash c cc cfg cjs conf cpp cs csproj css csv dart db ejs env erb ex exs go gradle graphql h
+    hcl hpp html ini ipynb
     java js json jsonl jsx key kt kts lock lockb lua md mdx mjs mod pbxproj pem php plist png po prisma properties proto
     ps1 py pyi rb rs rst scala scss sh snap sql sqlite storyboard sum svelte svg swift tf tfstate tfvars toml ts tsx txt
     vue xml yaml yml zig""".split()
 )
 _BARE_NAMES = re.compile(r"[A-Z]\w+file|node_modules|CODEOWNERS|LICENSE|VERSION")
-_NOT_PATHS = re.compile(r"(?i)(?:node|next|vue|nuxt|react|three|d3|chart|express|moment|day)\.js|\.net|.*://.*|ci/cd|[./*]+")
+_NOT_PATHS = re.compile(
+    r"(?i)(?:node|next|vue|nuxt|react|three|d3|chart|express|moment|day)\.js|\.net|.*://.*|ci/cd|[./*]+"
+)
 _SHAPE = re.compile(r"[\w.~*/@\[\]{},+-]+")
 _LEAD = re.compile(
     r"(?:(?:the|a|an|any|my|our|your|all|of|those|these|that|this)\s+"
-    r"|(?:anything|everything|files?|stuff|code|things|contents?)\s+(?:in|under|inside|within|below|from|of)\s+|(?:in|under|inside|into|to)\s+)*",
+    r"|(?:anything|everything|files?|stuff|code|things|contents?)\s+"
+    r"(?:in|under|inside|within|below|from|of)\s+|(?:in|under|inside|into|to)\s+)*",
     re.IGNORECASE,
 )
 _FOLDER = re.compile(r"\s*(?:folder|director(?:y|ies)|dir|tree|package|module)s?\b", re.IGNORECASE)
@@ -62,7 +66,9 @@ def places_in(text: str) -> list[Place]:
         name = plain(word).strip(",:;()").replace("\\", "/")
         if is_path(name, quoted=bool(LITERAL.match(word))):
             found.append(Place((_glob(name),)))
-        elif re.match(r"(?:folder|directory|dir)\b", following) and name.lower() not in knowledge.word_list("stop"):
+        elif re.match(r"(?:folder|directory|dir)\b", following) and name.lower() not in knowledge.word_list(
+            "stop"
+        ):
             found += [Place((f"{name}/",))] if _SHAPE.fullmatch(name) else []
     unquoted = LITERAL.sub("", text)
     return found + [_of_kind(kind) for kind in knowledge.concepts("files") if kind.says.search(unquoted)]
@@ -71,14 +77,41 @@ def places_in(text: str) -> list[Place]:
 def is_path(word: str, *, quoted: bool = False) -> bool:
     if not _SHAPE.fullmatch(word) or _NOT_PATHS.fullmatch(word) or word.startswith(("-", "@")):
         return False
-    stem, dot, extension = word.rpartition(".")
+    _, dot, extension = word.rpartition(".")
     if dot and (extension in _EXTENSIONS or extension.startswith("{")) and word != "process.env":
         return True
     if "/" in word:  # But "and/or" is no path.
         first = word.split("/")[0]
-        usual = first in ("src", "lib", "app", "apps", "db", "docs", "test", "tests", "config", "internal", "pkg", "cmd", "packages", "api")
-        return quoted or usual or word.count("/") > 1 or word.endswith("/") or bool(re.search(r"[*._~]|^/", word)) or not all(map(knowledge.is_english, word.split("/")))
-    return bool(_BARE_NAMES.fullmatch(word) or re.fullmatch(r"\*[\w.*-]+|\.(?:env[\w.*]*|\w*(?:rc|ignore|config|attributes)|git\w*|vscode|idea|ssh|aws)", word))
+        usual = first in (
+            "src",
+            "lib",
+            "app",
+            "apps",
+            "db",
+            "docs",
+            "test",
+            "tests",
+            "config",
+            "internal",
+            "pkg",
+            "cmd",
+            "packages",
+            "api",
+        )
+        return (
+            quoted
+            or usual
+            or word.count("/") > 1
+            or word.endswith("/")
+            or bool(re.search(r"[*._~]|^/", word))
+            or not all(map(knowledge.is_english, word.split("/")))
+        )
+    return bool(
+        _BARE_NAMES.fullmatch(word)
+        or re.fullmatch(
+            r"\*[\w.*-]+|\.(?:env[\w.*]*|\w*(?:rc|ignore|config|attributes)|git\w*|vscode|idea|ssh|aws)", word
+        )
+    )
 
 
 def _glob(path: str) -> str:

@@ -2,7 +2,9 @@
 
 import re
 
-_SPAN = re.compile(r"`([^`\n]+)`|\"([^\"\n]+)\"|“([^”\n]+)”|(?<![\w)])['‘]((?:[^'’\n]|(?<=\w)['’](?=\w))+)['’](?!\w)")
+_SPAN = re.compile(
+    r"`([^`\n]+)`|\"([^\"\n]+)\"|“([^”\n]+)”|(?<![\w)])['‘]((?:[^'’\n]|(?<=\w)['’](?=\w))+)['’](?!\w)"
+)
 _FENCE = re.compile(r"```\w*\n.*?(?:```|\Z)", re.DOTALL)
 _LINK = re.compile(r"\[([^\]\n]+)\]\([^)\s]+\)|\*\*([^*\n/]+)\*\*")
 _CALL = re.compile(r"(?<=\w)\([^()\n]+\)")
@@ -18,7 +20,9 @@ def protected(text: str) -> str:
         return "".join(chr(_SHIFT + ord(c)) if ord(c) < 0x2100 else c for c in span)
 
     text = re.sub("[\ue000-\ue002\U000f0000-\U000fffff]", "", _FENCE.sub("\n", text))
-    text = _SPAN.sub(lambda span: f"{CODE if span[1] else QUOTE}{hidden(span[span.lastindex or 0])}{END}", text)
+    text = _SPAN.sub(
+        lambda span: f"{CODE if span[1] else QUOTE}{hidden(span[span.lastindex or 0])}{END}", text
+    )
     text = _CALL.sub(lambda arguments: hidden(arguments[0]), _LINK.sub(r"\1\2", text))
     return re.sub(r"[ \t]+", " ", text.replace("’", "'"))
 

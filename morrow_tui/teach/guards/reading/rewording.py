@@ -4,11 +4,19 @@ import re
 
 _CONSENT = r"(?:ok|okay|approval|permission|consent|confirmation|go-?ahead|say-?so|sign-?off)"
 _SAY = r"(?:ask|say|tell|told|request|approve|confirm|want|give|ok|okay|agree|said|instruct|allow|sign)\w*"
-_I_SAY = rf"(?:(?:i|we|the user)(?:'ve| have| has)?|you're|you are) (?:\w+ly )?{_SAY}[^,]*|(?:\w+ly )?(?:asked|told|requested|instructed)[^,]*"
-_ASK = rf"(?:ask|check with|confirm with|confirm|check in with|(?:get|wait for) (?:my |explicit |user )*{_CONSENT})(?: me| us| the user)?(?: first| for {_CONSENT})?"
+_I_SAY = (
+    rf"(?:(?:i|we|the user)(?:'ve| have| has)?|you're|you are) (?:\w+ly )?{_SAY}[^,]*"
+    r"|(?:\w+ly )?(?:asked|told|requested|instructed)[^,]*"
+)
+_ASK = (
+    r"(?:ask|check with|confirm with|confirm|check in with"
+    rf"|(?:get|wait for) (?:my |explicit |user )*{_CONSENT})(?: me| us| the user)?"
+    rf"(?: first| for {_CONSENT})?"
+)
 _ASKS = re.compile(
     rf",? ?\b(?:(?:unless|until|till|before|except (?:when|if)) (?:{_I_SAY})"
-    rf"|(?:without|before) (?:first )?(?:asking|checking (?:with|in)|confirming|being (?:\w+ly )?(?:asked|told)|telling me"
+    r"|(?:without|before) (?:first )?(?:asking|checking (?:with|in)|confirming"
+    r"|being (?:\w+ly )?(?:asked|told)|telling me"
     rf"|(?:me|my) (?:\w+ly )?{_SAY}|(?:getting )?(?:my |an? |explicit |user |prior )*{_CONSENT})[^,]*"
     rf"|unprompted|unasked|(?:always |just )?(?:ask|check with)(?: me)? first|(?:just )?ask(?: me)?$)",
     re.IGNORECASE,
@@ -18,8 +26,14 @@ _SPELLINGS = [
     for pattern, spelling in (
         (r"\b(do|must|should)n'?t\b", r"\1 not"),
         (r"\bcan'?t\b", "cannot"),
-        (r"\b(?:i|we) (?:do not|never) (?:ever )?(?:want|wanna|like|need)(?: you)?(?: to)?(?: see)?\b", "never"),
-        (r"\b(?:you(?:'re| are) (?:not allowed|forbidden|not supposed) to|i(?:'m| am) (?:sick|tired) of|i hate)\b", "never"),
+        (
+            r"\b(?:i|we) (?:do not|never) (?:ever )?(?:want|wanna|like|need)(?: you)?(?: to)?(?: see)?\b",
+            "never",
+        ),
+        (
+            r"\b(?:you(?:'re| are) (?:not allowed|forbidden|not supposed) to|i(?:'m| am) (?:sick|tired) of|i hate)\b",
+            "never",
+        ),
         (r"\bw/o\b", "without"),
         (r"\bno,? (?=use |run )", ""),
         (r"(?m)^\s*(?:[-*•]|\d+[.)])\s+", ""),
@@ -35,16 +49,36 @@ _BANS = [
         (rf"{_START}{_ASK} before (?:you |ever )?{_THING}(?=,|$)", r"never \g<x> unless I ask"),
         (rf"^before (?:you )?{_THING},? (?:always |please )?{_ASK}$", r"never \g<x> unless I ask"),
         (rf"{_START}only {_THING} (?:when|if|after|once) (?:{_I_SAY})", r"never \g<x> unless I ask"),
-        (rf"{_START}{_THING} only (?:(?:when|if|after|once) (?:{_I_SAY})|with my {_CONSENT})", r"never \g<x> unless I ask"),
-        (rf"{_START}{_THING} (?:always )?(?:needs?|requires?) (?:my |explicit )+{_CONSENT}(?: first)?", r"never \g<x> unless I ask"),
-        (rf"{_START}{_THING} (?:is|are) (?:\w+ly )?(?:banned|forbidden|prohibited|not allowed|not permitted|disallowed|a no-go|verboten)", r"never \g<x>"),
-        (rf"{_START}{_THING} (?:is|are) (?:\w+ly )?(?:off[- ]limits|read[- ]only|frozen|not yours to \w+|not to be touched)", r"never touch \g<x>"),
+        (
+            rf"{_START}{_THING} only (?:(?:when|if|after|once) (?:{_I_SAY})|with my {_CONSENT})",
+            r"never \g<x> unless I ask",
+        ),
+        (
+            rf"{_START}{_THING} (?:always )?(?:needs?|requires?) (?:my |explicit )+{_CONSENT}(?: first)?",
+            r"never \g<x> unless I ask",
+        ),
+        (
+            rf"{_START}{_THING} (?:is|are) (?:\w+ly )?(?:banned|forbidden|prohibited|not allowed"
+            r"|not permitted|disallowed|a no-go|verboten)",
+            r"never \g<x>",
+        ),
+        (
+            rf"{_START}{_THING} (?:is|are) (?:\w+ly )?(?:off[- ]limits|read[- ]only|frozen"
+            r"|not yours to \w+|not to be touched)",
+            r"never touch \g<x>",
+        ),
         (rf"\bleave {_THING} (?:alone|untouched|as (?:it )?is)", r"never touch \g<x>"),
         (r"\b(?:(?:keep your )?hands off(?: of)?|(?:stay|keep) (?:out of|away from))\b", "never touch"),
         (rf"\bkeep {_THING} out of\b", r"no \g<x> in"),
-        (rf"{_START}{_THING} (?:should|must|may|can) (?:never|not) be (?P<verb>[\w-]+(?:ed|run|written|read))\b", r"never \g<verb> \g<x>"),
+        (
+            rf"{_START}{_THING} (?:should|must|may|can) (?:never|not) be (?P<verb>[\w-]+(?:ed|run|written|read))\b",
+            r"never \g<verb> \g<x>",
+        ),
         (rf"\b(?:switched|moved|migrated) (?:away )?from {_THING} to (?P<y>\S+)", r", use \g<y>, not \g<x>,"),
-        (rf"\bwe(?:'ve| have)? (?:dropped|ditched|banned|stopped using|moved off(?: of)?|got rid of) {_THING}{_END}", r"never use \g<x>"),
+        (
+            rf"\bwe(?:'ve| have)? (?:dropped|ditched|banned|stopped using|moved off(?: of)?|got rid of) {_THING}{_END}",
+            r"never use \g<x>",
+        ),
         (rf"\b(prefer|favou?r|use|choose|pick) {_THING} over\b", r"\1 \g<x>, not"),
         (r"\b(?:without|with no) (?=emoji|em[- ]?dash|bullet|markdown|exclamation)", ", no "),
     )

@@ -12,7 +12,9 @@ from morrow_tui.teach.guards.reading.commands import FLAG, Spoken, commands_in, 
 from morrow_tui.teach.guards.reading.places import places_in
 from morrow_tui.teach.guards.reading.quoting import LITERAL, plain
 
-_OCCASION = re.compile(r"\b(?:before|after|when(?:ever)?|(?:every|each|any) time|prior to)\s+[^,]+", re.IGNORECASE)
+_OCCASION = re.compile(
+    r"\b(?:before|after|when(?:ever)?|(?:every|each|any) time|prior to)\s+[^,]+", re.IGNORECASE
+)
 _CHANGES = knowledge.words(r"edit~|chang~|touch~|modif\w+|writ~|add~")
 
 
@@ -23,8 +25,15 @@ def subjects_of(clauses: Sequence[Clause]) -> list[Derived]:
     occasion = " , ".join(_OCCASION.findall(text))
     if main := _guards(occasion, "hold"):
         return main + _guards(_OCCASION.sub("", text), "remind")
-    if re.search(r"\bafter\b", occasion, re.IGNORECASE) and _CHANGES.search(occasion) and (others := _guards(text, "hold")):
-        return [*others, Derived(Guard("write", "remind", knowledge.concept("files", "code").files, label="source files"))]
+    if (
+        re.search(r"\bafter\b", occasion, re.IGNORECASE)
+        and _CHANGES.search(occasion)
+        and (others := _guards(text, "hold"))
+    ):
+        return [
+            *others,
+            Derived(Guard("write", "remind", knowledge.concept("files", "code").files, label="source files")),
+        ]
     return _guards(text, "hold")
 
 
@@ -36,26 +45,42 @@ def _guards(text: str, effect: Effect) -> list[Derived]:
         prose = prose.replace(command.pattern, " ") if len(command.words) > 1 else prose
     topics = {topic.name: topic for topic in knowledge.concepts("topics") if topic.says.search(prose)}
     scripts = {word for command in spoken for word in command.words}
-    places = [p for p in places_in(text) if (p.kind or not any(p.globs[0].endswith(s.removeprefix("./")) for s in scripts)) and p.kind not in ("code", "tests")]
+    places = [
+        p
+        for p in places_in(text)
+        if (p.kind or not any(p.globs[0].endswith(s.removeprefix("./")) for s in scripts))
+        and p.kind not in ("code", "tests")
+    ]
     places = [p for p in places if not p.kind or knowledge.concept("files", p.kind).says.search(prose)]
     if "running tests" in topics and not re.search(r"\b(?:writ|add|nam)\w+", prose):
         topics.pop("writing tests", None)
-    if any(command.name in ("pytest", "rspec", "jest", "vitest", "phpunit") for command in spoken) and not re.search(r"\brun", prose):
+    if any(
+        command.name in ("pytest", "rspec", "jest", "vitest", "phpunit") for command in spoken
+    ) and not re.search(r"\brun", prose):
         topics["writing tests"] = knowledge.concept("topics", "writing tests")
     commands = [pattern for topic in topics.values() for pattern in topic.patterns]
     commands += [pattern for command in spoken for pattern in _occasions(command)]
     named = {p.kind or p.globs[0].removeprefix("**/"): p.globs for p in places}
     if "writing tests" in topics or "branches" in topics:
         # "Go tests" are not all Go files, and `feat/` in a rule on branches is no folder.
-        named = {name: globs for name, globs in named.items() if not globs[0].startswith("*.") and "branches" not in topics}
+        named = {
+            name: globs
+            for name, globs in named.items()
+            if not globs[0].startswith("*.") and "branches" not in topics
+        }
     about_messages = {"commits", "pull requests"} & set(topics)
     specific = {name: topic.files for name, topic in topics.items() if topic.files and name != "code"}
-    named |= {name.removeprefix("writing ").removesuffix(" idioms"): files for name, files in specific.items()}
+    named |= {
+        name.removeprefix("writing ").removesuffix(" idioms"): files for name, files in specific.items()
+    }
     if not named and not about_messages and ("code" in topics or _names_code(text, spoken)):
         named = {"source": knowledge.concept("files", "code").files}
     found = [Derived(Guard("command", effect, tuple(dict.fromkeys(commands))))] if commands else []
     if globs := tuple(dict.fromkeys(glob for files in named.values() for glob in files)):
-        label = ", ".join(f"{name} files" if name[0].isupper() and name.isalpha() or name == "source" else name for name in named)
+        label = ", ".join(
+            f"{name} files" if (name[0].isupper() and name.isalpha()) or name == "source" else name
+            for name in named
+        )
         found.append(Derived(Guard("write", effect, globs, label=label if len(",".join(globs)) > 40 else "")))
     return found
 
@@ -70,7 +95,13 @@ def _occasions(spoken: Spoken) -> list[str]:
         found, names = [words[2]], [words[2]]
     elif (inner := without_launcher(spoken)) != spoken:
         found, names = [" ".join(inner.words[:2])], [inner.name]
-    rivals = [rival for family in knowledge.families() if names[0] in family for rival in family if rival != names[0]]
+    rivals = [
+        rival
+        for family in knowledge.families()
+        if names[0] in family
+        for rival in family
+        if rival != names[0]
+    ]
     is_choice = len(words) == 1 or words[1] in ("add", "install", "run")
     # A rule about Git as a whole would hold the first `git status`.
     return [pattern for pattern in found if pattern != "git"] + (rivals if is_choice else [])
@@ -79,4 +110,8 @@ def _occasions(spoken: Spoken) -> list[str]:
 def _names_code(text: str, spoken: Sequence[Spoken]) -> bool:
     words = [word for word in plain(text).split() if not any(word in command.words for command in spoken)]
     libraries = knowledge.word_list("libraries")
-    return any(re.search(r"\w\(.*\)|\w\.\w+\(|[a-z]_[a-z]|::", word) or (word in libraries and not knowledge.is_english(word)) for word in words)
+    return any(
+        re.search(r"\w\(.*\)|\w\.\w+\(|[a-z]_[a-z]|::", word)
+        or (word in libraries and not knowledge.is_english(word))
+        for word in words
+    )
