@@ -2,7 +2,8 @@ import pytest
 
 from morrow_tui.common.errors import InputError, ModelError
 from morrow_tui.common.settings import Settings, save_settings
-from morrow_tui.lab.notebook.experiment import COPY, SCRIBE, Experiment, notebooks, run_notebook
+from morrow_tui.lab.notebook.experiment import COPY, SCRIBE, Experiment, run_notebook
+from morrow_tui.lab.notebook.scoring import notebooks
 from morrow_tui.lab.notebook.scribes import copy_everything
 from morrow_tui.lab.notebook.worlds import BUILT_IN, OVERFLOW, read_world
 from morrow_tui.lab.record import LabRecord
@@ -91,7 +92,7 @@ def test_a_built_in_world_is_answerable_and_too_long_to_copy(name):
         answers = [question[1] for question in episode.questions]
         assert episode.size >= OVERFLOW * 350
         assert all(value in said for value in [*answers, *episode.traps, *episode.stale])
-        assert sum(answer in copied for answer in answers) < len(answers) * 2 / 3
+        assert sum(answer in copied for answer in answers) <= len(answers) / 2
 
 
 def test_a_faulty_world_names_its_fault(tmp_path):
