@@ -12,6 +12,7 @@ from pydantic_core import from_json
 
 from morrow_tui.common.errors import ModelError
 from morrow_tui.common.progress import stop_if_cancelled
+from morrow_tui.common.text import storable
 from morrow_tui.models.chat import ChatModel, Message, without_thoughts
 from morrow_tui.models.schemas import MismatchError, Schema, conform, with_schema
 
@@ -76,7 +77,7 @@ def ask_json(
 
 def parse_json(text: str, schema: Schema) -> dict[str, Any] | None:
     """The first object in `text` that fits. Of one that is cut off or goes bad, the whole items are kept."""
-    text = without_thoughts(text)
+    text = storable(without_thoughts(text))
     lists = [key for key, part in schema.get("properties", {}).items() if part.get("type") == "array"]
     only_list = lists[0] if len(lists) == len(schema.get("properties", {})) == 1 else None
     salvaged: dict[str, Any] | None = None

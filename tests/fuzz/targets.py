@@ -1,0 +1,164 @@
+"""The parsers that are fuzzed, each with what must hold for any input."""
+
+import json
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from morrow_tui.rulefiles.document import read_document
+
+from morrow_tui.common.errors import MorrowError
+from morrow_tui.common.transcripts import read_turns
+from morrow_tui.facts import extraction
+from morrow_tui.guards.actions import Actions
+from morrow_tui.guards.command_patterns import command_patterns
+from morrow_tui.guards.secrets import without_secrets
+from morrow_tui.guards.tool_call import ToolCall
+from morrow_tui.models.json_reply import parse_json
+from morrow_tui.models.schemas import conform, object_of
+from morrow_tui.rulefiles.correction_cues import cues_in
+from morrow_tui.rulefiles.cuts import cut_out, put_back
+from morrow_tui.rulefiles.splitter import split
+from morrow_tui.teach.pack_format import pack_line, read_pack
+from morrow_tui.teach.writer.example_text import tidied
+from tests.support.fake_models import ScriptedModel
+from tests.support.packs import EXAMPLES
+
+FINDS = Path(__file__).with_name("finds.jsonl")
+TEXTS = {"type": "array", "items": {"type": "string"}}
+SCHEMAS = [object_of(items=TEXTS), object_of(rule={"type": "string"}, always={"type": "boolean"}, more=TEXTS)]
+
+
+@dataclass(frozen=True)
+class Target:
+    check: Callable[[str, Path], None]
+    source: tuple[str, ...]
+    seeds: tuple[str, ...]
+    samples: tuple[str, ...] = ()
+    """Whole inputs, where the tests build theirs from parts."""
+
+
+def attempt(target, text, folder):
+    """Refusing an input is fine."""
+    with suppress(MorrowError):
+        target.check(text, folder)
+
+
+def saved(text, path):
+    path.write_bytes(text.encode(errors="surrogatepass"))
+    return path
+
+
+def as_lines(*values):
+    return "\n".join(map(json.dumps, values))
+
+
+def rule_file(text, folder):
+    document = read_document(saved(text, folder / "CLAUDE.md"))
+    passages = [item.passage for item in split(document)]
+    if passages:
+        after, move = cut_out(document, dict.fromkeys(passages[::2], "lesson"))
+        restored = "".join(put_back(after, move).lines)
+        # A passage that stands in the file twice comes back once.
+        assert set(re.findall(r"[^\W\d]+", "".join(document.lines))) <= set(
+            re.findall(r"[^\W\d]+", restored)
+        ), "a word was lost"
+
+
+def transcript(text, folder):
+    for turn in read_turns(saved(text, folder / "chat")):
+        f"{turn.text}{turn.speaker}{turn.conversation}{turn.cwd}".encode()
+        cues_in(turn.text[:2000])
+
+
+def command(text, folder):
+    for tool in ("Bash", "PowerShell"):
+        Actions(ToolCall(tool, text, folder=str(folder)))
+    without_secrets(text)
+    command_patterns(text[:500])
+
+
+def model_reply(text, folder):
+    for schema in SCHEMAS:
+        if (value := parse_json(text, schema)) is not None:
+            assert conform(value, schema) == value
+    tidied(text).encode()
+    extraction.propose(ScriptedModel(text), ["I keep bees in Oslo."])
+
+
+def pack(text, folder):
+    lessons = read_pack(saved(text, folder / "pack.jsonl"))
+    lines = as_lines(*map(pack_line, lessons))
+    json.dumps([lesson.to_json() for lesson in lessons], ensure_ascii=False).encode()
+    if lessons:
+        assert as_lines(*map(pack_line, read_pack(saved(lines, folder / "pack.jsonl")))) == lines
+
+
+SAID = {"role": "user", "content": [{"type": "text", "text": "No, use pnpm."}]}
+CHATGPT = {
+    "title": "t",
+    "current_node": "b",
+    "create_time": 1.7e9,
+    "mapping": {
+        "a": {"id": "a", "parent": None, "children": ["b"], "message": None},
+        "b": {
+            "id": "b",
+            "parent": "a",
+            "children": [],
+            "message": {"author": {"role": "user"}, "create_time": 1.7e9, "content": {"parts": ["Hi"]}},
+        },
+    },
+}
+WHEN = {"timestamp": "2025-01-02T03:04:05Z"}
+CHATS = (
+    as_lines([CHATGPT]),
+    as_lines(
+        [{"uuid": "u", "chat_messages": [{"sender": "human", "text": "Hi", "created_at": "2025-01-02"}]}]
+    ),
+    as_lines({"id": "c", "date": "8 May 2023", "messages": [SAID, {"role": "assistant", "content": "Yes"}]}),
+    as_lines(
+        {"type": "user", "sessionId": "s", "cwd": "/a", "uuid": "u", "message": SAID, **WHEN},
+        {"type": "queue-operation", "operation": "enqueue", "sessionId": "s", "content": "Stop", **WHEN},
+    ),
+    as_lines(
+        {"type": "session_meta", "payload": {"id": "s", "cwd": "/a"}, **WHEN},
+        {"type": "event_msg", "payload": {"type": "user_message", "message": "Hi"}, **WHEN},
+        {"type": "response_item", "payload": {"type": "message", **SAID}, **WHEN},
+    ),
+)
+GUARDED = {
+    "id": "uv",
+    "correction": "use uv, never pip",
+    "globs": ["*.py"],
+    "guards": [{"kind": "command", "effect": "deny", "patterns": ["pip"], "unless": ["uv pip"]}],
+}
+REPLIES = (
+    as_lines({"items": ["one", "two"]}),
+    '<think>{"a": 1}</think>\n```json\n{"rule": "Use pnpm.", "always": false, "more": ["a", "b",]}\n```',
+    "home: I live in Oslo.\npets: I keep bees.",
+)
+TARGETS = {
+    "rule-files": Target(
+        rule_file, ("morrow_tui/rulefiles/*.py",), ("tests/rules/*.py", "evals/fixtures/rules/[hm][ae]*.txt")
+    ),
+    "transcripts": Target(
+        transcript,
+        ("morrow_tui/common/transcripts/*.py",),
+        ("tests/common/test_transcripts.py", "evals/fixtures/rules/chats.txt"),
+        CHATS,
+    ),
+    "commands": Target(
+        command, ("morrow_tui/guards/*.py", "morrow_tui/guards/*.toml"), ("tests/guards/*.py",)
+    ),
+    "replies": Target(
+        model_reply, ("morrow_tui/models/json_*.py",), ("tests/models/test_json_reply.py",), REPLIES
+    ),
+    "packs": Target(
+        pack,
+        ("morrow_tui/teach/pack_format.py", "morrow_tui/teach/guards/pack_keys.py"),
+        ("tests/commands/test_packs.py",),
+        (as_lines(EXAMPLES["greeting"]), as_lines(GUARDED)),
+    ),
+}
