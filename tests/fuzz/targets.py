@@ -7,10 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from morrow_tui.rulefiles.document import read_document
-
+from morrow_tui.common.documents import read_document
 from morrow_tui.common.errors import MorrowError
+from morrow_tui.common.text import storable
 from morrow_tui.common.transcripts import read_turns
+from morrow_tui.domain import Lesson
 from morrow_tui.facts import extraction
 from morrow_tui.guards.actions import Actions
 from morrow_tui.guards.command_patterns import command_patterns
@@ -21,6 +22,12 @@ from morrow_tui.models.schemas import conform, object_of
 from morrow_tui.rulefiles.correction_cues import cues_in
 from morrow_tui.rulefiles.cuts import cut_out, put_back
 from morrow_tui.rulefiles.splitter import split
+from morrow_tui.service.projects import team_format
+from morrow_tui.service.projects.team_tables import lesson_of
+from morrow_tui.teach.examples import MAX_RULE_CHARACTERS
+from morrow_tui.teach.guards.deriving import with_derived_guards
+from morrow_tui.teach.guards.describing import describe
+from morrow_tui.teach.guards.gate import misplaced
 from morrow_tui.teach.pack_format import pack_line, read_pack
 from morrow_tui.teach.writer.example_text import tidied
 from tests.support.fake_models import ScriptedModel
@@ -80,6 +87,23 @@ def command(text, folder):
     command_patterns(text[:500])
 
 
+def correction(text, folder):
+    text = storable(text)[:MAX_RULE_CHARACTERS]
+    lesson = with_derived_guards(Lesson("lesson", text, text))
+    describe(lesson)
+    assert not misplaced(lesson), "a derived guard fails its own examples"
+
+
+def team_file(text, folder):
+    tables = team_format.parse("\n".join(read_document(saved(text, folder / "team.toml")).bare_lines), "team")
+    if tables:
+        written = team_format.render(tables)
+        assert team_format.render(team_format.parse(written, "team")) == written
+    for key, table in tables.items():
+        team_format.digests(table)
+        describe(lesson_of(key, table, "team"))
+
+
 def model_reply(text, folder):
     for schema in SCHEMAS:
         if (value := parse_json(text, schema)) is not None:
@@ -134,6 +158,16 @@ GUARDED = {
     "globs": ["*.py"],
     "guards": [{"kind": "command", "effect": "deny", "patterns": ["pip"], "unless": ["uv pip"]}],
 }
+TEAM_FILE = """
+[uv]
+rule = "Use uv, never pip."
+when = "installing packages"
+paused = true
+globs = ["*.py"]
+positives = ["Add numpy", {text = "and scipy", context = "Add numpy", pinned = true}]
+negatives = ["What is a pip?"]
+guards = [{kind = "command", effect = "deny", patterns = ["pip"], unless = ["uv pip"]}]
+"""
 REPLIES = (
     as_lines({"items": ["one", "two"]}),
     '<think>{"a": 1}</think>\n```json\n{"rule": "Use pnpm.", "always": false, "more": ["a", "b",]}\n```',
@@ -151,6 +185,15 @@ TARGETS = {
     ),
     "commands": Target(
         command, ("morrow_tui/guards/*.py", "morrow_tui/guards/*.toml"), ("tests/guards/*.py",)
+    ),
+    "corrections": Target(
+        correction, ("morrow_tui/teach/guards/**/*.py",), ("tests/guards/*.py", "evals/fixtures/guards/*")
+    ),
+    "team-file": Target(
+        team_file,
+        ("morrow_tui/service/projects/team_format.py", "morrow_tui/teach/guards/pack_keys.py"),
+        ("tests/fuzz/targets.py",),
+        (TEAM_FILE,),
     ),
     "replies": Target(
         model_reply, ("morrow_tui/models/json_*.py",), ("tests/models/test_json_reply.py",), REPLIES

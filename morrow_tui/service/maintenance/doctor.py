@@ -19,13 +19,13 @@ from morrow_tui.teach.bank.situations import situations
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     subject: str
     ok: bool
     message: str
 
 
-def examine(runtime: Runtime) -> Iterator[Finding]:
+def examine(runtime: Runtime) -> Iterator[Diagnosis]:
     checks: dict[str, Callable[[Runtime], str]] = {
         "settings": _settings,
         "store": _store,
@@ -38,9 +38,9 @@ def examine(runtime: Runtime) -> Iterator[Finding]:
     said = set()
     for subject, check in checks.items():
         try:
-            yield Finding(subject, True, check(runtime))
+            yield Diagnosis(subject, True, check(runtime))
         except MorrowError as error:
-            yield Finding(subject, False, "Not checked: see above." if str(error) in said else str(error))
+            yield Diagnosis(subject, False, "Not checked: see above." if str(error) in said else str(error))
             said.add(str(error))
 
 
