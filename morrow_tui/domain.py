@@ -12,6 +12,8 @@ GuardKind = Literal["command", "write", "delete", "read", "text", "reply"]
 Effect = Literal["remind", "hold", "ask", "deny"]
 LengthUnit = Literal["words", "sentences", "lines", "paragraphs", "characters"]
 FactState = Literal["proposed", "approved", "superseded", "turn"]
+Hunch = Literal["repeat", "change", "unsure"]
+"""What the newer of two linked facts seems to be to the older."""
 GLOBAL = ""
 """The workspace of lessons that apply everywhere."""
 THRESHOLD, GENEROUS_THRESHOLD = 0.5, 0.07

@@ -42,6 +42,7 @@ class Settings:
     activity_rows: int = 100_000
     shadow: bool = False
     inject_facts: bool = False
+    judge_facts: bool = True
     rerank_facts: bool = False
     notebook_budget: int = 350
     theme: str = ""

@@ -40,7 +40,7 @@ class Runtime:
         self.store = Store(store_path(db))
         self.activity = ActivityLog(self.store.path)
         self.progress = progress
-        self._download = download
+        self.may_download = download
         self._fixed_settings = settings
         self._settings_path = settings_path()
         self._settings: tuple[object, Settings] | None = None
@@ -112,7 +112,10 @@ class Runtime:
             opened = self._encoders[1]
             if stored_identity not in opened:
                 opened[stored_identity] = open_encoder(
-                    settings, download=self._download, progress=self.progress, stored_identity=stored_identity
+                    settings,
+                    download=self.may_download,
+                    progress=self.progress,
+                    stored_identity=stored_identity,
                 )
             return opened[stored_identity]
 

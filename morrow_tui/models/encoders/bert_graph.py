@@ -15,12 +15,14 @@ _FUSED = "com.microsoft"
 
 
 def build_graph(model: BertFiles, *, eight_bit: bool) -> bytes:
-    """It takes one text's `embedded` tokens, and gives the last layer's `states`."""
+    """It takes one text's `embedded` tokens, and gives the last layer's `states`, then those before it."""
     graph = _Graph(model, eight_bit)
     states = graph.node(
         "LayerNormalization", ["embedded", *graph.scale_and_shift("embeddings")], epsilon=graph.epsilon
     )
     for layer in range(model.layers):
+        if layer == model.layers - 1:
+            graph.nodes.append(helper.make_node("Identity", [states], ["inner"]))
         states = graph.layer(states, f"encoder.layer.{layer}")
     graph.nodes.append(helper.make_node("Identity", [states], ["states"]))
     shape = [1, "tokens", model.width]
@@ -32,7 +34,7 @@ def build_graph(model: BertFiles, *, eight_bit: bool) -> bytes:
             *(helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in graph.bias if name),
             *[helper.make_tensor_value_info("distances", TensorProto.INT64, None)] * model.is_deberta,
         ],
-        [helper.make_tensor_value_info("states", TensorProto.FLOAT, shape)],
+        [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in ("states", "inner")],
         graph.constants,
     )
     versions = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]

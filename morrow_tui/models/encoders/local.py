@@ -22,7 +22,7 @@ from morrow_tui.models.tokenizing import load_tokenizer
 MAX_TOKENS = 256
 _MAX_CHARACTERS = MAX_TOKENS * 8
 _CORES = min(4, os.cpu_count() or 1)
-_GRAPH_EDITION = 1
+_GRAPH_EDITION = 2
 Read = TypeVar("Read")
 
 
@@ -40,12 +40,17 @@ class LocalEncoder:
         return np.array(run_all([(self.vector, text) for text in texts]), dtype=np.float32)
 
     def vector(self, text: str) -> Vectors:
+        states = self._read(text)
+        return unit_rows(self._usage.pooled(states) if states.ndim == 2 else states)
+
+    def token_vectors(self, texts: Sequence[str]) -> list[Vectors]:
+        """For each text, a unit row for each of its own tokens."""
+        return [unit_rows(states[1:-1]) for states in run_all([(self._read, text) for text in texts])]
+
+    def _read(self, text: str) -> Vectors:
         prefixed = self._usage.prefix + storable(text[:_MAX_CHARACTERS])
         ids = self._token_ids(prefixed)
-        states = self._states(
-            ids if len(ids) <= self._most_tokens else ids[: self._most_tokens - 1] + ids[-1:]
-        )
-        return unit_rows(self._usage.pooled(states) if states.ndim == 2 else states)
+        return self._states(ids if len(ids) <= self._most_tokens else ids[: self._most_tokens - 1] + ids[-1:])
 
     def _states(self, ids: list[int]) -> Vectors:
         raise NotImplementedError
