@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from morrow_tui.cli.shared import Scope, pass_scope, say, scope_options
-from morrow_tui.connect.hooks import HOST_NAMES, client, launching, registering
+from morrow_tui.connect.hooks import HOST_NAMES, assistants, client
 from morrow_tui.connect.hooks.hosts import HOSTS
 
 _host_argument = click.argument("host_name", type=click.Choice(HOST_NAMES))
@@ -30,16 +30,10 @@ def connect(scope: Scope, host_name: str, project: Path | None, yes: bool) -> No
 
     The hooks take the workspace from the assistant's working folder, unless --workspace fixes one.
     """
-    host = HOSTS[host_name]
-    command = registering.hook_command(host, scope.db, scope.workspace)
-    change = registering.plan_connect(host, command, project)
+    change = assistants.plan_connect(host_name, scope.db, project, scope.workspace)
     if change.needed:
-        _insist(change.diff(), f"Connect {host.title}?", yes)
-        registering.connect(host, change)
-        say(f"Connected {host.title}. {host.next_step}")
-    else:
-        say(f"{host.title} is connected already, in {change.path}.")
-    launching.stop_warm_process(scope.db or "")  # The next one picks up new code and a new environment.
+        _insist(change.diff(), f"Connect {HOSTS[host_name].title}?", yes)
+    say(assistants.connect(host_name, change, scope.db))
 
 
 @click.command()
@@ -52,15 +46,10 @@ def disconnect(scope: Scope, host_name: str, project: Path | None, yes: bool) ->
     """Take Morrow's hooks out of an assistant's settings, and offer to put moved rules back in its files."""
     from morrow_tui.cli.rules import offer_restore
 
-    host = HOSTS[host_name]
-    change = registering.plan_disconnect(host, project)
+    change = assistants.plan_disconnect(host_name, project)
     if change.needed:
-        _insist(change.diff(), f"Disconnect {host.title}?", yes)
-        change.apply()
-        launching.stop_warm_process(scope.db or "")
-        say(f"Disconnected {host.title}. Your lessons are kept.")
-    else:
-        say(f"{host.title} is not connected in {change.path}.")
+        _insist(change.diff(), f"Disconnect {HOSTS[host_name].title}?", yes)
+    say(assistants.disconnect(host_name, change, scope.db))
     offer_restore(scope, host=host_name, project=project, yes=yes)
 
 

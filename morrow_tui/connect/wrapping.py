@@ -97,10 +97,14 @@ def _plain(value: Any) -> Any:
     """Anthropic's client takes iterators and its own reply objects as messages and as their content."""
     if hasattr(value, "model_dump"):
         unsent = getattr(value, "__api_exclude__", None)
-        return value.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude=unsent, warnings=False)
+        return value.model_dump(
+            mode="json", by_alias=True, exclude_unset=True, exclude=unsent, warnings=False
+        )
     if isinstance(value, Mapping):
         return {key: _plain(part) if key == "content" else part for key, part in value.items()}
-    return [*map(_plain, value)] if isinstance(value, Iterable) and not isinstance(value, str | bytes) else value
+    return (
+        [*map(_plain, value)] if isinstance(value, Iterable) and not isinstance(value, str | bytes) else value
+    )
 
 
 def _to_post(client: Any, arguments: Body, amendment: Amendment) -> Body:

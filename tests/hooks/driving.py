@@ -15,6 +15,14 @@ from morrow_tui.service.lessons import approval, draft_editor
 from tests.support.commands import MORROW
 
 GREETING = "Good day, Captain Maple."
+# What each host calls a prompt, a call that is about to run, the end of a reply, and its shell.
+EVENTS = {
+    "claude-code": ("UserPromptSubmit", "PreToolUse", "Stop", "Bash"),
+    "codex": ("UserPromptSubmit", "PreToolUse", "Stop", "Bash"),
+    "gemini": ("BeforeAgent", "BeforeTool", "AfterAgent", "run_shell_command"),
+    "copilot": ("userPromptTransformed", "preToolUse", "agentStop", "bash"),
+    "cursor": ("beforeSubmitPrompt", "preToolUse", "stop", "Shell"),
+}
 
 
 class Answer(dict):
@@ -22,7 +30,23 @@ class Answer(dict):
 
     @property
     def context(self):
-        return self.get("hookSpecificOutput", {}).get("additionalContext", "")
+        specific = self.get("hookSpecificOutput", {})
+        keys = ("additionalContext", "additional_context", "modifiedTransformedPrompt")
+        return next(filter(None, (part.get(key) for part in (specific, self) for key in keys)), "")
+
+    @property
+    def decision(self):
+        parts, keys = (
+            (self.get("hookSpecificOutput", {}), self),
+            ("permissionDecision", "permission", "decision"),
+        )
+        return next(filter(None, (part.get(key) for part in parts for key in keys)), None)
+
+    @property
+    def reason(self):
+        parts = (self.get("hookSpecificOutput", {}), self)
+        keys = ("permissionDecisionReason", "reason", "agent_message", "followup_message")
+        return next(filter(None, (part.get(key) for part in parts for key in keys)), "")
 
     @property
     def message(self):
@@ -47,10 +71,17 @@ class Chat:
         return self.raw(json.dumps(self.fields | {"hook_event_name": event} | fields).encode())
 
     def say(self, prompt, **fields):
-        return self.send(self.host.prompt_event, prompt=prompt, **fields)
+        return self.send(EVENTS[self.host.name][0], prompt=prompt, **fields)
 
     def use(self, tool, **arguments):
-        return self.send(self.host.tool_event, tool_name=tool, tool_input=arguments)
+        return self.send(EVENTS[self.host.name][1], tool_name=tool, tool_input=arguments)
+
+    def run(self, command):
+        return self.use(EVENTS[self.host.name][3], command=command)
+
+    def finish(self, reply, **fields):
+        key = "prompt_response" if self.host.name == "gemini" else "last_assistant_message"
+        return self.send(EVENTS[self.host.name][2], **{key: reply}, **fields)
 
 
 def always(runtime, rule, workspace=""):

@@ -44,9 +44,19 @@ def hooks_in(path):
 @pytest.mark.parametrize(
     ("host", "file", "events", "timeout"),
     [
-        ("claude-code", ".claude/settings.json", "UserPromptSubmit PreToolUse SessionStart", 15),
-        ("codex", ".codex/hooks.json", "UserPromptSubmit PreToolUse SessionStart", 15),
-        ("gemini", ".gemini/settings.json", "BeforeAgent AfterTool SessionStart PreCompress", 15_000),
+        (
+            "claude-code",
+            ".claude/settings.json",
+            "UserPromptSubmit PreToolUse SessionStart SubagentStart Stop",
+            15,
+        ),
+        ("codex", ".codex/hooks.json", "UserPromptSubmit PreToolUse SessionStart SubagentStart Stop", 15),
+        (
+            "gemini",
+            ".gemini/settings.json",
+            "BeforeAgent BeforeTool AfterTool SessionStart PreCompress AfterAgent",
+            15_000,
+        ),
     ],
 )
 def test_each_host_gets_its_own_events_and_units(host, file, events, timeout):

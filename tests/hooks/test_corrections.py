@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from morrow_tui.common.settings import save_settings
-from morrow_tui.connect.hooks import responder
+from morrow_tui.connect.hooks import teaching
 from morrow_tui.service.lessons import captures, catalog, draft_editor, erasure
 from tests.hooks.driving import Chat, always
 from tests.support.commands import files_holding
@@ -16,7 +16,8 @@ CORRECTION, BEFORE = "use pnpm, not npm", "Add zod to the web app"
 def writers(monkeypatch):
     """The background processes that would have been started."""
     started = []
-    monkeypatch.setattr(responder, "detach", started.append)
+    monkeypatch.setattr(teaching, "detach", started.append)
+    monkeypatch.setattr(teaching, "in_time", lambda *arguments, **options: False)
     return started
 
 
@@ -37,7 +38,7 @@ def test_a_correction_is_acknowledged_and_becomes_a_draft_with_the_prompt_before
     chat.say(BEFORE)
     answer = chat.say(prefix + CORRECTION)
     draft = only_draft(runtime)
-    assert f"saved the draft {draft.id}" in answer.message and "saved it as a draft" in answer.context
+    assert f"saved the draft “{CORRECTION}”" in answer.message and "saved it as a draft" in answer.context
     assert (draft.lesson.correction, pinned(runtime), len(writers)) == (CORRECTION, [BEFORE], 1)
     assert chat.say(BEFORE) == {}
 

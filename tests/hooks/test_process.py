@@ -89,13 +89,14 @@ def test_a_missing_encoder_is_reported_and_not_downloaded(taught, call, tmp_path
         hub.setblocking(False)
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.getsockname()[1]}")
         monkeypatch.setenv("MORROW_CACHE", str(tmp_path / "empty"))
-        assert "Morrow failed" in call("claude-code", PROMPT).message
+        answer = call("claude-code", PROMPT)
+        assert "not downloaded" in answer.message and GREETING in answer.context
         with pytest.raises(BlockingIOError):
             hub.accept()
 
 
 @pytest.mark.parametrize(
-    "line", ["hook", "hook cursor", "hook codex --nonsense", "hook codex --db", "--nonsense hook codex"]
+    "line", ["hook", "hook emacs", "hook codex --nonsense", "hook codex --db", "--nonsense hook codex"]
 )
 def test_bad_usage_exits_0_with_valid_output(call, line):
     done = call.run(*line.split())

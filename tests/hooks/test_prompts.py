@@ -5,7 +5,7 @@ import pytest
 
 from morrow_tui.common.settings import save_settings
 from morrow_tui.connect.hooks import HOST_NAMES
-from morrow_tui.connect.hooks.events import MAX_CONTEXT_BYTES
+from morrow_tui.connect.hooks.answers import MAX_CONTEXT_BYTES
 from morrow_tui.service.lessons import approval, catalog, draft_editor, erasure
 from tests.hooks.driving import GREETING, Chat, always
 from tests.support.commands import files_holding, run
@@ -26,7 +26,7 @@ def test_a_rule_goes_to_the_model_its_name_to_the_user_and_both_to_the_feed(prec
     assert GREETING in answer.context and "pnpm" not in answer.context
     assert answer == {
         "hookSpecificOutput": {"hookEventName": event, "additionalContext": answer.context},
-        "systemMessage": "Morrow sent greeting.",
+        "systemMessage": "Morrow sent “Reply with exactly: Good day, Captain Maple”.",
     }
     [row] = precise.activity.recent(5)
     assert (row.source, row.prompt, list(row.selected)) == (host, GREET, [tag_in(answer)])
@@ -36,9 +36,9 @@ def test_a_prompt_that_selects_nothing_gets_nothing(chat):
     assert chat.say("Which languages use bonjour as a greeting?") == {}
 
 
-def test_hooks_default_to_the_generous_profile(taught):
+def test_hooks_default_to_the_complete_profile(taught):
     Chat(taught).say(GREET)
-    assert taught.activity.recent(1)[0].profile == "generous"
+    assert taught.activity.recent(1)[0].profile == "complete"
 
 
 def test_a_rule_is_sent_once_in_each_conversation_even_across_restarts(chat, precise):
@@ -69,8 +69,8 @@ def test_a_rule_is_sent_again_after_compaction(runtime, host, event, fields, aga
     always(runtime, "Be brief.")
     chat = Chat(runtime, host)
     chat.say(OTHER)
-    chat.send(event, **fields)
-    assert ("Be brief." in chat.say(OTHER).context) == again
+    told = chat.send(event, **fields).context + chat.say(OTHER).context
+    assert told.count("Be brief.") == again
 
 
 def test_a_turn_that_is_compacted_gets_its_own_rules_back_at_once(chat):
@@ -155,7 +155,9 @@ def test_whole_rules_fill_the_hosts_cap_and_the_rest_follow(runtime, word):
 
 def test_shadow_mode_logs_and_tells_the_user_but_sends_nothing(chat, precise):
     save_settings({"shadow": True})
-    assert chat.say(GREET) == {"systemMessage": "Morrow is in shadow mode. It would have sent greeting."}
+    assert chat.say(GREET) == {
+        "systemMessage": "Morrow is in shadow mode. It would have sent “Reply with exactly: Good day, Captain Maple”."
+    }
     assert precise.activity.recent(1)[0].shadow
     save_settings({"shadow": False})
     assert GREETING in chat.say(GREET).context

@@ -5,6 +5,8 @@ from contextlib import closing
 import pytest
 
 from morrow_tui.common.settings import Settings, save_settings
+from morrow_tui.common.text import rule_name
+from morrow_tui.connect.hooks import HOST_NAMES
 from morrow_tui.domain import Entry
 from morrow_tui.service.guards import calls
 from morrow_tui.service.lessons import catalog
@@ -28,6 +30,7 @@ def patterned_store(tmp_path_factory):
 
 @pytest.fixture
 def patterned(patterned_store, tmp_path):
+    save_settings({f"connections.{host}.profile": "precise" for host in HOST_NAMES})
     with closing(Runtime(shutil.copy(patterned_store, tmp_path))) as runtime:
         yield runtime
 
@@ -60,13 +63,16 @@ def test_a_tool_call_fires_its_lesson_once_and_decides_nothing(
     patterned, host, event, tool, arguments, fired
 ):
     chat = Chat(patterned, host)
-    answer = chat.use(tool, **arguments)
-    assert catalog.get_lesson(patterned, fired).rule in answer.context
+    answer, rule = (
+        chat.send(event, tool_name=tool, tool_input=arguments),
+        catalog.get_lesson(patterned, fired).rule,
+    )
+    assert rule in answer.context
     assert answer == {
         "hookSpecificOutput": {"hookEventName": event, "additionalContext": answer.context},
-        "systemMessage": f"Morrow sent {fired}.",
+        "systemMessage": f"Morrow sent {rule_name(rule)}.",
     }
-    assert chat.use(tool, **arguments) == {}
+    assert chat.send(event, tool_name=tool, tool_input=arguments) == {}
 
 
 def test_the_feed_names_the_tool_but_not_its_command(patterned):

@@ -4,13 +4,15 @@ import os
 import sys
 import time
 
-from morrow_tui.connect.hooks import DEADLINE_SECONDS, HOST_NAMES, NOTHING, rendezvous
+from morrow_tui.connect.hooks import DEADLINE_SECONDS, HOST_NAMES, IN_COPILOT, NOTHING, rendezvous
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from _socket import socket
     from typing import NoReturn
 
 _OPTIONS = ("--db", "--workspace")
+USAGE = f"Usage: morrow hook [--db PATH] [--workspace NAME] {'|'.join(HOST_NAMES)}"
 
 
 class Call:
@@ -29,14 +31,14 @@ def parse(arguments: list[str]) -> Call | None:
             words.append(argument)
     if words[:1] != ["hook"]:
         # An unknown option in front, or `--db $UNSET hook codex`.
-        after = arguments[arguments.index("hook") + 1 :]
-        if not (arguments[0].startswith("-") and after and after[0] in HOST_NAMES):
+        after = arguments[arguments.index("hook") + 1 :] if "hook" in arguments else []
+        if not (after and after[0] in HOST_NAMES and arguments[0].startswith("-")):
             return None
     elif words[1:] in (["-h"], ["--help"]):
         return None
     elif len(words) == 2 and words[1] in HOST_NAMES and None not in options.values():
         return Call(words[1], options.get("--db") or "", options.get("--workspace") or "")
-    return Call("", problem=f"Usage: morrow hook [--db PATH] [--workspace NAME] {'|'.join(HOST_NAMES)}")
+    return Call("", problem=USAGE)
 
 
 def run_and_exit(call: Call) -> "NoReturn":
@@ -67,10 +69,15 @@ def _relay(call: Call, payload: bytes) -> None:
     workspace = call.workspace
     if workspace.startswith(".") or os.sep in workspace:
         workspace = os.path.join(folder, os.path.expanduser(workspace))
-    request = b"\0".join([*map(os.fsencode, (call.host, folder, workspace)), payload])
+    caller = call.host + (IN_COPILOT if "COPILOT_PROJECT_DIR" in os.environ else "")
+    request = b"\0".join([*map(os.fsencode, (caller, folder, workspace)), payload])
     try:
-        _ask_warm_process(request, deadline)
+        try:
+            _ask_warm_process(request, deadline)
+        except ConnectionError:  # It has just given way to a new install.
+            _ask_warm_process(request, deadline)
     except Exception as error:
+        _load_site()
         from morrow_tui.connect.hooks import fallback, launching
 
         if isinstance(error, TimeoutError):
@@ -78,8 +85,28 @@ def _relay(call: Call, payload: bytes) -> None:
         fallback.answer(request, deadline, _print)
 
 
+def _load_site() -> None:
+    """`entry` starts without it, and so without Morrow's libraries."""
+    if sys.flags.no_site:
+        import site
+
+        site.main()
+
+
+def _connect(deadline: float) -> "socket":
+    """Reach the warm process, starting it if need be. Changes this process's working folder."""
+    rendezvous.enter_private_folder()
+    name = rendezvous.socket_name()
+    try:
+        return rendezvous.dial(name, deadline)
+    except (FileNotFoundError, ConnectionRefusedError):
+        from morrow_tui.connect.hooks.launching import start_warm_process
+
+        return start_warm_process(name, deadline)
+
+
 def _ask_warm_process(request: bytes, deadline: float) -> None:
-    connection = rendezvous.connect(deadline)
+    connection = _connect(deadline)
     connection.sendall(len(request).to_bytes(8, "big") + request)
     reply = b""
     while not reply.endswith(b"\n"):
@@ -104,5 +131,6 @@ def _read_input() -> bytes:
 
 
 def _print(reply: bytes) -> None:
-    sys.stdout.buffer.write(reply)
+    # An answer of several lines travels with returns between them.
+    sys.stdout.buffer.write(reply.replace(b"\r", b"\n"))
     sys.stdout.buffer.flush()

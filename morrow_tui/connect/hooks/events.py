@@ -1,87 +1,178 @@
-"""The hosts' JSON, in and out."""
+"""The hosts' JSON, read as one kind of event."""
 
 import json
 import os
 import re
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import decode
-from morrow_tui.common.text import one_line, storable
-from morrow_tui.connect.hooks.hosts import HOSTS, Host
+from morrow_tui.common.text import storable
+from morrow_tui.connect.hooks import IN_COPILOT
+from morrow_tui.connect.hooks.hosts import COPILOT_AS_GUEST, HOSTS, VS_CODE, Host, Kind
+from morrow_tui.connect.hooks.tool_calls import read_call
+from morrow_tui.guards.tool_call import ToolCall
 
-Kind = Literal["prompt", "tool", "compacted", "cleared", "other"]
-MAX_CONTEXT_BYTES = 9500
-"""Claude Code cuts at 10,000 characters, and Codex at 2,500 tokens, which it reckons at four bytes each."""
-_MAX_MESSAGE = 600
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
+_NAMES: dict[Kind, str] = {
+    "start": "SessionStart",
+    "subagent": "SubagentStart",
+    "prompt": "UserPromptSubmit BeforeAgent beforeSubmitPrompt userPromptTransformed",
+    "call": "PreToolUse BeforeTool beforeShellExecution",
+    "result": "PostToolUse AfterTool",
+    "reply": "afterAgentResponse",
+    "stop": "Stop AfterAgent agentStop",
+    "compacted": "PreCompact PostCompact PreCompress",
+}
+_KINDS = {name.lower(): kind for kind, names in _NAMES.items() for name in names.split()}
+# Copilot does not name its own events, so a field tells them apart. The first that is there counts.
+_COPILOT_EVENTS = {
+    "transformedPrompt": "userPromptTransformed",
+    "toolResult": "postToolUse",
+    "toolName": "preToolUse",
+    "response": "subagentStop",
+    "stopReason": "agentStop",
+    "stop_hook_active": "agentStop",
+    "trigger": "preCompact",
+    "agentName": "subagentStart",
+    "parent_agent_id": "subagentStart",
+    "source": "sessionStart",
+    "prompt": "userPromptSubmitted",
+}
+_VS_CODE_TOOL = re.compile(r"[a-z]+[_A-Z]")
 
 
 @dataclass(frozen=True)
 class Event:
     host: Host
+    """The assistant that is speaking."""
     kind: Kind
+    entry: str = ""
+    """The host that the entry in the settings was written for."""
     name: str = ""
     session: str = ""
-    """Empty if the host gave none. A subagent has a context, and so a session, of its own."""
+    """Empty if the host gave none."""
+    agent: str = ""
+    """A subagent of the session, which has a context of its own."""
     folder: str = ""
     workspace: str = ""
     transcript: str = ""
+    time: float = 0.0
+    source: str = ""
+    """Why a session starts, or where a prompt came from."""
     prompt: str = ""
-    tool: str = ""
-    command: str = ""
-    files: tuple[str, ...] = ()
+    for_model: str | None = None
+    """The prompt as Copilot is about to send it. Context is added by giving it back changed."""
+    call: ToolCall = ToolCall()  # noqa: RUF009
+    result_size: int = 0
+    reply: str | None = None
+    """None where only the transcript has it."""
+    is_retry: bool = False
+    """Whether some hook, not necessarily Morrow's, has sent this turn's reply back."""
+    in_copilot: bool = False
     problem: str = ""
     """Why the input could not be read."""
 
+    @property
+    def carries_context(self) -> bool:
+        return self.kind in self.host.carries
 
-@dataclass
-class Reply:
-    context: str = ""
-    """For the model."""
-    messages: list[str] = field(default_factory=list)
-    """For the user."""
+    @property
+    def shows_messages(self) -> bool:
+        return self.host.shows_messages or self.in_copilot
+
+    @property
+    def can_ask(self) -> bool:
+        return self.host.asks or self.name == "beforeShellExecution"
 
 
 def read_event(request: bytes) -> Event:
     """A request is the host's name, the hook's working folder, its --workspace and its input, between NULs."""
     *header, payload = request.split(b"\0", 3)
-    host_name, own_folder, workspace = map(os.fsdecode, header)
-    host = HOSTS[host_name]
+    caller, own_folder, workspace = map(os.fsdecode, header)
+    entry, in_copilot = caller.removesuffix(IN_COPILOT), caller.endswith(IN_COPILOT)
     try:
         data = json.loads(_decoded(payload), strict=False)
     except (ValueError, RecursionError):
         data = None
     if not isinstance(data, dict):
-        return Event(host, "other", problem="The hook's input is not a JSON object.")
-    name = _text(data, "hook_event_name") or (host.tool_event if "tool_input" in data else host.prompt_event)
-    folder = os.path.join(own_folder, _text(data, "cwd"))
-    session, tool = _text(data, "session_id"), _text(data, "tool_name")
-    command, files = _touched(tool, data.get("tool_input"))
+        return Event(HOSTS[entry], "other", entry, problem="The hook's input is not a JSON object.")
+    host = _speaker(entry, data, in_copilot)
+    name = _text(data, "hook_event_name", "hookEventName") or _unnamed(host, data)
+    kind = _KINDS.get(name.lower(), "other")
+    if (name, data.get("trigger")) == ("PreCompress", "auto") or data.get("status") in ("aborted", "error"):
+        kind = "other"
+    folder = os.path.join(own_folder, _text(data, "cwd") or _first_root(data))
+    tool, arguments = _text(data, "tool_name", "toolName"), data.get("tool_input", data.get("toolArgs"))
+    if name == "beforeShellExecution":
+        tool, arguments = "Shell", data
+    replies = [data.get(key) for key in ("last_assistant_message", "prompt_response", "text")]
     return Event(
         host,
-        _kind(host, name, data),
+        kind,
+        entry,
         name,
-        session and f"{session}/{_text(data, 'agent_id')}",
-        folder,
-        workspace or folder,
-        _text(data, "transcript_path"),
-        _text(data, "prompt"),
-        tool,
-        command,
-        files,
+        session=_text(data, "parentAgentId", "parent_agent_id", "conversation_id", "session_id", "sessionId"),
+        agent=_text(data, "agent_id", "agentId") or ("unnamed" if kind == "subagent" else ""),
+        folder=folder,
+        workspace=workspace or folder,
+        transcript=_text(data, "transcript_path", "transcriptPath"),
+        time=seconds(data.get("timestamp")),
+        source=_text(data, "source"),
+        prompt=_text(data, "prompt"),
+        for_model=_text(data, "transformedPrompt") or _text(data, "prompt")
+        if name == "userPromptTransformed"
+        else None,
+        call=read_call(tool, arguments, folder),
+        result_size=len(payload) if kind == "result" else 0,
+        reply=next((storable(reply) for reply in replies if isinstance(reply, str)), None),
+        is_retry=bool(data.get("stop_hook_active") or data.get("loop_count")),
+        in_copilot=in_copilot and host.name == "copilot",
     )
 
 
-def render(event: Event, reply: Reply) -> bytes:
-    """One line. Codex refuses keys that it does not know."""
-    output: dict[str, object] = {}
-    if reply.context:
-        output["hookSpecificOutput"] = {"hookEventName": event.name, "additionalContext": reply.context}
-    if reply.messages:
-        output["systemMessage"] = "\n".join(one_line(message, _MAX_MESSAGE) for message in reply.messages)
-    return f"{json.dumps(output)}\n".encode()
+def seconds(timestamp: object) -> float:
+    """From milliseconds or an ISO date. 0 for anything else."""
+    with suppress(ValueError, OverflowError, OSError):
+        if isinstance(timestamp, str):
+            return datetime.fromisoformat(timestamp).timestamp()
+        if isinstance(timestamp, int | float):
+            return timestamp / 1000
+    return 0.0
+
+
+def _speaker(entry: str, data: dict[str, Any], in_copilot: bool) -> Host:
+    """Cursor, Copilot CLI and VS Code run Claude Code's entries too, and VS Code runs Copilot's."""
+    if entry not in ("claude-code", "copilot"):
+        return HOSTS[entry]
+    if "cursor_version" in data or "workspace_roots" in data:
+        return HOSTS["cursor"]
+    name = _text(data, "hook_event_name", "hookEventName")
+    if entry == "copilot" and not name[:1].isupper():
+        return HOSTS[entry]
+    # Claude Code sends no time, and nothing in camel case.
+    if entry == "claude-code" and not data.keys() & {"timestamp", "sessionId", "hookEventName"}:
+        return HOSTS[entry]
+    like_vs_code = (
+        data.keys() & {"hookEventName", "tool_use_id"}
+        or _VS_CODE_TOOL.match(_text(data, "tool_name"))
+        or ("transcript_path" in data and "stop_reason" not in data)
+    )
+    return VS_CODE if like_vs_code and not in_copilot else COPILOT_AS_GUEST
+
+
+def _unnamed(host: Host, data: dict[str, Any]) -> str:
+    if host.name == "copilot":
+        return next((name for key, name in _COPILOT_EVENTS.items() if key in data), "")
+    kind = "prompt" if "tool_input" not in data else "result" if "tool_response" in data else "call"
+    return next((name for name in host.matchers if _KINDS[name.lower()] == kind), "")
+
+
+def _first_root(data: dict[str, Any]) -> str:
+    roots = data.get("workspace_roots")
+    return storable(roots[0]) if isinstance(roots, list) and roots and isinstance(roots[0], str) else ""
 
 
 def _decoded(payload: bytes) -> str:
@@ -91,30 +182,5 @@ def _decoded(payload: bytes) -> str:
         return payload.decode(errors="replace")
 
 
-def _text(data: dict[str, Any], key: str) -> str:
-    value = data.get(key)
-    return storable(value) if isinstance(value, str) else ""
-
-
-def _kind(host: Host, name: str, data: dict[str, Any]) -> Kind:
-    source = _text(data, "source") if name == "SessionStart" else ""
-    if name == host.prompt_event:
-        return "prompt"
-    if name == host.tool_event:
-        return "tool"
-    if source == "clear":
-        return "cleared"
-    compressed = name == "PreCompress" and data.get("trigger") != "auto"
-    return (
-        "compacted" if compressed or source == "compact" or name in ("PreCompact", "PostCompact") else "other"
-    )
-
-
-def _touched(tool: str, arguments: object) -> tuple[str, tuple[str, ...]]:
-    """The command that a tool call runs, and the files that it names."""
-    if not isinstance(arguments, dict):
-        return "", ()
-    command = _text(arguments, "command")
-    paths = [_text(arguments, key) for key in ("file_path", "notebook_path", "absolute_path")]
-    paths += map(str.strip, _PATCHED_FILE.findall(command))  # Codex also sends patches through its shell.
-    return "" if tool == "apply_patch" else command, tuple(filter(None, paths))
+def _text(data: dict[str, Any], *keys: str) -> str:
+    return next((storable(value) for key in keys if isinstance(value := data.get(key), str) and value), "")

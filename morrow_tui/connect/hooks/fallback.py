@@ -7,8 +7,9 @@ from collections.abc import Callable
 from morrow_tui.common.paths import store_path
 from morrow_tui.connect.faults import fault_of
 from morrow_tui.connect.hooks import NOTHING
+from morrow_tui.connect.hooks.answers import HookAnswer, render
 from morrow_tui.connect.hooks.conversations import Conversation
-from morrow_tui.connect.hooks.events import Reply, read_event, render
+from morrow_tui.connect.hooks.events import read_event
 from morrow_tui.connect.hooks.wording import TOO_LATE, failure
 
 
@@ -45,6 +46,6 @@ def _admission(request: bytes, fault: str) -> bytes:
         conversation = Conversation(event, store_path())
         is_news = conversation.note_failure()
         conversation.save()
-        return render(event, Reply(messages=[failure(fault)] if is_news else []))
+        return render(event, HookAnswer(messages=[failure(fault)] if is_news else []))
     except Exception:
         return NOTHING

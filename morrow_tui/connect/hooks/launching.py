@@ -36,6 +36,10 @@ def start_warm_process(name: str, deadline: float) -> _socket.socket:
     with folder_lock(deadline):
         with suppress(FileNotFoundError, ConnectionRefusedError):
             return rendezvous.dial(name, deadline)
+        for other in _sockets(rendezvous.store_mark()):
+            if other.removesuffix(".sock") < name.removesuffix(".sock"):  # An older install's.
+                with suppress(OSError):
+                    _unlink_and_wake(other, deadline)
         Path(name).unlink(missing_ok=True)
         with closing(_socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)) as listener:
             listener.bind(name)
@@ -49,12 +53,13 @@ def start_warm_process(name: str, deadline: float) -> _socket.socket:
 
 def stop_warm_process(db: str = "") -> None:
     """Have this store's warm process, if there is one, finish its calls and exit. The next hook starts another."""
-    name, deadline = rendezvous.socket_name(db), time.monotonic() + DEADLINE_SECONDS
+    mark, deadline = rendezvous.store_mark(db), time.monotonic() + DEADLINE_SECONDS
     with suppress(OSError), chdir("."):
         rendezvous.enter_private_folder()
-        _dismiss(name, deadline)
-        while pid_file(name).exists() and not os.path.exists(name):
-            time.sleep(min(0.01, rendezvous.time_left(deadline)))
+        for name in _sockets(mark):
+            _dismiss(name, deadline)
+            while pid_file(name).exists() and not os.path.exists(name):
+                time.sleep(min(0.01, rendezvous.time_left(deadline)))
 
 
 def abandon_stuck_process() -> None:
@@ -65,16 +70,24 @@ def abandon_stuck_process() -> None:
             _dismiss(name, time.monotonic() + 1)
 
 
+def _sockets(mark: str) -> list[str]:
+    return [name for name in os.listdir() if name.startswith(mark) and name.endswith(".sock")]
+
+
 def _dismiss(name: str, deadline: float) -> None:
-    """A process that finds its socket gone exits. No signal is sent, since a recorded id may have been reused."""
     with folder_lock(deadline):
-        old = Path(name).rename(f"{name}.old")
-        try:
-            rendezvous.dial(str(old), deadline).close()  # Wakes it.
-        except ConnectionRefusedError:
-            pid_file(name).unlink(missing_ok=True)
-        finally:
-            old.unlink()
+        _unlink_and_wake(name, deadline)
+
+
+def _unlink_and_wake(name: str, deadline: float) -> None:
+    """A process that finds its socket gone exits. No signal is sent, since a recorded id may have been reused."""
+    old = Path(name).rename(f"{name}.old")
+    try:
+        rendezvous.dial(str(old), deadline).close()
+    except ConnectionRefusedError:
+        pid_file(name).unlink(missing_ok=True)
+    finally:
+        old.unlink()
 
 
 def pid_file(name: str) -> Path:

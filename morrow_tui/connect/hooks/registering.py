@@ -17,29 +17,45 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import read_json, write_private
 from morrow_tui.common.paths import cache_dir, home_dir, store_path
 from morrow_tui.common.text import storable
-from morrow_tui.connect.hooks import DEADLINE_SECONDS, json_edits
-from morrow_tui.connect.hooks.hosts import Host
-from morrow_tui.connect.hooks.settings_files import Change, read_settings
+from morrow_tui.connect.hooks import DEADLINE_SECONDS, entry, json_edits
+from morrow_tui.connect.hooks.events import Event
+from morrow_tui.connect.hooks.hosts import HOSTS, Host
+from morrow_tui.connect.hooks.settings_files import SettingsChange, read_settings
 
 _TIMEOUT_SECONDS = DEADLINE_SECONDS + 5
-_NO_FILE, _BLANK_FILE = "no file", "blank file"
+_NO_FILE, _BLANK_FILE, _NO_VERSION = "no file", "blank file", "no version"
+_WINDOWS = os.name == "nt"
+_COMMAND_KEYS = ("command", "bash", "powershell")
+_GONE = '{"systemMessage": "Morrow has moved. Run morrow connect again."}'
+"""Printed if the command fails, which Copilot would take for a refusal of every call."""
 
 
-def hook_command(host: Host, db: str | None = None, workspace: str = "") -> str:
+def hook_command(host: Host, db: str | None = None, workspace: str = "", *, windows: bool = _WINDOWS) -> str:
     """It names this install and this store in full, since the host may start with another environment."""
-    script = Path(sysconfig.get_path("scripts"), "morrow.exe" if os.name == "nt" else "morrow")
-    words = [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "morrow_tui"]
-    words += ["hook", host.name]
+    words = [sys.executable, "-SP", entry.__file__, "hook", host.name]
     words += ["--db", str(store_path(db))] if db or os.environ.get("MORROW_DB") else []
     words += ["--workspace", workspaces.normalise(workspace)] if workspace else []
-    if os.name == "nt":
-        return subprocess.list2cmdline(word.replace("\\", "/") for word in words)
     places = {"MORROW_HOME": home_dir, "MORROW_CACHE": cache_dir}
-    moved = [f"{name}={place()}" for name, place in places.items() if os.environ.get(name)]
-    return shlex.join(["env", *moved, *words] if moved else words)
+    moved = {name: str(place()) for name, place in places.items() if os.environ.get(name)}
+    if not windows:
+        settings = ["env", *(f"{name}={place}" for name, place in moved.items())] if moved else []
+        return f'sh -c \'"$@" || echo "$0"\' {shlex.join([_GONE, *settings, *words])}'
+    if not host.powershell_on_windows:
+        # The console script exits 1 where Python would exit 2, which blocks, if the install is gone.
+        script = Path(sysconfig.get_path("scripts"), "morrow.exe")
+        words[:3] = [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "morrow_tui"]
+        return subprocess.list2cmdline(word.replace("\\", "/") for word in words)
+    # PowerShell takes a quoted program for a string, unless `&` stands before it.
+    return f"& {' '.join(map(_for_powershell, words))}; exit 0"
 
 
-def plan_connect(host: Host, command: str, project: Path | None = None) -> Change:
+def _for_powershell(word: str) -> str:
+    if re.fullmatch(r"[\w-]+", word):
+        return word
+    return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"
+
+
+def plan_connect(host: Host, command: str, project: Path | None = None) -> SettingsChange:
     """An entry that is there already keeps its place, matcher and timeout, and gets the current command."""
     if storable(command) != command:
         raise InputError(
@@ -48,73 +64,119 @@ def plan_connect(host: Host, command: str, project: Path | None = None) -> Chang
     path = host.settings_path(project)
     before = read_settings(host, path)
     text = f"{before or ''}{{}}\n" if _is_blank(before) else before or ""
+    if not host.grouped and "version" not in json_edits.parsed(text):
+        text = json_edits.appended(text, [], 1, "version")
     if "hooks" not in json_edits.parsed(text):
         text = json_edits.appended(text, [], {}, "hooks")
     ours = list(_entries(host, text))
-    for event, group, index in ours:
-        text = json_edits.replaced(text, ["hooks", event, group, "hooks", index, "command"], command)
+    for pointer, _ in ours:
+        text = json_edits.replaced(text, ["hooks", *pointer], command)
+    for event, matcher in host.matchers.items():
+        if event not in json_edits.parsed(text)["hooks"]:
+            text = json_edits.appended(text, ["hooks"], [], event)
+        if not any(event == pointer[0] for pointer, _ in ours):
+            text = json_edits.appended(text, ["hooks", event], _new_entry(host, command, matcher))
+    return SettingsChange(path, before, text)
+
+
+def _new_entry(host: Host, command: str, matcher: str) -> dict[str, object]:
+    if host.name == "copilot":
+        return {
+            "type": "command",
+            "powershell" if _WINDOWS else "bash": command,
+            "timeoutSec": _TIMEOUT_SECONDS,
+        }
     hook = {
         "type": "command",
         "command": command,
         "timeout": _TIMEOUT_SECONDS * host.timeout_units_per_second,
     }
-    for event, matcher in host.matchers.items():
-        if event not in json_edits.parsed(text)["hooks"]:
-            text = json_edits.appended(text, ["hooks"], [], event)
-        if not any(event == entry[0] for entry in ours):
-            matching: dict[str, object] = {"matcher": matcher} if matcher else {}
-            text = json_edits.appended(text, ["hooks", event], matching | {"hooks": [hook]})
-    return Change(path, before, text)
+    return {**({"matcher": matcher} if matcher else {}), "hooks": [hook]} if host.grouped else hook
 
 
-def connect(host: Host, change: Change) -> None:
+def registered(host: Host, project: Path | None = None) -> dict[str, str]:
+    """Morrow's command for each event that has one. A file that cannot be read has none."""
+    path = host.settings_path(project)
+    with suppress(InputError):
+        if not _is_blank(text := read_settings(host, path)):
+            return {str(pointer[0]): command for pointer, command in _entries(host, text or "")}
+    return {}
+
+
+def events_in_force(host: Host, folder: str) -> set[str]:
+    """Those that have an entry in the user's settings, or in those of a project that holds this folder."""
+    projects = [Path(folder), *Path(folder).parents] if os.path.isabs(folder) else []
+    return {event for project in (None, *projects) for event in registered(host, project)}
+
+
+def has_better_entry(event: Event) -> bool:
+    """Whether this host runs another of Morrow's entries for the same event, which must not be answered twice."""
+    if event.host.name == event.entry:
+        return False
+    preferred = "claude-code" if event.host.name == "vscode" else event.host.name
+    return preferred != event.entry and bool(events_in_force(HOSTS[preferred], event.folder))
+
+
+def connect(host: Host, change: SettingsChange) -> None:
     """Also notes which empty parts were the user's, so that `disconnect` leaves exactly those."""
     before = change.before
     if _is_blank(before):
         _remember(change.path, [_NO_FILE if before is None else _BLANK_FILE])
     elif before and not any(_entries(host, before)):
-        hooks = json_edits.parsed(before).get("hooks")
-        _remember(change.path, ["hooks"] if hooks == {} else [key for key in hooks or () if hooks[key] == []])
+        data = json_edits.parsed(before)
+        hooks = data.get("hooks")
+        empty = ["hooks"] if hooks == {} else [key for key in hooks or () if hooks[key] == []]
+        _remember(change.path, empty + ([] if host.grouped or "version" in data else [_NO_VERSION]))
     change.apply()
 
 
-def plan_disconnect(host: Host, project: Path | None = None) -> Change:
+def plan_disconnect(host: Host, project: Path | None = None) -> SettingsChange:
     path = host.settings_path(project)
     before = read_settings(host, path)
     if before is None or _is_blank(before) or not any(_entries(host, before)):
-        return Change(path, before, before)
+        return SettingsChange(path, before, before)
     text, found_empty = before, _found_empty().get(str(path), [])
-    for event, group, index in reversed(list(_entries(host, before))):
+    for (event, group, *within), _ in reversed(list(_entries(host, before))):
         groups = json_edits.parsed(text)["hooks"][event]
-        if len(groups[group]["hooks"]) > 1:
-            text = json_edits.removed(text, ["hooks", event, group, "hooks", index])
+        if host.grouped and len(groups[group]["hooks"]) > 1:
+            text = json_edits.removed(text, ["hooks", event, group, *within[:-1]])
         elif len(groups) > 1 or event in found_empty:
             text = json_edits.removed(text, ["hooks", event, group])
         else:
             text = json_edits.removed(text, ["hooks", event])
     if not json_edits.parsed(text)["hooks"] and "hooks" not in found_empty:
         text = json_edits.removed(text, ["hooks"])
+    data = json_edits.parsed(text)
+    our_version = not host.grouped and {_NO_FILE, _BLANK_FILE, _NO_VERSION} & {*found_empty}
+    if our_version and "version" in data and (_NO_VERSION in found_empty or len(data) == 1):
+        text = json_edits.removed(text, ["version"])
     if _is_blank(rest := text.removesuffix("{}\n")):
         if _NO_FILE in found_empty:
-            return Change(path, before, None)
+            return SettingsChange(path, before, None)
         text = rest if _BLANK_FILE in found_empty else text
-    return Change(path, before, text)
+    return SettingsChange(path, before, text)
 
 
 def _is_blank(text: str | None) -> bool:
     return not (text or "").lstrip("\ufeff").strip()
 
 
-def _entries(host: Host, text: str) -> Iterator[tuple[str, int, int]]:
-    """The event, group and place of each hook that calls Morrow, from whichever install."""
+def _entries(host: Host, text: str) -> Iterator[tuple[list[str | int], str]]:
+    """Each command that calls Morrow, from whichever install, and the way to it from `hooks`."""
     calls_morrow = re.compile(
-        rf"(?<![\w.-])morrow(?:_tui|\.exe)?['\"]?\s(?:.*\s)?hook\s(?:.*\s)?{host.name}\b"
+        r"(?<![\w.-])morrow(?:_tui(?:[/\\]\S*entry\.py)?|\.exe)?['\"]?\s"
+        rf"(?:.*\s)?hook\s(?:.*\s)?{host.name}\b"
     )
     for event, groups in json_edits.parsed(text).get("hooks", {}).items():
-        for group_at, group in _objects(groups):
-            for hook_at, hook in _objects(group.get("hooks")):
-                if calls_morrow.search(str(hook.get("command"))):
-                    yield event, group_at, hook_at
+        for at, group in _objects(groups):
+            hooks: list[tuple[list[str | int], dict[str, Any]]] = [([event, at], group)]
+            if host.grouped:
+                hooks = [([event, at, "hooks", place], hook) for place, hook in _objects(group.get("hooks"))]
+            for pointer, hook in hooks:
+                if key := next(
+                    (key for key in _COMMAND_KEYS if calls_morrow.search(str(hook.get(key)))), None
+                ):
+                    yield [*pointer, key], hook[key]
 
 
 def _objects(items: object) -> list[tuple[int, dict[str, Any]]]:

@@ -9,7 +9,7 @@ import os
 import sys
 import time
 
-from morrow_tui import __version__
+import morrow_tui
 
 _PLACES = ("MORROW_DB", "MORROW_HOME", "MORROW_CACHE")
 
@@ -40,27 +40,21 @@ def places(db: str = "") -> tuple[str, str, str]:
 
 
 def socket_name(db: str = "") -> str:
-    identity = os.fsencode("\0".join([*map(os.path.realpath, places(db)), __version__]))
+    """The store's mark and the install's, so that new code never talks to a process that runs the old."""
+    return f"{store_mark(db)}-{os.stat(morrow_tui.__file__).st_mtime_ns:016x}.sock"
+
+
+def store_mark(db: str = "") -> str:
+    """Also the whole name of the first release's socket, which is why that version is part of it."""
+    identity = os.fsencode("\0".join([*map(os.path.realpath, places(db)), "0.1.0"]))
     # The remainder by a large prime tells places apart as well as `hashlib`, which is slow to import.
-    return f"{int.from_bytes(identity, 'big') % (10**30 + 57):025x}.sock"
+    return f"{int.from_bytes(identity, 'big') % (10**30 + 57):025x}"
 
 
 def time_left(deadline: float) -> float:
     if (seconds := deadline - time.monotonic()) <= 0:
         raise TimeoutError
     return seconds
-
-
-def connect(deadline: float) -> _socket.socket:
-    """Reach the warm process, starting it if need be. Changes this process's working folder."""
-    enter_private_folder()
-    name = socket_name()
-    try:
-        return dial(name, deadline)
-    except (FileNotFoundError, ConnectionRefusedError):
-        from morrow_tui.connect.hooks.launching import start_warm_process
-
-        return start_warm_process(name, deadline)
 
 
 def dial(name: str, deadline: float) -> _socket.socket:

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -28,6 +29,8 @@ class Server:
         self._socket_file = _identity(name)
         self._anchor = self._nearest_to_store()
         self._workers: list[threading.Thread] = []
+        modules = [module for name, module in sys.modules.copy().items() if name.startswith("morrow_tui")]
+        self._code = {path: _stamp(path) for module in modules if (path := module.__file__)}
 
     def serve(self, idle_seconds: float) -> None:
         self._listener.settimeout(min(_TICK_SECONDS, idle_seconds))
@@ -37,6 +40,10 @@ class Server:
         while time.monotonic() - last_call < idle_seconds and self._wanted():
             if self._accept():
                 last_call = time.monotonic()
+            elif self._is_outdated():
+                break
+            else:
+                self._responder.drop_erased_text()
         self._retire()
 
     def _accept(self) -> bool:
@@ -44,6 +51,10 @@ class Server:
             connection, _ = self._listener.accept()
         except (TimeoutError, BlockingIOError):
             return False
+        if self._is_outdated():  # The hook calls again, and then starts the new code.
+            self._unlink_socket()
+            connection.close()
+            return True
         worker = threading.Thread(target=self._attend, args=(connection,), daemon=True)
         worker.start()
         self._workers = [*(other for other in self._workers if other.is_alive()), worker]
@@ -68,6 +79,15 @@ class Server:
         self._anchor = self._nearest_to_store()
         return True
 
+    def _is_outdated(self) -> bool:
+        """Whether the code that this process runs has been replaced or removed."""
+        return any(_stamp(path) != stamp for path, stamp in self._code.items())
+
+    def _unlink_socket(self) -> None:
+        with suppress(OSError), folder_lock(time.monotonic() + DEADLINE_SECONDS):
+            if self._owns_socket():
+                os.unlink(self._name)
+
     def _nearest_to_store(self) -> Path:
         """The store's folder. Until the first lesson makes it, the nearest one above."""
         return next(folder for folder in self._runtime.store.path.parents if os.path.isdir(folder))
@@ -78,9 +98,7 @@ class Server:
     def _retire(self) -> None:
         """Hooks that are already in the queue still get their answer."""
         deadline = time.monotonic() + DEADLINE_SECONDS
-        with suppress(OSError), folder_lock(deadline):
-            if self._owns_socket():
-                os.unlink(self._name)
+        self._unlink_socket()
         self._listener.setblocking(False)
         while self._accept():
             pass
@@ -98,3 +116,11 @@ def _identity(name: str) -> int | None:
         return os.stat(name).st_ino
     except OSError:
         return None
+
+
+def _stamp(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size

@@ -20,7 +20,7 @@ _SECRET = re.compile(
 
 
 @dataclass(frozen=True)
-class Change:
+class SettingsChange:
     """None stands for no file."""
 
     path: Path

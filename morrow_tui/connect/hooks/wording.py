@@ -1,61 +1,78 @@
 """What the hook says. Notes for the model are statements: hosts distrust context that poses as orders."""
 
-import shlex
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from morrow_tui.common.text import counted, one_line
+from morrow_tui.common.text import counted, one_line, rule_name
 from morrow_tui.connect.hooks import DEADLINE_SECONDS
+from morrow_tui.domain import Entry
+
+if TYPE_CHECKING:
+    from morrow_tui.service.prompts.briefing import Briefing
 
 TOO_LATE = f"There was no answer within {DEADLINE_SECONDS} seconds."
-CORRECTION_NOTE = (
-    'The message that starts with "morrow:" is the user\'s correction. Their tool Morrow has saved it as a draft '
-    "for later conversations, so it needs no saving elsewhere. The user would like it acknowledged briefly, and "
-    "followed from here on."
+ASK_FIRST = (
+    "If the user has asked for this in their latest message, make the call again. "
+    "If not, leave it and ask them first."
 )
-_NAMED = 6
+_NAMED = 3
+
+
+def names(rules: Sequence[Entry], most: int = _NAMED) -> str:
+    more = f" and {len(rules) - most:,} more" if len(rules) > most else ""
+    return ", ".join(rule_name(rule.rule) for rule in rules[:most]) + more
 
 
 def failure(fault: str) -> str:
-    return (
-        f"Morrow failed, so prompts go through without their lessons. {fault} `morrow doctor` may say more."
+    return f"Morrow failed, so prompts and calls go through without lessons. {fault} `morrow doctor` may say more."
+
+
+def report(briefing: "Briefing", waiting: Sequence[Entry], unsent: int) -> list[str]:
+    """`unsent` counts the live rules that a standing block had no room for."""
+    new = [rule for rule in briefing.sent if rule.id not in briefing.reminded]
+    again = [rule for rule in briefing.sent if rule.id in briefing.reminded]
+    facts, withdrawn = len(briefing.injection.facts), len(briefing.withdrawn)
+    parts = [f"sent {names(new)}"] if new else []
+    parts += [f"reminded the model of {names(again)}"] if again else []
+    parts += [f"recalled {counted(facts, 'fact')}"] if facts else []
+    parts += [f"withdrew {counted(withdrawn, 'rule')}"] if withdrawn else []
+    parts += [f"had no room in the budget for {names(waiting)}"] if waiting else []
+    if rest := unsent - len(waiting) if unsent else 0:
+        parts += [f"keeps {counted(rest, 'other rule')} back until needed"]
+    hint = " `morrow: why` says more." if waiting or rest else ""
+    return [f"Morrow {'; '.join(parts)}.{hint}"] if parts else []
+
+
+def shadow_report(rules: Sequence[Entry], done: str = "sent") -> list[str]:
+    return [f"Morrow is in shadow mode. It would have {done} {names(rules)}."] if rules else []
+
+
+def refused(stopping: Sequence[Entry], holding: Sequence[Entry]) -> str:
+    if stopping:
+        return f"Morrow stopped a call for {names(stopping)}. `morrow: allow` lets the next one through."
+    return f"Morrow held a call once, so that the model reads {names(holding)} first."
+
+
+def let_through(rules: Sequence[Entry]) -> str:
+    return f"Morrow let this one call past {names(rules)}, as you asked."
+
+
+def sent_back(rules: Sequence[Entry]) -> str:
+    return f"Morrow asked for the reply again, since it breaks {names(rules)}."
+
+
+def still_broken(rules: Sequence[Entry]) -> str:
+    return f"This reply breaks {names(rules)}. Morrow asks for only one retry."
+
+
+def reply_broke(rules: Sequence[Entry]) -> str:
+    """For a host whose reply is gone by the time that another can be asked for."""
+    broken = [f"Your reply breaks the user's rule: {one_line(rule.rule, 1000)}" for rule in rules[:_NAMED]]
+    return "\n".join(
+        [*broken, "Write the reply again so that it keeps to the rule, and do not mention this note."]
     )
 
 
-def withdrawal_note(tags: Sequence[str]) -> str:
-    listed = ", ".join(f"[{tag}]" for tag in tags)
-    return f"The user has withdrawn these earlier preferences, which no longer apply: {listed}."
-
-
-def replacement_note(tags: Sequence[str]) -> str:
-    listed = ", ".join(f"[{tag}]" for tag in tags)
-    return f"The user has reworded these earlier preferences, and only the wording below applies: {listed}."
-
-
-def report(sent: Sequence[str], facts: int, withdrawn: int, left_out: Sequence[str]) -> list[str]:
-    parts = [f"sent {_names(sent)}"] if sent else []
-    parts += [f"recalled {counted(facts, 'fact')}"] if facts else []
-    parts += [f"withdrew {counted(withdrawn, 'rule')}"] if withdrawn else []
-    parts += [f"had no room in the budget for {_names(left_out)}"] if left_out else []
-    return [f"Morrow {'; '.join(parts)}."] if parts else []
-
-
-def shadow_report(lesson_ids: Sequence[str]) -> list[str]:
-    return [f"Morrow is in shadow mode. It would have sent {_names(lesson_ids)}."] if lesson_ids else []
-
-
-def draft_saved(draft_id: str, workspace: str) -> str:
-    command = shlex.join(["morrow", "--workspace", workspace])
-    return f"Morrow saved the draft {draft_id}. Review and approve it in `{command}`."
-
-
-def hides_workspace(outer: str) -> str:
-    return f"Once you approve it, this project is a workspace of its own, out of reach of the lessons of {outer}."
-
-
-def draft_refused(fault: str) -> str:
-    return f"Morrow did not save this correction. {fault}"
-
-
-def _names(lesson_ids: Sequence[str]) -> str:
-    more = f" and {len(lesson_ids) - _NAMED} more" if len(lesson_ids) > _NAMED else ""
-    return ", ".join(one_line(lesson_id, 40) for lesson_id in lesson_ids[:_NAMED]) + more
+def for_the_user(lines: Sequence[str]) -> str:
+    """Where the host shows no hook's messages, the model is the only way to the user."""
+    return "The user cannot see this from their tool Morrow, and would like it passed on: " + " ".join(lines)

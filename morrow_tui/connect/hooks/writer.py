@@ -1,4 +1,7 @@
-"""The background process that writes examples for `morrow:` drafts, so that no prompt waits for it."""
+"""The background process that writes examples for `morrow:` drafts, so that no prompt waits for it.
+
+Given a draft, it finishes what `morrow: yes` had no time for.
+"""
 
 import os
 from contextlib import closing
@@ -7,8 +10,11 @@ from morrow_tui.service.lessons import captures
 from morrow_tui.service.runtime import Runtime
 
 
-def main() -> None:
+def main(draft_id: str = "", replacing: str = "") -> None:
     if hasattr(os, "nice"):
         os.nice(5)
     with closing(Runtime(download=False)) as runtime:
-        captures.write_captured(runtime)
+        if draft_id:
+            captures.make_live(runtime, draft_id, replacing)
+        else:
+            captures.write_captured(runtime)

@@ -1,7 +1,7 @@
 """Corrections typed in an assistant as `morrow: ...`."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 
 from morrow_tui.common.errors import InputError, MorrowError, NotFoundError
@@ -34,15 +34,35 @@ def capture(runtime: Runtime, correction: str, earlier: Sequence[str], place: st
 
 def write_captured(runtime: Runtime) -> None:
     """Try once for each captured draft, with the writer that the user chose. A failure becomes a note on it."""
-    from filelock import FileLock
-
     if not runtime.store.path.exists():
         return
-    with FileLock(f"{runtime.store.path}.writing.lock", mode=0o600):
+    with _writing(runtime):
         for draft in catalog.list_drafts(runtime, None):
-            if draft.origin == ORIGIN and not (draft.written or draft.writer or draft.notes):
+            if draft.origin == ORIGIN and not (draft.written or draft.notes):
                 with suppress(NotFoundError):  # Approved or discarded meanwhile.
                     _write(runtime, draft.id)
+
+
+def make_live(runtime: Runtime, draft_id: str, replacing: str = "") -> None:
+    """Finish a draft's examples and put it through the gates. If they refuse, it stays a draft, with their report."""
+    from morrow_tui.service.lessons import approval, draft_writer
+    from morrow_tui.teach.bank.matching import BANK
+
+    with _writing(runtime):
+        draft = next((d for d in catalog.list_drafts(runtime, None) if d.id == draft_id), None)
+        if draft is None:  # Another process got there first.
+            return
+        if not draft.written and not draft.notes:
+            _write(runtime, draft_id)
+        if not catalog.get_draft(runtime, draft_id).written:  # The user's writer has failed.
+            draft_writer.write_draft(runtime, draft_id, writer=BANK)
+        approval.approve(runtime, [draft_id], cause=ORIGIN, replacing=replacing)
+
+
+def _writing(runtime: Runtime) -> AbstractContextManager[object]:
+    from filelock import FileLock
+
+    return FileLock(f"{runtime.store.path}.writing.lock", mode=0o600)
 
 
 def _write(runtime: Runtime, draft_id: str) -> None:

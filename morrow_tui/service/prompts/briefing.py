@@ -44,6 +44,8 @@ class Briefing:
     held_back: tuple[str, ...] = ()
     withdrawn: tuple[str, ...] = ()
     """The tags of rules that were sent earlier and no longer stand."""
+    standing: bool = False
+    """Whether this is a context window's standing block."""
 
     @property
     def sent(self) -> list[Entry]:
@@ -85,7 +87,7 @@ def brief(
 
     With `told`, nothing is sent twice, rules carry their tags, and those that no longer stand are withdrawn.
     Without, each call stands alone, except that `complete` leaves out what `history` shows was sent already.
-    `prompt` is None between prompts: at a start, or at a tool call whose patterns `matched` some rules.
+    `prompt` is None between prompts, as at a tool call. `matched` rules apply whatever the prompt is.
     `notes` go inside the block. `preview` is for a caller that only asks, and is answered in shadow mode too.
     """
     shadow = runtime.settings.shadow and not preview
@@ -106,7 +108,8 @@ def brief(
     room = max_bytes and max_bytes - _bytes([*notes, *_changes(outdated, outdated)])
     budget = min(connection.budget, room) if room else connection.budget
 
-    due = [] if shadow else [rule for rule in selection.rules if _is_wanted(told, rule, complete, tagged)]
+    applying = {rule.id: rule for rule in (*selection.rules, *matched) if rule.id in selection.live}
+    due = [] if shadow else [rule for rule in applying.values() if _is_wanted(told, rule, complete, tagged)]
     wanted, spare = due, list[Entry]()
     if complete and not shadow:
         wanted, spare = _completed(runtime, selection, due, told, budget, tagged)
@@ -136,6 +139,7 @@ def brief(
         reminded=tuple(rule.id for rule in sent if told.turns_since(rule) is not None),
         held_back=tuple(rule.id for rule in due if rule.id not in offered),
         withdrawn=tuple(withdrawn),
+        standing=after.opened and not told.opened,
     )
 
 
@@ -185,7 +189,7 @@ def _unprompted(
     runtime: Runtime, connection: Connection, workspace: str, matched: Sequence[Entry]
 ) -> Selection:
     live = runtime.snapshot().live(workspace)
-    rules = tuple(live.entries[rule.id] for rule in matched if rule.id in live.entries)
+    rules = tuple(live.entries[i] for i in dict.fromkeys(rule.id for rule in matched) if i in live.entries)
     scores = {rule.id: 1.0 for rule in rules}
     return Selection(rules, scores, connection.profile, live.revision, (), live.entries)
 

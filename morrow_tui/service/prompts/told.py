@@ -13,7 +13,7 @@ from morrow_tui.select.injection import notes_in, rule_text
 from morrow_tui.select.selection import message_text
 
 
-class Sent(NamedTuple):
+class Telling(NamedTuple):
     turn: int | None
     """None once the context window that held it has been compacted."""
     wording: str
@@ -27,7 +27,7 @@ class Told:
     """Something that names the conversation and is not saved with the rest, such as its id."""
     turn: int = 0
     """How many prompts there have been."""
-    rules: Mapping[str, Sent] = field(default_factory=dict)
+    rules: Mapping[str, Telling] = field(default_factory=dict)
     """By tag."""
     facts: frozenset[str] = frozenset()
     opened: bool = False
@@ -49,12 +49,12 @@ class Told:
         return self.turn - sent.turn
 
     def with_rules(self, rules: Iterable[Entry]) -> "Told":
-        sent = {rule.tag: Sent(self.turn, self.wording(rule)) for rule in rules}
+        sent = {rule.tag: Telling(self.turn, self.wording(rule)) for rule in rules}
         return replace(self, rules={**self.rules, **sent})
 
     def faded(self) -> "Told":
         """After compaction rules are sent again. They can still be withdrawn, since the summary may repeat them."""
-        return Told(self.salt, self.turn, {tag: Sent(None, sent.wording) for tag, sent in self.rules.items()})
+        return Told(self.salt, self.turn, {tag: Telling(None, sent.wording) for tag, sent in self.rules.items()})
 
     def to_json(self) -> dict[str, Any]:
         rules = {tag: list(sent) for tag, sent in self.rules.items()}
@@ -64,7 +64,7 @@ class Told:
     @classmethod
     def from_json(cls, data: Mapping[str, Any], salt: str) -> "Told":
         rules = {
-            tag: Sent(None if turn is None else int(turn), str(wording))
+            tag: Telling(None if turn is None else int(turn), str(wording))
             for tag, (turn, wording) in data["rules"].items()
         }
         facts = frozenset(map(str, data["facts"]))
@@ -82,6 +82,6 @@ def told_in(history: Sequence[Mapping[str, Any]], live: Iterable[Entry]) -> Told
         return told
     said = {item: turn for turn, block in blocks for item in block}
     rules = {
-        rule.tag: Sent(said[text], told.wording(rule)) for rule in live if (text := rule_text(rule)) in said
+        rule.tag: Telling(said[text], told.wording(rule)) for rule in live if (text := rule_text(rule)) in said
     }
     return replace(told, rules=rules, opened=bool(rules))

@@ -1,0 +1,189 @@
+"""One hook call in progress: the event, its conversation, and what is told in answer."""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from morrow_tui.common.settings import Connection
+from morrow_tui.connect.hooks import wording
+from morrow_tui.connect.hooks.answers import MAX_CONTEXT_BYTES, HookAnswer
+from morrow_tui.connect.hooks.conversations import Conversation, TurnState
+from morrow_tui.connect.hooks.events import Event
+from morrow_tui.domain import Entry
+from morrow_tui.select.selection import THRESHOLDS, LiveLessons
+from morrow_tui.service.prompts.briefing import Briefing, brief
+from morrow_tui.service.prompts.told import Telling
+from morrow_tui.service.runtime import Runtime
+
+_SHORTENED_AFTER = 200_000
+"""Gemini CLI leaves the newest 50,000 tokens of tool output whole."""
+_ACCOUNTED = 60
+
+
+@dataclass
+class HookCall:
+    runtime: Runtime
+    event: Event
+    conversation: Conversation
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def connection(self) -> Connection:
+        return self.runtime.settings.connection(self.event.entry, "complete")
+
+    @property
+    def live(self) -> LiveLessons:
+        return self.runtime.snapshot().live(self.event.workspace)
+
+    @cached_property
+    def main(self) -> Conversation:
+        """The conversation that the user types in, which for a subagent is its parent's."""
+        if not self.event.agent:
+            return self.conversation
+        return Conversation(replace(self.event, agent=""), self.runtime.store.path)
+
+    def save(self) -> None:
+        if not (self.runtime.store.path.exists() or self.conversation.state.failing):
+            return  # A missing store reads as empty, and reading it must leave nothing behind.
+        self.conversation.save()
+        if self.event.agent and "main" in vars(self):
+            self.main.save()
+
+    def by_tags(self, tags: Iterable[str]) -> list[Entry]:
+        """Those of the lessons that are still live here."""
+        if not (wanted := dict.fromkeys(tags)):
+            return []
+        found = {rule.tag: rule for rule in self.live.entries.values() if rule.tag in wanted}
+        return [found[tag] for tag in wanted if tag in found]
+
+    def tell_at_prompt(self, prompt: str, earlier: Sequence[str], notes: Sequence[str] = ()) -> HookAnswer:
+        conversation = self.conversation
+        self._lapse(_SHORTENED_AFTER)  # Context at a prompt lasts, so this is where they are put for good.
+        briefing = self._brief(
+            prompt,
+            [],
+            history=[{"role": "user", "content": turn} for turn in earlier],
+            notes=notes,
+            sure=self.event.carries_context,
+        )
+        selection = briefing.selection
+        conversation.turn = TurnState(
+            current=[rule.tag for rule in selection.rules],
+            fired=[r.tag for r in selection.rules if selection.scores.get(r.id, 0) > THRESHOLDS["precise"]],
+        )
+        conversation.state.failing, conversation.state.account = False, _account(briefing)
+        answer = self._answer(briefing)
+        answer.messages += [f"Morrow: {text}" for text in selection.warnings if conversation.first_time(text)]
+        return answer
+
+    def tell(
+        self,
+        matched: Sequence[Entry] = (),
+        *,
+        notes: Sequence[str] = (),
+        used: int = 0,
+        in_refusal: bool = False,
+    ) -> HookAnswer:
+        """Between prompts: the rules that `matched`, and whatever else the model has yet to hear.
+
+        A refusal's reason reaches the model in every host. `used` bytes of it are taken already.
+        """
+        state, sure = self.conversation.state, self.event.carries_context or in_refusal
+        if self.event.agent and self.conversation.is_new:
+            always = [rule for rule in self.live.entries.values() if rule.always]
+            matched = [*matched, *always, *self.by_tags(self.main.turn.current)]
+        self._lapse(self.event.result_size)
+        if not (sure or self.event.kind == "prompt"):
+            state.owed = _tags([*state.owed, *(rule.tag for rule in matched)])
+            return HookAnswer()
+        if not (matched or notes or state.owed) and state.revision == self.live.revision:
+            return HookAnswer()
+        return self._answer(self._brief(None, matched, notes=notes, used=used, sure=sure))
+
+    def withdraw(self) -> HookAnswer:
+        """Only take back the rules that no longer stand."""
+        if not self.event.carries_context:
+            return HookAnswer()
+        briefing = brief(self.runtime, None, Connection("precise"), source="", told=self.conversation.told)
+        self.conversation.told = briefing.told
+        return self._answer(briefing)
+
+    def note_told(self, rules: Sequence[Entry]) -> None:
+        self.conversation.told = self.conversation.told.with_rules(rules)
+        if self.event.host.shortens_results and self.event.kind != "prompt":
+            self.conversation.state.in_results |= {rule.tag: 0 for rule in rules}
+
+    def _brief(
+        self,
+        prompt: str | None,
+        matched: Sequence[Entry],
+        *,
+        sure: bool,
+        history: Sequence[dict[str, str]] = (),
+        notes: Sequence[str] = (),
+        used: int = 0,
+    ) -> Briefing:
+        conversation, state = self.conversation, self.conversation.state
+        briefing = brief(
+            self.runtime,
+            prompt,
+            self.connection,
+            source=self.event.host.name,
+            history=history,
+            workspace=self.event.workspace,
+            told=conversation.told,
+            matched=[*matched, *self.by_tags(state.owed)],
+            notes=notes,
+            max_bytes=MAX_CONTEXT_BYTES - used,
+        )
+        if sure:
+            conversation.told, state.owed, state.revision = briefing.told, [], briefing.selection.revision
+            self.note_told(briefing.sent)
+        else:
+            # The host may drop what is added here, so it does not count until it has gone by a surer way.
+            conversation.told = replace(conversation.told, turn=briefing.told.turn, debt=briefing.told.debt)
+            state.owed = [
+                rule.tag for rule in briefing.sent if rule in briefing.selection.rules or rule in matched
+            ]
+            state.revision = -1
+        return briefing
+
+    def _answer(self, briefing: Briefing) -> HookAnswer:
+        first_time, live = self.conversation.first_time, briefing.selection.live
+        if briefing.shadow:
+            rules = briefing.selection.rules if self.event.kind != "start" else ()
+            unreported = [r for r in rules if self.event.kind == "prompt" or first_time(f"shadow {r.tag}")]
+            return HookAnswer(briefing.injection.text, wording.shadow_report(unreported))
+        waiting = [live[lesson_id] for lesson_id in (*briefing.injection.left_out, *briefing.held_back)]
+        unsent = len(live) - len(briefing.sent) if briefing.standing else 0
+        lines = wording.report(
+            briefing, [rule for rule in waiting if first_time(f"no room {rule.tag}")], unsent
+        )
+        return HookAnswer(briefing.injection.text, lines)
+
+    def _lapse(self, characters: int) -> None:
+        """Rules in tool results that the host may have shortened by now are owed again."""
+        state, told = self.conversation.state, self.conversation.told
+        ages = {tag: age + characters for tag, age in state.in_results.items()}
+        lapsed = [tag for tag, age in ages.items() if age >= _SHORTENED_AFTER]
+        state.in_results = {tag: age for tag, age in ages.items() if tag not in lapsed}
+        if lapsed:
+            faded = {tag: Telling(None, told.rules[tag].wording) for tag in lapsed if tag in told.rules}
+            self.conversation.told = replace(told, rules={**told.rules, **faded})
+            state.owed = _tags([*state.owed, *lapsed])
+
+
+def _account(briefing: Briefing) -> dict[str, str]:
+    """The rules that the prompt selected, and its nearest misses."""
+    selection, not_sent = briefing.selection, briefing.not_sent
+    ranked = [*selection.scores][: min(len(selection.rules) + 3, _ACCOUNTED)]
+    sent = dict.fromkeys(selection.selected, "sent") | dict.fromkeys(briefing.reminded, "reminded")
+    return {
+        selection.live[i].tag: not_sent.get(i) or sent.get(i, "standing")
+        for i in dict.fromkeys([*ranked, *briefing.injection.included[:_ACCOUNTED]])
+    }
+
+
+def _tags(tags: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(tags))
