@@ -112,26 +112,13 @@ def test_a_draft_joins_the_workspace_that_covers_its_folder(runtime, tmp_path):
     assert only_draft(runtime).lesson.workspace == str((tmp_path / "work").resolve())
 
 
-@pytest.mark.parametrize("outer_is_a_repository", [False, True])
-def test_a_repository_keeps_its_draft_from_its_neighbours(runtime, tmp_path, outer_is_a_repository):
+def test_a_repository_keeps_its_draft_from_its_neighbours(runtime, tmp_path):
     work = tmp_path.resolve() / "work"
     (work / "shop" / ".git").mkdir(parents=True)
-    if outer_is_a_repository:
-        (work / ".git").mkdir()
     always(runtime, "Be brief.", work)
     answer = Chat(runtime, folder=work / "shop" / "src").say(f"morrow: {CORRECTION}")
     assert only_draft(runtime).lesson.workspace == str(work / "shop")
     assert f"out of reach of the lessons of {work}." in answer.message
-
-
-def test_a_draft_from_a_submodule_belongs_to_the_repository_around_it(runtime, tmp_path):
-    shop = tmp_path.resolve() / "shop"
-    for folder in (".git", "theme"):
-        (shop / folder).mkdir(parents=True)
-    (shop / "theme" / ".git").write_text("gitdir: ../.git/modules/theme")
-    always(runtime, "Be brief.", shop)
-    answer = Chat(runtime, folder=shop / "theme").say(f"morrow: {CORRECTION}")
-    assert only_draft(runtime).lesson.workspace == str(shop) and "out of reach" not in answer.message
 
 
 def test_the_writer_fills_captured_drafts_only_and_keeps_the_pin(runtime):

@@ -249,7 +249,8 @@ def _everywhere(hook: HookCall, named: list[Entry]) -> list[str]:
         moving.move_lesson(hook.runtime, lesson.id, GLOBAL, cause=ORIGIN)
         state.undoable.append(["everywhere", lesson.tag, 0])
     state.subject = lesson.tag
-    return [f"{rule_name(lesson.rule)} now applies in every project."]
+    shared = moving.consequence(hook.runtime, lesson.id, lesson.workspace)
+    return [f"{rule_name(lesson.rule)} now applies in every project. {shared}"]
 
 
 def _undo(hook: HookCall) -> list[str]:

@@ -10,7 +10,7 @@ from morrow_tui.domain import Entry
 from morrow_tui.select.injection import with_notes
 from morrow_tui.select.selection import Selection
 from morrow_tui.service.guards import recording
-from morrow_tui.service.guards.judging import Finding, judge_call, judge_reply
+from morrow_tui.service.guards.judging import Finding, Verdict, checks_replies, judge_call, judge_reply
 from morrow_tui.service.prompts import selector
 from morrow_tui.service.prompts.standing import is_due
 
@@ -18,9 +18,16 @@ _REASON_BYTES = MAX_CONTEXT_BYTES * 2 // 3
 
 
 def before_call(hook: HookCall) -> HookAnswer:
+    hook.conversation.state.checks_calls = not hook.event.carries_context
+    verdict = judge_call(hook.runtime, hook.event.call, hook.event.workspace)
+    answer = _decided(hook, verdict)
+    if answer.decision != "deny":
+        _record(hook, "breached", verdict.unguarded)
+    return answer
+
+
+def _decided(hook: HookCall, verdict: Verdict) -> HookAnswer:
     event, conversation = hook.event, hook.conversation
-    conversation.state.checks_calls = not event.carries_context
-    verdict = judge_call(hook.runtime, event.call, event.workspace)
     concerned = _noted(hook, verdict.findings)
     holds = [found for found in verdict.holds if conversation.told.turns_since(found.lesson) is None]
     if hook.runtime.settings.shadow:
@@ -51,7 +58,7 @@ def after_call(hook: HookCall) -> HookAnswer:
     verdict = judge_call(hook.runtime, event.call, event.workspace)
     # An entry from before guards shows Gemini CLI's calls only once they have run.
     if event.host.name == "gemini" and not hook.conversation.state.checks_calls:
-        _record(hook, "breached", [found for found in verdict.stops if found.effect == "deny"])
+        _record(hook, "breached", [*(f for f in verdict.stops if f.effect == "deny"), *verdict.unguarded])
         return hook.tell(_noted(hook, verdict.findings))
     return hook.tell(_lessons(verdict.findings))
 
@@ -66,7 +73,7 @@ def at_reply(hook: HookCall) -> HookAnswer:
 def at_stop(hook: HookCall) -> HookAnswer:
     event, turn = hook.event, hook.conversation.turn
     # A subagent's reply is for its parent, and not for the user.
-    if event.agent or not _checks_replies(hook):
+    if event.agent or not checks_replies(hook.runtime, event.workspace):
         return HookAnswer()
     if event.entry == "cursor" and event.reply is None:
         lessons, turn.broken = hook.by_tags(turn.broken), []
@@ -82,15 +89,12 @@ def at_stop(hook: HookCall) -> HookAnswer:
     return HookAnswer("", [wording.sent_back(lessons)], "retry", with_notes("", [reason]))
 
 
-def _checks_replies(hook: HookCall) -> bool:
-    return any(guard.kind == "reply" for rule in hook.live.entries.values() for guard in rule.guards)
-
-
 def _judged(hook: HookCall, reply: str) -> tuple[Sequence[Finding], list[str]]:
     """What the reply is to be sent back for, and else what the user is told of it."""
     event, conversation = hook.event, hook.conversation
-    broken = judge_reply(hook.runtime, reply, event.workspace, fired=conversation.turn.fired).stops
-    if not broken:
+    verdict = judge_reply(hook.runtime, reply, event.workspace, fired=conversation.turn.fired)
+    _record(hook, "breached", verdict.unguarded)
+    if not (broken := verdict.stops):
         return (), []
     if hook.runtime.settings.shadow:
         _record(hook, "stopped", broken)

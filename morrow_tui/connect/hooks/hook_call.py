@@ -44,7 +44,8 @@ class HookCall:
         return Conversation(replace(self.event, agent=""), self.runtime.store.path)
 
     def save(self) -> None:
-        if not (self.runtime.store.path.exists() or self.conversation.state.failing):
+        state = self.conversation.state
+        if not (self.runtime.store.path.exists() or state.failing or state.notice or state.offered):
             return  # A missing store reads as empty, and reading it must leave nothing behind.
         self.conversation.save()
         if self.event.agent and "main" in vars(self):

@@ -22,7 +22,7 @@ def due(hook: HookCall) -> list[str]:
     """Each of them once."""
     conversation, state = hook.conversation, hook.conversation.state
     lines = teaching.outcome(hook) if state.approving else []
-    if conversation.first_time("entries"):
+    if hook.live.entries and conversation.first_time("entries"):
         lines += _about_entries(hook)
     notice = team.notice(hook.runtime, hook.event.workspace)
     if (mark := notice and conversation.told.fingerprint(notice)) != state.notice:

@@ -17,7 +17,7 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import read_json, write_private
 from morrow_tui.common.paths import cache_dir, home_dir, store_path
 from morrow_tui.common.text import storable
-from morrow_tui.connect.hooks import DEADLINE_SECONDS, entry, json_edits
+from morrow_tui.connect.hooks import DEADLINE_SECONDS, json_edits
 from morrow_tui.connect.hooks.events import Event
 from morrow_tui.connect.hooks.hosts import HOSTS, Host
 from morrow_tui.connect.hooks.settings_files import SettingsChange, read_settings
@@ -32,7 +32,7 @@ _GONE = '{"systemMessage": "Morrow has moved. Run morrow connect again."}'
 
 def hook_command(host: Host, db: str | None = None, workspace: str = "", *, windows: bool = _WINDOWS) -> str:
     """It names this install and this store in full, since the host may start with another environment."""
-    words = [sys.executable, "-SP", entry.__file__, "hook", host.name]
+    words = [sys.executable, "-SP", str(Path(__file__).with_name("entry.py")), "hook", host.name]
     words += ["--db", str(store_path(db))] if db or os.environ.get("MORROW_DB") else []
     words += ["--workspace", workspaces.normalise(workspace)] if workspace else []
     places = {"MORROW_HOME": home_dir, "MORROW_CACHE": cache_dir}

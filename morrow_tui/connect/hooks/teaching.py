@@ -11,7 +11,7 @@ from morrow_tui.connect.hooks.hook_call import HookCall
 from morrow_tui.connect.hooks.launching import detach
 from morrow_tui.domain import GLOBAL, Draft, Entry, Lesson
 from morrow_tui.service.lessons import captures, catalog
-from morrow_tui.service.projects import scopes
+from morrow_tui.service.projects import scopes, team
 
 _WRITER = "morrow_tui.connect.hooks.writer"
 _SPARE_SECONDS = 1.0
@@ -93,6 +93,11 @@ def outcome(hook: HookCall) -> list[str]:
     report = catalog.gate_reports(hook.runtime).get(new.id)
     return [
         f"{rule_name(new.rule)} is live {place(new.workspace)}{', in place of the old rule' if replaced else ''}.",
+        *(
+            [f"It is shared through {shared.name}."]
+            if (shared := team.file_of(hook.runtime, new.workspace))
+            else []
+        ),
         *([f"It is weak. {' '.join(report.reasons)}"] if report and report.weak else []),
         "`morrow: undo` takes it back" + (", and `morrow: everywhere` widens it." if new.workspace else "."),
     ]
