@@ -13,7 +13,7 @@ from morrow_tui.cli.shared import say, warn
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.rulefiles.corrections import Correction
 from morrow_tui.rulefiles.discovery import RuleFile
-from morrow_tui.rulefiles.importer import Row
+from morrow_tui.rulefiles.importer import PreviewLine
 from morrow_tui.rulefiles.splitter import Kind
 
 _TITLES: dict[Kind, str] = {"conditional": "conditional", "always": "always-on", "other": "not a rule"}
@@ -22,18 +22,18 @@ _HELP = """Press Enter to go on, or type a letter and numbers, such as `a 3 7-9`
   c conditional   a always-on   n not a rule   s show in full   q quit"""
 
 
-def show(files: Sequence[RuleFile], rows: Sequence[Row]) -> None:
+def show(files: Sequence[RuleFile], rows: Sequence[PreviewLine]) -> None:
     numbered = enumerate(rows)
     for file in files:
         say(f"{file.path}  [{f'workspace {file.workspace}' if file.workspace else 'global'}]")
         for at, row in islice(numbered, len(file.items)):
             _show_row(at, row)
-        for name in file.unfollowed:
-            say(f"      It includes {one_line(name)}, which was not read.")
+        for note in file.notes:
+            say(f"      {one_line(note)}")
     _show_totals(rows)
 
 
-def adjusted(rows: Sequence[Row]) -> list[Row]:
+def adjusted(rows: Sequence[PreviewLine]) -> list[PreviewLine]:
     """The split, with the user's changes."""
     rows = list(rows)
     if not any(row.lesson is None and row.item.fits for row in rows):
@@ -56,7 +56,7 @@ def adjusted(rows: Sequence[Row]) -> list[Row]:
     return rows
 
 
-def row_json(row: Row, failed: Mapping[str, str]) -> dict[str, Any]:
+def row_json(row: PreviewLine, failed: Mapping[str, str]) -> dict[str, Any]:
     item, lesson = row.item, row.lesson
     return {
         "file": str(row.file.path),
@@ -102,7 +102,7 @@ def _numbers(text: str, count: int) -> list[int]:
     return list(dict.fromkeys(picked))
 
 
-def _show_row(at: int, row: Row) -> None:
+def _show_row(at: int, row: PreviewLine) -> None:
     more = row.item.rule.count("\n")
     tail = f" (+{counted(more, 'line')})" if more else ""
     tail += f" [{row.lesson.status}]" if row.lesson else "" if row.item.fits else " [cannot be a lesson]"
@@ -110,7 +110,7 @@ def _show_row(at: int, row: Row) -> None:
     say(f"{at + 1:4}  {_TITLES[row.kind]:11}  {one_line(row.item.rule, room)}{tail}")
 
 
-def _show_whole(row: Row) -> None:
+def _show_whole(row: PreviewLine) -> None:
     item = row.item
     say(f"{row.file.path}, line {item.line}:\n{item.rule}")
     details = {"When": item.when, "Files": ", ".join(item.globs), "Commands": ", ".join(item.commands)}
@@ -119,7 +119,7 @@ def _show_whole(row: Row) -> None:
             say(f"{name}: {value}")
 
 
-def _show_totals(rows: Sequence[Row]) -> None:
+def _show_totals(rows: Sequence[PreviewLine]) -> None:
     counts, known = Counter(row.kind for row in rows), sum(row.lesson is not None for row in rows)
     totals = ", ".join(f"{counts[kind]} {title}" for kind, title in _TITLES.items())
     say(f"{totals}." + (f" Imported already: {known}." if known else ""))

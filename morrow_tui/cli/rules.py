@@ -124,13 +124,14 @@ def block(scope: Scope, file: Path | None, remove: bool) -> None:
 def find(scope: Scope, path: str | None, limit: int, yes: bool, as_json: bool) -> None:
     """Find your corrections in past chats, and offer them as drafts.
 
-    PATH is a ChatGPT or Claude.ai export, a transcript or a folder of them. Default: Claude Code's transcripts.
+    PATH is a ChatGPT or Claude.ai export, a transcript or a folder of them. Default: Claude Code's and Codex's own.
     """
     found = corrections.find_corrections(
         scope.runtime,
-        path or corrections.claude_code_transcripts(),
+        *([path] if path else corrections.own_transcripts()),
         workspace=_workspace(scope),
         skipped=lambda error: warn(f"Skipped: {error}"),
+        warn=warn,
         progress=show_progress,
     )
     offered = found[:limit]

@@ -2,6 +2,8 @@
 
 import math
 import os
+import re
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -12,11 +14,12 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import source_name
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.settings import Settings
-from morrow_tui.common.text import canonical
+from morrow_tui.common.text import canonical, counted, one_line
 from morrow_tui.common.transcripts import Turn, read_turns
 from morrow_tui.connect.hooks.hosts import HOSTS
 from morrow_tui.domain import GLOBAL, Example
 from morrow_tui.language import cues
+from morrow_tui.language.foreign import looks_foreign
 from morrow_tui.language.triggers import has_no_trigger
 from morrow_tui.models.encoder import Encoder
 from morrow_tui.models.encoders.specs import open_encoder
@@ -24,7 +27,7 @@ from morrow_tui.rulefiles.correction_cues import Candidate, candidate_in
 from morrow_tui.rulefiles.own_words import own_paragraphs
 from morrow_tui.select.injection import without_injections
 from morrow_tui.service.lessons import catalog, draft_editor
-from morrow_tui.service.projects.scopes import project_root
+from morrow_tui.service.projects.scopes import main_root
 from morrow_tui.service.runtime import Runtime
 
 ORIGIN = "transcript"
@@ -34,6 +37,7 @@ _WORTH_JUDGING, _LIKELY = -2.5, -0.3
 _MARK = "morrow:"
 _MAX_PROMPT = 500
 _MAX_COUNTED = 99
+_FOREIGN_SHOWN = 3
 
 
 @dataclass
@@ -63,16 +67,19 @@ class Correction:
             self.occasions.add(turn.time or (turn.conversation, turn.line))
 
 
-def claude_code_transcripts() -> Path:
-    return HOSTS["claude-code"].settings_path().parent / "projects"
+def own_transcripts() -> list[Path]:
+    """Claude Code's and Codex's, where there are any."""
+    places = {"claude-code": "projects", "codex": "sessions"}
+    folders = [HOSTS[host].settings_path().parent / name for host, name in places.items()]
+    return [folder for folder in folders if folder.is_dir() and any(folder.rglob("*.jsonl"))] or folders[:1]
 
 
 def find_corrections(
     runtime: Runtime,
-    path: str | os.PathLike[str],
-    *,
+    *paths: str | os.PathLike[str],
     workspace: str | None = None,
     skipped: Callable[[InputError], None] | None = None,
+    warn: Callable[[str], None] = lambda warning: None,
     progress: Progress = no_progress,
 ) -> list[Correction]:
     """Those that are no lesson or draft yet: the most repeated first, then the likeliest. Nothing is saved.
@@ -80,9 +87,11 @@ def find_corrections(
     Without a `workspace`, each belongs to the project that it was said in, or else is global.
     """
     chosen = None if workspace is None else workspaces.normalise(workspace)
-    turns = read_turns(path, skipped=skipped)
+    turns = _noticing_other_languages(
+        chain.from_iterable(read_turns(p, skipped=skipped) for p in paths), warn
+    )
     if (first := next(turns, None)) is None:
-        raise InputError(f"{source_name(path)} holds no messages.")
+        raise InputError(f"{source_name(paths[0])} holds no messages.")
     found = corrections_among(chain([first], turns), lambda: _local_encoder(runtime), chosen, progress)
     lessons = (catalog.get_lesson(runtime, entry.id) for entry in catalog.list_lessons(runtime, None))
     known = {
@@ -139,6 +148,32 @@ def save_corrections(runtime: Runtime, chosen: Sequence[Correction]) -> list[str
     return ids
 
 
+def _noticing_other_languages(turns: Iterable[Turn], warn: Callable[[str], None]) -> Iterator[Turn]:
+    """The judge knows English only, so silence about the rest would be mistaken for "no corrections"."""
+    count, latest, previous = 0, deque[str](maxlen=_FOREIGN_SHOWN), None
+    for turn in turns:
+        if turn.role == "user" and _is_not_english(text := without_injections(turn.text)):
+            count += 1
+            if previous == turn.conversation:
+                latest.append(f"“{one_line(text, 60)}”")
+        previous = turn.conversation
+        yield turn
+    if count:
+        such_as = f", such as {', '.join(latest)}" if latest else ""
+        warn(
+            f"Not in English, so any correction there may be missed: {counted(count, 'message')}{such_as}. "
+            "`morrow teach` takes a correction in any language."
+        )
+
+
+def _is_not_english(text: str) -> bool:
+    """A short reply may be mostly a tool's name, with too few other words to go by."""
+    is_short = len(text) <= _MAX_PROMPT and not text.isascii()
+    return looks_foreign(text) or (
+        is_short and looks_foreign(re.sub(r"[!-~]+", " ", text)) and not cues.is_request(text)
+    )
+
+
 def _candidates(turns: Iterable[Turn], progress: Progress) -> Iterator[tuple[Turn, str, Candidate]]:
     """Each with the turn that it was said in, and the user's message before that."""
     conversation, prompt, has_begun = None, "", False
@@ -173,4 +208,4 @@ def _best(corrections: Iterable[Correction]) -> list[Correction]:
 
 def _project_of(folder: str) -> str:
     place = workspaces.normalise(folder)
-    return project_root(place) if os.path.isabs(place) else place
+    return main_root(place) if os.path.isabs(place) else place

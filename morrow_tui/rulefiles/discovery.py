@@ -4,7 +4,7 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from morrow_tui.common import workspaces
@@ -12,11 +12,14 @@ from morrow_tui.common.documents import Document, read_document
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import storable
 from morrow_tui.rulefiles import locations
-from morrow_tui.rulefiles.splitter import Item, split
+from morrow_tui.rulefiles.splitter import Item, is_manual_only, split
+from morrow_tui.service.projects.scopes import main_root
 
 MAX_FILES = 2_000
 _MAX_HOPS = 4
-_INCLUDE = re.compile(r"(?<!\S)@([\w~./-]{1,300}\.mdc?)\b")
+_MANUAL = "Its tool sends it only when you ask for it, so none of it is taken as a rule."
+_INCLUDE = re.compile(r"(?<!\S)@((?:[\w~./-]|\\ ){1,300})")
+_PROSE_ENDINGS = ("", ".md", ".mdc", ".markdown", ".txt", ".rst")
 
 
 @dataclass(frozen=True)
@@ -24,10 +27,10 @@ class RuleFile:
     document: Document
     workspace: str
     items: tuple[Item, ...]
-    reader: str = ""
-    """The one assistant that reads it, where its name tells."""
-    unfollowed: tuple[str, ...] = ()
-    """The files that it includes with `@`, and that were left alone."""
+    names: tuple[Path, ...] = ()
+    """The files through which assistants reach it: itself, links to it, and files that include it."""
+    notes: tuple[str, ...] = ()
+    """What was left unread, and why."""
 
     @property
     def path(self) -> Path:
@@ -41,7 +44,9 @@ def gather(paths: Sequence[str], workspace: str | None = None) -> list[RuleFile]
     while waiting:
         path, first, hops = waiting.popleft()
         if (real := Path(os.path.realpath(path))) in found:
-            continue  # CLAUDE.md is often a link to AGENTS.md.
+            # CLAUDE.md is often a link to AGENTS.md.
+            found[real] = replace(found[real], names=(*found[real].names, first))
+            continue
         if len(found) == MAX_FILES:
             raise InputError(
                 f"There are more than {MAX_FILES:,} rule files. Import a part of them at a time."
@@ -53,18 +58,26 @@ def gather(paths: Sequence[str], workspace: str | None = None) -> list[RuleFile]
                     f"The path {storable(place)} is not UTF-8, so it cannot be stored. Rename it."
                 )
         document = read_document(real)
-        items = tuple(split(document, subfolder))
+        items = tuple(split(document, subfolder, home))
         included = list(dict.fromkeys(_included(path, items)))
         followed = [other for other in included if hops < _MAX_HOPS and _may_follow(other, home)]
         waiting += ((other, first, hops + 1) for other in followed)
         found[real] = RuleFile(
             document,
-            home if workspace is None else workspaces.normalise(workspace),
+            (home and main_root(home)) if workspace is None else workspaces.normalise(workspace),
             items,
-            locations.sole_reader(first),
-            tuple(str(other) for other in included if other not in followed),
+            (first,),
+            (
+                *([_MANUAL] if is_manual_only(document) else []),
+                *(f"It includes {other}, which was not read." for other in included if other not in followed),
+            ),
         )
     return list(found.values())
+
+
+def broken_links(paths: Sequence[str]) -> list[str]:
+    folders = (Path(os.path.abspath(os.path.expanduser(name))) for name in paths)
+    return [f"{link} is a link to nothing." for folder in folders for link in locations.broken_links(folder)]
 
 
 def _files_named(name: str) -> list[Path]:
@@ -85,8 +98,20 @@ def _files_named(name: str) -> list[Path]:
 
 def _included(path: Path, items: Sequence[Item]) -> Iterator[Path]:
     for text in (text for item in items for text in item.passage.prose):
-        for name in _INCLUDE.findall(re.sub(r"`[^`]*`", "", text)):
-            yield Path(os.path.abspath(path.parent / os.path.expanduser(name)))
+        for written in _INCLUDE.findall(re.sub(r"`[^`]*`", "", text)):
+            name = written.replace("\\ ", " ").rstrip(".")
+            other = Path(os.path.abspath(path.parent / os.path.expanduser(name)))
+            # `@latest` and `@ines` name no file, and deserve no note.
+            is_meant = name.isupper() or name.startswith((".", "~")) or other.suffix in _PROSE_ENDINGS[1:]
+            if name and (is_meant or os.path.isfile(other)):
+                yield other
+
+
+def _is_text(path: Path) -> bool:
+    try:
+        return os.path.isfile(path) and not "".join(read_document(path).lines[:1]).startswith("#!")
+    except InputError:
+        return False
 
 
 def _may_follow(path: Path, project: str) -> bool:
@@ -94,6 +119,8 @@ def _may_follow(path: Path, project: str) -> bool:
     is_inside = not project or Path(os.path.realpath(path)).is_relative_to(project)
     return (
         is_inside
-        and os.path.isfile(path)
-        and path.stem.upper() not in ("README", "CONTRIBUTING", "CHANGELOG")
+        and path.suffix.lower() in _PROSE_ENDINGS
+        and _is_text(path)
+        and path.stem.upper()
+        not in ("README", "CONTRIBUTING", "CHANGELOG", "LICENSE", "MAKEFILE", "DOCKERFILE", "REQUIREMENTS")
     )

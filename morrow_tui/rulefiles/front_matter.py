@@ -17,6 +17,8 @@ class FrontMatter:
     globs: tuple[str, ...] = ()
     description: str = ""
     always: bool | None = None
+    manual: bool = False
+    """The tool sends the file only when the user names it."""
 
 
 def read_front_matter(lines: Sequence[str]) -> FrontMatter:
@@ -29,11 +31,19 @@ def read_front_matter(lines: Sequence[str]) -> FrontMatter:
         return FrontMatter()  # A divider, with ordinary text below it.
     globs = [glob for key in ("globs", "paths", "applyto") for glob in _globs(values.get(key, ""))]
     flag = _unquoted(values.get("alwaysapply", "").partition("#")[0]).lower()
+    always = {"true": True, "yes": True, "false": False, "no": False}.get(flag)
+    description = _unquoted(" ".join(values.get("description", "").strip().lstrip("|>+-").split()))
+    description = "" if description in ("null", "~") else description
+    # Claude Code loads a file with no `paths` every time. Cursor and Copilot load one with no trigger on request.
+    has_no_trigger = not (always or globs or description) and bool(
+        {"alwaysapply", "globs", "applyto"} & {*values}
+    )
     return FrontMatter(
         end + 1,
         () if any(glob in _EVERY_FILE for glob in globs) else tuple(dict.fromkeys(globs)),
-        _unquoted(" ".join(values.get("description", "").strip().lstrip("|>+-").split())),
-        {"true": True, "yes": True, "false": False, "no": False}.get(flag),
+        description,
+        always,
+        has_no_trigger or "manual" in (_unquoted(values.get(key, "")) for key in ("trigger", "inclusion")),
     )
 
 

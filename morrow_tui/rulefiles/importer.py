@@ -8,7 +8,7 @@ from itertools import groupby
 from morrow_tui.common.settings import DEFAULT_BUDGET
 from morrow_tui.connect.hooks.hosts import HOSTS
 from morrow_tui.domain import Entry
-from morrow_tui.rulefiles import mover
+from morrow_tui.rulefiles import locations, mover
 from morrow_tui.rulefiles.discovery import RuleFile
 from morrow_tui.rulefiles.splitter import Item, Kind
 from morrow_tui.select.injection import compose
@@ -21,7 +21,7 @@ ORIGIN = "rules"
 
 
 @dataclass(frozen=True)
-class Row:
+class PreviewLine:
     """One passage of the preview."""
 
     file: RuleFile
@@ -39,11 +39,11 @@ class Row:
     def is_new(self) -> bool:
         return self.lesson is None and self.kind != "other"
 
-    def as_kind(self, kind: Kind) -> "Row":
+    def as_kind(self, kind: Kind) -> "PreviewLine":
         return replace(self, item=replace(self.item, kind=kind)) if self.item.fits else self
 
 
-def preview(runtime: Runtime, files: Sequence[RuleFile]) -> list[Row]:
+def preview(runtime: Runtime, files: Sequence[RuleFile]) -> list[PreviewLine]:
     entries = {entry.id: entry for entry in catalog.list_lessons(runtime, None)}
     with runtime.store.read() as connection:
         sources = [source for source in passages.sources(connection) if source.lesson in entries]
@@ -55,10 +55,10 @@ def preview(runtime: Runtime, files: Sequence[RuleFile]) -> list[Row]:
             return entry
         return alike.get(_identity_of(file, item)) if item.kind != "other" else None
 
-    return [Row(file, item, known(file, item)) for file in files for item in file.items]
+    return [PreviewLine(file, item, known(file, item)) for file in files for item in file.items]
 
 
-def save_drafts(runtime: Runtime, rows: Sequence[Row]) -> dict[str, str]:
+def save_drafts(runtime: Runtime, rows: Sequence[PreviewLine]) -> dict[str, str]:
     """Make the missing drafts. Returns all these rules' drafts, earlier ones too, each with its subject."""
     made: dict[object, str] = {}
     subjects: dict[str, str] = {}
@@ -95,13 +95,13 @@ def hidden_workspaces(runtime: Runtime, files: Sequence[RuleFile]) -> list[str]:
 
 def cautions(runtime: Runtime, file: RuleFile) -> list[str]:
     """Who would go without these rules once they have left the file."""
-    found = []
-    if file.reader in ("", *HOSTS):
+    found, reader = [], locations.sole_reader(file.names[0])
+    if reader in ("", *HOSTS):
         found.append(
-            f"Once moved, they reach only assistants connected with `morrow connect {file.reader or 'HOST'}`."
+            f"Once moved, they reach only assistants connected with `morrow connect {reader or 'HOST'}`."
         )
     else:
-        found.append(f"Morrow has no hook for {file.reader}, which would no longer see them.")
+        found.append(f"Morrow has no hook for {reader}, which would no longer see them.")
     if file.workspace and not os.path.isabs(file.workspace):
         found.append(
             f"Hooks pick the workspace by folder, so they will not send the lessons of {file.workspace!r}."
@@ -121,8 +121,9 @@ def cautions(runtime: Runtime, file: RuleFile) -> list[str]:
 
 
 def _budget_cautions(runtime: Runtime, file: RuleFile) -> list[str]:
+    reader = locations.sole_reader(file.names[0])
     live = [entry for entry in runtime.snapshot().in_sight(file.workspace) if entry.status == "live"]
-    budget = runtime.settings.connection(file.reader, "generous").budget if file.reader else DEFAULT_BUDGET
+    budget = runtime.settings.connection(reader, "generous").budget if reader else DEFAULT_BUDGET
     if too_long := [entry.id for entry in live if compose([entry], budget, tagged=True).left_out]:
         return [f"Too long for the budget of {budget:,} characters, so never sent: {', '.join(too_long)}."]
     if compose([entry for entry in live if entry.always], budget, tagged=True).left_out:
@@ -130,7 +131,7 @@ def _budget_cautions(runtime: Runtime, file: RuleFile) -> list[str]:
     return []
 
 
-def _draft(runtime: Runtime, row: Row) -> str:
+def _draft(runtime: Runtime, row: PreviewLine) -> str:
     item, always = row.item, row.kind == "always"
     return draft_editor.create_draft(
         runtime,

@@ -5,16 +5,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from morrow_tui.common.errors import InputError
+from morrow_tui.common.repositories import is_within
 from morrow_tui.connect.hooks.hosts import HOSTS
 from morrow_tui.service.projects.scopes import project_root
 
 MAX_FOLDERS = 200_000
 _NAMES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", "GEMINI.md", ".cursorrules")
 _IN_TOOL_FOLDERS = {
-    ".claude": ("CLAUDE.md", "rules/**/*.md"),
-    ".cursor": ("rules/**/*.mdc", "rules/**/*.md"),
-    ".github": ("copilot-instructions.md", "instructions/**/*.instructions.md"),
+    ".claude": ("CLAUDE.md", "rules", (".md",)),
+    ".cursor": ("", "rules", (".mdc", ".md")),
+    ".github": ("copilot-instructions.md", "instructions", (".instructions.md",)),
 }
+"""Each tool's one file, its folder of rules, and the endings that it reads there."""
 _NOT_THE_PROJECT = frozenset("node_modules vendor venv site-packages target dist build third_party".split())
 
 
@@ -27,16 +29,24 @@ def looks_like_rule_file(path: str) -> bool:
 def files_at(folder: Path) -> list[Path]:
     """The rule files that apply from this folder down."""
     found = [folder / name for name in _NAMES]
-    for tool, patterns in _IN_TOOL_FOLDERS.items():
-        found += (path for pattern in patterns for path in sorted((folder / tool).glob(pattern)))
+    for tool, (name, rules, endings) in _IN_TOOL_FOLDERS.items():
+        found += [folder / tool / name, *_ending_in(endings, folder / tool / rules)]
     return list(filter(os.path.isfile, found))
+
+
+def broken_links(folder: Path) -> list[Path]:
+    """Where a rule file or a folder of them would be, and a link leads nowhere."""
+    found = [folder / name for name in _NAMES]
+    for tool, (_, rules, _) in _IN_TOOL_FOLDERS.items():
+        found += [folder / tool / rules, *_ending_in(("",), folder / tool / rules)]
+    return [path for path in found if path.is_symlink() and not os.path.exists(path)]
 
 
 def personal_files() -> list[Path]:
     """Those that assistants read in every project."""
     folders = _settings_folders()
     found = [folder / name for folder in folders.values() for name in _NAMES]
-    return list(filter(os.path.isfile, [*found, *sorted(folders["claude-code"].glob("rules/**/*.md"))]))
+    return list(filter(os.path.isfile, [*found, *_ending_in((".md",), folders["claude-code"] / "rules")]))
 
 
 def files_under(folder: Path) -> list[Path]:
@@ -49,7 +59,7 @@ def files_under(folder: Path) -> list[Path]:
 
 
 def place_of(path: Path) -> tuple[str, str]:
-    """The workspace that a file's rules belong to, and the subfolder that they are limited to, if any.
+    """The top of the work tree that a file's rules belong to, and the subfolder that they are limited to, if any.
 
     A nested file does not get a workspace of its own, since that would hide the rest of the project's rules.
     """
@@ -74,6 +84,25 @@ def sole_reader(path: Path) -> str:
 
 def _settings_folders() -> dict[str, Path]:
     return {name: host.settings_path().parent for name, host in HOSTS.items()}
+
+
+def _ending_in(endings: tuple[str, ...], top: Path) -> list[Path]:
+    """Through links to folders too, as the assistants read them, but each folder once."""
+    found, seen = list[Path](), set[str]()
+    for parent, folders, names in os.walk(top, followlinks=True):
+        real = os.path.realpath(parent)
+        # A link to a folder above would bring in the whole project.
+        if real in seen or (seen and is_within(os.path.realpath(top), real)):
+            folders.clear()
+            continue
+        seen.add(real)
+        if len(seen) > MAX_FOLDERS:
+            raise InputError(
+                f"{top} leads to more than {MAX_FOLDERS:,} folders. Name the rule files instead."
+            )
+        folders[:] = sorted(name for name in folders if name not in _NOT_THE_PROJECT and name != ".git")
+        found += (Path(parent, name) for name in names if name.endswith(endings))
+    return sorted(found)
 
 
 def _base_of(path: Path) -> Path:

@@ -13,6 +13,7 @@ from morrow_tui.rulefiles.cuts import cut_out, put_back
 from morrow_tui.rulefiles.passages import Passage
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, lessons, passages
+from morrow_tui.store.database import LESSONS
 from morrow_tui.store.passages import Move
 
 
@@ -55,7 +56,7 @@ def plan_removal(
 
 def move_out(runtime: Runtime, removal: Removal, *, cause: str) -> None:
     # The backup comes first. After a kill in between, restoring finds the rules in place and adds nothing.
-    with runtime.store.write() as db:
+    with runtime.store.write(LESSONS) as db:
         if not all(lessons.entry(db.conn, cut.lesson) for cut in removal.move.cuts):
             raise InputError(
                 f"A lesson was erased meanwhile, so {removal.before.path} was left alone. Try again."
@@ -64,7 +65,7 @@ def move_out(runtime: Runtime, removal: Removal, *, cause: str) -> None:
     try:
         removal.before.become(removal.after)
     except InputError:
-        with runtime.store.write() as db:
+        with runtime.store.write(LESSONS) as db:
             passages.delete_moves(db, [number])
         raise
     _record(runtime, "move out", cause, [removal.move])
@@ -120,7 +121,7 @@ def _restored(path: Path, moves: list[Move]) -> tuple[Document, Document]:
 def _record(
     runtime: Runtime, action: str, cause: str, moves: list[Move], done_with: Iterable[int] = ()
 ) -> None:
-    with runtime.store.write() as db:
+    with runtime.store.write(LESSONS) as db:
         passages.delete_moves(db, list(done_with))
         for lesson_id in dict.fromkeys(cut.lesson for move in moves for cut in move.cuts):
             if lessons.entry(db.conn, lesson_id):

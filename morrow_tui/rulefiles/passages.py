@@ -141,7 +141,12 @@ def _belongs_to(passage: Passage, block: Block) -> bool:
     if block.kind in ("code", "table"):
         return block.kind == "code" or announced or not passage.listed
     is_sample = announced and not phrasing.is_order(block.text) and not phrasing.is_label(block.text)
-    return block.kind == "text" and (is_sample or phrasing.leans_back(block.text))
+    return block.kind == "text" and (is_sample or _illustrates(block.text))
+
+
+def _illustrates(text: str) -> bool:
+    caption, colon, _ = text.partition(":")
+    return phrasing.leans_back(text) or bool(colon and phrasing.is_example_label(caption))
 
 
 def _leads_separate_rules(block: Block) -> bool:

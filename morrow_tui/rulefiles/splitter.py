@@ -1,8 +1,9 @@
 """Sorting a rule file's passages into conditional rules, always-on rules, and what is no rule."""
 
+import os
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from morrow_tui.common.documents import Document
@@ -17,6 +18,8 @@ from morrow_tui.rulefiles.passages import Context, Passage, read_passages
 from morrow_tui.teach.examples import MAX_RULE_CHARACTERS
 
 Kind = Literal["conditional", "always", "other"]
+Sign = Literal["rule", "no rule", "entry"] | None
+"""What a passage's wording shows. An entry names a command or a file, and is a rule only among rules."""
 MAX_PASSAGES = 10_000
 
 _FILLER = frozenset(
@@ -37,6 +40,10 @@ _REFERENCE = re.compile(
     # "Background jobs" and "Status codes" are subjects.
     r"|\b(?:background|context|status|history|layout|map|scripts|links|resources|references?|contacts?|features"
     r"|contents|licen[sc]e|purpose|team|people)$"
+)
+_PRESCRIBES = re.compile(
+    r"\b(?:naming|style|conventions?|rules?|standards?|guidelines|principles|practices|polic(?:y|ies)|constraints"
+    r"|invariants|guardrails|expectations)\b"
 )
 _POLARITY = re.compile(
     r"\b(?:never|not|don'?ts?|avoid|forbidden|banned|anti-?patterns?|mistakes|prohibited)\b"
@@ -61,6 +68,8 @@ class Item:
     commands: tuple[str, ...] = ()
     subject: str = ""
     """What its section or its file is about, where that is some tasks only."""
+    is_limited: bool = False
+    """Its own tool sends it only for the files in `globs`."""
 
     @property
     def line(self) -> int:
@@ -83,26 +92,54 @@ class Item:
         )
 
 
-def split(document: Document, subfolder: str = "") -> list[Item]:
-    """`subfolder` is the part of its project that the file is limited to."""
+def split(document: Document, subfolder: str = "", project: str = "") -> list[Item]:
+    """`subfolder` is the part of the `project` folder that the file is limited to."""
     front, passages = read_front_matter(document.bare_lines), read_passages(document.bare_lines)
     if len(passages) > MAX_PASSAGES:
         raise InputError(f"{document.path} holds more than {MAX_PASSAGES:,} passages. Split it.")
     foreign = looks_foreign(" ".join(passage.prose[0] for passage in passages[:30] if passage.prose))
     verdicts = [_reads_as_rule(passage) for passage in passages]
-    # A list item with no sign either way is taken for what most of its list is.
-    lean: Counter[tuple[Context, ...]] = Counter()
+    votes: Counter[tuple[tuple[Context, ...], Sign]] = Counter()
     for passage, verdict in zip(passages, verdicts, strict=True):
-        lean[passage.context] += passage.listed * {True: 1, None: 0, False: -1}[verdict]
+        votes[passage.context, verdict] += passage.listed
+    is_manual = is_manual_only(document)
+    root = project if project and os.path.isdir(project) else ""
     items = []
     for passage, verdict in zip(passages, verdicts, strict=True):
-        if verdict is None:
-            verdict = passage.listed and (foreign or lean[passage.context] > 0)
-        items.append(_item(passage, verdict, front, subfolder, foreign=foreign))
+        rules, entries = votes[passage.context, "rule"], votes[passage.context, "entry"]
+        # An item with no sign of its own is taken for what most of its list is.
+        is_among_rules = passage.listed and (rules > votes[passage.context, "no rule"] + entries or foreign)
+        is_rule = verdict == "rule" or (
+            verdict != "no rule" and is_among_rules and (rules or verdict is None)
+        )
+        item = _item(passage, bool(is_rule), front, subfolder, root, foreign=foreign)
+        items.append(replace(item, kind="other") if is_manual else item)
     return items
 
 
-def _reads_as_rule(passage: Passage) -> bool | None:
+def is_manual_only(document: Document) -> bool:
+    """Such a file waits until the user names it, so its rules must not begin to act by themselves."""
+    front = read_front_matter(document.bare_lines)
+    is_bare = bool(front.length) and not any(map(_names_a_trigger, document.bare_lines[: front.length]))
+    return front.manual or (is_bare and document.path.name.endswith((".mdc", ".instructions.md")))
+
+
+def _names_a_trigger(line: str) -> bool:
+    return bool(
+        re.match(
+            r"(?i)(?:globs|paths|applyto|alwaysapply)\b|description *: *[^\s\"']|description *: *.\w", line
+        )
+    )
+
+
+def _reads_as_rule(passage: Passage) -> Sign:
+    verdict = _wording_says(passage)
+    if verdict is None and passage.prose and _LISTING.match(phrasing.plain(passage.prose[0])):
+        return "entry"
+    return None if verdict is None else "rule" if verdict else "no rule"
+
+
+def _wording_says(passage: Passage) -> bool | None:
     if not passage.prose:
         return False
     first = phrasing.plain(passage.prose[0])
@@ -114,18 +151,27 @@ def _reads_as_rule(passage: Passage) -> bool | None:
         return True
     is_reference = any(_REFERENCE.search(title) for title in titles)
     if is_reference and not re.search(r"\b(?:rules|conventions|guidelines|standards|principles)\b", nearest):
-        return any(map(phrasing.is_firm, passage.prose))
+        # Among rules, a softer order is one too.
+        return any(map(phrasing.is_firm, passage.prose)) or (None if _is_soft_order(passage) else False)
     if any(map(phrasing.is_order, passage.prose)) or (
         passage.listed and phrasing.opens_with_condition(nearest)
     ):
         return True
-    if _LISTING.match(first) and not re.search(r"\b(?:naming|style|conventions|rules)\b", nearest):
-        return False
-    in_rule_list = passage.listed and re.search(r"\b(?:naming|style|conventions|rules|standards)\b", nearest)
-    return True if in_rule_list or any(map(phrasing.is_custom, passage.prose)) else None
+    if passage.listed and _PRESCRIBES.search(nearest):
+        return True
+    if _LISTING.match(first):
+        return None
+    is_guidance = any(_PRESCRIBES.search(title) for title in titles) and not passage.prose[-1].endswith(":")
+    return True if is_guidance or any(map(phrasing.is_custom, passage.prose)) else None
 
 
-def _item(passage: Passage, is_rule: bool, front: FrontMatter, subfolder: str, *, foreign: bool) -> Item:
+def _is_soft_order(passage: Passage) -> bool:
+    return passage.listed and any(map(phrasing.is_order, passage.prose))
+
+
+def _item(
+    passage: Passage, is_rule: bool, front: FrontMatter, subfolder: str, root: str, *, foreign: bool
+) -> Item:
     stated = _STATED_WHEN.search(passage.body[-2000:])
     body = passage.body.removesuffix(stated[0]) if stated else passage.body
     told = [context for context in passage.context if _says_something(context)]
@@ -153,8 +199,10 @@ def _item(passage: Passage, is_rule: bool, front: FrontMatter, subfolder: str, *
     when = one_line(", ".join(filter(None, [trigger, files])) or front.description, 300)
     topics = dict.fromkeys([*subjects.languages_of(globs)[:1], heading])
     subject = ", ".join(filter(subjects.has_subject, topics)) or one_line(front.description, 100)
-    globs = globs or subjects.globs_for(heading, opening)
-    item = Item(passage, kind, text, heading, when, globs, subjects.commands_for(opening), subject)
+    is_limited, globs = bool(globs), globs or subjects.globs_for(heading, opening, root)
+    item = Item(
+        passage, kind, text, heading, when, globs, subjects.commands_for(opening), subject, is_limited
+    )
     return item if item.fits else Item(passage, "other", text)
 
 

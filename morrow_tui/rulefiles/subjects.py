@@ -1,5 +1,6 @@
 """What a rule is about: whether it has a subject at all, and the files and commands that it concerns."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 
@@ -84,11 +85,24 @@ def languages_of(globs: Sequence[str]) -> list[str]:
     return [name for name, own in _LANGUAGES.items() if own[0].rpartition(".")[2] in endings]
 
 
-def globs_for(headings: str, sentence: str) -> tuple[str, ...]:
+def globs_for(headings: str, sentence: str, project: str) -> tuple[str, ...]:
     """The files of the language that its headings name, and the paths that it names itself."""
-    named = _PATH.findall(sentence[:READ_CHARACTERS])
+    named = [
+        path for path in _PATH.findall(sentence[:READ_CHARACTERS]) if _is_a_path(path, sentence, project)
+    ]
     return tuple(
         dict.fromkeys([*named, *(glob for name in languages_in(headings) for glob in _LANGUAGES[name])])
+    )
+
+
+def _is_a_path(name: str, sentence: str, project: str) -> bool:
+    """Branches, packages and routes have slashes too, so a bare `feat/` needs the project or the words to vouch."""
+    if re.search(r"\*|\.[A-Za-z]\w*$", name) or (project and os.path.exists(os.path.join(project, name))):
+        return True
+    return bool(
+        re.search(
+            rf"`{re.escape(name)}` (?:director|folder)|(?:directory|folder) `{re.escape(name)}`", sentence
+        )
     )
 
 

@@ -3,7 +3,7 @@
 from morrow_tui.common import workspaces
 from morrow_tui.domain import GLOBAL, Entry
 from morrow_tui.select.selection import LiveLessons
-from morrow_tui.store import lessons, projects, weights
+from morrow_tui.store import lessons, passages, projects, weights
 from morrow_tui.store.database import ERASURES, counter
 from morrow_tui.store.transactions import StoreReader
 from morrow_tui.store.weights import Floats, Space
@@ -18,6 +18,8 @@ class Snapshot:
         self.entries = {entry.id: entry for entry in lessons.entries(connection)}
         self.heads = weights.scoring_heads(connection)
         self.workspaces = {entry.workspace for entry in self.entries.values()}
+        self.moved = passages.moved_lessons(connection)
+        """The lessons whose rules have left their files, and so reach a model only through Morrow."""
         self.repositories = projects.known_repositories(connection)
         kept = previous.space if previous else None
         same_space = kept and kept.key == weights.space_key(connection)

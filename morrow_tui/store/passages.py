@@ -66,6 +66,10 @@ def moved_paths(connection: StoreReader) -> list[str]:
     return [path for (path,) in connection.execute("SELECT DISTINCT path FROM moves ORDER BY path")]
 
 
+def moved_lessons(connection: StoreReader) -> frozenset[str]:
+    return frozenset(lesson_id for (lesson_id,) in connection.execute("SELECT DISTINCT lesson FROM cuts"))
+
+
 def moves(connection: StoreReader, path: str) -> list[Move]:
     """Newest first, the order in which to undo them."""
     found = connection.execute("SELECT number, outline FROM moves WHERE path = ? ORDER BY 1 DESC", (path,))

@@ -81,8 +81,16 @@ def _bare(key: str) -> str:
 _KEYS = {_bare(key): key for key in _Line.model_fields}
 
 
-def read_pack(path: str | os.PathLike[str]) -> list[Lesson]:
+class Pack(list[Lesson]):
+    """A file's lessons, with the ids that it marks as paused. `path` is empty for standard input."""
+
+    path = ""
+    paused: frozenset[str] = frozenset()
+
+
+def read_pack(path: str | os.PathLike[str]) -> Pack:
     found: dict[str, tuple[Lesson, int]] = {}
+    paused = set()
     for record in scan_records(path):
         if len(found) == MAX_LESSONS:
             raise record.error(f"a pack may hold at most {MAX_LESSONS:,} lessons.")
@@ -90,9 +98,16 @@ def read_pack(path: str | os.PathLike[str]) -> list[Lesson]:
         if lesson.id in found:
             raise record.error(f"the id {lesson.id!r} is used on line {found[lesson.id][1]} already.")
         found[lesson.id] = (lesson, record.line)
+        if not isinstance(is_paused := record.data.get("paused") or False, bool):
+            raise record.error("`paused` must be true or false.")
+        if is_paused:
+            paused.add(lesson.id)
     if not found:
         raise InputError(f"{source_name(path)} holds no lessons.")
-    return [lesson for lesson, _ in found.values()]
+    pack = Pack(lesson for lesson, _ in found.values())
+    pack.path = storable(os.path.realpath(path)) if os.path.isfile(path) else ""
+    pack.paused = frozenset(paused)
+    return pack
 
 
 def pack_line(lesson: Lesson) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 import json
 import tracemalloc
 import zipfile
+from datetime import UTC, datetime
 
 import pytest
 
@@ -190,3 +191,91 @@ def test_memory_follows_the_longest_conversation_and_not_the_file(tmp_path):
         assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 5
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("text", "day"),
+    [
+        ("Tue, 3rd Sept 2024 at 4:05 PM", "2024-09-03"),
+        ("2024/02/01", "2024-02-01"),
+        ("25/12/2024", "2024-12-25"),
+        ("8 May 2023 23:30 -0200", "2023-05-09"),
+        ("May 2024", None),
+        ("2024", None),
+        ("port 2024 is 5", None),
+    ],
+)
+def test_a_date_counts_if_it_is_whole_and_reads_one_way(text, day):
+    moment = parse_time(text)
+    assert (moment and datetime.fromtimestamp(moment, UTC).date().isoformat()) == day
+
+
+def rows(path, *records):
+    return write(path, "".join(f"{json.dumps(record)}\n" for record in records))
+
+
+def test_codex_gives_each_message_once_and_none_of_its_own(tmp_path):
+    def item(role, text):
+        content = [{"type": "input_text", "text": text}]
+        return {"type": "response_item", "payload": {"type": "message", "role": role, "content": content}}
+
+    def event(kind, text):
+        return {"type": "event_msg", "payload": {"type": kind, "message": text}}
+
+    path = rows(
+        tmp_path / "rollout.jsonl",
+        {"type": "session_meta", "payload": {"id": "s", "cwd": "/shop", "source": "cli"}},
+        item("developer", "Sandbox rules"),
+        item("user", "# AGENTS.md instructions for /shop\n\nNever use tabs."),
+        item("user", "<environment_context>\n<cwd>/shop</cwd>\n</environment_context>"),
+        item("user", "go on"),
+        event("user_message", "go on"),
+        {"type": "response_item", "payload": {"type": "function_call_output", "output": "Never stop."}},
+        event("agent_message", "Done."),
+        item("assistant", "Done."),
+        item("user", "go on"),
+    )
+    said = [(turn.role, turn.text, turn.cwd) for turn in read_turns(path)]
+    assert said == [("user", "go on", "/shop"), ("assistant", "Done.", "/shop"), ("user", "go on", "/shop")]
+
+
+def test_a_queued_message_is_read_once_whether_or_not_it_is_logged_again(tmp_path):
+    def queue(operation, content=None):
+        return {"type": "queue-operation", "operation": operation, "sessionId": "s", "content": content}
+
+    def line(kind, text, **more):
+        return {"type": kind, "sessionId": "s", "cwd": "/shop", "message": {"content": text}, **more}
+
+    path = rows(
+        tmp_path / "s.jsonl",
+        *(line("user", "first"), queue("enqueue", "only queued"), queue("remove"), line("assistant", "a")),
+        *(
+            queue("enqueue", "logged too"),
+            queue("dequeue"),
+            line("user", "logged too"),
+            line("assistant", "b"),
+        ),
+        *(queue("enqueue", "taken back"), queue("popAll", "taken back")),
+        *(queue("enqueue", "<task-notification>done</task-notification>"), queue("remove")),
+        *(
+            queue("enqueue", "from a peer"),
+            queue("dequeue"),
+            line("user", "from a peer", origin={"kind": "peer"}),
+        ),
+        queue("enqueue", "last"),
+    )
+    said = [(turn.text, turn.cwd) for turn in read_turns(path) if turn.role == "user"]
+    assert said == [(text, "/shop") for text in ("first", "only queued", "logged too", "last")]
+
+
+def test_an_export_may_be_a_zip_in_a_zip(tmp_path):
+    with zipfile.ZipFile(tmp_path / "inner.zip", "w", zipfile.ZIP_DEFLATED) as inner:
+        inner.writestr(
+            "conversations-000.json", json.dumps([{"messages": [{"role": "user", "content": "Hi"}]}])
+        )
+    with zipfile.ZipFile(tmp_path / "files.zip", "w") as uploads:
+        uploads.writestr("photo.png", "x")
+    with zipfile.ZipFile(tmp_path / "export.zip", "w", zipfile.ZIP_DEFLATED) as outer:
+        outer.write(tmp_path / "files.zip", "Activity/Files.zip")
+        outer.write(tmp_path / "inner.zip", "Activity/Conversations.zip")
+    assert [turn.text for turn in read_turns(tmp_path / "export.zip")] == ["Hi"]

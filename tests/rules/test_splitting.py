@@ -3,8 +3,9 @@ from pathlib import Path
 import pytest
 
 from evals.benchmarks.rulefiles.split import read_labelled, verdicts
+from morrow_tui.common import documents
 from morrow_tui.common.errors import InputError
-from morrow_tui.rulefiles import document, splitter
+from morrow_tui.rulefiles import splitter
 from morrow_tui.rulefiles.discovery import gather
 from morrow_tui.rulefiles.front_matter import read_front_matter
 from tests.rules.files import ENCODINGS, write
@@ -174,7 +175,7 @@ def test_includes_are_followed_once_and_never_out_of_the_project(project):
     [
         (b"- ok\n- caf\xe9\n", "line 2: byte 0xe9"),
         (b"- fine, so far\n\x00\x01", "not a text file"),
-        (b"x" * (document.MAX_BYTES + 1), "limit of 4 MB"),
+        (b"x" * (documents.MAX_BYTES + 1), "limit of 4 MB"),
         (b"- Use it\n" * (splitter.MAX_PASSAGES + 1), "more than 10,000"),
     ],
     ids=["encoding", "binary", "size", "count"],

@@ -5,7 +5,8 @@ from typing import Any
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.transcripts import messages
-from morrow_tui.common.transcripts.claude_code import claude_code_turn, is_claude_code
+from morrow_tui.common.transcripts.claude_code import ClaudeCodeSession, is_claude_code
+from morrow_tui.common.transcripts.codex import CodexSession, is_codex
 from morrow_tui.common.transcripts.turn import Turn
 from morrow_tui.common.transcripts.window import BrokenJsonError, Window
 
@@ -19,7 +20,8 @@ class NotATranscriptError(InputError):
 
 def json_turns(window: Window, name: str, is_array: bool) -> Iterator[Turn]:
     broken: list[InputError] = []
-    lenient = understood = False
+    lenient = understood = is_rollout = False
+    claude_code, codex = ClaudeCodeSession(name), CodexSession(name)
     number = last_line = 0
     for number, (line, value) in enumerate(_elements(window) if is_array else _lines(window, broken), 1):
         # Messages that share a line are told apart by counting on.
@@ -28,7 +30,10 @@ def json_turns(window: Window, name: str, is_array: bool) -> Iterator[Turn]:
         if is_claude_code(record):
             # Its format is unstable and its files are read while they are written, so bad lines are passed.
             lenient = understood = True
-            yield from claude_code_turn(record, name, last_line)
+            yield from claude_code.turns(record, last_line)
+        elif is_codex(record) or (is_rollout and "type" in record):
+            lenient = understood = is_rollout = True
+            yield from codex.turns(record, last_line)
         elif broken and not lenient:
             raise broken[0]
         elif isinstance(value, list) or messages.messages_in(record) is not None:
@@ -39,6 +44,7 @@ def json_turns(window: Window, name: str, is_array: bool) -> Iterator[Turn]:
             yield from messages.message_turn(
                 record, messages.conversation_id(record) or name, last_line, None
             )
+    yield from claude_code.leftovers()
     if broken and not lenient:
         raise broken[0]
     if number and not understood:

@@ -19,9 +19,10 @@ from morrow_tui.common.transcripts.turn import Turn
 from morrow_tui.common.transcripts.window import MAX_STREAM_BYTES, Window, too_large
 
 MAX_FILES = 100_000
+_MAX_ZIP_DEPTH = 3
 _HEAD_CHARS = 2**16
 _EXPORT_NAME = re.compile(r"conversations(-\d+)?\.json")
-_SUFFIXES = (".jsonl", ".json", ".txt", ".md")
+_SUFFIXES = (".jsonl", ".json", ".txt", ".md", ".zip")
 _SKIPPED_FOLDERS = ("subagents", "tool-results", "memory", "node_modules")
 _JSON_START = re.compile(r'\{\s*["}]|\[\s*(?:[\[{]|\]\s*\Z|\Z)')
 _ARRAY_TO_A_LINE = re.compile(r"\[.*\][ \t]*\n\s*\[")
@@ -105,25 +106,38 @@ def _file_turns(path: Path, name: str) -> Iterator[Turn]:
 
 
 def _zip_turns(file: IO[bytes], path: Path) -> Iterator[Turn]:
+    unpacked = shards = 0
     try:
-        with zipfile.ZipFile(file) as archive:
-            shards = [
-                item
-                for item in archive.infolist()
-                if _EXPORT_NAME.fullmatch(PurePosixPath(item.filename).name)
-            ]
-            if not shards:
-                raise InputError(
-                    f"{path} holds no conversations.json, so it is no ChatGPT or Claude.ai export."
-                )
-            if sum(shard.file_size for shard in shards) > MAX_STREAM_BYTES:
+        for archive, item, source in _members(file, str(path), _MAX_ZIP_DEPTH):
+            if (unpacked := unpacked + item.file_size) > MAX_STREAM_BYTES:
                 raise too_large(f"{path}, unpacked,")
-            for shard in sorted(shards, key=lambda item: item.filename):
-                with archive.open(shard) as member:
-                    name = PurePosixPath(shard.filename).stem
-                    yield from _stream_turns(member, f"{path} ({shard.filename})", name, is_json=True)
+            if _EXPORT_NAME.fullmatch((name := PurePosixPath(item.filename)).name):
+                shards += 1
+                with archive.open(item) as member:
+                    yield from _stream_turns(member, source, name.stem, is_json=True)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(f"Cannot unpack {path}: {error}. Download the export again.") from None
+    if not shards:
+        raise NotATranscriptError(
+            f"{path} holds no conversations.json, so it is no ChatGPT or Claude.ai export."
+        )
+
+
+def _members(
+    file: IO[bytes], source: str, depth: int
+) -> Iterator[tuple[zipfile.ZipFile, zipfile.ZipInfo, str]]:
+    """An export's conversation files or, if it has none, each zip inside it followed by that one's."""
+    with zipfile.ZipFile(file) as archive:
+        items = sorted(archive.infolist(), key=lambda item: item.filename)
+        shards = [item for item in items if _EXPORT_NAME.fullmatch(PurePosixPath(item.filename).name)]
+        if sum(shard.file_size for shard in shards) > MAX_STREAM_BYTES:
+            raise too_large(f"{source}, unpacked,")
+        inner = [item for item in items if item.filename.lower().endswith(".zip") and depth > 1]
+        for item in shards or [item for item in inner if not item.filename.startswith("__MACOSX")]:
+            yield archive, item, (name := f"{source} ({item.filename})")
+            if not shards:
+                with archive.open(item) as member:
+                    yield from _members(member, name, depth - 1)
 
 
 def _stream_turns(file: IO[bytes], source: str, name: str, *, is_json: bool = False) -> Iterator[Turn]:

@@ -3,8 +3,9 @@
 import json
 import os
 import threading
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -12,15 +13,18 @@ from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import write_private
 from morrow_tui.common.progress import Progress, no_progress
-from morrow_tui.domain import GLOBAL, Lesson
-from morrow_tui.service.lessons.catalog import id_suffix
+from morrow_tui.domain import GLOBAL, Entry, Lesson, Status
+from morrow_tui.service.lessons.catalog import bare_id, id_suffix
 from morrow_tui.service.lessons.commit import Change, Outcome, commit
+from morrow_tui.service.lessons.pack_targets import MARKDOWN_TITLE, check_target
 from morrow_tui.service.projects.identity import home_for_new
+from morrow_tui.service.projects.kept_files import keep_current
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.store import drafts, lessons
+from morrow_tui.store import audit, drafts, lessons, sharing
+from morrow_tui.store.database import LESSONS
 from morrow_tui.store.transactions import StoreReader
 from morrow_tui.teach.examples import with_feedback_of
-from morrow_tui.teach.pack_format import pack_line, read_pack
+from morrow_tui.teach.pack_format import Pack, pack_line, read_pack
 
 ExportFormat = Literal["jsonl", "json", "markdown"]
 
@@ -29,6 +33,10 @@ ExportFormat = Literal["jsonl", "json", "markdown"]
 class Imported:
     outcomes: list[Outcome]
     unchanged: list[str]
+    statuses: dict[str, Status] = field(default_factory=dict)
+    """The other lessons that the pack paused or resumed."""
+    dropped: list[str] = field(default_factory=list)
+    """Lessons that an earlier edition of the pack held, and this one does not."""
 
     @property
     def refused(self) -> list[Outcome]:
@@ -62,14 +70,20 @@ def import_lessons(
     progress: Progress = no_progress,
     cancel: threading.Event | None = None,
 ) -> Imported:
-    """Lessons that pass go live, and the rest stay as drafts. The same content changes nothing."""
+    """Lessons that pass go live, and the rest stay as drafts. The same content changes nothing.
+
+    A `Pack` also brings its pauses, and a later edition of one pauses the lessons that it has dropped.
+    """
     home = home_for_new(runtime, workspace)
+    source = pack if isinstance(pack, Pack) else Pack(pack)
     unchanged: list[str] = []
+    ids: dict[str, str] = {}
 
     def propose(connection: StoreReader) -> list[Change]:
         unchanged.clear()
+        ids.update(_ids_in(connection, home, pack))
         changes = []
-        for lesson in (_placed(connection, lesson, home) for lesson in pack):
+        for lesson in (replace(lesson, id=ids[lesson.id], workspace=home) for lesson in pack):
             entry, live = lessons.entry(connection, lesson.id), lessons.get(connection, lesson.id)
             lesson = with_feedback_of(live, lesson) if live else lesson
             if live and pack_line(live) == pack_line(lesson):
@@ -81,40 +95,91 @@ def import_lessons(
             changes.append(Change(lesson, "import", entry.revision if entry else 0, superseded, force))
         return changes
 
-    return Imported(commit(runtime, propose, cause=cause, progress=progress, cancel=cancel), unchanged)
+    outcomes = commit(runtime, propose, cause=cause, progress=progress, cancel=cancel)
+    paused = {ids[lesson.id]: lesson.id in source.paused for lesson in pack}
+    statuses, dropped = _follow_pack(runtime, source.path, home, paused, cause)
+    outcomes = [replace(o, status=statuses.pop(o.id, o.status)) if o.passed else o for o in outcomes]
+    return Imported(outcomes, [i for i in unchanged if i not in statuses], statuses, dropped)
 
 
 def export_lessons(runtime: Runtime, workspace: str = GLOBAL, style: ExportFormat = "jsonl") -> str:
     """One workspace's own live and paused lessons, by id, so that two exports differ only where they do."""
-    home = runtime.snapshot().home_of(workspace) or workspaces.normalise(workspace)
+    entries = _exported(runtime, workspace, style)
+    paused = {entry.id for entry in entries if entry.status == "paused"}
     with runtime.store.read() as connection:
-        entries = [entry for entry in lessons.entries(connection) if entry.workspace == home]
-        # An assistant reads Markdown as it is, so a paused rule would be in force there.
-        found = [lessons.get(connection, e.id) for e in entries if style != "markdown" or e.status == "live"]
-    own = [replace(lesson, id=lesson.id.removesuffix(id_suffix(home))) for lesson in found if lesson]
+        own = [lesson for entry in entries if (lesson := lessons.get(connection, entry.id))]
     if style == "markdown":
         return _markdown(own)
+    names = Counter(bare_id(lesson.id, lesson.workspace) for lesson in own)
+    lines = [
+        pack_line(lesson)
+        | ({"id": name} if names[name := bare_id(lesson.id, lesson.workspace)] == 1 else {})
+        | ({"paused": True} if lesson.id in paused else {})
+        for lesson in own
+    ]
     if style == "json":
-        return json.dumps([pack_line(lesson) for lesson in own], ensure_ascii=False, indent=2) + "\n"
-    return "".join(json.dumps(pack_line(lesson), ensure_ascii=False) + "\n" for lesson in own)
+        return json.dumps(lines, ensure_ascii=False, indent=2) + "\n"
+    return "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
 
 
-def export_to_file(runtime: Runtime, path: Path, workspace: str, style: ExportFormat) -> None:
+def export_to_file(
+    runtime: Runtime, path: Path, workspace: str, style: ExportFormat, *, force: bool = False
+) -> None:
+    """Unless forced, never puts nothing, or another workspace's lessons, in the place of what a file holds."""
     if Path(os.path.realpath(path)) == runtime.store.path:
         raise InputError(f"{path} is the store itself. Pick another name for the pack.")
+    if not force:
+        ids = [entry.id for entry in _exported(runtime, workspace, style)]
+        check_target(runtime, path, _home(runtime, workspace), ids)
     write_private(path, export_lessons(runtime, workspace, style))
 
 
-def _placed(connection: StoreReader, lesson: Lesson, home: str) -> Lesson:
+def _home(runtime: Runtime, workspace: str) -> str:
+    return runtime.snapshot().home_of(workspace) or workspaces.normalise(workspace)
+
+
+def _exported(runtime: Runtime, workspace: str, style: ExportFormat) -> list[Entry]:
+    # An assistant reads Markdown as it is, so a paused rule would be in force there.
+    home, entries = _home(runtime, workspace), runtime.snapshot().entries.values()
+    return [e for e in entries if e.workspace == home and (style != "markdown" or e.status == "live")]
+
+
+def _ids_in(connection: StoreReader, home: str, pack: Sequence[Lesson]) -> dict[str, str]:
     """Ids are unique in a store, so one that another workspace holds gains this workspace's name."""
+    holders = {draft.id: draft.lesson.workspace for draft in drafts.every(connection)}
+    holders |= {entry.id: entry.workspace for entry in lessons.entries(connection)}
+    own = {bare_id(held, home): held for held, place in sorted(holders.items()) if place == home}
+    return {
+        lesson.id: own.get(lesson.id)
+        or (lesson.id if holders.get(lesson.id, home) == home else lesson.id + id_suffix(home))
+        for lesson in pack
+    }
 
-    def holder(lesson_id: str) -> str | None:
-        entry, draft = lessons.entry(connection, lesson_id), drafts.get(connection, lesson_id)
-        return entry.workspace if entry else draft.lesson.workspace if draft else None
 
-    qualified = lesson.id + id_suffix(home)
-    keeps_id = holder(lesson.id) in (None, home) and holder(qualified) != home
-    return replace(lesson, id=lesson.id if keeps_id else qualified, workspace=home)
+def _follow_pack(
+    runtime: Runtime, path: str, home: str, paused: dict[str, bool], cause: str
+) -> tuple[dict[str, Status], list[str]]:
+    """Returns the new statuses, and the lessons dropped. What the user paused or resumed since stays so."""
+    entries = {i: entry for i, entry in runtime.snapshot().entries.items() if entry.workspace == home}
+    with runtime.store.read() as connection:
+        before = {i: was for i, was in sharing.pack_lessons(connection, path).items() if i in entries}
+    # With no lesson in common, it is another pack under a name that was used before.
+    dropped = sorted(before.keys() - paused.keys()) if path and before.keys() & paused.keys() else []
+    now = {i: is_paused for i, is_paused in paused.items() if i in entries} | dict.fromkeys(dropped, True)
+    if now == before:
+        return {}, dropped
+    statuses: dict[str, Status] = {}
+    with runtime.store.write(LESSONS) as db:
+        for lesson_id, is_paused in now.items():
+            status: Status = "paused" if is_paused else "live"
+            entry = lessons.entry(db, lesson_id)
+            if entry and is_paused != before.get(lesson_id, False) and entry.status != status:
+                lessons.set_status(db, lesson_id, statuses.setdefault(lesson_id, status))
+                audit.record(db, "pause" if is_paused else "resume", cause, lesson_id, "as in its pack")
+        for lesson_id in {*now, *(before if path else ())}:
+            sharing.set_pack_lesson(db, path, lesson_id, now.get(lesson_id))
+    keep_current(runtime)
+    return statuses, dropped
 
 
 def _markdown(own: Sequence[Lesson]) -> str:
@@ -129,4 +194,4 @@ def _markdown(own: Sequence[Lesson]) -> str:
         for title, always in (("Always", True), ("When it applies", False))
         if (items := [item(lesson) for lesson in own if lesson.always == always])
     ]
-    return "\n\n".join(["# Lessons", *sections]) + "\n"
+    return "\n\n".join([MARKDOWN_TITLE, *sections]) + "\n"
