@@ -6,7 +6,7 @@ from morrow_tui.models.encoders.specs import encoder_parts
 from morrow_tui.models.endpoints import ollama_url, openai_url
 from morrow_tui.models.providers import check_model_spec
 
-CONNECTIONS = ("claude-code", "codex", "gemini", "proxy", "python", "mcp", "chat")
+CONNECTIONS = ("claude-code", "codex", "gemini", "copilot", "cursor", "proxy", "python", "mcp", "chat")
 
 
 def change_setting(key: str, typed: str) -> Settings:
