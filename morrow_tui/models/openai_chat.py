@@ -91,7 +91,7 @@ class OpenAIChat:
             # Its successor also counts reasoning, which would leave a short answer no room.
             request["max_completion_tokens"] = options["max_tokens"] + REASONING_TOKENS
         if options["max_tokens"] and self._thinks:
-            request["max_tokens"] += REASONING_TOKENS
+            request["max_tokens"] = options["max_tokens"] + REASONING_TOKENS
         if schema is not None and "json_schema" not in self._refused:
             described = {"name": "reply", "schema": schema, "strict": is_strict(schema)}
             request["response_format"] = {"type": "json_schema", "json_schema": described}

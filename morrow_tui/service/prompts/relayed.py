@@ -7,10 +7,12 @@ added again, letter for letter, to every later request. News goes into the newes
 import json
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
+from morrow_tui.common.errors import StoreError
 from morrow_tui.common.settings import Connection
 from morrow_tui.domain import Entry
 from morrow_tui.select.injection import compose, with_notes
@@ -148,7 +150,9 @@ class RelayedConversation:
         """The longest line of saved turns that fits. Of equals, that whose answers fit best, and then the latest."""
         past = len(self._turns) - (not self._turns[-1].sealed)
         asked = [(self._places[at], self._answer_digest(at, self._turns[at].answer)) for at in range(past)]
-        found = {turn.id: turn for turn in self._log.at(asked)}
+        found: dict[str, SentTurn] = {}
+        with suppress(StoreError):  # Better a cache miss than a prompt without its rules.
+            found = {turn.id: turn for turn in self._log.at(asked)}
         depth = {place: at for at, place in enumerate(self._places)}
         fit: dict[str, int] = {}
         for turn in found.values():
