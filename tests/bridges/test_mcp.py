@@ -9,6 +9,7 @@ from mcp import Client, StdioServerParameters
 from morrow_tui.common.settings import save_settings
 from morrow_tui.connect.bridge import Choices
 from morrow_tui.connect.mcp_server import build_server
+from morrow_tui.domain import Guard
 from morrow_tui.service.lessons import approval, catalog, proposals
 from morrow_tui.service.prompts import activity
 from tests.bridges.rig import BONJOUR, GREET, GREETING, always_on
@@ -44,6 +45,13 @@ async def use(client, tool, **arguments):
     result = await client.call_tool(tool, arguments)
     assert not result.is_error, result.content
     return result.structured_content
+
+
+async def test_a_rules_guards_are_shown_with_it(runtime):
+    lesson = always_on(runtime, "Never use pip.", guards=(Guard("command", patterns=("pip",)),))
+    async with Client(build_server(runtime, "", Choices())) as client:
+        found = await use(client, "select_lessons", prompt="Carry on")
+    assert found["guards"] == {lesson: ["Stops: pip."]} and activity.recent(runtime)[0].profile == "complete"
 
 
 def save_facts(tmp_path, *arguments, **facts):

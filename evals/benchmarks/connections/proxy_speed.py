@@ -27,8 +27,8 @@ from aiohttp import web
 from evals import FIXTURES
 from morrow_tui.cli import serving
 from morrow_tui.cli.root import morrow
-from morrow_tui.connect import bridge
 from morrow_tui.service.lessons.packs import import_pack
+from morrow_tui.service.prompts import relayed
 from morrow_tui.service.runtime import Runtime
 
 LESSONS = FIXTURES / "lessons"
@@ -63,7 +63,7 @@ def run_upstream(listener: socket.socket) -> None:
 
 
 def run_proxy(upstream: str, announce, select_ms) -> None:
-    brief = bridge.brief
+    brief = relayed.brief
 
     def timed(*args, **kwargs):
         started = time.perf_counter()
@@ -71,7 +71,7 @@ def run_proxy(upstream: str, announce, select_ms) -> None:
         select_ms.value = (time.perf_counter() - started) * 1000
         return briefing
 
-    bridge.brief = timed
+    relayed.brief = timed
     serving.say, serving.warn = lambda line: announce.put(line.split()[-1]), lambda line: None
     morrow(["serve", "--port", "0", "--upstream", upstream])
 

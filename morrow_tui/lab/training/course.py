@@ -14,7 +14,7 @@ _FIXED = ("model", "worlds", "seed", "budget")
 
 @dataclass(frozen=True)
 class Tuning:
-    """Set by hand for small models on a processor. evals/benchmarks/lab/train_scribe.sh measures them."""
+    """Chosen for small models on a processor, and not fitted. `morrow eval train` measures them."""
 
     lora_rank: int = 16
     supervised_steps: int = 100
