@@ -18,4 +18,4 @@ async def test_a_remote_endpoint_is_asked_for_its_models_once_it_is_chosen(runti
             await user.press("enter")
             await user.sees("openai:fake")
             await user.press("enter")
-    assert picked == ["openai:fake"]
+    assert picked == ["openai:fake:latest"]
