@@ -78,7 +78,10 @@ def erase(scope: Scope, lesson_id: str, yes: bool) -> None:
         if not at_terminal():
             raise click.ClickException("Erasing cannot be undone, so it needs --yes.")
         click.confirm(f"Erase “{one_line(rule, 100)}” for good?", abort=True, err=True)
-    if not erasure.erase(scope.runtime, lesson_id, cause=CAUSE).scrubbed:
+    erased = erasure.erase(scope.runtime, lesson_id, cause=CAUSE)
+    for problem in erased.unwritten:
+        warn(f"{problem} The rule may still stand there; `morrow doctor` tries again.")
+    if not erased.scrubbed:
         raise click.ClickException(erasure.BLOCKED)
     say("Erased.")
 

@@ -144,13 +144,29 @@ def put(db: StoreWriter, lesson: Lesson, cause: str) -> int:
     else:
         fresh = {"status": "live", "weak": False, "tag": os.urandom(5).hex(), "created": time.time()}
         db.table("lessons").insert(row | fresh)
+    put_examples(db, lesson)
+    body = json.dumps(lesson.to_json(), ensure_ascii=False)
+    db.execute("INSERT INTO revisions VALUES (?, ?, ?, ?, ?)", [lesson.id, number, time.time(), cause, body])
+    return number
+
+
+def put_examples(db: StoreWriter, lesson: Lesson) -> None:
     db.execute("DELETE FROM examples WHERE lesson = ?", [lesson.id])
     db.table("examples").insert_all(
         {"lesson": lesson.id, "position": at, **asdict(example)} for at, example in enumerate(lesson.examples)
     )
+
+
+def with_examples_from(connection: StoreReader, source: str) -> list[str]:
+    """The lessons that have, in any revision, an example whose source begins so."""
+    query = "SELECT DISTINCT lesson FROM revisions WHERE instr(body, ?)"
+    return [row[0] for row in connection.execute(query, (f'"source": "{source}',))]
+
+
+def rewrite_revision(db: StoreWriter, number: int, lesson: Lesson) -> None:
+    """For erasures only: history is otherwise never changed."""
     body = json.dumps(lesson.to_json(), ensure_ascii=False)
-    db.execute("INSERT INTO revisions VALUES (?, ?, ?, ?, ?)", [lesson.id, number, time.time(), cause, body])
-    return number
+    db.execute("UPDATE revisions SET body = ? WHERE lesson = ? AND number = ?", [body, lesson.id, number])
 
 
 def put_report(db: StoreWriter, lesson_id: str, gate_report: GateReport) -> None:

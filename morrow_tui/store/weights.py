@@ -96,11 +96,14 @@ def get_head(connection: StoreReader, lesson_id: str) -> Head | None:
     return _head(*row) if row else None
 
 
-def put_head(db: StoreWriter, lesson_id: str, head: Head, lenders: Iterable[str]) -> None:
+def put_head(
+    db: StoreWriter, lesson_id: str, head: Head, lenders: Iterable[str], *, stale: bool = False
+) -> None:
     arrays = [_blob(head.centroid), _blob(head.dense), _blob(head.term_keys, "<u4"), _blob(head.term_weights)]
     terms = json.dumps(head.terms, ensure_ascii=False)
     db.execute(
-        "INSERT OR REPLACE INTO heads VALUES (?, 0, ?, ?, ?, ?, ?, ?)", [lesson_id, head.bias, *arrays, terms]
+        "INSERT OR REPLACE INTO heads VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        [lesson_id, stale, head.bias, *arrays, terms],
     )
     db.execute("DELETE FROM borrowings WHERE borrower = ?", [lesson_id])
     db.executemany("INSERT INTO borrowings VALUES (?, ?)", [(lesson_id, lender) for lender in lenders])
@@ -125,9 +128,8 @@ def stale_heads(connection: StoreReader) -> list[str]:
 
 def get_vectors(connection: StoreReader, lesson_id: str) -> dict[str, Floats]:
     row = connection.execute("SELECT texts, matrix FROM vectors WHERE lesson = ?", (lesson_id,)).fetchone()
-    if row is None:
+    if not (texts := json.loads(row[0]) if row else []):
         return {}
-    texts = json.loads(row[0])
     return dict(zip(texts, _floats(row[1], "<f2").reshape(len(texts), -1), strict=True))
 
 

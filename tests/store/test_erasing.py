@@ -8,7 +8,7 @@ import pytest
 
 from morrow_tui.common.settings import Settings
 from morrow_tui.domain import Example
-from morrow_tui.service.lessons import catalog, draft_editor, erasure
+from morrow_tui.service.lessons import approval, catalog, draft_editor, erasure
 from morrow_tui.service.lessons.packs import import_pack
 from morrow_tui.service.prompts import activity
 from morrow_tui.service.prompts.selector import select
@@ -176,3 +176,24 @@ def test_an_erased_turn_that_a_client_sends_again_is_not_logged_as_context(lent,
     assert follow_up(SOURDOUGH["positives"][0]) == "" and traces(home) == {}
     select(lent, "Give me a soup recipe", source="test")
     assert follow_up("Give me a soup recipe") == "Give me a soup recipe"
+
+
+@pytest.mark.parametrize("kind", ["lesson", "fact"])
+def test_a_past_prompt_that_another_lesson_learned_from_goes_too(lent, home, tmp_path, monkeypatch, kind):
+    text = "My aunt lives in Plorvanth"
+    run("facts", "add", text) if kind == "fact" else run("import", write_pack(tmp_path, always("aunt", text)))
+    draft_editor.open_for_editing(lent, "grams", origin="app")
+    for prompt in (f"{text}. Give me a recipe for her", "Give me a recipe for snorkwhistle pie"):
+        draft_editor.add_example(lent, "grams", Example(prompt, True, "history"))
+    assert approval.approve(lent, ["grams"], cause="test", force=True)[0].passed
+    draft_editor.open_for_editing(lent, "grams", origin="app")
+    with monkeypatch.context() as without_encoder:
+        without_encoder.setattr(erasure, "_refit_stale", lambda runtime: None)
+        erase = (
+            ["facts", "erase", run_json("facts", "list")[0]["id"]] if kind == "fact" else ["erase", "aunt"]
+        )
+        run(*erase, "--yes")
+    assert list(traces(home, ["plorvanth", "snorkwhistl"])) == ["snorkwhistl"]
+    assert "grams" in stale(lent) and selected("Give me a recipe for lentil soup") == ["grams"]
+    run("doctor")
+    assert stale(lent) == [] and not traces(home, ["plorvanth"])

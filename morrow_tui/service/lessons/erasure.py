@@ -10,6 +10,7 @@ from morrow_tui.domain import Lesson
 from morrow_tui.service.facts.forgetting import forget_turns
 from morrow_tui.service.lessons.catalog import not_found
 from morrow_tui.service.lessons.commit import plan_stands, save_refits
+from morrow_tui.service.lessons.copied_prompts import forget_examples
 from morrow_tui.service.lessons.traces import containing
 from morrow_tui.service.projects.kept_files import keep_current
 from morrow_tui.service.runtime import Runtime
@@ -29,6 +30,8 @@ _REFIT_ATTEMPTS = 5
 class Erasure:
     scrubbed: bool
     """False if a reader kept the old bytes from being cleared."""
+    unwritten: tuple[str, ...] = ()
+    """Why a team file or a rule block could not be brought up to date, and may still hold the rule."""
 
 
 def erase(runtime: Runtime, lesson_id: str, *, cause: str) -> Erasure:
@@ -41,23 +44,28 @@ def erase(runtime: Runtime, lesson_id: str, *, cause: str) -> Erasure:
         entry = lessons.entry(db, lesson_id)
         # Activity goes before the commit: after a kill in between, the lesson is still there to be erased again.
         versions = _versions(db, lesson_id)
-        forget_copies(runtime, db, _recogniser(versions), entry.tag if entry else "")
+        runtime.activity.forget(_recogniser(versions), entry.tag if entry else "")
         # A past chat that happens to hold one of the bank's everyday prompts did not give rise to the lesson.
-        forget_turns(db, _recogniser(versions, skipped_source="bank:"))
+        holds_own_text = _recogniser(versions, skipped_source="bank:")
+        forget_turns(db, holds_own_text)
         weights.mark_borrowers_stale(db, lesson_id)
         lessons.delete(db, lesson_id)
         drafts.delete(db, lesson_id)
+        _forget_in_store(runtime, db, holds_own_text)
         audit.forget(db, lesson_id)
         audit.record(db, "erase", cause)
-    keep_current(runtime)
-    return Erasure(finish_erasures(runtime))
+    unwritten = tuple(keep_current(runtime))
+    return Erasure(finish_erasures(runtime), unwritten)
 
 
-def forget_copies(
-    runtime: Runtime, db: StoreWriter, holds_erased_text: Callable[[str], bool], tag: str = ""
-) -> None:
-    """Clear erased text out of the places that it was only copied to. Every erasure calls this before it commits."""
-    runtime.activity.forget(holds_erased_text, tag)
+def forget_copies(runtime: Runtime, db: StoreWriter, holds_erased_text: Callable[[str], bool]) -> None:
+    """Clear an erased fact out of the places that it was only copied to, before the erasure commits."""
+    runtime.activity.forget(holds_erased_text)
+    _forget_in_store(runtime, db, holds_erased_text)
+
+
+def _forget_in_store(runtime: Runtime, db: StoreWriter, holds_erased_text: Callable[[str], bool]) -> None:
+    forget_examples(db, holds_erased_text)
     backups.drop_replaced(runtime.store)
     bump(db, ERASURES)
 
@@ -118,4 +126,7 @@ def _recogniser(versions: list[Lesson], skipped_source: str | None = None) -> Ca
         examples = {example for example in examples if not example.source.startswith(skipped_source)}
     passages = [text for example in examples for text in (example.text, example.context)]
     passages += [lesson.when for lesson in versions]
+    passages += [
+        e.text for lesson in versions for e in lesson.guard_examples if e.source in ("user", "feedback")
+    ]
     return containing(passages, [text for lesson in versions for text in (lesson.correction, lesson.rule)])

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from morrow_tui.service.lessons.erasure import finish_erasures
+from morrow_tui.service.projects.kept_files import keep_current
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import backups
 
@@ -16,6 +17,7 @@ def restore(runtime: Runtime, file: str | os.PathLike[str], *, cause: str) -> Pa
     """Returns the file that now holds what the store held before, if there was a store."""
     earlier = backups.restore(runtime.store, _absolute(file), cause)
     finish_erasures(runtime, wait=False)
+    keep_current(runtime)
     return earlier
 
 
