@@ -10,10 +10,11 @@ from morrow_tui.teach.guards import knowledge
 from morrow_tui.teach.guards.derived import Derived
 from morrow_tui.teach.guards.gate import GuardTrial, check_guard
 from morrow_tui.teach.guards.reading import reply_checks
-from morrow_tui.teach.guards.reading.bans import Context, bans_in
-from morrow_tui.teach.guards.reading.clauses import Clause, clauses_of
+from morrow_tui.teach.guards.reading.bans import bans_in
+from morrow_tui.teach.guards.reading.clauses import ORDER, Clause, clauses_of
 from morrow_tui.teach.guards.reading.commands import Spoken
-from morrow_tui.teach.guards.reading.subjects import subjects_of
+from morrow_tui.teach.guards.reading.context import Context
+from morrow_tui.teach.guards.reading.subjects import neighbours_of, subjects_of
 from morrow_tui.teach.guards.samples import DERIVED, examples_of
 
 _STOPPING = ("ask", "deny")
@@ -74,7 +75,7 @@ def derive(correction: str) -> list[Derived]:
 
 
 def _derived_from(clauses: Sequence[Clause]) -> list[Derived]:
-    context = Context.of(clauses)
+    context = Context(clauses)
     found: list[Derived] = []
     unguarded: list[Clause] = []
     for clause in clauses:
@@ -90,9 +91,12 @@ def _derived_from(clauses: Sequence[Clause]) -> list[Derived]:
             found += reply_checks.length_checks(text)
     found = [_sparing(derived, context.wanted) for derived in found]
     # A ban is its own occasion. What else the correction speaks of is worth a reminder, but no refusal.
-    has_ban = any(derived.guard.kind != "reply" for derived in found)
-    for subject in subjects_of(unguarded):
-        found.append(replace(subject, guard=replace(subject.guard, effect="remind")) if has_ban else subject)
+    if bans := [derived.guard for derived in found if derived.guard.kind != "reply"]:
+        orders = [clause for clause in unguarded if clause.stance == "ban" or ORDER.match(clause.text)]
+        nearby = [*(subject.guard for subject in subjects_of(orders)), *neighbours_of(bans, context.wanted)]
+        found += [Derived(replace(guard, effect="remind")) for guard in nearby]
+    else:
+        found += subjects_of(unguarded)
     return _merged(derived for derived in found if _is_usable(derived.guard))[:_MAX_GUARDS]
 
 

@@ -23,13 +23,13 @@ _BAN = (
 _MARKER = re.compile(
     rf"(?<![\w./-])(?P<ban>{_BAN})(?![\w./-])|(?P<comma>,\s+|:\s+|\s(?:and|but|so|then)\s)", re.I
 )
-_ORDER = re.compile(
+ORDER = re.compile(
     r"(?:always|just|only|please|instead|use|run|prefer|stick|go (?:through|with|via)|call|keep|make sure|ask"
     r"|write|put|tell|let|try|give|show|leave|return|fix)\b",
     re.IGNORECASE,
 )
 _EXPLAINS = re.compile(
-    r"(?:it|its|it's|that|that's|this|they|they're|those|these|there|there's|which|because|since|cause|as|i|i'm|i'll"
+    r"(?:my|it|its|it's|that|that's|this|they|they're|those|these|there|there's|which|because|since|cause|as|i|i'm|i'll"
     r"|i've|you|you're|we're|we've|last time|otherwise|ever)\b",
     re.IGNORECASE,
 )
@@ -45,7 +45,8 @@ _FILLER = re.compile(
     re.IGNORECASE,
 )
 _NO_BAN = re.compile(
-    r"(?:forget|hesitate|fail|neglect|worry|bother|need|have to|be (?:afraid|shy)|ask|wait|mind|matter|sure|only|just"
+    r"(?:skip(?:ping)? (?!(?:the |any )?(?:git |pre-?\w+ )*(?:hooks?|pre-?commit|failing|flaky|broken))"
+    r"|forget|hesitate|fail|neglect|worry|bother|need|have to|be (?:afraid|shy)|ask|wait|mind|matter|sure|only|just"
     r"|problem|than|longer than|use of course|exceed|go over|have\b(?! any))\b",
     re.IGNORECASE,
 )
@@ -56,6 +57,10 @@ _CONDITION = re.compile(
     r"\s(?:unless|until|without|before|after|if|when|whenever|while|once|where)\s.*", re.I
 )
 _EXCEPTION = re.compile(r"[\s,](?:except|other than|apart from|besides|outside(?: of)?)\s+(.*)", re.I)
+_FINE = r"(?:it's |it is |that's |they're |they are )?(?:fine|ok|okay|allowed)"
+_ALLOWANCE = re.compile(
+    rf"(?i)(?P<before>(?:in|for|on) .+) {_FINE}|{_FINE} (?P<after>(?:in|for|on|if|when) .+)"
+)
 _HEDGE = re.compile(
     r"\b(?:prefer\w*|try(?:ing)? (?:not )?to|(?:where|when|if)(?:ever)? (?:at all )?possible|usually"
     r"|generally|ideally|mostly"
@@ -98,7 +103,16 @@ def clauses_of(correction: str) -> list[Clause]:
                     _qualified(c, f"{c.text} {sentence}") if c.sentence == number - 1 else c for c in found
                 ]
         found += new
-    return found
+    return _with_allowances(found)
+
+
+def _with_allowances(clauses: list[Clause]) -> list[Clause]:
+    """A later "in tests it is fine" is an exception to the bans before it."""
+    for at, clause in enumerate(clauses):
+        if clause.stance != "ban" and (allowance := _ALLOWANCE.match(clause.text)):
+            exception = allowance["before"] or allowance["after"]
+            clauses[:at] = [replace(c, exception=c.exception or exception) for c in clauses[:at]]
+    return clauses
 
 
 def _clauses(sentence: str) -> list[Clause]:
@@ -112,14 +126,14 @@ def _clauses(sentence: str) -> list[Clause]:
             if _NO_BAN.match(text):
                 found.append(Clause("want", f"{lead} {marker} {text}".strip(), setting))
                 continue
-            if lead and (marker in ("not", "instead of", "rather than", "in place of") or _ORDER.match(lead)):
+            if lead and (marker in ("not", "instead of", "rather than", "in place of") or ORDER.match(lead)):
                 found.append(Clause("want", lead, setting))
                 lead = ""
             found.append(Clause("ban", text, f"{setting} {lead}".strip(), contrast=contrast))
         elif last and last.stance == "ban" and _continues(last, joint, text, pieces[at + 1 :]):
             found[-1] = replace(last, text=f"{last.text}{joint}{text}".strip(" ,:"))
         elif text and not _FILLER.fullmatch(text):
-            opens = not found and at + 1 < len(pieces) and not _ORDER.match(text)
+            opens = not found and at + 1 < len(pieces) and not ORDER.match(text)
             if opens and (
                 pieces[at + 1][0].startswith(":")
                 or re.match(r"(?:in|for|on|when\w*|if|while|before|after|inside|under)\s", text, re.I)
@@ -136,11 +150,13 @@ def _pieces(sentence: str) -> list[tuple[str, str, str, str]]:
     for match in _MARKER.finditer(sentence):
         before = sentence[start : match.start()].strip()
         word = (match["ban"] or "").lower()
+        if word and marker and word.endswith(" the") and not before:
+            continue
         if word and marker and (not before or word == "stop" or before.lower() in ("use", "ever")):
             marker = marker if before or word == "stop" else word if marker == "no" else marker
             start = start if word == "stop" else match.end()
             continue
-        if word and not _forbids(word, before):
+        if word and not _forbids(word, before, sentence[match.end() :]):
             continue
         if word and not marker:
             marker, lead = word, "" if _FILLER.fullmatch(before) else before
@@ -151,7 +167,9 @@ def _pieces(sentence: str) -> list[tuple[str, str, str, str]]:
     return [*pieces, (joint, marker, lead, sentence[start:].strip())]
 
 
-def _forbids(marker: str, before: str) -> bool:
+def _forbids(marker: str, before: str, after: str) -> bool:
+    if marker == "never" and not _FILLER.fullmatch(before) and re.match(r" \w+(?:[^su]s|ed)\b", after):
+        return False  # "The log never shows it" states a fact.
     if _STATES_A_FACT.search(before):
         return marker in ("must not", "should not", "may not") or bool(
             re.search(r"(?:can|could|would|told) you$", before, re.I)
@@ -171,7 +189,7 @@ def _forbids(marker: str, before: str) -> bool:
         return True
     is_setting = re.match(r"(?:in|for|on|when|inside|under)\s", before, re.IGNORECASE) and marker != "stop"
     return bool(
-        _FILLER.fullmatch(before) or is_setting or (marker in ("do not", "no") and _ORDER.match(before))
+        _FILLER.fullmatch(before) or is_setting or (marker in ("do not", "no") and ORDER.match(before))
     )
 
 
@@ -183,14 +201,14 @@ def _continues(ban: Clause, joint: str, text: str, later: list[tuple[str, str, s
         )
     if _CONDITION.match(f" {text}") or _EXCEPTION.match(f" {text}"):
         return True
-    if _ORDER.match(text) or _EXPLAINS.match(text) or text.lower().startswith("we "):
+    if ORDER.match(text) or _EXPLAINS.match(text) or text.lower().startswith("we "):
         return False
     if joint.strip() == "and" or re.match(r"(?:or|and)\s", text):
         return True
     items = [text, *(piece[3] for piece in later if not piece[1])]
     for item, following in zip(items, [*(piece[0] for piece in later), ""], strict=False):
         head, conjunction, _ = re.sub(r"(?:^|\s)(?:or|and)\s", "\0", item).partition("\0")
-        if joint.strip() != "," or len(head.split()) > 3 or _ORDER.match(item) or _EXPLAINS.match(item):
+        if joint.strip() != "," or len(head.split()) > 3 or ORDER.match(item) or _EXPLAINS.match(item):
             return False
         if conjunction or following.strip() == "and":
             return True

@@ -6,6 +6,7 @@ from morrow_tui.domain import Guard
 from morrow_tui.guards.expressions import literal
 from morrow_tui.teach.guards import knowledge
 from morrow_tui.teach.guards.derived import Derived
+from morrow_tui.teach.guards.reading.places import is_path
 from morrow_tui.teach.guards.reading.quoting import CODE, leading_literal, plain
 
 COMMENT = r"^\s*(?://|/\*|\*(?:\s|$)|#(?:\s|$)|--\s|<!--)"
@@ -51,7 +52,13 @@ def name_ban(text: str, *, in_code: bool) -> tuple[Derived, str] | None:
         named = _CODE_MARK.search(name) or (
             in_code and re.fullmatch(r"\w+", name) and not knowledge.is_english(name)
         )
-        if not (_CODE_SHAPED.fullmatch(name) and (named or (called and not knowledge.is_english(name)))):
+        # In files that are named, a token with digits or signs is plainly meant letter for letter.
+        is_token = in_code and bool(re.search(r"\S[:=./@]\s?\S", name)) and not is_path(name)
+        if not is_token and not (
+            _CODE_SHAPED.fullmatch(name)
+            and not is_path(name)
+            and (named or (called and not knowledge.is_english(name)))
+        ):
             return None
         if re.fullmatch(r"e\.g|i\.e|.*\.(?:com|org|net|io)", name):
             return None

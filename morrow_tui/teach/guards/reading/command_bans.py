@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from morrow_tui.domain import Guard
 from morrow_tui.guards import programs
+from morrow_tui.guards.expressions import alternatives
 from morrow_tui.teach.guards import knowledge
 from morrow_tui.teach.guards.derived import Derived
 from morrow_tui.teach.guards.reading.commands import FLAG, Spoken, without_launcher
@@ -53,7 +54,9 @@ def command_ban(spoken: Spoken, wanted: Sequence[Spoken]) -> tuple[Derived, str]
     return narrowed(Derived(Guard("command", "deny", patterns)), plain(spoken.rest))
 
 
-def flag_ban(text: str, known: Sequence[Spoken], wanted_flags: Sequence[str]) -> tuple[Derived, str] | None:
+def flag_ban(
+    text: str, known: Sequence[Spoken], wanted_flags: Sequence[str], around: str
+) -> tuple[Derived, str] | None:
     """A flag alone belongs to a command that the correction names elsewhere, or else to any."""
     words = plain(text).split()
     flags = [word for at, word in enumerate(words) if all(map(FLAG.fullmatch, words[: at + 1]))]
@@ -62,6 +65,7 @@ def flag_ban(text: str, known: Sequence[Spoken], wanted_flags: Sequence[str]) ->
     rest = re.sub(r"^(?:flags?|options?)\b", "", " ".join(words[len(flags) :])).strip()
     homes = [_FLAG_HOMES[flag] for flag in (*flags, *wanted_flags) if flag in _FLAG_HOMES]
     homes += [" ".join(w for w in spoken.words[:2] if not w.startswith("-")) for spoken in known]
+    homes += [action.patterns[0] for action in knowledge.concepts("actions") if action.says.search(around)]
     if place := re.fullmatch(r"(?:to|with|on|for|in|when) (?:an? |the |your |any )?(.+)", rest):
         action = knowledge.longest_at_start("actions", place[1])
         if action or (known and place[1].startswith(known[0].words[0])):
@@ -78,7 +82,10 @@ def subcommand_ban(text: str, others: Sequence[Spoken]) -> Spoken | None:
     for other in others if words else ():
         known = programs.program(other.name).subcommands
         siblings = (
-            len(other.words) > 1 and not programs.is_known(words[0]) and not FLAG.fullmatch(other.words[1])
+            len(other.words) > 1
+            and not programs.is_known(words[0])
+            and not words[0].startswith(other.words[0])
+            and not FLAG.fullmatch(other.words[1])
         )
         if words[0] in known or (
             siblings
@@ -100,10 +107,15 @@ def subcommand_ban(text: str, others: Sequence[Spoken]) -> Spoken | None:
 
 
 def narrowed(derived: Derived, rest: str) -> tuple[Derived, str]:
-    """Takes in "with --force", "to main" and "on prod", which a pattern can express."""
+    """Takes in "with --force", "with npm", "to main" and "on prod", which a pattern can express."""
     patterns = derived.guard.patterns
     if flag := _WITH_FLAG.match(rest):
         patterns, rest = tuple(f"{pattern} {flag[1]}" for pattern in patterns), rest[flag.end() :].strip()
+    tool = re.match(r"(?:with|using|via|through) (\S+)", rest)
+    if tool and (
+        own := tuple(p for choice in patterns for p in alternatives(choice) if p.split()[0] == tool[1])
+    ):
+        patterns, rest = own, rest[tool.end() :].strip()
     if patterns[0].startswith("git ") and (branch := _BRANCH.match(rest)):
         names = re.split(r",? or |,? and |, |(?<!release)/", branch["names"].lower())
         names = ["release*" if name.startswith("release") else name for name in names]

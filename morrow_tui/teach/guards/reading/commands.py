@@ -18,7 +18,10 @@ _NAME = re.compile(r"(?:\.{0,2}/)?(?:[\w.-]+/)*[a-z][a-z0-9_+-]*(?:\.(?:sh|py|rb
 _SETTING = re.compile(r"[A-Z][A-Z0-9_]+=\S+")
 _PLACEHOLDER = re.compile(r"<[^>]*>|\[[^\]]*\]|\.\.\.|…|\$\w+|[A-Z]{1,12}|\{\w+\}")
 _LAUNCHERS = frozenset("npx pnpx bunx uvx bundle php python bash sh node poetry uv pnpm yarn".split())
-_MAX_PLAIN_WORDS = 3
+_TARGETS = frozenset(
+    "build check clean deploy dev fmt format generate install lint migrate release reset test".split()
+)
+_MAX_WORDS = 10
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ def command_at_start(text: str, *, run: bool = False) -> Spoken | None:
     is_script = first.startswith(("./", "bin/", "scripts/")) and (
         run or not is_path(first) or first.endswith(".sh")
     )
-    if "/" in first and not (run or is_script):
+    if "/" in first and not (run or is_script or (known and marked)):
         return None
     doubtful = lowered in knowledge.word_list("everyday") | knowledge.word_list("languages")
     if known:
@@ -122,43 +125,36 @@ def _quoted(span: str, rest: str, *, run: bool, backticks: bool) -> Spoken | Non
 
 def _arguments(name: str, following: list[str], *, known: bool, run: bool) -> tuple[list[str], bool]:
     """The program with the words that belong to it, and whether any of them shows that it is a command."""
-    words, marked, plain_words = [name], False, 0
+    words, marked = [name], False
     program = programs.program(programs.program_name(name))
-    takes_words = not known or programs.usual_name(programs.program_name(name)) in knowledge.word_list(
-        "runners"
-    )
-    for word in map(plain, following):
-        inner = (not marked and len(words) == 1) or tuple(words) in programs.wrappers() or words[-1] == "-m"
-        if word in program.subcommands and not plain_words:
-            marked = takes_words = True
-        elif FLAG.fullmatch(word) or word in (".", "*", "--", "./...", "|"):
-            marked, takes_words = (
-                True,
-                (takes_words and words[-1] in program.valued)
-                or word in program.valued
-                or word in ("-m", "|"),
-            )
-        elif (
-            word.lower() in knowledge.word_list("stop") and not (word == "up" and takes_words and marked)
-        ) or " " in word:
-            break
-        elif inner and known and name in _LAUNCHERS | {"sudo"} and programs.is_known(word):
-            program, marked, takes_words = programs.program(word), True, not programs.program(word).plain
-        elif re.search(r"\w[:=_./~]\w|^[/~@]|^\d+$|/$", word):
-            marked = marked or known or ":" in word
-        elif (
-            plain_words < _MAX_PLAIN_WORDS
-            and word.islower()
-            and (takes_words or (run and not program.plain) or not _is_prose(word))
+    is_runner = programs.usual_name(programs.program_name(name)) in knowledge.word_list("runners")
+    # The next word may be anything if it is the subcommand of an unknown program, or a target that is run.
+    open_ended = not known or (run and is_runner)
+    for word in map(plain, following[:_MAX_WORDS]):
+        first, before = len(words) == 1, words[-1]
+        is_usual = word in knowledge.word_list("subcommands")
+        if (
+            (word in program.subcommands and (first or before.startswith("-") or programs.is_known(before)))
+            or FLAG.fullmatch(word)
+            or word in (".", "*", "--", "./...", "|")
         ):
-            if _is_plural_or_adverb(word) and (marked or not run):
-                break
-            plain_words += 1
-            marked = marked or (
-                known
-                and word in ("clean", "test", "build", "lint", "install", "deploy", "check", "fmt", "release")
-            )
-        else:
+            marked = True
+        elif " " in word or (word.lower() in knowledge.word_list("stop") and not (is_usual and marked)):
+            break
+        elif programs.is_known(word) and (
+            tuple(words) in programs.wrappers() or (first and name in _LAUNCHERS)
+        ):
+            program, marked = programs.program(word), True
+        elif re.search(r"\w[:=_./~]\w|^[/~@]|^\d+$|/$", word):
+            marked = marked or (known and name not in knowledge.word_list("everyday")) or ":" in word
+        elif not word.islower() and word != "HEAD":
+            break
+        elif is_usual and not before.startswith("-") and (is_runner or not program.plain):
+            marked = marked or (is_runner and word in _TARGETS) or not _is_prose(name)
+        elif _is_prose(word) and not (
+            before in (*program.valued, "run", "-m", "|", "-x")
+            or (first and open_ended and not word.endswith(("ly", "ing", "ed")))
+        ):
             break
         words.append(word)
     return words, marked
@@ -166,10 +162,3 @@ def _arguments(name: str, following: list[str], *, known: bool, run: bool) -> tu
 
 def _is_prose(word: str) -> bool:
     return all(map(knowledge.is_english, re.split(r"[-/]", word))) or word in knowledge.word_list("technical")
-
-
-def _is_plural_or_adverb(word: str) -> bool:
-    """Subcommands are seldom either, so "git push changes" and "git stash blindly" end before them."""
-    return (
-        word.endswith(("ly", "ing", "ed")) and word not in ("apply", "seed") and _is_prose(word)
-    ) or word in ("changes", "files", "commits", "packages", "dependencies", "deps")

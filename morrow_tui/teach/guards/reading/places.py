@@ -36,19 +36,23 @@ class Place:
     """Its entry in the table of files. Empty for a path."""
 
 
-def place_at_start(text: str) -> tuple[Place, str] | None:
-    """The files that the text begins by naming, and what is left of it."""
+def place_at_start(text: str, *, sure: bool = False) -> tuple[Place, str] | None:
+    """The files that the text begins by naming, and what is left of it. `sure` says that files are meant."""
     text = text[_LEAD.match(text).end() :]  # type: ignore[union-attr]
     first, _, rest = text.partition(" ")
     word, folder = plain(first).rstrip(",:").replace("\\", "/"), _FOLDER.match(rest)
     if folder and _SHAPE.fullmatch(word):
         return Place((_glob(word.rstrip("/") + "/"),)), rest[folder.end() :].strip()
-    if is_path(word, quoted=bool(LITERAL.match(first))):
+    if is_path(word, quoted=sure or bool(LITERAL.match(first))):
         is_env = word in (".env", ".env*", ".env.*")
         place = _of_kind(knowledge.concept("files", "env files")) if is_env else Place((_glob(word),))
         return place, _FILES.sub("", rest, count=1).strip() if _FILES.match(rest) else rest
-    if not (found := knowledge.longest_at_start("files", text)):
-        return None
+    if not (found := knowledge.longest_at_start("files", text.replace("/", " or ", 1))):
+        return (
+            place_at_start(rest)
+            if sure and word.lower() in ("existing", "old", "applied", "committed")
+            else None
+        )
     kind, rest = found
     if (noun := _FILES.match(rest) or _FOLDER.match(rest)) is not None:
         rest = rest[noun.end() :].strip()
@@ -76,6 +80,8 @@ def places_in(text: str) -> list[Place]:
 
 def is_path(word: str, *, quoted: bool = False) -> bool:
     if not _SHAPE.fullmatch(word) or _NOT_PATHS.fullmatch(word) or word.startswith(("-", "@")):
+        return False
+    if re.fullmatch(r"[\d./]+", word) or ("/" in word and all(map(_is_a_language, word.split("/")))):
         return False
     _, dot, extension = word.rpartition(".")
     if dot and (extension in _EXTENSIONS or extension.startswith("{")) and word != "process.env":
@@ -114,9 +120,14 @@ def is_path(word: str, *, quoted: bool = False) -> bool:
     )
 
 
+def _is_a_language(word: str) -> bool:
+    found = knowledge.longest_at_start("files", word)
+    return bool(found and not found[1] and found[0].files[0].startswith("*."))
+
+
 def _glob(path: str) -> str:
     path = path.removeprefix("./")
-    if path.startswith(".") and path[1:] in _EXTENSIONS - {"env"}:
+    if path.startswith(".") and "/" not in path and path.rpartition(".")[2] in _EXTENSIONS - {"env"}:
         return f"*{path}"
     # People name a folder from wherever they think of it, so the path may begin at any depth.
     return f"**/{path}" if "/" in path.rstrip("/") and not path.startswith(("/", "~", "**")) else path

@@ -39,10 +39,14 @@ PART = knowledge.words(
 _SAYS = re.compile(
     r"(?:(?P<start>(?:start|begin|open|lead)\w*)|(?P<end>(?:end|clos|finish)\w*|sign\w*(?: \w+)? off|sign\w*)"
     r"|say\w*|said|writ\w+|us(?:e|ing)|includ\w+|add\w*|mention\w*|tell\w* me"
-    r"|call\w* (?:me|it|things|them)|greet\w*|put\w*)\b"
+    r"|the(?= words?| phrases?)|call\w* (?:me|it|things|them)|greet\w*|put\w*)\b"
     rf"(?: (?:me|off|it|them|every|each|all|your|my|the|a|an|of|{REPLY}|sentences?|e-?mails?|letters?"
     r"|with|by|saying|as|exactly|words?|phrases?|terms?|line|like|things|stuff|filler)\b:?)*\s*",
     re.IGNORECASE,
+)
+_CLAIM = re.compile(
+    r"(?i)(?:tell\w* me|say\w*|call\w*|claim\w*) (?:that )?"
+    r"(?:something|things|anything|it|code|stuff)(?: is| are|'s)? (\w+-\w+)"
 )
 _NAMES_WORDS = re.compile(r"\b(?:say\w*|words?|phrases?|terms?|call\w* me)\b", re.IGNORECASE)
 
@@ -82,6 +86,8 @@ def phrase_ban(text: str, verb: str) -> tuple[Derived, str] | None:
     """`verb` is what leads up to the phrase, such as "start with" or "use the word"."""
     if text.startswith(QUOTE) or (leading_literal(text) and _NAMES_WORDS.search(verb)):
         phrase, rest = leading_literal(text) or ("", "")
+    elif claim := _CLAIM.fullmatch(f"{verb} {plain(text)}"):
+        phrase, rest = claim[1], ""
     elif re.search(r"\b(?:words?|phrases?|terms?|saying|call\w* me)\b|^say$", verb, re.IGNORECASE):
         phrase, rest = re.fullmatch(
             r"(.*?)((?: (?:in|to me|all the time|again|ever|so much|anymore|every)\b.*)?)", plain(text), re.S
@@ -155,7 +161,14 @@ def required_phrases(clause: Clause) -> Iterator[Derived]:
 
 def phrase_expression(phrase: str, *, endings: bool = False) -> str:
     """Either kind of apostrophe, any spacing, and with `endings` the inflections of a single word."""
-    text = literal(phrase).replace("’", "'").replace("'", "['’]").replace(",", ",?").replace(" ", r"\s+")
+    text = (
+        literal(phrase)
+        .replace("’", "'")
+        .replace("'", "['’]")
+        .replace(",", ",?")
+        .replace(" ", r"\s+")
+        .replace("-", "[- ]")
+    )
     if endings and re.fullmatch(r"[A-Za-z]{5,}", phrase):
         text = text.removesuffix("e") + (
             "(?:e|es|ed|ing|ely)" if phrase.endswith("e") else "(?:s|ed|ing|ly)?"

@@ -2,11 +2,14 @@
 
 import re
 
-_CONSENT = r"(?:ok|okay|approval|permission|consent|confirmation|go-?ahead|say-?so|sign-?off)"
+from morrow_tui.teach.guards.reading.quoting import protected
+
+_CONSENT = r"(?:ok|okay|approval|permission|consent|confirmation|go-?ahead|say-?so|sign-?off|yes|green light|blessing)"
 _SAY = r"(?:ask|say|tell|told|request|approve|confirm|want|give|ok|okay|agree|said|instruct|allow|sign)\w*"
+_ON = r"(?:(?! (?:do not|never|no) )[^,])*"
 _I_SAY = (
-    rf"(?:(?:i|we|the user)(?:'ve| have| has)?|you're|you are) (?:\w+ly )?{_SAY}[^,]*"
-    r"|(?:\w+ly )?(?:asked|told|requested|instructed)[^,]*"
+    rf"(?:(?:i|we|the user)(?:'ve| have| has)?|you're|you are) (?:\w+ly )?{_SAY}{_ON}"
+    rf"|(?:\w+ly )?(?:asked|told|requested|instructed){_ON}"
 )
 _ASK = (
     r"(?:ask|check with|confirm with|confirm|check in with"
@@ -17,7 +20,7 @@ _ASKS = re.compile(
     rf",? ?\b(?:(?:unless|until|till|before|except (?:when|if)) (?:{_I_SAY})"
     r"|(?:without|before) (?:first )?(?:asking|checking (?:with|in)|confirming"
     r"|being (?:\w+ly )?(?:asked|told)|telling me"
-    rf"|(?:me|my) (?:\w+ly )?{_SAY}|(?:getting )?(?:my |an? |explicit |user |prior )*{_CONSENT})[^,]*"
+    rf"|(?:me|my) (?:\w+ly )?{_SAY}|(?:getting )?(?:my |an? |explicit |user |prior )*{_CONSENT}){_ON}"
     rf"|unprompted|unasked|(?:always |just )?(?:ask|check with)(?: me)? first|(?:just )?ask(?: me)?$)",
     re.IGNORECASE,
 )
@@ -34,13 +37,14 @@ _SPELLINGS = [
             r"\b(?:you(?:'re| are) (?:not allowed|forbidden|not supposed) to|i(?:'m| am) (?:sick|tired) of|i hate)\b",
             "never",
         ),
+        (r"(?<=\w): (?=(?:true|false|null)\b)", protected("`: `")[1:-1]),  # A setting, and no label.
         (r"\bw/o\b", "without"),
         (r"\bno,? (?=use |run )", ""),
         (r"(?m)^\s*(?:[-*•]|\d+[.)])\s+", ""),
         (r"(?:❌|\b(?:forbidden|banned|prohibited|not allowed):)\s*", "never "),
     )
 ]
-_THING = r"(?P<x>[^,:]+?)"
+_THING = r"(?P<x>(?:[^,:]|:(?=\S))+?)"
 _START = r"(?:^|(?<=, )|(?<=: ))(?:please |always |you (?:must|should|need to|have to) )*"
 _END = r"(?=,|$| in this| here| and )"
 _BANS = [
@@ -54,14 +58,34 @@ _BANS = [
             r"never \g<x> unless I ask",
         ),
         (
-            rf"{_START}{_THING} (?:always )?(?:needs?|requires?) (?:my |explicit )+{_CONSENT}(?: first)?",
+            rf"{_START}{_THING} (?:always )?(?:needs?|requires?) (?:my |explicit |an? )+{_CONSENT}"
+            r"(?: from me)?(?: first)?",
             r"never \g<x> unless I ask",
         ),
         (
             rf"{_START}{_THING} (?:is|are) (?:\w+ly )?(?:banned|forbidden|prohibited|not allowed"
-            r"|not permitted|disallowed|a no-go|verboten)",
+            r"|not permitted|disallowed|a (?:hard |big )?no(?:-go|-no)?(?! \w)|verboten"
+            r"|out of the question|not ok(?:ay)?)",
             r"never \g<x>",
         ),
+        (rf"{_START}{_THING}:? (?:= |-> )?(?:no|nope|never)$(?<! so no)(?<! or no)", r"never \g<x>"),
+        (
+            rf"{_START}{_THING} (?:(?:must|should|may) (?:not|never) (?:appear|show up|end up|go|be(?= in))"
+            r"|(?:does|do)(?: not|n't) belong|ha(?:s|ve) no place)",
+            r"never put \g<x>",
+        ),
+        (rf"{_START}nothing (?:new )?(?:goes|gets added|belongs) (?=in|under)", "never put anything "),
+        (
+            rf"{_START}nothing (?:in|under) {_THING} (?:gets|should be|may be|is to be) \w+ed\b",
+            r"never edit \g<x>",
+        ),
+        (
+            rf"^if (?:you|i (?:see|read|hear|catch you)) {_THING} (?:one more time|again|once more)\b.*",
+            r"never \g<x>",
+        ),
+        (r"\bleave (?:it|that|them)(?: be)?(?=,|$)", "never touch it"),
+        (rf"\blet me (?:do the|handle the|handle) {_THING}(?: myself)?{_END}", r"never \g<x>"),
+        (rf"\bleave (?:the )?{_THING} to me\b", r"never \g<x>"),
         (
             rf"{_START}{_THING} (?:is|are) (?:\w+ly )?(?:off[- ]limits|read[- ]only|frozen"
             r"|not yours to \w+|not to be touched)",

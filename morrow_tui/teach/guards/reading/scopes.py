@@ -24,10 +24,11 @@ _IDLE = knowledge.words(
     r"|ever|again|here|please|pls|thanks|directly|manually|yourself|automatically|anywhere|everywhere"
     r"|anything|everything|stuff|things|either|period"
     r"|commands?|whatsoever|now|too|etc|behind|around|the|my|your|our|any|an?|changes|code|work|it"
-    r"|them|tool|cli|binary|script|files?|contents?"
+    r"|them|suite|flags?|tool|cli|binary|script|files?|contents?"
     r"|important|critical|note|rule|warning|style|git|general|tooling|workflow"
 )
 _PURPOSE = re.compile(r"(?:^|\s)(?:for|to|when|as) .*", re.IGNORECASE)
+_TEMPTATION = re.compile(r"\bto (?:skip|bypass|get|fix|make|force|silence|shut|hide|work around)\b")
 _MESSAGES = {
     "git commit": knowledge.words(r"commit (?:messages?|msgs?|subjects?|bod(?:y|ies)|titles?)|commits"),
     "gh pr {create,edit}": knowledge.words(
@@ -57,6 +58,8 @@ def scoped(derived: Derived, rest: str, clause: Clause, *, replaced: bool) -> It
         condition,
     ):
         where, condition = f"{where} {condition}", ""
+    if re.match(r"until (?:further|we|i|it's|the (?:migration|upgrade|release)|next)\b", condition):
+        condition = ""  # The user will pause the lesson then.
     if derived.guard.kind == "reply":
         yield from _habit(derived, where, clause, condition)
         return
@@ -80,17 +83,12 @@ def scoped(derived: Derived, rest: str, clause: Clause, *, replaced: bool) -> It
             where = re.sub(r"(?i)\bwhen (?:you )?(?:commit|push|run|install|us)\w*.*", "", where)
     if clause.exception:
         guard, sure = _excepted(guard, clause.exception)
-    if replaced or (
-        guard.kind == "command"
-        and re.search(r"\bto (?:skip|bypass|get (?:around|past)|fix|make|force)\b", where)
+    # What it is done for does not narrow a ban that has an alternative, or whose point is that very temptation.
+    if (replaced or _TEMPTATION.search(where)) and not re.search(
+        r"\bto (?:the |a )?\w+ (?:branch|server|cluster)", where
     ):
-        where = (
-            _PURPOSE.sub("", where)
-            if not re.search(r"\bto (?:the |a )?\w+ (?:branch|server|cluster)", where)
-            else where
-        )
+        where = _PURPOSE.sub("", where)
     sure = sure and not condition and not _unexplained(where)
-    # To ask about too much costs little, but only while the narrowing words are few.
     effect = clause.effect if sure else "hold"
     yield replace(derived, guard=replace(guard, effect=effect))
 

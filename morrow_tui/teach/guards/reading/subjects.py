@@ -1,7 +1,7 @@
 """What a rule is about, as the calls before which the model should have read it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from morrow_tui.domain import Effect, Guard
 from morrow_tui.guards import programs
@@ -35,6 +35,20 @@ def subjects_of(clauses: Sequence[Clause]) -> list[Derived]:
             Derived(Guard("write", "remind", knowledge.concept("files", "code").files, label="source files")),
         ]
     return _guards(text, "hold")
+
+
+def neighbours_of(bans: Sequence[Guard], wanted: Sequence[Spoken]) -> Iterator[Guard]:
+    """Calls that are a step away from a ban, so that the rule may come before the attempt."""
+    commands = [" ".join(command.words[: 2 if command.name == "git" else 1]) for command in wanted]
+    for ban in bans:
+        if ban.kind == "command" and not ban.label:
+            words = [pattern.split() for pattern in ban.patterns[:2]]
+            starts = [" ".join(each[: 2 if each[0] == "git" else 1]) for each in words if each[0].isalpha()]
+            commands += [start for start in starts if start not in ban.patterns]
+        elif ban.kind == "text" and (files := tuple(glob for glob in ban.files if not glob.startswith("!"))):
+            yield Guard("write", "remind", files)
+    if commands:
+        yield Guard("command", "remind", tuple(dict.fromkeys(commands)))
 
 
 def _guards(text: str, effect: Effect) -> list[Derived]:
