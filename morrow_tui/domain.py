@@ -8,7 +8,7 @@ from morrow_tui.common.invisible import visible
 from morrow_tui.common.text import counted
 
 Status = Literal["draft", "live", "paused"]
-GuardKind = Literal["command", "write", "delete", "read", "text", "reply"]
+GuardKind = Literal["command", "write", "create", "delete", "read", "text", "reply"]
 Effect = Literal["remind", "hold", "ask", "deny"]
 LengthUnit = Literal["words", "sentences", "lines", "paragraphs", "characters"]
 FactState = Literal["proposed", "approved", "superseded", "turn"]
@@ -48,7 +48,7 @@ class Example:
 class Guard:
     """What a lesson does about a tool call or a reply.
 
-    `patterns` are command patterns (`command`), globs (`write`, `delete`, `read`) or regular expressions
+    `patterns` are command patterns (`command`), globs (`write` to `read`) or regular expressions
     (`text`, which is what an edit adds, and `reply`). `unless` lists exceptions in the same notation.
     `remind` sends the rule along with a call, and `hold` refuses it while the model has not been told the rule.
     A reply that is denied is retried.

@@ -17,7 +17,7 @@ from morrow_tui.guards.shell_files import Touch
 
 Spellings = Callable[[str, str], Sequence[str]]
 """Given a path and a lesson's workspace, the forms of the path that the lesson's globs are tried on."""
-_ACTS = {"write": ("write", "delete"), "delete": ("delete",), "read": ("read",)}
+_ACTS = {"write": ("write", "delete"), "create": ("write",), "delete": ("delete",), "read": ("read",)}
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class GuardIndex:
         kind: GuardKind = "read" if touch.act == "name" else touch.act
         for slot in (slot for expression in sorted(fitting) for slot in self._by_glob.get(expression, ())):
             guard = slot.guard
-            direct = touch.act in _ACTS[guard.kind]
+            direct = touch.act in _ACTS[guard.kind] and (guard.kind != "create" or _is_new(touch))
             spared = any(self._globs[glob] in fitting for glob in guard.unless)
             if not spared and (direct or guard.effect in ("remind", "hold")):
                 yield slot, Hit(slot.lesson_id, guard, kind, "", touch.path, in_passing=not direct)
@@ -124,6 +124,10 @@ class GuardIndex:
                     continue
                 if added and (line := offending_line(added, pattern, slot.guard.unless)) is not None:
                     yield slot, Hit(slot.lesson_id, slot.guard, "text", line, touch.path)
+
+
+def _is_new(touch: Touch) -> bool:
+    return not (touch.replaced or (os.path.isabs(touch.path) and os.path.lexists(touch.path)))
 
 
 def _excused(run: ProgramRun, pattern: CommandPattern, guard: Guard) -> bool:

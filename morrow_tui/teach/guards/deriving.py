@@ -89,7 +89,7 @@ def _derived_from(clauses: Sequence[Clause]) -> list[Derived]:
         if all(clause.effect == "deny" for clause in sentence):
             text = ", ".join(f"{'never ' * (c.stance == 'ban')}{c.text} {c.condition}" for c in sentence)
             found += reply_checks.length_checks(text)
-    found = [_sparing(derived, context.wanted) for derived in found]
+    found = [_sparing(derived, context.wanted) for derived in _merged(found)]
     # A ban is its own occasion. What else the correction speaks of is worth a reminder, but no refusal.
     if bans := [derived.guard for derived in found if derived.guard.kind != "reply"]:
         orders = [clause for clause in unguarded if clause.stance == "ban" or ORDER.match(clause.text)]
@@ -137,8 +137,8 @@ def _sparing(derived: Derived, wanted: Sequence[Spoken]) -> Derived:
             if not (p.startswith("git push --force-with-lease") and "--force-with-lease" in spoken.words)
         ]
         guard, passes = replace(guard, patterns=tuple(narrower) or guard.patterns), (*passes, spoken.pattern)
-    if guard.patterns == ("pip",):
-        passes += ("uv pip install httpx",)
+    if "pip" in guard.patterns and "uv" not in guard.patterns and "uv pip" not in guard.patterns:
+        guard = replace(guard, unless=(*guard.unless, "uv pip"))
     return replace(derived, guard=guard, passes=passes)
 
 

@@ -1,10 +1,12 @@
 """Guards and their examples in plain words."""
 
+import re
 from collections.abc import Sequence
 
 from morrow_tui.common.invisible import revealed
-from morrow_tui.common.text import one_line
+from morrow_tui.common.text import counted, one_line
 from morrow_tui.domain import Entry, Guard, GuardExample, Lesson
+from morrow_tui.teach.guards import knowledge
 
 _VERBS = {
     "deny": "Stops",
@@ -12,7 +14,15 @@ _VERBS = {
     "hold": "Holds once, until the rule is read",
     "remind": "Reminds on",
 }
-_ACTS = {"command": "", "write": "edits of ", "delete": "deleting ", "read": "reading ", "text": "adding "}
+_ACTS = {
+    "write": "edits of ",
+    "create": "creating ",
+    "delete": "deleting ",
+    "read": "reading ",
+    "text": "adding ",
+}
+_ALSO = {"pip": "pip, python -m pip", "pytest": "pytest, python -m pytest"}
+_NAMES = {knowledge.COMMENT: "comments", knowledge.DOCUMENTS: "documents"}
 _SHOWN = 6
 
 
@@ -25,16 +35,17 @@ def describe(lesson: Lesson | Entry) -> list[str]:
 
 
 def guard_line(guard: Guard) -> str:
-    what = guard.label or _listed(guard.patterns)
+    listed = _commands if guard.kind == "command" else _listed if guard.kind in ("text", "reply") else _files
+    what = guard.label or listed(guard.patterns)
     if guard.kind == "reply":
-        faults = [f"longer than {guard.limit:,} {guard.unit}"] if guard.limit else []
+        faults = [f"longer than {counted(guard.limit, guard.unit[:-1])}"] if guard.limit else []
         faults += [f"{'without' if guard.required else 'with'} {what}"] if guard.patterns else []
         return f"Retries a reply {' or '.join(faults)}."
     inside = [glob for glob in guard.files if not glob.startswith("!")]
     outside = [glob[1:] for glob in guard.files if glob.startswith("!")]
-    line = f"{_VERBS[guard.effect]}: {_ACTS[guard.kind]}{what}{f' to {_listed(inside)}' if inside else ''}."
-    spared = [*(() if guard.kind == "text" and guard.label else guard.unless), *outside]
-    return f"{line} Lets through: {_listed(spared)}." if spared else line
+    line = f"{_VERBS[guard.effect]}: {_ACTS.get(guard.kind, '')}{what}{f' to {_files(inside)}' if inside else ''}."
+    spared = ", ".join(filter(None, (listed(guard.unless), _files(outside))))
+    return f"{line} Lets through: {spared}." if spared else line
 
 
 def example_text(example: GuardExample) -> str:
@@ -56,8 +67,34 @@ def example_line(example: GuardExample) -> str:
     return f"{example_side(example)}: {example_text(example)}"
 
 
+def _commands(patterns: Sequence[str]) -> str:
+    def said(pattern: str) -> str:
+        command, _, expression = pattern.partition(" =~ ")
+        command = re.sub(r"^\* ", "any command with ", command).replace(" branch=", " on the branch ")
+        command = re.sub(r" \$$", " alone", command).replace(" ?*", " NAME")
+        stage = re.search(r"\)(\w+)\(\?:uction", expression)
+        return (
+            f"{command} that names {stage[1] if stage else expression}"
+            if expression
+            else _ALSO.get(command, command)
+        )
+
+    return _listed([*map(said, patterns)])
+
+
+def _files(globs: Sequence[str]) -> str:
+    """A kind of file goes by its name where its globs are hard to read."""
+    names = [*globs]
+    for kind in knowledge.concepts("files") if len("".join(globs)) > 20 else ():
+        if len("".join(kind.files)) > 20 and set(kind.files) <= set(names):
+            name = f"{kind.name} files" if kind.name[0].isupper() or kind.name == "code" else kind.name
+            names = [*dict.fromkeys(name if glob in kind.files else glob for glob in names)]
+    return _listed([name.removeprefix("**/") for name in names])
+
+
 def _listed(patterns: Sequence[str]) -> str:
     shown = ", ".join(
-        one_line(revealed(pattern), 80) for pattern in patterns[: _SHOWN + (len(patterns) == _SHOWN + 1)]
+        _NAMES.get(pattern) or one_line(revealed(pattern), 80)
+        for pattern in patterns[: _SHOWN + (len(patterns) == _SHOWN + 1)]
     )
     return shown + (f" and {len(patterns) - _SHOWN} more" if len(patterns) > _SHOWN + 1 else "")

@@ -84,7 +84,9 @@ def _narrowed(lesson: Lesson, example: GuardExample, trial: GuardTrial) -> Itera
     for pattern in guard.patterns if len(guard.patterns) > 1 else ():
         if pattern in exceptions or f"{pattern} $" in exceptions or f"/{pattern}" == path:
             yield _swapped(
-                lesson, guard, replace(guard, patterns=tuple(p for p in guard.patterns if p != pattern))
+                lesson,
+                guard,
+                replace(guard, label="", patterns=tuple(p for p in guard.patterns if p != pattern)),
             )
     for exception in exceptions:
         if exception not in guard.patterns:

@@ -33,9 +33,16 @@ def examples_of(derived: Derived) -> Iterator[GuardExample]:
     inside = sample_path(next((glob for glob in guard.files if not glob.startswith("!")), "*.py"))
     for positive, texts in ((True, stops), (False, passes or _PLAIN.get(guard.kind, []))):
         for text in texts:
-            is_path = guard.kind in ("write", "delete", "read")
+            is_path = guard.kind not in ("command", "text", "reply")
             path = text if is_path else inside if guard.kind == "text" else ""
-            yield GuardExample(guard.kind, "" if is_path else text, positive, path, hold, DERIVED)
+            yield GuardExample(
+                "write" if guard.kind == "create" else guard.kind,
+                "" if is_path else text,
+                positive,
+                path,
+                hold,
+                DERIVED,
+            )
     if not hold and guard.kind == "write":
         yield GuardExample("command", f"echo x >> {shlex.quote(stops[0])}", True, source=DERIVED)
         yield GuardExample("read", "", False, stops[0], source=DERIVED)

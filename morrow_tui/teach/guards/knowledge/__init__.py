@@ -4,9 +4,11 @@ import re
 import tomllib
 from dataclasses import dataclass
 from functools import cache
-from importlib import resources
+from pathlib import Path
 from typing import Any
 
+COMMENT = r"^\s*(?://|/\*|\*(?:\s|$)|#(?:\s|$)|--\s|<!--)"
+DOCUMENTS = "*.{md,mdx,rst,txt,adoc}"
 _ENDINGS = r"(?:[bgmpt]?(?:ing|ed)|e?s|[de])?"
 
 
@@ -87,4 +89,4 @@ def _table(name: str) -> dict[str, Any]:
 
 @cache
 def _parsed(name: str) -> dict[str, Any]:
-    return tomllib.loads(resources.files(__name__).joinpath(f"{name}.toml").read_text("utf-8"))
+    return tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text("utf-8"))

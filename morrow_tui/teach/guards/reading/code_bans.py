@@ -9,8 +9,7 @@ from morrow_tui.teach.guards.derived import Derived
 from morrow_tui.teach.guards.reading.places import is_path
 from morrow_tui.teach.guards.reading.quoting import CODE, leading_literal, plain
 
-COMMENT = r"^\s*(?://|/\*|\*(?:\s|$)|#(?:\s|$)|--\s|<!--)"
-NOT_PROSE = ("!*.{md,mdx,rst,txt,adoc}",)
+NOT_PROSE = (f"!{knowledge.DOCUMENTS}",)
 _NOUNS = re.compile(
     r"(?:statements?|calls?|keywords?|types?|blocks?|macros?|functions?|methods?|comments?|annotations?|decorators?"
     r"|declarations?|clauses?|operators?|directives?|class|hooks?|library|lib|package|module|crate"
@@ -19,17 +18,20 @@ _NOUNS = re.compile(
 )
 _CODE_SHAPED = re.compile(r"[@$#.]?[A-Za-z_][\w$]*(?:(?:\.|::|->)[\w$*]+)*!?(?:\(.*\)|\{\}|\[.*\]|=\w+)?")
 _CODE_MARK = re.compile(
-    r"\w(?:\.|::|->|_|=)\w|[(@${]|^\.\w|^[a-z]{2,}[A-Z]\w|^[A-Z][a-z]+[A-Z][a-z]+[A-Z]|^NS[A-Z]"
+    r"\w(?:\.|::|->|_|=)\w|[(@${\[]|^\.\w|^[a-z]{2,}[A-Z]\w|^[A-Z][a-z]+[A-Z][a-z]+[A-Z]|^NS[A-Z]"
 )
 
 
 def construct_ban(text: str) -> tuple[Derived, str] | None:
     span = leading_literal(text)
-    found = knowledge.longest_at_start("constructs", span[0] if span else plain(text))
-    if not found or (span and found[1]):
+    found = knowledge.longest_at_start("constructs", plain(text))
+    if span and not (found and len(found[1]) <= len(plain(span[1]))):
+        found = knowledge.longest_at_start("constructs", span[0])
+        found = (found[0], plain(span[1])) if found and not found[1] else None
+    if not found:
         return None
-    construct, rest = found[0], span[1] if span else _same_end(text, found[1])
-    unless = construct.unless if construct.prose else (*construct.unless, COMMENT)
+    construct, rest = found[0], _same_end(text, found[1])
+    unless = construct.unless if construct.prose else (*construct.unless, knowledge.COMMENT)
     guard = Guard(
         "text", "deny", construct.patterns, unless, construct.files or NOT_PROSE, label=construct.name
     )
@@ -57,7 +59,10 @@ def name_ban(text: str, *, in_code: bool) -> tuple[Derived, str] | None:
         if not is_token and not (
             _CODE_SHAPED.fullmatch(name)
             and not is_path(name)
-            and (named or (called and not knowledge.is_english(name)))
+            and (
+                named
+                or (called and (name in knowledge.word_list("keywords") or not knowledge.is_english(name)))
+            )
         ):
             return None
         if re.fullmatch(r"e\.g|i\.e|.*\.(?:com|org|net|io)", name):
@@ -85,7 +90,7 @@ def name_ban(text: str, *, in_code: bool) -> tuple[Derived, str] | None:
         "text",
         "deny",
         (expression,),
-        () if in_comments else (COMMENT,),
+        () if in_comments else (knowledge.COMMENT,),
         NOT_PROSE,
         label=name + ")" * name.endswith("("),
     )

@@ -42,6 +42,14 @@ def action_ban(text: str) -> tuple[Derived, str] | None:
     derived, rest = narrowed(
         Derived(Guard("command", "deny", action.patterns, action.unless), action.stops, action.passes), rest
     )
+    if len(",".join(derived.guard.patterns)) > 60 or any("{" in pattern for pattern in action.patterns):
+        words = text.removesuffix(rest).strip()
+        derived = replace(
+            derived,
+            guard=replace(
+                derived.guard, label=action.name if words == text.removesuffix(found[1]).strip() else words
+            ),
+        )
     return derived, knowledge.words(action.takes).sub("", rest) if action.takes else rest
 
 

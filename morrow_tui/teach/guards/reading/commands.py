@@ -19,7 +19,7 @@ _SETTING = re.compile(r"[A-Z][A-Z0-9_]+=\S+")
 _PLACEHOLDER = re.compile(r"<[^>]*>|\[[^\]]*\]|\.\.\.|…|\$\w+|[A-Z]{1,12}|\{\w+\}")
 _LAUNCHERS = frozenset("npx pnpx bunx uvx bundle php python bash sh node poetry uv pnpm yarn".split())
 _TARGETS = frozenset(
-    "build check clean deploy dev fmt format generate install lint migrate release reset test".split()
+    "build check clean deploy dev fmt format generate install lint migrate release test".split()
 )
 _MAX_WORDS = 10
 
@@ -55,7 +55,7 @@ def command_at_start(text: str, *, run: bool = False) -> Spoken | None:
     known = programs.is_known(programs.program_name(lowered))
     words, marked = _arguments(lowered, others, known=known, run=run)
     is_script = first.startswith(("./", "bin/", "scripts/")) and (
-        run or not is_path(first) or first.endswith(".sh")
+        run or known or not is_path(first) or first.endswith(".sh")
     )
     if "/" in first and not (run or is_script or (known and marked)):
         return None

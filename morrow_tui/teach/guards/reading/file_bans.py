@@ -1,5 +1,6 @@
 """Bans on editing, deleting, reading or committing files."""
 
+import re
 from collections.abc import Sequence
 
 from morrow_tui.domain import Guard
@@ -26,8 +27,8 @@ def file_ban(verb: str, thing: str) -> tuple[Derived, str] | None:
     place, rest = found
     if creates and place.kind not in ("", "Markdown", "README"):
         return None
-    label = place.kind if len(place.globs) > 1 and place.kind != "env files" else ""
-    guard = Guard(kinds[0] if kinds else "write", "deny", place.globs, place.unless, label=label)
+    is_new = bool(re.match(r"(?i)creat|generat|.*\bnew\b", verb)) or (creates and bool(place.kind))
+    guard = Guard(kinds[0] if kinds else "create" if is_new else "write", "deny", place.globs, place.unless)
     known = knowledge.concept("files", place.kind) if place.kind else None
     derived = Derived(guard, known.stops, known.passes) if known else Derived(guard)
     # "Do not change the code" is about the task in hand, and no ban for good.

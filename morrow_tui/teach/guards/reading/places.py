@@ -38,11 +38,18 @@ class Place:
 
 def place_at_start(text: str, *, sure: bool = False) -> tuple[Place, str] | None:
     """The files that the text begins by naming, and what is left of it. `sure` says that files are meant."""
-    text = text[_LEAD.match(text).end() :]  # type: ignore[union-attr]
+    lead, text = text, _LEAD.sub("", text, count=1)
+    lead = lead.removesuffix(text)
     first, _, rest = text.partition(" ")
     word, folder = plain(first).rstrip(",:").replace("\\", "/"), _FOLDER.match(rest)
     if folder and _SHAPE.fullmatch(word):
         return Place((_glob(word.rstrip("/") + "/"),)), rest[folder.end() :].strip()
+    if (
+        word in knowledge.word_list("folders")
+        and (sure or lead.strip())
+        and not re.match(r"(?:code|files?)\b", rest)
+    ):
+        return Place((f"{word}/",)), rest
     if is_path(word, quoted=sure or bool(LITERAL.match(first))):
         is_env = word in (".env", ".env*", ".env.*")
         place = _of_kind(knowledge.concept("files", "env files")) if is_env else Place((_glob(word),))
@@ -87,23 +94,15 @@ def is_path(word: str, *, quoted: bool = False) -> bool:
     if dot and (extension in _EXTENSIONS or extension.startswith("{")) and word != "process.env":
         return True
     if "/" in word:  # But "and/or" is no path.
-        first = word.split("/")[0]
-        usual = first in (
-            "src",
-            "lib",
+        usual = word.split("/")[0] in knowledge.word_list("folders") | {
             "app",
-            "apps",
+            "api",
             "db",
             "docs",
             "test",
             "tests",
             "config",
-            "internal",
-            "pkg",
-            "cmd",
-            "packages",
-            "api",
-        )
+        }
         return (
             quoted
             or usual

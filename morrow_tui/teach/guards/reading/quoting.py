@@ -7,7 +7,7 @@ _SPAN = re.compile(
 )
 _FENCE = re.compile(r"```\w*\n.*?(?:```|\Z)", re.DOTALL)
 _LINK = re.compile(r"\[([^\]\n]+)\]\([^)\s]+\)|\*\*([^*\n/]+)\*\*")
-_CALL = re.compile(r"(?<=\w)\([^()\n]+\)")
+_CALL = re.compile(r"(?<=\w)(?:\([^()\n]+\)|\[[^\[\]\n]+\])")
 CODE, QUOTE, END = "\ue000", "\ue001", "\ue002"
 LITERAL = re.compile(f"([{CODE}{QUOTE}])([^{END}]*){END}")
 _SHIFT = 0xF0000

@@ -120,7 +120,7 @@ def _in_files(guard: Guard, where: str) -> tuple[Guard, str]:
         and all(place.kind in ("", "tests") for place in narrow)
         and any(glob.endswith("/") for glob in globs)
     ):
-        globs += ("!*.{md,mdx,rst,txt,adoc}",) if guard.unless else ()
+        globs += (f"!{knowledge.DOCUMENTS}",) if guard.unless else ()
     return replace(guard, files=(globs or guard.files) + spared), " ".join(left)
 
 

@@ -32,7 +32,7 @@ def subjects_of(clauses: Sequence[Clause]) -> list[Derived]:
     ):
         return [
             *others,
-            Derived(Guard("write", "remind", knowledge.concept("files", "code").files, label="source files")),
+            Derived(Guard("write", "remind", knowledge.concept("files", "code").files)),
         ]
     return _guards(text, "hold")
 
@@ -91,11 +91,7 @@ def _guards(text: str, effect: Effect) -> list[Derived]:
         named = {"source": knowledge.concept("files", "code").files}
     found = [Derived(Guard("command", effect, tuple(dict.fromkeys(commands))))] if commands else []
     if globs := tuple(dict.fromkeys(glob for files in named.values() for glob in files)):
-        label = ", ".join(
-            f"{name} files" if (name[0].isupper() and name.isalpha()) or name == "source" else name
-            for name in named
-        )
-        found.append(Derived(Guard("write", effect, globs, label=label if len(",".join(globs)) > 40 else "")))
+        found.append(Derived(Guard("write", effect, globs)))
     return found
 
 

@@ -28,7 +28,8 @@ USES = knowledge.words(
     r"|contain~|ship~|with|via|through|append~|hard-?cod~|pull~ in|depend~ on|declar~|cast~ to"
 )
 _DETERMINERS = re.compile(
-    r"(?i)(?:(?:ever|a|an|the|any(?! (?:in|types?|anywhere)\b)|my|our|your|those|these|all|more|plain"
+    r"(?i)(?:(?:ever|a|an|the|any(?! (?:in|types?|anywhere)\b)|my|our|your|those|these|all|more"
+    r"|new(?= \S+ files)|extra|random|plain"
     r"|bare(?! except)|raw|naked|old|stray|leftover|damn|fucking|stupid|system|direct|global(?= \w+$))\s+)*"
 )
 _ADVERBS = re.compile(
@@ -65,10 +66,9 @@ def _either(pair: re.Match[str]) -> str:
     is_choice = (
         all(map(programs.is_known, both))
         or all(any(verbs.fullmatch(word) for verbs in ON_FILES.values()) for word in both)
-        or all(knowledge.longest_at_start("actions", word) for word in both)
-        or (
-            all(knowledge.longest_at_start("constructs", word) or word.count(".") for word in both[:1])
-            and "." in both[0][1:]
+        or any(
+            all(knowledge.longest_at_start(table, word) for word in both)
+            for table in ("actions", "constructs")
         )
     )
     return " or ".join(both) if is_choice else pair[0]
