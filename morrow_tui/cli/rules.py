@@ -24,7 +24,7 @@ from morrow_tui.cli.shared import (
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.rulefiles import corrections, discovery, importer, mover
-from morrow_tui.service.projects import rule_block, scopes
+from morrow_tui.service.projects import identity, rule_block, scopes
 
 
 @click.group()
@@ -39,6 +39,7 @@ def rules() -> None:
     "--yes", is_flag=True, help="Accept the split and approve the batch. Files are left as they are."
 )
 @click.option("--move", is_flag=True, help="Move the approved rules out of their files without asking.")
+@click.option("--force", is_flag=True, help="With --move: even if some reader of the file is not connected.")
 @click.option("--writer", default="", metavar="MODEL", help="bank, ollama:NAME, openai:NAME or cli:NAME.")
 @json_option
 @scope_options
@@ -49,6 +50,7 @@ def import_rules(
     preview: bool,
     yes: bool,
     move: bool,
+    force: bool,
     writer: str,
     as_json: bool,
 ) -> None:
@@ -62,10 +64,17 @@ def import_rules(
     runtime, asking = scope.runtime, at_terminal() and not (yes or as_json)
     tell = warn if as_json else say
     files = discovery.gather(paths or [os.curdir], _workspace(scope))
+    for file in files:
+        identity.follow(runtime, file.workspace)
     rows = importer.preview(runtime, files)
     if not as_json:
         rule_preview.show(files, rows)
-    for warning in importer.hidden_workspaces(runtime, files):
+    notes = [f"{file.path}: {note}" for file in files for note in file.notes] if as_json else []
+    for warning in (
+        *notes,
+        *discovery.broken_links(paths or [os.curdir]),
+        *importer.hidden_workspaces(runtime, files),
+    ):
         warn(warning)
     failed: dict[str, str] = {}
     if not preview:
@@ -73,14 +82,15 @@ def import_rules(
         drafts = importer.save_drafts(runtime, rows)
         failed = rule_review.settle(scope, drafts, writer, yes=yes, asking=asking, tell=tell)
         for place in dict.fromkeys(file.workspace for file in files if file.workspace and drafts):
-            warn(f"To see them: morrow --workspace {shlex.quote(place)}")
-        _offer_move(scope, files, move=move, asking=asking, tell=tell)
+            is_here = place == scopes.project_of(runtime)
+            warn(f"To see them: morrow{'' if is_here else f' --workspace {shlex.quote(place)}'}")
+        _offer_move(scope, files, move=move, force=force, asking=asking, tell=tell)
     if as_json:
         say_json([rule_preview.row_json(row, failed) for row in importer.preview(runtime, files)])
     if failed:
         raise click.ClickException(
             f"Left as drafts, and in their files: {counted(len(failed), 'rule')}. "
-            "Mend them in the app's inbox, or run this again in a terminal."
+            "Run this again, or mend them in the app's Inbox."
         )
 
 
@@ -153,6 +163,7 @@ def find(scope: Scope, path: str | None, limit: int, yes: bool, as_json: bool) -
 
 def offer_restore(scope: Scope, *, host: str = "", project: Path | None = None, yes: bool = False) -> bool:
     """Show what restoring would add to each file, and do it if the user agrees. False if there is no backup."""
+    identity.follow(scope.runtime, str(project or os.curdir))
     found, problems = mover.backups(scope.runtime, host, project), []
     for backup in found:
         if backup.problem:
@@ -177,16 +188,33 @@ def offer_restore(scope: Scope, *, host: str = "", project: Path | None = None, 
 
 
 def _offer_move(
-    scope: Scope, files: Sequence[discovery.RuleFile], *, move: bool, asking: bool, tell: rule_review.Tell
+    scope: Scope,
+    files: Sequence[discovery.RuleFile],
+    *,
+    move: bool,
+    force: bool,
+    asking: bool,
+    tell: rule_review.Tell,
 ) -> None:
-    for file, removal in importer.removals(scope.runtime, files):
-        what = f"{counted(len(removal.move.cuts), 'rule')} out of {file.path}"
+    for plan in importer.move_plans(scope.runtime, files):
+        path, removal = plan.file.path, plan.removal
         if not (move or asking):
-            warn(f"Assistants still read them all from the file. Add --move to move {what}.")
+            warn(
+                f"Assistants still read them all from {path}. --move takes out those that Morrow is sure to send."
+            )
+            continue
+        if plan.gaps and not force:
+            warn("\n  ".join([f"The rules stay in {path}, or some assistant would lose them:", *plan.gaps]))
+            continue
+        for reason in dict.fromkeys(plan.staying.values()):
+            ids = [lesson_id for lesson_id, why in plan.staying.items() if why == reason]
+            warn(f"Staying in {path.name}, since {reason}: {one_line(', '.join(ids), 150)} ({len(ids)}).")
+        if removal is None:
             continue
         tell(removal.diff)
-        for caution in importer.cautions(scope.runtime, file):
-            warn(caution)
+        for gap in plan.gaps:
+            warn(gap)
+        what = f"{counted(len(removal.move.cuts), 'rule')} out of {path}"
         if move or agrees(f"Move {what}?", default=False):
             mover.move_out(scope.runtime, removal, cause=CAUSE)
             tell(f"Moved {what}. `morrow rules restore` or `morrow disconnect` puts them back.")

@@ -1,16 +1,18 @@
-"""Approving many drafts unseen, and the ways out for those that fail."""
+"""Taking many drafts live with one approval. A rule that no head can pick out is told, as its file told it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from morrow_tui.common.progress import Progress, no_progress
-from morrow_tui.domain import Draft, Example, Lesson
+from morrow_tui.domain import Draft, Lesson
 from morrow_tui.rulefiles.subjects import languages_in
 from morrow_tui.service.lessons import approval, catalog, draft_editor, draft_review, draft_writer
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.teach.bank.matching import BANK
 
+NO_TRIGGER = "No prompts are a sure fit for this rule, so it is always on, as it was in its file."
+OFF_TOPIC = "The writer's examples were not about this rule, so it is always on, as it was in its file."
 _SURE_FIT = 0.3
 """Above the bank's own floor, which is for a draft that the user reads before approving."""
 Failures = dict[str, str]
@@ -30,25 +32,28 @@ def write_batch(
 ) -> Batch:
     """Write the missing examples for these drafts, each given with the subject of its section."""
     if (writer or draft_writer.current_writer(runtime)) != BANK:
-        # A model may do what the bank could not.
         for draft_id in subjects:
             if catalog.get_draft(runtime, draft_id).writer == BANK:
-                draft_writer.set_situations(runtime, draft_id, [])
-                draft_editor.update_draft(runtime, draft_id, lambda draft: replace(draft, written=False))
+                _hand_to_a_model(runtime, draft_id)
     batch = Batch(failed=draft_writer.write_queue(runtime, list(subjects), writer=writer, progress=progress))
+    batch.ready = [draft_id for draft_id in subjects if draft_id not in batch.failed]
     situation_of = cache(partial(_situation_of, runtime))
-    for done, draft_id in enumerate([draft_id for draft_id in subjects if draft_id not in batch.failed]):
-        progress("Reviewing", done, len(subjects))
+    for done, draft_id in enumerate(batch.ready):
+        progress("Reviewing", done, len(batch.ready))
         draft = catalog.get_draft(runtime, draft_id)
-        problem = (
-            _fit_to_bank(runtime, draft, situation_of(subjects[draft_id])) if draft.writer == BANK else ""
-        )
+        by_bank = draft.writer in ("", BANK)
+        if (
+            by_bank
+            and not draft.lesson.always
+            and not _has_trigger(runtime, draft, situation_of(subjects[draft_id]))
+        ):
+            _tell(runtime, draft_id, NO_TRIGGER)
+        if by_bank and not runtime.snapshot().in_sight(draft.lesson.workspace):
+            continue
         review = draft_review.review(runtime, draft_id)
-        if problem or (review.warnings and draft.writer != BANK):
-            batch.failed[draft_id] = problem or " ".join(review.warnings)
-        else:
-            batch.ready.append(draft_id)
-            batch.conflicts += [f"{draft_id}: {c.lesson.id} {c.reason}." for c in review.conflicts[:1]]
+        if review.warnings and not by_bank:
+            _tell(runtime, draft_id, OFF_TOPIC)
+        batch.conflicts += [f"{draft_id}: {c.lesson.id} {c.reason}." for c in review.conflicts[:1]]
     return batch
 
 
@@ -56,40 +61,54 @@ def approve_batch(
     runtime: Runtime, draft_ids: Sequence[str], *, cause: str, progress: Progress = no_progress
 ) -> Failures:
     outcomes = approval.approve(runtime, draft_ids, cause=cause, progress=progress)
+    refused = [outcome.draft_id for outcome in outcomes if not outcome.passed]
+    for draft_id in refused:
+        _tell(runtime, draft_id, NO_TRIGGER)
+    outcomes = approval.approve(runtime, refused, cause=cause, progress=progress)
     return {outcome.draft_id: " ".join(outcome.report.reasons) for outcome in outcomes if not outcome.passed}
 
 
-def nearest_situations(runtime: Runtime, draft: Draft) -> list[str]:
-    return [match.situation.id for match in draft_writer.match_situations(runtime, draft.lesson)[:3]]
+def _tell(runtime: Runtime, draft_id: str, note: str) -> None:
+    """A rule that its file limited to some files keeps those as its trigger, and only loses its examples."""
+
+    def change(draft: Draft) -> Draft:
+        lesson = draft.lesson
+        if _is_limited(lesson):
+            return replace(draft, lesson=replace(lesson, examples=(), topics=()), situations=(), report=None)
+        return replace(draft, lesson=replace(lesson, always=True), notes=(note,), report=None)
+
+    draft_editor.update_draft(runtime, draft_id, change)
 
 
-def mend(runtime: Runtime, draft_id: str, *, always: bool, situation: str, prompts: Sequence[str]) -> None:
-    if always:
-        draft_editor.set_always(runtime, draft_id, True)
-    if situation or prompts:
-        # Either takes the place of the situations that did not fit.
-        draft_writer.set_situations(runtime, draft_id, [situation] if situation else [])
-    for prompt in prompts:
-        if any(map(str.isalnum, prompt)):
-            draft_editor.add_example(runtime, draft_id, Example(prompt, True))
+def _is_limited(lesson: Lesson) -> bool:
+    return bool(lesson.globs) and ", ".join(lesson.globs)[:100] in lesson.when
 
 
-def _fit_to_bank(runtime: Runtime, draft: Draft, of_section: str) -> str:
-    """Add the situation that its section is about. Returns why the user should look, if nothing fits well.
+def _hand_to_a_model(runtime: Runtime, draft_id: str) -> None:
+    """It may do what the bank could not."""
+
+    def change(draft: Draft) -> Draft:
+        always = draft.lesson.always and NO_TRIGGER not in draft.notes
+        return replace(draft, lesson=replace(draft.lesson, always=always), written=False)
+
+    notes = catalog.get_draft(runtime, draft_id).notes
+    draft_writer.set_situations(runtime, draft_id, [])
+    draft_editor.update_draft(runtime, draft_id, lambda draft: change(replace(draft, notes=notes)))
+
+
+def _has_trigger(runtime: Runtime, draft: Draft, of_section: str) -> bool:
+    """Also adds the situation that its section is about.
 
     A rule under "Python" applies to writing Python, though its own words may only match something narrower.
     """
-    if draft.lesson.always or draft.report:
-        return ""
+    lesson = draft.lesson
     if of_section:
         draft_writer.set_situations(runtime, draft.id, list(dict.fromkeys([*draft.situations, of_section])))
-        return ""
-    has_own_examples = any(not example.source.startswith(BANK) for example in draft.lesson.examples)
-    if has_own_examples or (
-        draft.situations and draft_writer.match_situations(runtime, draft.lesson)[0].fit >= _SURE_FIT
-    ):
-        return ""
-    return "No situation in the bank is a sure fit. Check its examples, or give it some."
+        return True
+    has_own_examples = any(not example.source.startswith(BANK) for example in lesson.examples)
+    if has_own_examples or lesson.globs or lesson.commands:
+        return True
+    return bool(draft.situations) and draft_writer.match_situations(runtime, lesson)[0].fit >= _SURE_FIT
 
 
 def _situation_of(runtime: Runtime, subject: str) -> str:

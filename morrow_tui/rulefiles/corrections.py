@@ -70,7 +70,7 @@ class Correction:
 def own_transcripts() -> list[Path]:
     """Claude Code's and Codex's, where there are any."""
     places = {"claude-code": "projects", "codex": "sessions"}
-    folders = [HOSTS[host].settings_path().parent / name for host, name in places.items()]
+    folders = [HOSTS[host].own_folder() / name for host, name in places.items()]
     return [folder for folder in folders if folder.is_dir() and any(folder.rglob("*.jsonl"))] or folders[:1]
 
 

@@ -1,21 +1,20 @@
 """Turning split rule files into drafts. Doing it again adds only what is new, so an import can be resumed."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from pathlib import Path
 
-from morrow_tui.common.settings import DEFAULT_BUDGET
-from morrow_tui.connect.hooks.hosts import HOSTS
+from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.domain import Entry
-from morrow_tui.rulefiles import locations, mover
-from morrow_tui.rulefiles.discovery import RuleFile
+from morrow_tui.rulefiles import batch_approval, locations, mover, readers
+from morrow_tui.rulefiles.discovery import RuleFile, gather
 from morrow_tui.rulefiles.splitter import Item, Kind
-from morrow_tui.select.injection import compose
 from morrow_tui.service.lessons import catalog, draft_editor
 from morrow_tui.service.projects import scopes
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.store import passages
+from morrow_tui.store import passages, sharing
+from morrow_tui.teach.guards.describing import guard_line
 
 ORIGIN = "rules"
 
@@ -41,6 +40,28 @@ class PreviewLine:
 
     def as_kind(self, kind: Kind) -> "PreviewLine":
         return replace(self, item=replace(self.item, kind=kind)) if self.item.fits else self
+
+
+@dataclass(frozen=True)
+class ImportResult:
+    live: int
+    always: int
+    failed: Mapping[str, str]
+    """Why each of the others is still a draft."""
+
+    @property
+    def summary(self) -> str:
+        return f"Live: {self.live}, of which always on: {self.always}. To review: {len(self.failed)}."
+
+
+@dataclass(frozen=True)
+class MovePlan:
+    file: RuleFile
+    removal: mover.Removal | None
+    gaps: tuple[str, ...]
+    """Why some assistant that reads the file would go without any rule that left it."""
+    staying: Mapping[str, str]
+    """Why each of these lessons stays, even so."""
 
 
 def preview(runtime: Runtime, files: Sequence[RuleFile]) -> list[PreviewLine]:
@@ -70,18 +91,58 @@ def save_drafts(runtime: Runtime, rows: Sequence[PreviewLine]) -> dict[str, str]
             passages.link(
                 db, passages.Source(lesson_id, str(row.file.path), row.item.rule, row.item.passage.body)
             )
+            if row.lesson is None and locations.is_personal(row.file.names):
+                sharing.set_choice(db, lesson_id, "personal")
         if row.lesson is None or row.lesson.status == "draft":
             subjects.setdefault(lesson_id, row.item.subject)
     return subjects
 
 
-def removals(runtime: Runtime, files: Sequence[RuleFile]) -> Iterator[tuple[RuleFile, mover.Removal]]:
-    """What moving the approved rules out would do, for each file that holds any."""
-    for _, own in groupby(preview(runtime, files), key=lambda row: row.file.path):
-        rows = list(own)
-        file, imported = rows[0].file, ((row.item.passage, row.lesson.id) for row in rows if row.lesson)
-        if removal := mover.plan_removal(runtime, file.document, imported):
-            yield file, removal
+def found(folder: str) -> list[Path]:
+    """The rule files at the top of the project that a folder is in. Quick: it walks no tree."""
+    return locations.files_at(Path(scopes.project_root(os.path.realpath(folder))))
+
+
+def import_all(
+    runtime: Runtime, paths: Sequence[str], *, cause: str, progress: Progress = no_progress
+) -> ImportResult:
+    """From files to live lessons in one step, for a caller that has shown the preview. No file changes."""
+    subjects = save_drafts(runtime, preview(runtime, gather(paths)))
+    batch = batch_approval.write_batch(runtime, subjects, progress=progress)
+    refused = batch_approval.approve_batch(runtime, batch.ready, cause=cause, progress=progress)
+    return result_of(runtime, subjects, batch.failed | refused)
+
+
+def result_of(runtime: Runtime, ids: Collection[str], failed: Mapping[str, str]) -> ImportResult:
+    live = [entry for entry in runtime.snapshot().entries.values() if entry.id in ids]
+    return ImportResult(len(live), sum(entry.always for entry in live), failed)
+
+
+def enforcement(runtime: Runtime, draft_ids: Sequence[str]) -> list[str]:
+    """What these rules would refuse. A file refused nothing, so the user must see this before approving."""
+    lessons = (catalog.get_draft(runtime, draft_id).lesson for draft_id in draft_ids)
+    return [
+        f"{lesson.id}: {guard_line(guard)}"
+        for lesson in lessons
+        for guard in lesson.guards
+        if guard.effect in ("ask", "deny")
+    ]
+
+
+def move_plans(runtime: Runtime, files: Sequence[RuleFile]) -> Iterator[MovePlan]:
+    """What moving would do to each file that holds approved rules. Each is planned after the one before is done."""
+    for file in files:
+        approved = runtime.snapshot().entries
+        held = [
+            (line.item, approved[line.lesson.id])
+            for line in preview(runtime, [file])
+            if line.lesson and line.lesson.id in approved
+        ]
+        if held:
+            audience = readers.audience_of(runtime, file)
+            staying = readers.must_stay(runtime, file, audience, [(e, item.is_limited) for item, e in held])
+            leaving = {item.passage: entry.id for item, entry in held if entry.id not in staying}
+            yield MovePlan(file, mover.plan_removal(file.document, leaving), audience.gaps, staying)
 
 
 def hidden_workspaces(runtime: Runtime, files: Sequence[RuleFile]) -> list[str]:
@@ -91,44 +152,6 @@ def hidden_workspaces(runtime: Runtime, files: Sequence[RuleFile]) -> list[str]:
         for place in dict.fromkeys(file.workspace for file in files)
         if (outer := scopes.would_hide(runtime, place))
     ]
-
-
-def cautions(runtime: Runtime, file: RuleFile) -> list[str]:
-    """Who would go without these rules once they have left the file."""
-    found, reader = [], locations.sole_reader(file.names[0])
-    if reader in ("", *HOSTS):
-        found.append(
-            f"Once moved, they reach only assistants connected with `morrow connect {reader or 'HOST'}`."
-        )
-    else:
-        found.append(f"Morrow has no hook for {reader}, which would no longer see them.")
-    if file.workspace and not os.path.isabs(file.workspace):
-        found.append(
-            f"Hooks pick the workspace by folder, so they will not send the lessons of {file.workspace!r}."
-        )
-    if file.workspace and file.path.name != "CLAUDE.local.md":
-        found.append(
-            "Whoever shares this file loses them too. `morrow export lessons.json` makes a pack for them."
-        )
-    if os.path.isabs(file.workspace) and not file.path.is_relative_to(file.workspace):
-        found.append(f"The file lies outside {file.workspace}. Other projects that read it lose them.")
-    inside = (place for place in runtime.snapshot().workspaces if place.startswith(file.workspace + os.sep))
-    if file.workspace and (inner := min(inside, default="")):
-        found.append(f"They will not reach {inner}, which is a workspace of its own.")
-    if runtime.settings.shadow:
-        found.append("Shadow mode is on, so Morrow sends no rules at all.")
-    return found + _budget_cautions(runtime, file)
-
-
-def _budget_cautions(runtime: Runtime, file: RuleFile) -> list[str]:
-    reader = locations.sole_reader(file.names[0])
-    live = [entry for entry in runtime.snapshot().in_sight(file.workspace) if entry.status == "live"]
-    budget = runtime.settings.connection(reader, "generous").budget if reader else DEFAULT_BUDGET
-    if too_long := [entry.id for entry in live if compose([entry], budget, tagged=True).left_out]:
-        return [f"Too long for the budget of {budget:,} characters, so never sent: {', '.join(too_long)}."]
-    if compose([entry for entry in live if entry.always], budget, tagged=True).left_out:
-        return [f"The always-on rules alone overfill the budget of {budget:,} characters. Raise it first."]
-    return []
 
 
 def _draft(runtime: Runtime, row: PreviewLine) -> str:

@@ -12,6 +12,7 @@ from morrow_tui.common.text import words_only
 from morrow_tui.rulefiles import locations
 from morrow_tui.rulefiles.blocks import visible_lines
 from morrow_tui.service.lessons import catalog
+from morrow_tui.service.projects.kept_files import keep_current
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import passages
 
@@ -25,7 +26,9 @@ def still_standing(runtime: Runtime, lesson_id: str) -> list[str]:
     paths = [Path(source.path) for source in sources] + locations.personal_files()
     paths += locations.files_at(project or Path(os.curdir).absolute())
     wordings = [source.body for source in sources] + [lesson.rule, lesson.correction]
-    warnings = []
+    warnings = [
+        f"The lesson's text may stay in a shared file. {problem}" for problem in keep_current(runtime)
+    ]
     for path in dict.fromkeys(Path(os.path.realpath(path)) for path in paths):
         try:
             line = _first_line_with(wordings, visible_lines(read_document(path).bare_lines, 0))

@@ -1,13 +1,14 @@
 """Where assistants keep their rule files, and which project and assistant each one belongs to."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.repositories import is_within
 from morrow_tui.connect.hooks.hosts import HOSTS
 from morrow_tui.service.projects.scopes import project_root
+from morrow_tui.service.projects.team import PERSONAL_FILES
 
 MAX_FOLDERS = 200_000
 _NAMES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", "GEMINI.md", ".cursorrules")
@@ -78,12 +79,19 @@ def sole_reader(path: Path) -> str:
     if path.name == "GEMINI.md":
         return "gemini"
     if path.suffix == ".mdc" or path.name == ".cursorrules" or ".cursor" in path.parts:
-        return "Cursor"
-    return "Copilot" if path.name.endswith("instructions.md") else ""
+        return "cursor"
+    if path.name.endswith("instructions.md"):
+        return "copilot"
+    return next((name for name, folder in _settings_folders().items() if path.parent == folder), "")
+
+
+def is_personal(names: Iterable[Path]) -> bool:
+    """Whether only files that stay out of Git lead to it."""
+    return all(name.name in PERSONAL_FILES for name in names)
 
 
 def _settings_folders() -> dict[str, Path]:
-    return {name: host.settings_path().parent for name, host in HOSTS.items()}
+    return {name: host.own_folder() for name, host in HOSTS.items()}
 
 
 def _ending_in(endings: tuple[str, ...], top: Path) -> list[Path]:

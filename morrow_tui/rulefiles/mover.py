@@ -1,7 +1,7 @@
 """Moving live rules out of their files, and restoring them. The backup is in the store, where erase reaches it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,12 +45,8 @@ class Backup:
         return len(self.lessons)
 
 
-def plan_removal(
-    runtime: Runtime, document: Document, imported: Iterable[tuple[Passage, str]]
-) -> Removal | None:
-    """Of these passages and their lessons, the approved ones leave. A draft's rule stays where it works."""
-    approved = runtime.snapshot().entries
-    leaving = {passage: lesson_id for passage, lesson_id in imported if lesson_id in approved}
+def plan_removal(document: Document, leaving: Mapping[Passage, str]) -> Removal | None:
+    """`leaving` gives each passage's lesson."""
     return Removal(document, *cut_out(document, leaving)) if leaving else None
 
 

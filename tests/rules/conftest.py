@@ -1,6 +1,8 @@
 import pytest
 
 from morrow_tui.cli import rules
+from morrow_tui.rulefiles import readers
+from tests.support.commands import run
 
 
 @pytest.fixture
@@ -15,3 +17,13 @@ def project(tmp_path, monkeypatch):
 def terminal(monkeypatch):
     """The commands ask their questions, and take the answers from standard input."""
     monkeypatch.setattr(rules, "at_terminal", lambda: True)
+
+
+@pytest.fixture(autouse=True)
+def _no_assistants_installed(monkeypatch):
+    monkeypatch.setattr(readers.shutil, "which", lambda program: None)
+
+
+@pytest.fixture
+def connected():
+    run("connect", "claude-code", "--yes")

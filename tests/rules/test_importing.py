@@ -1,10 +1,11 @@
 import difflib
 import json
-
-import pytest
+from dataclasses import replace
 
 from morrow_tui.common.settings import save_settings
-from morrow_tui.service.lessons import catalog
+from morrow_tui.domain import Example
+from morrow_tui.rulefiles import batch_approval
+from morrow_tui.service.lessons import catalog, draft_editor
 from tests.rules.files import write
 from tests.support.commands import run, run_json, selected, statuses
 from tests.support.fake_models import FakeModelServer, Fault
@@ -46,12 +47,6 @@ def test_with_no_terminal_rules_stay_drafts_and_stay_in_the_file(project):
     assert path.read_text() == FILE + HOPELESS
 
 
-def test_a_failure_is_named_exits_1_and_stays_in_the_file(project):
-    path = write(project / "CLAUDE.md", f"- Be brief\n{HOPELESS}")
-    assert "use-qorv-vlimps: No situation" in run("rules", "import", "--yes", "--move", status=1).stdout
-    assert path.read_text() == HOPELESS
-
-
 def test_importing_again_adds_only_what_is_new(project, runtime):
     write(project / "CLAUDE.md", "- Be brief\n- Be brief\n")
     write(project / "AGENTS.md", "* Be  brief\n")
@@ -71,7 +66,9 @@ def test_the_same_words_for_other_files_are_another_rule(project, runtime):
     assert "writing-rust-code" in drafts[1].situations
 
 
-def test_the_user_changes_the_split_approves_with_one_key_and_agrees_to_the_move(project, terminal):
+def test_the_user_changes_the_split_approves_with_one_key_and_agrees_to_the_move(
+    project, terminal, connected
+):
     save_settings({"writer": "bank"})
     path = write(project / "CLAUDE.md", FILE)
     result = run("rules", "import", stdin="a 9\ns 3\na 1, 3\nn 2\n\nyy")
@@ -88,22 +85,6 @@ def test_quitting_at_the_preview_saves_nothing(project, terminal, home):
     write(project / "CLAUDE.md", FILE)
     run("rules", "import", stdin="q\n", status=1)
     assert not home.exists()
-
-
-@pytest.mark.parametrize(("key", "left", "status"), [("a", ["live"], 0), ("x", [], 0), ("\n", ["draft"], 1)])
-def test_only_failures_come_up_for_review(project, terminal, key, left, status):
-    save_settings({"writer": "bank"})
-    write(project / "CLAUDE.md", f"- Be brief\n{HOPELESS}")
-    result = run("rules", "import", stdin=f"\ny{key}n", status=status)
-    assert result.stderr.count("Nearest situations") == 1
-    assert list(statuses(*HERE).values()) == ["live", *left]
-
-
-def test_a_failure_is_mended_with_typed_examples(project, terminal):
-    save_settings({"writer": "bank"})
-    write(project / "CLAUDE.md", HOPELESS)
-    run("rules", "import", stdin="\ne" + "\n".join(SOURDOUGH["positives"]) + "\n\nn")
-    assert statuses(*HERE) == {"use-qorv-vlimps": "live"}
 
 
 def test_the_queue_resumes_where_the_writer_broke_down_and_keeps_the_users_words(project, runtime):
@@ -130,13 +111,6 @@ def test_the_queue_resumes_where_the_writer_broke_down_and_keeps_the_users_words
 def test_control_codes_in_a_file_do_not_reach_the_terminal(project):
     write(project / "CLAUDE.md", "- Be brief \x1b]0;title\x07\n")
     assert "\x1b" not in run("rules", "import", "--yes", "--move").output
-
-
-def test_moving_warns_when_the_rules_would_reach_nobody(project):
-    save_settings({"shadow": True})
-    write(project / "CLAUDE.md", "".join(f"- Never guess {'at all ' * 100}{number}\n" for number in range(8)))
-    warnings = run("rules", "import", "--yes", "--move").stderr
-    assert "Shadow mode is on" in warnings and "overfill the budget" in warnings
 
 
 def test_each_import_command_points_to_the_other(project):
@@ -176,18 +150,37 @@ def test_a_json_pack_round_trips_and_one_new_example_is_one_new_line(taught, pro
     assert [line for line in changes if line[0] in "+-"] == ['+       "Add dayjs to the project",']
 
 
+def test_a_rule_with_no_good_trigger_is_told_and_its_draft_says_so(project, runtime):
+    write(project / "CLAUDE.md", HOPELESS)
+    run("rules", "import")
+    assert catalog.get_draft(runtime, "use-qorv-vlimps").notes == (batch_approval.NO_TRIGGER,)
+    assert "Live: 1, of which always on: 1" in run("rules", "import", "--yes").stdout
+    assert selected("What is the capital of Peru?", *HERE) == ["use-qorv-vlimps"]
+
+
+def test_a_rule_that_the_gates_refuse_is_told_unless_its_file_limits_it(project, runtime):
+    write(project / "CLAUDE.md", COMMITS)
+    write(project / ".claude/rules/sql.md", "---\npaths: db/**\n---\nKeep queries short\n")
+    run("rules", "import")
+    torn = tuple(Example("Tune my guitar", side) for side in (True, False))
+    for draft in catalog.list_drafts(runtime, None):
+        draft_editor.edit_lesson(runtime, draft.id, lambda lesson: replace(lesson, examples=torn))
+    ids = [draft.id for draft in catalog.list_drafts(runtime, None)]
+    assert batch_approval.approve_batch(runtime, ids, cause="test") == {}
+    assert {e.globs: e.always for e in catalog.list_lessons(runtime, None)} == {(): True, ("db/**",): False}
+
+
 def test_a_model_takes_over_the_rules_that_the_bank_could_not_place(project, runtime):
     write(project / "CLAUDE.md", HOPELESS)
-    run("rules", "import", "--yes", status=1)
+    run("rules", "import")
     with FakeModelServer({side: SOURDOUGH[side] for side in ("positives", "negatives")}) as server:
         save_settings({"openai_base_url": f"{server.url}/v1"})
-        result = run("rules", "import", "--yes", "--writer", "openai:fake-70b", status=1)
-    assert "do not seem to be about this rule" in result.stdout
-    examples = catalog.get_draft(runtime, "use-qorv-vlimps").lesson.examples
-    assert {example.source for example in examples} == {"openai:fake-70b"}
+        run("rules", "import", "--writer", "openai:fake-70b")
+    draft = catalog.get_draft(runtime, "use-qorv-vlimps")
+    assert "openai:fake-70b" in {example.source for example in draft.lesson.examples}
+    assert draft.notes == (batch_approval.OFF_TOPIC,)
 
 
-def test_moving_warns_of_an_inner_workspace_that_would_not_see_the_rules(project):
-    run("import", write_pack(project, always("inner")), "--workspace", project / "web")
-    write(project / "CLAUDE.md", "- No emojis\n")
-    assert f"will not reach {project / 'web'}" in run("rules", "import", "--yes", "--move").stderr
+def test_what_would_be_refused_is_shown_before_the_approval(project):
+    write(project / "CLAUDE.md", "- Never run `git push --force`\n")
+    assert "Stops: git push --force" in run("rules", "import").stderr

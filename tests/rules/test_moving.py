@@ -17,6 +17,7 @@ from morrow_tui.rulefiles.passages import read_passages
 from tests.rules.files import ENCODINGS, write
 from tests.support.commands import files_holding, run, statuses
 
+pytestmark = pytest.mark.usefixtures("connected")
 HERE = ("--workspace", ".")
 FILE = """\
 # Notes
@@ -53,7 +54,6 @@ def test_moving_shows_a_diff_and_takes_emptied_headings_along(project):
     path = write(project / "CLAUDE.md", FILE)
     result = run("rules", "import", "--yes", "--move")
     assert "\n-- Be brief with zanthor\n" in result.stdout
-    assert "morrow connect claude-code" in result.stderr
     assert path.read_text() == MOVED
     assert sorted(item.name for item in project.iterdir()) == [".git", "CLAUDE.md"]
 
@@ -105,7 +105,7 @@ def test_two_moves_are_both_undone(moved):
 
 def test_a_deleted_file_comes_back_with_its_front_matter(project):
     path = write(project / ".cursor/rules/a.mdc", text := "---\nalwaysApply: true\n---\n- Use tabs\n")
-    assert "no hook for Cursor" in run("rules", "import", "--yes", "--move").stderr
+    run("rules", "import", "--yes", "--move", "--force")
     path.unlink()
     assert restored(path) == text
 
@@ -138,7 +138,7 @@ def test_erasing_a_draft_or_the_last_lesson_leaves_nothing_of_its_file(project, 
 def test_a_file_edited_after_the_diff_was_shown_is_left_alone(project, runtime):
     path = write(project / "CLAUDE.md", FILE)
     run("rules", "import", "--yes")
-    ((_, removal),) = importer.removals(runtime, gather(["."]))
+    (removal,) = (plan.removal for plan in importer.move_plans(runtime, gather(["."])))
     write(path, FILE + "More.\n")
     with pytest.raises(InputError, match="changed meanwhile"):
         mover.move_out(runtime, removal, cause="test")
@@ -153,31 +153,11 @@ def test_a_linked_file_stays_a_link(project):
 
 
 def test_disconnecting_restores_the_files_of_that_host(moved):
-    run("connect", "claude-code", "--yes")
     run("connect", "gemini", "--yes")
     run("disconnect", "gemini", "--yes")
     assert moved.read_text() == MOVED
     run("disconnect", "claude-code", "--yes")
     assert moved.read_text() == FILE
-
-
-@pytest.mark.parametrize("name", [".cursorrules", ".github/copilot-instructions.md"])
-def test_disconnecting_also_restores_the_files_of_tools_that_have_no_hook(project, name):
-    path = write(project / name, FILE)
-    run("rules", "import", "--yes", "--move")
-    assert path.read_text() == MOVED
-    run("disconnect", "codex", "--yes")
-    assert path.read_text() == FILE
-
-
-def test_moving_warns_of_a_linked_file_that_other_projects_may_read(project):
-    (project / "CLAUDE.md").symlink_to(write(project.parent / "shared.md", FILE))
-    assert "Other projects that read it lose them" in run("rules", "import", "--yes", "--move").stderr
-
-
-def test_moving_warns_of_a_rule_that_can_never_fit_the_budget(project):
-    write(project / "CLAUDE.md", f"- Always be brief{', and very much so' * 300}\n")
-    assert "Too long for the budget" in run("rules", "import", "--yes", "--move").stderr
 
 
 def test_importing_warns_that_the_project_would_lose_the_rules_of_a_folder_above(project):

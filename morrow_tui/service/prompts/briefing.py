@@ -207,7 +207,9 @@ def _completed(
     live = selection.live.values()
     all_fit = fit_together(live, budget, tagged=tagged)
     if not told.opened or all_fit:
-        order = standing_block(selection, budget, {} if all_fit else _firings(runtime))
+        order = standing_block(
+            selection, budget, {} if all_fit else _firings(runtime), runtime.snapshot().moved
+        )
         wanted = {rule.id: rule for rule in due}
         wanted |= {r.id: r for r in order if (r.always or all_fit) and told.turns_since(r) is None}
         return [*wanted.values()], [r for r in order if r.id in wanted or told.turns_since(r) is None]

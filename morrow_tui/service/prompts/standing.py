@@ -1,6 +1,6 @@
 """The `complete` profile: which rules a conversation is due, in the order in which they get room."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from morrow_tui.domain import GLOBAL, Entry
@@ -30,10 +30,13 @@ def is_due(told: Told, rule: Entry) -> bool:
     return since is None or (not rule.always and since >= PACING.remind_after)
 
 
-def standing_block(selection: Selection, budget: int, firings: Mapping[str, float]) -> list[Entry]:
+def standing_block(
+    selection: Selection, budget: int, firings: Mapping[str, float], moved: Collection[str] = ()
+) -> list[Entry]:
     """Every live rule, for a first prompt: always-on, then this project's, then the likeliest.
 
     What this very prompt needs goes ahead of them all. `firings` says, by tag, how often a rule was selected.
+    The `moved` ids have left their rule files, which told them every time, so they count as always-on.
     """
     most = max(firings.values(), default=0) or 1
 
@@ -45,7 +48,13 @@ def standing_block(selection: Selection, budget: int, firings: Mapping[str, floa
             (score > selection.threshold) + score + firings.get(rule.tag, 0) / most + unselectable / 2
         )
         unsure = score <= THRESHOLDS["precise"]
-        return not rule.always, rule.workspace == GLOBAL, unsure, -likelihood, -rule.created
+        return (
+            not (rule.always or rule.id in moved),
+            rule.workspace == GLOBAL,
+            unsure,
+            -likelihood,
+            -rule.created,
+        )
 
     leading = within(_best(selection.rules), budget // 3)
     return _once([*leading, *sorted(selection.live.values(), key=rank)])
