@@ -1,11 +1,12 @@
 """Turning split rule files into drafts. Doing it again adds only what is new, so an import can be resumed."""
 
 import os
+import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from morrow_tui.common.progress import Progress, no_progress
+from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
 from morrow_tui.domain import Entry
 from morrow_tui.rulefiles import batch_approval, locations, mover, readers
 from morrow_tui.rulefiles.discovery import RuleFile, gather
@@ -104,12 +105,22 @@ def found(folder: str) -> list[Path]:
 
 
 def import_all(
-    runtime: Runtime, paths: Sequence[str], *, cause: str, progress: Progress = no_progress
+    runtime: Runtime,
+    paths: Sequence[str],
+    *,
+    cause: str,
+    progress: Progress = no_progress,
+    cancel: threading.Event | None = None,
 ) -> ImportResult:
     """From files to live lessons in one step, for a caller that has shown the preview. No file changes."""
+
+    def step(label: str, done: int, total: int) -> None:
+        stop_if_cancelled(cancel)
+        progress(label, done, total)
+
     subjects = save_drafts(runtime, preview(runtime, gather(paths)))
-    batch = batch_approval.write_batch(runtime, subjects, progress=progress)
-    refused = batch_approval.approve_batch(runtime, batch.ready, cause=cause, progress=progress)
+    batch = batch_approval.write_batch(runtime, subjects, progress=step)
+    refused = batch_approval.approve_batch(runtime, batch.ready, cause=cause, progress=step)
     return result_of(runtime, subjects, batch.failed | refused)
 
 

@@ -48,7 +48,7 @@ class ClaudeCodeSession:
                 record.get("attachment")
             ).get("prompt")
             self._forget(_typed(logged))
-        for turn in _turn(record, self._name, line):
+        for turn in claude_code_turn(record, self._name, line):
             if turn.role == "assistant":
                 yield from self._delivered
                 self._delivered.clear()
@@ -63,7 +63,7 @@ class ClaudeCodeSession:
         if operation == "enqueue":
             typed = {**record, "type": "user", "message": {"content": content}, "cwd": self._cwd}
             is_command = words_in(content).startswith("/")
-            self._queue.append(None if is_command else next(_turn(typed, self._name, line), None))
+            self._queue.append(None if is_command else next(claude_code_turn(typed, self._name, line), None))
         elif operation == "popAll":
             self._queue.clear()  # Taken back for editing.
         elif self._queue and (turn := self._queue.pop(0)):
@@ -79,7 +79,7 @@ class ClaudeCodeSession:
         self._delivered = [turn for turn in self._delivered if not is_logged(turn)]
 
 
-def _turn(record: Json, conversation: str, line: int) -> Iterator[Turn]:
+def claude_code_turn(record: Json, conversation: str, line: int) -> Iterator[Turn]:
     if any(record.get(flag) for flag in _NOT_SAID):
         return
     message, attachment = as_object(record.get("message")), as_object(record.get("attachment"))
