@@ -8,7 +8,7 @@ import json
 import os
 import random
 import string
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +16,9 @@ import httpx
 import pytest
 
 from morrow_tui.connect.hooks.launching import stop_warm_process
+from morrow_tui.domain import Example
+from morrow_tui.service.lessons import draft_editor
+from morrow_tui.service.runtime import Runtime
 from tests.bridges.rig import CHAT, serve_process, user
 from tests.hooks.driving import hook_process
 from tests.support.commands import run, run_json
@@ -57,6 +60,10 @@ class Walk:
         found = [kept for kept in self.kept if kept.kind in kinds]
         return self.chance.choice(found) if found else None
 
+    def lesson_with(self, word):
+        (found,) = (lesson for lesson in run_json("list", "--all") if word in lesson["rule"].lower())
+        return found["id"]
+
     def check(self, text, place):
         assert not [word for word in self.erased if word in text.lower()], place
 
@@ -95,6 +102,41 @@ class Walk:
             run("import", "-", "--force", stdin=json.dumps(line))
             self.kept.append(Kept("head", words[0], rule, words, topic))
             self.say(line["positives"][-1])
+
+    def teach_a_guard(self):
+        rule = f"Never run `{(word := self.word())} deploy`."
+        taught = run_json("teach", rule, "--yes", "--force", "--workspace", self.project)
+        self.kept.append(Kept("guard", taught["id"], rule, [word]))
+        call = {"tool_name": "Bash", "tool_input": {"command": f"cd app && {word} deploy --now"}}
+        assert self.ask_hook("PreToolUse", **call)["hookSpecificOutput"]["permissionDecision"] == "deny"
+
+    def teach_a_reply_check(self):
+        rule = f'Never use the word "{(word := self.word())}".'
+        taught = run_json("teach", rule, "--yes", "--always", "--workspace", self.project)
+        self.kept.append(Kept("guard", taught["id"], rule, [word]))
+        self.say("Describe the sea")
+        assert self.ask_hook("Stop", last_assistant_message=f"It is {word}.")["decision"] == "block"
+
+    def correct_in_the_chat(self):
+        rule = f"always call me {(word := self.word()).title()}"
+        self.ask_hook("UserPromptSubmit", prompt=f"morrow: {rule}")
+        self.kept.append(Kept("lesson", self.lesson_with(word), rule, [word]))
+
+    def move_a_rule_file(self):
+        rule = f"Always be polite to {(word := self.word()).title()}."
+        (file := self.project / "CLAUDE.md").write_text(f"- {rule}\n")
+        run("rules", "import", file, "--yes", "--move")
+        assert not file.exists() or word.title() not in file.read_text()
+        self.kept.append(Kept("lesson", self.lesson_with(word), rule, [word]))
+
+    def label_a_past_prompt(self):
+        head, quoted = self.some("head"), self.some("lesson", "fact")
+        if head and quoted:
+            self.say(prompt := f"{TOPICS[head.topic].format('new')}. {quoted.text}")
+            with closing(Runtime()) as runtime:
+                draft_editor.open_for_editing(runtime, head.id, origin="app")
+                draft_editor.add_example(runtime, head.id, Example(prompt, True, "history"))
+            run("approve", head.id, "--force")
 
     def add_fact(self):
         subject = self.chance.choice(["My cat is called", "My boat is named", "Our staging server is"])
@@ -140,7 +182,9 @@ class Walk:
     def restart(self):
         self.running.close()
         stop_warm_process()
-        _, self.url = self.running.enter_context(serve_process("--upstream", self.upstream.url))
+        _, self.url = self.running.enter_context(
+            serve_process("--upstream", self.upstream.url, "--workspace", self.project)
+        )
 
     def search(self):
         for path in (path for folder in self.folders for path in folder.rglob("*")):
@@ -152,11 +196,16 @@ class Walk:
 
 
 WEIGHTS = {
-    Walk.teach: 3,
+    Walk.teach: 1,
+    Walk.teach_a_guard: 1,
+    Walk.teach_a_reply_check: 1,
+    Walk.correct_in_the_chat: 1,
+    Walk.move_a_rule_file: 1,
+    Walk.label_a_past_prompt: 1,
     Walk.teach_with_examples: 2,
     Walk.add_fact: 2,
-    Walk.quote: 5,
-    Walk.follow_up: 2,
+    Walk.quote: 4,
+    Walk.follow_up: 1,
     Walk.feedback: 2,
     Walk.erase: 6,
     Walk.export: 1,
@@ -170,6 +219,9 @@ def test_nothing_erased_is_kept_or_sent_again(seed, home, tmp_path):
     chance, project = random.Random(seed), tmp_path / "project"
     (project / ".git").mkdir(parents=True)
     run("config", "inject_facts", "true")
+    run("connect", "claude-code", "--yes")
+    run("team", "share", "--workspace", project)
+    run("rules", "block", "--workspace", project)
     with FakeModelServer() as upstream, hook_process() as hook:
         walk = Walk(chance, hook, upstream, project, [home, hook.sockets, project, Path.home()])
         with walk.running:
