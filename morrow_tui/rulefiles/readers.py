@@ -19,6 +19,7 @@ from morrow_tui.rulefiles.discovery import RuleFile
 from morrow_tui.select.injection import compose
 from morrow_tui.service.projects import git, scopes, team
 from morrow_tui.service.runtime import Runtime
+from morrow_tui.store import passages
 
 _ALSO_READ_BY = {
     "AGENTS.md": ("codex", "cursor", "copilot", "claude-code"),
@@ -66,15 +67,21 @@ def must_stay(
 ) -> dict[str, str]:
     """Why a model might not get each of these lessons. Each comes with whether it was only for some files."""
     snapshot, personal = runtime.snapshot(), team.personal_lessons(runtime)
+    with runtime.store.read() as reader:
+        in_files = {source.lesson for source in passages.sources(reader)}
     # A global rule must fit beside the rules of every project.
     homes = [file.workspace] if file.workspace else sorted({"", *snapshot.workspaces})
     in_sight = [[entry for entry in snapshot.in_sight(home) if entry.status == "live"] for home in homes]
-    first = [[e for e in live if e.always or e.id in snapshot.moved] for live in in_sight]
+    # What has left goes first in a standing block, and must not push out an always-on rule that has no file.
+    first = [
+        [e for e in live if e.id in snapshot.moved or (e.always and e.id not in in_files)]
+        for live in in_sight
+    ]
     all_fit = all(_fit(live, audience, 1.0) for live in in_sight)
     is_told = all(connection.profile == "complete" for connection in audience.connections)
     is_shared = bool(team.file_of(runtime, file.workspace)) and not locations.is_personal(file.names)
     reasons = {}
-    for entry, is_limited in leaving:
+    for entry, is_limited in sorted(leaving, key=lambda pair: not pair[0].always):
         together = [rules if entry in rules else [*rules, entry] for rules in first]
         if entry.status != "live":
             reasons[entry.id] = "it is paused, so Morrow would not send it"
