@@ -36,11 +36,11 @@ def standing_block(
     """Every live rule, for a first prompt: always-on, then this project's, then the likeliest.
 
     What this very prompt needs goes ahead of them all. `firings` says, by tag, how often a rule was selected.
-    The `moved` ids have left their rule files, which told them every time, so they count as always-on.
+    The `moved` ids have left their rule files, which told them every time, so they come first.
     """
     most = max(firings.values(), default=0) or 1
 
-    def rank(rule: Entry) -> tuple[bool, bool, bool, float, float]:
+    def rank(rule: Entry) -> tuple[bool, bool, bool, bool, float, float]:
         score = selection.scores.get(rule.id, 0.0)
         # A rule that hangs on an action, or on a weak head, is one that no later prompt can be trusted to select.
         unselectable = bool(rule.guards or rule.commands or rule.globs) + rule.weak / 2
@@ -49,7 +49,8 @@ def standing_block(
         )
         unsure = score <= THRESHOLDS["precise"]
         return (
-            not (rule.always or rule.id in moved),
+            rule.id not in moved,
+            not rule.always,
             rule.workspace == GLOBAL,
             unsure,
             -likelihood,
