@@ -10,6 +10,7 @@ from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
 from morrow_tui.domain import Entry
 from morrow_tui.rulefiles import batch_approval, locations, mover, readers
 from morrow_tui.rulefiles.discovery import RuleFile, gather
+from morrow_tui.rulefiles.firm_guards import with_firm_guards_only
 from morrow_tui.rulefiles.splitter import Item, Kind
 from morrow_tui.service.lessons import catalog, draft_editor
 from morrow_tui.service.projects import scopes
@@ -167,7 +168,7 @@ def hidden_workspaces(runtime: Runtime, files: Sequence[RuleFile]) -> list[str]:
 
 def _draft(runtime: Runtime, row: PreviewLine) -> str:
     item, always = row.item, row.kind == "always"
-    return draft_editor.create_draft(
+    draft = draft_editor.create_draft(
         runtime,
         item.correction,
         origin=ORIGIN,
@@ -178,7 +179,10 @@ def _draft(runtime: Runtime, row: PreviewLine) -> str:
         globs=() if always else item.globs,
         commands=() if always else item.commands,
         written=always,
-    ).id
+    )
+    if (firm := with_firm_guards_only(draft.lesson, item)) != draft.lesson:
+        draft_editor.edit_lesson(runtime, draft.id, lambda lesson: firm)
+    return draft.id
 
 
 def _identity_of(file: RuleFile, item: Item) -> object:

@@ -2,9 +2,12 @@ import difflib
 import json
 from dataclasses import replace
 
+import pytest
+
 from morrow_tui.common.settings import save_settings
 from morrow_tui.domain import Example
-from morrow_tui.rulefiles import batch_approval
+from morrow_tui.rulefiles import batch_approval, importer
+from morrow_tui.rulefiles.discovery import gather
 from morrow_tui.service.lessons import catalog, draft_editor
 from tests.rules.files import write
 from tests.support.commands import run, run_json, selected, statuses
@@ -184,3 +187,18 @@ def test_a_model_takes_over_the_rules_that_the_bank_could_not_place(project, run
 def test_what_would_be_refused_is_shown_before_the_approval(project):
     write(project / "CLAUDE.md", "- Never run `git push --force`\n")
     assert "Stops: git push --force" in run("rules", "import").stderr
+
+
+@pytest.mark.parametrize(
+    ("rule", "stops"),
+    [
+        ("Never use `git stash`", True),
+        ("Avoid `else` branches. Return early.", False),
+        ("Work in one go. Don't stop to ask me.", False),
+        ("Keep the design plain. No shadows, no emoji.", False),
+    ],
+)
+def test_only_a_firm_ban_on_a_named_thing_is_enforced(project, runtime, rule, stops):
+    write(project / ".claude/rules/a.md", f"---\npaths: src/**\n---\n- {rule}\n")
+    (draft_id,) = importer.save_drafts(runtime, importer.preview(runtime, gather(["."])))
+    assert bool(importer.enforcement(runtime, [draft_id])) == stops
