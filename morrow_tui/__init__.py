@@ -3,14 +3,15 @@
 # Not imported from `typing`, which would slow every hook down.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from morrow_tui.api import Fact, Lesson, Morrow, Selection
+    from morrow_tui.api import Check, Fact, Lesson, Morrow, Selection
     from morrow_tui.common.errors import MorrowError
     from morrow_tui.connect.wrapping import wrap
 
-__all__ = ["Fact", "Lesson", "Morrow", "MorrowError", "Selection", "wrap"]
+__all__ = ["Check", "Fact", "Lesson", "Morrow", "MorrowError", "Selection", "wrap"]
 __version__ = "0.1.0"
 
 _HOMES = {
+    "Check": "api",
     "Fact": "api",
     "Lesson": "api",
     "Morrow": "api",

@@ -5,16 +5,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError, StoreError
 from morrow_tui.common.settings import DEFAULT_BUDGET, Connection, Profile
-from morrow_tui.domain import Example, FactState, Status, StoredFact
+from morrow_tui.domain import Entry, Example, FactState, GuardExample, Status, StoredFact
 from morrow_tui.service.lessons import catalog
 from morrow_tui.service.lessons.commit import Outcome
 from morrow_tui.service.prompts.briefing import brief
 from morrow_tui.service.runtime import Runtime
+from morrow_tui.teach.guards.describing import describe
+
+if TYPE_CHECKING:
+    from morrow_tui.service.guards.judging import Verdict
 
 _CAUSE = "python"
 
@@ -41,6 +45,18 @@ class Lesson:
     reasons: tuple[str, ...] = ()
     """From teaching, feedback or import: why the gates refused the change, or else why the lesson is weak."""
     refused: bool = False
+    guards: tuple[str, ...] = ()
+    """What it does about tool calls and replies, in plain words."""
+
+
+@dataclass(frozen=True)
+class Check:
+    stopped: bool
+    """Whether a guard denies it or leaves it to the user."""
+    effects: dict[str, str]
+    """By lesson id, strongest first: `deny`, `ask`, `hold` or `remind`."""
+    reason: str
+    """Why it is stopped, for the model. Empty if it is not."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +71,17 @@ class Fact:
 
 def _fact(stored: StoredFact) -> Fact:
     return Fact(stored.id, stored.text, stored.state, stored.date)
+
+
+def _lesson(entry: Entry, reasons: tuple[str, ...] = (), refused: bool = False) -> Lesson:
+    return Lesson(
+        entry.id, entry.rule, entry.when, entry.status, entry.weak, reasons, refused, tuple(describe(entry))
+    )
+
+
+def _check(verdict: "Verdict") -> Check:
+    effects: dict[str, str] = {found.lesson.id: found.effect or "remind" for found in verdict.findings}
+    return Check(bool(verdict.stops), effects, verdict.reason)
 
 
 class Morrow:
@@ -90,7 +117,23 @@ class Morrow:
 
     def lessons(self) -> list[Lesson]:
         entries = catalog.list_lessons(self._runtime, self._workspace)
-        return [Lesson(entry.id, entry.rule, entry.when, entry.status, entry.weak) for entry in entries]
+        return [*map(_lesson, entries)]
+
+    def check_call(self, command: str = "", *, path: str | os.PathLike[str] = "", added: str = "") -> Check:
+        """What the guards say to a shell command, or to an edit of `path` that adds text. Nothing is run."""
+        from morrow_tui.service.guards.trying import try_example
+
+        if bool(command) == bool(os.fspath(path)):
+            raise InputError("Give either a command or a path.")
+        call = GuardExample("command" if command else "text", command or added, True, os.fspath(path))
+        return _check(try_example(self._runtime, call, self._workspace))
+
+    def check_reply(self, reply: str, *, prompt: str = "") -> Check:
+        """A lesson that applies to some prompts only checks the reply if it fires on `prompt`."""
+        from morrow_tui.service.guards.judging import judge_reply
+
+        fired = self.select(prompt).selected if prompt else []
+        return _check(judge_reply(self._runtime, reply, self._workspace, fired=fired))
 
     def teach(
         self,
@@ -223,6 +266,4 @@ class Morrow:
         listed = {entry.id: entry for entry in catalog.list_lessons(self._runtime, None)}
         gates = {outcome.id: (outcome.report.reasons, not outcome.passed) for outcome in outcomes}
         entries = [listed[lesson_id] for lesson_id in lesson_ids if lesson_id in listed]
-        return [
-            Lesson(e.id, e.rule, e.when, e.status, e.weak, *gates.get(e.id, ((), False))) for e in entries
-        ]
+        return [_lesson(entry, *gates.get(entry.id, ((), False))) for entry in entries]

@@ -15,6 +15,7 @@ from morrow_tui.cli.shared import (
 )
 from morrow_tui.common.text import one_line
 from morrow_tui.service.lessons import catalog, erasure
+from morrow_tui.teach.guards.describing import guards_json
 
 _LISTED = ("id", "rule", "status", "when", "workspace", "always", "weak", "revision")
 
@@ -30,7 +31,10 @@ def list_lessons(scope: Scope, everywhere: bool, as_json: bool) -> None:
     edited = {draft.id for draft in catalog.list_drafts(scope.runtime, None) if draft.base_revision}
     if as_json:
         say_json(
-            [{key: getattr(e, key) for key in _LISTED} | {"pending_edit": e.id in edited} for e in entries]
+            [
+                {key: getattr(e, key) for key in _LISTED} | {"pending_edit": e.id in edited} | guards_json(e)
+                for e in entries
+            ]
         )
         return
     if not entries:

@@ -18,6 +18,7 @@ _COMMANDS = {
     "teach": "teaching:teach",
     "approve": "teaching:approve",
     "feedback": "teaching:feedback",
+    "guards": "guards:guards",
     "select": "selecting:select",
     "list": "lessons:list_lessons",
     "pause": "lessons:pause",

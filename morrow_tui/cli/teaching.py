@@ -24,6 +24,7 @@ from morrow_tui.domain import Draft, Example
 from morrow_tui.service.lessons import approval, catalog, draft_editor, draft_review, draft_writer
 from morrow_tui.service.lessons.commit import Outcome
 from morrow_tui.service.maintenance import config
+from morrow_tui.teach.guards import describing
 
 writer_option = click.option(
     "--writer",
@@ -104,7 +105,7 @@ def teach(
         say_outcome(outcomes[0])
     else:
         say(f"{draft.id}: kept as a draft. `{_approve_command(scope, draft.id)}` puts it through the gates.")
-    if not (draft.lesson.always or draft.lesson.texts(positive=True)):
+    if draft.lesson.has_head and not (draft.lesson.topics or draft.lesson.texts(positive=True)):
         warn("Repeat the command with a few `--positive PROMPT`, with `--writer MODEL`, or with `--always`.")
     fail_if_refused(outcomes)
 
@@ -183,6 +184,7 @@ def _draft_json(draft: Draft, review: draft_review.Review, outcomes: list[Outcom
         "positives": lesson.texts(positive=True),
         "negatives": lesson.texts(positive=False),
         "conflicts": [conflict.lesson.id for conflict in review.conflicts],
+        **describing.guards_json(lesson),
     }
 
 
@@ -218,6 +220,10 @@ def _show(draft: Draft, review: draft_review.Review, *, with_examples: bool) -> 
     warn(f"Rule: {lesson.rule}")
     if lesson.always or lesson.when:
         warn(f"When: {'always' if lesson.always else lesson.when}")
+    for line in describing.describe(lesson):
+        warn(line)
+    for call in lesson.guard_examples:
+        warn(f"  {describing.example_line(call)}")
     if draft.situations:
         warn(f"From the bank: {', '.join(draft.situations)}")
     for example in lesson.examples if with_examples else ():

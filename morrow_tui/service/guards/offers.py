@@ -40,6 +40,17 @@ def offers(runtime: Runtime, workspace: str | None = GLOBAL) -> list[Offer]:
     )
 
 
+def offers_for(runtime: Runtime, lesson_ids: Sequence[str]) -> list[Offer]:
+    """For these lessons, even if the user has declined before."""
+    counts = recording.counts(runtime)
+    with runtime.store.read() as connection:
+        stored = [
+            lessons.get(connection, approved_entry(connection, lesson_id).id) for lesson_id in lesson_ids
+        ]
+    offered = [_guarded(lesson, counts[lesson.id].breached) for lesson in stored if lesson]
+    return [Offer(lesson, counts[lesson.id].breached) for lesson in offered if lesson]
+
+
 def breach_offer(runtime: Runtime, lesson_id: str) -> Offer | None:
     entry = runtime.snapshot().entries.get(lesson_id)
     return next(

@@ -1,7 +1,9 @@
-"""Guards and their examples in plain words."""
+"""Guards and their examples in plain words, and as JSON."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
 
 from morrow_tui.common.invisible import revealed
 from morrow_tui.common.text import counted, one_line
@@ -65,6 +67,25 @@ def example_side(example: GuardExample) -> str:
 
 def example_line(example: GuardExample) -> str:
     return f"{example_side(example)}: {example_text(example)}"
+
+
+def guards_json(lesson: Lesson | Entry) -> dict[str, Any]:
+    """For a command's JSON: as in a pack, and in words."""
+    found = {"guards": [*map(guard_json, lesson.guards)], "acts": describe(lesson)}
+    return found | (
+        {"guard_examples": [*map(example_json, lesson.guard_examples)]} if isinstance(lesson, Lesson) else {}
+    )
+
+
+def guard_json(guard: Guard) -> dict[str, Any]:
+    """Optional keys appear only when they hold something."""
+    data = asdict(guard) | {"unit": guard.unit if guard.limit else ""}
+    return {key: [*value] if isinstance(value, tuple) else value for key, value in data.items() if value}
+
+
+def example_json(example: GuardExample) -> dict[str, Any]:
+    data = asdict(example) | {"source": ""}
+    return {key: value for key, value in data.items() if value or key == "positive"}
 
 
 def _commands(patterns: Sequence[str]) -> str:

@@ -1,11 +1,11 @@
 """Guards and their examples as JSON from outside: in a pack, or from a writer model."""
 
-from dataclasses import asdict
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from morrow_tui.domain import Effect, Guard, GuardExample, GuardKind, LengthUnit, Lesson
+from morrow_tui.teach.guards.describing import example_json, guard_json
 
 _Patterns = Annotated[list[Annotated[str, Field(min_length=1, max_length=2000)]], Field(max_length=500)]
 
@@ -58,18 +58,4 @@ def guard_keys(lesson: Lesson) -> dict[str, Any]:
         "guards": [*map(guard_json, lesson.guards)],
         "guard_examples": [*map(example_json, lesson.guard_examples)],
         "holds": lesson.holds and bool(lesson.globs or lesson.commands),
-    }
-
-
-def guard_json(guard: Guard) -> dict[str, Any]:
-    """Optional keys appear only when they hold something."""
-    data = asdict(guard) | {"unit": guard.unit if guard.limit else ""}
-    return {key: [*value] if isinstance(value, tuple) else value for key, value in data.items() if value}
-
-
-def example_json(example: GuardExample) -> dict[str, Any]:
-    return {
-        key: value
-        for key, value in asdict(example).items()
-        if key == "positive" or (value and key != "source")
     }
