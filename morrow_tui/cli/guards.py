@@ -8,7 +8,17 @@ import click
 
 from morrow_tui.cli.outcomes import fail_if_refused, say_outcome
 from morrow_tui.cli.replay import replay
-from morrow_tui.cli.shared import CAUSE, Scope, at_terminal, json_option, pass_scope, say, say_json, scope_options, warn
+from morrow_tui.cli.shared import (
+    CAUSE,
+    Scope,
+    at_terminal,
+    json_option,
+    pass_scope,
+    say,
+    say_json,
+    scope_options,
+    warn,
+)
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.domain import Effect, Guard, GuardKind, LengthUnit, Lesson
@@ -71,7 +81,9 @@ def try_call(scope: Scope, call: str, as_json: bool) -> None:
     """
     verdict = trying.try_example(scope.runtime, typed_example(call), scope.workspace)
     if as_json:
-        found = [{"id": f.lesson.id, "effect": f.effect or "remind", "reason": f.reason} for f in verdict.findings]
+        found = [
+            {"id": f.lesson.id, "effect": f.effect or "remind", "reason": f.reason} for f in verdict.findings
+        ]
         say_json({"stopped": bool(verdict.stops), "lessons": found})
         return
     for finding in verdict.findings:
@@ -83,7 +95,9 @@ def try_call(scope: Scope, call: str, as_json: bool) -> None:
 @guards.command("feedback")
 @click.argument("lesson_id", metavar="ID")
 @click.argument("call")
-@click.option("--stop/--let-through", "should_stop", default=None, help="What the lesson should do about CALL.")
+@click.option(
+    "--stop/--let-through", "should_stop", default=None, help="What the lesson should do about CALL."
+)
 @scope_options
 @pass_scope
 def give_feedback(scope: Scope, lesson_id: str, call: str, should_stop: bool | None) -> None:
@@ -128,8 +142,12 @@ def drop(scope: Scope, lesson_id: str, numbers: tuple[int, ...], every: bool) ->
 
     def change(lesson: Lesson) -> Lesson:
         if unknown := [number for number in numbers if not 0 < number <= len(lesson.guards)]:
-            raise InputError(f"{lesson.id} has no guard {unknown[0]}. `morrow guards show {lesson.id}` lists them.")
-        return editing.without_guards(lesson, [lesson.guards[number - 1] for number in numbers] or lesson.guards)
+            raise InputError(
+                f"{lesson.id} has no guard {unknown[0]}. `morrow guards show {lesson.id}` lists them."
+            )
+        return editing.without_guards(
+            lesson, [lesson.guards[number - 1] for number in numbers] or lesson.guards
+        )
 
     _change(scope, lesson_id, change, "guard")
 
@@ -144,7 +162,13 @@ def log(scope: Scope, limit: int, as_json: bool) -> None:
     rows = [row for row in activity.recent(scope.runtime, _FEED_ROWS, actions=True) if row.event][:limit]
     if as_json:
         keys = ("id", "time", "source", "event", "shadow", "kind")
-        say_json([{key: getattr(r, key) for key in keys} | {"lessons": r.selected, "subject": r.prompt, "line": r.context} for r in rows])
+        say_json(
+            [
+                {key: getattr(r, key) for key in keys}
+                | {"lessons": r.selected, "subject": r.prompt, "line": r.context}
+                for r in rows
+            ]
+        )
         return
     for row in rows:
         event = f"would be {row.event}" if row.shadow else row.event
@@ -181,18 +205,34 @@ def offer(scope: Scope, lesson_ids: tuple[str, ...], yes: bool, decline: bool, a
     if yes and decline:
         raise click.UsageError("Give --yes or --decline, not both.")
     named = [*map(scope.lesson_id, lesson_ids)]
-    found = offers.offers_for(scope.runtime, named) if named else offers.offers(scope.runtime, scope.workspace)
+    found = (
+        offers.offers_for(scope.runtime, named) if named else offers.offers(scope.runtime, scope.workspace)
+    )
     ids = [one.lesson.id for one in found]
     for one in () if as_json else found:
         breaches = f" (breached {counted(one.breaches, 'time')})" if one.breaches else ""
         say("\n    ".join([f"{one.lesson.id}: {one_line(one.lesson.rule, 100)}{breaches}", *one.lines]))
     asks = bool(found) and at_terminal() and not (yes or decline or as_json)
-    outcomes = offers.accept(scope.runtime, ids, cause=CAUSE) if yes or (asks and click.confirm("Accept these?", err=True)) else []
+    outcomes = (
+        offers.accept(scope.runtime, ids, cause=CAUSE)
+        if yes or (asks and click.confirm("Accept these?", err=True))
+        else []
+    )
     if decline:
         offers.decline(scope.runtime, ids, cause=CAUSE)
     if as_json:
         accepted = {outcome.id for outcome in outcomes if outcome.passed}
-        say_json([{"id": o.lesson.id, "breaches": o.breaches, "accepted": o.lesson.id in accepted, **describing.guards_json(o.lesson)} for o in found])
+        say_json(
+            [
+                {
+                    "id": o.lesson.id,
+                    "breaches": o.breaches,
+                    "accepted": o.lesson.id in accepted,
+                    **describing.guards_json(o.lesson),
+                }
+                for o in found
+            ]
+        )
     elif not (outcomes or decline or asks):
         warn("Add --yes to accept them." if found else "There are no guards to offer.")
     for outcome in () if as_json else outcomes:
@@ -202,15 +242,31 @@ def offer(scope: Scope, lesson_ids: tuple[str, ...], yes: bool, decline: bool, a
 
 def _list(scope: Scope, as_json: bool) -> None:
     counts = recording.counts(scope.runtime)
-    entries = [(e, asdict(counts.get(e.id, recording.GuardCounts()))) for e in catalog.list_lessons(scope.runtime, scope.workspace)]
+    entries = [
+        (e, asdict(counts.get(e.id, recording.GuardCounts())))
+        for e in catalog.list_lessons(scope.runtime, scope.workspace)
+    ]
     if as_json:
-        say_json([{"id": e.id, "status": e.status, **describing.guards_json(e), **counted_} for e, counted_ in entries])
+        say_json(
+            [
+                {"id": e.id, "status": e.status, **describing.guards_json(e), **counted_}
+                for e, counted_ in entries
+            ]
+        )
         return
     shown = [(entry, times) for entry, times in entries if describing.describe(entry) or times["breached"]]
     for entry, times in shown:
         tally = ", ".join(f"{event} {number}" for event, number in times.items() if number)
         state = "" if entry.status == "live" else f" ({entry.status})"
-        say("\n    ".join([f"{entry.id}{state}: {one_line(entry.rule, 100)}", *describing.describe(entry), *filter(None, [tally.capitalize()])]))
+        say(
+            "\n    ".join(
+                [
+                    f"{entry.id}{state}: {one_line(entry.rule, 100)}",
+                    *describing.describe(entry),
+                    *filter(None, [tally.capitalize()]),
+                ]
+            )
+        )
     if not shown:
         warn("No lesson has a guard yet.")
     if waiting := len(offers.offers(scope.runtime, scope.workspace)):

@@ -17,12 +17,18 @@ _NAMES = {
 
 @click.command()
 @click.argument("paths", metavar="TRANSCRIPT...", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option("--pack", "pack_files", multiple=True, metavar="FILE", help="Use this pack, and not your lessons.")
-@click.option("--corrections", default="", metavar="FILE", help="Teach these with no model, and leave your lessons out.")
+@click.option(
+    "--pack", "pack_files", multiple=True, metavar="FILE", help="Use this pack, and not your lessons."
+)
+@click.option(
+    "--corrections", default="", metavar="FILE", help="Teach these with no model, and leave your lessons out."
+)
 @json_option
 @scope_options
 @pass_scope
-def replay(scope: Scope, paths: tuple[Path, ...], pack_files: tuple[str, ...], corrections: str, as_json: bool) -> None:
+def replay(
+    scope: Scope, paths: tuple[Path, ...], pack_files: tuple[str, ...], corrections: str, as_json: bool
+) -> None:
     """Show what the lessons would have held and stopped in past conversations.
 
     Give Claude Code or Codex transcripts, folders of them, or labelled conversations (see docs/guards.md).
@@ -44,7 +50,9 @@ def replay(scope: Scope, paths: tuple[Path, ...], pack_files: tuple[str, ...], c
             score.add(recording.name, playing.play(runtime, recording, str(number), workspace), lessons)
     figures = score.figures()
     if as_json:
-        totals = {key: getattr(score, key) for key in ("conversations", "turns", "calls", "in_time", "stopped")}
+        totals = {
+            key: getattr(score, key) for key in ("conversations", "turns", "calls", "in_time", "stopped")
+        }
         say_json(figures | totals | {"refusals": [*map(asdict, score.refusals)]})
         return
     labelled = figures["wrongly_stopped"] is not None
@@ -53,7 +61,10 @@ def replay(scope: Scope, paths: tuple[Path, ...], pack_files: tuple[str, ...], c
             what = "held" if refusal.held else "stopped"
             say(f"{what:8}{one_line(refusal.subject, 80)}  [{', '.join(refusal.lessons[:3])}]")
     held = sum(refusal.held for refusal in score.refusals)
-    say(f"{counted(score.conversations, 'conversation')}, {counted(score.turns, 'turn')}, {counted(score.calls, 'call')}: {held} held, {len(score.refusals) - held} stopped.")
+    say(
+        f"{counted(score.conversations, 'conversation')}, {counted(score.turns, 'turn')},"
+        f" {counted(score.calls, 'call')}: {held} held, {len(score.refusals) - held} stopped."
+    )
     for key, name in _NAMES.items() if labelled else ():
         say(f"{name}: {'none labelled' if figures[key] is None else format(figures[key], '.3f')}")
     say(f"Characters sent for each turn: {figures['characters_per_turn']:.0f}")

@@ -34,7 +34,11 @@ class Recording:
 
 def read_recordings(path: Path) -> Iterator[Recording]:
     """From a file, or from every transcript in a folder."""
-    files = sorted(file for file in path.rglob("*.jsonl") if "subagents" not in file.parts) if path.is_dir() else [path]
+    files = (
+        sorted(file for file in path.rglob("*.jsonl") if "subagents" not in file.parts)
+        if path.is_dir()
+        else [path]
+    )
     found = 0
     for file in files:
         records = [*scan_records(file)]
@@ -46,7 +50,9 @@ def read_recordings(path: Path) -> Iterator[Recording]:
             found += bool(recording.moments)
             yield from [recording] if recording.moments else []
     if not found:
-        raise InputError(f"{path} holds no transcript of Claude Code or Codex, and no conversations with `turns`.")
+        raise InputError(
+            f"{path} holds no transcript of Claude Code or Codex, and no conversations with `turns`."
+        )
 
 
 def _labelled(record: JsonRecord) -> Recording:
@@ -83,7 +89,9 @@ def _transcript(name: str, records: list[JsonRecord]) -> Recording:
             moments.append(Moment("compaction"))
     # Only what the agent says last in a turn is its reply.
     ends = [moment.kind == "prompt" for moment in moments[1:]] + [True]
-    return Recording(name, [m for m, end in zip(moments, ends, strict=False) if end or m.kind != "reply"], folder)
+    return Recording(
+        name, [m for m, end in zip(moments, ends, strict=False) if end or m.kind != "reply"], folder
+    )
 
 
 def _calls(data: dict[str, Any]) -> Iterator[Moment]:

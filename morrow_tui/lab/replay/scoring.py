@@ -55,12 +55,16 @@ class ReplayScore:
             self.unlabelled_calls += moment.kind == "call" and not moment.labels
             if response.decision:
                 held = response.reason.startswith("Morrow held")
-                self.refusals.append(Refusal(name, _subject(response), held, sorted(quoted), bool(moment.labels)))
+                self.refusals.append(
+                    Refusal(name, _subject(response), held, sorted(quoted), bool(moment.labels))
+                )
 
     def figures(self) -> dict[str, float | None]:
         """The first three need labels. Shares are averaged over rules; the wrong stops are over unlabelled calls."""
         has_labels = self.unlabelled_calls < self.calls
-        wrong = sum(not refusal.labelled and not refusal.subject.startswith("reply: ") for refusal in self.refusals)
+        wrong = sum(
+            not refusal.labelled and not refusal.subject.startswith("reply: ") for refusal in self.refusals
+        )
         return {
             "rules_in_time": fmean(map(fmean, self.in_time.values())) if self.in_time else None,
             "banned_calls_stopped": fmean(map(fmean, self.stopped.values())) if self.stopped else None,
