@@ -9,7 +9,7 @@ _IDS = count(1)
 
 
 class Recorder(ThreadingHTTPServer):
-    """Answers with `text`, or once with `tool_call`. It also poses as the proxy, and forwards nothing."""
+    """Answers with `text`, after making each of `tool_calls` once. It also poses as the proxy, and forwards nothing."""
 
     daemon_threads = True
 
@@ -17,7 +17,7 @@ class Recorder(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
-        self.text, self.tool_call, self.tokens = "Done.", None, 10
+        self.text, self.tool_calls, self.tokens = "Done.", [], 10
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def handle_error(self, request, client_address):
@@ -38,8 +38,8 @@ class _Handler(BaseHTTPRequestHandler):
             return self.send_error(404)
         server.requests.append(body)
         call = None
-        if server.tool_call and server.tool_call[0] in json.dumps(body):
-            call, server.tool_call = server.tool_call, None
+        if server.tool_calls and server.tool_calls[0][0] in json.dumps(body):
+            call = server.tool_calls.pop(0)
         events = dialect(server.text, call, server.tokens)
         self._send("text/event-stream", "".join(map(_as_sent, events)))
 
