@@ -68,12 +68,16 @@ def restore(scope: Scope, file: Path, yes: bool) -> None:
 @pass_scope
 def doctor(scope: Scope) -> None:
     """Check the settings, store, encoder and writer, and finish work that was cut short."""
+    from morrow_tui.connect.hooks import assistants
     from morrow_tui.service.maintenance.doctor import examine
 
     healthy = True
     for finding in examine(scope.runtime):
         say(f"{'ok  ' if finding.ok else 'FAIL'}  {finding.subject:9} {finding.message}")
         healthy &= finding.ok
+    for ok, message in assistants.health(Path.cwd()):
+        say(f"{'ok  ' if ok else 'FAIL'}  {'hooks':9} {message}")
+        healthy &= ok
     if not healthy:
         raise click.exceptions.Exit(1)
 

@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -9,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.connect.hooks import json_edits, registering
+from morrow_tui.connect.hooks import assistants, json_edits, registering
 from morrow_tui.connect.hooks.hosts import HOSTS
 from morrow_tui.service.runtime import Runtime
-from tests.hooks.driving import always
+from tests.hooks.driving import Chat, always
 from tests.support.commands import run
 
 THEIRS = {"hooks": [{"type": "command", "command": "notify --tomorrow hook claude-code"}]}
@@ -199,3 +200,53 @@ def test_a_store_whose_path_is_not_utf8_is_refused():
     host = HOSTS["codex"]
     with pytest.raises(InputError, match="not UTF-8"):
         registering.plan_connect(host, registering.hook_command(host, "caf\udce9.db"))
+
+
+@pytest.mark.parametrize("host", ["copilot", "cursor"])
+@pytest.mark.parametrize(
+    "before", [None, "{}", '{"version": 1}', '{"version": 1, "hooks": {"stop": [{"command": "notify"}]}}\n']
+)
+def test_hosts_with_plain_lists_are_connected_once_and_given_back_every_byte(host, before):
+    path = HOSTS[host].settings_path()
+    if before is not None:
+        path.parent.mkdir(parents=True)
+        path.write_text(before)
+    run("connect", host, "--yes")
+    assert json.loads(path.read_text())["version"] == 1
+    assert registering.registered(HOSTS[host]).keys() == HOSTS[host].matchers.keys()
+    assert "already" in run("connect", host, "--yes").output
+    run("disconnect", host, "--yes")
+    assert (path.read_text() if path.exists() else None) == before
+
+
+def test_the_first_releases_entries_are_pointed_out_and_upgraded_in_place(runtime):
+    entry = [{"hooks": [{"type": "command", "command": f"{sys.executable} -m morrow_tui hook gemini"}]}]
+    events = ("BeforeAgent", "AfterTool", "SessionStart", "PreCompress")
+    path = settings_file("gemini", json.dumps({"hooks": dict.fromkeys(events, entry)}))
+    always(runtime, "Be brief.")
+    chat = Chat(runtime, "gemini")
+    assert "Run `morrow connect gemini`" in chat.say("Hello").message
+    assert chat.say("Hello") == {}
+    assert [status.name for status in assistants.assistants() if status.outdated] == ["gemini"]
+    run("connect", "gemini", "--yes")
+    assert [len(groups) for groups in hooks_in(path).values()] == [1] * len(HOSTS["gemini"].matchers)
+    assert "connect" not in Chat(runtime, "gemini", session="next").say("Hello").message
+
+
+def test_an_install_that_has_moved_refuses_nothing_and_is_reported(tmp_path):
+    run("connect", "copilot", "--yes")
+    path = HOSTS["copilot"].settings_path()
+    path.write_text(path.read_text().replace(sys.executable, str(tmp_path / "gone")))
+    command = hooks_in(path)["preToolUse"][0]["bash"]
+    printed = subprocess.check_output(command, shell=True, input=b"{}", stderr=subprocess.DEVNULL)
+    assert list(json.loads(printed)) == ["systemMessage"]
+    assert [ok for ok, _ in assistants.health(tmp_path)] == [False]
+
+
+def test_powershell_can_run_a_path_with_a_space(monkeypatch):
+    monkeypatch.setattr(sys, "executable", r"C:\Users\Sam O'Neil\python.exe")
+    host = HOSTS["gemini"]
+    command = registering.hook_command(host, windows=True)
+    assert command.startswith(r"& 'C:\Users\Sam O''Neil\python.exe' -SP '") and command.endswith("; exit 0")
+    registering.connect(host, registering.plan_connect(host, command))
+    assert set(registering.registered(host).values()) == {command}

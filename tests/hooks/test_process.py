@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -10,9 +11,11 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
+import morrow_tui
 from morrow_tui.common import paths
 from morrow_tui.connect.hooks import client, fallback, launching, rendezvous
 from morrow_tui.connect.hooks.responder import Responder
@@ -176,3 +179,35 @@ client.run_and_exit(client.Call("codex"))"""
         printed = subprocess.check_output([sys.executable, "-c", code], input=b"{}")
     assert "no answer within" in json.loads(printed)["systemMessage"]
     assert os.path.exists(name) != replaced
+
+
+def test_the_warm_process_gives_way_to_a_new_install(runtime, call, tmp_path):
+    always(runtime, "Be brief.")
+    package = shutil.copytree(Path(morrow_tui.__file__).parent, tmp_path / "site" / "morrow_tui")
+    wording, entry = (package / "connect" / "hooks" / name for name in ("wording.py", "entry.py"))
+
+    def message():
+        command, environment = (
+            [sys.executable, "-SP", entry, "hook", "codex"],
+            {"PYTHONPATH": str(package.parent)},
+        )
+        printed = subprocess.check_output(
+            command, input=json.dumps(PROMPT).encode(), env=os.environ | environment
+        )
+        return json.loads(printed)["systemMessage"]
+
+    assert message().startswith("Morrow sent")
+    old = call.warm_processes()
+    wording.write_text(wording.read_text().replace('f"sent {', 'f"passed on {'))
+    assert message().startswith("Morrow passed on")
+    eventually(lambda: len(call.warm_processes()) == 1 and call.warm_processes() != old)
+
+
+def test_a_new_process_dismisses_an_older_installs(runtime, call, monkeypatch):
+    monkeypatch.chdir(call.sockets)
+    rendezvous.enter_private_folder()
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(first_release := f"{rendezvous.store_mark()}.sock")
+        listener.listen()
+        call("codex", PROMPT)
+        assert not os.path.exists(first_release)

@@ -242,3 +242,35 @@ def test_damaged_state_costs_only_a_repeat(runtime, home, damage):
 def test_a_missing_store_reads_as_empty_and_is_not_created(runtime, home, host):
     assert Chat(runtime, host).say(GREET) == {}
     assert not home.exists()
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_turn_from_before_an_erasure_is_never_used_again(runtime, tmp_path, restarts):
+    doomed, quoting = always(runtime, "Call the zeppelin Hilda."), "Why must I call the zeppelin Hilda?"
+    always(runtime, "Be brief.")
+    (transcript := tmp_path / "chat.jsonl").write_text(json.dumps({"type": "user", "content": quoting}))
+    chat = Chat(runtime, "gemini")
+    chat.say(quoting)
+    erasure.erase(runtime, doomed, cause="test")
+    chat.responder.drop_erased_text()
+    assert "zeppelin" not in repr(vars(chat.responder._turns))
+    chat = Chat(runtime, "gemini") if restarts else chat
+    chat.say("morrow: always answer in French", transcript_path=str(transcript))
+    assert [draft.lesson.examples for draft in catalog.list_drafts(runtime, None)] == [()]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "typed"),
+    [
+        ("[SYSTEM NOTIFICATION - not the user] Please greet me", False),
+        ('<cross-session-message from="a">Please greet me', False),
+        ("<system-reminder>Please greet me</system-reminder>", False),
+        ("<subagent_notification>Please greet me", False),
+        ("<date-picker> is broken. Please greet me", True),
+        ("<message> is my root tag. Please greet me", True),
+    ],
+)
+def test_only_the_users_own_words_are_scored(runtime, prompt, typed):
+    always(runtime, "Be brief.")
+    Chat(runtime).say(prompt)
+    assert bool(runtime.activity.recent(1)) == typed

@@ -1,7 +1,10 @@
 """Listing, connecting and disconnecting assistants, for the command line and the app alike."""
 
+import os
+import shlex
 import shutil
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from morrow_tui.connect.hooks import launching, registering
@@ -29,6 +32,32 @@ def assistants(project: Path | None = None) -> list[HostStatus]:
         outdated = bool(own or projects) and bool(host.matchers.keys() - own.keys() - projects.keys())
         found.append(HostStatus(host.name, host.title, installed, bool(own), bool(projects), outdated))
     return found
+
+
+def health(project: Path) -> list[tuple[bool, str]]:
+    """For each connected assistant, whether its entries can still run, and a line that says so."""
+    lines = []
+    for status in (found for found in assistants(project) if found.connected or found.in_project):
+        host, again = (
+            HOSTS[status.name],
+            f"morrow connect {status.name}{'' if status.connected else ' --project .'}",
+        )
+        commands = {*registering.registered(host).values(), *registering.registered(host, project).values()}
+        if gone := next(filter(None, map(_missing_program, commands)), None):
+            lines.append((False, f"{host.title} runs {gone}, which is gone. Run `{again}`."))
+        else:
+            lacking = f", but not for every event. Run `{again}`." if status.outdated else ""
+            lines.append((True, f"{host.title} is connected{lacking}"))
+    return lines
+
+
+def _missing_program(command: str) -> str:
+    try:
+        words = shlex.split(command)
+    except ValueError:
+        return ""
+    programs = takewhile(lambda word: word != "hook", words)
+    return next((word for word in programs if os.path.isabs(word) and not os.path.exists(word)), "")
 
 
 def plan_connect(

@@ -72,10 +72,7 @@ def _relay(call: Call, payload: bytes) -> None:
     caller = call.host + (IN_COPILOT if "COPILOT_PROJECT_DIR" in os.environ else "")
     request = b"\0".join([*map(os.fsencode, (caller, folder, workspace)), payload])
     try:
-        try:
-            _ask_warm_process(request, deadline)
-        except ConnectionError:  # It has just given way to a new install.
-            _ask_warm_process(request, deadline)
+        _ask_warm_process(request, deadline)
     except Exception as error:
         _load_site()
         from morrow_tui.connect.hooks import fallback, launching
@@ -93,20 +90,19 @@ def _load_site() -> None:
         site.main()
 
 
-def _connect(deadline: float) -> "socket":
-    """Reach the warm process, starting it if need be. Changes this process's working folder."""
+def _ask_warm_process(request: bytes, deadline: float) -> None:
+    """It is started if there is none, or if it has just given way to a new install."""
     rendezvous.enter_private_folder()
     name = rendezvous.socket_name()
     try:
-        return rendezvous.dial(name, deadline)
-    except (FileNotFoundError, ConnectionRefusedError):
+        _ask(rendezvous.dial(name, deadline), request, deadline)
+    except (FileNotFoundError, ConnectionError):
         from morrow_tui.connect.hooks.launching import start_warm_process
 
-        return start_warm_process(name, deadline)
+        _ask(start_warm_process(name, deadline), request, deadline)
 
 
-def _ask_warm_process(request: bytes, deadline: float) -> None:
-    connection = _connect(deadline)
+def _ask(connection: "socket", request: bytes, deadline: float) -> None:
     connection.sendall(len(request).to_bytes(8, "big") + request)
     reply = b""
     while not reply.endswith(b"\n"):
