@@ -81,7 +81,11 @@ class Bridge:
             if prompts is None or not isinstance(body, dict):
                 return Amendment("skipped")
             conversation = RelayedConversation(self._runtime, prompts.turns, workspace)
-            exchange = Exchange(self._runtime, self._name, workspace, route, prompts, conversation)
+            lessons = self._runtime.snapshot().live(workspace).entries.values()
+            is_checked = any(guard.kind == "reply" for lesson in lessons for guard in lesson.guards)
+            exchange = Exchange(
+                self._runtime, self._name, workspace, route, prompts, conversation, is_checked
+            )
             return self._amend(exchange, body, url, given_up or threading.Event())
         except Exception as error:
             return self.fail(fault_of(error), workspace)

@@ -41,6 +41,8 @@ class Exchange:
     route: Route
     prompts: Prompts
     conversation: RelayedConversation
+    is_checked: bool
+    """Whether any lesson could find fault with the reply."""
 
     def save(self) -> None:
         # Ollama's generate has no history to repeat, and a count of tokens is never answered.
@@ -58,14 +60,6 @@ class Exchange:
             binding = {"block_binding": {"prefix_mismatch_behavior": "drop_block"}}
             return body | {"thinking": binding | body["thinking"]}, {BETAS: _BINDING_BETA}
         return body if notes else None, {}
-
-    @property
-    def is_checked(self) -> bool:
-        """Whether any lesson could find fault with the reply."""
-        with suppress(Exception):
-            lessons = self.runtime.snapshot().live(self.workspace).entries.values()
-            return any(guard.kind == "reply" for lesson in lessons for guard in lesson.guards)
-        return False
 
     def hear(self, events: Iterable[Any], *, retry: bool = False) -> Amendment | None:
         """Records any breach. With `retry`, the result is the request to send again. Never raises."""

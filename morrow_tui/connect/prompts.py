@@ -106,6 +106,8 @@ def _turn_of(message: Body) -> ClientTurn | None:
 
 
 def _answer_of(message: Body) -> str:
+    if isinstance(text := message.get("content"), str) and text.strip():
+        return text
     return read_reply([{"output": [message]} if "type" in message else {"message": message}]).mark
 
 

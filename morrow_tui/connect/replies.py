@@ -17,6 +17,8 @@ class HeardReply:
     pieces: list[str] = field(default_factory=list)
     calls: list[str] = field(default_factory=list)
     """The ids of its tool calls."""
+    signatures: list[str] = field(default_factory=list)
+    """Of its reasoning."""
     ended: bool = False
     """Whether the model stopped of its own accord."""
 
@@ -31,7 +33,7 @@ class HeardReply:
     @property
     def mark(self) -> str:
         """What tells it from another reply, also when a client sends it back."""
-        return self.text.strip() or "".join(self.calls[:1])
+        return "".join(self.signatures[:1]) or self.text.strip() or "".join(self.calls[:1])
 
 
 def events_in(raw: bytes) -> Iterator[Any]:
@@ -68,6 +70,8 @@ def _read(holder: dict[str, Any], reply: HeardReply) -> None:
         if isinstance(message.get("content"), str):
             reply.pieces.append(message["content"])
         for block in blocks:
+            if isinstance(signature := block.get("signature"), str) and signature:
+                reply.signatures.append(signature)
             if block.get("type") in ("text", "text_delta", "output_text") and isinstance(
                 block.get("text"), str
             ):

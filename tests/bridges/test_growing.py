@@ -1,13 +1,14 @@
 """A conversation only grows: what was added to a turn is added again, exactly, until it is erased."""
 
 import json
+import random
 
 import pytest
 from aiohttp import web
 
 from morrow_tui import Morrow
 from morrow_tui.common.settings import save_settings
-from morrow_tui.connect.bridge import Choices
+from morrow_tui.connect.bridge import Bridge, Choices
 from morrow_tui.service.lessons import approval, catalog, draft_editor, erasure
 from morrow_tui.service.prompts import activity
 from morrow_tui.service.runtime import Runtime
@@ -164,3 +165,25 @@ async def test_the_upstreams_query_joins_the_requests(taught, upstream):
         "a=b&api-version=1",
         "api-version=2",
     ]
+
+
+def test_interleaved_conversations_each_only_grow(runtime):
+    """Seeded. All begin alike and are answered in the same words, so only signatures tell them apart."""
+    dice, bridge = random.Random(0), Bridge(runtime, "proxy", Choices(), pytest.fail)
+    lessons = [always_on(runtime, f"Say {word}.") for word in ("alpha", "beta", "gamma")]
+    chats = [([], []) for _ in range(6)]
+    for step in range(80):
+        if dice.random() < 0.4:
+            catalog.set_paused(runtime, dice.choice(lessons), dice.random() < 0.5, cause="test")
+        number = dice.randrange(len(chats))
+        messages, before = chats[number]
+        messages.append(tool_step("call")[1] if messages and dice.random() < 0.4 else user("Go on"))
+        url = "https://api.example.com" if number % 2 else "http://127.0.0.1"
+        amendment = bridge.amend("messages", {"messages": messages}, url, "")
+        sent = (amendment.body or {"messages": messages})["messages"]
+        assert sent[: len(before)] == before
+        before[:] = sent
+        reply = said([THOUGHT | {"signature": str(step)}, {"type": "text", "text": "ok"}])
+        amendment.exchange.hear([reply])
+        messages.append(reply)
+    assert all("withdrawn" in json.dumps(before) for _, before in chats)

@@ -34,7 +34,7 @@ class ClientTurn:
     """The person's words, or the id of the tool call."""
     is_prompt: bool = True
     answer: str = ""
-    """What tells the model's answer from another: its text, or else the id of its first call."""
+    """What tells the model's answer from another: its signature, its text or its first call's id."""
     sealed: bool = False
     """Whether signed reasoning follows it, so that it must not change."""
 

@@ -37,6 +37,7 @@ class Stencils:
         self._runtime, self._salt = runtime, salt
         self.rules = {entry.tag: entry for entry in runtime.snapshot().entries.values()}
         self._filled: dict[str, str] = {}
+        self._current: dict[tuple[str, bool], str] = {}
 
     def cut(self, text: str, rules: Sequence[Entry], fact_texts: Sequence[str], tagged: bool) -> Stencil:
         """`text` lists the rules and then the facts."""
@@ -63,7 +64,9 @@ class Stencils:
         return self._filled[wanted]
 
     def is_current(self, gap: dict[str, Any], rule: Entry) -> bool:
-        return self.line(gap) == _item([rule], (), gap["tagged"])
+        if (key := (rule.tag, gap["tagged"])) not in self._current:
+            self._current[key] = _item([rule], (), gap["tagged"])
+        return self.line(gap) == self._current[key]
 
     def _wordings(self, gap: dict[str, Any]) -> Iterator[str]:
         if rule := self.rules.get(gap.get("rule", "")):
