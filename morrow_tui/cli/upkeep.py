@@ -72,7 +72,7 @@ def doctor(scope: Scope) -> None:
     from morrow_tui.service.maintenance.doctor import examine
 
     healthy = True
-    for finding in examine(scope.runtime):
+    for finding in examine(scope.runtime, hooks=_hooks):
         say(f"{'ok  ' if finding.ok else 'FAIL'}  {finding.subject:9} {finding.message}")
         healthy &= finding.ok
     for ok, message in assistants.health(Path.cwd()):
@@ -80,6 +80,17 @@ def doctor(scope: Scope) -> None:
         healthy &= ok
     if not healthy:
         raise click.exceptions.Exit(1)
+
+
+def _hooks(runtime: object) -> str:
+    from morrow_tui.connect.hooks.assistants import assistants
+
+    connected = [host for host in assistants(Path.cwd()) if host.connected or host.in_project]
+    advice = " (`morrow connect {}` adds its newer hooks)"
+    return (
+        ", ".join(host.title + advice.format(host.name) * host.outdated for host in connected)
+        or "none connected"
+    )
 
 
 @click.command()

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import JsonRecord, scan_records, source_name
+from morrow_tui.common.invisible import visible
 from morrow_tui.common.text import one_line, storable
 from morrow_tui.domain import Example, Lesson
 from morrow_tui.teach.examples import MAX_EXAMPLE_CHARACTERS, MAX_RULE_CHARACTERS, checked
@@ -24,7 +25,7 @@ _GROUPS = {
 
 
 def _has_words(text: str) -> str:
-    if not re.search(r"[^\W_]", text):
+    if not re.search(r"[^\W_]", visible(text)):
         raise ValueError("must hold at least one word")
     return text
 

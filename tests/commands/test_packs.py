@@ -38,9 +38,9 @@ def test_a_mended_pack_takes_the_place_of_its_refused_draft(runtime, tmp_path):
 
 
 def test_the_same_content_changes_nothing(taught, tmp_path):
-    before, changes = contents(taught), taught.changes()
+    before, revision = contents(taught), taught.snapshot().revision
     run("import", write_pack(tmp_path, *reversed(EXAMPLES.values())))
-    assert (contents(taught), taught.changes()) == (before, changes)
+    assert (contents(taught), taught.snapshot().revision) == (before, revision)
 
 
 def test_new_content_makes_a_revision_and_keeps_a_pause(taught, tmp_path):

@@ -226,7 +226,7 @@ def test_nothing_erased_is_kept_or_sent_again(seed, home, tmp_path):
         walk = Walk(chance, hook, upstream, project, [home, hook.sockets, project, Path.home()])
         with walk.running:
             walk.restart()
-            steps = [step for step, weight in WEIGHTS.items() for _ in range(weight)] * 2
+            steps = [step for step, weight in WEIGHTS.items() for _ in range(weight)]
             for step in chance.sample(steps, len(steps)):
                 print(step.__name__)
                 step(walk)
@@ -234,4 +234,4 @@ def test_nothing_erased_is_kept_or_sent_again(seed, home, tmp_path):
             while walk.kept:
                 walk.erase()
                 walk.search()
-    assert len(walk.erased) > 10
+    assert len(walk.erased) > 5

@@ -21,8 +21,8 @@ from morrow_tui.service.projects.identity import home_for_new
 from morrow_tui.service.projects.kept_files import keep_current
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, drafts, lessons, sharing
-from morrow_tui.store.database import LESSONS
-from morrow_tui.store.transactions import StoreReader
+from morrow_tui.store.database import LESSONS, bump
+from morrow_tui.store.transactions import StoreReader, StoreWriter
 from morrow_tui.teach.examples import with_feedback_of
 from morrow_tui.teach.pack_format import Pack, pack_line, read_pack
 
@@ -95,9 +95,27 @@ def import_lessons(
             changes.append(Change(lesson, "import", entry.revision if entry else 0, superseded, force))
         return changes
 
-    outcomes = commit(runtime, propose, cause=cause, progress=progress, cancel=cancel)
-    paused = {ids[lesson.id]: lesson.id in source.paused for lesson in pack}
-    statuses, dropped = _follow_pack(runtime, source.path, home, paused, cause)
+    statuses: dict[str, Status] = {}
+    dropped: list[str] = []
+
+    def following(connection: StoreReader) -> _Following:
+        paused = {ids[lesson.id]: lesson.id in source.paused for lesson in pack}
+        found = _following(connection, source.path, home, paused)
+        dropped[:] = found.dropped
+        return found
+
+    def follow(db: StoreWriter, outcomes: Sequence[Outcome] = ()) -> None:
+        statuses.update(_follow_pack(db, source.path, following(db), cause))
+
+    # In one transaction, so that a lesson that the pack has paused is never live.
+    outcomes = commit(runtime, propose, cause=cause, progress=progress, cancel=cancel, along=follow)
+    if not outcomes:
+        with runtime.store.read() as connection:
+            found = following(connection)
+        if found.now != found.before:
+            with runtime.store.write() as db:
+                follow(db)
+            keep_current(runtime)
     outcomes = [replace(o, status=statuses.pop(o.id, o.status)) if o.passed else o for o in outcomes]
     return Imported(outcomes, [i for i in unchanged if i not in statuses], statuses, dropped)
 
@@ -156,30 +174,37 @@ def _ids_in(connection: StoreReader, home: str, pack: Sequence[Lesson]) -> dict[
     }
 
 
-def _follow_pack(
-    runtime: Runtime, path: str, home: str, paused: dict[str, bool], cause: str
-) -> tuple[dict[str, Status], list[str]]:
-    """Returns the new statuses, and the lessons dropped. What the user paused or resumed since stays so."""
-    entries = {i: entry for i, entry in runtime.snapshot().entries.items() if entry.workspace == home}
-    with runtime.store.read() as connection:
-        before = {i: was for i, was in sharing.pack_lessons(connection, path).items() if i in entries}
+@dataclass(frozen=True)
+class _Following:
+    """Whether a pack has each lesson paused: at its last import, and now."""
+
+    before: dict[str, bool]
+    now: dict[str, bool]
+    dropped: list[str]
+
+
+def _following(connection: StoreReader, path: str, home: str, paused: dict[str, bool]) -> _Following:
+    own = {entry.id for entry in lessons.entries(connection) if entry.workspace == home}
+    before = {i: was for i, was in sharing.pack_lessons(connection, path).items() if i in own}
     # With no lesson in common, it is another pack under a name that was used before.
     dropped = sorted(before.keys() - paused.keys()) if path and before.keys() & paused.keys() else []
-    now = {i: is_paused for i, is_paused in paused.items() if i in entries} | dict.fromkeys(dropped, True)
-    if now == before:
-        return {}, dropped
+    now = {i: is_paused for i, is_paused in paused.items() if i in own} | dict.fromkeys(dropped, True)
+    return _Following(before, now, dropped)
+
+
+def _follow_pack(db: StoreWriter, path: str, pack: _Following, cause: str) -> dict[str, Status]:
+    """Returns the new statuses. What the user paused or resumed since stays so."""
     statuses: dict[str, Status] = {}
-    with runtime.store.write(LESSONS) as db:
-        for lesson_id, is_paused in now.items():
-            status: Status = "paused" if is_paused else "live"
-            entry = lessons.entry(db, lesson_id)
-            if entry and is_paused != before.get(lesson_id, False) and entry.status != status:
-                lessons.set_status(db, lesson_id, statuses.setdefault(lesson_id, status))
-                audit.record(db, "pause" if is_paused else "resume", cause, lesson_id, "as in its pack")
-        for lesson_id in {*now, *(before if path else ())}:
-            sharing.set_pack_lesson(db, path, lesson_id, now.get(lesson_id))
-    keep_current(runtime)
-    return statuses, dropped
+    for lesson_id, is_paused in pack.now.items():
+        status: Status = "paused" if is_paused else "live"
+        entry = lessons.entry(db, lesson_id)
+        if entry and is_paused != pack.before.get(lesson_id, False) and entry.status != status:
+            lessons.set_status(db, lesson_id, statuses.setdefault(lesson_id, status))
+            audit.record(db, "pause" if is_paused else "resume", cause, lesson_id, "as in its pack")
+            bump(db, LESSONS)
+    for lesson_id in {*pack.now, *(pack.before if path else ())}:
+        sharing.set_pack_lesson(db, path, lesson_id, pack.now.get(lesson_id))
+    return statuses
 
 
 def _markdown(own: Sequence[Lesson]) -> str:

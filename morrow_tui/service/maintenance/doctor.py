@@ -25,7 +25,8 @@ class Diagnosis:
     message: str
 
 
-def examine(runtime: Runtime) -> Iterator[Diagnosis]:
+def examine(runtime: Runtime, **more: Callable[[Runtime], str]) -> Iterator[Diagnosis]:
+    """A check says what it found, or raises. A front end may add `more`."""
     checks: dict[str, Callable[[Runtime], str]] = {
         "settings": _settings,
         "store": _store,
@@ -34,6 +35,7 @@ def examine(runtime: Runtime) -> Iterator[Diagnosis]:
         "erasures": _erasures,
         "projects": check_projects,
         "writer": _writer,
+        **more,
     }
     said = set()
     for subject, check in checks.items():
@@ -60,7 +62,7 @@ def _store(runtime: Runtime) -> str:
     if not path.exists():
         return f"{path} will be made with the first lesson"
     if problems := runtime.store.integrity_problems():
-        raise StoreError(f"{path} is damaged ({problems[0]}). Restore a backup.")
+        raise StoreError(f"{path} is damaged ({problems[0]}). Restore a backup (`morrow restore FILE`).")
     activity.expire(runtime)
     return f"{path}: " + ", ".join(
         f"{statuses.count(status)} {status}" for status in ("live", "paused", "draft")
