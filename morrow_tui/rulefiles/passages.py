@@ -22,7 +22,7 @@ _STUB = re.compile(
 
 
 @dataclass(frozen=True)
-class Context:
+class Caption:
     """A heading, or a lead-in to a list, which has level 0."""
 
     text: str
@@ -35,7 +35,7 @@ class Context:
 class Passage:
     start: int
     end: int
-    context: tuple[Context, ...]
+    context: tuple[Caption, ...]
     prose: tuple[str, ...]
     """Its sentences and list items, without code and tables."""
     listed: bool = False
@@ -45,7 +45,7 @@ class Passage:
 def read_passages(lines: Sequence[str]) -> list[Passage]:
     shown = visible_lines(lines, read_front_matter(lines).length)
     found: list[Passage] = []
-    headings: list[Context] = []
+    headings: list[Caption] = []
     for heading, blocks in _sections(read_blocks(shown)):
         if heading:
             headings = [outer for outer in headings if outer.level < heading.level]
@@ -107,7 +107,7 @@ def _are_steps(lead: Block, items: Sequence[Block]) -> bool:
     return is_sequence and (lead.kind != "heading" or bool(_STEPS.search(words)))
 
 
-def _passages(blocks: Sequence[Block], context: tuple[Context, ...]) -> list[Passage]:
+def _passages(blocks: Sequence[Block], context: tuple[Caption, ...]) -> list[Passage]:
     found: list[Passage] = []
     is_open = False
     for block in _with_lists_adopted(blocks):
@@ -166,9 +166,9 @@ def _leads_separate_rules(block: Block) -> bool:
     )
 
 
-def _context(block: Block) -> Context:
+def _context(block: Block) -> Caption:
     text = re.sub(r"^[^\w`.@]+|^\d+(?:\.\d+)*[.)]?\s+", "", block.text.replace("**", "").strip())
-    return Context(re.sub(r"^\d+[.)]\s+", "", text).rstrip("#:_ "), block.start, block.end, block.level)
+    return Caption(re.sub(r"^\d+[.)]\s+", "", text).rstrip("#:_ "), block.start, block.end, block.level)
 
 
 def _body(lines: Sequence[str]) -> str:

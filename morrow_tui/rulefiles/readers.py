@@ -3,7 +3,7 @@
 import os
 import shlex
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,6 +36,7 @@ _WITHOUT_HOOKS = {
     "Cline": ("cline", ".clinerules"),
 }
 """Tools that read AGENTS.md: the program, then what each leaves in a project."""
+_LARGEST_BUDGET = MAX_CONTEXT_BYTES // 1000 * 1000
 _SURE_SHARE = 2 / 3
 """Of a standing block. The first prompt's own best rules may take the rest."""
 
@@ -44,7 +45,7 @@ _SURE_SHARE = 2 / 3
 class Audience:
     """The assistants that read one file."""
 
-    connections: tuple[Connection, ...]
+    connections: Mapping[str, Connection]
     gaps: tuple[str, ...]
     """Why some reader would get nothing from Morrow."""
 
@@ -59,7 +60,7 @@ def audience_of(runtime: Runtime, file: RuleFile) -> Audience:
     if runtime.settings.shadow:
         gaps.append("Shadow mode is on, so Morrow sends no rules at all.")
     names = [host.name for host in hosts] or ["claude-code"]
-    return Audience(tuple(runtime.settings.connection(name, "complete") for name in names), tuple(gaps))
+    return Audience({name: runtime.settings.connection(name, "complete") for name in names}, tuple(gaps))
 
 
 def must_stay(
@@ -78,7 +79,7 @@ def must_stay(
         for live in in_sight
     ]
     all_fit = all(_fit(live, audience, 1.0) for live in in_sight)
-    is_told = all(connection.profile == "complete" for connection in audience.connections)
+    is_told = all(connection.profile == "complete" for connection in audience.connections.values())
     is_shared = bool(team.file_of(runtime, file.workspace)) and not locations.is_personal(file.names)
     reasons = {}
     for entry, is_limited in sorted(leaving, key=lambda pair: not pair[0].always):
@@ -88,7 +89,9 @@ def must_stay(
         elif is_shared and entry.id in personal:
             reasons[entry.id] = "it is personal, so the team file does not hold it"
         elif not _fit([entry], audience, 1.0):
-            reasons[entry.id] = "it is too long for a hook's reply"
+            reasons[entry.id] = (
+                f"it is too long for a hook's reply{_more_room(audience) if len(entry.rule) < _LARGEST_BUDGET else ''}"
+            )
         elif is_limited and entry.globs and not entry.always:
             continue  # It comes with the files that it is for, as it did before.
         elif not (is_told or entry.always):
@@ -96,13 +99,19 @@ def must_stay(
         elif all_fit or all(_fit(rules, audience, _SURE_SHARE) for rules in together):
             first = together
         else:
-            reasons[entry.id] = "the budget has no sure room for it at the start of a conversation"
+            reasons[entry.id] = f"the budget has no sure room for it{_more_room(audience)}"
     return reasons
+
+
+def _more_room(audience: Audience) -> str:
+    host, connection = min(audience.connections.items(), key=lambda pair: pair[1].budget)
+    way = f" (`morrow config connections.{host}.budget {_LARGEST_BUDGET}` makes more)"
+    return way if connection.budget < _LARGEST_BUDGET else ""
 
 
 def _fit(rules: Sequence[Entry], audience: Audience, share: float) -> bool:
     """Budgets count characters, and a hook's reply is capped in bytes."""
-    budget = min(connection.budget for connection in audience.connections)
+    budget = min(connection.budget for connection in audience.connections.values())
     injection = compose(rules, int(budget * share), tagged=True)
     return not injection.left_out and len(injection.text.encode()) <= MAX_CONTEXT_BYTES * share
 

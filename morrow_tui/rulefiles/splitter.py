@@ -14,7 +14,7 @@ from morrow_tui.language.foreign import looks_foreign
 from morrow_tui.language.triggers import has_no_trigger, trigger_of
 from morrow_tui.rulefiles import subjects
 from morrow_tui.rulefiles.front_matter import FrontMatter, read_front_matter
-from morrow_tui.rulefiles.passages import Context, Passage, read_passages
+from morrow_tui.rulefiles.passages import Caption, Passage, read_passages
 from morrow_tui.teach.examples import MAX_RULE_CHARACTERS
 
 Kind = Literal["conditional", "always", "other"]
@@ -99,7 +99,7 @@ def split(document: Document, subfolder: str = "", project: str = "") -> list[It
         raise InputError(f"{document.path} holds more than {MAX_PASSAGES:,} passages. Split it.")
     foreign = looks_foreign(" ".join(passage.prose[0] for passage in passages[:30] if passage.prose))
     verdicts = [_reads_as_rule(passage) for passage in passages]
-    votes: Counter[tuple[tuple[Context, ...], Sign]] = Counter()
+    votes: Counter[tuple[tuple[Caption, ...], Sign]] = Counter()
     for passage, verdict in zip(passages, verdicts, strict=True):
         votes[passage.context, verdict] += passage.listed
     is_manual = is_manual_only(document)
@@ -222,7 +222,7 @@ def _is_unconditional(passage: Passage, opening: str, heading: str, trigger: str
     return not subjects.has_subject(opening) and (not heading or subjects.is_about_manner(opening))
 
 
-def _says_something(context: Context) -> bool:
+def _says_something(context: Caption) -> bool:
     words = set(re.findall(r"[\w'-]+", context.text.lower()))
     if context.level == 1:
         # A title mostly names the project or the file.

@@ -11,7 +11,7 @@ Choice = Literal["personal", "shared", "shared with prompts"]
 
 
 @dataclass(frozen=True)
-class Agreement:
+class AgreedState:
     """One block of a team file and its lesson, as last accepted. It holds digests of each key, and no text."""
 
     lesson: str | None
@@ -35,18 +35,18 @@ def drop_team_file(db: StoreWriter, workspace: str) -> None:
         db.execute(f"DELETE FROM {table} WHERE workspace = ?", [workspace])
 
 
-def agreements(reader: StoreReader, workspace: str) -> dict[str, Agreement]:
+def agreements(reader: StoreReader, workspace: str) -> dict[str, AgreedState]:
     """By the digest of the block's id."""
     rows = reader.execute(
         "SELECT key, lesson, theirs, mine, declined FROM team_blocks WHERE workspace = ?", [workspace]
     )
     return {
-        key: Agreement(lesson, json.loads(theirs), json.loads(mine), bool(declined))
+        key: AgreedState(lesson, json.loads(theirs), json.loads(mine), bool(declined))
         for key, lesson, theirs, mine, declined in rows
     }
 
 
-def set_agreement(db: StoreWriter, workspace: str, key: str, agreement: Agreement | None) -> None:
+def set_agreement(db: StoreWriter, workspace: str, key: str, agreement: AgreedState | None) -> None:
     db.execute("DELETE FROM team_blocks WHERE workspace = ? AND key = ?", [workspace, key])
     if agreement:
         digests = (json.dumps(agreement.theirs), json.dumps(agreement.mine))

@@ -22,7 +22,7 @@ def parse_time(value: object) -> float | None:
         return parse_time(float(text))
     try:
         moment = _iso(text) or _unambiguous(text)
-        return moment and parse_time(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+        return parse_time(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()) if moment else None
     except (ValueError, OverflowError):
         return None
 

@@ -20,7 +20,7 @@ from morrow_tui.service.projects.kept_files import keep_current
 from morrow_tui.service.projects.team_format import FILE_NAME, digest, digests
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, drafts, lessons, passages, sharing
-from morrow_tui.store.sharing import Agreement
+from morrow_tui.store.sharing import AgreedState
 from morrow_tui.store.sharing import Choice as Choice
 from morrow_tui.store.transactions import StoreReader, StoreWriter
 
@@ -66,7 +66,7 @@ def notice(runtime: Runtime, place: str) -> str:
     """One line if changes wait, or nothing. While no file and no lesson changes, this only looks at stamps."""
     try:
         files = _files_in_sight(runtime, place)
-        watched = [*files.values(), *_kept_paths(runtime)[1]]
+        watched = [*map(str, files.values()), *_kept_paths(runtime)[1]]
         known = _notices.setdefault(runtime, {})
         if not watched:
             return ""
@@ -180,7 +180,7 @@ def decline(runtime: Runtime, shown: "Incoming", *, cause: str) -> None:
             if pairing.theirs is None:
                 sharing.set_choice(db, pairing.lesson_id, "personal")
                 continue
-            before = now.get(digest(pairing.key)) or Agreement(None, declined=True)
+            before = now.get(digest(pairing.key)) or AgreedState(None, declined=True)
             sharing.set_agreement(
                 db, workspace, digest(pairing.key), replace(before, theirs=digests(pairing.theirs))
             )
@@ -219,12 +219,12 @@ def _incoming(runtime: Runtime, files: dict[str, Path]) -> "list[Incoming]":
     return [incoming_of(runtime, workspace, path) for workspace, path in files.items()]
 
 
-def _stamp(runtime: Runtime, paths: Sequence[Path | str]) -> object:
+def _stamp(runtime: Runtime, paths: Sequence[str]) -> object:
     stamps: list[object] = [runtime.changes()]
     for path in paths:
         with suppress(OSError):
             status = os.stat(path)
-            stamps.append((str(path), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+            stamps.append((path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
     return stamps
 
 

@@ -15,7 +15,7 @@ from morrow_tui.service.projects.team_tables import completed, lesson_of
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, drafts, lessons, sharing
 from morrow_tui.store.database import LESSONS
-from morrow_tui.store.sharing import Agreement
+from morrow_tui.store.sharing import AgreedState
 from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 _ACTION = "import"
@@ -134,7 +134,7 @@ def _agree(db: StoreWriter, workspace: str, pairing: Pairing, cause: str) -> Non
         unsent = pairing.my_edits - pairing.their_edits
         mine = {key: value for key, value in mine.items() if key not in unsent}
         mine |= {key: value for key, value in pairing.agreed.mine.items() if key in unsent}
-    agreement = Agreement(lesson_id, digests(pairing.theirs or {}), mine)
+    agreement = AgreedState(lesson_id, digests(pairing.theirs or {}), mine)
     sharing.set_agreement(db, workspace, digest(pairing.key), agreement)
     audit.record(db, "accept", cause, lesson_id, "from the team file")
 

@@ -15,7 +15,7 @@ from morrow_tui.service.projects import team_format
 from morrow_tui.service.projects.team_format import Table, digest, digests
 from morrow_tui.service.projects.team_tables import table_of
 from morrow_tui.store import lessons, sharing
-from morrow_tui.store.sharing import Agreement
+from morrow_tui.store.sharing import AgreedState
 from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 MAX_BYTES = 32 * 2**20
@@ -29,7 +29,7 @@ class Pairing:
     theirs: Table | None
     lesson_id: str = ""
     mine: Table | None = None
-    agreed: Agreement | None = None
+    agreed: AgreedState | None = None
 
     @property
     def their_edits(self) -> set[str]:
@@ -58,7 +58,7 @@ class Pairing:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class FileComparison:
     document: Document
     tables: dict[str, Table]
     pairings: list[Pairing]
@@ -81,7 +81,7 @@ def read_team_file(path: Path) -> tuple[Document, dict[str, Table]]:
     return document, team_format.parse("\n".join(document.bare_lines), str(path))
 
 
-def compare(reader: StoreReader, workspace: str, path: Path) -> Comparison:
+def compare(reader: StoreReader, workspace: str, path: Path) -> FileComparison:
     document, tables = read_team_file(path)
     own = (entry.id for entry in lessons.entries(reader) if entry.workspace == workspace)
     mine = {lesson_id: table for lesson_id in own if (table := my_table(reader, lesson_id))}
@@ -107,7 +107,7 @@ def compare(reader: StoreReader, workspace: str, path: Path) -> Comparison:
             pairings.append(Pairing(key, None, agreed.lesson, mine[agreed.lesson], agreed))
     taken = personal | {pairing.lesson_id for pairing in pairings}
     unsent = {lesson_id: table for lesson_id, table in mine.items() if lesson_id not in taken}
-    return Comparison(document, tables, pairings, unsent, withdrawn, obsolete)
+    return FileComparison(document, tables, pairings, unsent, withdrawn, obsolete)
 
 
 def my_table(reader: StoreReader, lesson_id: str) -> Table | None:
@@ -130,10 +130,10 @@ def merge_files(base: Path, ours: Path, theirs: Path) -> None:
     write(documents[1], team_format.merged(*sides))
 
 
-def outgoing(found: Comparison, workspace: str) -> tuple[dict[str, Table], dict[str, Agreement | None]]:
+def outgoing(found: FileComparison, workspace: str) -> tuple[dict[str, Table], dict[str, AgreedState | None]]:
     """The file with the user's changes in it, and the agreements that then change. Nothing of theirs is undone."""
     tables = {key: table for key, table in found.tables.items() if key not in found.withdrawn}
-    changed: dict[str, Agreement | None] = dict.fromkeys([*found.obsolete, *map(digest, found.withdrawn)])
+    changed: dict[str, AgreedState | None] = dict.fromkeys([*found.obsolete, *map(digest, found.withdrawn)])
     for pairing in found.pairings:
         if pairing.theirs is None or pairing.mine is None or (pairing.agreed and pairing.agreed.declined):
             continue
@@ -145,7 +145,7 @@ def outgoing(found: Comparison, workspace: str) -> tuple[dict[str, Table], dict[
     for lesson_id, table in found.unsent.items():
         key = next(name for name in _keys_for(lesson_id, workspace) if name not in in_use)
         in_use.add(key)
-        tables[key], changed[digest(key)] = table, Agreement(lesson_id, digests(table), digests(table))
+        tables[key], changed[digest(key)] = table, AgreedState(lesson_id, digests(table), digests(table))
     return tables, changed
 
 
@@ -166,9 +166,9 @@ def write(document: Document, tables: dict[str, Table]) -> None:
     document.become(document.with_text(text))
 
 
-def _after_sending(pairing: Pairing) -> Agreement:
+def _after_sending(pairing: Pairing) -> AgreedState:
     merged, mine = pairing.merged, pairing.mine or {}
-    before = pairing.agreed or Agreement(pairing.lesson_id)
+    before = pairing.agreed or AgreedState(pairing.lesson_id)
     same = {
         field
         for field in {*merged, *mine, *before.theirs, *before.mine}
