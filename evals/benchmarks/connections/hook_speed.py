@@ -1,6 +1,7 @@
 """The hook against a bare Python start, side by side: python -m evals.benchmarks.connections.hook_speed [ROUNDS]
 
-It runs the command that `morrow connect` writes, on a scratch store with the 48 benchmark lessons.
+It runs the command that `morrow connect` writes, on a scratch store with the 48 benchmark lessons and
+1,000 more that each have a guard. `morrow hook` is what entries from the first release run.
 Use a regular install: an editable one slows every Python start, which flatters the ratio.
 """
 
@@ -9,9 +10,11 @@ import os
 import shlex
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from contextlib import closing
+from pathlib import Path
 from statistics import median, quantiles
 
 from evals import FIXTURES
@@ -25,7 +28,8 @@ from morrow_tui.service.runtime import Runtime
 LESSONS = FIXTURES / "lessons"
 BARE = [sys.executable, "-c", "pass"]
 TOOL_CALL = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "git status"}}
-COLD_STARTS = 5
+COLD_STARTS, GUARDS = 5, 1000
+SCRIPT = [os.path.join(sysconfig.get_path("scripts"), "morrow"), "hook", "claude-code"]
 
 
 def timed(command, event):
@@ -39,21 +43,38 @@ def timed(command, event):
     return elapsed, printed
 
 
+def guarded(number):
+    guard = [
+        {"kind": "command", "patterns": [f"tool{number} wipe"]},
+        {"kind": "command", "patterns": [f"git push --option{number}"]},
+        {"kind": "write", "patterns": [f"folder{number}/**"]},
+        {"kind": "text", "patterns": [f"marker{number}"]},
+    ][number % 4]
+    return {"id": f"guard-{number}", "correction": f"Keep to house rule {number}.", "guards": [guard]}
+
+
 def measure(rounds):
     hook = shlex.split(hook_command(HOSTS["claude-code"]))
     prompts = [record.data["prompt"] for record in read_records(LESSONS / "prompts.jsonl")]
-    times = {"python -c pass": [], "warm, prompt": [], "warm, tool call": [], "cold, prompt": []}
+    times = {
+        "python -c pass": [],
+        "warm, prompt": [],
+        "warm, tool call": [],
+        "by `morrow hook`": [],
+        "cold, prompt": [],
+    }
     for _ in range(COLD_STARTS):
         stop_warm_process()
         times["cold, prompt"].append(timed(hook, {"prompt": prompts[0]})[0])
     answered = 0
     for number in range(rounds):
-        session = {"session_id": str(number)}
+        session = {"session_id": str(number // 20)}
         times["python -c pass"].append(timed(BARE, {})[0])
         elapsed, printed = timed(hook, session | {"prompt": prompts[number * len(prompts) // rounds]})
         times["warm, prompt"].append(elapsed)
         answered += b"additionalContext" in printed
         times["warm, tool call"].append(timed(hook, session | TOOL_CALL)[0])
+        times["by `morrow hook`"].append(timed(SCRIPT, session | TOOL_CALL)[0])
     print(f"{rounds} rounds; {answered} prompts got rules.")
     return times
 
@@ -63,6 +84,8 @@ def main(rounds="200"):
         os.environ.update(MORROW_HOME=folder, MORROW_DB="", MORROW_DISABLE="", XDG_RUNTIME_DIR=folder)
         with closing(Runtime()) as runtime:
             import_pack(runtime, LESSONS / "lessons.jsonl", cause="benchmark")
+            (pack := Path(folder, "guards.json")).write_text(json.dumps([*map(guarded, range(GUARDS))]))
+            assert not import_pack(runtime, pack, cause="benchmark").refused
         try:
             times = measure(int(rounds))
         finally:
