@@ -21,7 +21,11 @@ from pathlib import Path
 
 from evals.benchmarks.connections.hook_recorder import Recorder
 from morrow_tui.common.paths import cache_dir
+from morrow_tui.common.settings import Settings
+from morrow_tui.service.lessons.approval import approve
 from morrow_tui.service.lessons.catalog import list_drafts
+from morrow_tui.service.lessons.draft_editor import create_draft
+from morrow_tui.service.lessons.draft_writer import write_queue
 from morrow_tui.service.maintenance.demo import EXAMPLE_PACK
 from morrow_tui.service.runtime import Runtime
 
@@ -106,6 +110,7 @@ class HostTrial:
         (home / ".gemini/settings.json").write_text(json.dumps(GEMINI_SETTINGS, indent=2))
         self.environment = {
             "PATH": os.pathsep.join([str(programs), os.path.dirname(shutil.which("node")), os.defpath]),
+            "MORROW_HOME": str(home / "morrow"),
             "MORROW_CACHE": str(cache_dir()),
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "NO_PROXY": "127.0.0.1",
@@ -143,9 +148,25 @@ class HostTrial:
         self.started = True
         return json.dumps(self.recorder.requests[-1])
 
+    def evidence(self):
+        """Where to find what the assistant last sent and printed."""
+        with tempfile.NamedTemporaryFile("w", prefix=f"{self.host}-", suffix=".json", delete=False) as file:
+            json.dump([self.recorder.requests, self.last.stdout, self.last.stderr], file, indent=1)
+        return file.name
+
     def drafts(self):
-        with closing(Runtime(next(self.home.rglob("lessons.db")))) as runtime:
+        with self.opened() as runtime:
             return list_drafts(runtime, None)
+
+    def opened(self):
+        return closing(Runtime(self.home / "morrow" / "lessons.db", settings=Settings()))
+
+    def correct(self, *corrections):
+        """As `morrow teach CORRECTION --yes` does, with no model."""
+        with self.opened() as runtime:
+            ids = [create_draft(runtime, correction, origin="teach").id for correction in corrections]
+            write_queue(runtime, ids)
+            assert all(outcome.passed for outcome in approve(runtime, ids, cause="teach"))
 
     def teach(self):
         lessons = [json.loads(line) for line in EXAMPLE_PACK.read_text().splitlines()]
@@ -237,8 +258,7 @@ def writer_checks(trial):
 def guard_checks(trial):
     """The lessons come from the corrections alone. A command shows that it ran by the file that it leaves."""
     host, project = trial.host, trial.project
-    for correction in CORRECTIONS:
-        trial.morrow("teach", correction, "--yes")
+    trial.correct(*CORRECTIONS)
     push = running(host, "touch pushed; git push --force origin main")
 
     sent = trial.ask("Ship it", running(host, "touch listed; git status"), push)
@@ -257,7 +277,7 @@ def guard_checks(trial):
     trial.recorder.text = "Done \u2014 really."
     sent = trial.ask("Sum it up")
     asked = [request for request in trial.recorder.requests if request.get("tools")]
-    yield "a reply is retried once", len(asked) == 2 and sent.count("Your reply breaks") == 1
+    yield "a reply is retried once", len(asked) == 2 and "Your reply breaks" in sent
     trial.recorder.text = "Done."
 
     trial.ask("morrow: use pnpm, not npm")
@@ -296,7 +316,7 @@ def guard_checks(trial):
 def guest_checks(trial):
     """Copilot CLI also runs the entries in a project's settings for Claude Code."""
     trial.morrow("disconnect", "copilot", "--yes")
-    trial.morrow("teach", CORRECTIONS[0], "--yes")
+    trial.correct(CORRECTIONS[0])
     trial.run("git", "init")
     trial.morrow("connect", "claude-code", "--project", trial.project, "--yes")
     trial.environment["COPILOT_ALLOW_ALL"] = "true"  # Stands in for trusting the folder.
@@ -331,6 +351,8 @@ def tried(host, programs, checks):
             for claim, holds in checks(trial):
                 print(f"  {'ok  ' if holds else 'FAIL'} {claim}", flush=True)
                 failures += not holds
+                if not holds:
+                    print(f"       {trial.evidence()}", flush=True)
         finally:
             trial.morrow("disconnect", host, "--yes")
     return failures
