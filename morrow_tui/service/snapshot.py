@@ -2,6 +2,7 @@
 
 from morrow_tui.common import workspaces
 from morrow_tui.domain import GLOBAL, Entry
+from morrow_tui.language.terms import stem
 from morrow_tui.select.selection import LiveLessons
 from morrow_tui.store import lessons, passages, projects, weights
 from morrow_tui.store.database import ERASURES, counter
@@ -15,6 +16,8 @@ class Snapshot:
     ) -> None:
         self.revision, self.stamp = revision, stamp
         self.erasures = counter(connection, ERASURES)
+        if previous and previous.erasures != self.erasures:
+            stem.cache_clear()  # It holds words of whatever this process has read.
         self.entries = {entry.id: entry for entry in lessons.entries(connection)}
         self.heads = weights.scoring_heads(connection)
         self.workspaces = {entry.workspace for entry in self.entries.values()}

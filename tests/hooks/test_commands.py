@@ -134,3 +134,17 @@ def test_a_teams_changes_are_noticed_once_and_act_only_when_accepted(chat, runti
     assert "ISO 8601" in chat.say("morrow: accept").message  # It has changed since the notice.
     assert lessons(runtime) == {}
     assert "plural" in chat.say("morrow: accept").context
+
+
+def test_a_correction_that_begins_with_everywhere_is_global(chat, runtime):
+    assert "for every project" in chat.say(f"morrow: everywhere, {BRIEF}").message
+    [draft] = catalog.list_drafts(runtime, None)
+    assert (draft.lesson.rule, draft.lesson.workspace) == (BRIEF, "")
+
+
+def test_pause_alone_means_the_rule_that_the_last_prompt_selected(precise):
+    chat = Chat(precise)
+    chat.say("Give me a recipe for lentil soup")
+    assert "paused “Give recipe quantities" in chat.say("morrow: pause").message
+    chat.say("Please greet me")
+    assert "resumed “Give recipe quantities" in chat.say("morrow: resume").message

@@ -80,7 +80,7 @@ def _verb(said: str) -> str:
 
 def _understood(hook: HookCall, said: str) -> Callable[[], list[str]] | None:
     """None for a correction, such as "pause before you delete anything"."""
-    verb, state = _verb(said), hook.conversation.state
+    verb = _verb(said)
     plain: dict[str, Callable[[], list[str]]] = {
         "yes": lambda: _yes(hook),
         "everywhere yes": lambda: [*_everywhere(hook, []), *_yes(hook)],
@@ -102,13 +102,13 @@ def _understood(hook: HookCall, said: str) -> Callable[[], list[str]] | None:
     name = "" if name in ("it", "that", "this") else name
     named = _named(hook, name) if name else []
     if name and not named:
-        if verb != "why" and len(name.split()) > 2:
+        if verb == "everywhere" or len(name.split()) > 2:
             return None
         return lambda: [f"No lesson here goes by {rule_name(name)}. `morrow: status` lists some."]
     if len(named) > 1:
         return lambda: [f"That could be {wording.names(named, _LISTED)}. Use more of its words."]
     if verb in ("pause", "resume"):
-        return lambda: _pause(hook, named or _meant(hook, [state.subject]), verb == "pause")
+        return lambda: _pause(hook, named, verb == "pause")
     return lambda: (_why if verb == "why" else _everywhere)(hook, named)
 
 
@@ -123,9 +123,9 @@ def _named(hook: HookCall, name: str) -> list[Entry]:
     ]
 
 
-def _meant(hook: HookCall, tags: list[str]) -> list[Entry]:
-    lessons = hook.runtime.snapshot().in_sight(hook.event.workspace)
-    return [lesson for lesson in lessons if lesson.tag in tags] or (lessons if len(lessons) == 1 else [])
+def _meant(hook: HookCall, possible: list[Entry]) -> list[Entry]:
+    """The lesson that was last in play, or else all that could be meant."""
+    return [lesson for lesson in possible if lesson.tag == hook.conversation.state.subject] or possible
 
 
 def _yes(hook: HookCall) -> list[str]:
@@ -215,15 +215,11 @@ def _allow(hook: HookCall) -> list[str]:
 def _pause(hook: HookCall, lessons: list[Entry], paused: bool) -> list[str]:
     verb, state = "pause" if paused else "resume", hook.conversation.state
     if not lessons:
-        wanted = [
-            e
-            for e in hook.runtime.snapshot().in_sight(hook.event.workspace)
-            if (e.status == "live") == paused
-        ]
-        if len(wanted) != 1:
-            choices = f" Here are {wording.names(wanted, _LISTED)}." if wanted else ""
+        in_sight = hook.runtime.snapshot().in_sight(hook.event.workspace)
+        possible = [lesson for lesson in in_sight if (lesson.status == "live") == paused]
+        if len(lessons := _meant(hook, possible)) != 1:
+            choices = f" Here are {wording.names(possible, _LISTED)}." if possible else ""
             return [f"Say which lesson, with some of its words: `morrow: {verb} WORDS`.{choices}"]
-        lessons = wanted
     [lesson] = lessons
     if (lesson.status == "paused") == paused:
         return [f"{rule_name(lesson.rule)} is {lesson.status} already."]
@@ -242,7 +238,7 @@ def _everywhere(hook: HookCall, named: list[Entry]) -> list[str]:
         return [
             f"The draft {rule_name(draft.lesson.rule)} is now for every project. `morrow: yes` makes it live."
         ]
-    if not (lessons := named or _meant(hook, [state.subject])):
+    if len(lessons := named or _meant(hook, hook.runtime.snapshot().in_sight(hook.event.workspace))) != 1:
         return ["Say which lesson, with some of its words: `morrow: everywhere WORDS`."]
     [lesson] = lessons
     if lesson.workspace != GLOBAL:

@@ -70,7 +70,7 @@ class SessionState:
     approving: bool = False
     """`morrow: yes` is still at work on it."""
     subject: str = ""
-    """The lesson that the user last dealt with."""
+    """The lesson that was last in play, which a command with no name means."""
     undoable: list[list[Any]] = field(default_factory=list)
     """What the user has done, oldest first: an action, a tag and a revision number."""
     notice: str = ""

@@ -84,7 +84,9 @@ def at_stop(hook: HookCall) -> HookAnswer:
         lessons, reason = _lessons(broken), _reasons(broken)
     if not lessons:
         return HookAnswer(messages=messages)
-    turn.retried = True
+    state = hook.conversation.state
+    turn.retried, state.subject = True, lessons[0].tag
+    state.stopped, state.stopped_at = [rule.tag for rule in lessons], hook.conversation.told.turn
     # Several hosts pass the reason on as the user's next prompt. Between the markers it is never taken for one.
     return HookAnswer("", [wording.sent_back(lessons)], "retry", with_notes("", [reason]))
 
@@ -164,6 +166,7 @@ def _record_stop(hook: HookCall, stops: Sequence[Finding]) -> None:
     if stops:
         main = hook.main
         main.state.stopped, main.state.stopped_at = [found.lesson.tag for found in stops], main.told.turn
+        main.state.subject = stops[0].lesson.tag
         _record(hook, "stopped", stops)
 
 

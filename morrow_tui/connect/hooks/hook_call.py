@@ -74,6 +74,8 @@ class HookCall:
             fired=[r.tag for r in selection.rules if selection.scores.get(r.id, 0) > THRESHOLDS["precise"]],
         )
         conversation.state.failing, conversation.state.account = False, _account(briefing)
+        if len(sure := [rule.tag for rule in self.by_tags(conversation.turn.fired) if not rule.always]) == 1:
+            conversation.state.subject = sure[0]
         answer = self._answer(briefing)
         answer.messages += [f"Morrow: {text}" for text in selection.warnings if conversation.first_time(text)]
         return answer

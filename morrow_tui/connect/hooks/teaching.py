@@ -1,5 +1,6 @@
 """`morrow: CORRECTION`, and the `yes` or `no` that follows it."""
 
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from morrow_tui.service.lessons import captures, catalog
 from morrow_tui.service.projects import scopes, team
 
 _WRITER = "morrow_tui.connect.hooks.writer"
+_EVERYWHERE = re.compile(r"everywhere[\s:,]+", re.IGNORECASE)
 _SPARE_SECONDS = 1.0
 _NO_DRAFT = "No draft from this conversation is waiting. Teach one with `morrow: use pnpm, not npm`."
 
@@ -21,11 +23,13 @@ _NO_DRAFT = "No draft from this conversation is waiting. Teach one with `morrow:
 def correct(hook: HookCall, correction: str, earlier: list[str]) -> list[str]:
     from morrow_tui.service.lessons.reversals import rival_of
 
+    everywhere = _EVERYWHERE.match(correction)
+    correction = correction[everywhere.end() :] if everywhere else correction
     runtime, state, live = hook.runtime, hook.conversation.state, [*hook.live.entries.values()]
     if same := next((rule for rule in live if canonical(rule.rule) == canonical(correction)), None):
         state.subject = same.tag
         return [f"Morrow has that lesson already: {rule_name(same.rule)} is live."]
-    draft = captures.capture(runtime, correction, earlier, hook.event.workspace)
+    draft = captures.capture(runtime, correction, earlier, hook.event.workspace, everywhere=bool(everywhere))
     rival = rival_of(runtime, correction, live)
     state.draft, state.approving = hook.conversation.told.fingerprint(draft.id), False
     state.rival, state.reverses = (rival.lesson.tag, rival.reversed) if rival else ("", False)

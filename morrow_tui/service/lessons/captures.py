@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 
 from morrow_tui.common.errors import InputError, MorrowError, NotFoundError
-from morrow_tui.domain import Draft, Example
+from morrow_tui.domain import GLOBAL, Draft, Example
 from morrow_tui.language.triggers import has_no_trigger
 from morrow_tui.select.selection import previous_turn
 from morrow_tui.select.views import views_of
@@ -16,11 +16,14 @@ from morrow_tui.service.runtime import Runtime
 ORIGIN = "hook"
 
 
-def capture(runtime: Runtime, correction: str, earlier: Sequence[str], place: str) -> Draft:
+def capture(
+    runtime: Runtime, correction: str, earlier: Sequence[str], place: str, *, everywhere: bool = False
+) -> Draft:
     """Save a draft, with the last of the `earlier` prompts as a pinned positive. A repeat makes no second one."""
     correction = draft_editor.checked_text(correction, "correction")
-    # Never the global workspace: what is said in one project must not reach the others unasked.
-    if not (workspace := workspace_for(runtime, place)):
+    # What is said in one project must not reach the others unasked.
+    workspace = GLOBAL if everywhere else workspace_for(runtime, place)
+    if not (workspace or everywhere):
         raise InputError("The assistant did not say which folder it works in.")
     pinned = [_pinned(earlier)] if earlier else []
     for draft in catalog.list_drafts(runtime, workspace):

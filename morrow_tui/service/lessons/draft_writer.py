@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from morrow_tui.models.discovery import ModelChoice
 
 NO_SITUATION_FITS = "No situation in the bank fits. Add a few prompts on which it should fire, or pick one."
+_APPROVED_UNSEEN = ("rules", "hook")
+"""The user approves these without seeing the writer's work, so they keep their wording and its guards only hold."""
 _ENOUGH = 8
 _SEEDS = 4
 
@@ -69,8 +71,7 @@ def write_draft(
         return saved
 
     draft = save(lambda d: replace(d, writer=spec, notes=()))
-    # Rules from a file are approved as a batch, unseen, so they keep the user's wording.
-    untouched = draft.lesson.rule == draft.lesson.correction and draft.origin != "rules"
+    untouched = draft.lesson.rule == draft.lesson.correction and draft.origin not in _APPROVED_UNSEEN
     if model and untouched and not more and not draft.written:
         progress("Wording the rule", 0, 0)
         draft = save(_rewording(model, draft.lesson, cancel))
@@ -166,8 +167,7 @@ def _guarding(
         return lambda d: d
     from morrow_tui.teach.guards.writing import with_written_guards, written_guards
 
-    # Rules from a file are approved unseen, so there a model's guards only hold.
-    trusted = is_large(model.name, model.hosted) and draft.origin != "rules"
+    trusted = is_large(model.name, model.hosted) and draft.origin not in _APPROVED_UNSEEN
     try:
         written = (
             written_guards(model, draft.lesson.correction, cancel)

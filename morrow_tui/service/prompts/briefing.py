@@ -124,7 +124,7 @@ def brief(
         rules={tag: earlier for tag, earlier in told.rules.items() if tag not in withdrawn},
         facts=told.facts | {told.fingerprint(fact) for fact in injection.facts},
         opened=told.opened or (complete and bool(sent)),
-        debt=told.debt + size(sent) if told.opened else 0,
+        debt=min(told.debt + size(sent), 2 * budget) if told.opened else 0,
     )
     if source and not preview:
         record_told(runtime, [rule.tag for rule in sent])
