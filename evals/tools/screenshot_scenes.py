@@ -5,14 +5,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from evals import FIXTURES, ROOT
-from morrow_tui.common.settings import Settings, save_settings
+from morrow_tui.common.settings import Connection, Settings, save_settings
+from morrow_tui.connect.hooks import assistants
 from morrow_tui.lab.calibration import run_calibration
 from morrow_tui.lab.fixtures import Calibration, read_fixture
 from morrow_tui.lab.record import LabRecord
 from morrow_tui.service.facts.importing import import_facts
+from morrow_tui.service.guards import recording
+from morrow_tui.service.guards.trying import try_action
 from morrow_tui.service.lessons import approval, catalog, draft_editor, draft_writer, packs
 from morrow_tui.service.maintenance import demo
-from morrow_tui.service.prompts import selector
+from morrow_tui.service.prompts.briefing import brief
 from morrow_tui.teach.pack_format import read_pack
 from morrow_tui.tui.messages import OpenLesson
 
@@ -39,6 +42,7 @@ PROMPTS = (
     ("claude-code", "Add a deleted_at column to accounts and write the migration"),
     ("claude-code", "Rename parse_row to read_row everywhere"),
     ("codex", "Commit this with a decent message"),
+    ("call", "git push --force origin main"),
     ("proxy", "How do I make a good tomato soup?"),
     ("codex", "I rebased onto the wrong branch, how do I get back?"),
     ("claude-code", "Document the functions in billing/tax.py"),
@@ -48,24 +52,37 @@ PROMPTS = (
     ("claude-code", "Run the cleanup script every night at two"),
     ("proxy", "What is the capital of Namibia?"),
     ("codex", "Install playwright as a dev dependency, then commit"),
+    ("call", "edit src/generated/client.ts"),
     ("claude-code", "Add a test for the empty cart case"),
+    ("call", "cd api && pip install httpx"),
     ("claude-code", "Make the price column non-null in the products table"),
 )
+GUARDED = ("never force push to main", "use uv, never pip", "don't edit files in src/generated/")
 WAITING = (
     ("hook", "when writing a Dockerfile, pin the base image by digest", True),
     ("rules", "When reviewing a pull request, list blocking issues first", True),
     ("rules", "When writing SQL queries, use CTEs instead of nested subqueries", False),
     ("mcp", "when planning a trip, assume I go by train", False),
     ("transcript", "never apologise", False),
+    ("hook", "use npm, not pnpm", True),
 )
 
 
-def furnish(runtime):
+def furnish(runtime, project):
     save_settings({"writer": "bank"})
     borrowed = [lesson for lesson in read_pack(FIXTURES / "dev" / "lessons.jsonl") if lesson.id in BORROWED]
     packs.import_lessons(runtime, [*read_pack(demo.EXAMPLE_PACK), *borrowed], cause="command line")
-    for source, prompt in PROMPTS:
-        selector.select(runtime, prompt, source=source)
+    for correction in GUARDED:
+        draft = draft_editor.create_draft(runtime, correction, origin="app", workspace=project)
+        draft_writer.write_draft(runtime, draft.id)
+        approval.approve(runtime, [draft.id], cause="app")
+    assistants.connect("claude-code", assistants.plan_connect("claude-code"))
+    for source, text in PROMPTS:
+        if source == "call":
+            stops = try_action(runtime, text, project).stops
+            recording.record(runtime, "stopped", stops, source="claude-code", workspace=project)
+        else:
+            brief(runtime, text, Connection("complete"), source=source, workspace=project)
     draft_editor.open_for_editing(runtime, "migrations", origin="app")
     rule = "Give every database migration a rollback step, and test it."
     draft_editor.set_wording(runtime, "migrations", rule, "writing or changing a database migration")
@@ -74,7 +91,9 @@ def furnish(runtime):
     approval.give_feedback(runtime, "migrations", "Give users a locale field", should_fire=True, cause="app")
     catalog.set_paused(runtime, "out-of-office", True, cause="app")
     for origin, correction, written in WAITING:
-        draft = draft_editor.create_draft(runtime, correction, origin=origin)
+        draft = draft_editor.create_draft(
+            runtime, correction, origin=origin, workspace="" if origin in ("mcp", "transcript") else project
+        )
         if written:
             draft_writer.write_draft(runtime, draft.id)
 
@@ -128,8 +147,9 @@ async def lab(user):
     await script(*tab(9), "down", "down", "down")(user)
 
 
-TEACH = (">when writing unit tests, use pytest fixtures and never unittest.mock", "enter")
-TRY = (*tab(2), f">{demo.FIRST_PROMPT}", "ctrl+l")
+TEACH = (">do NOT run prisma migrate reset, that wiped my data", "enter")
+ALLERGY = (">my son is allergic to peanuts", "enter", "g")
+TRY = (*tab(2), f">{demo.FIRST_PROMPT}")
 LESSON = (*tab(3), "slash", ">migration", "enter")
 ASKED = (
     "Please say hello to me",
@@ -138,21 +158,26 @@ ASKED = (
 )
 CHAT = (*tab(5), *(step for prompt in ASKED for step in (f">{prompt}", "enter")))
 SCENES = (
-    Scene("workbench", script(*TRY), "dark", size=(150, 44)),
-    Scene("why", script(*TRY, "enter"), "light", size=(80, 24)),
+    Scene("workbench", script(*TRY, "ctrl+l"), "dark", size=(150, 44)),
+    Scene("call", script(*tab(2), ">git push -f origin main")),
+    Scene("why", script(*TRY, "enter")),
     Scene("welcome", script()),
     Scene("writer", first_run),
-    Scene("teach", script(*TEACH), "dark"),
+    Scene("teach", script(*TEACH), "dark", size=(130, 30)),
     Scene("live", script(*TEACH, "a")),
     Scene("conflict", script(">when I ask for a recipe, give quantities in cups", "enter")),
-    Scene("situations", script(*TEACH, "s")),
-    Scene("patterns", script(*TEACH, "g")),
+    Scene("allergy", script(*ALLERGY)),
+    Scene("topics", script(*ALLERGY, "s")),
+    Scene("questions", script(*LESSON, "u", "y", "n")),
+    Scene("setup", script(*tab(3), "f2"), "dark", size=(100, 28)),
+    Scene("instructions", script(*tab(3), "C")),
+    Scene("patterns", script(*TEACH, "c")),
     Scene("failed-gate", failed_gate, "dark"),
     Scene("lessons", script(*tab(3), *["down"] * 13), "light", size=(160, 40)),
     Scene("weights", script(*LESSON, "w")),
     Scene("history", script(*LESSON, "h", "down")),
     Scene("erase", script(*LESSON, "x")),
-    Scene("activity", script(*tab(4), "down", "down"), "dark"),
+    Scene("activity", script(*tab(4), "down"), "dark"),
     Scene("feedback", script(*tab(4), "plus")),
     Scene("chat", script(*CHAT), "dark", needs_model=True, size=(120, 28)),
     Scene(

@@ -11,16 +11,20 @@ import asyncio
 import os
 import re
 import shutil
+import subprocess
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
 from evals import ROOT
 from evals.tools.screenshot_scenes import SCENES, furnish
+from morrow_tui.common.paths import cache_dir
 from morrow_tui.common.settings import save_settings
+from morrow_tui.connect.hooks.hosts import HOSTS
 from morrow_tui.service.runtime import Runtime
 from tests.tui.driving import LARGE, SMALL, open_app
 
+PROJECT = "shop"
 PUBLISHED_SIZE = (130, 36)
 FONTS = '"Fira Code", Menlo, Consolas, "DejaVu Sans Mono", monospace'
 
@@ -28,10 +32,10 @@ FONTS = '"Fira Code", Menlo, Consolas, "DejaVu Sans Mono", monospace'
 async def shoot(scene, furnished, model, size, pictures):
     """Play a scene in a copy of the furnished home, and save a picture for each theme in `pictures`."""
     with tempfile.TemporaryDirectory() as scratch:
-        os.environ["MORROW_HOME"] = str(shutil.copytree(furnished, Path(scratch) / "home"))
+        os.environ["MORROW_HOME"] = str(shutil.copytree(furnished / "morrow", Path(scratch) / "home"))
         save_settings({"chat_model": model})
         with closing(Runtime()) as runtime:
-            async with open_app(runtime, size=size) as user:
+            async with open_app(runtime, size=size, workspace=str(furnished / PROJECT)) as user:
                 user.app.theme = f"morrow-{next(iter(pictures))}"
                 await scene.play(user)
                 user.app.clear_notifications()
@@ -72,11 +76,16 @@ def main():
     parser.add_argument("--model", default="", help="the model to chat with")
     parser.add_argument("--review", type=Path, metavar="FOLDER")
     arguments = parser.parse_args()
-    os.environ.pop("MORROW_DB", None)
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["MORROW_HOME"] = home
+    for name in ("MORROW_DB", *(host.home_variable for host in HOSTS.values())):
+        os.environ.pop(name, None)
+    with tempfile.TemporaryDirectory() as folder:
+        # A home folder of its own, since an assistant is connected there.
+        home = Path(folder).resolve()
+        os.environ.update(MORROW_CACHE=str(cache_dir()), HOME=str(home), USERPROFILE=str(home))
+        os.environ["MORROW_HOME"] = str(home / "morrow")
+        subprocess.run(["git", "init", "-q", home / PROJECT], check=True)
         with closing(Runtime()) as runtime:
-            furnish(runtime)
+            furnish(runtime, str(home / PROJECT))
         asyncio.run(shoot_all(home, arguments.model, arguments.review, arguments.names))
 
 

@@ -16,7 +16,6 @@ from textual.widgets import Static, Tab, Tabs
 
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import MorrowError
-from morrow_tui.common.settings import save_settings
 from morrow_tui.service.maintenance import startup
 from morrow_tui.service.maintenance.overview import Overview
 from morrow_tui.service.runtime import Runtime
@@ -27,6 +26,7 @@ from morrow_tui.tui.dialogs.workspaces import choose_workspace
 from morrow_tui.tui.keys import bindings_in, own_bindings
 from morrow_tui.tui.messages import Handover, OpenLesson, StartCorrection, TryPrompt
 from morrow_tui.tui.pane import Pane
+from morrow_tui.tui.setup.banner import Banner
 from morrow_tui.tui.shell import Shell
 from morrow_tui.tui.tabs import TABS, TabSpec
 from morrow_tui.tui.text import joined, plain
@@ -44,6 +44,8 @@ class MorrowApp(Shell):
     COMMANDS = {Commands}  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("f1,question_mark", "help", "Help", tooltip="Show this tab's keys"),
+        Binding("f2,0", "setup", "Setup", tooltip="Connect an assistant, import, export and settings"),
+        Binding("f3", "open_notice", "Notice", show=False, tooltip="Open the notice under the tabs"),
         Binding("ctrl+n", "step_tab(1)", "Next tab"),
         Binding("ctrl+b", "step_tab(-1)", "Previous tab", show=False),
         Binding("ctrl+o", "choose_writer", "Writer", show=False, tooltip="Choose who writes the examples"),
@@ -52,7 +54,7 @@ class MorrowApp(Shell):
             "C", "copy_rules", "Copy rules", show=False, tooltip="Copy the rules for ChatGPT or Claude.ai"
         ),
         Binding("ctrl+t", "toggle_theme", "Theme", show=False, tooltip="Switch between light and dark"),
-        Binding("ctrl+p", "command_palette", "Commands", tooltip="Open the command palette"),
+        Binding("ctrl+p", "command_palette", "Commands", show=False, tooltip="Open the command palette"),
         Binding("ctrl+q", "quit", "Quit", show=False, priority=True, tooltip="Quit. Drafts are kept"),
         *(Binding(str(at + 1), f"tab_at({at})", show=False) for at in range(9)),
     ]
@@ -97,6 +99,8 @@ class MorrowApp(Shell):
         with Horizontal(id="top"):
             yield Static("◒ Morrow", id="brand")
             yield self._tabs
+        self._banner = Banner()
+        yield self._banner
         yield self._stage
         yield StatusLine()
         yield Footer()
@@ -144,7 +148,14 @@ class MorrowApp(Shell):
             await self.open_tab(self._tabs.active)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return len(self.screen_stack) == 1 or action not in ("help", "step_tab", "tab_at", "copy_rules")
+        return len(self.screen_stack) == 1 or action not in (
+            "help",
+            "step_tab",
+            "tab_at",
+            "copy_rules",
+            "setup",
+            "open_notice",
+        )
 
     async def action_tab_at(self, position: int) -> None:
         if position < len(self._specs):
@@ -164,8 +175,16 @@ class MorrowApp(Shell):
 
         choose_writer(self)
 
+    def action_setup(self) -> None:
+        from morrow_tui.tui.setup.menu import SetupMenu
+
+        self.push_screen(SetupMenu())
+
+    def action_open_notice(self) -> None:
+        self._banner.open()
+
     def action_copy_rules(self) -> None:
-        from morrow_tui.tui.copying import InstructionsDialog
+        from morrow_tui.tui.setup.copying import InstructionsDialog
 
         self.push_screen(InstructionsDialog())
 
@@ -186,7 +205,7 @@ class MorrowApp(Shell):
         for at, spec in enumerate(self._specs.values()):
             commands[f"Go to {spec.title}"] = (str(at + 1), partial(self.open_tab, spec.name))
         commands["App: Choose any theme"] = ("", self.search_themes)
-        commands["App: Switch shadow mode, which logs but sends no rules"] = ("", self._toggle_shadow)
+        commands["App: Switch shadow mode, which logs but sends and stops nothing"] = ("", self.toggle_shadow)
         yield from (SystemCommand(name, *rest) for name, rest in commands.items())
 
     def _label(self, name: str) -> Content:
@@ -208,18 +227,10 @@ class MorrowApp(Shell):
             self.post_message(TryPrompt(first_prompt))
         self.check_store()
 
-    def _toggle_shadow(self) -> None:
-        self._save({"shadow": not self.overview.settings.shadow})
-
     def _save_theme(self) -> None:
         if self.theme != self._saved_theme:
             self._saved_theme = self.theme
-            self._save({"theme": self.theme})
-
-    def _save(self, changes: dict[str, object]) -> None:
-        self.jobs.run(
-            lambda job: save_settings(changes), lambda _: self.check_store(), group="save", queue=True
-        )
+            self.save_settings({"theme": self.theme})
 
     def _tidied(self, warning: str) -> None:
         if warning:

@@ -11,15 +11,17 @@ from textual.content import Content
 from morrow_tui.common.errors import CancelledError, MorrowError
 from morrow_tui.common.text import counted
 from morrow_tui.domain import Draft
-from morrow_tui.service.lessons import catalog, inbox
+from morrow_tui.service.lessons import catalog, draft_review, inbox
 from morrow_tui.service.lessons.inbox import Approval, state_of
+from morrow_tui.service.projects.scopes import scope_name
 from morrow_tui.tui.dialogs.models import with_writer
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.messages import OpenLesson
 from morrow_tui.tui.pane import Pane
+from morrow_tui.tui.scoping import switch_scope
 from morrow_tui.tui.shell import CAUSE
 from morrow_tui.tui.teach.discarding import ask_to_discard
-from morrow_tui.tui.teach.summary import draft_summary
+from morrow_tui.tui.teach.summary import doubts, draft_summary
 from morrow_tui.tui.text import BAD, GOOD, MUTED, WARN, joined, line, plain
 from morrow_tui.tui.widgets.panel import Panel
 from morrow_tui.tui.widgets.table import Column, Table
@@ -32,7 +34,7 @@ _STATES = {
     "ready": plain("● ready", GOOD),
 }
 _NOTHING = (
-    "Nothing waits for approval. Drafts come here from the Teach tab, from `morrow rules import`, "
+    "Nothing waits for approval. Drafts come here from the Teach tab, from imports (f2), "
     "and from typing `morrow: ...` to a connected assistant."
 )
 
@@ -47,17 +49,21 @@ class InboxPane(Pane):
         Binding("a", "approve", "Approve", tooltip="Approve this draft"),
         Binding("A", "approve_all", "Approve all", tooltip="Approve every ready draft"),
         Binding("e", "open", "Open", show=False, tooltip="Open this draft in the Teach tab"),
+        Binding("g", "switch_scope", "Scope", tooltip="Move this draft between its project and everywhere"),
         Binding("x", "discard", "Discard", tooltip="Discard this draft"),
         Binding("escape", "stop", "Stop", tooltip="Stop writing or approving"),
     ]
 
     def compose(self) -> ComposeResult:
         self._problems: dict[str, str] = {}
+        self._projects: dict[str, str] = {}
+        self._doubts: dict[str, tuple[object, list[str]]] = {}
+        """What each draft's review found, with the state of things that it was made in."""
         self._table: Table[Draft] = Table(
             Column("state", self._state, width=13),
             Column("rule", lambda draft: draft.lesson.rule, share=3),
-            Column("from", lambda draft: line(draft.origin, MUTED), width=10),
-            Column("examples", _examples, width=8, right=True),
+            Column("project", self._project, width=10),
+            Column("from", lambda draft: line(draft.origin, MUTED), width=10, needs=76),
             key=lambda draft: draft.id,
             empty=_NOTHING,
             classes="box",
@@ -76,8 +82,8 @@ class InboxPane(Pane):
 
     def on_table_highlighted(self) -> None:
         if draft := self._table.current:
-            problem = self._problems.get(draft.id, "")
-            self._detail.show(lambda width: draft_summary(draft, problem, width), draft.id)
+            warnings = self._warnings(draft)
+            self._detail.show(lambda width: draft_summary(draft, warnings, width), "Draft")
         else:
             self._detail.show("A draft's rule and examples appear here.", "Draft")
 
@@ -87,6 +93,10 @@ class InboxPane(Pane):
     def action_open(self) -> None:
         if draft := self._table.current:
             self.post_message(OpenLesson(draft.id))
+
+    def action_switch_scope(self) -> None:
+        if draft := self._table.current:
+            switch_scope(self.shell, draft.lesson)
 
     def action_discard(self) -> None:
         if draft := self._table.current:
@@ -167,11 +177,47 @@ class InboxPane(Pane):
         self.refresh_bindings()
 
     def _loaded(self, drafts: Sequence[Draft]) -> None:
+        self._projects = {home: scope_name(home) for home in {draft.lesson.workspace for draft in drafts}}
         self._table.show(drafts)
+        self._review_next()
         self.on_table_highlighted()
         names = {"ready": "ready", "unwritten": "to write", "refused": "refused"}
         counts = [f"{len(ids)} {name}" for state, name in names.items() if (ids := self._in_state(state))]
         self._table.border_subtitle = joined(*counts, by=" · ")
+
+    def _review_next(self) -> None:
+        """One draft at a time, the one under the cursor first, and only while the tab is open."""
+        revision, current = self.shell.overview.revision, self._table.current
+        stamps = {draft.id: (draft.lesson, revision) for draft in self._table.items}
+        # A review quotes other lessons, which may have been erased since.
+        self._doubts = {name: found for name, found in self._doubts.items() if found[0] == stamps.get(name)}
+        due = (
+            d
+            for d in (current, *self._table.items)
+            if d and d.id not in self._doubts and state_of(d) == "ready"
+        )
+        if not self.display or self.jobs.running("review") or not (draft := next(due, None)):
+            return
+
+        def work(job: Job) -> list[str]:
+            job.give_way()
+            return doubts(draft_review.review(self.runtime, draft.id))
+
+        def done(found: list[str]) -> None:
+            self._doubts[draft.id] = (stamps[draft.id], found)
+            self._review_next()
+            self._table.refresh()
+            self.on_table_highlighted()
+
+        # Approving reviews the draft again if this fails, and then shows the cause.
+        self.jobs.run(work, done, group="review", failed=lambda _: done([]))
+
+    def _warnings(self, draft: Draft) -> list[str]:
+        found = self._doubts.get(draft.id, (None, []))[1]
+        return [*(found or filter(None, [self._problems.get(draft.id)])), *draft.notes]
+
+    def _project(self, draft: Draft) -> Content:
+        return line(self._projects[draft.lesson.workspace], "" if draft.lesson.workspace else MUTED)
 
     def _in_state(self, state: str) -> list[str]:
         return [draft.id for draft in self._table.items if state_of(draft) == state]
@@ -180,8 +226,4 @@ class InboxPane(Pane):
         state = state_of(draft)
         if draft.id in self._problems:
             return plain("▲ held back", WARN) if state == "ready" else plain("✗ failed", BAD)
-        return _STATES[state]
-
-
-def _examples(draft: Draft) -> Content:
-    return plain("always" if draft.lesson.always else str(len(draft.lesson.examples)), MUTED)
+        return plain("▲ read first", WARN) if state == "ready" and self._warnings(draft) else _STATES[state]

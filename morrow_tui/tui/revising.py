@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from morrow_tui.domain import Entry
+from morrow_tui.domain import Entry, GuardExample
 from morrow_tui.service.lessons import approval
 from morrow_tui.service.lessons.commit import Outcome
 from morrow_tui.tui.jobs import Job
@@ -21,6 +21,16 @@ def give_feedback(shell: Shell, lesson: Entry, prompt: str, previous: str, *, sh
     )
 
 
+def give_call_feedback(shell: Shell, lesson: Entry, call: GuardExample) -> None:
+    from morrow_tui.service.guards.feedback import give_guard_feedback
+
+    revise(
+        shell,
+        lambda: give_guard_feedback(shell.runtime, lesson.id, call, cause=CAUSE),
+        f"{named(lesson)} now {'stops this' if call.positive else 'lets this through'}",
+    )
+
+
 def revise(shell: Shell, change: Callable[[], Outcome], success: str) -> None:
     """A refused change opens as a draft, where the ways out are."""
 
@@ -28,12 +38,16 @@ def revise(shell: Shell, change: Callable[[], Outcome], success: str) -> None:
         job.progress("Refitting", 0, 0)
         return change()
 
-    def done(outcome: Outcome) -> None:
-        shell.check_store()
-        if outcome.passed:
-            shell.tell(f"{success} (revision {outcome.revision}).")
-        else:
-            shell.tell("The gates refused the change, so the lesson is as it was.", severity="warning")
-            shell.post_message(OpenLesson(outcome.draft_id))
+    shell.jobs.run(work, lambda outcome: report_revision(shell, outcome, success), group="revise", queue=True)
 
-    shell.jobs.run(work, done, group="revise", queue=True)
+
+def report_revision(shell: Shell, outcome: Outcome | None, success: str) -> None:
+    """There is no outcome for a change to a draft."""
+    shell.check_store()
+    if outcome is None:
+        shell.tell(f"{success}.")
+    elif outcome.passed:
+        shell.tell(f"{success} (revision {outcome.revision}).")
+    else:
+        shell.tell("The gates refused the change, so the lesson is as it was.", severity="warning")
+        shell.post_message(OpenLesson(outcome.draft_id))

@@ -12,6 +12,7 @@ from textual.notifications import SeverityLevel
 from textual.signal import Signal
 
 from morrow_tui.common.errors import CancelledError, MorrowError
+from morrow_tui.common.settings import save_settings
 from morrow_tui.common.text import printable
 from morrow_tui.service.maintenance.overview import Overview, overview
 from morrow_tui.service.runtime import Runtime
@@ -37,6 +38,8 @@ class Shell(App[None]):
         self.fault = ""
         """Why the store or the settings cannot be read, while that lasts."""
         self.changed: Signal[Overview] = Signal(self, "changed")
+        self.noticed: Signal[None] = Signal(self, "noticed")
+        """Something outside the store has changed, such as an assistant's settings."""
         self.board = JobBoard(self, self.report_error)
         self.jobs = Jobs(self, self.board)
         self.demo = False
@@ -57,9 +60,20 @@ class Shell(App[None]):
             failed=self._unreadable,
         )
 
+    def check_notices(self) -> None:
+        self.noticed.publish(None)
+
+    def save_settings(self, changes: dict[str, object]) -> None:
+        self.jobs.run(
+            lambda job: save_settings(changes), lambda _: self.check_store(), group="save", queue=True
+        )
+
+    def toggle_shadow(self) -> None:
+        self.save_settings({"shadow": not self.overview.settings.shadow})
+
     def tell(self, message: str, title: str = "", severity: SeverityLevel = "information") -> None:
         """A toast whose text is never read as markup."""
-        seconds = 4 if severity == "information" else 12
+        seconds = 4 + len(message) // 40 if severity == "information" else 12
         text = printable(message[:_LONGEST_TOAST])
         self.notify(text, title=printable(title), severity=severity, timeout=seconds, markup=False)
 

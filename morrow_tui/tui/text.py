@@ -1,6 +1,7 @@
 """Text for the screen. Whatever passes through here is shown as it is: markup and escapes do nothing."""
 
 import math
+import os
 import time
 from collections.abc import Iterable, Sequence
 
@@ -60,6 +61,11 @@ def bar(value: float, width: int, style: str, threshold: float | None = None) ->
         return whole
     mark = min(int(threshold * width), width - 1)
     return joined(whole[:mark], plain("╋" if mark < filled else "│", "$foreground"), whole[mark + 1 :])
+
+
+def short_path(path: os.PathLike[str]) -> str:
+    text, home = os.fspath(path), os.path.expanduser("~")
+    return f"~{text[len(home) :]}" if text.startswith(home + os.sep) else text
 
 
 def ago(moment: float | None) -> str:

@@ -1,6 +1,11 @@
+from types import SimpleNamespace
+
+import pyperclip
 import pytest
 
 from morrow_tui.common.settings import save_settings
+from morrow_tui.connect.hooks import assistants
+from morrow_tui.connect.hooks.hosts import HOSTS
 from tests.support.fake_models import FakeModelServer
 
 
@@ -17,3 +22,19 @@ def server(home):
         model = "openai:fake-70b"
         save_settings({"openai_base_url": f"{running.url}/v1", "writer": model, "chat_model": model})
         yield running
+
+
+@pytest.fixture(autouse=True)
+def clipboard(monkeypatch):
+    """What was copied. The real clipboard is left alone."""
+    copied = []
+    monkeypatch.setattr(pyperclip, "copy", copied.append)
+    return copied
+
+
+@pytest.fixture(autouse=True)
+def no_assistants(monkeypatch):
+    """An assistant counts as installed only if a test gives it a settings folder in the scratch home."""
+    monkeypatch.setattr(assistants, "shutil", SimpleNamespace(which=lambda program: None))
+    for host in HOSTS.values():
+        monkeypatch.delenv(host.home_variable or "MORROW_DB", raising=False)

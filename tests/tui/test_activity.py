@@ -22,8 +22,9 @@ async def test_another_process_shows_up_live_and_one_key_corrects_it(taught):
         assert "No prompts yet" in user.text
         with closing(Runtime()) as hook:
             selection = selector.select(hook, BREAD, source="claude-code")
-        await user.sees(f"● grams {selection.scores['grams']:.2f}")
+        await user.sees("● Give recipe quantities")
         await user.sees(f"claude-code · precise · store revision {selection.revision}")
+        assert f"{selection.scores['grams']:.2f} ● fired" in user.text
         await user.press("minus")
         assert selector.select(taught, BREAD).selected == []
 
@@ -32,7 +33,7 @@ async def test_another_process_shows_up_live_and_one_key_corrects_it(taught):
         await user.press("enter")
         assert selector.select(taught, BREAD).selected == ["greeting"]
         await user.press("enter")
-        assert "● fires" in user.row_with("greeting")
+        assert "● fires" in user.row_with("━")
 
 
 async def test_refused_feedback_opens_with_the_pinned_case_at_fault(taught):
@@ -40,13 +41,13 @@ async def test_refused_feedback_opens_with_the_pinned_case_at_fault(taught):
     selector.select(taught, prompt, source="proxy")
     async with open_app(taught, size=SMALL, tab="activity") as user:
         await user.press("minus")
-        assert "Edit of grams" in user.text
+        assert "Edit of a lesson" in user.text
         assert "✗ Separation" in user.text
         assert "clash?" in user.text
         assert selector.select(taught, prompt).selected == ["grams"]
         await user.click("Thanks!")
         await user.press("d", "a")
-        assert "grams is live, as revision 2" in user.text
+        assert "It is live, as revision 2" in user.text
 
 
 async def test_a_correction_starts_from_a_prompt(taught, bank):

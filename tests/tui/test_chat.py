@@ -24,7 +24,7 @@ async def test_pausing_and_erasing_hold_on_the_next_message(taught, server):
         await say(user, GREET)
         assert RULE in sent(server)
         assert RULE in user.boxed("#injected")
-        assert f"› {GREET} ● greeting" in user.boxed("#log")
+        assert f"› {GREET} ● “Reply with exactly" in user.boxed("#log")
 
         await user.press("escape", "p", "i")
         await say(user, GREET)
@@ -85,6 +85,6 @@ async def test_a_real_model_answers_in_the_chat(taught, real_ollama):
     async with open_app(taught, tab="chat") as user:
         await user.type(GREET)
         await user.press("enter", wait=False)
-        await user.sees("● greeting")
-        await user.until(lambda: any(map(str.isalpha, user.boxed("#log").partition("● greeting")[2])))
+        await user.sees("● “Reply with exactly")
+        await user.until(lambda: any(map(str.isalpha, user.boxed("#log").partition("”")[2])))
         assert "✗" not in user.boxed("#log")

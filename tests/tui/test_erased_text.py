@@ -28,7 +28,7 @@ async def test_replies_that_quote_an_erased_rule_leave_the_chat(taught, server):
 def test_an_erased_fact_leaves_the_chat(runtime):
     text = "My locker is number 4417."
     fact = keeping.remember(runtime, text, workspace="", cause="test").fact
-    turns = [chat.Turn("Which locker?", injection=compose([], facts=[text]), reply=text)]
+    turns = [chat.ChatTurn("Which locker?", injection=compose([], facts=[text]), reply=text)]
     assert chat.as_things_stand(runtime, turns)[0] == turns
     fact_erasing.erase(runtime, [fact.id], workspace="", cause="test")
     assert "4417" not in str(chat.as_things_stand(runtime, turns))
@@ -39,7 +39,7 @@ async def test_a_draft_stops_quoting_a_paused_lesson_that_is_erased(taught):
     catalog.set_paused(taught, "pnpm", True, cause="test")
     draft_editor.create_draft(taught, rule, origin="app", always=True)
     async with open_app(taught) as user:
-        assert "pnpm says the same" in user.boxed("#findings")
+        assert "“Use pnpm, not npm” says the same" in user.boxed("#findings")
         erasure.erase(taught, "pnpm", cause="test")
         user.app.check_store()
         await user.settle()
@@ -53,7 +53,7 @@ async def test_a_dialog_closes_when_its_lesson_is_erased(taught):
         catalog.set_paused(taught, "pnpm", True, cause="test")
         user.app.check_store()
         await user.settle()
-        assert "History · pnpm" in user.text
+        assert "History · “Use pnpm" in user.text
         erasure.erase(taught, "pnpm", cause="test")
         await user.until(lambda: "pnpm" not in user.text)
 

@@ -28,7 +28,7 @@ async def test_a_failed_separation_gate_is_mended(runtime, tmp_path, keys, posit
         assert "Only a refusal by the held-out check" in user.toasts
         assert status(runtime) == ["draft"]
         await user.press(*keys.split(), "a")
-        assert "torn is live" in user.text
+        assert "It is live" in user.text
     lesson = catalog.get_lesson(runtime, "torn")
     assert (len(lesson.texts(positive=True)), len(lesson.texts(positive=False))) == (positives, negatives)
 
@@ -41,7 +41,7 @@ async def test_a_refusal_by_the_held_out_check_can_be_forced(runtime, tmp_path):
         assert "held out ✗" in user.row_with("Plan a hen party")
         await user.click("Force")
         await user.press("y")
-        assert "muddle is live" in user.text
+        assert "It is live" in user.text
         assert "waived" in user.boxed("#findings")
     assert "force" in [event.action for event in catalog.audit_events(runtime)]
 
@@ -66,4 +66,4 @@ async def test_more_examples_are_judged_on_fresh_held_out_ones(runtime, tmp_path
         assert not held_out & set(INCOHERENT["held_out_positives"])
         assert "attempt 2" in user.boxed("#findings")
         await user.press("a")
-        assert "muddle is live" in user.text
+        assert "It is live" in user.text

@@ -20,13 +20,15 @@ async def test_one_key_writes_all_and_one_approves_all_but_a_clash(taught, bank)
     async with open_app(taught, size=SMALL, tab="inbox") as user:
         assert "Inbox (3)" in user.text
         assert "to write" in user.row_with("hook")
+        assert "work" in user.row_with("never apologise")
+        assert "▲ read first" in user.row_with("Use pnpm")
         await user.press("w")
         assert "ready" in user.row_with("hook")
         await user.press("A")
         assert "2 approved, 1 held back" in user.toasts
         assert [statuses(taught)[draft.id] for draft in (docker, polite, clash)] == ["live", "live", "draft"]
         await user.press("a")
-        assert "pnpm says the same" in user.boxed("#findings")
+        assert "“Use pnpm, not npm” says the same" in user.boxed("#findings")
         await user.press("6", "x", "y")
         assert "Nothing waits for approval" in user.text
 

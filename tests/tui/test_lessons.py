@@ -13,19 +13,18 @@ from tests.tui.driving import SMALL, open_app
 async def test_records_search_and_a_pause_by_another_process(taught):
     for _ in range(2):
         selector.select(taught, "Greet me, would you?", source="proxy")
-    report = catalog.gate_reports(taught)["greeting"]
-    async with open_app(taught, size=SMALL, tab="lessons") as user:
-        right = len(report.held_out) - len(report.held_out_errors)
-        assert f"● live greeting 2 just now {right}/{len(report.held_out)}" in user.text
+    async with open_app(taught, tab="lessons") as user:
+        await user.click("Reply with exactly")
+        assert "2 times, last just now" in user.boxed("#detail")
         assert "6 lessons · 5 never fired" in user.text
         await user.press("slash")
         await user.type("never fired")
-        assert "greeting" not in user.boxed("Table")
+        assert "Reply with" not in user.boxed("Table")
         assert "pnpm" in user.boxed("Table")
         await user.press("escape")
         with closing(Runtime()) as other:
             catalog.set_paused(other, "pnpm", True, cause="command line")
-        await user.sees("‖ paused pnpm")
+        await user.sees("‖ paused: Use pnpm")
 
 
 async def test_overlapping_lessons_are_pointed_out(taught, tmp_path):
@@ -33,8 +32,8 @@ async def test_overlapping_lessons_are_pointed_out(taught, tmp_path):
     packs.import_pack(taught, write_pack(tmp_path, twin), cause="test")
     async with open_app(taught, tab="lessons") as user:
         assert "1 pair overlaps" in user.text
-        await user.click("no-nuts")
-        assert "Fires on the same examples as grams" in user.boxed("#detail")
+        await user.click("Leave nuts")
+        assert "Fires on the same examples as “Give recipe" in user.boxed("#detail")
 
 
 async def test_an_edit_goes_through_the_gates_and_can_be_rolled_back(taught):
@@ -69,7 +68,7 @@ async def test_pause_and_erase_warn_while_a_rule_file_still_holds_the_rule(runti
 async def test_a_lesson_can_be_tried_on_the_chat_model(taught, server):
     server.script = ["Good day, Captain Maple."]
     async with open_app(taught, tab="lessons") as user:
-        await user.click("greeting")
+        await user.click("Reply with exactly")
         await user.press("o")
         assert "Does my model obey greeting?" in user.text
         assert "Good day, Captain Maple." in user.text

@@ -42,7 +42,7 @@ async def test_users_text_is_shown_as_text_everywhere(runtime, tmp_path, server)
                 await (user.type(step) if step is HOSTILE else user.press(step))
                 assert SHOWN[:10] in user.screen, (tab, step)
                 assert not {"\x1b", "\x07"} & set(user.screen), (tab, step)
-        assert "workspace [red]" in user.text
+        assert "project [red]" in user.text
 
 
 async def test_the_app_draws_and_takes_typing_while_the_encoder_downloads(runtime, monkeypatch):
@@ -77,13 +77,13 @@ def test_the_first_frame_needs_no_model_library():
 
 
 async def test_every_tab_opens_by_mouse_says_what_to_do_and_has_help(runtime):
-    advice = {"try": "Teach one", "lessons": "Press 1", "activity": "morrow connect", "inbox": "rules import"}
+    advice = {"try": "Teach one", "lessons": "Press 1", "activity": "f2 to connect", "inbox": "imports (f2)"}
     async with open_app(runtime, size=SMALL) as user:
         for spec in TABS:
             await user.click(spec.title)
             assert user.app.tab == spec.name
             assert advice.get(spec.name, "") in user.boxed("#stage").replace("│ │ ", "")
-            assert user.rows[-1].rstrip().endswith("f1 Help  ^p Commands")
+            assert user.rows[-1].rstrip().endswith("f1 Help  f2 Setup")
             await user.click("f1 Help")
             assert user.app.pane.HELP[:40] in user.text
             await user.click("esc Close")
@@ -96,7 +96,7 @@ async def test_the_palette_runs_the_open_tabs_commands_and_the_theme_is_kept(tau
         await user.type("pause or resume")
         await user.until(lambda: "Lessons: Pause" in user.text and "Go to" not in user.text)
         await user.press("enter")
-        await user.sees("‖ paused commit-style")
+        await user.sees("‖ paused: Write commit")
         await user.press("ctrl+t")
         assert not user.app.current_theme.dark
     assert load_settings().theme == "morrow-light"

@@ -5,7 +5,7 @@ import os
 
 from morrow_tui.common.settings import load_settings
 from morrow_tui.domain import Example
-from morrow_tui.service.lessons import approval, catalog, draft_editor, draft_writer, inspection
+from morrow_tui.service.lessons import approval, catalog, draft_editor, draft_writer, triggers
 from morrow_tui.service.prompts import selector
 from morrow_tui.tui.teach.welcome import SUGGESTIONS
 from tests.support.commands import files_holding
@@ -43,21 +43,21 @@ async def test_a_first_run_teaches_pauses_and_erases_with_no_model(runtime, home
         await user.press("enter")
         draft = only_draft(runtime)
         assert load_settings().writer == "bank"
-        assert f"bank: {draft.situations[0]}" in user.text
+        assert "from the built-in bank" in user.text
         assert draft.lesson.examples[0].text[:30] in user.text
 
         await user.press("a")
-        assert f"{draft.id} is live" in user.text
-        assert "Separation gate: every training example" in user.text
+        assert "It is live" in user.text
+        assert catalog.gate_reports(runtime)[draft.id].summary[:40] in user.boxed("#findings")
 
         await user.press("t")
         await user.type(prompt := draft.lesson.examples[0].text)
-        assert "● fires" in user.row_with(draft.id[:12])
+        assert "● fires" in user.row_with(RECIPES[:20])
         assert RECIPES in user.boxed("#injected")
 
         await user.press("escape", "p")
         assert selector.select(runtime, prompt).selected == []
-        assert "paused" in user.row_with(draft.id[:12])
+        assert "paused" in user.row_with(RECIPES[:20])
         await user.press("p")
         assert selector.select(runtime, prompt).selected == [draft.id]
 
@@ -100,7 +100,7 @@ async def test_a_failing_writer_says_why_and_another_can_take_over(runtime, serv
         await user.press("ctrl+o")
         await user.type("ban")
         await user.press("enter", "m")
-        assert only_draft(runtime).situations
+        assert only_draft(runtime).lesson.examples
         assert "✗" not in user.boxed("#findings")
 
 
@@ -140,19 +140,22 @@ async def test_every_edit_is_saved_and_the_draft_is_back_after_a_quit(runtime, b
         assert catalog.list_drafts(runtime) == []
 
 
-async def test_situations_can_be_swapped(runtime, bank):
+async def test_a_standing_constraint_shows_its_topics_and_one_key_widens_or_narrows(runtime, bank):
     async with open_app(runtime, size=SMALL) as user:
-        await user.type(RECIPES)
+        await user.type("my daughter has coeliac disease")
         await user.press("enter")
-        before = only_draft(runtime).situations
-        await user.press("s", *["enter", "down"] * len(before))
+        first = only_draft(runtime).lesson
+        assert triggers.describe(first)[:30] in user.boxed("#wording")
+        await user.press("greater_than_sign")
+        wider = set(only_draft(runtime).lesson.topics)
+        assert wider > set(first.topics) > set()
+        await user.press("less_than_sign")
+        assert set(only_draft(runtime).lesson.topics) < wider
+
+        await user.press("s")
         await user.type("dockerfile")
         await user.press("enter", "escape")
-        draft = only_draft(runtime)
-        (chosen,) = draft.situations
-        assert "docker" in chosen
-        assert {example.source for example in draft.lesson.examples} == {f"bank:{chosen}"}
-        assert "do not seem to be about this rule" in user.boxed("#findings")
+        assert any("docker" in name for name in triggers.chosen_ids(only_draft(runtime).lesson))
 
 
 async def test_a_correction_without_a_trigger_is_always_on_until_flipped(runtime, bank):
@@ -173,10 +176,10 @@ async def test_a_clash_and_the_prompts_it_would_take_are_shown_and_it_can_replac
         await user.type("when I ask for a recipe, give recipe quantities in cups, never grams")
         await user.press("enter")
         findings = user.boxed("#findings")
-        assert "Give recipe quantities in grams, never cups." in findings
+        assert "“Give recipe quantities in grams, never cups”" in findings
         assert "1 of 2 recent prompts: Give me a recipe for leek soup" in findings
         await user.click("Replace the old one")
-        assert "grams is live, as revision 2" in user.text
+        assert "It is live, as revision 2" in user.text
     assert "never grams" in catalog.get_lesson(taught, "grams").rule
     assert catalog.list_drafts(taught) == []
 
@@ -197,5 +200,3 @@ def test_the_corrections_that_the_first_screen_suggests_go_live_with_no_model(ru
     assert [outcome.passed for outcome in approval.approve(runtime, drafts, cause="app")] == [True] * len(
         drafts
     )
-    weights = inspection.weights_of(runtime, drafts[0])
-    assert any(example.held_out for example, _ in (*weights.examples, *weights.out_of_fold))

@@ -30,7 +30,7 @@ _WITHDRAWN = "Removed: this reply repeated text that is no longer kept."
 
 
 @dataclass(frozen=True)
-class Turn:
+class ChatTurn:
     prompt: str
     sent: tuple[tuple[Entry, float], ...] = ()
     """The rules that went with the prompt, each with the score or the cosine that chose it."""
@@ -56,14 +56,14 @@ def choose_model(runtime: Runtime, spec: str) -> None:
 def answer(
     runtime: Runtime,
     prompt: str,
-    earlier: Sequence[Turn],
+    earlier: Sequence[ChatTurn],
     *,
     workspace: str,
-    on_change: Callable[[Turn], None],
+    on_change: Callable[[ChatTurn], None],
     cancel: threading.Event | None = None,
-) -> Turn:
+) -> ChatTurn:
     """Only the newest turn carries rules, so one that is paused or erased is gone from the next request."""
-    turn = Turn(storable(prompt))
+    turn = ChatTurn(storable(prompt))
     try:
         history = [
             {"role": role, "content": text}
@@ -85,7 +85,7 @@ def answer(
     messages = [*history, _asking(turn)]
     first = _streamed(model, messages, turn, on_change, cancel)
 
-    def retry(reason: str, broken: tuple[Entry, ...]) -> Turn:
+    def retry(reason: str, broken: tuple[Entry, ...]) -> ChatTurn:
         again = [
             *messages,
             {"role": "assistant", "content": first.reply},
@@ -104,12 +104,12 @@ def compare(
     prompt: str,
     *,
     workspace: str,
-    on_change: Callable[[int, Turn], None],
+    on_change: Callable[[int, ChatTurn], None],
     cancel: threading.Event | None = None,
-) -> list[Turn]:
+) -> list[ChatTurn]:
     """The prompt alone, with no memory, with retrieval and with the heads' choice, in that order."""
     model = open_chat_model(runtime.settings.chat_model, runtime.settings)
-    connection, bare = _connection(runtime, model), Turn(storable(prompt))
+    connection, bare = _connection(runtime, model), ChatTurn(storable(prompt))
     selection = selector.select(runtime, bare.prompt, profile=connection.profile, workspace=workspace)
     cosines = inspection.cosines(runtime, bare.prompt, workspace)
     similar = [(rule, cosines[i]) for i, rule in selection.live.items() if cosines.get(i, 0.0) > SIMILAR]
@@ -127,7 +127,7 @@ def compare(
         same.setdefault(turn.injection.text, []).append(at)
     for places in same.values():
 
-        def share(news: Turn, places: list[int] = places) -> None:
+        def share(news: ChatTurn, places: list[int] = places) -> None:
             for at in places:
                 turns[at] = replace(turns[at], reply=news.reply, problem=news.problem)
                 on_change(at, turns[at])
@@ -136,7 +136,7 @@ def compare(
     return turns
 
 
-def as_things_stand(runtime: Runtime, turns: Sequence[Turn]) -> tuple[list[Turn], list[Entry]]:
+def as_things_stand(runtime: Runtime, turns: Sequence[ChatTurn]) -> tuple[list[ChatTurn], list[Entry]]:
     """A conversation with nothing left of rules erased since, and its other rules as they are now, newest first."""
     now = {entry.tag: entry for entry in runtime.snapshot().entries.values()}
     known = _stored_facts(runtime) if any(turn.injection.facts for turn in turns) else set()
@@ -175,22 +175,22 @@ def _connection(runtime: Runtime, model: ChatModel) -> Connection:
     return runtime.settings.connection(SOURCE, "complete" if model.hosted else "precise")
 
 
-def _given(turn: Turn, chosen: Sequence[tuple[Entry, float]], injection: Injection) -> Turn:
+def _given(turn: ChatTurn, chosen: Sequence[tuple[Entry, float]], injection: Injection) -> ChatTurn:
     sent = tuple(pair for pair in chosen if pair[0].id in injection.included)
     return replace(turn, sent=sent, injection=injection, selected=True)
 
 
-def _asking(turn: Turn) -> Message:
+def _asking(turn: ChatTurn) -> Message:
     return {"role": "user", "content": placed(turn.prompt, turn.injection.text)}
 
 
 def _checked(
     runtime: Runtime,
-    first: Turn,
-    retry: Callable[[str, tuple[Entry, ...]], Turn],
+    first: ChatTurn,
+    retry: Callable[[str, tuple[Entry, ...]], ChatTurn],
     fired: Collection[str],
     workspace: str,
-) -> Turn:
+) -> ChatTurn:
     """A reply that breaks a rule is sent back, once. If the second try fails to come, the first stands."""
     verdict = judge_reply(runtime, first.reply, workspace, fired=fired)
     record(runtime, "breached", verdict.unguarded, source=SOURCE, workspace=workspace)
@@ -210,12 +210,12 @@ def _checked(
 def _streamed(
     model: ChatModel,
     messages: Sequence[Message],
-    turn: Turn,
-    on_change: Callable[[Turn], None],
+    turn: ChatTurn,
+    on_change: Callable[[ChatTurn], None],
     cancel: threading.Event | None,
     *,
     steady: bool = False,
-) -> Turn:
+) -> ChatTurn:
     """A failure or a cancel keeps what has arrived."""
 
     def heard(piece: str) -> None:

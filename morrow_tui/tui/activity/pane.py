@@ -10,6 +10,7 @@ from textual.content import Content
 
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.domain import ActivityRow, Entry
+from morrow_tui.service.guards.feedback import mark_wrong
 from morrow_tui.service.prompts import activity
 from morrow_tui.tui.activity.rows import Lessons, columns, described
 from morrow_tui.tui.dialogs.picker import Choice, Picker
@@ -104,8 +105,6 @@ class ActivityPane(Pane):
             self.post_message(TryPrompt(row.prompt, "" if row.event else row.context, row.workspace))
 
     def action_wrong(self) -> None:
-        from morrow_tui.service.guards.feedback import mark_wrong
-
         if (row := self._table.current) and (lesson := self._lessons.get(row.selected[0])):
             revise(
                 self.shell,

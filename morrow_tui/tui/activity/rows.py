@@ -31,6 +31,7 @@ _PROMPT_SHOWN = 1200
 _KINDS = {
     "command": "$ ",
     "write": "edit ",
+    "create": "create ",
     "text": "edit ",
     "delete": "delete ",
     "read": "read ",

@@ -6,7 +6,7 @@ from textual.widgets import Static
 
 from morrow_tui.common.errors import MorrowError
 from morrow_tui.service.prompts import chat
-from morrow_tui.service.prompts.chat import Turn
+from morrow_tui.service.prompts.chat import ChatTurn
 from morrow_tui.service.prompts.scoreboard import SIMILAR
 from morrow_tui.tui.chat.turns import reply_text, rules_line
 from morrow_tui.tui.dialogs.base import Dialog
@@ -49,10 +49,10 @@ class Compare(Dialog[None]):
 
         self.jobs.run(work, failed=self._failed)
 
-    def _draw(self, at: int, turn: Turn) -> None:
+    def _draw(self, at: int, turn: ChatTurn) -> None:
         self.quoting(rule for rule, _ in turn.sent)
         self._panels[at].show(paragraphs(rules_line(turn), reply_text(turn)))
 
     def _failed(self, error: MorrowError) -> None:
         for at in range(len(self._panels)):
-            self._draw(at, Turn(self._prompt, problem=str(error)))
+            self._draw(at, ChatTurn(self._prompt, problem=str(error)))

@@ -11,12 +11,12 @@ from textual.widgets import Static
 
 from morrow_tui.domain import Entry
 from morrow_tui.service.prompts import chat
-from morrow_tui.service.prompts.chat import Turn
+from morrow_tui.service.prompts.chat import ChatTurn
 from morrow_tui.tui.chat.compare import Compare
 from morrow_tui.tui.chat.turns import prompt_text, reply_text, rules_line
 from morrow_tui.tui.dialogs.models import model_picker
 from morrow_tui.tui.jobs import Job
-from morrow_tui.tui.lesson_keys import LessonPane, lesson_bindings
+from morrow_tui.tui.lessons.keys import LessonPane, lesson_bindings
 from morrow_tui.tui.text import GOOD, MUTED, line, lines, plain
 from morrow_tui.tui.widgets.fields import TextField
 from morrow_tui.tui.widgets.panel import Panel
@@ -47,9 +47,9 @@ class ChatPane(LessonPane):
     ]
 
     def compose(self) -> ComposeResult:
-        self._turns: list[Turn] = []
+        self._turns: list[ChatTurn] = []
         self._shown: list[Static] = []
-        self._streaming: Turn | None = None
+        self._streaming: ChatTurn | None = None
         self._start = Static(plain(_START, MUTED))
         self._log = VerticalScroll(self._start, id="log", classes="box")
         self._message = TextField(placeholder="Type a message")
@@ -82,7 +82,7 @@ class ChatPane(LessonPane):
         self._log.border_title = line(f"Chat with {self._model}" if self._model else "Chat")
         turns = list(self._turns)
 
-        def loaded(found: tuple[list[Turn], list[Entry]]) -> None:
+        def loaded(found: tuple[list[ChatTurn], list[Entry]]) -> None:
             for at, (before, turn) in enumerate(zip(turns, found[0], strict=True)):
                 if turn is not before and self._turns[at : at + 1] == [before]:
                     self._draw(at, turn)
@@ -145,17 +145,17 @@ class ChatPane(LessonPane):
         prompt, turns, workspace = self._message.text.strip(), self._turns, self.workspace
         earlier = list(turns)
 
-        def heard(turn: Turn) -> None:
+        def heard(turn: ChatTurn) -> None:
             if turns is self._turns:
                 self._streaming = turn
 
-        def work(job: Job) -> Turn:
+        def work(job: Job) -> ChatTurn:
             job.progress(f"Asking {model}", 0, 0)
             return chat.answer(
                 self.runtime, prompt, earlier, workspace=workspace, on_change=heard, cancel=job.cancel
             )
 
-        def done(turn: Turn) -> None:
+        def done(turn: ChatTurn) -> None:
             self._ticker.pause()
             self._streaming = None
             if turns is self._turns:
@@ -166,7 +166,7 @@ class ChatPane(LessonPane):
 
         self._message.fill("")
         self._start.display = False
-        turns.append(Turn(prompt))
+        turns.append(ChatTurn(prompt))
         self._shown.append(Static(classes="turn"))
         self._log.mount(self._shown[-1])
         self._log.anchor()
@@ -181,7 +181,7 @@ class ChatPane(LessonPane):
             if rules_are_new:
                 self.reload()
 
-    def _draw(self, at: int, turn: Turn) -> None:
+    def _draw(self, at: int, turn: ChatTurn) -> None:
         self._turns[at] = turn
         self._shown[at].update(lines(prompt_text(turn), rules_line(turn), reply_text(turn)))
 

@@ -3,11 +3,11 @@
 from textual.content import Content
 
 from morrow_tui.common.text import counted
-from morrow_tui.service.prompts.chat import Turn
+from morrow_tui.service.prompts.chat import ChatTurn
 from morrow_tui.tui.text import ACCENT, BAD, GOOD, MUTED, WARN, joined, line, lines, listed, plain
 
 
-def rules_line(turn: Turn) -> Content:
+def rules_line(turn: ChatTurn) -> Content:
     if not turn.selected:
         return Content()
     likeliest = [rule for rule, _ in sorted(turn.sent, key=lambda pair: -pair[1])]
@@ -19,7 +19,7 @@ def rules_line(turn: Turn) -> Content:
     return joined(plain("● ", GOOD), sent) if sent else plain("○ no rules", MUTED)
 
 
-def reply_text(turn: Turn) -> Content:
+def reply_text(turn: ChatTurn) -> Content:
     problem = plain(f"✗ {turn.problem}", BAD) if turn.problem else ""
     retried = (
         f"↻ The first reply broke {listed(turn.retried_for)}, and was sent back." if turn.retried_for else ""
@@ -29,5 +29,5 @@ def reply_text(turn: Turn) -> Content:
     return lines(line(retried, MUTED), reply, line(breached, WARN))
 
 
-def prompt_text(turn: Turn) -> Content:
+def prompt_text(turn: ChatTurn) -> Content:
     return joined(plain("› ", f"bold {ACCENT}"), plain(turn.prompt, "bold"))

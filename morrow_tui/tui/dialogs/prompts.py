@@ -1,14 +1,16 @@
 """Asking for a yes, or for some text."""
 
+import os
 from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Static
 
-from morrow_tui.common.errors import MorrowError
+from morrow_tui.common.errors import InputError, MorrowError
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.text import BAD, MUTED, plain
 from morrow_tui.tui.widgets.fields import TextField
@@ -43,15 +45,31 @@ class Field(NamedTuple):
     placeholder: str = ""
 
 
+def typed_path(text: str) -> Path:
+    """A file that is dropped on a terminal arrives in quotes, or with its spaces escaped."""
+    if not (name := os.path.expanduser(text.strip().strip("'\""))):
+        raise InputError("Type a path first.")
+    return Path(os.path.abspath(name if os.path.lexists(name) else name.replace("\\ ", " ")))
+
+
 class Form(Dialog[bool]):
-    """`save` is given the fields' texts, in a job. If it raises a MorrowError the form stays open and says why."""
+    """`save` is given the fields' texts, in a job. If it raises a MorrowError the form stays open and says why.
+
+    `then` is given what `save` returned.
+    """
 
     def __init__(
-        self, title: str, fields: Sequence[Field], save: Callable[..., object], *, verb: str = "Save"
+        self,
+        title: str,
+        fields: Sequence[Field],
+        save: Callable[..., object],
+        *,
+        verb: str = "Save",
+        then: Callable[[Any], object] = lambda result: None,
     ) -> None:
         more = [Hint("tab", "Next field", "focus_next")] if len(fields) > 1 else []
         super().__init__(title, [Hint("enter", verb, "save"), *more])
-        self._fields, self._save = fields, save
+        self._fields, self._save, self._then = fields, save, then
 
     def body(self) -> ComposeResult:
         for field in self._fields:
@@ -70,6 +88,7 @@ class Form(Dialog[bool]):
     def _saved(self, result: object) -> None:
         self.answer(True)
         self.shell.check_store()
+        self._then(result)
 
     def _refused(self, error: MorrowError) -> None:
         self.query_one("#problem", Static).update(plain(f"✗ {error}", BAD))

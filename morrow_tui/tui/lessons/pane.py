@@ -17,9 +17,10 @@ from morrow_tui.service.lessons import catalog, inspection
 from morrow_tui.service.lessons.catalog import LessonRecord
 from morrow_tui.service.projects.scopes import scope_name
 from morrow_tui.teach.guards.describing import describe
-from morrow_tui.tui.lesson_keys import LessonPane, lesson_bindings
+from morrow_tui.tui.jobs import Job
+from morrow_tui.tui.lessons.keys import LessonPane, lesson_bindings
 from morrow_tui.tui.lessons.weights import WeightsPanel
-from morrow_tui.tui.scoping import scope_words
+from morrow_tui.tui.scoping import scopes_of
 from morrow_tui.tui.text import GOOD, MUTED, WARN, ago, joined, labelled, line, lines, listed, plain
 from morrow_tui.tui.widgets.panel import Panel
 from morrow_tui.tui.widgets.search import SEARCH_KEY, Search
@@ -49,6 +50,7 @@ class LessonsPane(LessonPane):
         self._compared: object = None
         self._counts: Mapping[str, GuardCounts] = {}
         self._scopes: Mapping[str, str] = {}
+        self._reach: Mapping[str, str] = {}
         self._search = Search("Search the lessons, or type: paused, weak, never fired, overlaps")
         self._table: Table[LessonRecord] = Table(
             key=lambda record: record.lesson.id,
@@ -74,11 +76,16 @@ class LessonsPane(LessonPane):
 
     def reload(self) -> None:
         workspace, overlaps = self.workspace, self._overlaps
-        self.jobs.run(
-            lambda job: (catalog.records(self.runtime, workspace, overlaps), recording.counts(self.runtime)),
-            lambda found: self._loaded(*found),
-            group="load",
-        )
+
+        def work(job: Job) -> tuple[Sequence[LessonRecord], Mapping[str, GuardCounts], Mapping[str, str]]:
+            records = catalog.records(self.runtime, workspace, overlaps)
+            return (
+                records,
+                recording.counts(self.runtime),
+                scopes_of(self.runtime, (r.lesson for r in records)),
+            )
+
+        self.jobs.run(work, lambda found: self._loaded(*found), group="load")
 
     def action_search(self) -> None:
         self._search.focus()
@@ -94,7 +101,11 @@ class LessonsPane(LessonPane):
         if record := self._table.current:
             counts = self._counts.get(record.lesson.id, GuardCounts())
             lessons = {other.lesson.id: other.lesson for other in self._records} if record.overlaps else {}
-            self._detail.show(lambda width: _described(record, counts, lessons, width))
+            self._detail.show(
+                lambda width: _described(
+                    record, counts, self._reach.get(record.lesson.id, ""), lessons, width
+                )
+            )
         else:
             self._detail.show("A lesson's rule and record appear here.", "Lesson")
 
@@ -118,13 +129,17 @@ class LessonsPane(LessonPane):
         used = name == "told" or any(getattr(counts, name) for counts in self._counts.values())
         return Column(name, cell, width=len(name), right=True, needs=0 if used else 84)
 
-    def _loaded(self, records: Sequence[LessonRecord], counts: Mapping[str, GuardCounts]) -> None:
-        self._records, self._counts = records, counts
+    def _loaded(
+        self, records: Sequence[LessonRecord], counts: Mapping[str, GuardCounts], reach: Mapping[str, str]
+    ) -> None:
+        self._records, self._counts, self._reach = records, counts, reach
         self._scopes = {home: scope_name(home) for home in {record.lesson.workspace for record in records}}
         self._table.set_columns(
             Column("", _status, width=1),
             Column("rule", _rule),
-            Column("scope", self._scope, width=max([5, *(min(len(name), 16) for name in self._scopes.values())])),
+            Column(
+                "scope", self._scope, width=max([5, *(min(len(name), 16) for name in self._scopes.values())])
+            ),
             *map(self._count_column, _COUNTED),
         )
         self.on_input_changed()
@@ -177,28 +192,26 @@ def _rule(record: LessonRecord) -> Content:
     return joined(line(record.lesson.rule), plain(", ".join(_concerns(record)), WARN), by=" · ")
 
 
-def _described(record: LessonRecord, counts: GuardCounts, lessons: Mapping[str, Entry], width: int) -> Content:
+def _described(
+    record: LessonRecord, counts: GuardCounts, scope: str, lessons: Mapping[str, Entry], width: int
+) -> Content:
     lesson, report = record.lesson, record.report
     others = [lessons[other] for other, _ in record.overlaps if other in lessons]
     fired = f"{counted(record.firings.count, 'time')}, last {ago(record.firings.last)}"
     unfired = "Never. If it should have, press + on that prompt in Activity."
     tally = [f"{name} {getattr(counts, name):,}" for name in _COUNTED]
     tally += [f"{counts.shadow:,} more in shadow mode"] if counts.shadow else []
-    checked = report.held_out if report else ()
-    right = (
-        f"{sum(case.right for case in checked)} of {len(checked)} unseen examples right" if checked else ""
-    )
     rows: list[tuple[str, Content | str]] = [
         ("rule", plain(lesson.rule, "bold")),
         ("when", "always" if lesson.always else lesson.when),
         ("does", lines(*describe(lesson))),
-        ("scope", scope_words(lesson.workspace)),
+        ("scope", scope),
         ("overlaps", plain(f"▲ Fires on the same examples as {listed(others)}.", WARN) if others else ""),
         ("weak", plain(f"▲ {' '.join(report.reasons)}", WARN) if report and report.weak else ""),
         ("edit", plain("▲ An edit waits for approval. Press e.", WARN) if record.edit_pending else ""),
         ("so far", plain(" · ".join(tally), MUTED)),
-        ("fired", plain(fired if record.firings.count else "" if lesson.always else unfired, MUTED)),
-        ("held out", plain(right, MUTED)),
+        ("fired", plain(fired if record.firings.count else unfired if lesson.has_head else "", MUTED)),
+        ("misses", plain(report.summary if report else "", MUTED)),
         ("id", plain(f"{lesson.id}, revision {lesson.revision}, first taught {ago(lesson.created)}", MUTED)),
     ]
     return labelled(rows, width)

@@ -26,8 +26,8 @@ class WeightsPanel(InShell, Panel):
         if wanted == self._showing:
             return
         self._showing = wanted
-        if lesson is None or lesson.always:
-            always = "An always-on lesson needs no head, so it has no weights."
+        if lesson is None or not lesson.has_head:
+            always = "This lesson does not go by the prompt, so it has no weights."
             self.show(always if lesson else "What a lesson has learnt appears here.", "Weights")
             return
 

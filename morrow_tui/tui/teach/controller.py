@@ -1,18 +1,22 @@
 """The state of the Teach tab, and everything that changes it. It draws nothing."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from morrow_tui.common.errors import CancelledError, MorrowError, NotFoundError
 from morrow_tui.common.progress import stop_if_cancelled
-from morrow_tui.domain import Draft, Example
+from morrow_tui.domain import Draft, Example, GuardExample
 from morrow_tui.service.lessons import approval, draft_editor, draft_review, draft_writer, inbox, inspection
 from morrow_tui.service.lessons.draft_review import Review
 from morrow_tui.service.lessons.inspection import Sheet
 from morrow_tui.service.projects.scopes import scope_for
+from morrow_tui.service.runtime import Runtime
 from morrow_tui.tui.jobs import Job, Jobs
+from morrow_tui.tui.scoping import scopes_of
 from morrow_tui.tui.shell import CAUSE, Shell
 
+Either = TypeVar("Either", Example, GuardExample)
 Edit = Callable[..., object]
 """Called with the runtime, the draft's id, and then its own arguments."""
 
@@ -22,6 +26,11 @@ class Standing:
     """Where the open lesson stands: all that the view needs."""
 
     sheet: Sheet
+    scope: str = ""
+    wrong_calls: tuple[GuardExample, ...] = ()
+    """The examples on which its guards do not do as they should."""
+    connected: bool = False
+    """Whether any assistant has Morrow's hooks."""
     review: Review | None = None
     writing: bool = False
     gating: bool = False
@@ -31,7 +40,7 @@ class Standing:
     @property
     def needs_examples(self) -> bool:
         lesson = self.sheet.lesson
-        return not lesson.always and not lesson.texts(positive=True)
+        return lesson.has_head and not lesson.texts(positive=True)
 
 
 class TeachController:
@@ -43,7 +52,7 @@ class TeachController:
     def __init__(self, shell: Shell, jobs: Jobs, draw: Callable[[Standing | None], object]) -> None:
         self._shell, self._runtime, self._jobs, self._draw = shell, shell.runtime, jobs, draw
         self.lesson_id = ""
-        self._sheet: Sheet | None = None
+        self._stored: Standing | None = None
         self._review: Review | None = None
         self._reviewed: object = None
         self._revision = 0
@@ -56,10 +65,18 @@ class TeachController:
     def standing(self) -> Standing | None:
         """None while no lesson is open, or the one that is has not been read yet."""
         name = self.lesson_id
-        if self._sheet is None:
-            return None
-        writing, gating = name in self._writing, name == self._gating
-        return Standing(self._sheet, self._review, writing, gating, self._problems.get(name, ""))
+        return self._stored and replace(
+            self._stored,
+            connected=bool(self._shell.connected),
+            review=self._review,
+            writing=name in self._writing,
+            gating=name == self._gating,
+            problem=self._problems.get(name, ""),
+        )
+
+    @property
+    def sheet(self) -> Sheet | None:
+        return self._stored.sheet if self._stored else None
 
     def create(self, correction: str, pinned: Sequence[Example], then: Callable[[Draft], object]) -> None:
         workspace = scope_for(correction, self._shell.workspace)
@@ -85,14 +102,14 @@ class TeachController:
 
     def open(self, lesson_id: str) -> None:
         if lesson_id != self.lesson_id:
-            self.lesson_id, self._sheet, self._review = lesson_id, None, None
+            self.lesson_id, self._stored, self._review = lesson_id, None, None
         self.reload()
 
     def reload(self) -> None:
         lesson_id = self.lesson_id
         self._jobs.run(
-            lambda job: inspection.load_sheet(self._runtime, lesson_id),
-            lambda sheet: self._loaded(sheet) if lesson_id == self.lesson_id else None,
+            lambda job: _read(self._runtime, lesson_id),
+            lambda stored: self._loaded(stored) if lesson_id == self.lesson_id else None,
             group="load",
         )
 
@@ -173,15 +190,16 @@ class TeachController:
         self.reload()
 
     def _redraw(self) -> None:
-        if self._sheet or not self.lesson_id:
+        if self.sheet or not self.lesson_id:
             self._draw(self.standing)
 
-    def _loaded(self, sheet: Sheet | None) -> None:
-        before, revision = self._sheet, self._shell.overview.revision
+    def _loaded(self, stored: Standing | None) -> None:
+        sheet = stored.sheet if stored else None
+        before, revision = self.sheet, self._shell.overview.revision
         # A review quotes other lessons and logged prompts, which may have been erased since.
         if not (sheet and before) or sheet.lesson.rule != before.lesson.rule or revision != self._revision:
             self._review = self._reviewed = None
-        self._sheet, self._revision = sheet, revision
+        self._stored, self._revision = stored, revision
         if sheet is None:
             self.lesson_id = ""
         self._redraw()
@@ -192,7 +210,7 @@ class TeachController:
         self._reviewed, about = sheet.lesson, (sheet.lesson.id, sheet.lesson.rule, self._revision)
 
         def done(review: Review) -> None:
-            if self._sheet and (self.lesson_id, self._sheet.lesson.rule, self._revision) == about:
+            if self.sheet and (self.lesson_id, self.sheet.lesson.rule, self._revision) == about:
                 self._review = review
                 self._redraw()
 
@@ -216,3 +234,27 @@ class TeachController:
                 self.open(outcome.draft_id or outcome.id)
         self.reload()
         self._shell.check_store()
+
+
+def add_example(runtime: Runtime, draft_id: str, example: Example | GuardExample) -> Draft:
+    from morrow_tui.service.guards import editing
+
+    if isinstance(example, GuardExample):
+        return editing.add_example(runtime, draft_id, example)
+    return draft_editor.add_example(runtime, draft_id, example)
+
+
+def replace_example(runtime: Runtime, draft_id: str, old: Either, new: Either | None) -> Draft:
+    from morrow_tui.service.guards import editing
+
+    if isinstance(old, GuardExample):
+        return editing.replace_example(runtime, draft_id, old, new)
+    return draft_editor.replace_example(runtime, draft_id, old, new)
+
+
+def _read(runtime: Runtime, lesson_id: str) -> Standing | None:
+    if (sheet := inspection.load_sheet(runtime, lesson_id)) is None:
+        return None
+    from morrow_tui.teach.guards.gate import misplaced  # The shell grammar must not delay the first frame.
+
+    return Standing(sheet, scopes_of(runtime, [sheet.lesson])[lesson_id], tuple(misplaced(sheet.lesson)))

@@ -1,6 +1,5 @@
 """The Teach tab's view: a box for the correction and the open lesson below it. Its keys call the controller."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import ClassVar
 
@@ -10,7 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.widget import Widget
 
 from morrow_tui.common.text import one_line
-from morrow_tui.domain import Draft, Example
+from morrow_tui.domain import Draft, Example, GuardExample
 from morrow_tui.service.lessons import draft_editor, draft_writer, inspection
 from morrow_tui.service.lessons.inspection import Sheet
 from morrow_tui.tui.dialogs.models import with_writer
@@ -18,10 +17,11 @@ from morrow_tui.tui.dialogs.picker import Choice, Picker
 from morrow_tui.tui.dialogs.prompts import Confirm
 from morrow_tui.tui.messages import Handover, OpenLesson, StartCorrection, TryPrompt
 from morrow_tui.tui.pane import Pane
-from morrow_tui.tui.scoping import switch_scope
+from morrow_tui.tui.scoping import switch_personal, switch_scope
 from morrow_tui.tui.teach import forms
-from morrow_tui.tui.teach.controller import Standing, TeachController
+from morrow_tui.tui.teach.controller import Standing, TeachController, replace_example
 from morrow_tui.tui.teach.discarding import ask_to_discard
+from morrow_tui.tui.teach.examples import CallRow
 from morrow_tui.tui.teach.sheet import SheetView
 from morrow_tui.tui.teach.situations import Situations
 from morrow_tui.tui.teach.welcome import welcome
@@ -52,13 +52,17 @@ class TeachPane(Pane):
         Binding("x", "discard", "Discard", tooltip="Discard the draft"),
         _hidden("t", "try", "Try it", "Try it on a prompt or a command"),
         _hidden("w", "always", "Always on", "Switch between always on and a trigger"),
-        _hidden("s", "situations", "Situations", "Swap the bank's situations"),
+        _hidden("s", "topics", "Topics", "Swap the bank's situations"),
         _hidden("c", "edit_patterns", "Files", "Set the files and commands that it is about"),
+        _hidden("P", "switch_personal", "Personal", "Keep it out of shared files, or put it in"),
+        _hidden("G", "drop_guard", "Drop guard", "Drop one of its guards"),
         _hidden("f", "flip", "Flip", "Move the example to the other side"),
         _hidden("d", "drop", "Drop", "Drop the example"),
         _hidden("p", "pin", "Pin", "Pin or unpin the prompt: no change may flip it"),
-        _hidden("plus", "add(True)", "Add", "Add a prompt to fire on", "+"),
-        _hidden("minus", "add(False)", "Miss", "Add a prompt to stay quiet on", "-"),
+        _hidden("plus", "add(True)", "Add", "Add a prompt to fire on, or a call to stop", "+"),
+        _hidden(
+            "minus", "add(False)", "Miss", "Add a prompt to stay quiet on, or a call to let through", "-"
+        ),
         _hidden("m", "more", "More", "Have more examples written"),
         _hidden("D", "drop_at_fault", "Drop", "Drop what failed the separation gate"),
         _hidden("r", "replace", "Replace", "Approve in place of the lesson it clashes with"),
@@ -81,8 +85,7 @@ class TeachPane(Pane):
 
     @property
     def _sheet(self) -> Sheet | None:
-        now = self._controller.standing
-        return now.sheet if now else None
+        return self._controller.sheet
 
     def reload(self) -> None:
         def restored() -> None:
@@ -158,6 +161,10 @@ class TeachPane(Pane):
         if self._sheet:
             switch_scope(self.shell, self._sheet.lesson)
 
+    def action_switch_personal(self) -> None:
+        if self._sheet:
+            switch_personal(self.shell, self._sheet.lesson)
+
     def action_edit_patterns(self) -> None:
         if sheet := self._sheet:
             save = self._controller.saver(draft_editor.set_patterns)
@@ -172,7 +179,7 @@ class TeachPane(Pane):
                 then=lambda: self._write(lesson.id) if lacks_examples else None,
             )
 
-    def action_situations(self) -> None:
+    def action_topics(self) -> None:
         if sheet := self._sheet:
             chosen = inspection.situations_of(sheet.lesson)
             self.app.push_screen(
@@ -182,33 +189,36 @@ class TeachPane(Pane):
             )
 
     def action_edit_example(self) -> None:
-        if not (row := self._view.examples.current):
-            return
-        old, save = row.example, self._controller.saver(draft_editor.replace_example)
-
-        def reword(text: str) -> None:
-            if text != old.text:
-                save(old, replace(old, text=text, source="user"))
-
-        self.app.push_screen(forms.prompt_form(old.text, reword, positive=old.positive))
+        if self._sheet and (row := self._view.examples.current):
+            self.app.push_screen(forms.example_form(self._controller, row.example))
 
     def action_add(self, positive: bool) -> None:
-        save = self._controller.saver(draft_editor.add_example)
+        def follow(example: Example | GuardExample) -> None:
+            self._view.examples.follow = example
+            self._controller.reload()
 
-        def add(text: str) -> None:
-            self._view.follow = Example(text.strip(), positive)
-            save(self._view.follow)
-
-        self.app.push_screen(forms.prompt_form("", add, positive=positive))
+        if sheet := self._sheet:
+            is_call = isinstance(self._view.examples.current, CallRow) or not sheet.lesson.has_head
+            form = forms.new_example_form(
+                self._controller, sheet.lesson, follow, is_call=is_call, positive=positive
+            )
+            self.app.push_screen(form)
 
     def action_flip(self) -> None:
-        self._change_example(lambda old: replace(old, positive=not old.positive))
+        if row := self._view.examples.current:
+            self._change_example(row.example, replace(row.example, positive=not row.example.positive))
 
     def action_pin(self) -> None:
-        self._change_example(lambda old: replace(old, pinned=not old.pinned, held_out=False))
+        if (row := self._view.examples.current) and isinstance(old := row.example, Example):
+            self._change_example(old, replace(old, pinned=not old.pinned, held_out=False))
 
     def action_drop(self) -> None:
-        self._change_example(lambda old: None)
+        if row := self._view.examples.current:
+            self._change_example(row.example, None)
+
+    def action_drop_guard(self) -> None:
+        if self._sheet and self._sheet.lesson.guards:
+            forms.choose_guard_to_drop(self.shell, self._controller, self._sheet.lesson)
 
     def action_drop_at_fault(self) -> None:
         if (sheet := self._sheet) and sheet.refused and sheet.report and sheet.report.misplaced:
@@ -273,10 +283,9 @@ class TeachPane(Pane):
     def _write(self, draft_id: str, *, more: bool = False) -> None:
         with_writer(self.shell, lambda: self._controller.write(draft_id, more=more))
 
-    def _change_example(self, change: Callable[[Example], Example | None]) -> None:
-        if row := self._view.examples.current:
-            self._view.follow = change(row.example)
-            self._controller.edit(draft_editor.replace_example, row.example, self._view.follow)
+    def _change_example(self, old: Example | GuardExample, new: Example | GuardExample | None) -> None:
+        self._view.examples.follow = new
+        self._controller.edit(replace_example, old, new)
 
     def _focus(self, widget: Widget) -> None:
         """A job can end after the user has gone to another tab, whose focus must stay."""

@@ -1,9 +1,12 @@
 """What a lesson or a draft says, as text."""
 
+from collections.abc import Sequence
+
 from textual.content import Content
 
 from morrow_tui.common.text import canonical, counted
 from morrow_tui.domain import Draft, Lesson
+from morrow_tui.service.lessons.draft_review import Review
 from morrow_tui.teach.guards.describing import describe
 from morrow_tui.tui.scoping import scope_words
 from morrow_tui.tui.text import (
@@ -16,35 +19,45 @@ from morrow_tui.tui.text import (
     labelled,
     line,
     lines,
+    named,
     paragraphs,
     plain,
 )
 
 _EXAMPLES_SHOWN = 12
+_CONFLICTS_SHOWN = 3
 
 
-def wording(lesson: Lesson, draft: Draft | None, width: int) -> Content:
+def wording(lesson: Lesson, draft: Draft | None, width: int, scope: str) -> Content:
     reworded = draft and not draft.base_revision and canonical(lesson.correction) != canonical(lesson.rule)
     rows: list[tuple[str, Content | str]] = [
         ("rule", plain(lesson.rule, "bold")),
         ("when", plain("always: it goes with every prompt", ACCENT) if lesson.always else lesson.when),
         ("does", lines(*describe(lesson))),
-        ("scope", scope_words(lesson.workspace)),
+        ("scope", scope),
         ("you said", line(lesson.correction, MUTED) if reworded else ""),
     ]
     return labelled(rows, width)
 
 
-def draft_summary(draft: Draft, problem: str, width: int) -> Content:
+def doubts(review: Review) -> list[str]:
+    clashes = [
+        f"{named(conflict.lesson, 120)} {conflict.reason}."
+        for conflict in review.conflicts[:_CONFLICTS_SHOWN]
+    ]
+    return [*clashes, *review.warnings]
+
+
+def draft_summary(draft: Draft, warnings: Sequence[str], width: int) -> Content:
     lesson = draft.lesson
     refusals = draft.report.reasons if draft.report and not draft.report.passed else ()
     notes = [
         *(hanging(plain("✗ ", BAD), plain(reason, BAD), width) for reason in refusals),
-        *(hanging(plain("▲ ", WARN), plain(note, WARN), width) for note in (problem, *draft.notes) if note),
+        *(hanging(plain("▲ ", WARN), plain(note, WARN), width) for note in warnings),
         plain(f"An edit of revision {draft.base_revision}." if draft.base_revision else "", MUTED),
     ]
     sides = [_side(lesson, width, positive=side) for side in (True, False) if not lesson.always]
-    return paragraphs(lines(wording(lesson, draft, width), *notes), *sides)
+    return paragraphs(lines(*notes, wording(lesson, draft, width, scope_words(lesson.workspace))), *sides)
 
 
 def _side(lesson: Lesson, width: int, *, positive: bool) -> Content:

@@ -6,17 +6,14 @@ from morrow_tui.tui.text import ACCENT, MUTED, hanging, joined, lines, paragraph
 
 SUGGESTIONS = (
     "use pnpm, not npm",
-    "when I ask for a recipe, give the quantities in grams",
+    "never force push to main",
+    "my son is allergic to peanuts",
     "be brief",
 )
 _STEPS = (
     ("Type", "a correction above, and press enter."),
-    ("Check", "the prompts that it should fire on, and the near misses."),
-    ("Approve", "with one key. Two gates test it, and it goes live."),
-    (
-        "Connect",
-        "your assistant with `morrow connect`. Each prompt then gets only the rules that apply to it.",
-    ),
+    ("Approve", "what it will do, with one key."),
+    ("Connect", "your assistant with f2. The rules that you have can be imported there too."),
 )
 
 

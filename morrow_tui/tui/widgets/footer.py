@@ -10,7 +10,7 @@ from textual.widget import Widget
 from morrow_tui.tui.text import ACCENT, joined, plain
 
 _GAP = "  "
-_ALWAYS_SHOWN = ("help", "command_palette")
+_ALWAYS_SHOWN = ("help", "setup")
 
 
 class Footer(Widget):

@@ -34,9 +34,13 @@ def summary(board: Scoreboard, recipient: str) -> Content:
     sure = [score.lesson for score in applying if (score.value or 0.0) > SURE]
     maybe = len(applying) - len(sure)
     which = f"{named(sure[0], 60)} applies to it" if len(sure) == 1 else f"{len(sure):,} apply to it"
-    which = f"{which}{f', and {maybe:,} more might' * bool(maybe)}." if sure else f"{maybe:,} might apply to it."
+    which = (
+        f"{which}{f', and {maybe:,} more might' * bool(maybe)}." if sure else f"{maybe:,} might apply to it."
+    )
     if not applying:
-        which = "" if all(score.lesson.always for score in sent) else "None is about this prompt in particular."
+        which = (
+            "" if all(score.lesson.always for score in sent) else "None is about this prompt in particular."
+        )
     return joined(plain(said, "bold"), plain(which, GOOD if sure else MUTED), by=" ")
 
 

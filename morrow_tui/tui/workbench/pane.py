@@ -16,17 +16,19 @@ from morrow_tui.domain import Entry
 from morrow_tui.service.lessons import inspection
 from morrow_tui.service.projects.scopes import scope_name
 from morrow_tui.service.prompts.scoreboard import Attempt, Scoreboard, scoreboard
-from morrow_tui.tui.copying import copy_prompt
+from morrow_tui.teach.guards.describing import describe
 from morrow_tui.tui.dialogs.picker import Choice, Picker
 from morrow_tui.tui.jobs import Job
-from morrow_tui.tui.lesson_keys import LessonPane, lesson_bindings
+from morrow_tui.tui.lessons.keys import LessonPane, lesson_bindings
 from morrow_tui.tui.lessons.weights import WeightsPanel
 from morrow_tui.tui.messages import Handover, StartCorrection, TryPrompt
-from morrow_tui.tui.revising import give_feedback
+from morrow_tui.tui.revising import give_call_feedback, give_feedback
+from morrow_tui.tui.setup.copying import copy_prompt
 from morrow_tui.tui.shell import CAUSE
-from morrow_tui.tui.text import BAD, line, named, plain
+from morrow_tui.tui.text import BAD, MUTED, line, lines, named, plain
 from morrow_tui.tui.widgets.fields import TextField
 from morrow_tui.tui.widgets.panel import Panel
+from morrow_tui.tui.workbench.actions import TriedCall, as_call, call_summary, told_about
 from morrow_tui.tui.workbench.outcome import sent_text, summary
 from morrow_tui.tui.workbench.recipients import Recipient, recipients
 from morrow_tui.tui.workbench.scores import Scores
@@ -45,7 +47,13 @@ class TryPane(LessonPane):
     )
     FIRST_FOCUS = "TextField"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("plus", "feedback(True)", "Should fire", key_display="+", tooltip="It should have fired"),
+        Binding(
+            "plus",
+            "feedback(True)",
+            "Should fire",
+            key_display="+",
+            tooltip="It should have fired, or stopped the call",
+        ),
         Binding(
             "minus", "feedback(False)", "Should not", key_display="-", tooltip="It should not have fired"
         ),
@@ -62,6 +70,7 @@ class TryPane(LessonPane):
         self._attempt, self._chosen = Attempt(), ""
         self._borrowed_workspace: str | None = None
         self._board = Scoreboard(self._attempt)
+        self._call: TriedCall | None = None
         self._explained: object = None
         self._prompt = TextField(placeholder="A prompt, a command or a path")
         self._prompt.add_class("box").border_title = "Prompt"
@@ -97,9 +106,14 @@ class TryPane(LessonPane):
             self._prompt.text, self._attempt.previous, place, connection.profile, connection.budget
         )
         self._attempt = attempt
+
+        def work(job: Job) -> tuple[Scoreboard, TriedCall | None]:
+            call = as_call(self.runtime, attempt.prompt, attempt.workspace)
+            return scoreboard(self.runtime, attempt, cosine=cosine, source="" if call else source), call
+
         self.jobs.run(
-            lambda job: scoreboard(self.runtime, attempt, cosine=cosine, source=source),
-            None if source else self._scored,
+            work,
+            None if source else lambda found: self._scored(*found),
             group="log" if source else "score",
             queue=bool(source),
             failed=self._cannot_score,
@@ -159,19 +173,22 @@ class TryPane(LessonPane):
 
     def action_feedback(self, should_fire: bool) -> None:
         attempt = self._board.attempt
-        if self.lesson and attempt.prompt.strip():
+        if self.lesson and self._call:
+            give_call_feedback(self.shell, self.lesson, replace(self._call.example, positive=should_fire))
+        elif self.lesson and attempt.prompt.strip():
             give_feedback(self.shell, self.lesson, attempt.prompt, attempt.previous, should_fire=should_fire)
 
     def action_correct(self) -> None:
         self.post_message(StartCorrection(self._attempt.prompt, self._attempt.previous))
 
-    def _scored(self, board: Scoreboard) -> None:
+    def _scored(self, board: Scoreboard, call: TriedCall | None) -> None:
+        self._call = call
         new_prompt, self._board = board.attempt.prompt != self._board.attempt.prompt, board
         self._scores.empty = (
             "The example lessons appear here once they are fitted." if self.shell.demo else _NO_LESSONS
         )
         had_lesson = self.lesson is not None
-        self._scores.show_board(board, cosine=self.has_class("-numbers"), from_top=new_prompt)
+        self._scores.show_board(board, call, cosine=self.has_class("-numbers"), from_top=new_prompt)
         if had_lesson != (self.lesson is not None):
             self.refresh_bindings()
         attempt = board.attempt
@@ -182,14 +199,24 @@ class TryPane(LessonPane):
         ]
         if (subtitle := line(" · ".join(filter(None, notes)))).plain != self._prompt.border_subtitle:
             self._prompt.border_subtitle = subtitle
-        self._outcome.update(summary(board, self._recipient.title))
-        size = f" · {counted(len(board.injection.text), 'character')}" if board.injection.text else ""
-        self._injected.show(sent_text(board), f"What it gets{size}")
+        self._show_outcome(board, call)
         if new_prompt:
             # Why and Weights are costly to draw, and unreadable while they change with every key.
             self.jobs.run(Job.give_way, lambda _: self._explain(), group="lull")
         else:
             self._explain()
+
+    def _show_outcome(self, board: Scoreboard, call: TriedCall | None) -> None:
+        if call and call.verdict.findings:
+            self._outcome.update(call_summary(call, shadow=self.shell.overview.settings.shadow))
+            self._injected.show(told_about(call), "What the model is told")
+            return
+        said = summary(board, self._recipient.title)
+        self._outcome.update(
+            lines(call_summary(call, shadow=False), plain(said.plain, MUTED)) if call else said
+        )
+        size = f" · {counted(len(board.injection.text), 'character')}" if board.injection.text else ""
+        self._injected.show(sent_text(board), f"What it gets{size}")
 
     def _cannot_score(self, error: MorrowError) -> None:
         self._scores.empty = plain(f"✗ {error}", BAD)
@@ -211,6 +238,10 @@ class TryPane(LessonPane):
             )
             return
         attempt, lesson = board.attempt, score.lesson
+        if self._call and not numbers:
+            does = describe(lesson) or ["It has no guard. Press + if it should stop this."]
+            self._why.show(lines(*does), f"Why · {named(lesson)}")
+            return
 
         def work(job: Job) -> inspection.Why | None:
             if lesson.id not in self.runtime.snapshot().heads:

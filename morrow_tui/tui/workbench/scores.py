@@ -4,9 +4,11 @@ from typing import Any
 
 from textual.content import Content
 
+from morrow_tui.domain import Effect
 from morrow_tui.service.prompts.scoreboard import Score, Scoreboard
 from morrow_tui.tui.text import COOL, GOOD, MUTED, WARN, line, plain, score_bar, stretched
 from morrow_tui.tui.widgets.table import Cell, Column, Table
+from morrow_tui.tui.workbench.actions import REMARKS, TriedCall
 from morrow_tui.tui.workbench.outcome import SURE, applies
 
 
@@ -15,8 +17,11 @@ class Scores(Table[Score]):
         super().__init__(key=lambda score: score.lesson.id, classes="box")
         self.border_title = "Scores"
         self._threshold = 0.5
+        self._effects: dict[str, Effect | None] = {}
 
-    def show_board(self, board: Scoreboard, *, cosine: bool, from_top: bool) -> None:
+    def show_board(self, board: Scoreboard, call: TriedCall | None, *, cosine: bool, from_top: bool) -> None:
+        self._effects = {found.lesson.id: found.effect for found in call.verdict.findings} if call else {}
+        scores = sorted(board.scores, key=lambda score: score.lesson.id not in self._effects)
         self._threshold = board.threshold
         similarity: list[Column[Any]] = [Column("cosine", _cosine, width=6, right=True)] if cosine else []
         self.set_columns(
@@ -27,8 +32,8 @@ class Scores(Table[Score]):
             Column("", self._remark, width=14 if cosine else 13),
         )
         # An always-on lesson heads every list, and has nothing to explain.
-        first = next((at for at, score in enumerate(board.scores) if not score.lesson.always), 0)
-        self.show(board.scores, cursor=first if from_top else None)
+        first = next((at for at, score in enumerate(scores) if self._effects or not score.lesson.always), 0)
+        self.show(scores, cursor=first if from_top else None)
         sent = sum(score.sent for score in board.scores)
         self.border_title = f"Scores · {sent} of {len(board.scores):,} sent" if sent else "Scores"
 
@@ -48,18 +53,21 @@ class Scores(Table[Score]):
         return line(score.lesson.rule, MUTED if score.lesson.status == "paused" else style)
 
     def _bar(self, score: Score) -> Cell:
-        if (value := score.value) is None or score.lesson.always:
+        if (value := score.value) is None or not score.lesson.has_head:
             return ""
         return lambda width: score_bar(value, width, self._style(score), self._threshold)
 
     def _value(self, score: Score) -> Content:
         return plain(
-            "" if score.value is None or score.lesson.always else f"{score.value:.2f}", self._style(score)
+            "" if score.value is None or not score.lesson.has_head else f"{score.value:.2f}",
+            self._style(score),
         )
 
     def _remark(self, score: Score) -> Content:
         if score.lesson.status == "paused":
             return plain("‖ paused", MUTED)
+        if score.lesson.id in self._effects:
+            return REMARKS[self._effects[score.lesson.id]]
         if score.why_not not in (None, "not selected"):
             return plain(f"▲ {score.why_not}", WARN)
         if score.lesson.always:

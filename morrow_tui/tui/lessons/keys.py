@@ -14,7 +14,7 @@ from morrow_tui.tui.dialogs.prompts import Confirm
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.messages import OpenLesson
 from morrow_tui.tui.pane import Pane
-from morrow_tui.tui.scoping import switch_scope
+from morrow_tui.tui.scoping import switch_personal, switch_scope
 from morrow_tui.tui.shell import CAUSE
 from morrow_tui.tui.text import MUTED, WARN, line, named, paragraphs, plain
 
@@ -22,6 +22,7 @@ _KEYS = (
     ("e", "edit", "Edit", "Edit the lesson's rule, examples or patterns"),
     ("p", "pause", "Pause", "Pause or resume the lesson"),
     ("g", "move", "Scope", "Move the lesson between this project and everywhere"),
+    ("P", "keep_personal", "Personal", "Keep the lesson out of shared files, or put it in"),
     ("x", "erase", "Erase", "Erase the lesson"),
     ("w", "weights", "Weights", "Show the lesson's weights"),
     ("h", "history", "History", "Show the lesson's revisions, and roll back"),
@@ -55,6 +56,10 @@ class LessonPane(Pane):
     def action_move_lesson(self) -> None:
         if self.lesson:
             switch_scope(self.shell, self.lesson)
+
+    def action_keep_personal_lesson(self) -> None:
+        if self.lesson:
+            switch_personal(self.shell, self.lesson)
 
     def action_pause_lesson(self) -> None:
         if not (lesson := self.lesson):

@@ -1,0 +1,1 @@
+"""Connecting, importing, exporting and sharing from inside the app, and the notices that lead there."""

@@ -1,0 +1,97 @@
+"""Bringing lessons in from rule files, packs and past chats, and writing a pack."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from textual.content import Content
+
+from morrow_tui.common.errors import InputError
+from morrow_tui.common.text import counted
+from morrow_tui.domain import Lesson
+from morrow_tui.rulefiles import corrections, discovery, importer
+from morrow_tui.rulefiles.firm_guards import with_firm_guards_only
+from morrow_tui.rulefiles.splitter import Item
+from morrow_tui.service.lessons import packs
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.teach.guards.deriving import with_derived_guards
+from morrow_tui.teach.guards.describing import guard_line
+from morrow_tui.teach.pack_format import read_pack
+from morrow_tui.tui.jobs import Job
+from morrow_tui.tui.scoping import scope_words
+from morrow_tui.tui.setup.proposition import Proposition, bullets
+from morrow_tui.tui.shell import CAUSE
+from morrow_tui.tui.text import ACCENT, MUTED, joined, line, lines, short_path
+
+_MOST_CORRECTIONS = 50
+_FORMATS: dict[str, packs.ExportFormat] = {".json": "json", ".md": "markdown"}
+
+
+def rule_files(runtime: Runtime, paths: Sequence[Path]) -> Proposition:
+    files = discovery.gather([str(path) for path in paths])
+    new = [row for row in importer.preview(runtime, files) if row.is_new]
+    names = ", ".join(dict.fromkeys(row.file.path.name for row in new))
+    if not new:
+        return Proposition("Nothing to import", "These files hold no rule that Morrow lacks.")
+
+    def accept(job: Job) -> str:
+        return importer.import_all(
+            runtime, [str(path) for path in paths], cause=CAUSE, progress=job.progress, cancel=job.cancel
+        ).summary
+
+    intro = f"Each becomes a live lesson that applies {scope_words(new[0].file.workspace)}. {names} will not change."
+    items = bullets([_with_acts(_as_lesson(row.item)) for row in new])
+    return Proposition(f"Import {counted(len(new), 'rule')}?", intro, items, "Import all", accept)
+
+
+def pack(runtime: Runtime, path: Path, workspace: str) -> Proposition:
+    lessons = read_pack(path)
+
+    def accept(job: Job) -> str:
+        result = packs.import_lessons(
+            runtime, lessons, cause=CAUSE, workspace=workspace, progress=job.progress, cancel=job.cancel
+        )
+        parts = {
+            "live": len(result.outcomes) - len(result.refused),
+            "unchanged": len(result.unchanged),
+            "refused, and waiting in the Inbox": len(result.refused),
+        }
+        return f"Imported: {', '.join(f'{number} {fate}' for fate, number in parts.items() if number) or 'nothing'}."
+
+    intro = f"Those that pass the gates go live, and apply {scope_words(workspace)}."
+    items = bullets([_with_acts(lesson) for lesson in lessons])
+    return Proposition(f"Import {counted(len(lessons), 'lesson')}?", intro, items, "Import all", accept)
+
+
+def past_corrections(runtime: Runtime, path: Path) -> Proposition:
+    found = corrections.find_corrections(runtime, path, progress=runtime.progress)[:_MOST_CORRECTIONS]
+    if not found:
+        return Proposition("Nothing to import", "These chats hold no correction that Morrow lacks.")
+    items = [
+        joined(line(each.text), line(f"{each.times} times" * (each.times > 1), MUTED), by=" · ")
+        for each in found
+    ]
+    return Proposition(
+        f"Keep {counted(len(found), 'correction')}?",
+        "They wait in the Inbox as drafts, where you approve or discard each.",
+        bullets(items),
+        "Keep as drafts",
+        lambda job: f"{counted(len(corrections.save_corrections(runtime, found)), 'draft')} in the Inbox.",
+    )
+
+
+def export(runtime: Runtime, path: Path, workspace: str) -> str:
+    if os.path.lexists(path):
+        raise InputError(f"{short_path(path)} exists already. Pick another name.")
+    packs.export_to_file(runtime, path, workspace, _FORMATS.get(path.suffix.lower(), "jsonl"))
+    return f"Wrote the lessons to {short_path(path)}."
+
+
+def _as_lesson(item: Item) -> Lesson:
+    return with_firm_guards_only(with_derived_guards(Lesson("", item.correction, item.rule)), item)
+
+
+def _with_acts(lesson: Lesson) -> Content:
+    """A file stopped nothing, so the user must see what a rule will stop before saying yes."""
+    stopping = [guard_line(guard) for guard in lesson.guards if guard.effect != "hold"]
+    return lines(line(lesson.rule), *(line(act, ACCENT) for act in stopping))

@@ -1,0 +1,93 @@
+"""Lessons in files that others read: the team's file, and a block in AGENTS.md."""
+
+from pathlib import Path
+
+from textual.content import Content
+
+from morrow_tui.common.errors import InputError
+from morrow_tui.service.projects import rule_block, team
+from morrow_tui.service.projects.team_changes import TeamChange
+from morrow_tui.service.runtime import Runtime
+from morrow_tui.tui.jobs import Job
+from morrow_tui.tui.setup.proposition import Proposition, bullets
+from morrow_tui.tui.shell import CAUSE
+from morrow_tui.tui.text import BAD, COOL, GOOD, MUTED, WARN, line, lines, plain, short_path
+
+_STYLES = {"new": GOOD, "resumed": GOOD, "edited": COOL, "paused": WARN, "removed": BAD}
+
+
+def team_changes(runtime: Runtime, workspace: str) -> Proposition:
+    found = next((each for each in team.incoming(runtime, workspace) if each.changes or each.problem), None)
+    if found is None:
+        raise InputError("No change waits in the team's file.")
+    title = f"Changes in {found.path.name}"
+    if not found.changes:
+        return Proposition(title, found.problem)
+
+    def accept(job: Job) -> str:
+        return team.accept(runtime, found, cause=CAUSE, progress=job.progress, cancel=job.cancel).summary
+
+    own = {change.pairing.lesson_id for change in found.changes}
+    return Proposition(
+        title,
+        f"None of these acts until you accept. {found.problem}".strip(),
+        [(plain(f"{change.kind:<9}", _STYLES[change.kind]), _described(change)) for change in found.changes],
+        "Accept all",
+        accept,
+        lambda: team.decline(runtime, found, cause=CAUSE),
+        [entry for entry in runtime.snapshot().entries.values() if entry.id in own],
+    )
+
+
+def _described(change: TeamChange) -> Content:
+    return lines(plain(change.rule, "bold"), *(plain(detail, MUTED) for detail in change.details))
+
+
+def team_file(runtime: Runtime, workspace: str, path: Path | None = None) -> Proposition:
+    """Starts sharing, or stops it."""
+    if kept := team.file_of(runtime, workspace):
+
+        def stop(job: Job) -> str:
+            team.stop_sharing(runtime, workspace, cause=CAUSE)
+            return "Morrow no longer keeps the file current."
+
+        return Proposition(
+            "Stop sharing?", f"{short_path(kept)} and your lessons both stay as they are.", (), "Stop", stop
+        )
+    personal = team.personal_lessons(runtime)
+    shared = [
+        e for e in runtime.snapshot().entries.values() if e.workspace == workspace and e.id not in personal
+    ]
+    where = short_path(path) if path else "one file in the repository, for you to commit"
+    return Proposition(
+        "Share these lessons?",
+        f"Morrow keeps these lessons, and those that you add here, in {where}. Your past prompts stay out of it, "
+        "and so does a lesson on which you press P.",
+        bullets([line(entry.rule) for entry in shared]),
+        "Share",
+        lambda job: team.share(runtime, workspace, path, cause=CAUSE),
+        quotes=shared,
+    )
+
+
+def agents_block(runtime: Runtime, workspace: str, path: Path | None = None) -> Proposition:
+    """Starts keeping the block, or takes it out."""
+
+    def keep(job: Job) -> str:
+        target = rule_block.keep(runtime, workspace, path, cause=CAUSE)
+        return f"Morrow keeps your rules current in {short_path(target)}."
+
+    def drop(job: Job) -> str:
+        rule_block.drop(runtime, workspace, cause=CAUSE)
+        return "The block is gone."
+
+    if kept := rule_block.kept(runtime, workspace):
+        names = ", ".join(map(short_path, kept))
+        return Proposition(
+            "Take the block out?", f"The rest of {names} stays as it is.", (), "Take it out", drop
+        )
+    intro = (
+        f"For tools that only read a rule file, Morrow keeps {'this project’s' if workspace else 'your global'} live "
+        f"rules in a marked block of {short_path(path) if path else 'AGENTS.md'}. The rest of the file stays as it is."
+    )
+    return Proposition("Keep your rules in a file?", intro, (), "Keep them there", keep)
