@@ -45,13 +45,20 @@ class Scope:
         click.get_current_context().find_root().call_on_close(runtime.close)
         return runtime
 
+    def _scope_words(self) -> str:
+        from morrow_tui.service.projects import scopes, team
+
+        path = team.file_of(self.runtime, self.workspace)
+        shared = f", and shared through {path.name}" if path else ""
+        return f"the project {scopes.scope_name(self.workspace)}{shared}. --global teaches it everywhere."
+
     def lesson_id(self, typed: str) -> str:
         from morrow_tui.service.lessons.catalog import id_in_sight
 
         return id_in_sight(self.runtime, typed, self.workspace)
 
-    def settle(self, command: str, *, interactive: bool) -> None:
-        """Decide the workspace. Only a person at a terminal gets the current project without asking."""
+    def settle(self, command: str, *, interactive: bool, correction: str = "") -> None:
+        """Decide the workspace. A script gets the current project only by asking, or by saying "this repo"."""
         if self.named + self.here + self.global_only > 1:
             raise click.UsageError("Give only one of --here, --global and --workspace.")
         if self.global_only or not (self.named or self.here or command in _OPEN_ON_PROJECT | _HINTED):
@@ -65,8 +72,10 @@ class Scope:
         with suppress(MorrowError, OSError):
             if self.named:
                 identity.follow(self.runtime, self.workspace)
-            elif interactive and command in _OPEN_ON_PROJECT:
-                self.workspace = scopes.project_of(self.runtime)
+            elif (interactive and command in _OPEN_ON_PROJECT) or scopes.names_this_project(correction):
+                self.workspace = scopes.scope_for(correction, scopes.project_of(self.runtime))
+                if correction and self.workspace:
+                    warn(f"Scope: {self._scope_words()}")
                 if command != "app" and (notice := team.notice(self.runtime, os.curdir)):
                     warn(f"{notice} `morrow team` shows them.")
             elif hint := scopes.ignored_here(self.runtime):
@@ -82,7 +91,9 @@ def pass_scope(function: Callable[..., Any]) -> Callable[..., Any]:
             # `list --all` has every workspace in view already.
             command = "" if given.get("everywhere") else _top_command(context)
             scripted = any(given.get(flag) for flag in ("yes", "as_json", "batch_file"))
-            scope.settle(command, interactive=at_terminal() and not scripted)
+            scope.settle(
+                command, interactive=at_terminal() and not scripted, correction=given.get("correction", "")
+            )
         return function(scope, **given)
 
     return with_scope

@@ -119,3 +119,9 @@ def test_a_lesson_moves_between_project_and_global(ann, tmp_path):
     assert "everywhere" in ann.morrow("move", "pnpm").stdout and reaches(ann, tmp_path)
     assert "in shop only" in ann.morrow("move", "pnpm").stdout
     assert reaches(ann, ann.folder) and not reaches(ann, tmp_path)
+
+
+@pytest.mark.parametrize(("correction", "in_project"), [("in this repo be brief", True), ("be brief", False)])
+def test_a_script_teaches_the_project_only_if_the_correction_says_so(ann, correction, in_project):
+    lesson_id = ann.json("teach", correction, "--always", "--yes")["id"]
+    assert (lesson_id not in {lesson["id"] for lesson in ann.json("list")}) == in_project

@@ -12,8 +12,12 @@ from morrow_tui.domain import GLOBAL
 from morrow_tui.service.projects import identity
 from morrow_tui.service.runtime import Runtime
 
+_THIS_PROJECT = re.compile(
+    r"\b(?:this|the current) (?:repo|repository|project|code ?base|monorepo)\b", re.IGNORECASE
+)
 _EVERYWHERE = re.compile(
-    r"\b(?:everywhere|globally|(?:in|for|across) (?:all|every|any)(?: of)?(?: my| our)? (?:project|repo)\w*)\b",
+    # "Never install globally" and "use tabs everywhere" may well be about one project.
+    r"\A\W*(?:everywhere|globally)\b|\b(?:in|for|across) (?:all|every|any)(?: of)?(?: my| our)? (?:project|repo)",
     re.IGNORECASE,
 )
 
@@ -52,7 +56,11 @@ def workspace_for(runtime: Runtime, place: str) -> str:
 
 def scope_for(correction: str, project: str) -> str:
     """Where a correction typed inside a project goes: it stays there, unless it says otherwise."""
-    return GLOBAL if _EVERYWHERE.search(correction[:2000]) else project
+    return GLOBAL if _EVERYWHERE.search(correction[:2000]) and not names_this_project(correction) else project
+
+
+def names_this_project(correction: str) -> bool:
+    return bool(_THIS_PROJECT.search(correction[:2000]))
 
 
 def scope_name(workspace: str) -> str:

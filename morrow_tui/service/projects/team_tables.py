@@ -8,11 +8,13 @@ from morrow_tui.common.text import one_line
 from morrow_tui.domain import Example, GuardExample, Lesson
 from morrow_tui.service.projects.team_format import Table
 from morrow_tui.teach.examples import identity, with_written
+from morrow_tui.teach.guards.samples import DERIVED
 from morrow_tui.teach.pack_format import lesson_from, pack_line
 
 _BANK = "bank:"
-_MADE_UP = ("user", "pack", "derived")
-"""The sources, beside a model, of examples that were written as examples and never sent to an assistant."""
+_MADE_UP = ("user", "pack")
+"""The sources, beside a model, of examples that were written as examples and never sent to an assistant.
+Examples that were derived from a guard stay out too: they would double the file, and tell a reader nothing."""
 
 
 def table_of(lesson: Lesson, *, paused: bool, with_prompts: bool = False) -> Table:
@@ -21,7 +23,9 @@ def table_of(lesson: Lesson, *, paused: bool, with_prompts: bool = False) -> Tab
     shared = replace(
         lesson,
         examples=tuple(example for example in own if with_prompts or not _is_personal(example)),
-        guard_examples=tuple(e for e in lesson.guard_examples if with_prompts or not _is_personal(e)),
+        guard_examples=tuple(
+            e for e in lesson.guard_examples if not _is_personal(e) or (with_prompts and e.source != DERIVED)
+        ),
     )
     table = pack_line(shared) | {"paused": paused, "situations": _situations(lesson)}
     return {key: value for key, value in table.items() if value and key not in ("id", "correction")}
