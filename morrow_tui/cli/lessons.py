@@ -15,6 +15,7 @@ from morrow_tui.cli.shared import (
 )
 from morrow_tui.common.text import one_line
 from morrow_tui.service.lessons import catalog, erasure
+from morrow_tui.service.projects.scopes import scope_name
 from morrow_tui.teach.guards.describing import guards_json
 
 _LISTED = ("id", "rule", "status", "when", "workspace", "always", "weak", "revision")
@@ -42,7 +43,9 @@ def list_lessons(scope: Scope, everywhere: bool, as_json: bool) -> None:
     width = max((len(entry.id) for entry in entries), default=0)
     for entry in entries:
         status = entry.status + (", always" if entry.always else ", weak" if entry.weak else "")
-        place = f"  [{one_line(entry.workspace)}]" if entry.workspace else ""
+        # Two projects may share a name, so the list of all spells their folders out.
+        name = one_line(entry.workspace) if everywhere else scope_name(entry.workspace)
+        place = f"  [{name}]" if entry.workspace else ""
         waiting = "  (an edit is waiting)" if entry.id in edited else ""
         say(f"{entry.id:{width}}  {status:14}  {one_line(entry.rule, 100)}{place}{waiting}")
 
