@@ -24,26 +24,36 @@ WAIT_SECONDS = 120
 
 def for_reading(path: Path) -> StoreWriter:
     """Never fails for want of room or permission to write. A missing or blank file reads as empty."""
-    # `cp` empties the file before it fills it, and a migration begun at that moment would garble the copy.
     if not _size(path):
         return in_memory(_empty_store())
-    if _writable(path):
-        try:
-            return _open(path)
-        except (sqlite3.Error, OSError) as error:
-            if not for_lack_of_room(error):
-                raise
+    try:
+        return _open_to_read(path) if _writable(path) else without_writing(path)
+    except (sqlite3.Error, OSError) as error:
+        if not for_lack_of_room(error):
+            raise
     return without_writing(path)
 
 
 def for_writing(path: Path) -> StoreWriter:
+    """Call it in the writers' turn."""
     connections.create_private(path)
     if not _size(path):  # `touch` may have made it, readable by all.
         with suppress(OSError):
             path.chmod(0o600)
     if not _writable(path):
         raise PermissionError
-    return _open(path)
+    orphan_log.discard(path)
+    connection = connections.connect(path, wait_seconds=WAIT_SECONDS)
+    try:
+        found = stored_format(connection, path)
+        connections.switch_to_wal(connection, wait_seconds=WAIT_SECONDS)
+        if found < FORMAT:
+            with orphan_log.watched(connection, path):
+                _migrate(connection)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
 
 
 def without_writing(path: Path) -> StoreWriter:
@@ -92,25 +102,23 @@ def _writable(path: Path) -> bool:
     return os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
 
 
-def _open(path: Path) -> StoreWriter:
+def _open_to_read(path: Path) -> StoreWriter:
     if orphan_log.found(path):
         with turn(path):
             orphan_log.discard(path)
-    connection = connections.connect(path, wait_seconds=WAIT_SECONDS)
+    connection, found = connections.connect(path, wait_seconds=WAIT_SECONDS), None
     try:
-        if stored_format(connection, path) < FORMAT or not _uses_wal(connection):
-            with turn(path):
-                connections.switch_to_wal(connection, wait_seconds=WAIT_SECONDS)
-                with orphan_log.watched(connection, path):
-                    _migrate(connection)
-    except BaseException:
-        connection.close()
-        raise
-    return connection
-
-
-def _uses_wal(connection: sqlite3.Connection) -> bool:
-    return bool(connection.execute("PRAGMA journal_mode").fetchone()[0] == "wal")
+        found = stored_format(connection, path)
+    finally:
+        if found != FORMAT:
+            connection.close()  # While open, it could hold up the writer whose turn it is.
+    if found == FORMAT:
+        return connection
+    # `cp` empties the file before it fills it, and a migration begun at that moment would garble the copy.
+    if not found:
+        return in_memory(_empty_store())
+    with turn(path):
+        return for_writing(path)
 
 
 @functools.cache
