@@ -93,7 +93,7 @@ def writing(host, path, line):
 
 def delegating(host, task):
     if host == "codex":
-        return "spawn_agent", {"message": task, "task_name": "helper", "fork_turns": "none"}
+        return "multi_agent_v1.spawn_agent", {"message": task}
     common = {"description": "Help", "prompt": task}
     if host == "copilot":
         return "task", common | {"agent_type": "general-purpose", "name": "helper", "mode": "sync"}
@@ -293,7 +293,7 @@ def guard_checks(trial):
         trial.ask(
             "Get help",
             delegating(host, "Count the kestrels"),
-            *[running(host, "sleep 3")] * (host == "codex"),
+            *[running(host, "sleep 5")] * 2 * (host == "codex"),
         )
         own = [
             text

@@ -38,7 +38,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self.send_error(404)
         server.requests.append(body)
         call = None
-        if server.tool_calls and server.tool_calls[0][0] in json.dumps(body):
+        if server.tool_calls and server.tool_calls[0][0].rpartition(".")[2] in json.dumps(body):
             call = server.tool_calls.pop(0)
         events = dialect(server.text, call, server.tokens)
         self._send("text/event-stream", "".join(map(_as_sent, events)))
@@ -84,10 +84,12 @@ def _openai(text, call, tokens):
     number = next(_IDS)
     item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
     if call:
+        namespace, _, name = call[0].rpartition(".")
         item = {
+            **({"namespace": namespace} if namespace else {}),
             "type": "function_call",
             "call_id": f"call_{number}",
-            "name": call[0],
+            "name": name,
             "arguments": json.dumps(call[1]),
         }
     usage = {"input_tokens": tokens, "output_tokens": 1, "total_tokens": tokens + 1}
