@@ -1,6 +1,7 @@
 """The simple commands of a shell script, by the Bash grammar of tree-sitter. It is only read, never run."""
 
 import re
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -9,6 +10,7 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 MAX_CHARACTERS = 400_000
+_PARSE_SECONDS = 0.3
 # A backslash inside a word, before a letter, is a Windows path: no shell user escapes a letter.
 _ESCAPE = re.compile(r"^\\(\w)|\\\n|\\([^\w.])", re.DOTALL)
 _QUOTED_ESCAPE = re.compile(r'\\\n|\\([$`"\\])')
@@ -38,7 +40,14 @@ class SimpleCommand:
 def simple_commands(script: str) -> list[SimpleCommand]:
     """In the order of the text. Where the script has a syntax error, those that can still be made out."""
     text = script[:MAX_CHARACTERS].replace("\r\n", "\n").replace("\0", " ")
-    tree = Parser(_bash()).parse(f"{text}\n".encode(errors="replace"))
+    source, deadline = f"{text}\n".encode(errors="replace"), time.thread_time() + _PARSE_SECONDS
+
+    def read(offset: int, point: object) -> bytes:
+        # Recovery from thousands of syntax errors is quadratic. The text then ends where time has run out.
+        return source[offset : offset + 512] if time.thread_time() < deadline else b""
+
+    tree = Parser(_bash()).parse(read)
+    deadline = float("inf")
     commands: dict[int, SimpleCommand] = {}
     joints: list[Node] = []
     waiting: list[tuple[Node, tuple[int, ...]]] = [(tree.root_node, ())]

@@ -137,7 +137,7 @@ def _sparing(derived: Derived, wanted: Sequence[Spoken]) -> Derived:
             if not (p.startswith("git push --force-with-lease") and "--force-with-lease" in spoken.words)
         ]
         guard, passes = replace(guard, patterns=tuple(narrower) or guard.patterns), (*passes, spoken.pattern)
-    if "pip" in guard.patterns and "uv" not in guard.patterns and "uv pip" not in guard.patterns:
+    if "pip" in guard.patterns and not any(pattern.split()[0] == "uv" for pattern in guard.patterns):
         guard = replace(guard, unless=(*guard.unless, "uv pip"))
     return replace(derived, guard=guard, passes=passes)
 

@@ -16,6 +16,7 @@ from morrow_tui.teach.guards.reading.verbs import USES, items_of, verb_and_objec
 
 Found = list[tuple[Derived, str]]
 """Guards, each with the words of its item that it leaves unexplained."""
+_COMMITS = re.compile(r"(?i)(?:commit|push|check in)\w* (?!to |on |directly)")
 _SPEECH = re.compile(
     r"(?i)say|said|tell|call\w* me|start|begin|open|end|clos|sign|greet|.*\b(?:word|phrase|term)"
 )
@@ -27,6 +28,8 @@ def bans_in(clause: Clause, context: Context) -> Iterator[Derived]:
     verbs, waiting = [context.inherited_verb(clause)], list[str]()
     siblings = [*context.wanted] if clause.contrast else []
     for at, item in enumerate(items):
+        if at and (commits := _COMMITS.match(items[0])) and not command_bans.action_ban(plain(item)):
+            item = item if verb_and_object(item)[0] else f"{commits[0]}{item}"
         verb, thing = verb_and_object(item)
         if verb and not thing and at + 1 < len(items) and not command_bans.action_ban(item):
             waiting.append(verb)  # "edit or delete X"
@@ -76,7 +79,7 @@ def _in_item(
     if (
         (tool := sibling or spoken)
         and (spelt_out or not is_speech)
-        and (found := tool_bans(tool, verb, thing, context))
+        and (found := tool_bans(tool, verb, thing, context, offered=bool(verb) or clause.contrast))
     ):
         return found
     in_code = any(place.kind != "documentation" for place in places_in(around))

@@ -65,7 +65,7 @@ _HEDGE = re.compile(
     r"\b(?:prefer\w*|try(?:ing)? (?:not )?to|(?:where|when|if)(?:ever)? (?:at all )?possible|usually"
     r"|generally|ideally|mostly"
     r"|maybe|probably|too (?:many|much|often)|so (?:many|much)|overus\w+|unnecessar\w+|needless\w*"
-    r"|sparingly|i'd rather)\b",
+    r"|sparingly|as (?:much|far) as (?:possible|you can)|i'd rather)\b",
     re.IGNORECASE,
 )
 
@@ -170,6 +170,10 @@ def _pieces(sentence: str) -> list[tuple[str, str, str, str]]:
 def _forbids(marker: str, before: str, after: str) -> bool:
     if marker == "never" and not _FILLER.fullmatch(before) and re.match(r" \w+(?:[^su]s|ed)\b", after):
         return False  # "The log never shows it" states a fact.
+    if marker == "no" and re.search(
+        r"(?i)(?<!\bi)(?<!\bwe)(?<!\byou) (?:have|contain|use|get|need)$", before
+    ):
+        return True  # "Posts have no hashtags."
     if _STATES_A_FACT.search(before):
         return marker in ("must not", "should not", "may not") or bool(
             re.search(r"(?:can|could|would|told) you$", before, re.I)

@@ -87,7 +87,8 @@ def flag_ban(
 def subcommand_ban(text: str, others: Sequence[Spoken]) -> Spoken | None:
     """In "git switch, not checkout", the second is a subcommand of the first's program."""
     words = plain(text).split()
-    for other in others if words else ():
+    is_action = bool(words) and "-" in words[0] and knowledge.longest_at_start("actions", words[0])
+    for other in others if words and not is_action else ():
         known = programs.program(other.name).subcommands
         siblings = (
             len(other.words) > 1

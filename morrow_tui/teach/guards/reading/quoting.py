@@ -7,6 +7,7 @@ _SPAN = re.compile(
 )
 _FENCE = re.compile(r"```\w*\n.*?(?:```|\Z)", re.DOTALL)
 _LINK = re.compile(r"\[([^\]\n]+)\]\([^)\s]+\)|\*\*([^*\n/]+)\*\*")
+_VERBATIM = re.compile(r"\b(exactly|verbatim): ([^\n`\"'“‘][^\n`\"]{0,200})$")
 _CALL = re.compile(r"(?<=\w)(?:\([^()\n]+\)|\[[^\[\]\n]+\])")
 CODE, QUOTE, END = "\ue000", "\ue001", "\ue002"
 LITERAL = re.compile(f"([{CODE}{QUOTE}])([^{END}]*){END}")
@@ -20,6 +21,7 @@ def protected(text: str) -> str:
         return "".join(chr(_SHIFT + ord(c)) if ord(c) < 0x2100 else c for c in span)
 
     text = re.sub("[\ue000-\ue002\U000f0000-\U000fffff]", "", _FENCE.sub("\n", text))
+    text = _VERBATIM.sub(r'\1 "\2"', text)
     text = _SPAN.sub(
         lambda span: f"{CODE if span[1] else QUOTE}{hidden(span[span.lastindex or 0])}{END}", text
     )

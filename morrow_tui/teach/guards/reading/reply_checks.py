@@ -39,7 +39,8 @@ PART = knowledge.words(
 _SAYS = re.compile(
     r"(?:(?P<start>(?:start|begin|open|lead)\w*)|(?P<end>(?:end|clos|finish)\w*|sign\w*(?: \w+)? off|sign\w*)"
     r"|say\w*|said|writ\w+|us(?:e|ing)|includ\w+|add\w*|mention\w*|tell\w* me"
-    r"|the(?= words?| phrases?)|call\w* (?:me|it|things|them)|greet\w*|put\w*)\b"
+    r"|the(?= words?| phrases?)|call\w* (?:me|it|things|them)|greet\w*"
+    r"|(?:reply|respond|answer)(?= with exactly)|put\w*)\b"
     rf"(?: (?:me|off|it|them|every|each|all|your|my|the|a|an|of|{REPLY}|sentences?|e-?mails?|letters?"
     r"|with|by|saying|as|exactly|words?|phrases?|terms?|line|like|things|stuff|filler)\b:?)*\s*",
     re.IGNORECASE,
@@ -47,6 +48,11 @@ _SAYS = re.compile(
 _CLAIM = re.compile(
     r"(?i)(?:tell\w* me|say\w*|call\w*|claim\w*) (?:that )?"
     r"(?:something|things|anything|it|code|stuff)(?: is| are|'s)? (\w+-\w+)"
+)
+_ABOUT_ANY_REPLY = re.compile(
+    r"(?i)(?:(?:always|just|please|only|your|all|every|each|the)\s+)*"
+    rf"(?:{REPLY}|keep|respond|end|start|begin|open|close|finish|sign|say|use|be|get|limit|max|under"
+    r"|write|\d+|one|two|three)\b"
 )
 _NAMES_WORDS = re.compile(r"\b(?:say\w*|words?|phrases?|terms?|call\w* me)\b", re.IGNORECASE)
 
@@ -138,10 +144,10 @@ def required_phrases(clause: Clause) -> Iterator[Derived]:
             ),
             None,
         )
-        if not verb or re.search(r"[<\[{]|\.\.\.|…|\b[XN]\b", phrase) or not phrase:
+        if not verb or span[1] != QUOTE or re.search(r"[<\[{]|\.\.\.|…|\b[XN]\b", phrase) or not phrase:
             continue
         insists = re.search(
-            rf"\b(?:includ|greet|exactly)|\b(?:every|each|all) {REPLY}", before, re.IGNORECASE
+            rf"\b(?:include\b|greet|exactly)|\b(?:every|each|all) {REPLY}", before, re.IGNORECASE
         )
         if verb["start"] or verb["end"] or insists:
             phrase = phrase.rstrip(".,!:") or phrase
@@ -182,6 +188,8 @@ def names_an_occasion(clause: Clause) -> bool:
     text = f"{clause.setting} {clause.text} {clause.condition}"
     if clause.stance == "aside":
         return False
+    if clause.stance == "want" and not _ABOUT_ANY_REPLY.match(clause.text):
+        return True
     general = (
         r"(?i)\b(?:(?:in|for|to|on) (?:(?:your|all|every|any|each|the|a) )*"
         rf"(?:{REPLY}|me|chat|prose|writing|plain \w+|\d+|one|two|three)|to \w+ (?:word|sentence|line)s?)\b"

@@ -15,7 +15,10 @@ from morrow_tui.teach.guards.reading.quoting import CODE
 _USE = re.compile(r"(?i)us(?:e|ing|ed)$|call")
 
 
-def tool_bans(spoken: Spoken, verb: str, thing: str, context: Context) -> list[tuple[Derived, str]]:
+def tool_bans(
+    spoken: Spoken, verb: str, thing: str, context: Context, *, offered: bool
+) -> list[tuple[Derived, str]]:
+    """`offered` says that the word stands where a tool would: after "use", or as the Y of "X, not Y"."""
     word, quoted = spoken.words[0], thing.startswith(CODE)
     alone = replace(spoken, words=(word,), rest=" ".join([*spoken.words[1:], spoken.rest]).strip())
     is_command = spoken.sure and (len(spoken.words) > 1 or programs.is_known(spoken.name))
@@ -28,7 +31,10 @@ def tool_bans(spoken: Spoken, verb: str, thing: str, context: Context) -> list[t
         return [*found, command_ban(spoken, context.wanted)]
     if programs.is_known(spoken.name):
         return [command_ban(spoken, context.wanted)] if _means_the_program(spoken, verb, context) else []
-    if not _is_unknown_tool(alone, verb, quoted, context):
+    if not (
+        (offered or quoted or not knowledge.is_english(word))
+        and _is_unknown_tool(alone, verb, quoted, context)
+    ):
         return []
     found = [command_ban(alone if knowledge.is_english(word) else spoken, context.wanted)]
     if len(spoken.words) == 1 and not _named_tools(context):

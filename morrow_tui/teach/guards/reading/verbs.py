@@ -23,7 +23,8 @@ ON_FILES: dict[GuardKind, re.Pattern[str]] = {
     "read": knowledge.words(r"read~|open~|view~|look~ (?:at|in|into|inside)|access~|cat|print~|dump~"),
 }
 USES = knowledge.words(
-    r"us~|do~|call~|try~|pass~|add~|put~|leav~|left|writ~|includ~|insert~|import~|introduc~|giv~ me|suggest~|set~"
+    r"us~|do~|call~|try~|pass~|add~|put~|leav~|left|writ~|includ~|insert~|import~|introduc~|giv~ me"
+    r"|tell~ me to(?: use| run)?|suggest~|recommend~|set~"
     r"|reach~ for|rely~ on|resort~ to|fall~ back (?:to|on)|switch~ to|go~ through|throw~ in|sprinkl~|typ~|stick~"
     r"|contain~|ship~|with|via|through|append~|hard-?cod~|pull~ in|depend~ on|declar~|cast~ to"
 )
