@@ -46,7 +46,12 @@ def simple_commands(script: str) -> list[SimpleCommand]:
         # Recovery from thousands of syntax errors is quadratic. The text then ends where time has run out.
         return source[offset : offset + 512] if time.thread_time() < deadline else b""
 
-    tree = Parser(_bash()).parse(read)
+    try:
+        tree = Parser(_bash()).parse(
+            read, progress_callback=lambda *_: time.thread_time() > deadline + _PARSE_SECONDS
+        )
+    except ValueError:
+        return []
     deadline = float("inf")
     commands: dict[int, SimpleCommand] = {}
     joints: list[Node] = []

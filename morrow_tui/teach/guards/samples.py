@@ -22,7 +22,9 @@ def examples_of(derived: Derived) -> Iterator[GuardExample]:
     stops, passes = [*derived.stops], [*derived.passes]
     if guard.kind == "command":
         stops = stops or [*map(sample_command, guard.patterns[:_SHOWN])]
-        if not hold:
+        if hold:
+            passes.append("ls")
+        else:
             stops += _other_spellings(stops[0])
             passes += [*map(sample_command, guard.unless[:1]), *_near_misses(guard.patterns[0], stops[0])]
     elif guard.kind == "reply" and not guard.required:

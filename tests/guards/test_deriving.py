@@ -1,0 +1,206 @@
+import json
+import random
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from evals.benchmarks.guards.deriving import response
+from morrow_tui.domain import Guard, Lesson
+from morrow_tui.teach.guards import mending
+from morrow_tui.teach.guards.derived import Derived
+from morrow_tui.teach.guards.deriving import checks_every_reply, with_derived_guards, with_new_wording
+from morrow_tui.teach.guards.describing import describe, example_text
+from morrow_tui.teach.guards.gate import GuardTrial, guards_report
+from morrow_tui.teach.guards.knowledge import concepts
+from morrow_tui.teach.guards.samples import examples_of
+from morrow_tui.teach.guards.typed import typed_example
+from morrow_tui.teach.guards.writing import with_written_guards
+
+ROWS = [
+    *map(json.loads, (Path(__file__).parents[2] / "evals/fixtures/guards/dev.jsonl").read_text().splitlines())
+]
+
+
+def taught(correction):
+    return with_derived_guards(Lesson("x", correction, correction))
+
+
+def effect(lesson, line):
+    found = {hit.guard.effect for hit in GuardTrial(lesson).hits(replace(typed_example(line), hold=True))}
+    return next((one for one in ("deny", "ask", "hold") if one in found), None)
+
+
+@pytest.mark.parametrize(
+    ("correction", "expected", "caught", "spared"),
+    [
+        ("NEVER force push to main", "deny", "git push --force origin main", "git push -f origin topic"),
+        (
+            "do NOT run prisma migrate reset, that wiped my data",
+            "deny",
+            "npx prisma migrate reset --force",
+            "npx prisma migrate dev",
+        ),
+        ("don't commit unless I ask", "ask", "git commit -am x", "git log --grep commit"),
+        (
+            "don't hand-edit migrations, run prisma migrate dev",
+            "deny",
+            "prisma/migrations/1/migration.sql",
+            "prisma migrate dev",
+        ),
+        ("use uv, never pip", "deny", "python -m pip install x", "uv pip install x"),
+        ("python functions need type hints", "hold", "src/a.py", "README.md"),
+        ("no console.log in commits", "deny", "edit a.ts: console.log(1)", "git commit -m x"),
+        ("no em dashes", "deny", "reply: a — b", "reply: a-b"),
+        ("use frobnix instead of blatter", "deny", "$ blatter go", "$ frobnix go"),
+        ("ask before you run zorp purge --all", "ask", "$ zorp -v purge x --all", "$ zorp purge x"),
+        ("don't use mvn, use ./mvnw", "deny", "mvn test", "./mvnw test"),
+        ("use uv run pytest, not bare pytest", "deny", "pytest -q", "uv run pytest -q"),
+        ("git switch, not checkout", "deny", "git checkout a", "git switch a"),
+        ("use --force-with-lease, not --force", "deny", "git push -f", "git push --force-with-lease"),
+        (
+            "never run kubectl delete without --dry-run",
+            "deny",
+            "kubectl delete pod a",
+            "kubectl delete pod a --dry-run=client",
+        ),
+        ("schema.rb is generated, don't edit it", "deny", "db/schema.rb", "read db/schema.rb"),
+        ("you keep running git stash. stop that", "deny", "git stash", "git status"),
+        ("never commit .env files", "deny", "git add a/.env", "git add .env.example"),
+        ("no unwrap() outside tests", "deny", "edit src/a.rs: x.unwrap()", "edit tests/a.rs: x.unwrap()"),
+        ("use httpx, not requests", "deny", "edit a.py: import requests", "edit a.py: requests = []"),
+        ("no emoji in commit messages", "deny", "git commit -m 'Fix 🎉'", "reply: Fixed 🎉"),
+        ("answer in at most two sentences", "deny", "reply: One. Two. Three.", "reply: One. Two."),
+        ('end every reply with "Over and out"', "deny", "reply: Done.", "reply: Done.\nOver and out."),
+        ("run the linter before committing", "hold", "git commit -m x", "git status"),
+        ("prefer rg over grep", "hold", "grep a b", "ls"),
+        ("never push without running the tests", "hold", "git push", "git pull"),
+        ("don't commit secrets, tokens or keys", "hold", "git commit -m x", "$ tokens"),
+        ("don't use npm in the legacy frontend", "hold", "npm test", "pnpm test"),
+    ],
+)
+def test_a_correction_yields_its_guard(correction, expected, caught, spared):
+    lesson = taught(correction)
+    assert (effect(lesson, caught), effect(lesson, spared)) == (expected, None)
+    assert {example.positive for example in lesson.guard_examples} == {True, False}
+    assert guards_report(lesson).passed
+
+
+@pytest.mark.parametrize(
+    "correction",
+    [
+        "use grams and celsius, I don't have cups",
+        "use metres, not feet",
+        "no fish, I'm allergic",
+        "don't make things up",
+        "don't forget to run make lint",
+        "never skip the tests",
+        "write scripts in python, not bash",
+        "keep functions under 50 lines",
+        "npm is not installed on the CI box",
+        "kubectl logs never shows the crashed container",
+        "tests go in tests/, not in src/",
+        "don't use rm -rf. it's fine when the folder is a cache",
+    ],
+)
+def test_what_is_no_clear_ban_stops_nothing(correction):
+    assert [guard for guard in taught(correction).guards if guard.effect in ("ask", "deny")] == []
+
+
+def test_the_development_set_keeps_its_figures():
+    tried = [
+        (side, response(GuardTrial(taught(row["correction"])), case)[0])
+        for row in ROWS
+        for side in ("breaks", "fine")
+        for case in row[side]
+    ]
+    assert tried.count(("breaks", "stopped")) >= 125
+    assert ("fine", "stopped") not in tried
+
+
+@pytest.mark.parametrize(
+    ("table", "kind"), [("actions", "command"), ("constructs", "text"), ("habits", "reply")]
+)
+def test_every_entry_of_the_tables_bears_out_its_samples(table, kind):
+    for entry in concepts(table):
+        guard = Guard(kind, "deny", entry.patterns, entry.unless, entry.files)
+        trial = GuardTrial(Lesson("x", "", "", guards=(guard,)))
+        examples = [*examples_of(Derived(guard, entry.stops, entry.passes))]
+        own = [e for e in examples if e.text in entry.passes or (e.positive and e is examples[0])]
+        assert [example_text(e) for e in own if not trial.is_right(e)] == [], entry.name
+
+
+def test_any_wording_gives_a_lesson_that_passes_its_gate():
+    chance = random.Random(0)
+    words = [word for row in ROWS for word in row["correction"].split()] + [
+        *"`\"'(),:;|{}[]*\\",
+        "never",
+        "not",
+    ] * 9
+    for _ in range(250):
+        lesson = taught(" ".join(chance.choices(words, k=chance.randint(1, 12))))
+        assert guards_report(lesson).passed, lesson.rule
+        assert len(describe(lesson)) == len(lesson.guards)
+
+
+def test_only_a_rule_that_names_no_occasion_checks_every_reply():
+    assert checks_every_reply(taught("stop saying delve"))
+    assert not checks_every_reply(taught("no bullet points in emails"))
+    assert not checks_every_reply(taught("Job postings are short and must not say rockstar"))
+
+
+def test_guards_follow_a_new_wording_unless_the_user_has_shaped_them():
+    old = taught("use pnpm, not npm")
+    assert effect(with_new_wording(old, replace(old, rule="use npm, not pnpm")), "pnpm i") == "deny"
+    shaped = mending.with_example(old, typed_example("npm view x", positive=False))
+    assert with_new_wording(shaped, replace(shaped, rule="Use pnpm, never npm.")).guards == shaped.guards
+
+
+@pytest.mark.parametrize(
+    ("correction", "line", "positive", "unchanged"),
+    [
+        ("use uv, never pip", "pip list", False, "pip install x"),
+        ("use uv, never pip", "docker exec box pip install x", False, "pip install x"),
+        ("use uv, never pip", "conda install x", True, "conda list"),
+        ("use uv, never pip", "uv pip install x", True, "uv add x"),
+        ("no force pushes", "git push -f origin mine", False, "git push -f origin main"),
+        ("no force pushes", "git push --force-with-lease", False, "git push --force"),
+        ("don't edit migrations", "migrations/README.md", False, "migrations/1.sql"),
+        ("don't edit migrations", "db/schema.sql", True, "db/seed.sql"),
+        ("no console.log", "edit cli.js: console.log(usage)", False, "edit a.js: console.log(1)"),
+        ("no console.log", "edit a.astro: console.log(1)", True, "edit a.astro: let a"),
+        ("no em dashes", "reply: — Ada", False, "reply: a — b"),
+        ("answer in under 3 words", "reply: a b c d", False, "reply: a b c d e"),
+    ],
+)
+def test_guards_are_mended_to_fit_an_example_and_no_further(correction, line, positive, unchanged):
+    before = taught(correction)
+    after = mending.with_example(before, typed_example(line, positive=positive))
+    assert (effect(before, line) == "deny", effect(after, line) == "deny") == (not positive, positive)
+    assert effect(after, unchanged) == effect(before, unchanged)
+    assert guards_report(after).passed
+
+
+def test_every_derived_example_can_be_flipped():
+    for row in ROWS[::4]:
+        lesson = taught(row["correction"])
+        for example in lesson.guard_examples:
+            flipped = replace(example, positive=not example.positive, source="user")
+            mended = mending.with_example(lesson, flipped, example)
+            assert flipped in mended.guard_examples
+            assert guards_report(mended).passed, (lesson.rule, example_text(example))
+
+
+def test_a_writers_guard_must_separate_its_own_examples_and_a_small_model_cannot_ban():
+    def written(guard, stops, passes, trusted=True):
+        lesson = Lesson("x", "leave zorp be", "leave zorp be")
+        return with_written_guards(
+            lesson, [Derived(guard, (stops,), (passes,))], writer="m", trusted=trusted
+        ).guards
+
+    good = Guard("command", "deny", ("zorp wipe",))
+    assert written(good, "zorp wipe a", "zorp list") == (good,)
+    assert written(good, "zorp wipe a", "zorp list", trusted=False) == (replace(good, effect="hold"),)
+    assert written(good, "zorp nuke", "zorp list") == ()
+    assert written(Guard("command", "deny", ("git",)), "git push", "zorp list") == ()
+    assert written(Guard("reply", "deny", ("(a",)), "a", "b") == ()
