@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from morrow_tui.teach.heads.planner import FitPlan
 
 _ATTEMPTS = 40
+_GUARDS_ALONE = "The bank's prompts did not pass the gates, so it acts through its guards alone."
 
 
 @dataclass(frozen=True)
@@ -153,10 +154,13 @@ def _apply(
             _move_draft_aside(db, change.lesson.id)
         report = judged[change.lesson.id].report if change.lesson.id in judged else change.standing_report
         report = refused.get(change.lesson.id) or report or GateReport()
+        if not report.passed and change.lesson.id in judged and _can_do_without_its_head(change):
+            change = replace(change, lesson=replace(change.lesson, examples=(), topics=()))
+            report = GateReport(weaknesses=(_GUARDS_ALONE,))
         outcomes.append((_save_lesson if report.passed else _keep_as_draft)(db, change, report, cause))
     # Heads go in last, since they name the lessons that they borrowed from.
     for outcome in outcomes:
-        if outcome.passed and (found := judged.get(outcome.id)) and found.head:
+        if outcome.passed and (found := judged.get(outcome.id)) and found.report.passed and found.head:
             weights.put_head(db, outcome.id, found.head, found.lenders)
             weights.put_vectors(db, outcome.id, found.material.vectors)
     if plan:
@@ -164,6 +168,13 @@ def _apply(
     if any(outcome.passed for outcome in outcomes):
         bump(db, LESSONS)
     return outcomes
+
+
+def _can_do_without_its_head(change: Change) -> bool:
+    """A new lesson that acts on calls, and whose prompts no person chose, is not refused for the bank's sake."""
+    lesson = change.lesson
+    acts = any(guard.kind != "reply" for guard in lesson.guards)
+    return acts and change.action == "approve" and all(e.source.startswith("bank") for e in lesson.examples)
 
 
 def _move_draft_aside(db: StoreWriter, lesson_id: str) -> None:
