@@ -157,8 +157,8 @@ class ActivityPane(Pane):
         self._table.show(rows, cursor=None if self._table.cursor else 0)
         self.on_table_highlighted()
         settings = self.shell.overview.settings
-        kept = f"kept {counted(settings.activity_days, 'day')}, {settings.activity_rows:,} at most · s stops"
-        off = plain("‖ new prompts are not kept · s starts", WARN)
+        kept = f"kept {counted(settings.activity_days, 'day')}, {settings.activity_rows:,} at most · s turns it off"
+        off = plain("‖ new prompts are not kept · s turns it on", WARN)
         self._table.border_subtitle = (plain(kept) if settings.activity else off) + Content(" · X clears")
 
     def _with_prompt(self) -> ActivityRow | None:

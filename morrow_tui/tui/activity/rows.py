@@ -73,7 +73,7 @@ def _outcome(row: ActivityRow, lessons: Lessons) -> Content:
         )
     if not row.selected:
         return plain("–", MUTED)
-    more = f"+{len(row.selected) - 1} · " if len(row.selected) > 1 else ""
+    more = f"{len(row.selected)} rules: " if len(row.selected) > 1 else ""
     # An always-on rule goes with every prompt, so another one says more about this prompt.
     first = next(
         (name for name in row.selected if name in lessons and not lessons[name].always), row.selected[0]

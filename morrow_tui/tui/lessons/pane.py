@@ -183,7 +183,7 @@ def _status(record: LessonRecord) -> Content:
 
 
 def _concerns(record: LessonRecord) -> list[str]:
-    return [remark for remark in record.remarks if remark not in ("never fired", "always on")]
+    return [remark for remark in record.remarks if remark not in ("never fired", "always on", "overlaps")]
 
 
 def _rule(record: LessonRecord) -> Content:
@@ -206,7 +206,7 @@ def _described(
         ("when", "always" if lesson.always else lesson.when),
         ("does", lines(*describe(lesson))),
         ("scope", scope),
-        ("overlaps", plain(f"▲ Fires on the same examples as {listed(others)}.", WARN) if others else ""),
+        ("overlaps", plain(f"Fires on the same examples as {listed(others)}.") if others else ""),
         ("weak", plain(f"▲ {' '.join(report.reasons)}", WARN) if report and report.weak else ""),
         ("edit", plain("▲ An edit waits for approval. Press e.", WARN) if record.edit_pending else ""),
         ("so far", plain(" · ".join(tally), MUTED)),

@@ -35,12 +35,13 @@ def rule_files(runtime: Runtime, paths: Sequence[Path]) -> Proposition:
         return Proposition("Nothing to import", "These files hold no rule that Morrow lacks.")
 
     def accept(job: Job) -> str:
-        return importer.import_all(
-            runtime, [str(path) for path in paths], cause=CAUSE, progress=job.progress, cancel=job.cancel
-        ).summary
+        names = [str(path) for path in paths]
+        result = importer.import_all(runtime, names, cause=CAUSE, progress=job.progress, cancel=job.cancel)
+        waiting = f" The Inbox holds {counted(len(result.failed), 'other')}." if result.failed else ""
+        return f"Imported {counted(result.live, 'rule')}.{waiting}"
 
     intro = f"Each becomes a live lesson that applies {scope_words(new[0].file.workspace)}. {names} will not change."
-    items = bullets([_with_acts(_as_lesson(row.item)) for row in new])
+    items = _listed([_as_lesson(row.item) for row in new])
     return Proposition(f"Import {counted(len(new), 'rule')}?", intro, items, "Import all", accept)
 
 
@@ -59,7 +60,7 @@ def pack(runtime: Runtime, path: Path, workspace: str) -> Proposition:
         return f"Imported: {', '.join(f'{number} {fate}' for fate, number in parts.items() if number) or 'nothing'}."
 
     intro = f"Those that pass the gates go live, and apply {scope_words(workspace)}."
-    items = bullets([_with_acts(lesson) for lesson in lessons])
+    items = _listed(lessons)
     return Proposition(f"Import {counted(len(lessons), 'lesson')}?", intro, items, "Import all", accept)
 
 
@@ -91,7 +92,10 @@ def _as_lesson(item: Item) -> Lesson:
     return with_firm_guards_only(with_derived_guards(Lesson("", item.correction, item.rule)), item)
 
 
-def _with_acts(lesson: Lesson) -> Content:
-    """A file stopped nothing, so the user must see what a rule will stop before saying yes."""
-    stopping = [guard_line(guard) for guard in lesson.guards if guard.effect != "hold"]
-    return lines(line(lesson.rule), *(line(act, ACCENT) for act in stopping))
+def _listed(lessons: Sequence[Lesson]) -> list[tuple[Content, Content]]:
+    """Those that stop something come first. A file stopped nothing, so the user must see that before saying yes."""
+    stops = [[guard_line(g) for g in lesson.guards if g.effect in ("ask", "deny")] for lesson in lessons]
+    ordered = sorted(zip(lessons, stops, strict=True), key=lambda pair: not pair[1])
+    return bullets(
+        [lines(line(lesson.rule), *(line(act, ACCENT) for act in acts)) for lesson, acts in ordered]
+    )

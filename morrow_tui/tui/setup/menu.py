@@ -103,7 +103,11 @@ class SetupMenu(Dialog[None]):
                 connecting.connection,
             )
         elif connecting.is_connected(assistant):
-            state, about, plan = plain("● connected", GOOD), "Disconnects it.", connecting.disconnection
+            state, about, plan = (
+                plain("● connected", GOOD),
+                "Press enter to disconnect it.",
+                connecting.disconnection,
+            )
         else:
             state = plain("○ found on this machine") if assistant.installed else plain("not found", MUTED)
             about, plan = "Gives it your rules, and lets your lessons stop its calls.", connecting.connection

@@ -21,7 +21,7 @@ class Scores(Table[Score]):
 
     def show_board(self, board: Scoreboard, call: TriedCall | None, *, cosine: bool, from_top: bool) -> None:
         self._effects = {found.lesson.id: found.effect for found in call.verdict.findings} if call else {}
-        scores = sorted(board.scores, key=lambda score: score.lesson.id not in self._effects)
+        scores = sorted(board.scores, key=self._rank)
         self._threshold = board.threshold
         similarity: list[Column[Any]] = [Column("cosine", _cosine, width=6, right=True)] if cosine else []
         self.set_columns(
@@ -31,11 +31,15 @@ class Scores(Table[Score]):
             *similarity,
             Column("", self._remark, width=14 if cosine else 13),
         )
-        # An always-on lesson heads every list, and has nothing to explain.
-        first = next((at for at, score in enumerate(scores) if self._effects or not score.lesson.always), 0)
-        self.show(scores, cursor=first if from_top else None)
+        self.show(scores, cursor=0 if from_top else None)
         sent = sum(score.sent for score in board.scores)
         self.border_title = f"Scores · {sent} of {len(board.scores):,} sent" if sent else "Scores"
+
+    def _rank(self, score: Score) -> tuple[bool, bool, bool, bool]:
+        """What concerns this very line comes first. Always-on lessons would otherwise head every list."""
+        lesson = score.lesson
+        near = applies(score, self._threshold) or score.short_by is not None
+        return lesson.id not in self._effects, lesson.status == "paused", not near, not lesson.always
 
     def _scale(self, width: int) -> Content:
         scale = " " * width
