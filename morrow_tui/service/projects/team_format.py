@@ -40,7 +40,7 @@ def parse(text: str, name: str) -> dict[str, Table]:
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is not a valid team file: {one_line(str(error), 200)}.") from None
     for key, table in tables.items():
-        if not isinstance(table, dict) or not isinstance(table.get("rule"), str):
+        if not isinstance(table, dict) or not (isinstance(table.get("rule"), str) and table["rule"]):
             raise InputError(f"{name} is not a valid team file: {one_line(key, 60)!r} has no `rule`.")
     return {key: {field: value for field, value in table.items() if value} for key, table in tables.items()}
 
