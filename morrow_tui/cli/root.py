@@ -10,7 +10,7 @@ import click
 
 from morrow_tui import __version__
 from morrow_tui.cli.shared import Scope, pass_scope, scope_options, show_progress
-from morrow_tui.common.errors import OUT_OF_MEMORY, MorrowError
+from morrow_tui.common.errors import OUT_OF_MEMORY, MorrowError, StoreError, is_out_of_memory
 from morrow_tui.common.text import printable
 
 _COMMANDS = {
@@ -64,13 +64,13 @@ class _Commands(click.Group):
                 reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
-        except MorrowError as error:
-            raise click.ClickException(printable(str(error))) from None
-        except MemoryError:
-            raise click.ClickException(OUT_OF_MEMORY) from None
-        except OSError as error:
-            if error.errno == errno.EPIPE:
-                raise  # Click ends quietly, as `| head` expects.
+        except Exception as error:
+            if is_out_of_memory(error) and not isinstance(error, StoreError):
+                raise click.ClickException(OUT_OF_MEMORY) from None
+            if isinstance(error, MorrowError):
+                raise click.ClickException(printable(str(error))) from None
+            if not isinstance(error, OSError) or error.errno == errno.EPIPE:
+                raise  # On a closed pipe Click ends quietly, as `| head` expects.
             _drop_unwritable_output()
             place = f": {error.filename}" if error.filename else ""
             raise click.ClickException(printable(f"{error.strerror or error}{place}.")) from None

@@ -1,6 +1,13 @@
 """Every expected failure. Messages name the cause and, where there is one, the way out."""
 
 OUT_OF_MEMORY = "Out of memory. Close other programs, or use a smaller input. What was saved before is kept."
+_NO_MEMORY = (
+    "bad_alloc",
+    "cannot allocate memory",
+    "failed to allocate",
+    "failed to map segment",
+    "can't start new thread",
+)
 
 
 class MorrowError(Exception):
@@ -29,3 +36,14 @@ class ModelError(MorrowError):
 
 class CancelledError(MorrowError):
     """The user stopped a running job."""
+
+
+def is_out_of_memory(error: BaseException | None) -> bool:
+    """Native libraries say so in words of their own, and Morrow may have wrapped those in an error of its own."""
+    while error is not None:
+        if isinstance(error, MemoryError):
+            return True
+        if not isinstance(error, MorrowError) and any(sign in str(error).lower() for sign in _NO_MEMORY):
+            return True
+        error = error.__cause__ or error.__context__
+    return False

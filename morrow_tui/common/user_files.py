@@ -7,6 +7,7 @@ from io import FileIO
 from pathlib import Path
 
 from morrow_tui.common.errors import InputError, MorrowError
+from morrow_tui.common.files import write_private
 
 
 class HalfWrittenError(MorrowError):
@@ -26,6 +27,14 @@ def overwrite(path: Path, content: bytes) -> None:
             _replace(target, content, status)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Nothing changed.") from None
+
+
+def write_output(path: Path, text: str) -> None:
+    """A new file is private. One that is there already keeps its links and permissions."""
+    if os.path.isfile(path):
+        overwrite(path, text.encode())
+    else:
+        write_private(path, text)
 
 
 def _replace(target: Path, content: bytes, status: os.stat_result) -> None:

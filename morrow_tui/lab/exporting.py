@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.files import write_private
+from morrow_tui.common.user_files import write_output
 from morrow_tui.lab.record import LabRecord
 from morrow_tui.lab.report import ModeFigures, Report, report_of
 from morrow_tui.lab.runs import Run, Trial
@@ -26,7 +26,7 @@ def write_diagnostic(path: Path, text: str) -> None:
         with path.open("rb") as file:
             if not re.match(rb'{\s*"format": \d+,\s*"runs":', file.read(100)):
                 raise InputError(f"{path} exists already, and is no earlier export. Pick a new name.")
-    write_private(path, text)
+    write_output(path, text)
 
 
 def run_json(run: Run) -> dict[str, Any]:

@@ -53,7 +53,7 @@ def plan_removal(document: Document, leaving: Mapping[Passage, str]) -> Removal 
 def move_out(runtime: Runtime, removal: Removal, *, cause: str) -> None:
     # The backup comes first. After a kill in between, restoring finds the rules in place and adds nothing.
     with runtime.store.write(LESSONS) as db:
-        if not all(lessons.entry(db.conn, cut.lesson) for cut in removal.move.cuts):
+        if not all(lessons.entry(db, cut.lesson) for cut in removal.move.cuts):
             raise InputError(
                 f"A lesson was erased meanwhile, so {removal.before.path} was left alone. Try again."
             )
@@ -120,5 +120,5 @@ def _record(
     with runtime.store.write(LESSONS) as db:
         passages.delete_moves(db, list(done_with))
         for lesson_id in dict.fromkeys(cut.lesson for move in moves for cut in move.cuts):
-            if lessons.entry(db.conn, lesson_id):
+            if lessons.entry(db, lesson_id):
                 audit.record(db, action, cause, lesson_id, "rule file")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from morrow_tui.common.errors import StoreError
+from morrow_tui.common.errors import OUT_OF_MEMORY, StoreError
 
 _FULL = "Cannot write to {path}: the disk is full or failing. Free some space and try again. Nothing changed."
 _DENIED = "Cannot open {path} for writing. Make it and its folder writable, or pick another path."
@@ -46,6 +46,8 @@ def translated(path: Path) -> Iterator[None]:
     except sqlite3.Error as error:
         known = _BY_SQLITE_CODE.get(primary_code(error))
         raise StoreError(known.format(path=path) if known else f"Cannot use {path}: {error}.") from error
+    except MemoryError as error:
+        raise StoreError(OUT_OF_MEMORY) from error
     except TimeoutError as error:
         raise StoreError(_BUSY.format(path=path)) from error
     except OSError as error:

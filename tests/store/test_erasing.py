@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 from contextlib import closing, contextmanager
+from unittest import mock
 
 import pytest
 
@@ -197,3 +198,10 @@ def test_a_past_prompt_that_another_lesson_learned_from_goes_too(lent, home, tmp
     assert "grams" in stale(lent) and selected("Give me a recipe for lentil soup") == ["grams"]
     run("doctor")
     assert stale(lent) == [] and not traces(home, ["plorvanth"])
+
+
+@pytest.mark.parametrize("fault", [MemoryError(), RuntimeError("std::bad_alloc")], ids=["Python", "native"])
+def test_a_refit_that_runs_out_of_memory_does_not_hold_an_erasure_up(lent, home, monkeypatch, fault):
+    monkeypatch.setattr("morrow_tui.teach.heads.planner.Planner.refit", mock.Mock(side_effect=fault))
+    run("erase", ID, "--yes")
+    assert traces(home) == {} and stale(lent) == ["grams"]

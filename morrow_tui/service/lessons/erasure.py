@@ -1,10 +1,9 @@
 """Erasing, down to the bytes."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
-from morrow_tui.common.errors import CancelledError, EncoderError, InputError, StoreError
+from morrow_tui.common.errors import CancelledError, EncoderError, InputError, StoreError, is_out_of_memory
 from morrow_tui.common.text import storable
 from morrow_tui.domain import Lesson
 from morrow_tui.service.facts.forgetting import forget_turns
@@ -86,13 +85,20 @@ def discard_draft(runtime: Runtime, draft_id: str, *, cause: str) -> Erasure:
 def finish_erasures(runtime: Runtime, *, wait: bool = True) -> bool:
     """Do what an erasure still owes: refit its borrowers, clear its bytes. True if no bytes are left."""
     try:
-        # Heads that cannot be refitted now stay marked. They hold none of the erased text.
-        with suppress(CancelledError, EncoderError, InputError):
-            _refit_stale(runtime)
+        _refit_if_possible(runtime)
         return runtime.store.scrub(_READER_WAIT_SECONDS if wait else 0.0)
     except StoreError as error:
         cause = str(error).removesuffix(" Nothing changed.")
         raise StoreError(f"An erasure is not finished. {cause} `morrow doctor` then finishes it.") from error
+
+
+def _refit_if_possible(runtime: Runtime) -> None:
+    """Heads that cannot be refitted now stay marked. They hold none of the erased text."""
+    try:
+        _refit_stale(runtime)
+    except Exception as error:
+        if not (isinstance(error, CancelledError | EncoderError | InputError) or is_out_of_memory(error)):
+            raise
 
 
 def _refit_stale(runtime: Runtime) -> None:

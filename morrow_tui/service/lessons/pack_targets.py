@@ -46,7 +46,7 @@ def _held(path: Path) -> list[str] | None:
     if text.startswith(f"{MARKDOWN_TITLE}\n"):
         return [line[2:] for line in text.splitlines() if line.startswith("- ")]
     records = list(scan_records(path))
-    lessons = [record.data for record in records if "id" in record.data]
+    lessons = [record.data for record in records if record.data.keys() >= {"id", "correction"}]
     if records and not lessons:
         return None
     return [

@@ -11,8 +11,8 @@ from typing import Literal
 
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.files import write_private
 from morrow_tui.common.progress import Progress, no_progress
+from morrow_tui.common.user_files import write_output
 from morrow_tui.domain import GLOBAL, Entry, Lesson, Status
 from morrow_tui.service.lessons.catalog import bare_id, id_suffix
 from morrow_tui.service.lessons.commit import Change, Outcome, commit
@@ -149,7 +149,7 @@ def export_to_file(
     if not force:
         ids = [entry.id for entry in _exported(runtime, workspace, style)]
         check_target(runtime, path, _home(runtime, workspace), ids)
-    write_private(path, export_lessons(runtime, workspace, style))
+    write_output(path, export_lessons(runtime, workspace, style))
 
 
 def _home(runtime: Runtime, workspace: str) -> str:
