@@ -118,7 +118,9 @@ def test_an_export_that_is_cut_short_fails_and_keeps_the_earlier_one(
     monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
     (tmp_path / "out").write_text("earlier")
     contents(taught)
-    assert "Cannot write" in only_message(run_process("export", tmp_path / "out", **with_room_for(1000)))
+    assert "Cannot write" in only_message(
+        run_process("export", tmp_path / "out", "--force", **with_room_for(1000))
+    )
     assert (tmp_path / "out").read_text() == "earlier"
     with (tmp_path / "out").open("w") as out:
         piped = subprocess.run(
