@@ -4,9 +4,12 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from morrow_tui.common.settings import save_settings
 from morrow_tui.connect.hooks import HOST_NAMES, assistants
+from morrow_tui.connect.hooks.hosts import HOSTS
 from morrow_tui.connect.hooks.tool_calls import read_call
 from morrow_tui.guards.tool_call import FileChange
 from morrow_tui.service.guards.recording import counts
@@ -283,3 +286,34 @@ def test_claude_codes_entry_is_silent_in_a_host_that_has_its_own(guarding, guest
     chat, (fields, shell, _) = Chat(guarding), GUESTS[guest]
     chat.fields |= fields
     assert chat.use(shell, command="pip list") == Answer()
+
+
+FIELDS = (
+    "session_id sessionId cwd workspace_roots timestamp prompt transformedPrompt tool_name toolName tool_input "
+    "toolArgs transcript_path last_assistant_message agent_id source status trigger stopReason cursor_version"
+).split()
+WORDS = st.sampled_from(
+    ["Bash", "Write", "apply_patch", "pip list", "a.py", "compact", BROKEN, "\0", "\ud800", ""]
+)
+VALUES = st.recursive(
+    st.none() | st.integers() | st.floats() | WORDS,
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(
+            st.sampled_from(["command", "file_path", "content", "edits", "cwd"]), inner, max_size=3
+        )
+    ),
+    max_leaves=4,
+)
+
+
+def test_odd_input_is_never_a_failure_and_never_grants_a_permission(guarding):
+    names = st.sampled_from(sorted({name for host in HOSTS.values() for name in host.matchers}))
+
+    @settings(max_examples=60)
+    @given(st.sampled_from(HOST_NAMES), names, st.dictionaries(st.sampled_from(FIELDS), VALUES))
+    def check(host, name, fields):
+        answer = Chat(guarding, host).send(name, **fields)
+        assert answer.decision in (None, "deny", "ask", "block") and "failed" not in answer.message
+
+    check()
