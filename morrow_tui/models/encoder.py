@@ -29,6 +29,6 @@ def unit_rows(rows: Vectors) -> Vectors:
     return np.asarray(rows / np.maximum(lengths, 1e-9), dtype=np.float32)
 
 
-def same_probe(first: Vectors, second: Vectors) -> bool:
+def same_probe(first: Vectors, second: Vectors, least: float = 0.985) -> bool:
     """Eight-bit arithmetic rounds a little differently from one processor to the next."""
-    return first.shape == second.shape and float(first @ second) > 0.99
+    return first.shape == second.shape and float(first @ second) > least

@@ -40,7 +40,7 @@ def read_prompts(prompts: Sequence[tuple[str, str]], embed: Embed, space: Space)
     """Each prompt comes with the user's previous turn, or with an empty string."""
     by_prompt = [views_of(prompt, previous) for prompt, previous in prompts]
     views = [view for group in by_prompt for view in group]
-    owners = np.repeat(np.arange(len(prompts)), [len(group) for group in by_prompt])
+    owners = np.repeat(np.arange(len(prompts)), np.array([len(group) for group in by_prompt], np.intp))
     pastes = list(dict.fromkeys(view.paste for view in views if view.paste))
     features = features_of([view.text for view in views] + pastes, embed, space)
     if pastes:

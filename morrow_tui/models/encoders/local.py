@@ -30,6 +30,7 @@ class LocalEncoder:
     """Each text is run alone, so that its vector never depends on a batch. Texts share out the cores."""
 
     identity: str
+    centre: Vectors | None = None
 
     def __init__(self, name: str, folder: Path, usage: Usage | None) -> None:
         self.name, self._usage = name, usage or declared_usage(folder)
@@ -41,7 +42,8 @@ class LocalEncoder:
 
     def vector(self, text: str) -> Vectors:
         states = self._read(text)
-        return unit_rows(self._usage.pooled(states) if states.ndim == 2 else states)
+        vector = unit_rows(self._usage.pooled(states) if states.ndim == 2 else states)
+        return vector if self.centre is None else unit_rows(vector - self.centre)
 
     def token_vectors(self, texts: Sequence[str]) -> list[Vectors]:
         """For each text, a unit row for each of its own tokens."""

@@ -4,6 +4,8 @@ import os
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
+
 from morrow_tui.common.errors import EncoderError, InputError
 from morrow_tui.common.paths import cache_dir
 from morrow_tui.common.progress import Progress, no_progress
@@ -15,6 +17,8 @@ from morrow_tui.models.encoders.local import BertEncoder, JoinedEncoder, OnnxEnc
 
 BUILTIN, SMALL = "builtin", "minilm"
 _DOWNLOADS = {BUILTIN: (E5, MINILM), SMALL: (MINILM_ONNX,), "multilingual": (MULTILINGUAL,)}
+E5_CENTRE = Path(__file__).with_name("e5_centre.npy")
+"""E5 puts all texts close together. Less their mean, they spread as MiniLM's do. Stored heads depend on it."""
 ENGLISH_ONLY = (BUILTIN, SMALL)
 SMALL_IDENTITY = f"onnx:{MINILM_ONNX.size_and_sha256['onnx/model.onnx'][0]}"
 """That of `minilm`, which stores of format 3 knew as `builtin`."""
@@ -35,7 +39,7 @@ def open_encoder(
     """`stored_identity` is that of the encoder behind a store's vectors, which then goes on as it was."""
     kind, argument = encoder_parts(settings.encoder)
     if kind in _DOWNLOADS:
-        kind = SMALL if kind == BUILTIN else kind
+        kind = SMALL if kind == BUILTIN and stored_identity == SMALL_IDENTITY else kind
         for model in _DOWNLOADS[kind]:
             if model.missing() and not download:
                 raise EncoderError(
@@ -68,8 +72,9 @@ def _shared(name: str, cache: Path) -> Encoder:
     if name != BUILTIN:
         return BertEncoder(name, MULTILINGUAL.folder, Usage(), eight_bit=True)
     # E5 tells kinds of request apart, and MiniLM subjects. The slower one starts first.
-    usages = ((E5, Usage(prefix="query: ")), (MINILM, Usage()))
-    return JoinedEncoder(name, [BertEncoder(name, m.folder, usage, eight_bit=True) for m, usage in usages])
+    e5 = BertEncoder(name, E5.folder, Usage(prefix="query: "), eight_bit=True)
+    e5.centre = np.load(E5_CENTRE, allow_pickle=False)
+    return JoinedEncoder(name, [e5, BertEncoder(name, MINILM.folder, Usage(), eight_bit=True)])
 
 
 def _folder_encoder(folder: Path, stored_identity: str) -> Encoder:

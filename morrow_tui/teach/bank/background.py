@@ -3,72 +3,127 @@
 import hashlib
 import math
 import threading
-from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from morrow_tui.common.progress import Progress
 from morrow_tui.language.terms import terms
 from morrow_tui.models.encoder import PROBE, Encoder, Vectors, same_probe, unit_rows
-from morrow_tui.select.features import RECIPE, Features, meaning_of, words_of
+from morrow_tui.select.features import RECIPE, Features, words_of
 from morrow_tui.store.weights import Space
-from morrow_tui.teach.bank.situations import asides, bank_hash, situations
-from morrow_tui.teach.bank.vectors import bank_vectors, cached_bank_vectors
+from morrow_tui.teach.bank.situations import asides, situations
+from morrow_tui.teach.bank.topics import topics, topics_of_situations
+from morrow_tui.teach.bank.vectors import bank_hash, bank_rows, bank_vectors, known_vectors
 
-NO_SITUATION = -1
+Rows = NDArray[np.intp]
+_SPARE_EVERY = 8
+_RIDGE = 10.0
 
 
-def build_space(encoder: Encoder, vectors: Mapping[str, Vectors]) -> Space:
-    prompts = np.array([vectors[text] for s in situations() for text in s.prompts], dtype=np.float64)
-    texts = [text for s in situations() for text in (*s.prompts, *s.near_misses)]
+def build_space(encoder: Encoder, vectors: Vectors) -> Space:
+    prompts = [line.text for topic in topics().values() for line in topic.prompts]
+    texts = [*prompts, *(text for s in situations() for text in (*s.prompts, *s.near_misses))]
     counts = Counter(term for text in texts for term in terms(text))
-    idf = {term: round(math.log(len(texts) / count), 2) for term, count in counts.items() if count > 1}
+    # Pairs that were seen only twice would double the table, which every process loads.
+    common = {term: count for term, count in counts.items() if count > 1 + (" " in term)}
+    probe = encoder.embed([PROBE])[0]
     return Space(
-        key=_space_key(encoder, vectors[PROBE]),
+        key=_space_key(encoder, probe),
         encoder=encoder.name,
         identity=encoder.identity,
         recipe=RECIPE,
-        probe=vectors[PROBE],
-        centre=prompts.mean(axis=0).astype(np.float32),
-        idf=idf,
+        probe=probe,
+        centre=vectors[rows_of(prompts)].mean(axis=0),
+        idf={term: round(math.log(len(texts) / count), 2) for term, count in common.items()},
         # A word that the bank lacks is often a name that never comes again, so it counts as only fairly rare.
         unseen_idf=round(0.8 * math.log(len(texts)), 2),
     )
 
 
+def rows_of(bank_texts: Iterable[str]) -> Rows:
+    known = bank_rows()
+    return np.array([known[text] for text in bank_texts], dtype=np.intp)
+
+
 class Background:
-    def __init__(self, space: Space, vectors: Mapping[str, Vectors]) -> None:
-        bank = situations()
-        rows = [(text, at, True) for at, s in enumerate(bank) for text in s.prompts]
-        rows += [(text, at, False) for at, s in enumerate(bank) for text in s.near_misses]
-        rows += [(text, NO_SITUATION, False) for text in asides()]
+    """Every array here has one row for each text of the bank."""
+
+    def __init__(self, space: Space, vectors: Vectors) -> None:
         self.space = space
-        self.vectors = vectors
-        self.texts = [text for text, _, _ in rows]
-        self.situation = np.array([at for _, at, _ in rows])
-        self.is_prompt = np.array([is_prompt for _, _, is_prompt in rows])
-        self.features = Features(self.meaning(self.texts), [words_of(text, space) for text in self.texts])
-        prompts = self.features.meaning[self.is_prompt]
-        starts = np.unique(self.situation[self.is_prompt], return_index=True)[1]
-        self.means = np.add.reduceat(prompts, starts) / np.diff([*starts, len(prompts)]).reshape(-1, 1)
-        self.centroids = unit_rows(self.means)
+        self.texts = list(bank_rows())
+        self.meaning = unit_rows(vectors - space.centre)
+        self.topic_ids = list(topics())
+        self.in_topic = np.zeros((len(self.texts), len(self.topic_ids)), dtype=bool)
+        self.of_situation = [rows_of(situation.prompts) for situation in situations()]
+        lines = [line for topic in topics().values() for line in topic.prompts]
+        of_topics = rows_of(line.text for line in lines)
+        for row, line in zip(of_topics, lines, strict=True):
+            self.in_topic[row, self.columns(line.topics)] = True
+        for rows, situation in zip(self.of_situation, situations(), strict=True):
+            self.in_topic[np.ix_(rows, self.columns(topics_of_situations().get(situation.id, ())))] = True
+        self.topic_prompts = frozenset(line.text for line in lines)
+        self.spare = np.unique(of_topics[::_SPARE_EVERY])
+        """Prompts that no head is fitted on, so that the gates can judge with them."""
+        self.prompts = np.setdiff1d(np.concatenate([of_topics, *self.of_situation]), self.spare)
+        others = rows_of([*asides(), *(text for situation in situations() for text in situation.near_misses)])
+        self.negatives = np.setdiff1d(np.union1d(self.prompts, others), self.spare)
+        """What a head may borrow: those prompts, near misses, and text that asks for nothing."""
+        self.situation_means = np.array([self.meaning[rows].mean(axis=0) for rows in self.of_situation])
+        self._words: dict[int, dict[str, float]] = {}
+
+    def columns(self, topic_ids: Iterable[str]) -> Rows:
+        """A pack from another version may name topics that this bank lacks."""
+        return np.array([self._columns[name] for name in topic_ids if name in self._columns], dtype=np.intp)
+
+    def features(self, rows: Rows | Sequence[int]) -> Features:
+        for row in rows:
+            if row not in self._words:
+                self._words[row] = words_of(self.texts[row], self.space)
+        return Features(self.meaning[rows], [self._words[row] for row in rows])
 
     @cached_property
-    def words(self) -> list[dict[str, float]]:
-        """For each situation, the terms of its prompts as a unit vector."""
-        totals: list[defaultdict[str, float]] = [defaultdict(float) for _ in self.centroids]
-        for row in np.flatnonzero(self.is_prompt):
-            for term, value in self.features.words[row].items():
-                totals[self.situation[row]][term] += value
-        lengths = [math.hypot(*total.values()) for total in totals]
-        return [
-            {t: v / length for t, v in total.items()} for total, length in zip(totals, lengths, strict=True)
-        ]
+    def memberships(self) -> tuple[Rows, ...]:
+        """`in_topic`, as rows and columns."""
+        return np.nonzero(self.in_topic)
 
-    def meaning(self, bank_texts: list[str]) -> Vectors:
-        return meaning_of(np.array([self.vectors[text] for text in bank_texts]), self.space)
+    @cached_property
+    def topic_means(self) -> Vectors:
+        members = self.in_topic.T.astype(np.float32)
+        return np.asarray(members @ self.meaning / members.sum(axis=1, keepdims=True))
+
+    @cached_property
+    def mean(self) -> Vectors:
+        return np.asarray(self.meaning[self.prompts].mean(axis=0))
+
+    def regress(self, labels: Vectors) -> Vectors:
+        """The ridge regression of `labels`, one for each of `prompts`, on their meaning less `mean`."""
+        spread = np.zeros((len(self.texts), *labels.shape[1:]), dtype=np.float32)
+        spread[self.prompts] = labels - labels.mean(axis=0)
+        return np.asarray(self._inverse @ (self.meaning.T @ spread))
+
+    def topic_shares(self, meaning: Vectors) -> Vectors:
+        """For each of some prompts, how far it lies in each topic, from 0 to 1."""
+        weights, base = self._topic_regression
+        return np.asarray(np.clip((meaning - self.mean) @ weights + base, 0, 1))
+
+    @cached_property
+    def _topic_regression(self) -> tuple[Vectors, Vectors]:
+        labels = self.in_topic[self.prompts].astype(np.float32)
+        return self.regress(labels), labels.mean(axis=0)
+
+    @cached_property
+    def _inverse(self) -> Vectors:
+        centred = self.meaning[self.prompts]
+        centred -= self.mean
+        return np.linalg.inv(centred.T @ centred + _RIDGE * np.eye(len(self.mean))).astype(np.float32)
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {name: column for column, name in enumerate(self.topic_ids)}
 
 
 _lock = threading.Lock()
@@ -86,11 +141,11 @@ def first_background(encoder: Encoder, progress: Progress) -> Background:
 
 
 def stored_background(space: Space, encoder: Callable[[], Encoder], progress: Progress) -> Background:
-    """The bank in a store's space. The encoder is needed only if the bank's vectors are not cached."""
+    """The bank in a store's space. The encoder is needed only if the bank's vectors are not at hand."""
     with _lock:
         if not (_latest and _latest[0].space.key == space.key):
-            vectors = cached_bank_vectors(space.identity, space.probe) or bank_vectors(encoder(), progress)
-            _latest[:] = [Background(space, vectors)]
+            vectors = known_vectors(space.identity, space.probe)
+            _latest[:] = [Background(space, bank_vectors(encoder(), progress) if vectors is None else vectors)]
         return _latest[0]
 
 

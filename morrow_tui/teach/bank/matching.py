@@ -1,23 +1,26 @@
-"""Examples with no model: the bank's situations that match a correction."""
+"""A trigger with no model: the bank's situations or whole topics that match a correction."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.domain import Example, Lesson
-from morrow_tui.models.encoder import Vectors
+from morrow_tui.domain import BANK, Example, Lesson
+from morrow_tui.models.encoder import Vectors, unit_rows
 from morrow_tui.select.features import Embed, features_of
-from morrow_tui.teach.bank.background import Background
+from morrow_tui.teach.bank.background import Background, rows_of
+from morrow_tui.teach.bank.reach import likely_topics, reach_of
 from morrow_tui.teach.bank.situations import Situation, situations, with_more_examples
+from morrow_tui.teach.tuning import TRIGGER
 
-BANK = "bank"
 _WORDS_SHARE = 0.3
 _PARAPHRASE = 0.55
-_MIN_FIT, _NEARLY_AS_GOOD = 0.22, 0.9
 _MAX_SITUATIONS = 3
+_situation_words: WeakKeyDictionary[Background, list[dict[str, float]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -26,40 +29,55 @@ class Match:
     fit: float
 
 
+@dataclass(frozen=True)
+class Trigger:
+    """At most one of the three is set. With none, the lesson has only its own words."""
+
+    always: bool = False
+    topics: tuple[str, ...] = ()
+    situations: tuple[str, ...] = ()
+
+
+def wording_of(lesson: Lesson) -> list[str]:
+    return [text for text in dict.fromkeys((lesson.rule, lesson.correction, lesson.when)) if text]
+
+
+def ranked_topics(lesson: Lesson, embed: Embed, background: Background) -> list[tuple[str, float]]:
+    """Every topic, with the chance that the lesson bears on it. The likeliest first."""
+    chances = reach_of(_meaning(lesson, embed, background), background).topics
+    return [(background.topic_ids[at], float(chances[at])) for at in np.argsort(-chances, kind="stable")]
+
+
+def suggest_trigger(lesson: Lesson, embed: Embed, background: Background) -> Trigger:
+    reach = reach_of(_meaning(lesson, embed, background), background)
+    if reach.always > TRIGGER.always_above and not lesson.when:
+        return Trigger(always=True)
+    topics = tuple(background.topic_ids[at] for at in likely_topics(reach.topics))
+    if reach.narrow <= TRIGGER.narrow_above and topics:
+        return Trigger(topics=topics)
+    fitting = fitting_situations(rank_situations(lesson, embed, background))
+    return Trigger(situations=tuple(fitting)) if fitting else Trigger(topics=topics)
+
+
 def rank_situations(lesson: Lesson, embed: Embed, background: Background) -> list[Match]:
     """By meaning and by words. The stated trigger counts apart, since the rest of a rule can mislead."""
     query = features_of([lesson.correction, lesson.when or lesson.correction], embed, background.space)
-    whens = background.meaning([situation.when for situation in situations()])
-    meaning = (background.centroids + whens) @ query.meaning.mean(axis=0) / 2
+    whens = background.meaning[rows_of(situation.when for situation in situations())]
+    meaning = (unit_rows(background.situation_means) + whens) @ query.meaning.mean(axis=0) / 2
     fits = (1 - _WORDS_SHARE) * meaning + _WORDS_SHARE * _word_likeness(query.words, background)
     fits += np.maximum(_likeness_to_known(query.meaning[0], background) - _PARAPHRASE, 0)
     return [Match(situations()[at], float(fits[at])) for at in np.argsort(-fits, kind="stable")]
 
 
-def _word_likeness(texts: list[dict[str, float]], background: Background) -> Vectors:
-    likeness = np.zeros(len(background.words), dtype=np.float32)
-    for words in texts:
-        shared = [
-            sum(value * theirs.get(term, 0.0) for term, value in words.items()) for theirs in background.words
-        ]
-        likeness += np.array(shared) / (math.hypot(*words.values()) or 1.0) / len(texts)
-    return likeness
-
-
-def _likeness_to_known(correction: Vectors, background: Background) -> Vectors:
-    """Some corrections name no situation at all ("tabs, not spaces"), but resemble one that the bank lists."""
-    return np.array([(background.meaning([*s.corrections]) @ correction).max() for s in situations()])
-
-
 def fitting_situations(ranked: Sequence[Match]) -> list[str]:
-    floor = max(_MIN_FIT, ranked[0].fit * _NEARLY_AS_GOOD)
+    floor = max(TRIGGER.least_fit, ranked[0].fit * TRIGGER.nearly_as_good_a_fit)
     return [match.situation.id for match in ranked[:_MAX_SITUATIONS] if match.fit >= floor]
 
 
 def bank_examples(situation_ids: Sequence[str]) -> list[Example]:
     by_id = {situation.id: situation for situation in situations()}
     if unknown := [name for name in situation_ids if name not in by_id]:
-        raise InputError(f"The bank has no situation {unknown[0]!r}.")
+        raise InputError(f"The bank has no situation or topic {unknown[0]!r}.")
     chosen = [with_more_examples(by_id[name]) for name in situation_ids]
     return [
         Example(text, positive, f"{BANK}:{situation.id}")
@@ -67,3 +85,35 @@ def bank_examples(situation_ids: Sequence[str]) -> list[Example]:
         for situation in chosen
         for text in (situation.prompts if positive else situation.near_misses)
     ]
+
+
+def _meaning(lesson: Lesson, embed: Embed, background: Background) -> Vectors:
+    return unit_rows(features_of(wording_of(lesson), embed, background.space).meaning.sum(axis=0))
+
+
+def _word_likeness(texts: list[dict[str, float]], background: Background) -> Vectors:
+    if background not in _situation_words:
+        _situation_words[background] = [
+            _unit_sum(background.features(rows).words) for rows in background.of_situation
+        ]
+    wanted = [_unit_sum([words]) for words in texts]
+    return np.array(
+        [
+            sum(value * theirs.get(term, 0.0) for words in wanted for term, value in words.items()) / len(texts)
+            for theirs in _situation_words[background]
+        ]
+    )
+
+
+def _unit_sum(rows: list[dict[str, float]]) -> dict[str, float]:
+    total: defaultdict[str, float] = defaultdict(float)
+    for row in rows:
+        for term, value in row.items():
+            total[term] += value
+    length = math.hypot(*total.values()) or 1.0
+    return {term: value / length for term, value in total.items()}
+
+
+def _likeness_to_known(correction: Vectors, background: Background) -> Vectors:
+    """Some corrections name no situation at all ("tabs, not spaces"), but resemble one that the bank lists."""
+    return np.array([(background.meaning[rows_of(s.corrections)] @ correction).max() for s in situations()])

@@ -1,6 +1,5 @@
 """The situation bank's text: everyday situations, each with prompts and near misses."""
 
-import hashlib
 import tomllib
 from dataclasses import dataclass, replace
 from functools import cache
@@ -40,8 +39,7 @@ def situations() -> tuple[Situation, ...]:
 
 def with_more_examples(situation: Situation) -> Situation:
     """The files in `more/` serve only a lesson's own examples, which keeps the background quick to embed."""
-    path = _FOLDER / "situations" / "more" / f"{situation.field}.toml"
-    more = tomllib.loads(path.read_text("utf-8"))[situation.id]
+    more = _more(situation.field)[situation.id]
     return replace(
         situation,
         prompts=(*situation.prompts, *more["prompts"]),
@@ -56,6 +54,5 @@ def asides() -> tuple[str, ...]:
 
 
 @cache
-def bank_hash() -> str:
-    files = [*_situation_files(), _FOLDER / "asides.txt"]
-    return hashlib.sha256("".join(path.read_text("utf-8") for path in files).encode()).hexdigest()
+def _more(field: str) -> dict[str, dict[str, list[str]]]:
+    return tomllib.loads((_FOLDER / "situations" / "more" / f"{field}.toml").read_text("utf-8"))

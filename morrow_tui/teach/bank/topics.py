@@ -60,3 +60,12 @@ def topics() -> dict[str, Topic]:
 @cache
 def corrections_for_every_reply() -> tuple[str, ...]:
     return tuple((_FOLDER / "always.txt").read_text("utf-8").splitlines())
+
+
+@cache
+def topics_of_situations() -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for topic in topics().values():
+        for situation in topic.situations:
+            found.setdefault(situation, []).append(topic.id)
+    return found

@@ -4,30 +4,43 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 from morrow_tui.common.text import counted, one_line
-from morrow_tui.domain import THRESHOLD, Case, GateReport
-from morrow_tui.select.scoring import Reading, Scorer, Scores
-from morrow_tui.select.views import View
+from morrow_tui.domain import MIN_JUDGED, THRESHOLD, Case, GateReport
+from morrow_tui.select.scoring import Scorer, Scores, probability
 from morrow_tui.store.weights import Head
 from morrow_tui.teach.bank.background import Background
 from morrow_tui.teach.examples import identity
-from morrow_tui.teach.heads.fit import fit_head
+from morrow_tui.teach.heads.fit import Fit, fit_head
+from morrow_tui.teach.heads.linear import Linear
 from morrow_tui.teach.heads.material import Material
-from morrow_tui.teach.heads.negatives import Negatives, choose_negatives
 from morrow_tui.teach.heads.rivals import with_other_triggers
 
-MIN_AUC = 0.83
-_MIN_AUC_OF_FEW, _FEW = 0.72, 8
-"""Among a few held-out positives, one odd example must not sink the lesson."""
-MAX_UNRELATED_RATE = 0.05
-MAX_INTRUSION = 0.25
-"""The share of other lessons' held-out positives on which a lesson with another trigger may fire."""
-WEAK_BALANCED_ACCURACY = 0.55
-MIN_JUDGED = 3
-_MIN_INTRUSION_CASES = 12
+ONLY_ITS_WORDS = (
+    "It learned from its own words alone, so it fires mostly on prompts that resemble them. "
+    "Add a few prompts on which it should fire, or give it a topic."
+)
 _FOLDS = 3
+_MOST_BANK_CASES = 30
+
+
+@dataclass(frozen=True)
+class GateLimits:
+    """Checked by `python -m evals.benchmarks.selection.trials gates`."""
+
+    least_auc: float = 0.85
+    least_auc_of_few: float = 0.72
+    """Among a few held-out positives, one odd example must not sink the lesson."""
+    few: int = 8
+    vouching_auc: float = 0.8
+    """Varied positives are those of a broad rule if its own words rank them this well."""
+    refused_unrelated_rate: float = 0.25
+    weak_unrelated_rate: float = 0.05
+    weak_recall: float = 0.7
+    weak_near_miss_rate: float = 0.5
+
+
+LIMITS = GateLimits()
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,45 +55,39 @@ def judge(
     material: Material, background: Background, neighbours: Sequence[Material], *, cross_validate: bool = True
 ) -> Judged:
     """Fit a head and put it through both gates. Refits of unchanged lessons skip the out-of-fold part."""
-    if failure := _unfit_for_training(material):
+    if failure := _contested(material):
         return Judged(material, failure)
     positives, near_misses = material.training(positive=True), material.training(positive=False)
     neighbours = with_other_triggers(material, background, neighbours)
-    negatives = choose_negatives(material, positives, background, neighbours)
-    head = fit_head(material, positives, near_misses, negatives, background)
-    scorer = Scorer([head])
-    scores = scorer.scores(material.reading)[:, 0]
+    fit = fit_head(material, positives, near_misses, background, neighbours)
+    scores = _scores(fit.linear, material)
     trained = sorted(positives + near_misses)
-    misplaced = tuple(case for case in _cases(material, trained, scores) if not case.right)
-    if misplaced:
+    if misplaced := tuple(case for case in _cases(material, trained, scores) if not case.right):
         return Judged(material, GateReport(misplaced=misplaced))
 
-    held_out = sorted(set(range(len(scores))) - set(trained))
-    unrelated = _unrelated_scores(scorer, negatives, background)
-    cases = _cases(material, held_out, scores)
-    rankings = [(scores[[at for at in held_out if material.lesson.examples[at].positive]], unrelated)]
-    out_of_fold = cross_validate and len(rankings[0][0]) < MIN_JUDGED <= len(positives) - 1
-    if out_of_fold:
-        for fold in range(_FOLDS):
-            fold_cases, fold_unrelated = _run_fold(material, fold, background, neighbours)
-            cases += fold_cases
-            rankings.append((np.array([case.score for case in fold_cases if case.positive]), fold_unrelated))
+    cases, unrelated = _cases(material, sorted(set(range(len(scores))) - set(trained)), scores), _unrelated(fit, background)
+    rankings = [(_of_positives(cases), unrelated)]
+    written, unjudged = len(material.written(positives)), len(rankings[0][0]) < MIN_JUDGED
+    out_of_fold = cross_validate and unjudged and written > MIN_JUDGED
+    for fold in range(_FOLDS if out_of_fold else 0):
+        fold_cases, fold_unrelated = _run_fold(material, fold, background, neighbours)
+        cases += fold_cases
+        rankings.append((_of_positives(fold_cases), fold_unrelated))
+    if unjudged and written <= MIN_JUDGED:
+        cases += _cases_from_topics(material, fit, background)
     report = GateReport(
         held_out=tuple(cases),
         out_of_fold=out_of_fold,
         auc_unrelated=_pooled_auc(rankings),
-        unrelated_fire_rate=float((unrelated > THRESHOLD).mean()),
+        unrelated_fire_rate=float((unrelated > THRESHOLD).mean()) if len(unrelated) else 0.0,
     )
-    refusals = _refusals(report, _intrusion(scorer, neighbours))
-    return Judged(
-        material,
-        replace(report, refusals=refusals, weaknesses=_weaknesses(cases, len(positives))),
-        head,
-        negatives.lenders,
+    report = replace(
+        report, refusals=_refusals(report, material, background), weaknesses=_weaknesses(report, material)
     )
+    return Judged(material, report, fit.linear.as_head(material.centroid), fit.negatives.lenders)
 
 
-def _unfit_for_training(material: Material) -> GateReport | None:
+def _contested(material: Material) -> GateReport | None:
     examples = material.lesson.examples
     positive, negative = ({identity(e) for e in examples if e.positive == side} for side in (True, False))
     contested = positive & negative
@@ -89,9 +96,11 @@ def _unfit_for_training(material: Material) -> GateReport | None:
             misplaced=tuple(Case(e.text, e.positive, THRESHOLD, e.pinned) for e in both),
             problem=f"“{one_line(both[0].text, 80)}” is both a positive and a negative. Drop one of the two.",
         )
-    if not material.main_views(material.training(positive=True)):
-        return GateReport(problem="It has no positive examples. Add a few prompts on which it should fire.")
     return None
+
+
+def _scores(linear: Linear, material: Material) -> Scores:
+    return Scorer([linear.as_head(material.centroid)]).scores(material.reading)[:, 0]
 
 
 def _cases(material: Material, examples: Sequence[int], scores: Scores) -> list[Case]:
@@ -99,76 +108,71 @@ def _cases(material: Material, examples: Sequence[int], scores: Scores) -> list[
     return [Case(example.text, example.positive, score, example.pinned) for example, score in chosen]
 
 
-def _unrelated_scores(scorer: Scorer, negatives: Negatives, background: Background) -> Scores:
-    rows = negatives.unrelated_rows
-    views = [View(background.texts[at]) for at in rows]
-    return scorer.scores(Reading(len(rows), views, np.arange(len(rows)), background.features.take(rows)))[
-        :, 0
-    ]
+def _of_positives(cases: Sequence[Case]) -> Scores:
+    return np.array([case.score for case in cases if case.positive])
+
+
+def _unrelated(fit: Fit, background: Background) -> Scores:
+    return probability(fit.linear.logits(background.features(fit.negatives.unrelated)))
+
+
+def _cases_from_topics(material: Material, fit: Fit, background: Background) -> list[Case]:
+    """Spare prompts of the lesson's main topics, which stand in for held-out positives."""
+    chosen = background.columns(material.lesson.topics)
+    main = chosen[material.text_head.topic_weights[chosen] > 0.8]
+    rows = background.spare[background.in_topic[np.ix_(background.spare, main)].any(axis=1)]
+    rows = np.random.default_rng(0).permutation(rows)[:_MOST_BANK_CASES]
+    scores = probability(fit.linear.logits(background.features(rows))).tolist()
+    return [Case(background.texts[row], True, score) for row, score in zip(rows, scores, strict=True)]
 
 
 def _run_fold(
     material: Material, fold: int, background: Background, neighbours: Sequence[Material]
 ) -> tuple[list[Case], Scores]:
     sides = [material.training(positive=side) for side in (True, False)]
-    # Pinned cases are corrections of the head's mistakes, so they are no fair sample of prompts.
-    left_out = [at for side in sides for at in side[fold::_FOLDS] if not material.lesson.examples[at].pinned]
+    left_out = {at for side in sides for at in material.written(side)[fold::_FOLDS]}
     positives, near_misses = ([at for at in side if at not in left_out] for side in sides)
-    if not material.main_views(positives):
-        return [], np.zeros(0)
-    negatives = choose_negatives(material, positives, background, neighbours)
-    scorer = Scorer([fit_head(material, positives, near_misses, negatives, background, insist=False)])
-    cases = _cases(material, left_out, scorer.scores(material.reading)[:, 0])
-    return cases, _unrelated_scores(scorer, negatives, background)
+    fit = fit_head(material, positives, near_misses, background, neighbours, insist=False)
+    return _cases(material, sorted(left_out), _scores(fit.linear, material)), _unrelated(fit, background)
 
 
 def _pooled_auc(rankings: Sequence[tuple[Scores, Scores]]) -> float | None:
     """Each head's positives are ranked against the unrelated prompts as that same head scored them."""
-    judged = [(own, unrelated) for own, unrelated in rankings if len(own)]
-    if sum(len(own) for own, _ in judged) < MIN_JUDGED:
-        return None
-    areas = [roc_auc_score([1] * len(own) + [0] * len(other), np.r_[own, other]) for own, other in judged]
-    return float(np.average(areas, weights=[len(own) for own, _ in judged]))
+    shares = [np.searchsorted(np.sort(others), own) / len(others) for own, others in rankings if len(others)]
+    return float(np.concatenate(shares).mean()) if sum(map(len, shares)) >= MIN_JUDGED else None
 
 
-def _intrusion(scorer: Scorer, others: Sequence[Material]) -> float:
-    fired: list[bool] = []
-    for other in others:
-        positives = [at for at, example in enumerate(other.lesson.examples) if example.positive]
-        held_out = [at for at in positives if other.lesson.examples[at].held_out]
-        fired += (scorer.scores(other.reading)[held_out or positives, 0] > THRESHOLD).tolist()
-    return float(np.mean(fired)) if len(fired) >= _MIN_INTRUSION_CASES else 0.0
-
-
-def _refusals(report: GateReport, intrusion: float) -> tuple[str, ...]:
+def _refusals(report: GateReport, material: Material, background: Background) -> tuple[str, ...]:
     refusals = []
-    needed = MIN_AUC if sum(case.positive for case in report.held_out) >= _FEW else _MIN_AUC_OF_FEW
+    many = len(_of_positives(report.held_out)) >= LIMITS.few
+    needed = LIMITS.least_auc if many else LIMITS.least_auc_of_few
     if report.auc_unrelated is not None and report.auc_unrelated < needed:
-        refusals.append(
-            f"Its held-out positives do not rank above unrelated prompts (AUC {report.auc_unrelated:.2f}, "
-            f"needs {needed}). They may not share one trigger."
-        )
-    if (rate := report.unrelated_fire_rate or 0.0) > MAX_UNRELATED_RATE:
-        refusals.append(f"It fires on {rate:.0%} of unrelated prompts (at most {MAX_UNRELATED_RATE:.0%}).")
-    if intrusion > MAX_INTRUSION:
-        refusals.append(
-            f"It fires on {intrusion:.0%} of neighbouring lessons' cases (at most {MAX_INTRUSION:.0%})."
-        )
+        words = material.text_head.linear
+        own = _scores(words, material)[material.training(positive=True)]
+        vouching = _pooled_auc([(own, probability(words.logits(background.features(background.spare))))])
+        if (vouching or 0.0) < LIMITS.vouching_auc:
+            refusals.append(
+                f"Its held-out positives do not rank above unrelated prompts (AUC {report.auc_unrelated:.2f}, "
+                f"needs {needed}). They may not share one trigger."
+            )
+    if (rate := report.unrelated_fire_rate or 0.0) > LIMITS.refused_unrelated_rate:
+        refusals.append(f"It fires on {rate:.0%} of unrelated prompts. If it is meant for all, make it always-on.")
     return tuple(refusals)
 
 
-def _weaknesses(cases: Sequence[Case], trained: int) -> tuple[str, ...]:
-    hits = [case.right for case in cases if case.positive]
-    quiet = [case.right for case in cases if not case.positive]
-    if len(hits) < MIN_JUDGED or not quiet:
-        return (
-            f"Too few held-out examples to judge: {counted(len(hits), 'positive')}, {len(quiet)} negative.",
-        )
-    if trained < _FEW:
-        return (f"It learned from only {counted(trained, 'positive')}, so it will miss other wordings.",)
-    if (np.mean(hits) + np.mean(quiet)) / 2 < WEAK_BALANCED_ACCURACY:
-        return (
-            f"Held out, it caught {sum(hits)} of {len(hits)} positives "
-            f"and stayed out of {sum(quiet)} of {len(quiet)} near misses.",
-        )
-    return ()
+def _weaknesses(report: GateReport, material: Material) -> tuple[str, ...]:
+    hits = [case.right for case in report.held_out if case.positive]
+    wrong = [not case.right for case in report.held_out if not case.positive]
+    learned_from = len(material.training(positive=True))
+    if not (learned_from or material.lesson.topics):
+        return (ONLY_ITS_WORDS,)
+    if len(hits) < MIN_JUDGED:
+        return (f"Too few held-out examples to judge: {counted(len(hits), 'positive')}, {len(wrong)} negative.",)
+    found = [report.summary] if np.mean(hits) < LIMITS.weak_recall else []
+    if learned_from < LIMITS.few and not material.lesson.topics:
+        found.append(f"It learned from only {counted(learned_from, 'positive')}, so it will miss other wordings.")
+    if len(wrong) >= MIN_JUDGED and np.mean(wrong) > LIMITS.weak_near_miss_rate:
+        found.append(f"It fired on {sum(wrong)} of {len(wrong)} near misses that it had not seen.")
+    if (rate := report.unrelated_fire_rate or 0.0) > LIMITS.weak_unrelated_rate:
+        found.append(f"It fires on {rate:.0%} of prompts that seem unrelated.")
+    return tuple(found)

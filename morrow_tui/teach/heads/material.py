@@ -7,12 +7,15 @@ from functools import cached_property
 
 import numpy as np
 
-from morrow_tui.domain import Lesson
+from morrow_tui.domain import TOPIC_SAMPLE, Example, Lesson
 from morrow_tui.language.terms import term_spans
 from morrow_tui.models.encoder import Vectors, unit_rows
 from morrow_tui.select.features import Embed, Features, features_of
 from morrow_tui.select.scoring import Reading, read_prompts
 from morrow_tui.store.weights import Space
+from morrow_tui.teach.bank.background import Background
+from morrow_tui.teach.bank.matching import wording_of
+from morrow_tui.teach.heads.text_head import TextHead, fit_text_head
 
 _MENTIONS = (
     "How do you spell {first}?",
@@ -36,6 +39,20 @@ class Material:
     mentions: Features
     """Requests that only mention its key words, which make negatives."""
     vectors: dict[str, Vectors]
+    background: Background
+
+    @cached_property
+    def text_head(self) -> TextHead:
+        return fit_text_head(self.lesson, self.descriptions, self.background)
+
+    def written(self, examples: Sequence[int]) -> list[int]:
+        """Those that stand for the usual prompt. Samples only show a topic, and pinned cases are the hard ones."""
+        chosen = ((at, self.lesson.examples[at]) for at in examples)
+        return [at for at, e in chosen if not (e.pinned or is_sample(e, self.lesson, self.background))]
+
+    @cached_property
+    def has_written_positives(self) -> bool:
+        return bool(self.main_views(self.written(self.training(positive=True))))
 
     def main_views(self, examples: Sequence[int]) -> list[int]:
         starts = np.searchsorted(self.reading.owners, examples)
@@ -47,7 +64,7 @@ class Material:
         reading = self.reading
         for at, view in enumerate(views):
             if self.lesson.examples[example := reading.owners[view]].pinned:
-                choices = self.all_views([example])
+                choices = range(view, np.searchsorted(reading.owners, example, side="right"))
                 handicaps = np.array([reading.views[choice].handicap for choice in choices])
                 nearness = reading.features.meaning[choices] @ self.centroid - 0.05 * handicaps
                 views[at] = choices[int(np.argmax(nearness))]
@@ -68,14 +85,15 @@ class Material:
 
     @cached_property
     def centroid(self) -> Vectors:
-        return unit_rows(self.own_rows(positive=True).meaning.sum(0))
+        return unit_rows((self.own_rows(positive=True) or self.descriptions).meaning.sum(0))
 
     def _has_view(self, view: int, example: int) -> bool:
         return view < len(self.reading.owners) and self.reading.owners[view] == example
 
 
-def prepare(lesson: Lesson, known: Mapping[str, Vectors], embed: Embed, space: Space) -> Material:
+def prepare(lesson: Lesson, known: Mapping[str, Vectors], embed: Embed, background: Background) -> Material:
     """`known` vectors spare the encoder."""
+    space = background.space
     vectors: dict[str, Vectors] = {}
 
     def remembering(texts: Sequence[str]) -> Vectors:
@@ -87,16 +105,22 @@ def prepare(lesson: Lesson, known: Mapping[str, Vectors], embed: Embed, space: S
     reading = read_prompts(
         [(example.text, example.context) for example in lesson.examples], remembering, space
     )
-    wording = [text for text in dict.fromkeys((lesson.rule, lesson.correction, lesson.when)) if text]
     key_words = _key_words(lesson, space)
     mentions = [line.format(first=key_words[0], second=key_words[-1]) for line in _MENTIONS if key_words]
     return Material(
         lesson,
         reading,
-        features_of(wording, remembering, space),
+        features_of(wording_of(lesson), remembering, space),
         features_of(mentions, remembering, space),
         vectors,
+        background,
     )
+
+
+def is_sample(example: Example, lesson: Lesson, background: Background) -> bool:
+    """A pack does not say where its examples came from, so there the text must tell."""
+    unmarked = example.source == "pack" and example.text in background.topic_prompts and bool(lesson.topics)
+    return not example.pinned and (example.source == TOPIC_SAMPLE or unmarked)
 
 
 def _key_words(lesson: Lesson, space: Space) -> list[str]:
@@ -107,7 +131,8 @@ def _key_words(lesson: Lesson, space: Space) -> list[str]:
     for example in lesson.examples:
         if example.positive and not example.held_out:
             words = {term: example.text[start:end] for term, start, end in term_spans(example.text[:1000])}
-            spelling = words | spelling
+            for term, word in words.items():
+                spelling.setdefault(term, word)
             counts.update(term for term in words if " " not in term)
     for term, count in counts.items():
         if count > 1 and (idf := space.idf.get(term, space.unseen_idf)) > 3.5:

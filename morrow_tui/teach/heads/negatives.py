@@ -1,77 +1,86 @@
 """Choosing a head's borrowed negatives, from the bank and from neighbouring lessons."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from morrow_tui.models.encoder import Vectors
+from morrow_tui.models.encoder import Vectors, unit_rows
 from morrow_tui.select.features import Features
-from morrow_tui.teach.bank.background import Background
+from morrow_tui.teach.bank.background import Background, Rows
 from morrow_tui.teach.heads.material import Material
+from morrow_tui.teach.heads.text_head import soft_labels
 
-_NEAREST, _SAMPLED, _UNRELATED = 120, 100, 600
+_NEAREST, _SAMPLED = 120, 100
 _BORROWED_POSITIVES, _BORROWED_NEAR_MISSES = 100, 80
 _SHARED_SITUATION = 0.6
 """The lesson may well apply to a situation this close, so that situation's prompts are no negatives."""
+_MAY_APPLY = 0.3
 _LEAST_LIKENESS = 0.1
-
-Closeness = Callable[[Vectors], Vectors]
 
 
 @dataclass(frozen=True, eq=False)
 class Negatives:
-    nearest: Features
-    sampled: Features
+    unrelated: Rows
+    """Spare prompts of the bank to which the lesson should not apply. The head is not fitted on them."""
+    nearest: Rows
+    sampled: Rows
     """A sample of the rest of the bank, which stands for all of it."""
-    unrelated_rows: NDArray[np.intp]
-    """Bank texts that the head is not trained on, and to which the lesson should not apply."""
     others_positives: Features
     others_near_misses: Features
-    lenders: tuple[str, ...]
+    lenders: tuple[str, ...] = ()
+    likeness: float = 0.0
+    """That of the lesson's positives to each other."""
 
 
-def closeness_to(material: Material, positives: Sequence[int]) -> Closeness:
-    """How near texts are to these positives: 0 is unrelated, and 1 is as near as they are to each other."""
+def closeness_probe(material: Material, positives: Sequence[int]) -> tuple[Vectors, float]:
+    """A text's product with the probe is 0 if it is unrelated, and 1 if as near as these are to each other."""
     own = material.reading.features.meaning[material.main_views(positives)]
-    pairs = len(own) * (len(own) - 1)
-    likeness = max(float((own @ own.T).sum() - (own * own).sum()) / pairs, _LEAST_LIKENESS) if pairs else 0.5
-    probe = own.mean(axis=0) / np.float32(likeness)
-    return lambda meaning: meaning @ probe
+    total, pairs = own.sum(axis=0), len(own) * (len(own) - 1)
+    likeness = max(float(total @ total - (own * own).sum()) / pairs, _LEAST_LIKENESS) if pairs else 0.5
+    return total / np.float32(len(own) * likeness), likeness
 
 
 def choose_negatives(
     material: Material, positives: Sequence[int], background: Background, neighbours: Sequence[Material]
 ) -> Negatives:
-    """`neighbours` are lessons with other triggers."""
-    closeness = closeness_to(material, positives)
-    near = closeness(background.features.meaning)
-    shared = np.isin(background.situation, np.flatnonzero(closeness(background.means) > _SHARED_SITUATION))
-    usable = np.flatnonzero(~(shared & background.is_prompt) & (near < 1))
-    ranked = usable[np.argsort(-near[usable], kind="stable")]
-    rest = np.random.default_rng(0).permutation(np.sort(ranked[_NEAREST:]))
-    theirs, lenders = _borrow(material, neighbours, closeness, positive=True)
-    near_misses, more_lenders = _borrow(material, neighbours, closeness, positive=False)
+    """`neighbours` are lessons with other triggers. With no positives, nothing is borrowed."""
+    topics, nothing = material.text_head.topic_weights, material.descriptions.take([])
+    if not positives:
+        elsewhere = soft_labels(topics, material.centroid, background) < _MAY_APPLY
+        none = background.spare[:0]
+        return Negatives(background.spare[elsewhere[background.spare]], none, none, nothing, nothing)
+    probe, likeness = closeness_probe(material, positives)
+    shown = background.topic_shares(material.reading.features.meaning[material.main_views(positives)]).mean(0)
+    topics = np.sqrt(topics * np.sqrt(shown / max(float(shown.max()), 1e-6)))
+    near = background.meaning @ probe
+    usable = (near < 1) & (soft_labels(topics, unit_rows(probe), background) < _MAY_APPLY)
+    for situation in np.flatnonzero(background.situation_means @ probe > _SHARED_SITUATION):
+        usable[background.of_situation[situation]] = False
+    rows = background.negatives[usable[background.negatives]]
+    ranked = rows[np.argsort(-near[rows], kind="stable")]
+    theirs, lenders = _borrow(nothing, neighbours, probe, positive=True)
+    near_misses, more_lenders = _borrow(nothing, neighbours, probe, positive=False)
     return Negatives(
-        background.features.take(ranked[:_NEAREST]),
-        background.features.take(rest[:_SAMPLED]),
-        np.sort(rest[_SAMPLED : _SAMPLED + _UNRELATED]),
+        background.spare[usable[background.spare]],
+        ranked[:_NEAREST],
+        np.random.default_rng(0).permutation(np.sort(ranked[_NEAREST:]))[:_SAMPLED],
         theirs,
         near_misses,
         tuple(sorted(lenders | more_lenders)),
+        likeness,
     )
 
 
 def _borrow(
-    material: Material, neighbours: Sequence[Material], closeness: Closeness, *, positive: bool
+    nothing: Features, neighbours: Sequence[Material], probe: Vectors, *, positive: bool
 ) -> tuple[Features, set[str]]:
     groups = [neighbour.own_rows(positive=positive) for neighbour in neighbours]
-    rows = sum(groups, material.reading.features.take([]))
+    rows = sum(groups, nothing)
     owners = [
         neighbour.lesson.id for neighbour, group in zip(neighbours, groups, strict=True) for _ in group.words
     ]
-    near = closeness(rows.meaning)
+    near = rows.meaning @ probe
     ranked = np.argsort(-near, kind="stable")
     # A neighbour's near miss may be just what this lesson is for.
     chosen = ranked[:_BORROWED_POSITIVES] if positive else ranked[near[ranked] < 1][:_BORROWED_NEAR_MISSES]

@@ -87,7 +87,7 @@ class Planner:
             self._step("Embedding examples", done, len(candidates))
             with self._store.read() as connection:
                 known = weights.get_vectors(connection, lesson.id) if self._same_space else {}
-            material = prepare(lesson, known, self._embed, self._background.space)
+            material = prepare(lesson, known, self._embed, self._background)
             self._materials[lesson.id] = materials[lesson.id] = material
             self._workspaces[lesson.id] = lesson.workspace
             self._centroids[lesson.id] = material.centroid
@@ -127,7 +127,7 @@ class Planner:
                 for i in self._nearest(material.centroid, seeing)
                 if (head := weights.get_head(connection, i))
             }
-        if not heads:
+        if not heads or not material.has_written_positives or material.lesson.topics:  # It lends nothing.
             return []
         scores = Scorer(list(heads.values())).scores(material.reading)[material.training(positive=True)]
         ranked = sorted(zip((-scores.mean(axis=0)).tolist(), scores.max(axis=0).tolist(), heads, strict=True))
@@ -165,7 +165,7 @@ class Planner:
             self._materials[lesson_id] = None
             if usable and entry and lesson and lesson.has_head:
                 self._plan.read[lesson_id] = (entry.tag, entry.revision)
-                self._materials[lesson_id] = prepare(lesson, known, self._embed, self._background.space)
+                self._materials[lesson_id] = prepare(lesson, known, self._embed, self._background)
         return self._materials[lesson_id]
 
     def _step(self, label: str, done: int, total: int) -> None:

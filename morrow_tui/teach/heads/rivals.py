@@ -7,7 +7,7 @@ from morrow_tui.select.scoring import Scorer
 from morrow_tui.teach.bank.background import Background
 from morrow_tui.teach.heads.fit import fit_head
 from morrow_tui.teach.heads.material import Material
-from morrow_tui.teach.heads.negatives import choose_negatives, closeness_to
+from morrow_tui.teach.heads.negatives import closeness_probe
 
 _SAME_WHEN = 0.7
 _SUSPECT_CLOSENESS = 0.55
@@ -18,16 +18,19 @@ def with_other_triggers(
     material: Material, background: Background, neighbours: Sequence[Material]
 ) -> list[Material]:
     """A trigger is shared if it is worded alike, or if this lesson would fire on most of the other's positives."""
+    if not material.has_written_positives:
+        return []
     positives, near_misses = material.training(positive=True), material.training(positive=False)
-    closeness = closeness_to(material, positives)
-    neighbours = [other for other in neighbours if other.centroid.any() and not _same_when(material, other)]
-    suspects = [
-        o for o in neighbours if closeness(o.own_rows(positive=True).meaning).mean() > _SUSPECT_CLOSENESS
+    probe, _ = closeness_probe(material, positives)
+    # Whole topics take in many a narrower trigger, so their prompts are no one's negatives.
+    neighbours = [
+        o for o in neighbours if o.has_written_positives and not o.lesson.topics and not _same_when(material, o)
     ]
+    suspects = [o for o in neighbours if (o.own_rows(positive=True).meaning @ probe).mean() > _SUSPECT_CLOSENESS]
     others = [other for other in neighbours if other not in suspects]
     if suspects:
-        negatives = choose_negatives(material, positives, background, others)
-        scorer = Scorer([fit_head(material, positives, near_misses, negatives, background, insist=False)])
+        trial = fit_head(material, positives, near_misses, background, others, insist=False)
+        scorer = Scorer([trial.linear.as_head(material.centroid)])
         for other in suspects:
             fired = scorer.scores(other.reading)[other.training(positive=True), 0] > THRESHOLD
             others += [other] if fired.mean() < _SHARED_POSITIVES else []

@@ -1,0 +1,91 @@
+"""How far a correction reaches, learned from the bank's corrections by kernel ridge regression.
+
+"My son is allergic to peanuts" names no trigger. It is worded like other corrections that bear on all food.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy import linalg, special
+
+from morrow_tui.common.paths import cache_dir
+from morrow_tui.models.encoder import Vectors, unit_rows
+from morrow_tui.teach.bank.background import Background, Rows, rows_of
+from morrow_tui.teach.bank.situations import situations
+from morrow_tui.teach.bank.topics import Tagged, corrections_for_every_reply, topics, topics_of_situations
+from morrow_tui.teach.bank.vectors import bank_hash, read_cached, write_cached
+from morrow_tui.teach.tuning import REACH, TRIGGER
+
+RIDGE = 0.5
+_fitted: WeakKeyDictionary[Background, tuple[Vectors, Vectors]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class Reach:
+    topics: Vectors
+    """The chance that it bears on each of the background's topics."""
+    narrow: float
+    """About 1 if it names one small situation, and about 0 if it concerns whole topics."""
+    always: float
+    """The chance that it is meant for every reply."""
+
+
+def reach_of(meaning: Vectors, background: Background) -> Reach:
+    known, coefficients = _regression(background)
+    estimates = kernel(known @ meaning) @ coefficients
+    for_topics, for_always = signals(estimates[None], meaning[None], background)
+    return Reach(
+        special.expit(for_topics[0] @ np.array(REACH.topic_weights) + REACH.topic_bias).astype(np.float32),
+        float(estimates[-2]),
+        float(special.expit(for_always[0] @ np.array(REACH.always_weights) + REACH.always_bias)),
+    )
+
+
+def likely_topics(chances: Vectors) -> Rows:
+    """Their columns, the likeliest first."""
+    floor = max(TRIGGER.least_topic, TRIGGER.least_of_best_topic * float(chances.max()))
+    return np.argsort(-chances, kind="stable")[: int((chances >= floor).sum())]
+
+
+def kernel(cosines: Vectors) -> Vectors:
+    return np.asarray(cosines * (0.5 + np.abs(cosines)) + 0.1)
+
+
+def signals(estimates: Vectors, meaning: Vectors, background: Background) -> tuple[Vectors, Vectors]:
+    """What the two chances are calibrated from: for each correction and topic, and for each correction."""
+    by_corrections, by_prompts = estimates[:, :-2], meaning @ unit_rows(background.topic_means).T
+    best = [each.max(axis=1, keepdims=True) for each in (by_corrections, by_prompts)]
+    for_topics = np.stack(np.broadcast_arrays(by_corrections, best[0], by_prompts, best[1]), axis=-1)
+    return for_topics, np.hstack([estimates[:, -1:], *best])
+
+
+def known_corrections(background: Background) -> tuple[Rows, Vectors]:
+    """Their rows in the bank, and their labels: each topic, then narrow, then always. The topics' own come first."""
+    lines = [line for topic in topics().values() for line in topic.corrections]
+    for situation in situations():
+        own = tuple(topics_of_situations().get(situation.id, ()))
+        lines += [Tagged(text, own, narrow=True) for text in (situation.when, *situation.corrections)]
+    lines += [Tagged(topic.about, (topic.id,)) for topic in topics().values()]
+    texts = [*(line.text for line in lines), *corrections_for_every_reply()]
+    labels = np.zeros((len(texts), len(background.topic_ids) + 2), dtype=np.float32)
+    for row, line in enumerate(lines):
+        labels[row, background.columns(line.topics)] = 1
+        labels[row, -2] = line.narrow
+    labels[len(lines) :, -1] = 1
+    return rows_of(texts), labels
+
+
+def _regression(background: Background) -> tuple[Vectors, Vectors]:
+    if background not in _fitted:
+        rows, labels = known_corrections(background)
+        known = background.meaning[rows]
+        key = hashlib.sha256(f"{background.space.key} {bank_hash()}".encode() + labels.tobytes()).hexdigest()
+        path = cache_dir() / f"reach-{key[:16]}.npy"
+        if (coefficients := read_cached(path)) is None or coefficients.shape != labels.shape:
+            system = kernel(known @ known.T)
+            system[np.diag_indices(len(known))] += RIDGE
+            coefficients = write_cached(path, linalg.cho_solve(linalg.cho_factor(system, overwrite_a=True), labels))
+        _fitted[background] = (known, coefficients)
+    return _fitted[background]

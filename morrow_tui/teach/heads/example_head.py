@@ -1,0 +1,107 @@
+"""The head that a lesson's examples make: a logistic regression, by scikit-learn.
+
+It scores its own examples far higher than prompts that it has never seen, and the more so the more varied
+they are. So its bias is moved by a few signals, after which one threshold suits every lesson and store.
+"""
+
+import math
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse, special
+from sklearn.linear_model import LogisticRegression
+
+from morrow_tui.select.features import Features
+from morrow_tui.teach.bank.background import Background
+from morrow_tui.teach.heads.left_out import left_out_logits
+from morrow_tui.teach.heads.linear import Linear, Values, weighted_sum, word_matrix
+from morrow_tui.teach.heads.material import Material
+from morrow_tui.teach.heads.negatives import Negatives
+from morrow_tui.teach.tuning import EXAMPLE_HEAD
+
+_C = 20.0
+_WORD_SCALE = 1.25
+_USUAL_POSITIVES, _POSITIVES_WEIGH = 16, 48.0
+"""A few positives weigh as much together as the usual number do."""
+_EXTREME_LOGIT = 4.0
+_MOST_ROWS_FOR_GRAM = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class ExampleHead:
+    fitted: Linear
+    signals: dict[str, float]
+    """By the names of their weights in `ExampleHeadTuning`."""
+
+    @property
+    def linear(self) -> Linear:
+        shift = sum(getattr(EXAMPLE_HEAD, name) * value for name, value in self.signals.items())
+        return weighted_sum([(EXAMPLE_HEAD.sharpness, self.fitted)], EXAMPLE_HEAD.bias + shift)
+
+
+def fit_example_head(
+    material: Material,
+    positives: Sequence[int],
+    near_misses: Sequence[int],
+    negatives: Negatives,
+    background: Background,
+) -> ExampleHead:
+    views, own = material.telling_views(positives), material.reading.features
+    ours = [
+        (own.take(views), 1, _POSITIVES_WEIGH / min(len(views), _USUAL_POSITIVES)),
+        (own.take(material.all_views(near_misses)), 0, 2.0),
+        (material.descriptions, 1, 1.0),
+        (material.mentions, 0, 0.5),
+        (background.features(negatives.nearest), 0, 0.07),
+        (background.features(negatives.sampled), 0, 0.42),
+    ]
+    parts = [*ours, (negatives.others_positives, 0, 0.5), (negatives.others_near_misses, 0, 0.3)]
+    labels = np.concatenate([np.full(len(part), float(label)) for part, label, _ in parts])
+    weights = np.concatenate([np.full(len(part), weight) for part, _, weight in parts])
+    # Pinned cases were picked for being hard, so they say nothing about the usual prompt.
+    owners = material.reading.owners
+    usual = [at for at, view in enumerate(views) if not material.lesson.examples[owners[view]].pinned]
+    fitted, pulls, left_out = _regress(sum((part for part, _, _ in parts), own.take([])), labels, weights, usual)
+
+    borrowed = -pulls[sum(len(part) for part, _, _ in ours) :].sum() / pulls[pulls > 0].sum()
+    in_bank = fitted.bias + (background.meaning @ fitted.dense)[background.prompts]
+    signals = {
+        "left_out_logit": float(np.clip(left_out.mean(), -_EXTREME_LOGIT, _EXTREME_LOGIT)) if usual else 0.0,
+        "borrowed_share": float(borrowed),
+        "scarcity": math.log(_USUAL_POSITIVES / min(max(len(usual), 2), _USUAL_POSITIVES)),
+        "likeness": negatives.likeness,
+        "bank_logit": float(np.quantile(in_bank, 0.995)),
+    }
+    # A head spells out no word that only another lesson holds, which erasing that lesson would leave behind.
+    own_terms = {term for part, _, _ in ours for row in part.words for term in row}
+    return ExampleHead(fitted.keeping(own_terms | (fitted.words.keys() & background.space.idf.keys())), signals)
+
+
+def _regress(rows: Features, labels: Values, weights: Values, usual: list[int]) -> tuple[Linear, Values, Values]:
+    """The weights, each row's pull on them, and the left-out logits of the `usual` rows."""
+    words, terms = word_matrix(rows)
+    words *= _WORD_SCALE
+    if small := len(rows) <= _MOST_ROWS_FOR_GRAM:
+        meaning = rows.meaning.astype(np.float64)
+        gram = meaning @ meaning.T + (words @ words.T).toarray()
+        # Thousands of features, but only hundreds of rows: the Gram matrix's root poses the same problem, smaller.
+        matrix = np.linalg.cholesky(gram + 1e-6 * np.eye(len(gram)))
+    else:
+        matrix = sparse.hstack([sparse.csr_matrix(rows.meaning), words], format="csr", dtype=np.float32)
+    model = LogisticRegression(C=_C, solver="newton-cg", tol=1e-5)
+    with warnings.catch_warnings(action="ignore"):  # A fit that stops a little short still serves.
+        model.fit(matrix, labels, sample_weight=weights)
+    logits = matrix @ model.coef_[0] + model.intercept_[0]
+    chances = special.expit(logits)
+    pulls = _C * weights * (labels - chances)
+    if small:
+        mix = linalg.solve_triangular(matrix.T, model.coef_[0])
+        dense, of_words = rows.meaning.T @ mix, words.T @ mix
+        left_out = left_out_logits(gram, logits, pulls, _C * weights * chances * (1 - chances), usual)
+    else:
+        dense, of_words = np.split(model.coef_[0], [rows.meaning.shape[1]])
+        left_out = logits[usual]  # Among so many, one example makes little difference.
+    by_term = dict(zip(terms, (of_words * _WORD_SCALE).tolist(), strict=True))
+    return Linear(float(model.intercept_[0]), dense.astype(np.float32), by_term), pulls, left_out

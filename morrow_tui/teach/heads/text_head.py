@@ -1,0 +1,90 @@
+"""The head that a rule's own words make, with no example: its topics in the bank, and plain likeness.
+
+Each prompt of the bank gets a soft label from its topics and its likeness to the rule, and a regression on
+those labels gives the weights. Every lesson has this as its floor.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from morrow_tui.domain import Lesson
+from morrow_tui.models.encoder import Vectors, unit_rows
+from morrow_tui.select.features import Features
+from morrow_tui.teach.bank.background import Background
+from morrow_tui.teach.bank.reach import likely_topics, reach_of
+from morrow_tui.teach.heads.linear import Linear, weighted_sum, word_matrix
+from morrow_tui.teach.tuning import TEXT_HEAD, TRIGGER
+
+# A prompt in the rule's main topic is labelled 0.6 to 0.95, by its likeness. One elsewhere, 0.01 to 0.1.
+_PER_TOPIC, _PER_DEVIATION, _UNRELATED = 5.0, 0.5, -4.5
+_SURE, _UNCHOSEN, _CHOSEN = 0.4, 0.4, 0.7
+_ROWS_FOR_WORDS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class TextHead:
+    parts: dict[str, Linear]
+    """By the names of their weights in `TextHeadTuning`."""
+    topic_weights: Vectors
+
+    @property
+    def linear(self) -> Linear:
+        return weighted_sum([(getattr(TEXT_HEAD, name), part) for name, part in self.parts.items()], TEXT_HEAD.bias)
+
+
+def fit_text_head(lesson: Lesson, wording: Features, background: Background) -> TextHead:
+    """`wording` is the lesson's rule, correction and `when`."""
+    meaning = unit_rows(wording.meaning.sum(axis=0))
+    topic_weights = _topic_weights(lesson, reach_of(meaning, background).topics, background)
+    labels = soft_labels(topic_weights, meaning, background)[background.prompts]
+    dense = background.regress(labels)
+    fitted = (background.meaning @ dense)[background.prompts] - background.mean @ dense
+    # Scaled so that the usual prompt scores 0, and the usual one that needs the rule 1.
+    scale = 1 / max(float(fitted @ labels / labels.sum()), 1e-3)
+    nothing = np.zeros_like(dense)
+    parts = {
+        "topics": Linear(-scale * float(background.mean @ dense), scale * dense),
+        "topic_words": Linear(0.0, nothing, _word_weights(scale * (labels - labels.mean() - fitted), background)),
+        "cosine": Linear(0.0, meaning),
+        "shared_words": Linear(0.0, nothing, {t: v for row in wording.words for t, v in row.items()}),
+    }
+    return TextHead(parts, topic_weights)
+
+
+def soft_labels(topic_weights: Vectors, meaning: Vectors, background: Background) -> Vectors:
+    """For each text of the bank, how likely it is to need a rule with these topics and this meaning."""
+    likeness = background.meaning @ meaning
+    usual = likeness[background.prompts]
+    deviations = (likeness - usual.mean()) / max(float(usual.std()), 1e-6)
+    rows, columns = background.memberships
+    in_topics = np.zeros(len(likeness), dtype=np.float32)
+    np.maximum.at(in_topics, rows, topic_weights[columns])
+    return np.asarray(special.expit(_PER_TOPIC * in_topics + _PER_DEVIATION * deviations + _UNRELATED))
+
+
+def _topic_weights(lesson: Lesson, chances: Vectors, background: Background) -> Vectors:
+    weights = np.sqrt(chances / max(float(chances.max()), _SURE))
+    if not len(chosen := background.columns(lesson.topics)):
+        return np.asarray(weights)
+    # A chosen topic that the words do not suggest was added by the user, and counts in full.
+    suggested = np.isin(chosen, likely_topics(chances))
+    inside = np.where(suggested, np.maximum(weights[chosen], _CHOSEN), 1.0)
+    weights = np.minimum(weights, _UNCHOSEN)
+    weights[chosen] = inside / inside.max()
+    return np.asarray(weights)
+
+
+def _word_weights(errors: Vectors, background: Background) -> dict[str, float]:
+    """For each term alone, the regression of what the meaning got most wrong."""
+    worst = np.argsort(-np.abs(errors), kind="stable")[:_ROWS_FOR_WORDS]
+    matrix, terms = word_matrix(background.features(background.prompts[worst]))
+    squares = np.asarray(matrix.power(2).sum(axis=0)).ravel() / matrix.getnnz(axis=0)
+    pulls, idf = matrix.T @ errors[worst], background.space.idf
+    return {
+        term: float(pull / (1 + square * len(background.prompts) * math.exp(-idf[term])))
+        for term, pull, square in zip(terms, pulls, squares, strict=True)
+        if term in idf
+    }
