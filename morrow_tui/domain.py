@@ -19,6 +19,8 @@ GLOBAL = ""
 BANK = "bank"
 """The writer that needs no model. The source of its examples begins with `FROM_BANK`."""
 FROM_BANK = f"{BANK}:"
+PAST_PROMPT = "history"
+"""The source of an example that was copied from the user's own past prompts."""
 TOPIC_SAMPLE = f"{FROM_BANK}topics"
 THRESHOLD, GENEROUS_THRESHOLD = 0.5, 0.07
 """The scores above which a lesson is selected, under `precise` and under the other profiles."""
@@ -205,11 +207,7 @@ class GateReport:
         scores = [case.score for case in self.held_out if case.positive]
         if len(scores) < MIN_JUDGED:
             return ""
-        missed, faint = (sum(score <= cut for score in scores) for cut in (BANK = "bank"
-"""The writer that needs no model. The source of its examples begins with `FROM_BANK`."""
-FROM_BANK = f"{BANK}:"
-TOPIC_SAMPLE = f"{FROM_BANK}topics"
-THRESHOLD, GENEROUS_THRESHOLD))
+        missed, faint = (sum(score <= cut for score in scores) for cut in (THRESHOLD, GENEROUS_THRESHOLD))
         # One more miss and one more hit than were seen, so that a few clean cases promise no more than they show.
         tenths = max(1, round(10 * (missed + 1) / (len(scores) + 2)))
         return (

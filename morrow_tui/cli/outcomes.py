@@ -20,6 +20,7 @@ def outcome_json(outcome: Outcome) -> dict[str, Any]:
         "passed": outcome.passed,
         "weak": outcome.passed and report.weak,
         "reasons": report.reasons,
+        "summary": report.summary,
         "cases": [{"text": case.text, "positive": case.positive, "score": case.score} for case in cases],
     }
 
@@ -32,7 +33,12 @@ def say_outcome(outcome: Outcome, *, with_cases: bool = True) -> None:
         if outcome.passed
         else "refused, kept as a draft"
     )
-    say(" ".join([f"{outcome.draft_id or outcome.id}: {verdict}.", *report.reasons]))
+    expected = [report.summary] if outcome.passed and report.summary else []
+    say(
+        " ".join(
+            [f"{outcome.draft_id or outcome.id}: {verdict}.", *dict.fromkeys([*report.reasons, *expected])]
+        )
+    )
     if report.reasons and (with_cases or not outcome.passed):
         for case in (report.misplaced or report.held_out_errors)[:_CASES_SHOWN]:
             say(

@@ -18,6 +18,8 @@ _COMMANDS = {
     "teach": "teaching:teach",
     "approve": "teaching:approve",
     "feedback": "teaching:feedback",
+    "ask": "refining:ask",
+    "topics": "refining:topics",
     "guards": "guards:guards",
     "select": "selecting:select",
     "list": "lessons:list_lessons",

@@ -21,7 +21,7 @@ from morrow_tui.cli.shared import (
 from morrow_tui.common.errors import EncoderError, ModelError
 from morrow_tui.common.text import one_line
 from morrow_tui.domain import Draft, Example
-from morrow_tui.service.lessons import approval, catalog, draft_editor, draft_review, draft_writer
+from morrow_tui.service.lessons import approval, catalog, draft_editor, draft_review, draft_writer, triggers
 from morrow_tui.service.lessons.commit import Outcome
 from morrow_tui.service.maintenance import config
 from morrow_tui.teach.guards import describing
@@ -85,7 +85,9 @@ def teach(
     warn(f"Writer: {writer or draft_writer.current_writer(runtime)}")
     try:
         if not (draft.written and draft.lesson.examples and writer in ("", draft.writer)):
-            draft = draft_writer.write_draft(runtime, draft.id, writer=writer, progress=show_progress)
+            draft = draft_writer.write_draft(
+                runtime, draft.id, writer=writer, conditional=always is False, progress=show_progress
+            )
         review = draft_review.review(runtime, draft.id)
     except (ModelError, EncoderError) as error:
         retry = _approve_command(scope, draft.id, writer)
@@ -106,7 +108,7 @@ def teach(
     else:
         say(f"{draft.id}: kept as a draft. `{_approve_command(scope, draft.id)}` puts it through the gates.")
     if draft.lesson.has_head and not (draft.lesson.topics or draft.lesson.texts(positive=True)):
-        warn("Repeat the command with a few `--positive PROMPT`, with `--writer MODEL`, or with `--always`.")
+        warn("`morrow feedback`, `morrow ask` and `morrow topics` make it stronger.")
     fail_if_refused(outcomes)
 
 
@@ -180,6 +182,7 @@ def _draft_json(draft: Draft, review: draft_review.Review, outcomes: list[Outcom
         "always": lesson.always,
         "writer": draft.writer,
         "situations": draft.situations,
+        "topics": lesson.topics,
         "notes": [*draft.notes, *review.warnings],
         "positives": lesson.texts(positive=True),
         "negatives": lesson.texts(positive=False),
@@ -220,12 +223,12 @@ def _show(draft: Draft, review: draft_review.Review, *, with_examples: bool) -> 
     warn(f"Rule: {lesson.rule}")
     if lesson.always or lesson.when:
         warn(f"When: {'always' if lesson.always else lesson.when}")
+    if not lesson.always and (trigger := triggers.describe(lesson)):
+        warn(f"Fires on: {trigger}")
     for line in describing.describe(lesson):
         warn(line)
     for call in lesson.guard_examples:
         warn(f"  {describing.example_line(call)}")
-    if draft.situations:
-        warn(f"From the bank: {', '.join(draft.situations)}")
     for example in lesson.examples if with_examples else ():
         warn(f"  {'+' if example.positive else '-'} {one_line(example.text, 100)}")
     for note in (*draft.notes, *review.warnings):

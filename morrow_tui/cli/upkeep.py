@@ -1,6 +1,7 @@
 """Looking after the store."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import click
@@ -21,14 +22,16 @@ from morrow_tui.common.text import counted, one_line
 
 
 @click.command()
+@click.option("--encoder", default="", metavar="NAME", help="Such as multilingual. It becomes the setting.")
 @force_option
 @scope_options
 @pass_scope
-def reembed(scope: Scope, force: bool) -> None:
+def reembed(scope: Scope, encoder: str, force: bool) -> None:
     """Move the store to the encoder in the settings, all or nothing."""
     from morrow_tui.service.maintenance import encoder_change
 
-    fitted = encoder_change.reembed(scope.runtime, cause=CAUSE, force=force, progress=show_progress)
+    move = partial(encoder_change.switch_encoder, spec=encoder) if encoder else encoder_change.reembed
+    fitted = move(scope.runtime, cause=CAUSE, force=force, progress=show_progress)
     say(f"Refitted {counted(fitted, 'lesson')} with {scope.runtime.settings.encoder}.")
 
 

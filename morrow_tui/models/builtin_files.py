@@ -21,10 +21,12 @@ class HubModel:
     revision: str
     size_and_sha256: Mapping[str, tuple[int, str]]
     advice: str
+    folder_suffix: str = ""
+    """Tells it from another publisher's model of the same name."""
 
     @property
     def folder(self) -> Path:
-        return cache_dir() / self.repository.partition("/")[2]
+        return cache_dir() / (self.repository.partition("/")[2] + self.folder_suffix)
 
     def missing(self) -> list[str]:
         """Files that are absent or cut short."""
@@ -108,6 +110,7 @@ MINILM = HubModel(
         "model.safetensors": (90868376, "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db"),
     },
     _COPY_ADVICE,
+    folder_suffix="-safetensors",
 )
 MULTILINGUAL = HubModel(
     "encoder",

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from morrow_tui.common.progress import Progress, no_progress
-from morrow_tui.domain import Draft, Lesson
+from morrow_tui.domain import BANK, Draft, Lesson
 from morrow_tui.rulefiles.subjects import languages_in
 from morrow_tui.service.lessons import approval, catalog, draft_editor, draft_review, draft_writer
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.teach.bank.matching import BANK
 
 NO_TRIGGER = "No prompts are a sure fit for this rule, so it is always on, as it was in its file."
 OFF_TOPIC = "The writer's examples were not about this rule, so it is always on, as it was in its file."

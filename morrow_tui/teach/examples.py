@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import canonical, storable
-from morrow_tui.domain import Example, Lesson
+from morrow_tui.domain import FROM_BANK, PAST_PROMPT, Example, Lesson
 from morrow_tui.language.terms import stems
 
 MAX_RULE_CHARACTERS = 20_000
@@ -30,10 +30,14 @@ def checked(example: Example) -> Example:
 
 
 def with_example(lesson: Lesson, example: Example) -> Lesson:
-    """Add the user's own example. It takes the place of the same prompt on either side."""
-    example = checked(example)
-    others = [other for other in lesson.examples if identity(other) != identity(example)]
-    return replace(lesson, examples=(*others, example))
+    return with_examples(lesson, [example])
+
+
+def with_examples(lesson: Lesson, examples: Iterable[Example]) -> Lesson:
+    """Add the user's own examples. Each takes the place of the same prompt on either side."""
+    added = {identity(example): example for example in map(checked, examples)}
+    others = [other for other in lesson.examples if identity(other) not in added]
+    return replace(lesson, examples=(*others, *added.values()))
 
 
 def with_written(lesson: Lesson, written: Iterable[Example]) -> Lesson:
@@ -75,7 +79,7 @@ def with_feedback_of(live: Lesson, incoming: Lesson) -> Lesson:
     """A pack's new content does not undo the user's own pinned feedback, unless it pins the same prompt."""
     pinned = {identity(example) for example in incoming.examples if example.pinned}
     for example in () if incoming.always else live.examples:
-        if example.source == "feedback" and example.pinned and identity(example) not in pinned:
+        if example.source in ("feedback", PAST_PROMPT) and example.pinned and identity(example) not in pinned:
             incoming = with_example(incoming, example)
     return incoming
 
@@ -102,7 +106,7 @@ def merged(base: Lesson, mine: Lesson, theirs: Lesson) -> Lesson:
 
 
 def _from_bank(example: Example) -> bool:
-    return example.source.startswith("bank:")
+    return example.source.startswith(FROM_BANK)
 
 
 def _near_copies(first: str, second: str) -> bool:

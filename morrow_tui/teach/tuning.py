@@ -7,10 +7,10 @@ from dataclasses import dataclass
 class ReachTuning:
     """From `python -m evals.fitting.reach`, with each of the bank's corrections left out in turn."""
 
-    topic_weights: tuple[float, ...] = (13.9, -1.7, 4.9, -3.4)
-    topic_bias: float = -3.9
-    always_weights: tuple[float, ...] = (10, -3, -3)
-    always_bias: float = -3.0
+    topic_weights: tuple[float, ...] = (14.1, -1.8, 5.1, -3.5)
+    topic_bias: float = -3.5
+    always_weights: tuple[float, ...] = (9.9, -4.1, -1.4)
+    always_bias: float = -2.7
 
 
 @dataclass(frozen=True)
@@ -18,10 +18,10 @@ class TriggerTuning:
     """Which trigger a correction gets with no model. Compared by `python -m evals.fitting.heads --triggers`."""
 
     always_above: float = 0.5
-    least_topic: float = 0.15
+    least_topic: float = 0.2
     least_of_best_topic: float = 0.2
     narrow_above: float = 0.5
-    least_fit: float = 0.3
+    least_fit: float = 0.4
     nearly_as_good_a_fit: float = 0.9
 
 
@@ -29,24 +29,28 @@ class TriggerTuning:
 class TextHeadTuning:
     """The head that a rule's own words make. From `python -m evals.fitting.heads`."""
 
-    topics: float = 1.6
-    topic_words: float = 0.26
-    cosine: float = 4.6
-    shared_words: float = 3.6
-    bias: float = -4.3
+    topics: float = 3.88
+    topic_words: float = 0.57
+    cosine: float = 3.11
+    shared_words: float = 5.69
+    precise_cut: float = 6.34
+    generous_cut: float = 2.76
+    liking_generous_cut: float = 4.04
+    whole_topic_allowance: float = 1.3
+    """How much lower a standing constraint or a broad rule is cut. It is a choice: it costs F1, and saves misses."""
 
 
 @dataclass(frozen=True)
 class ExampleHeadTuning:
     """The head that examples make, scaled so that one threshold suits all. From `python -m evals.fitting.heads`."""
 
-    sharpness: float = 1.6
-    left_out_logit: float = -0.4
-    borrowed_share: float = 2.0
-    scarcity: float = 0.8
-    likeness: float = 0.0
-    bank_logit: float = 0.0
-    bias: float = 0.5
+    sharpness: float = 1.49
+    left_out_logit: float = 0.18
+    borrowed_share: float = 2.77
+    scarcity: float = 1.6
+    likeness: float = -6.33
+    bank_logit: float = 0.07
+    bias: float = 2.76
 
 
 @dataclass(frozen=True)

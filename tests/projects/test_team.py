@@ -138,7 +138,8 @@ def test_a_branch_without_a_lesson_does_not_remove_it(ann, bob, in_step):
 
 
 @pytest.mark.parametrize(
-    "content", [None, "", "[a]\nrule = 1", '[a]\nrule = ""', "[a", '[z]\nrule = "Z."\nguards = [{ kind = "x" }]']
+    "content",
+    [None, "", "[a]\nrule = 1", '[a]\nrule = ""', "[a", '[z]\nrule = "Z."\nguards = [{ kind = "x" }]'],
 )
 def test_a_missing_or_broken_file_removes_nothing(ann, content):
     ann.learn(always("a"))

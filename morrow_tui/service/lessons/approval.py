@@ -47,15 +47,18 @@ def give_feedback(
     example = Example(
         prompt, should_fire, "feedback", pinned=True, context=previous if leans_on_history(prompt) else ""
     )
+    return pin(runtime, lesson_id, [example], cause=cause)
 
-    def pin(lesson: Lesson, connection: StoreReader) -> Lesson:
+
+def pin(runtime: Runtime, lesson_id: str, examples: Sequence[Example], *, cause: str) -> Outcome:
+    def pinned(lesson: Lesson, connection: StoreReader) -> Lesson:
         if lesson.always:
             raise InputError(
                 f"{lesson_id} is always on, so it has no trigger to correct. Edit it to give it one."
             )
-        return edits.with_example(lesson, example)
+        return edits.with_examples(lesson, examples)
 
-    return _revise(runtime, lesson_id, pin, "feedback", cause)
+    return _revise(runtime, lesson_id, pinned, "feedback", cause)
 
 
 def roll_back(runtime: Runtime, lesson_id: str, number: int, *, cause: str) -> Outcome:

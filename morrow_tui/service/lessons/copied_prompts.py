@@ -5,13 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from morrow_tui.domain import GateReport, Lesson
+from morrow_tui.domain import PAST_PROMPT, GateReport, Lesson
 from morrow_tui.language.terms import terms
 from morrow_tui.store import drafts, lessons, weights
 from morrow_tui.store.database import LESSONS, bump
 from morrow_tui.store.transactions import StoreWriter
-
-_SOURCE = "history"
 
 
 def forget_examples(db: StoreWriter, holds_erased_text: Callable[[str], bool]) -> None:
@@ -21,7 +19,7 @@ def forget_examples(db: StoreWriter, holds_erased_text: Callable[[str], bool]) -
         kept = (
             example
             for example in lesson.examples
-            if not example.source.startswith(_SOURCE)
+            if not example.source.startswith(PAST_PROMPT)
             or not any(map(holds_erased_text, (example.text, example.context)))
         )
         return replace(lesson, examples=tuple(kept))
@@ -31,7 +29,7 @@ def forget_examples(db: StoreWriter, holds_erased_text: Callable[[str], bool]) -
             drafts.put(
                 db, replace(draft, lesson=lesson, report=draft.report and _about(lesson, draft.report))
             )
-    for lesson_id in lessons.with_examples_from(db, _SOURCE):
+    for lesson_id in lessons.with_examples_from(db, PAST_PROMPT):
         for revision in lessons.revisions(db, lesson_id):
             if (lesson := cleared(revision.lesson)) != revision.lesson:
                 lessons.rewrite_revision(db, revision.number, lesson)

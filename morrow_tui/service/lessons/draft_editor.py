@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from morrow_tui.common.errors import InputError
@@ -74,7 +75,7 @@ def create_draft(
             raise InputError(
                 f"“{one_line(example.text, 80)}” is both a positive and a negative. Drop one of the two."
             )
-        lesson = edits.with_example(lesson, example)
+    lesson = edits.with_examples(lesson, examples)
     with runtime.store.write() as db:
         for earlier in drafts.every(db) if resume else ():
             same = (earlier.lesson.correction, earlier.lesson.workspace) == (correction, lesson.workspace)
@@ -94,6 +95,20 @@ def open_for_editing(runtime: Runtime, lesson_id: str, *, origin: str) -> Draft:
         if entry is None or lesson is None:
             raise not_found(lesson_id)
         return drafts.put(db, Draft(lesson, origin, written=True, base_revision=entry.revision))
+
+
+@contextmanager
+def editing(runtime: Runtime, lesson_id: str, *, origin: str) -> Iterator[Draft]:
+    """As `open_for_editing`, but a draft made here is dropped again if the edit is refused."""
+    with runtime.store.read() as connection:
+        existed = drafts.get(connection, lesson_id) is not None
+    try:
+        yield open_for_editing(runtime, lesson_id, origin=origin)
+    except InputError:
+        if not existed:
+            with runtime.store.write() as db:
+                drafts.delete(db, lesson_id)
+        raise
 
 
 def update_draft(runtime: Runtime, draft_id: str, change: Callable[[Draft], Draft]) -> Draft:

@@ -6,6 +6,7 @@ import numpy as np
 
 from morrow_tui.common.text import canonical
 from morrow_tui.domain import THRESHOLD, Entry, Lesson
+from morrow_tui.models.encoder import unit_rows
 from morrow_tui.select.scoring import Scorer, read_prompts
 from morrow_tui.service.lessons.catalog import get_draft
 from morrow_tui.service.lessons.inspection import rule_vectors
@@ -39,17 +40,17 @@ class Review:
 
 def review(runtime: Runtime, draft_id: str) -> Review:
     lesson = get_draft(runtime, draft_id).lesson
-    if lesson.always or not lesson.texts(positive=True):
+    if not lesson.has_head:
         return Review(_conflicts(runtime, lesson, None))
     background = runtime.background()
-    material = prepare(lesson, {}, runtime.embed, background.space)
+    material = prepare(lesson, {}, runtime.embed, background)
     wording = material.descriptions.meaning.mean(axis=0)
-    closer = (background.centroids @ wording > material.centroid @ wording).mean()
+    closer = (unit_rows(background.situation_means) @ wording > material.centroid @ wording).mean()
     rows = activity.recent(runtime, _RECENT_PROMPTS)
     prompts = list(dict.fromkeys((row.prompt, row.context) for row in rows if row.prompt))
     return Review(
         _conflicts(runtime, lesson, material),
-        (OFF_TOPIC,) if closer > _ON_TOPIC_AMONG else (),
+        (OFF_TOPIC,) if closer > _ON_TOPIC_AMONG and not lesson.topics else (),
         len(prompts),
         _would_fire_on(runtime, material, prompts) if prompts else (),
     )
@@ -81,11 +82,9 @@ def _conflicts(runtime: Runtime, lesson: Lesson, material: Material | None) -> t
 
 
 def _would_fire_on(runtime: Runtime, material: Material, prompts: list[tuple[str, str]]) -> tuple[str, ...]:
-    from morrow_tui.teach.heads.gates import judge
+    from morrow_tui.teach.heads.fit import trial_head
 
     background = runtime.background()
-    head = judge(material, background, (), cross_validate=False).head
-    if head is None:
-        return ()
+    head = trial_head(material)
     scores = Scorer([head]).scores(read_prompts(prompts, runtime.embed, background.space))[:, 0]
     return tuple(prompt for (prompt, _), score in zip(prompts, scores, strict=True) if score > THRESHOLD)

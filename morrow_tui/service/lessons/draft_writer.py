@@ -10,20 +10,31 @@ from typing import TYPE_CHECKING
 from morrow_tui.common.errors import ModelError
 from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
 from morrow_tui.common.settings import save_settings
-from morrow_tui.domain import Draft, Lesson
+from morrow_tui.domain import BANK, Draft, Lesson
 from morrow_tui.models.chat import ChatModel
+from morrow_tui.models.json_reply import UnusableReplyError
 from morrow_tui.models.providers import is_large, open_chat_model
+from morrow_tui.service.lessons import triggers
 from morrow_tui.service.lessons.catalog import get_draft
 from morrow_tui.service.lessons.draft_editor import edit_lesson, update_draft
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.teach import examples as edits
-from morrow_tui.teach.bank.matching import BANK, Match, bank_examples, fitting_situations, rank_situations
+from morrow_tui.teach.bank.matching import (
+    Match,
+    Trigger,
+    fitting_situations,
+    rank_situations,
+    suggest_trigger,
+)
 from morrow_tui.teach.writer.synthesis import rewrite_correction, write_examples
 
 if TYPE_CHECKING:
     from morrow_tui.models.discovery import ModelChoice
 
-NO_SITUATION_FITS = "No situation in the bank fits. Add a few prompts on which it should fire, or pick one."
+NOTHING_FITS = (
+    "Nothing in the bank fits, so it has only its own words. Add a few prompts on which it should fire."
+)
+_EXHAUSTED = "The bank has nothing more that fits. Widen it, add examples, or choose a model to write them."
 _APPROVED_UNSEEN = ("rules", "hook")
 """The user approves these without seeing the writer's work, so they keep their wording and its guards only hold."""
 _ENOUGH = 8
@@ -34,7 +45,7 @@ def writer_choices(runtime: Runtime) -> "list[ModelChoice]":
     """What is at hand, for the first-run picker. The bank is always there."""
     from morrow_tui.models.discovery import ModelChoice, find_models
 
-    bank = ModelChoice(BANK, "No model: the built-in situation bank", False, False)
+    bank = ModelChoice(BANK, "No model: the built-in example bank", False, False)
     return [*find_models(runtime.settings), bank]
 
 
@@ -55,6 +66,7 @@ def write_draft(
     *,
     writer: str = "",
     more: bool = False,
+    conditional: bool = False,
     on_change: Callable[[Draft], None] = lambda draft: None,
     progress: Progress = no_progress,
     cancel: threading.Event | None = None,
@@ -62,6 +74,7 @@ def write_draft(
     """Word the rule and write its examples, saving each as it comes. After a failure or a cancel, call again.
 
     `more` makes a further attempt: the held-out examples join the training ones, and fresh ones judge it.
+    `conditional` keeps a rule that seems meant for every reply from becoming always-on.
     """
     spec = writer or current_writer(runtime)
     model = None if spec == BANK else open_chat_model(spec, runtime.settings)
@@ -74,34 +87,41 @@ def write_draft(
     untouched = draft.lesson.rule == draft.lesson.correction and draft.origin not in _APPROVED_UNSEEN
     if model and untouched and not more and not draft.written:
         progress("Wording the rule", 0, 0)
-        draft = save(_rewording(model, draft.lesson, cancel))
-    if draft.lesson.always and not more:
+        draft = save(_rewording(model, draft.lesson, conditional, cancel))
+    trigger = Trigger(always=True)
+    if more or not draft.lesson.always:
+        open_to_all = not (conditional or more or draft.written or draft.origin == "rules")
+        trigger = _suggested(
+            runtime, draft.lesson, open_to_all and not (model and is_large(spec, model.hosted))
+        )
+    if trigger.always:
         save(_guarding(model, draft, cancel))
-        return save(lambda d: replace(d, written=True))
-    ranked = match_situations(runtime, draft.lesson)
+        return save(lambda d: replace(d, written=True, lesson=replace(d.lesson, always=True)))
     stop_if_cancelled(cancel)
     if more:
         draft = save(
             lambda d: replace(d, attempts=d.attempts + 1, lesson=edits.with_held_out_released(d.lesson))
         )
-    fitting = fitting_situations(ranked)
     if model:
-        seeds = [prompt for match in ranked[: len(fitting)] for prompt in match.situation.prompts][:_SEEDS]
         written = write_examples(
             model,
             draft.lesson,
             embed=runtime.embed,
-            seeds=seeds,
+            seeds=_seeds(runtime, draft.lesson),
             attempt=draft.attempts,
             cancel=cancel,
             progress=progress,
         )
-        for example in written:
-            on_change(edit_lesson(runtime, draft_id, lambda lesson: edits.with_written(lesson, [example])))  # noqa: B023
-    save(_guarding(model, draft, cancel))
+        try:
+            for example in written:
+                on_change(edit_lesson(runtime, draft_id, partial(edits.with_written, written=[example])))
+        except UnusableReplyError as error:
+            note = f"{error} The built-in bank stands in."
+            save(lambda d: replace(d, notes=(*d.notes, note)))
+    draft = save(_guarding(model, draft, cancel))
     # A small model's positives are too much alike to teach a head alone.
-    varied = model is not None and is_large(spec, model.hosted)
-    return save(lambda d: _finished(d, fitting, varied=varied))
+    varied = model and is_large(spec, model.hosted) and len(draft.lesson.texts(positive=True)) >= _ENOUGH
+    return save(_from_bank(runtime, draft, replace(trigger, situations=()) if varied else trigger))
 
 
 def write_queue(
@@ -139,17 +159,19 @@ def match_situations(runtime: Runtime, lesson: Lesson) -> list[Match]:
 
 def set_situations(runtime: Runtime, draft_id: str, situation_ids: Sequence[str]) -> Draft:
     """Swap the bank's examples for those of other situations. Examples from elsewhere stay."""
-    return update_draft(runtime, draft_id, lambda draft: _with_situations(draft, situation_ids))
+    return triggers.choose(runtime, draft_id, situation_ids)
 
 
-def _rewording(model: ChatModel, lesson: Lesson, cancel: threading.Event | None) -> Callable[[Draft], Draft]:
+def _rewording(
+    model: ChatModel, lesson: Lesson, conditional: bool, cancel: threading.Event | None
+) -> Callable[[Draft], Draft]:
     rewrite = rewrite_correction(model, lesson.correction, cancel=cancel)
 
     def change(draft: Draft) -> Draft:
         now = draft.lesson
         if (now.rule, now.when, now.always) != (lesson.rule, lesson.when, lesson.always):
             return draft  # The user's own edit, made while the model was thinking, wins.
-        always = now.always or (rewrite.always and not (now.examples or now.when or now.globs))
+        always = now.always or (rewrite.always and not (conditional or now.examples or now.when or now.globs))
         return replace(
             draft,
             lesson=replace(now, rule=rewrite.rule, when=rewrite.when or now.when, always=always),
@@ -182,21 +204,31 @@ def _guarding(
     )
 
 
-def _finished(draft: Draft, fitting: Sequence[str], *, varied: bool) -> Draft:
-    if not varied or len(draft.lesson.texts(positive=True)) < _ENOUGH:
-        new = [name for name in fitting if name not in draft.situations]
-        lesson = edits.with_written(draft.lesson, bank_examples(new))
-        draft = replace(draft, lesson=lesson, situations=(*draft.situations, *new))
-        if draft.writer == BANK and not new:
-            exhausted = "The bank has nothing more that fits. Add examples, or choose a model to write them."
-            draft = replace(draft, notes=(*draft.notes, exhausted if draft.situations else NO_SITUATION_FITS))
-    return replace(draft, written=True)
+def _suggested(runtime: Runtime, lesson: Lesson, open_to_all: bool) -> Trigger:
+    narrowed = lesson.when or lesson.globs or lesson.commands or any(not e.pinned for e in lesson.examples)
+    acts = any(guard.kind != "reply" and guard.effect in ("ask", "deny") for guard in lesson.guards)
+    may_be_always = open_to_all and not (narrowed or acts)
+    return suggest_trigger(lesson, runtime.embed, runtime.background(), may_be_always=may_be_always)
 
 
-def _with_situations(draft: Draft, situation_ids: Sequence[str]) -> Draft:
-    dropped = {f"{BANK}:{name}" for name in draft.situations if name not in situation_ids}
-    kept = replace(draft.lesson, examples=tuple(e for e in draft.lesson.examples if e.source not in dropped))
-    added = bank_examples([name for name in situation_ids if name not in draft.situations])
-    return replace(
-        draft, lesson=edits.with_written(kept, added), situations=tuple(situation_ids), notes=(), written=True
+def _seeds(runtime: Runtime, lesson: Lesson) -> list[str]:
+    ranked = match_situations(runtime, lesson)
+    return [
+        prompt for match in ranked[: len(fitting_situations(ranked))] for prompt in match.situation.prompts
+    ][:_SEEDS]
+
+
+def _from_bank(runtime: Runtime, draft: Draft, trigger: Trigger) -> Callable[[Draft], Draft]:
+    """A trigger that the draft has already is the user's choice, and stays."""
+    held = triggers.chosen_ids(draft.lesson)
+    ids = held or [*trigger.topics, *trigger.situations]
+    filled = draft.lesson if held else triggers.with_trigger(runtime, draft.lesson, ids)
+    added = [example for example in filled.examples if example not in draft.lesson.examples]
+    notes = [] if draft.writer != BANK or (ids and not held) else [_EXHAUSTED if held else NOTHING_FITS]
+    return lambda d: replace(
+        d,
+        lesson=edits.with_written(replace(d.lesson, topics=filled.topics), added),
+        situations=tuple(name for name in ids if name not in filled.topics),
+        notes=(*d.notes, *notes),
+        written=True,
     )

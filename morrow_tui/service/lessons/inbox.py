@@ -13,7 +13,7 @@ from morrow_tui.service.lessons import approval, catalog, draft_review, draft_wr
 from morrow_tui.service.lessons.commit import Outcome
 from morrow_tui.service.runtime import Runtime
 
-State = Literal["unwritten", "empty", "refused", "ready"]
+State = Literal["unwritten", "refused", "ready"]
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,6 @@ def state_of(draft: Draft) -> State:
         return "ready"
     if not draft.written:
         return "unwritten"
-    if not draft.lesson.texts(positive=True):
-        return "empty"
     return "refused" if draft.report and not draft.report.passed else "ready"
 
 

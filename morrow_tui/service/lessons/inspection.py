@@ -11,7 +11,7 @@ import numpy as np
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import EncoderError, InputError
 from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
-from morrow_tui.domain import THRESHOLD, Case, Draft, Entry, Example, GateReport, Lesson
+from morrow_tui.domain import BANK, THRESHOLD, Case, Draft, Entry, Example, GateReport, Lesson
 from morrow_tui.language.terms import stems, term_spans
 from morrow_tui.models.encoder import Vectors
 from morrow_tui.select.explanation import Breakdown, Word, break_down
@@ -23,7 +23,6 @@ from morrow_tui.service.prompts.selector import read
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import drafts, lessons, weights
 from morrow_tui.store.weights import Head, Space
-from morrow_tui.teach.bank.matching import BANK
 from morrow_tui.teach.bank.situations import situations
 from morrow_tui.teach.heads.material import Material, prepare
 
@@ -159,7 +158,7 @@ def load_head(runtime: Runtime, lesson_id: str) -> tuple[Material, Head, Space]:
         known = weights.get_vectors(connection, lesson_id)
     if lesson is None or head is None or space is None:
         raise InputError(f"{lesson_id} has no head: it is always on, or has only patterns.")
-    return prepare(lesson, known, runtime.embed, space), head, space
+    return prepare(lesson, known, runtime.embed, runtime.background()), head, space
 
 
 def _spellings(texts: Sequence[str]) -> dict[str, str]:
@@ -269,7 +268,7 @@ def set_reach(
 def situations_of(lesson: Lesson) -> tuple[str, ...]:
     """The bank's situations that a lesson holds examples of."""
     sources = (example.source.partition(":") for example in lesson.examples)
-    return tuple(dict.fromkeys(name for kind, _, name in sources if kind == BANK))
+    return tuple(dict.fromkeys(name for kind, _, name in sources if kind == BANK and name != "topics"))
 
 
 def make_editable(runtime: Runtime, lesson_id: str, *, origin: str) -> None:

@@ -6,16 +6,18 @@ from dataclasses import dataclass
 from morrow_tui.common.errors import MorrowError, StoreError
 from morrow_tui.common.paths import settings_path
 from morrow_tui.common.text import counted
+from morrow_tui.domain import BANK
 from morrow_tui.models.encoder import PROBE
 from morrow_tui.models.providers import open_chat_model
 from morrow_tui.service.facts import recall
 from morrow_tui.service.lessons import catalog, draft_writer, erasure
+from morrow_tui.service.maintenance.encoder_change import upgrade_offer
 from morrow_tui.service.projects.health import check_projects
 from morrow_tui.service.prompts import activity
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import weights
-from morrow_tui.teach.bank.matching import BANK
 from morrow_tui.teach.bank.situations import situations
+from morrow_tui.teach.bank.topics import topics
 
 
 @dataclass(frozen=True)
@@ -71,12 +73,13 @@ def _store(runtime: Runtime) -> str:
 
 def _encoder(runtime: Runtime) -> str:
     recall(runtime, PROBE)  # Facts keep their own record of the encoder.
-    return f"{runtime.settings.encoder}, {len(runtime.embed([PROBE])[0])} dimensions"
+    found = f"{runtime.settings.encoder}, {len(runtime.embed([PROBE])[0])} dimensions"
+    return f"{found}. {offer}" if (offer := upgrade_offer(runtime)) else found
 
 
 def _bank(runtime: Runtime) -> str:
     runtime.background()
-    return f"{len(situations())} situations, {sum(len(s.prompts) for s in situations()):,} prompts"
+    return f"{len(topics())} topics, {len(situations())} situations"
 
 
 def _erasures(runtime: Runtime) -> str:

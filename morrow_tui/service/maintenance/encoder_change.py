@@ -1,7 +1,12 @@
 """Moving a store to another encoder, all or nothing."""
 
+from contextlib import closing
+from dataclasses import replace
+
 from morrow_tui.common.errors import EncoderError, StoreError
 from morrow_tui.common.progress import Progress, no_progress
+from morrow_tui.common.settings import save_settings
+from morrow_tui.models.encoders.specs import BUILTIN, SMALL_IDENTITY, encoder_parts
 from morrow_tui.service.facts.moving import embed_facts
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, lessons, weights
@@ -10,6 +15,27 @@ from morrow_tui.teach.bank.background import first_background
 from morrow_tui.teach.heads.planner import Planner
 
 _ATTEMPTS = 5
+
+
+def upgrade_offer(runtime: Runtime) -> str:
+    """For a store that still selects with the smaller encoder of format 3: a sentence. `reembed` accepts it."""
+    space = runtime.snapshot().space
+    if space is None or space.identity != SMALL_IDENTITY or runtime.settings.encoder != BUILTIN:
+        return ""
+    return "A newer built-in encoder misses fewer rules. `morrow reembed` fetches it (225 MB) and refits your lessons."
+
+
+def switch_encoder(
+    runtime: Runtime, spec: str, *, cause: str, force: bool = False, progress: Progress = no_progress
+) -> int:
+    """Move the store to another encoder, and only then make that the setting."""
+    encoder_parts(spec)
+    with closing(
+        Runtime(runtime.store.path, settings=replace(runtime.settings, encoder=spec), progress=progress)
+    ) as moved:
+        fitted = reembed(moved, cause=cause, force=force, progress=progress)
+    save_settings({"encoder": spec})
+    return fitted
 
 
 def reembed(runtime: Runtime, *, cause: str, force: bool = False, progress: Progress = no_progress) -> int:

@@ -9,6 +9,7 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.settings import PROFILES, Profile
 from morrow_tui.domain import GLOBAL, ActivityRow
 from morrow_tui.language.foreign import looks_foreign
+from morrow_tui.models.encoders.specs import ENGLISH_ONLY
 from morrow_tui.select.injection import without_injections
 from morrow_tui.select.scoring import Reading, read_prompts
 from morrow_tui.select.selection import Selection, previous_turn
@@ -18,7 +19,7 @@ from morrow_tui.store.weights import Space
 History = Sequence[Mapping[str, Any]]
 FOREIGN_LANGUAGE = (
     "This prompt does not look like English, the only language that the built-in encoder covers, "
-    "so lessons may be missed."
+    "so lessons may be missed. `morrow reembed --encoder multilingual` moves to one that covers 50 languages."
 )
 _LOGGED_RUNNERS_UP = 5
 
@@ -42,7 +43,7 @@ def select(
     reading, warnings = None, []
     if live.needs_encoder and snapshot.space:
         reading = read(runtime, snapshot.space, prompt, previous)
-        if runtime.settings.encoder == "builtin" and looks_foreign(prompt):
+        if runtime.settings.encoder in ENGLISH_ONLY and looks_foreign(prompt):
             warnings.append(FOREIGN_LANGUAGE)
     selection = live.select(reading, profile, warnings)
     if source:

@@ -54,7 +54,9 @@ class Told:
 
     def faded(self) -> "Told":
         """After compaction rules are sent again. They can still be withdrawn, since the summary may repeat them."""
-        return Told(self.salt, self.turn, {tag: Telling(None, sent.wording) for tag, sent in self.rules.items()})
+        return Told(
+            self.salt, self.turn, {tag: Telling(None, sent.wording) for tag, sent in self.rules.items()}
+        )
 
     def to_json(self) -> dict[str, Any]:
         rules = {tag: list(sent) for tag, sent in self.rules.items()}
@@ -82,6 +84,8 @@ def told_in(history: Sequence[Mapping[str, Any]], live: Iterable[Entry]) -> Told
         return told
     said = {item: turn for turn, block in blocks for item in block}
     rules = {
-        rule.tag: Telling(said[text], told.wording(rule)) for rule in live if (text := rule_text(rule)) in said
+        rule.tag: Telling(said[text], told.wording(rule))
+        for rule in live
+        if (text := rule_text(rule)) in said
     }
     return replace(told, rules=rules, opened=bool(rules))

@@ -66,6 +66,9 @@ class Background:
         for rows, situation in zip(self.of_situation, situations(), strict=True):
             self.in_topic[np.ix_(rows, self.columns(topics_of_situations().get(situation.id, ())))] = True
         self.topic_prompts = frozenset(line.text for line in lines)
+        self.home_topic = np.full(len(self.texts), -1)
+        """The column of the topic that a prompt was written for."""
+        self.home_topic[of_topics] = self.columns(line.topics[0] for line in lines)
         self.spare = np.unique(of_topics[::_SPARE_EVERY])
         """Prompts that no head is fitted on, so that the gates can judge with them."""
         self.prompts = np.setdiff1d(np.concatenate([of_topics, *self.of_situation]), self.spare)
@@ -145,7 +148,9 @@ def stored_background(space: Space, encoder: Callable[[], Encoder], progress: Pr
     with _lock:
         if not (_latest and _latest[0].space.key == space.key):
             vectors = known_vectors(space.identity, space.probe)
-            _latest[:] = [Background(space, bank_vectors(encoder(), progress) if vectors is None else vectors)]
+            _latest[:] = [
+                Background(space, bank_vectors(encoder(), progress) if vectors is None else vectors)
+            ]
         return _latest[0]
 
 

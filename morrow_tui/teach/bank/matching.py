@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.domain import BANK, Example, Lesson
+from morrow_tui.domain import FROM_BANK, Example, Lesson
 from morrow_tui.models.encoder import Vectors, unit_rows
 from morrow_tui.select.features import Embed, features_of
 from morrow_tui.teach.bank.background import Background, rows_of
@@ -42,15 +42,18 @@ def wording_of(lesson: Lesson) -> list[str]:
     return [text for text in dict.fromkeys((lesson.rule, lesson.correction, lesson.when)) if text]
 
 
-def ranked_topics(lesson: Lesson, embed: Embed, background: Background) -> list[tuple[str, float]]:
+def ranked_topics(
+    lesson: Lesson, embed: Embed, background: Background, *, only_likely: bool = False
+) -> list[tuple[str, float]]:
     """Every topic, with the chance that the lesson bears on it. The likeliest first."""
     chances = reach_of(_meaning(lesson, embed, background), background).topics
-    return [(background.topic_ids[at], float(chances[at])) for at in np.argsort(-chances, kind="stable")]
+    ranked = likely_topics(chances) if only_likely else np.argsort(-chances, kind="stable")
+    return [(background.topic_ids[at], float(chances[at])) for at in ranked]
 
 
-def suggest_trigger(lesson: Lesson, embed: Embed, background: Background) -> Trigger:
+def suggest_trigger(lesson: Lesson, embed: Embed, background: Background, *, may_be_always: bool) -> Trigger:
     reach = reach_of(_meaning(lesson, embed, background), background)
-    if reach.always > TRIGGER.always_above and not lesson.when:
+    if may_be_always and reach.always > TRIGGER.always_above:
         return Trigger(always=True)
     topics = tuple(background.topic_ids[at] for at in likely_topics(reach.topics))
     if reach.narrow <= TRIGGER.narrow_above and topics:
@@ -80,7 +83,7 @@ def bank_examples(situation_ids: Sequence[str]) -> list[Example]:
         raise InputError(f"The bank has no situation or topic {unknown[0]!r}.")
     chosen = [with_more_examples(by_id[name]) for name in situation_ids]
     return [
-        Example(text, positive, f"{BANK}:{situation.id}")
+        Example(text, positive, f"{FROM_BANK}{situation.id}")
         for positive in (True, False)
         for situation in chosen
         for text in (situation.prompts if positive else situation.near_misses)
@@ -99,7 +102,8 @@ def _word_likeness(texts: list[dict[str, float]], background: Background) -> Vec
     wanted = [_unit_sum([words]) for words in texts]
     return np.array(
         [
-            sum(value * theirs.get(term, 0.0) for words in wanted for term, value in words.items()) / len(texts)
+            sum(value * theirs.get(term, 0.0) for words in wanted for term, value in words.items())
+            / len(texts)
             for theirs in _situation_words[background]
         ]
     )

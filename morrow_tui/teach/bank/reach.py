@@ -14,11 +14,19 @@ from morrow_tui.common.paths import cache_dir
 from morrow_tui.models.encoder import Vectors, unit_rows
 from morrow_tui.teach.bank.background import Background, Rows, rows_of
 from morrow_tui.teach.bank.situations import situations
-from morrow_tui.teach.bank.topics import Tagged, corrections_for_every_reply, topics, topics_of_situations
+from morrow_tui.teach.bank.topics import (
+    FIELD_NAMES,
+    Tagged,
+    corrections_for_every_reply,
+    topics,
+    topics_of_situations,
+)
 from morrow_tui.teach.bank.vectors import bank_hash, read_cached, write_cached
 from morrow_tui.teach.tuning import REACH, TRIGGER
 
 RIDGE = 0.5
+_MOST_OF_A_FIELD = 0.7
+_UNSURE = (0.15, 0.4)
 _fitted: WeakKeyDictionary[Background, tuple[Vectors, Vectors]] = WeakKeyDictionary()
 
 
@@ -28,6 +36,10 @@ class Reach:
     """The chance that it bears on each of the background's topics."""
     narrow: float
     """About 1 if it names one small situation, and about 0 if it concerns whole topics."""
+    standing: float
+    """From 0 to 1, how surely it is a standing constraint, such as a diet or a device."""
+    liking: float
+    """The same for a like or a dislike."""
     always: float
     """The chance that it is meant for every reply."""
 
@@ -38,15 +50,21 @@ def reach_of(meaning: Vectors, background: Background) -> Reach:
     for_topics, for_always = signals(estimates[None], meaning[None], background)
     return Reach(
         special.expit(for_topics[0] @ np.array(REACH.topic_weights) + REACH.topic_bias).astype(np.float32),
-        float(estimates[-2]),
+        float(estimates[-4]),
+        *np.interp(estimates[-3:-1], _UNSURE, (0, 1)).tolist(),
         float(special.expit(for_always[0] @ np.array(REACH.always_weights) + REACH.always_bias)),
     )
 
 
 def likely_topics(chances: Vectors) -> Rows:
-    """Their columns, the likeliest first."""
+    """Their columns, the likeliest first. Most of a field brings the rest of it along."""
     floor = max(TRIGGER.least_topic, TRIGGER.least_of_best_topic * float(chances.max()))
-    return np.argsort(-chances, kind="stable")[: int((chances >= floor).sum())]
+    fields, likely = np.array([topic.field for topic in topics().values()]), chances >= floor
+    for field in FIELD_NAMES:
+        if likely[fields == field].mean() >= _MOST_OF_A_FIELD:
+            likely |= fields == field
+    ranked = np.argsort(-chances, kind="stable")
+    return ranked[likely[ranked]]
 
 
 def kernel(cosines: Vectors) -> Vectors:
@@ -55,24 +73,24 @@ def kernel(cosines: Vectors) -> Vectors:
 
 def signals(estimates: Vectors, meaning: Vectors, background: Background) -> tuple[Vectors, Vectors]:
     """What the two chances are calibrated from: for each correction and topic, and for each correction."""
-    by_corrections, by_prompts = estimates[:, :-2], meaning @ unit_rows(background.topic_means).T
+    by_corrections, by_prompts = estimates[:, :-4], meaning @ unit_rows(background.topic_means).T
     best = [each.max(axis=1, keepdims=True) for each in (by_corrections, by_prompts)]
     for_topics = np.stack(np.broadcast_arrays(by_corrections, best[0], by_prompts, best[1]), axis=-1)
     return for_topics, np.hstack([estimates[:, -1:], *best])
 
 
 def known_corrections(background: Background) -> tuple[Rows, Vectors]:
-    """Their rows in the bank, and their labels: each topic, then narrow, then always. The topics' own come first."""
+    """Their rows in the bank, and their labels: each topic, the three marks, always. The topics' own are first."""
     lines = [line for topic in topics().values() for line in topic.corrections]
     for situation in situations():
         own = tuple(topics_of_situations().get(situation.id, ()))
         lines += [Tagged(text, own, narrow=True) for text in (situation.when, *situation.corrections)]
     lines += [Tagged(topic.about, (topic.id,)) for topic in topics().values()]
     texts = [*(line.text for line in lines), *corrections_for_every_reply()]
-    labels = np.zeros((len(texts), len(background.topic_ids) + 2), dtype=np.float32)
+    labels = np.zeros((len(texts), len(background.topic_ids) + 4), dtype=np.float32)
     for row, line in enumerate(lines):
         labels[row, background.columns(line.topics)] = 1
-        labels[row, -2] = line.narrow
+        labels[row, -4:-1] = line.narrow, line.standing, line.liking
     labels[len(lines) :, -1] = 1
     return rows_of(texts), labels
 
@@ -86,6 +104,8 @@ def _regression(background: Background) -> tuple[Vectors, Vectors]:
         if (coefficients := read_cached(path)) is None or coefficients.shape != labels.shape:
             system = kernel(known @ known.T)
             system[np.diag_indices(len(known))] += RIDGE
-            coefficients = write_cached(path, linalg.cho_solve(linalg.cho_factor(system, overwrite_a=True), labels))
+            coefficients = write_cached(
+                path, linalg.cho_solve(linalg.cho_factor(system, overwrite_a=True), labels)
+            )
         _fitted[background] = (known, coefficients)
     return _fitted[background]

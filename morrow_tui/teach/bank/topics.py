@@ -6,7 +6,24 @@ from functools import cache
 from pathlib import Path
 
 _FOLDER = Path(__file__).parent
-_NARROW = "narrow"
+_MARKS = ("narrow", "standing", "liking")
+FIELD_NAMES = {
+    "code": "code",
+    "computers": "computers and phones",
+    "food": "food",
+    "health": "health",
+    "home": "the home",
+    "learning": "learning and teaching",
+    "leisure": "hobbies and entertainment",
+    "maths": "maths",
+    "money": "money and law",
+    "science": "science",
+    "shopping": "shopping",
+    "travel": "travel",
+    "work": "work",
+    "writing": "writing",
+}
+"""The fields that make sense as one wide trigger."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +34,9 @@ class Tagged:
     topics: tuple[str, ...]
     narrow: bool = False
     """A correction that concerns only a small part of its topic."""
+    standing: bool = False
+    """One that states a fact about the user, such as a diet or a device, and names no trigger."""
+    liking: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,8 +59,14 @@ def topics() -> dict[str, Topic]:
     def tagged(lines: str, own: str) -> tuple[Tagged, ...]:
         found = []
         for text, _, tags in (line.partition(" | ") for line in lines.strip().splitlines()):
-            names = [name for tag in tags.split() if tag != _NARROW for name in fields.get(tag, [tag])]
-            found.append(Tagged(text.strip(), tuple(dict.fromkeys([own, *names])), _NARROW in tags.split()))
+            names = [name for tag in tags.split() if tag not in _MARKS for name in fields.get(tag, [tag])]
+            found.append(
+                Tagged(
+                    text.strip(),
+                    tuple(dict.fromkeys([own, *names])),
+                    *(mark in tags.split() for mark in _MARKS),
+                )
+            )
         return tuple(found)
 
     return {

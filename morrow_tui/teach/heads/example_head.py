@@ -63,7 +63,9 @@ def fit_example_head(
     # Pinned cases were picked for being hard, so they say nothing about the usual prompt.
     owners = material.reading.owners
     usual = [at for at, view in enumerate(views) if not material.lesson.examples[owners[view]].pinned]
-    fitted, pulls, left_out = _regress(sum((part for part, _, _ in parts), own.take([])), labels, weights, usual)
+    fitted, pulls, left_out = _regress(
+        sum((part for part, _, _ in parts), own.take([])), labels, weights, usual
+    )
 
     borrowed = -pulls[sum(len(part) for part, _, _ in ours) :].sum() / pulls[pulls > 0].sum()
     in_bank = fitted.bias + (background.meaning @ fitted.dense)[background.prompts]
@@ -76,10 +78,14 @@ def fit_example_head(
     }
     # A head spells out no word that only another lesson holds, which erasing that lesson would leave behind.
     own_terms = {term for part, _, _ in ours for row in part.words for term in row}
-    return ExampleHead(fitted.keeping(own_terms | (fitted.words.keys() & background.space.idf.keys())), signals)
+    return ExampleHead(
+        fitted.keeping(own_terms | (fitted.words.keys() & background.space.idf.keys())), signals
+    )
 
 
-def _regress(rows: Features, labels: Values, weights: Values, usual: list[int]) -> tuple[Linear, Values, Values]:
+def _regress(
+    rows: Features, labels: Values, weights: Values, usual: list[int]
+) -> tuple[Linear, Values, Values]:
     """The weights, each row's pull on them, and the left-out logits of the `usual` rows."""
     words, terms = word_matrix(rows)
     words *= _WORD_SCALE

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from morrow_tui.store.weights import Head
 from morrow_tui.teach.bank.background import Background
 from morrow_tui.teach.heads.answers import heeding
 from morrow_tui.teach.heads.example_head import ExampleHead, fit_example_head
@@ -41,3 +42,9 @@ def fit_head(
         linear = weighted_sum([(share, from_examples.linear), (1 - share, linear)])
     linear = heeding(linear, material, sorted([*positives, *near_misses]), insist=insist)
     return Fit(linear, negatives, from_examples, share)
+
+
+def trial_head(material: Material) -> Head:
+    """About the head that a draft would get, without regard to other lessons."""
+    sides = material.training(positive=True), material.training(positive=False)
+    return fit_head(material, *sides, material.background, ()).linear.as_head(material.centroid)

@@ -65,7 +65,10 @@ def judge(
     if misplaced := tuple(case for case in _cases(material, trained, scores) if not case.right):
         return Judged(material, GateReport(misplaced=misplaced))
 
-    cases, unrelated = _cases(material, sorted(set(range(len(scores))) - set(trained)), scores), _unrelated(fit, background)
+    cases, unrelated = (
+        _cases(material, sorted(set(range(len(scores))) - set(trained)), scores),
+        _unrelated(fit, background),
+    )
     rankings = [(_of_positives(cases), unrelated)]
     written, unjudged = len(material.written(positives)), len(rankings[0][0]) < MIN_JUDGED
     out_of_fold = cross_validate and unjudged and written > MIN_JUDGED
@@ -118,9 +121,7 @@ def _unrelated(fit: Fit, background: Background) -> Scores:
 
 def _cases_from_topics(material: Material, fit: Fit, background: Background) -> list[Case]:
     """Spare prompts of the lesson's main topics, which stand in for held-out positives."""
-    chosen = background.columns(material.lesson.topics)
-    main = chosen[material.text_head.topic_weights[chosen] > 0.8]
-    rows = background.spare[background.in_topic[np.ix_(background.spare, main)].any(axis=1)]
+    rows = background.spare[np.isin(background.home_topic[background.spare], material.text_head.main_topics)]
     rows = np.random.default_rng(0).permutation(rows)[:_MOST_BANK_CASES]
     scores = probability(fit.linear.logits(background.features(rows))).tolist()
     return [Case(background.texts[row], True, score) for row, score in zip(rows, scores, strict=True)]
@@ -156,7 +157,9 @@ def _refusals(report: GateReport, material: Material, background: Background) ->
                 f"needs {needed}). They may not share one trigger."
             )
     if (rate := report.unrelated_fire_rate or 0.0) > LIMITS.refused_unrelated_rate:
-        refusals.append(f"It fires on {rate:.0%} of unrelated prompts. If it is meant for all, make it always-on.")
+        refusals.append(
+            f"It fires on {rate:.0%} of unrelated prompts. If it is meant for all, make it always-on."
+        )
     return tuple(refusals)
 
 
@@ -167,10 +170,14 @@ def _weaknesses(report: GateReport, material: Material) -> tuple[str, ...]:
     if not (learned_from or material.lesson.topics):
         return (ONLY_ITS_WORDS,)
     if len(hits) < MIN_JUDGED:
-        return (f"Too few held-out examples to judge: {counted(len(hits), 'positive')}, {len(wrong)} negative.",)
+        return (
+            f"Too few held-out examples to judge: {counted(len(hits), 'positive')}, {len(wrong)} negative.",
+        )
     found = [report.summary] if np.mean(hits) < LIMITS.weak_recall else []
     if learned_from < LIMITS.few and not material.lesson.topics:
-        found.append(f"It learned from only {counted(learned_from, 'positive')}, so it will miss other wordings.")
+        found.append(
+            f"It learned from only {counted(learned_from, 'positive')}, so it will miss other wordings."
+        )
     if len(wrong) >= MIN_JUDGED and np.mean(wrong) > LIMITS.weak_near_miss_rate:
         found.append(f"It fired on {sum(wrong)} of {len(wrong)} near misses that it had not seen.")
     if (rate := report.unrelated_fire_rate or 0.0) > LIMITS.weak_unrelated_rate:

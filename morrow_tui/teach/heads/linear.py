@@ -23,7 +23,9 @@ class Linear:
     words: Mapping[str, float] = field(default_factory=dict)
 
     def logits(self, features: Features) -> Values:
-        words = [sum(self.words.get(term, 0.0) * value for term, value in row.items()) for row in features.words]
+        words = [
+            sum(self.words.get(term, 0.0) * value for term, value in row.items()) for row in features.words
+        ]
         return np.asarray(self.bias + features.meaning @ self.dense + np.array(words))
 
     def as_head(self, centroid: Vectors) -> Head:

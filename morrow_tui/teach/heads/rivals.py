@@ -24,9 +24,13 @@ def with_other_triggers(
     probe, _ = closeness_probe(material, positives)
     # Whole topics take in many a narrower trigger, so their prompts are no one's negatives.
     neighbours = [
-        o for o in neighbours if o.has_written_positives and not o.lesson.topics and not _same_when(material, o)
+        o
+        for o in neighbours
+        if o.has_written_positives and not o.lesson.topics and not _same_when(material, o)
     ]
-    suspects = [o for o in neighbours if (o.own_rows(positive=True).meaning @ probe).mean() > _SUSPECT_CLOSENESS]
+    suspects = [
+        o for o in neighbours if (o.own_rows(positive=True).meaning @ probe).mean() > _SUSPECT_CLOSENESS
+    ]
     others = [other for other in neighbours if other not in suspects]
     if suspects:
         trial = fit_head(material, positives, near_misses, background, others, insist=False)

@@ -6,21 +6,24 @@ those labels gives the weights. Every lesson has this as its floor.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
 
-from morrow_tui.domain import Lesson
+from morrow_tui.domain import GENEROUS_THRESHOLD, Lesson
 from morrow_tui.models.encoder import Vectors, unit_rows
 from morrow_tui.select.features import Features
-from morrow_tui.teach.bank.background import Background
+from morrow_tui.teach.bank.background import Background, Rows
 from morrow_tui.teach.bank.reach import likely_topics, reach_of
 from morrow_tui.teach.heads.linear import Linear, weighted_sum, word_matrix
-from morrow_tui.teach.tuning import TEXT_HEAD, TRIGGER
+from morrow_tui.teach.tuning import TEXT_HEAD, TextHeadTuning
 
 # A prompt in the rule's main topic is labelled 0.6 to 0.95, by its likeness. One elsewhere, 0.01 to 0.1.
 _PER_TOPIC, _PER_DEVIATION, _UNRELATED = 5.0, 0.5, -4.5
 _SURE, _UNCHOSEN, _CHOSEN = 0.4, 0.4, 0.7
+_MAIN, _MANY_TOPICS = 0.8, 10
+_LEAST_GAP = 0.7
 _ROWS_FOR_WORDS = 500
 
 
@@ -29,29 +32,53 @@ class TextHead:
     parts: dict[str, Linear]
     """By the names of their weights in `TextHeadTuning`."""
     topic_weights: Vectors
+    liking: float
+    main_topics: Rows
+    """The columns of the lesson's chosen topics that count about in full."""
+    wholeness: float
+    """From 0 to 1, how surely the rule is meant for all that those topics hold."""
 
-    @property
+    @cached_property
     def linear(self) -> Linear:
-        return weighted_sum([(getattr(TEXT_HEAD, name), part) for name, part in self.parts.items()], TEXT_HEAD.bias)
+        return self.tuned(TEXT_HEAD)
+
+    def tuned(self, tuning: TextHeadTuning) -> Linear:
+        """The parts added up, then stretched so that both profiles' thresholds fall where they should."""
+        total = weighted_sum((getattr(tuning, name), part) for name, part in self.parts.items())
+        stretch, precise = self.stretch_and_cut(tuning)
+        return weighted_sum([(stretch, total)], -stretch * precise)
+
+    def stretch_and_cut(self, tuning: TextHeadTuning) -> tuple[float, float]:
+        precise = tuning.precise_cut - tuning.whole_topic_allowance * self.wholeness
+        generous = np.interp(self.liking, (0, 1), (tuning.generous_cut, tuning.liking_generous_cut))
+        return -float(special.logit(GENEROUS_THRESHOLD)) / max(precise - float(generous), _LEAST_GAP), precise
 
 
 def fit_text_head(lesson: Lesson, wording: Features, background: Background) -> TextHead:
     """`wording` is the lesson's rule, correction and `when`."""
     meaning = unit_rows(wording.meaning.sum(axis=0))
-    topic_weights = _topic_weights(lesson, reach_of(meaning, background).topics, background)
+    reach = reach_of(meaning, background)
+    chosen = background.columns(lesson.topics)
+    # Many topics, or one that the user added, show a broad rule as surely as a constraint's wording does.
+    added = not np.isin(chosen, likely_topics(reach.topics)).all()
+    wholeness = 1.0 if added else max(reach.standing, min(len(chosen) / _MANY_TOPICS, 1.0) ** 2)
+    topic_weights = _topic_weights(chosen, reach.topics, even=added)
     labels = soft_labels(topic_weights, meaning, background)[background.prompts]
     dense = background.regress(labels)
     fitted = (background.meaning @ dense)[background.prompts] - background.mean @ dense
     # Scaled so that the usual prompt scores 0, and the usual one that needs the rule 1.
-    scale = 1 / max(float(fitted @ labels / labels.sum()), 1e-3)
+    scale = 1 / max(float(np.average(fitted, weights=labels**2)), 1e-3)
     nothing = np.zeros_like(dense)
     parts = {
         "topics": Linear(-scale * float(background.mean @ dense), scale * dense),
-        "topic_words": Linear(0.0, nothing, _word_weights(scale * (labels - labels.mean() - fitted), background)),
+        "topic_words": Linear(
+            0.0, nothing, _word_weights(scale * (labels - labels.mean() - fitted), background)
+        ),
         "cosine": Linear(0.0, meaning),
         "shared_words": Linear(0.0, nothing, {t: v for row in wording.words for t, v in row.items()}),
     }
-    return TextHead(parts, topic_weights)
+    main = chosen[topic_weights[chosen] >= _MAIN]
+    return TextHead(parts, topic_weights, reach.liking, main, wholeness)
 
 
 def soft_labels(topic_weights: Vectors, meaning: Vectors, background: Background) -> Vectors:
@@ -65,15 +92,12 @@ def soft_labels(topic_weights: Vectors, meaning: Vectors, background: Background
     return np.asarray(special.expit(_PER_TOPIC * in_topics + _PER_DEVIATION * deviations + _UNRELATED))
 
 
-def _topic_weights(lesson: Lesson, chances: Vectors, background: Background) -> Vectors:
+def _topic_weights(chosen: Rows, chances: Vectors, *, even: bool) -> Vectors:
     weights = np.sqrt(chances / max(float(chances.max()), _SURE))
-    if not len(chosen := background.columns(lesson.topics)):
-        return np.asarray(weights)
-    # A chosen topic that the words do not suggest was added by the user, and counts in full.
-    suggested = np.isin(chosen, likely_topics(chances))
-    inside = np.where(suggested, np.maximum(weights[chosen], _CHOSEN), 1.0)
-    weights = np.minimum(weights, _UNCHOSEN)
-    weights[chosen] = inside / inside.max()
+    if len(chosen):
+        inside = weights[chosen] / weights[chosen].max()
+        weights = np.minimum(weights, _UNCHOSEN)
+        weights[chosen] = 1.0 if even else np.maximum(inside, _CHOSEN)
     return np.asarray(weights)
 
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from morrow_tui.common.errors import InputError, ModelError
+from morrow_tui.common.errors import InputError
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.text import one_line, printable
 from morrow_tui.domain import Example, Lesson
@@ -107,6 +107,4 @@ def write_examples(
     if not job.written:
         dropped = ", ".join(f"{flaw}: {count}" for flaw, count in sieve.rejected.most_common(3))
         cause = f"dropped as {dropped}" if dropped else "its replies held none in the JSON form asked for"
-        raise ModelError(
-            f"{model.name} wrote no usable example ({cause}). Try again, or choose another model."
-        )
+        raise UnusableReplyError(f"{model.name} wrote no usable example ({cause}).")

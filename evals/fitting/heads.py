@@ -1,0 +1,243 @@
+"""Fits `TextHeadTuning` and `ExampleHeadTuning`: python -m evals.fitting.heads BENCH
+
+BENCH is the folder that holds chat/, prefeval/ and clinc/ (see evals/README.md). Each head's parts are scored on
+every prompt, and one logistic regression weighs them. The result is then stretched so that 0.5 gives the best F1
+and 0.07 suits `generous`. Figures marked "left out" come from constants fitted without the rules that they score.
+"""
+
+import sys
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy import optimize, special
+from threadpoolctl import threadpool_limits
+
+from evals.selection_sets import RememberingEncoder, load
+from morrow_tui.common.progress import no_progress
+from morrow_tui.domain import GENEROUS_THRESHOLD
+from morrow_tui.select.scoring import Scorer, read_prompts
+from morrow_tui.select.selection import previous_turn
+from morrow_tui.teach.bank import matching
+from morrow_tui.teach.bank.background import first_background
+from morrow_tui.teach.heads.fit import fit_head
+from morrow_tui.teach.heads.material import prepare
+from morrow_tui.teach.heads.rivals import with_other_triggers
+from morrow_tui.teach.heads.text_head import TextHead
+from morrow_tui.teach.tuning import TEXT_HEAD
+
+GENEROUS = special.logit(GENEROUS_THRESHOLD)
+FOLDS = 4
+# Real prompts count most. "alone" is a store of one lesson, "few" has 4 + 4 examples, "bank" has the bank's.
+FOR_TEXT = {"chat": 3.0, "prefeval": 1.0, "dev": 0.3}
+FOR_EXAMPLES = {
+    ("chat", "all"): 3.0,
+    ("lessons", "all"): 1.0,
+    ("clinc", "all"): 1.0,
+    ("dev", "all"): 0.5,
+    ("chat", "alone"): 1.0,
+    ("lessons", "alone"): 0.3,
+    ("chat", "few"): 0.5,
+    ("lessons", "bank"): 0.3,
+}
+# `generous` is cut at this many wrong rules a prompt: on chat with examples and without, and on prefeval.
+WRONG_WITH_EXAMPLES, WRONG_WITHOUT, WRONG_ON_LIKINGS = 0.95, 1.5, 1.6
+
+
+@dataclass
+class Column:
+    """One lesson on one set's prompts. A view's logit is `parts` times the constants, plus `offset`."""
+
+    parts: np.ndarray
+    offset: np.ndarray
+    starts: np.ndarray
+    labels: np.ndarray
+    """1 must fire, 0 must not, -1 counts neither way."""
+    head: TextHead | None = None
+
+    def best(self, constants):
+        """Each prompt's deciding view, and its logit."""
+        logits = self.parts @ constants + self.offset
+        highest = np.maximum.reduceat(logits, self.starts)
+        at_best = logits >= np.repeat(highest, np.diff([*self.starts, len(logits)]))
+        return np.maximum.reduceat(np.arange(len(logits)) * at_best, self.starts), highest
+
+
+class Collector:
+    def __init__(self):
+        self.encoder = RememberingEncoder()
+        self.background = first_background(self.encoder, no_progress)
+
+    def text_columns(self, store):
+        embed, scored = self.encoder.embed, self._scoring(store)
+        for lesson in store.corrections_only().lessons:
+            likely = matching.ranked_topics(lesson, embed, self.background, only_likely=True)
+            lesson = replace(lesson, topics=tuple(name for name, _ in likely))
+            head = prepare(lesson, {}, embed, self.background).text_head
+            yield replace(scored(lesson, list(head.parts.values()), [1.0], 1.0, None), head=head)
+
+    def example_columns(self, store, condition, text_tuning):
+        embed, background, scored = self.encoder.embed, self.background, self._scoring(store)
+        lessons = filter(None, (self._under(condition, lesson) for lesson in store.lessons))
+        materials = [prepare(lesson, {}, embed, background) for lesson in lessons]
+        for material in materials:
+            others = [other for other in materials if other is not material and condition != "alone"]
+            nearest = sorted(others, key=lambda other: -other.centroid @ material.centroid)[:16]
+            sides = material.training(positive=True), material.training(positive=False)
+            neighbours = with_other_triggers(material, background, nearest)
+            fit = fit_head(material, *sides, background, neighbours, insist=False)
+            head, text = fit.from_examples, material.text_head.tuned(text_tuning)
+            self.example_names = ["sharpness", *head.signals, "bias"]
+            floor = scored(material.lesson, [text], [], 1 - fit.share, None).parts[:, 0]
+            yield scored(material.lesson, [head.fitted], [*head.signals.values(), 1.0], fit.share, floor)
+
+    def _under(self, condition, lesson):
+        if condition == "few":
+            sides = ([e for e in lesson.examples if e.positive == side][:4] for side in (True, False))
+            return replace(lesson, examples=tuple(example for side in sides for example in side))
+        if condition == "bank":
+            lesson = replace(lesson, rule=lesson.correction, when="", examples=())
+            found = matching.suggest_trigger(lesson, self.encoder.embed, self.background, may_be_always=False)
+            return found.situations and replace(
+                lesson, examples=tuple(matching.bank_examples(found.situations))
+            )
+        return lesson
+
+    def _scoring(self, store):
+        prompts = [(each.prompt, previous_turn(each.history)) for each in store.prompts]
+        reading = read_prompts(prompts, self.encoder.embed, self.background.space)
+        owners, starts = np.unique(reading.owners, return_index=True)
+        handicaps, read = (
+            np.array([view.handicap for view in reading.views]),
+            [store.prompts[at] for at in owners],
+        )
+
+        def scored(lesson, linears, signals, share, floor):
+            logits = (
+                Scorer([each.as_head(each.dense) for each in linears]).view_logits(reading)
+                + handicaps[:, None]
+            )
+            labels = [1 if lesson.id in each.expect else -(lesson.id in each.allow) for each in read]
+            parts = share * np.hstack([logits, np.tile(signals, (len(logits), 1))])
+            return Column(parts, (0 if floor is None else floor) - handicaps, starts, np.array(labels))
+
+        return scored
+
+
+def outcomes(columns, constants):
+    logits = np.concatenate([column.best(own)[1] for column, own in zip(columns, constants, strict=True)])
+    labels = np.concatenate([column.labels for column in columns])
+    return logits[labels >= 0], labels[labels >= 0]
+
+
+def f1(logits, labels, cut=0.0):
+    return 2 * labels[logits > cut].sum() / ((logits > cut).sum() + labels.sum())
+
+
+def cut_for(wrong, columns, constants):
+    logits, labels = outcomes(columns, [constants] * len(columns))
+    return np.quantile(logits[labels == 0], 1 - wrong / (labels == 0).sum())
+
+
+def best_cut(sets, weights, constants):
+    found = {name: outcomes(columns, [constants] * len(columns)) for name, columns in sets.items()}
+    cuts = np.arange(-3, 2, 0.05)
+    means = [sum(weights[name] * f1(*found[name], cut) for name in sets) for cut in cuts]
+    return cuts[np.convolve(means, np.ones(11), "same").argmax()]
+
+
+def regressed(sets, weights):
+    constants = np.zeros(next(iter(sets.values()))[0].parts.shape[1])
+    constants[0] = 1.5
+    for _ in range(3):  # Which view decides depends on the constants.
+        constants = _regression(sets, weights, constants)
+    return constants
+
+
+def fit_text(sets, prompts):
+    """The constants, and how to score a column with them."""
+    constants = regressed(sets, FOR_TEXT)
+    cuts = {
+        "precise_cut": best_cut(sets, FOR_TEXT, constants),
+        "generous_cut": cut_for(WRONG_WITHOUT * prompts["chat"], sets["chat"], constants),
+        "liking_generous_cut": cut_for(WRONG_ON_LIKINGS * prompts["prefeval"], sets["prefeval"], constants),
+    }
+    # A quarter above the best cut, since the allowance for whole topics then lowers it for some.
+    cuts["precise_cut"] += TEXT_HEAD.whole_topic_allowance / 4
+    values = dict(zip(sets["chat"][0].head.parts, constants, strict=False))
+    values |= {name: cut - constants[-1] for name, cut in cuts.items()}
+
+    def for_column(column):
+        stretch, precise = column.head.stretch_and_cut(replace(TEXT_HEAD, **values))
+        return stretch * np.r_[constants[:-1], -precise]
+
+    return values, for_column
+
+
+def fit_examples(sets, prompts, names):
+    constants, real = regressed(sets, FOR_EXAMPLES), ("chat", "all")
+    for _ in range(4):  # Stretching does not reach the views' handicaps, so it takes a few turns to settle.
+        precise = best_cut(sets, FOR_EXAMPLES, constants)
+        generous = cut_for(WRONG_WITH_EXAMPLES * prompts[real], sets[real], constants)
+        constants[-1] -= precise
+        constants *= GENEROUS / (generous - precise)
+    return dict(zip(names, constants, strict=True)), lambda column: constants
+
+
+def _regression(sets, weights, start):
+    rows = []
+    for name, columns in sets.items():
+        for column in columns:
+            views, judged = column.best(start)[0][column.labels >= 0], column.labels[column.labels >= 0]
+            rows.append((column.parts[views], column.offset[views], judged, weights[name] * (1 + judged)))
+    parts, offset, labels, strengths = map(np.concatenate, zip(*rows, strict=True))
+
+    def loss(constants):
+        logits = parts @ constants + offset
+        value = strengths @ (np.logaddexp(0, logits) - labels * logits) + 0.05 * constants @ constants
+        return value, parts.T @ (strengths * (special.expit(logits) - labels)) + 0.1 * constants
+
+    return optimize.minimize(loss, start, jac=True, method="BFGS").x
+
+
+def fit_and_report(title, fit, sets, prompts):
+    values, for_column = fit(sets, prompts)
+    print(title, *(f"    {name}: float = {value:.2f}" for name, value in values.items()), sep="\n")
+    by_fold = []
+    for fold in range(FOLDS):
+        kept = {
+            name: [c for at, c in enumerate(columns) if at % FOLDS != fold] for name, columns in sets.items()
+        }
+        by_fold.append(
+            fit(kept, {name: prompts[name] * len(kept[name]) / len(sets[name]) for name in sets})[1]
+        )
+    for name, columns in sets.items():
+        line = f"{name!s:22}"
+        for label, choices in (("fitted", [for_column]), ("left out", by_fold)):
+            logits, labels = outcomes(
+                columns, [choices[at % len(choices)](c) for at, c in enumerate(columns)]
+            )
+            sent = logits > GENEROUS
+            wrong = (sent & (labels == 0)).sum() / prompts[name]
+            line += (
+                f"  {label}: F1 {f1(logits, labels):.3f}, generous {sent[labels == 1].mean():.3f} {wrong:.2f}"
+            )
+        print(line, flush=True)
+    return values
+
+
+def main(bench):
+    collector = Collector()
+    stores = {name: load(bench, name) for name in ("chat", "prefeval", "dev", "lessons", "clinc")}
+    counts = {name: sum(len(store.prompts) for store in found) for name, found in stores.items()}
+    sets = {name: [c for store in stores[name] for c in collector.text_columns(store)] for name in FOR_TEXT}
+    text = replace(TEXT_HEAD, **fit_and_report("TextHeadTuning", fit_text, sets, counts))
+    sets = {key: list(collector.example_columns(stores[key[0]][0], key[1], text)) for key in FOR_EXAMPLES}
+    collector.encoder.save()
+    fit = partial(fit_examples, names=collector.example_names)
+    fit_and_report("ExampleHeadTuning", fit, sets, {key: counts[key[0]] for key in sets})
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1, "blas"):
+        main(sys.argv[1])

@@ -1,0 +1,80 @@
+"""The labelled sets that selection is fitted and measured on, and an encoder that remembers its vectors."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from evals import FIXTURES
+from morrow_tui.common.paths import cache_dir
+from morrow_tui.common.settings import Settings
+from morrow_tui.domain import Lesson
+from morrow_tui.lab.selection.labelled import Labelled, read_labelled
+from morrow_tui.models.encoders.specs import open_encoder
+from morrow_tui.teach.pack_format import read_pack
+from morrow_tui.teach.writer.synthesis import plain_rewrite
+
+PARTS = ("used", "aside", "all")
+
+
+@dataclass(frozen=True)
+class Store:
+    """Lessons that live together, and the prompts put to them."""
+
+    lessons: list[Lesson]
+    prompts: list[Labelled]
+
+    def corrections_only(self):
+        guesses = [(lesson, plain_rewrite(lesson.correction)) for lesson in self.lessons]
+        return replace(
+            self, lessons=[Lesson(e.id, e.correction, g.rule, g.when, always=g.always) for e, g in guesses]
+        )
+
+
+def load(bench, name, part="used"):
+    """Every fourth prompt of `chat`, every other of `clinc`, and four of PrefEval's people are set aside."""
+    if name == "prefeval":
+        people = [
+            json.loads(line)["preferences"]
+            for line in Path(bench, name, "people.jsonl").read_text("utf-8").splitlines()
+        ]
+        return [
+            Store(
+                [Lesson(each["id"], each["correction"], each["correction"]) for each in person],
+                [Labelled(each["prompt"], frozenset([each["id"]])) for each in person],
+            )
+            for person in {"used": people[:6], "aside": people[6:], "all": people}[part]
+        ]
+    folder = FIXTURES / name if name in ("lessons", "dev") else Path(bench, name)
+    prompts = read_labelled(folder / "prompts.jsonl")
+    if part != "all" and name in ("chat", "clinc"):
+        aside = (lambda at: at % 4 == 0) if name == "chat" else (lambda at: at % 2 == 1)
+        prompts = [each for at, each in enumerate(prompts) if aside(at) == (part == "aside")]
+    return [Store(read_pack(folder / "lessons.jsonl"), prompts)]
+
+
+class RememberingEncoder:
+    """The built-in encoder. Its vectors are kept in the cache folder by `save`, so that a second run is quick."""
+
+    def __init__(self):
+        self._encoder = open_encoder(Settings())
+        self.name, self.identity = self._encoder.name, self._encoder.identity
+        self._path, self._known = cache_dir() / "benchmark-vectors.npz", {}
+        if self._path.exists():
+            with np.load(self._path) as saved:
+                if saved["identity"] == self.identity:
+                    self._known = dict(
+                        zip(json.loads(saved["texts"].tobytes()), saved["vectors"], strict=True)
+                    )
+
+    def embed(self, texts):
+        if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
+            self._known.update(zip(new, self._encoder.embed(new).astype(np.float16), strict=True))
+        return np.array([self._known[text] for text in texts], dtype=np.float32)
+
+    def save(self):
+        texts = np.frombuffer(json.dumps(list(self._known)).encode(), np.uint8)
+        partial = self._path.with_suffix(".partial.npz")
+        np.savez(partial, identity=self.identity, texts=texts, vectors=np.array(list(self._known.values())))
+        partial.replace(self._path)
