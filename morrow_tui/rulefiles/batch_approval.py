@@ -7,7 +7,7 @@ from functools import cache, partial
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.domain import BANK, Draft, Lesson
 from morrow_tui.rulefiles.subjects import languages_in
-from morrow_tui.service.lessons import approval, catalog, draft_editor, draft_review, draft_writer
+from morrow_tui.service.lessons import approval, catalog, draft_editor, draft_review, draft_writer, triggers
 from morrow_tui.service.runtime import Runtime
 
 NO_TRIGGER = "No prompts are a sure fit for this rule, so it is always on, as it was in its file."
@@ -102,10 +102,10 @@ def _has_trigger(runtime: Runtime, draft: Draft, of_section: str) -> bool:
     """
     lesson = draft.lesson
     if of_section:
-        draft_writer.set_situations(runtime, draft.id, list(dict.fromkeys([*draft.situations, of_section])))
+        draft_writer.set_situations(runtime, draft.id, list(dict.fromkeys([*triggers.chosen_ids(lesson), of_section])))
         return True
     has_own_examples = any(not example.source.startswith(BANK) for example in lesson.examples)
-    if has_own_examples or lesson.globs or lesson.commands:
+    if has_own_examples or lesson.topics or lesson.globs or lesson.commands:
         return True
     return bool(draft.situations) and draft_writer.match_situations(runtime, lesson)[0].fit >= _SURE_FIT
 

@@ -13,11 +13,11 @@ from morrow_tui.common.files import read_records
 from morrow_tui.common.progress import Progress
 from morrow_tui.connect.hooks.responder import Responder
 from morrow_tui.connect.hooks.turns import said_to_morrow
+from morrow_tui.domain import BANK
 from morrow_tui.lab.replay.recordings import Moment, Recording
 from morrow_tui.service.lessons import approval, draft_editor, draft_writer, packs
 from morrow_tui.service.maintenance import backups
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.teach.bank.matching import BANK
 
 _CAUSE = "replay"
 

@@ -48,8 +48,8 @@ def write_captured(runtime: Runtime) -> None:
 
 def make_live(runtime: Runtime, draft_id: str, replacing: str = "") -> None:
     """Finish a draft's examples and put it through the gates. If they refuse, it stays a draft, with their report."""
+    from morrow_tui.domain import BANK
     from morrow_tui.service.lessons import approval, draft_writer
-    from morrow_tui.teach.bank.matching import BANK
 
     with _writing(runtime):
         draft = next((d for d in catalog.list_drafts(runtime, None) if d.id == draft_id), None)
