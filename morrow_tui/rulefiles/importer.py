@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
+from morrow_tui.common.text import canonical
 from morrow_tui.domain import Entry
 from morrow_tui.rulefiles import batch_approval, locations, mover, readers
 from morrow_tui.rulefiles.discovery import RuleFile, gather
@@ -70,11 +71,11 @@ def preview(runtime: Runtime, files: Sequence[RuleFile]) -> list[PreviewLine]:
     entries = {entry.id: entry for entry in catalog.list_lessons(runtime, None)}
     with runtime.store.read() as connection:
         sources = [source for source in passages.sources(connection) if source.lesson in entries]
-    imported = {(entries[s.lesson].workspace, s.path, _flat(s.rule)): entries[s.lesson] for s in sources}
+    imported = {(entries[s.lesson].workspace, s.path, canonical(s.rule)): entries[s.lesson] for s in sources}
     alike = {_identity(e.workspace, e.rule, e.always, e.when): e for e in entries.values()}
 
     def known(file: RuleFile, item: Item) -> Entry | None:
-        if entry := imported.get((file.workspace, str(file.path), _flat(item.rule))):
+        if entry := imported.get((file.workspace, str(file.path), canonical(item.rule))):
             return entry
         return alike.get(_identity_of(file, item)) if item.kind != "other" else None
 
@@ -191,8 +192,4 @@ def _identity_of(file: RuleFile, item: Item) -> object:
 
 def _identity(workspace: str, rule: str, always: bool, when: str) -> object:
     """The same words for other files are another rule."""
-    return workspace, _flat(rule), "" if always else _flat(when)
-
-
-def _flat(text: str) -> str:
-    return " ".join(text.split())
+    return workspace, canonical(rule), "" if always else canonical(when)

@@ -3,7 +3,7 @@
 import hmac
 from collections.abc import Iterable
 
-from morrow_tui.common.text import words_only
+from morrow_tui.common.text import canonical, words_only
 from morrow_tui.store.transactions import StoreReader
 
 
@@ -18,16 +18,21 @@ class Hashes:
         return self._digest("\0".join(parts))[:8].hex()
 
     def erased(self, text: str) -> bool:
-        query = "SELECT 1 FROM erased_hashes WHERE digest = ?"
-        return bool(self._connection.execute(query, (self._digest(words_only(text)),)).fetchone())
+        query = "SELECT 1 FROM erased_hashes WHERE digest IN (?, ?)"
+        return bool(self._connection.execute(query, self._digests(text)).fetchone())
 
     def bar(self, texts: Iterable[str]) -> None:
-        digests = [(self._digest(words_only(text)),) for text in texts]
+        digests = [self._digests(text)[:1] for text in texts]
         self._connection.executemany("INSERT OR IGNORE INTO erased_hashes VALUES (?)", digests)
 
     def allow(self, texts: Iterable[str]) -> None:
-        digests = [(self._digest(words_only(text)),) for text in texts]
-        self._connection.executemany("DELETE FROM erased_hashes WHERE digest = ?", digests)
+        self._connection.executemany(
+            "DELETE FROM erased_hashes WHERE digest IN (?, ?)", map(self._digests, texts)
+        )
+
+    def _digests(self, text: str) -> tuple[bytes, bytes]:
+        """The one that is written, and the one that stores of format 3 hold, which took C++ for C#."""
+        return self._digest(f"\0{canonical(text).rstrip('!?')}"), self._digest(words_only(text))
 
     def _digest(self, text: str) -> bytes:
         return hmac.digest(self._key, text.encode(), "sha256")

@@ -205,3 +205,11 @@ def test_a_refit_that_runs_out_of_memory_does_not_hold_an_erasure_up(lent, home,
     monkeypatch.setattr("morrow_tui.teach.heads.planner.Planner.refit", mock.Mock(side_effect=fault))
     run("erase", ID, "--yes")
     assert traces(home) == {} and stale(lent) == ["grams"]
+
+
+def test_erasing_a_fact_bars_its_repeats_and_no_other(tmp_path):
+    run("facts", "import", write_pack(tmp_path, {"id": "old", "text": "I write C++."}))
+    run("facts", "erase", "old", "--yes")
+    again = [{"id": "same", "text": "i  write c++"}, {"id": "other", "text": "I write C#."}]
+    run("facts", "import", write_pack(tmp_path, *again))
+    assert [fact["id"] for fact in run_json("facts", "list")] == ["other"]

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 
 from morrow_tui.common.errors import InputError, MorrowError, NotFoundError
+from morrow_tui.common.text import canonical
 from morrow_tui.domain import GLOBAL, Draft, Example
 from morrow_tui.language.triggers import has_no_trigger
 from morrow_tui.select.selection import previous_turn
@@ -27,7 +28,8 @@ def capture(
         raise InputError("The assistant did not say which folder it works in.")
     pinned = [_pinned(earlier)] if earlier else []
     for draft in catalog.list_drafts(runtime, workspace):
-        if (draft.origin, draft.lesson.workspace, draft.lesson.correction) == (ORIGIN, workspace, correction):
+        repeats = canonical(draft.lesson.correction) == canonical(correction)
+        if repeats and (draft.origin, draft.lesson.workspace) == (ORIGIN, workspace):
             return draft_editor.add_example(runtime, draft.id, pinned[0]) if pinned else draft
     always = has_no_trigger(correction)
     return draft_editor.create_draft(
