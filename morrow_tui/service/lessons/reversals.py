@@ -59,11 +59,15 @@ def rival_of(runtime: Runtime, correction: str, live: Sequence[Entry]) -> Rival 
 def _strength(new: Stance, old: Stance, cosine: float) -> int:
     if new.opposes(old):
         return 2
-    if {*new.unwanted} & {*old.unwanted} or (new.unwanted and old.unwanted):
+    if new.unwanted and old.unwanted:
         return 0  # Two bans can both hold.
     changes = [
         kind for kind, *_ in SequenceMatcher(None, old.words, new.words).get_opcodes() if kind != "equal"
     ]
-    one_part_changed = changes == ["replace"] and cosine > LIKENESS.one_part_changed
+    # "Use X for installs" and "use Y for installs" compete, however unlike X and Y are to the encoder.
+    same_job = "for" in new.words[1:-1] and new.words[-1] in new.subjects and old.words[-1:] == new.words[-1:]
+    alike = same_job or cosine > LIKENESS.one_part_changed
+    one_part_changed = changes == ["replace"] and alike and not new.demands
+    related = cosine > LIKENESS.related or ("for" in new.words[1:-1] and new.words[-1] in old.subjects)
     adds_to_it = old.subjects <= new.subjects and bool(new.unwanted) == bool(old.unwanted)
-    return int(one_part_changed or (new.announces_change and cosine > LIKENESS.related and not adds_to_it))
+    return int(one_part_changed or (new.announces_change and related and not adds_to_it))
