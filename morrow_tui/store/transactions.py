@@ -14,10 +14,6 @@ class StoreReader(sqlite3.Connection):
 class StoreWriter(StoreReader):
     """A transaction: all of its changes are kept, or none. It reads its own changes."""
 
-    @property
-    def conn(self) -> "StoreWriter":
-        return self
-
     def table(self, name: str) -> "Table":
         # Imported here because the hot path only reads, and sqlite-utils takes 0.1 s to load.
         from sqlite_utils import Database

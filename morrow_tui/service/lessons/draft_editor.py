@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.invisible import visible
-from morrow_tui.common.text import one_line, storable
+from morrow_tui.common.text import canonical, one_line, storable
 from morrow_tui.domain import GLOBAL, Draft, Example, Lesson
 from morrow_tui.service.lessons.catalog import not_found
 from morrow_tui.service.projects.identity import home_for_new
@@ -78,8 +78,8 @@ def create_draft(
     lesson = edits.with_examples(lesson, examples)
     with runtime.store.write() as db:
         for earlier in drafts.every(db) if resume else ():
-            same = (earlier.lesson.correction, earlier.lesson.workspace) == (correction, lesson.workspace)
-            if same and not earlier.base_revision:
+            repeats = canonical(earlier.lesson.correction) == canonical(correction)
+            if repeats and earlier.lesson.workspace == lesson.workspace and not earlier.base_revision:
                 return drafts.put(db, replace(earlier, lesson=_added_to(earlier.lesson, lesson, always)))
         lesson = replace(lesson, id=drafts.free_id(db, _slug(correction)))
         audit.record(db, "draft", origin, lesson.id)
