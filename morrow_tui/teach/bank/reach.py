@@ -104,8 +104,7 @@ def _regression(background: Background) -> tuple[Vectors, Vectors]:
         if (coefficients := read_cached(path)) is None or coefficients.shape != labels.shape:
             system = kernel(known @ known.T)
             system[np.diag_indices(len(known))] += RIDGE
-            coefficients = write_cached(
-                path, linalg.cho_solve(linalg.cho_factor(system, overwrite_a=True), labels)
-            )
+            # With some encoders the system is not positive definite, so Cholesky's method would fail.
+            coefficients = write_cached(path, linalg.solve(system, labels, assume_a="sym", overwrite_a=True))
         _fitted[background] = (known, coefficients)
     return _fitted[background]
