@@ -200,3 +200,17 @@ _TEXT = st.lists(
 def test_any_text_survives_the_file(key, text):
     tables = {key: {"rule": f"{text}.", "positives": [text, {"text": text}]}}
     assert team_format.parse(team_format.render(tables), "") == tables
+
+
+def test_a_lesson_from_the_bank_travels_by_name_and_selects_alike(ann, bob):
+    for correction in ("no peanuts, my son is allergic", "write commit messages in the imperative"):
+        ann.morrow("teach", correction, "--yes", "--here")
+    ann.morrow("team", "share")
+    text = ann.file.read_text()
+    assert "topics = [" in text and "positives" not in text and '"topics"' not in text
+    bob.file.write_text(text.replace("topics = [", 'topics = [\n  "from-a-later-release",'))
+    assert bob.morrow("team", "accept").stdout.endswith("Accepted 2 changes.\n")
+    prompts = ("What can I cook tonight?", "Write a commit message for this", "What is a tide?")
+    selected = [[person.json("select", p, "--here")["selected"] for p in prompts] for person in (ann, bob)]
+    assert selected[0] == selected[1] and [len(ids) for ids in selected[1]] == [1, 1, 0]
+    assert [e["weak"] for e in ann.json("list", "--here")] == [e["weak"] for e in bob.json("list", "--here")]

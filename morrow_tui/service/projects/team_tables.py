@@ -5,13 +5,12 @@ from dataclasses import replace
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import JsonRecord
 from morrow_tui.common.text import one_line
-from morrow_tui.domain import Example, GuardExample, Lesson
+from morrow_tui.domain import FROM_BANK, TOPIC_SAMPLE, Example, GuardExample, Lesson
 from morrow_tui.service.projects.team_format import Table
 from morrow_tui.teach.examples import identity, with_written
 from morrow_tui.teach.guards.samples import DERIVED
 from morrow_tui.teach.pack_format import lesson_from, pack_line
 
-_BANK = "bank:"
 _MADE_UP = ("user", "pack")
 """The sources, beside a model, of examples that were written as examples and never sent to an assistant.
 Examples that were derived from a guard stay out too: they would double the file, and tell a reader nothing."""
@@ -19,7 +18,7 @@ Examples that were derived from a guard stay out too: they would double the file
 
 def table_of(lesson: Lesson, *, paused: bool, with_prompts: bool = False) -> Table:
     """The correction stays out: it is what the user typed in the moment, and the rule says the same."""
-    own = [example for example in lesson.examples if not example.source.startswith(_BANK)]
+    own = [example for example in lesson.examples if not example.source.startswith(FROM_BANK)]
     shared = replace(
         lesson,
         examples=tuple(example for example in own if with_prompts or not _is_personal(example)),
@@ -51,8 +50,8 @@ def completed(arrived: Lesson, table: Table, before: Lesson | None) -> Lesson:
     from morrow_tui.teach.bank.situations import situations
 
     names = table.get("situations", [])
-    if before and _situations(before) == names:
-        from_bank = [example for example in before.examples if example.source.startswith(_BANK)]
+    if before and (_situations(before), before.topics) == (names, arrived.topics):
+        from_bank = [example for example in before.examples if example.source.startswith(FROM_BANK)]
     else:
         known = {situation.id for situation in situations()}
         from_bank = bank_examples([name for name in names if name in known])
@@ -73,7 +72,8 @@ def completed(arrived: Lesson, table: Table, before: Lesson | None) -> Lesson:
 
 
 def _situations(lesson: Lesson) -> list[str]:
-    return sorted({e.source.removeprefix(_BANK) for e in lesson.examples if e.source.startswith(_BANK)})
+    sources = {example.source for example in lesson.examples} - {TOPIC_SAMPLE}
+    return sorted(source.removeprefix(FROM_BANK) for source in sources if source.startswith(FROM_BANK))
 
 
 def _is_personal(example: Example | GuardExample) -> bool:
@@ -81,4 +81,4 @@ def _is_personal(example: Example | GuardExample) -> bool:
     if isinstance(example, Example) and (example.pinned or example.context):
         return True
     is_model = example.source.startswith(("ollama:", "openai:", "cli:"))
-    return not (is_model or example.source in _MADE_UP or example.source.startswith(_BANK))
+    return not (is_model or example.source in _MADE_UP or example.source.startswith(FROM_BANK))
