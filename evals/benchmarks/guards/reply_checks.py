@@ -24,6 +24,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("fixture")
     parser.add_argument("--model", required=True)
+    parser.add_argument("--checked-only", action="store_true", help="skip the tasks that no check can change")
     options = parser.parse_args()
     settings, fixture = load_settings(), read_fixture(options.fixture, Trials)
     model, lessons = open_chat_model(options.model, settings), [*map(with_derived_guards, fixture.lessons)]
@@ -31,8 +32,11 @@ def main() -> None:
     tally = Counter[str]()
     with bench_of(lessons, settings, no_progress) as bench:
         bench.teach()
-        for task in fixture.body.tasks:
+        # Tasks whose lessons have a check come first, so that a run that is cut short has the ones that matter.
+        for task in sorted(fixture.body.tasks, key=lambda task: not checking & set(task.expect)):
             selected = bench.select(task.prompt).selected
+            if options.checked_only and not checking & set(selected):
+                continue
             rules = compose([bench.entries[lesson_id] for lesson_id in selected]).text
             messages = [{"role": "user", "content": placed(task.prompt, rules)}]
             limit = task.max_tokens or fixture.body.max_tokens

@@ -1,6 +1,7 @@
 """Where a file stands in its project, which is where globs start."""
 
 import os
+import re
 from collections.abc import Iterable
 
 from morrow_tui.common.repositories import is_within, relocated, repository_around
@@ -14,7 +15,8 @@ def spellings(folder: str, path: str, workspace: str) -> list[str]:
     top of the work tree, or the working folder.
     """
     if not os.path.isabs(path):  # Another system's path, or a call without a folder.
-        return [path.removeprefix(folder.replace("\\", "/").rstrip("/") + "/").removeprefix("../")]
+        start = re.sub(r"^.*/(?=[A-Za-z]:/)", "", folder.replace("\\", "/")).rstrip("/")
+        return [path.removeprefix(f"{start}/").removeprefix("../")]
     # Workspaces are kept with links resolved. A file that is itself a link keeps its own name.
     parent, name = os.path.split(path)
     parent, folder = os.path.realpath(parent), os.path.realpath(folder)

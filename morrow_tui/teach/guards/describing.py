@@ -108,7 +108,12 @@ def _files(globs: Sequence[str]) -> str:
     names = [*globs]
     for kind in knowledge.concepts("files") if len("".join(globs)) > 20 else ():
         if len("".join(kind.files)) > 20 and set(kind.files) <= set(names):
-            name = f"{kind.name} files" if kind.name[0].isupper() or kind.name == "code" else kind.name
+            name = (
+                f"{kind.name} files"
+                if (kind.name[0].isupper() and " " not in kind.name and not kind.name.endswith("files"))
+                or kind.name == "code"
+                else kind.name
+            )
             names = [*dict.fromkeys(name if glob in kind.files else glob for glob in names)]
     return _listed([name.removeprefix("**/") for name in names])
 

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from morrow_tui.domain import GuardExample
+from morrow_tui.domain import Guard, GuardExample
 from morrow_tui.guards import programs
 from morrow_tui.guards.command_patterns import MENTIONS, split_words
 from morrow_tui.guards.expressions import alternatives
@@ -32,7 +32,7 @@ def examples_of(derived: Derived) -> Iterator[GuardExample]:
     elif guard.kind not in ("text", "reply"):
         stops = stops or [*map(sample_path, guard.patterns[:2])]
         passes += [*map(sample_path, guard.unless[:1]), "notes/other.log"]
-    inside = sample_path(next((glob for glob in guard.files if not glob.startswith("!")), "*.py"))
+    inside = checked_path(guard)
     for positive, texts in ((True, stops), (False, passes or _PLAIN.get(guard.kind, []))):
         for text in texts:
             is_path = guard.kind not in ("command", "text", "reply")
@@ -57,6 +57,12 @@ def sample_command(pattern: str) -> str:
     pattern, _, mention = pattern.partition(MENTIONS)
     words = split_words(alternatives(pattern)[0])
     branch = next((word[7:] for word in words if word.startswith("branch=")), "")
+    if (
+        words
+        and words[-1] in ("pip", "npm", "yarn", "pnpm", "bun", "conda", "brew", "gem")
+        and "|" not in words
+    ):
+        words += ["install", "x"]
     words = [word for word in words if word != "$" and not word.startswith("branch=")]
     if words[:2] == ["git", "push"] and (names := [word for word in words[2:] if not word.startswith("-")]):
         words.insert(words.index(names[0], 2), "origin") if len(names) == 1 and names != ["origin"] else None
@@ -68,10 +74,19 @@ def sample_command(pattern: str) -> str:
     return f"git switch {branch.replace('*', '')} && {line}" if branch else line
 
 
+def checked_path(guard: Guard) -> str:
+    """A file whose added text the guard checks."""
+    return sample_path(next((glob for glob in guard.files if not glob.startswith("!")), "*.py"))
+
+
 def sample_path(glob: str) -> str:
     path = alternatives(glob)[0].replace("**/", "").replace("/**", "/")
-    path = re.sub(r"\[(.)[^\]]*\]", r"\1", path.replace("*", "example").replace("?", "x"))
-    return f"{path}example.txt" if path.endswith("/") else path
+    path = re.sub(
+        r"\[(.)[^\]]*\]",
+        r"\1",
+        re.sub(r"(?<=[A-Za-z])\*$", "", path).replace("*", "example").replace("?", "x"),
+    )
+    return f"{path}example.py" if path.endswith("/") else path
 
 
 def _other_spellings(command: str) -> list[str]:
@@ -92,6 +107,6 @@ def _near_misses(pattern: str, command: str) -> Iterator[str]:
             )
         elif last and MENTIONS not in pattern:
             yield " ".join(words[:last] + words[last + 1 :])
-        elif len(words) > 1 and harmless:
+        elif len(pattern.split()) > 1 and harmless:
             yield f"{words[0]} {harmless[0]}"
     yield f"echo {shlex.quote(command if ' ' in command else f'{command} is not used here')}"

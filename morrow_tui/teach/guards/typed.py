@@ -8,7 +8,7 @@ from morrow_tui.common.text import storable
 from morrow_tui.domain import GuardExample, GuardKind, Lesson
 from morrow_tui.guards import programs
 from morrow_tui.teach.guards.reading.places import is_path
-from morrow_tui.teach.guards.samples import sample_path
+from morrow_tui.teach.guards.samples import checked_path
 
 MAX_CHARACTERS = 100_000
 _FILE_ACT = re.compile(r"(edit|write|read|delete) (\S+?)(?::\s(.*))?", re.DOTALL)
@@ -38,8 +38,7 @@ def typed_example(line: str, *, positive: bool = True, lesson: Lesson | None = N
     if kinds == {"reply"} and not line.startswith("$ "):
         return GuardExample("reply", line, positive)
     if kinds == {"text"} and not names_an_action(line):
-        path = sample_path(next((glob for glob in stopping[0].files if not glob.startswith("!")), "*.py"))
-        return GuardExample("text", line, positive, path)
+        return GuardExample("text", line, positive, checked_path(stopping[0]))
     return GuardExample("command", line.removeprefix("$ "), positive, hold=hold)
 
 

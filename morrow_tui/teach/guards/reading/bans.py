@@ -31,7 +31,12 @@ def bans_in(clause: Clause, context: Context) -> Iterator[Derived]:
         if at and (commits := _COMMITS.match(items[0])) and not command_bans.action_ban(plain(item)):
             item = item if verb_and_object(item)[0] else f"{commits[0]}{item}"
         verb, thing = verb_and_object(item)
-        if verb and not thing and at + 1 < len(items) and not command_bans.action_ban(item):
+        if (
+            verb
+            and not thing
+            and at + 1 < len(items)
+            and not (command_bans.action_ban(item) or code_bans.construct_ban(item))
+        ):
             waiting.append(verb)  # "edit or delete X"
             continue
         if verb:
@@ -42,7 +47,7 @@ def bans_in(clause: Clause, context: Context) -> Iterator[Derived]:
             siblings.insert(0, spoken)
     for derived, rest in found:
         # What follows the last item of a list holds for all of them.
-        shared = found[-1][1] if re.match(r"(?:in|inside|under|on|for|outside)\b", found[-1][1]) else ""
+        shared = found[-1][1] if re.match(r"(?:in|inside|under|on|for|to|outside)\b", found[-1][1]) else ""
         yield from scoped(
             derived, rest or shared, clause, replaced=bool(context.replacements or context.wanted)
         )
@@ -72,7 +77,7 @@ def _in_item(
         )
         or (None if run else code_bans.construct_ban(item) or code_bans.construct_ban(thing))
         or reply_checks.habit_ban(item)
-        or reply_checks.habit_ban(thing)
+        or (None if verb.lower().startswith("open") and "with" not in verb else reply_checks.habit_ban(thing))
     ):
         return [single]
     is_speech = bool(_SPEECH.match(verb))

@@ -13,7 +13,7 @@ _MAX_CHARACTERS = 3000
 _SENTENCE_END = re.compile(
     r"(?<!\be\.g)(?<!\bi\.e)(?<=[^\s.])[.?]+(?=\s|$)(?<!/\.\.\.)"
     r"|(?<=\w)!+(?=\s|$)(?! (?:or|and|in|for|calls?|macros?)\b)"
-    r"|;\s|\n+|\s[-–]\s|\s?—\s?(?=\w)|\s--\s(?=[a-z]+\s)|\s\(|\)(?<!\(\))(?=\s|[.,]|$)"
+    r"|;\s|\n+|\s[-–]\s|\s?—\s?(?=\w)|(?<!checkout)\s--\s(?=[a-z]+\s)|\s\(|\)(?<!\(\))(?=\s|[.,]|$)"
 )
 _BAN = (
     r"never(?: ever)?|do not(?: ever)?|must not|should not|may not|can ?not|stop|quit|avoid(?:ing)?|no more|no longer"
@@ -60,6 +60,10 @@ _EXCEPTION = re.compile(r"[\s,](?:except|other than|apart from|besides|outside(?
 _FINE = r"(?:it's |it is |that's |they're |they are )?(?:fine|ok|okay|allowed)"
 _ALLOWANCE = re.compile(
     rf"(?i)(?P<before>(?:in|for|on) .+) {_FINE}|{_FINE} (?P<after>(?:in|for|on|if|when) .+)"
+)
+_UNPUNCTUATED_SETTING = re.compile(
+    r"(?i)^((?:in|for|on|inside|under|when|whenever) (?:[^\s,:]+ ){0,7}?[^\s,:]+)(?<!\byou)(?<!\bi)(?<!\bwe)(?<!\bto) "
+    r"(?=(?:we |always |only |please )*(?:use|prefer|run|handle|log|call|keep|stick|write|return|go through) )"
 )
 _HEDGE = re.compile(
     r"\b(?:prefer\w*|try(?:ing)? (?:not )?to|(?:where|when|if)(?:ever)? (?:at all )?possible|usually"
@@ -116,7 +120,7 @@ def _with_allowances(clauses: list[Clause]) -> list[Clause]:
 
 
 def _clauses(sentence: str) -> list[Clause]:
-    pieces = _pieces(sentence)
+    pieces = _pieces(_UNPUNCTUATED_SETTING.sub(r"\1, ", sentence))
     found: list[Clause] = []
     setting = ""
     for at, (joint, marker, lead, text) in enumerate(pieces):

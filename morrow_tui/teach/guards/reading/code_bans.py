@@ -1,6 +1,7 @@
 """Bans on what is written in code: a construct, a name or a library."""
 
 import re
+import sys
 
 from morrow_tui.domain import Guard
 from morrow_tui.guards.expressions import literal
@@ -18,7 +19,7 @@ _NOUNS = re.compile(
 )
 _CODE_SHAPED = re.compile(r"[@$#.]?[A-Za-z_][\w$]*(?:(?:\.|::|->)[\w$*]+)*!?(?:\(.*\)|\{\}|\[.*\]|=\w+)?")
 _CODE_MARK = re.compile(
-    r"\w(?:\.|::|->|_|=)\w|[(@${\[]|^\.\w|^[a-z]{2,}[A-Z]\w|^[A-Z][a-z]+[A-Z][a-z]+[A-Z]|^NS[A-Z]"
+    r"\w(?:\.|::|->|_|=)\w|[(@${\[]|\w!$|^\.\w|^[a-z]{2,}[A-Z]\w|^[A-Z][a-z]+[A-Z][a-z]+[A-Z]|^NS[A-Z]"
 )
 
 
@@ -111,7 +112,7 @@ def library_ban(name: str) -> list[Derived]:
         f"{{npm,pnpm,yarn,bun,pip,uv,poetry,cargo,bundle,gem}} {{add,install}} {name}",
         f"uv pip install {name}",
     )
-    return [
+    found = [
         Derived(
             Guard("text", "deny", patterns, files=NOT_PROSE, label=f"an import of {name}"),
             (f"import {name}",),
@@ -123,6 +124,7 @@ def library_ban(name: str) -> list[Derived]:
             (f"npm uninstall {name}",),
         ),
     ]
+    return found[:1] if name in sys.stdlib_module_names else found
 
 
 def without_noun(rest: str) -> str:

@@ -63,7 +63,12 @@ def command_at_start(text: str, *, run: bool = False) -> Spoken | None:
     if known:
         sure = marked or run or not doubtful
     else:
-        sure = marked or is_script or lowered.endswith(("ctl", "-cli")) or (run and not _is_prose(lowered))
+        sure = (
+            marked
+            or is_script
+            or lowered.endswith(("ctl", "-cli"))
+            or (run and (("-" in lowered and len(words) == 1) or not _is_prose(lowered)))
+        )
     return Spoken(tuple(words), " ".join(others[len(words) - 1 :]), sure)
 
 

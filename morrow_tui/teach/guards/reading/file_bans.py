@@ -17,6 +17,8 @@ _KEPT_OUT_OF_GIT = ("", "env files", "secrets", "lock files", "build output")
 
 def file_ban(verb: str, thing: str) -> tuple[Derived, str] | None:
     kinds = [kind for kind, verbs in ON_FILES.items() if verbs.fullmatch(verb)]
+    if kinds == ["read"] and re.match(r"(?:in|inside|to|under)\b", thing):
+        return None  # "No print in Swift files" is not about printing them.
     creates = bool(CREATES.fullmatch(verb)) or verb.lower() in ("add", "adding", "write", "writing")
     first = plain(thing.partition(" ")[0])
     # "Use pyproject.toml, not setup.py" may not forbid a last edit of setup.py.
@@ -32,7 +34,8 @@ def file_ban(verb: str, thing: str) -> tuple[Derived, str] | None:
     known = knowledge.concept("files", place.kind) if place.kind else None
     derived = Derived(guard, known.stops, known.passes) if known else Derived(guard)
     # "Do not change the code" is about the task in hand, and no ban for good.
-    return derived, IN_DOUBT if merely_named or place.kind == "code" else rest
+    vague = place.kind == "code" or (guard.kind == "read" and place.kind not in ("", "env files", "secrets"))
+    return derived, IN_DOUBT if merely_named or vague else rest
 
 
 def staging_ban(thing: str) -> tuple[Derived, str] | None:

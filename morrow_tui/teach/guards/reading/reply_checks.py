@@ -31,7 +31,7 @@ _LENGTHS = [
 # A length or a phrase for one of these is not one for the whole reply.
 PART = knowledge.words(
     r"functions?|methods?|files?|class(?:es)?|commits?|subjects?|titles?|head(?:ers?|ings?|lines?)"
-    r"|each|per|bullets?|comments?"
+    r"|(?:each|per)(?! (?:answer|reply|response|message))|bullets?|comments?"
     r"|docstrings?|code|prs?|diffs?|names?|branch(?:es)?|scripts?|modules?|components?|tests?|slides?"
     r"|cards?|steps?|logs?|errors?"
     r"|descriptions?|readmes?|changelogs?|columns?|wrap|alt text|captions?|quer(?:y|ies)|intros?|items?"

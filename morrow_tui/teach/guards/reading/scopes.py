@@ -104,9 +104,7 @@ def _in_files(guard: Guard, where: str) -> tuple[Guard, str]:
     places: list[Place] = []
     left, words = [], _IN_CODE.sub("", _NOT_TESTS.sub("", where)).split()
     while words:
-        if found := place_at_start(" ".join(words)) or place_at_start(
-            " ".join(words).replace("go", "golang", 1) if words[0].lower() == "go" else ""
-        ):
+        if found := place_at_start(re.sub(r"(?i)^go\b", "golang", " ".join(words))):
             places.append(found[0])
             words = found[1].split()
         else:

@@ -72,7 +72,11 @@ def _means_the_program(spoken: Spoken, verb: str, context: Context) -> bool:
     tools, languages = _named_tools(context), knowledge.word_list("languages")
     if spoken.words[0] in languages:
         return not languages.issuperset(tools) or "directly" in spoken.rest
-    plainly = _USE.match(verb) and not spoken.rest and spoken.words[0] not in knowledge.word_list("goods")
+    plainly = (
+        _USE.match(verb)
+        and not re.match(r"(?!to |for )\w", spoken.rest)
+        and spoken.words[0] not in knowledge.word_list("goods")
+    )
     return bool(tools or plainly or context.technical or _has_odd_replacement(context))
 
 
