@@ -67,9 +67,9 @@ def _in_item(
     if not (run or spelt_out) and (files := file_bans.file_ban(verb, thing)):
         return [files]
     if verb and not (run or USES.fullmatch(verb) or reply_checks.says(f"{verb} ")[0]):
-        if spoken and spoken.sure and verb.lower().startswith("touch"):
-            return [command_bans.command_ban(spoken, context.wanted)]
-        return [*filter(None, [reply_checks.habit_ban(item) or code_bans.construct_ban(item)])]
+        # "X is off limits" has become "never touch X", whatever X is.
+        if not verb.lower().startswith("touch") or not (thing.startswith("-") or (spoken and spoken.sure)):
+            return [*filter(None, [reply_checks.habit_ban(item) or code_bans.construct_ban(item)])]
     around = f"{clause.setting} , {thing.partition(' ')[2]} , {clause.condition}"
     if single := (
         command_bans.flag_ban(

@@ -40,7 +40,8 @@ _FILLER = re.compile(
     r"(?:\W|\b(?:please|pls|plz|and|but|so|also|just|seriously|really|ok|okay|hey|again|ugh|no"
     r"|actually|important|note|rule"
     r"|remember|to|from now on|going forward|in (?:the )?future|for the (?:last|\w+th) time|i (?:said|told you|mean it)"
-    r"|(?:can|could|would|will) you|(?:you|we|agents?|claude)(?= |$)|must|should|shall|absolutely|definitely|then|do"
+    r"|(?:can|could|would|will) you|(?:you|we|agents?|claude)(?= |$)|must|should|shall|absolutely"
+    r"|definitely|for (?:the love of \w+|\w+'?s sake)|omg|dude|jesus|then|do"
     r"|(?:in|for|on) (?:this|our|my|the) (?:repo\w*|project|codebase|machine|team)|here|make sure|be sure|i want)\b)*+",
     re.IGNORECASE,
 )
@@ -193,6 +194,10 @@ def _forbids(marker: str, before: str, after: str) -> bool:
         "should not",
         "never",
         "nor",
+    ):
+        return True
+    if marker in ("stop", "quit", "do not") and re.match(
+        r" (?:using|running|calling|editing|touching|ever) ", after
     ):
         return True
     is_setting = re.match(r"(?:in|for|on|when|inside|under)\s", before, re.IGNORECASE) and marker != "stop"

@@ -45,7 +45,9 @@ def name_ban(text: str, *, in_code: bool) -> tuple[Derived, str] | None:
     if span := leading_literal(text):
         name, rest = span
         if not (
-            text.startswith(CODE) or in_code or (_CODE_SHAPED.fullmatch(name) and _CODE_MARK.search(name))
+            text.startswith(CODE)
+            or in_code
+            or (_CODE_SHAPED.fullmatch(name) and _CODE_MARK.search(name.rstrip("!")))
         ):
             return None
     else:

@@ -100,7 +100,7 @@ def subcommand_ban(text: str, others: Sequence[Spoken]) -> Spoken | None:
             siblings
             and len(words) == 1
             and words[0].islower()
-            and words[0] not in knowledge.word_list("stop")
+            and (words[0] in knowledge.word_list("subcommands") or not knowledge.is_english(words[0]))
         ):
             own = [word for word in other.words if not FLAG.fullmatch(word)]
             stem = (

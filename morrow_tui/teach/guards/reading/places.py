@@ -13,7 +13,7 @@ _EXTENSIONS = frozenset(
     ps1 py pyi rb rs rst scala scss sh snap sql sqlite storyboard sum svelte svg swift tf tfstate tfvars toml ts tsx txt
     vue xml yaml yml zig""".split()
 )
-_BARE_NAMES = re.compile(r"[A-Z]\w+file|node_modules|CODEOWNERS|LICENSE|VERSION")
+_BARE_NAMES = re.compile(r"[A-Z]\w+file|node_modules|__[a-z]+s__|CODEOWNERS|LICENSE|VERSION")
 _NOT_PATHS = re.compile(
     r"(?i)(?:node|next|vue|nuxt|react|three|d3|chart|express|moment|day)\.js|\.net|.*://.*|ci/cd|[./*]+"
 )

@@ -5,14 +5,14 @@ import re
 from morrow_tui.teach.guards.reading.quoting import protected
 
 _CONSENT = r"(?:ok|okay|approval|permission|consent|confirmation|go-?ahead|say-?so|sign-?off|yes|green light|blessing)"
-_SAY = r"(?:ask|say|tell|told|request|approve|confirm|want|give|ok|okay|agree|said|instruct|allow|sign)\w*"
+_SAY = r"(?:ask|say|tell|told|request|approve|confirm|want|give|ok|okay|agree|said|instruct|allow|sign|look|review)\w*"
 _ON = r"(?:(?! (?:do not|never|no) )[^,])*"
 _I_SAY = (
     rf"(?:(?:i|we|the user)(?:'ve| have| has)?|you're|you are) (?:\w+ly )?{_SAY}{_ON}"
     rf"|(?:\w+ly )?(?:asked|told|requested|instructed){_ON}"
 )
 _ASK = (
-    r"(?:ask|check with|confirm with|confirm|check in with"
+    r"(?:ask|check with|confirm with|confirm|check in with|run (?:it|that) (?:by|past)|clear it with|ping|warn"
     rf"|(?:get|wait for) (?:my |explicit |user )*{_CONSENT})(?: me| us| the user)?"
     rf"(?: first| for {_CONSENT})?"
 )
@@ -38,6 +38,16 @@ _SPELLINGS = [
             "never",
         ),
         (r"(?<=\w): (?=(?:true|false|null)\b)", protected("`: `")[1:-1]),  # A setting, and no label.
+        (
+            r"\b(?:(?:quit|stop|knock) it (?:off )?with|lay off|hold off on|zero tolerance for"
+            r"|enough(?: of)?(?= \w+ \w+,))\b",
+            "never",
+        ),
+        (r"\b(?:do not|never) go (?:poking|snooping|digging|looking)(?: around)? in\b", "never look in"),
+        (r"\b(should|must) not be (?=\w+ing\b)", r"\1 not "),
+        (r"\b(?:ditch|drop|lose|cut|cut out) (?=the (?:words?|phrases?)\b)", "never use "),
+        (r"\bprior to\b", "before"),
+        (r"\btil\b", "until"),
         (r"\bw/o\b", "without"),
         (r"\bno,? (?=use |run )", ""),
         (r"(?m)^\s*(?:[-*•]|\d+[.)])\s+", ""),
@@ -87,12 +97,37 @@ _BANS = [
         (rf"\blet me (?:do the|handle the|handle) {_THING}(?: myself)?{_END}", r"never \g<x>"),
         (rf"\bleave (?:the )?{_THING} to me\b", r"never \g<x>"),
         (
-            rf"{_START}{_THING} (?:is|are) (?:\w+ly )?(?:off[- ]limits|read[- ]only|frozen"
+            rf"{_START}{_THING} (?:is|are) (?:\w+ly )?(?:off[- ]limits|read[- ]only|frozen|hands[- ]off"
             r"|not yours to \w+|not to be touched)",
             r"never touch \g<x>",
         ),
+        (
+            rf"{_START}you need (?:my |explicit )+{_CONSENT} (?:to|for|before) {_THING}(?=,|$)",
+            r"never \g<x> unless I ask",
+        ),
+        (rf"{_START}{_THING} is (?:only for when {_I_SAY}|up to me|my call)", r"never \g<x> unless I ask"),
+        (
+            rf"{_START}{_THING} (?:is|are) (?:my job|not (?:your job|something (?:you|to|we))[^,]*)",
+            r"never \g<x>",
+        ),
+        (
+            rf"{_START}i(?:'ll| will)? (?:do|handle) (?:the |all )*{_THING}(?: myself|, not you)",
+            r"never \g<x>",
+        ),
+        (rf"{_START}{_THING} (?:is|are) (?:not|never) to be (?P<verb>[\w-]+)", r"never \g<verb> \g<x>"),
+        (rf"{_START}{_THING} (?:is|are) none of your business", r"never read or edit \g<x>"),
+        (
+            rf"{_START}(?:swap|replace) {_THING} (?:for|with) (?P<y>\S+)(?: in every command| everywhere)?$",
+            r"use \g<y>, not \g<x>",
+        ),
+        (rf"{_START}{_THING} (?:is|are) [^,]+, (?P<y>use [^,]+) instead$", r"\g<y>, not \g<x>"),
+        (r"^(?:it's|it is) (?=\S+(?: \S+){0,2},? not )", "use "),
+        (r"^why (?:did|do|are) you (?P<x>(?:us|run)\w* [^,]+), (?=we |this |it's |use )", r"never \g<x>, "),
         (rf"\bleave {_THING} (?:alone|untouched|as (?:it )?is)", r"never touch \g<x>"),
-        (r"\b(?:(?:keep your )?hands off(?: of)?|(?:stay|keep) (?:out of|away from))\b", "never touch"),
+        (
+            r"\b(?:(?:keep your )?(?<!is )hands off(?: of)?|(?:stay|keep) (?:out of|away from))\b",
+            "never touch",
+        ),
         (rf"\bkeep {_THING} out of\b", r"no \g<x> in"),
         (
             rf"{_START}{_THING} (?:should|must|may|can) (?:never|not) be (?P<verb>[\w-]+(?:ed|run|written|read))\b",

@@ -31,7 +31,8 @@ USES = knowledge.words(
 _DETERMINERS = re.compile(
     r"(?i)(?:(?:ever|a|an|the|any(?! (?:in|types?|anywhere)\b)|my|our|your|those|these|all|more"
     r"|new(?= \S+ files)|extra|random|plain"
-    r"|bare(?! except)|raw|naked|old|stray|leftover|damn|fucking|stupid|system|direct|global(?= \w+$))\s+)*"
+    r"|bare(?! except)|raw|hard-?coded(?! (?:secret|password|credential|token|key|api|sleep))|naked"
+    r"|old|stray|leftover|damn|fucking|stupid|system|direct|global(?= \w+$))\s+)*"
 )
 _ADVERBS = re.compile(
     r"(?i)^(?:(?:ever|just|to|even|you|go and|try to|(?!appl|repl|rel)\w{3,}ly(?! (?:edit|modif)))\s+)+"
