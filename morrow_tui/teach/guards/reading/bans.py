@@ -66,10 +66,10 @@ def _in_item(
             return _committed(action) or [action]
     if not (run or spelt_out) and (files := file_bans.file_ban(verb, thing)):
         return [files]
-    if verb and not (run or USES.fullmatch(verb) or reply_checks.says(f"{verb} ")[0]):
-        # "X is off limits" has become "never touch X", whatever X is.
-        if not verb.lower().startswith("touch") or not (thing.startswith("-") or (spoken and spoken.sure)):
-            return [*filter(None, [reply_checks.habit_ban(item) or code_bans.construct_ban(item)])]
+    # "X is off limits" has become "never touch X", whatever X is.
+    off_limits = verb.lower().startswith("touch") and (thing.startswith("-") or (spoken and spoken.sure))
+    if verb and not (run or off_limits or USES.fullmatch(verb) or reply_checks.says(f"{verb} ")[0]):
+        return [*filter(None, [reply_checks.habit_ban(item) or code_bans.construct_ban(item)])]
     around = f"{clause.setting} , {thing.partition(' ')[2]} , {clause.condition}"
     if single := (
         command_bans.flag_ban(

@@ -26,10 +26,10 @@ _STAGE = re.compile(
 )
 _WITH_FLAG = re.compile(r"(?:with|using) (?:the |a )?(-\S+)(?: (?:flag|option))?")
 # Spellings that a ban on the first is plainly meant to cover.
-_ALSO = {
-    "git add .": ("git add --all",),
-    "git add -A": ("git add .",),
-    "git add --all": ("git add .",),
+_SPELLINGS = {
+    "git add .": ("git add .", "git add --all"),
+    "git add -A": ("git add --all", "git add ."),
+    "git add --all": ("git add --all", "git add ."),
     "git add *": ("git add [*]",),
 }
 _FLAG_HOMES = {"--force-with-lease": "git push", "--amend": "git commit", "--hard": "git reset"}
@@ -57,8 +57,7 @@ def command_ban(spoken: Spoken, wanted: Sequence[Spoken]) -> tuple[Derived, str]
     if not any(other.words[-len(spoken.words) + 1 :] == spoken.words[1:] for other in wanted):
         spoken = without_launcher(spoken)
     pattern = spoken.pattern
-    patterns = (pattern,) if pattern != "git add *" else ()
-    patterns = tuple(dict.fromkeys(patterns + _ALSO.get(pattern, ())))
+    patterns = _SPELLINGS.get(pattern, (pattern,))
     return narrowed(Derived(Guard("command", "deny", patterns)), plain(spoken.rest))
 
 

@@ -68,7 +68,7 @@ _BANS = [
             r"never \g<x> unless I ask",
         ),
         (
-            rf"{_START}{_THING} (?:always )?(?:needs?|requires?) (?:my |explicit |an? )+{_CONSENT}"
+            rf"{_START}(?!you ){_THING} (?:always )?(?:needs?|requires?) (?:my |explicit |an? )+{_CONSENT}"
             r"(?: from me)?(?: first)?",
             r"never \g<x> unless I ask",
         ),
