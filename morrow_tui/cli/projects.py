@@ -5,7 +5,17 @@ import shlex
 
 import click
 
-from morrow_tui.cli.shared import CAUSE, Scope, json_option, pass_scope, say, say_json, scope_options, warn
+from morrow_tui.cli.shared import (
+    CAUSE,
+    Scope,
+    at_terminal,
+    json_option,
+    pass_scope,
+    say,
+    say_json,
+    scope_options,
+    warn,
+)
 from morrow_tui.common.files import read_text
 from morrow_tui.common.text import counted
 from morrow_tui.service.lessons import catalog
@@ -70,7 +80,7 @@ def move(scope: Scope, lesson_id: str) -> None:
 @scope_options
 @pass_scope
 def copy(scope: Scope, prompt: str | None, target: str, limit: int | None, as_json: bool) -> None:
-    """Print the live rules as custom instructions, or PROMPT with its rules, to paste into a chat."""
+    """Print the live rules as custom instructions, or PROMPT with its rules. At a terminal, copy them too."""
     if prompt is None:
         found = instructions.custom_instructions(scope.runtime, scope.workspace, target, limit=limit)
     else:
@@ -82,6 +92,16 @@ def copy(scope: Scope, prompt: str | None, target: str, limit: int | None, as_js
         return
     if found.text:
         say(found.text)
-    warn(found.summary)
+    warn(f"{'Copied. ' if found.text and at_terminal() and _copied(found.text) else ''}{found.summary}")
     if prompt is None and found.text:
         warn(f"{instructions.TARGETS[target].name}: paste it into {instructions.TARGETS[target].place}.")
+
+
+def _copied(text: str) -> bool:
+    import pyperclip
+
+    try:
+        pyperclip.copy(text)
+    except (pyperclip.PyperclipException, OSError):
+        return False  # There is no clipboard, as over SSH. The text is on the screen.
+    return True

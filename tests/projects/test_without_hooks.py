@@ -35,3 +35,11 @@ def test_the_block_is_kept_current_skipped_by_import_and_removed_cleanly(ann):
     assert b"pnpm" not in path.read_bytes() and b"yarn" not in path.read_bytes()
     ann.morrow("rules", "block", "--remove")
     assert path.read_bytes() == own
+
+
+def test_at_a_terminal_the_text_also_goes_to_the_clipboard(ann, monkeypatch):
+    ann.learn(always("brief"))
+    monkeypatch.setattr("morrow_tui.cli.projects.at_terminal", lambda: True)
+    monkeypatch.setattr("pyperclip.copy", (clipboard := []).append)
+    result = ann.morrow("copy", "--here")
+    assert clipboard == [result.stdout.rstrip("\n")] and result.stderr.startswith("Copied. 1 rule")
