@@ -15,6 +15,7 @@ _READERS = frozenset(
 )
 _SEARCHERS = frozenset("grep rg ag ack awk sed jq yq".split())
 _EDITORS = frozenset("touch truncate vi vim nano emacs ed new-item clear-content".split())
+_FORMATTERS = frozenset("clang-format gofmt goimports prettier eslint autopep8 yapf".split())
 _REMOVERS = frozenset("rm rmdir unlink shred trash".split())
 _SINKS = frozenset("tee sponge out-file set-content add-content tee-object".split())
 _SUBSTITUTION = re.compile(r"(?:^|[;\s\d/$])s([/|#,@:])(?:\\.|(?!\1).)*+\1((?:\\.|(?!\1).)*+)\1")
@@ -52,6 +53,8 @@ def touches(run: ProgramRun) -> Iterator[Touch]:
         yield from (Touch("write", path) for path in names)
     elif name in ("sed", "perl", "yq") and "-i" in run.options:
         yield from _edited_in_place(run, [word for word in operands if word])
+    elif name in _FORMATTERS and not {"-i", "-w", "--write", "--fix"}.isdisjoint(run.options):
+        yield from (Touch("write", path) for path in operands)
     elif name in _READERS:
         yield from (Touch("read", path) for path in operands)
     elif name in _SEARCHERS:

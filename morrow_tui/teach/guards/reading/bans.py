@@ -73,7 +73,10 @@ def _in_item(
     around = f"{clause.setting} , {thing.partition(' ')[2]} , {clause.condition}"
     if single := (
         command_bans.flag_ban(
-            thing, [*siblings, *commands_in(around), *context.wanted], context.wanted_flags, around
+            thing,
+            [*siblings, *commands_in(around), *context.wanted, *context.mentioned],
+            context.wanted_flags,
+            around,
         )
         or (None if run else code_bans.construct_ban(item) or code_bans.construct_ban(thing))
         or reply_checks.habit_ban(item)
@@ -89,7 +92,8 @@ def _in_item(
         return found
     in_code = any(place.kind != "documentation" for place in places_in(around))
     name = None if is_speech else code_bans.name_ban(thing, in_code=in_code)
-    return [*filter(None, [name or reply_checks.phrase_ban(thing, verb)])]
+    means = code_bans.construct_ban(item.partition(" with ")[2])  # "silence it with X"
+    return [*filter(None, [name or reply_checks.phrase_ban(thing, verb) or means])]
 
 
 def _committed(action: tuple[Derived, str]) -> Found:

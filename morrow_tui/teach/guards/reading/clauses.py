@@ -11,7 +11,7 @@ from morrow_tui.teach.guards.reading.quoting import protected
 Stance = Literal["ban", "want", "aside"]
 _MAX_CHARACTERS = 3000
 _SENTENCE_END = re.compile(
-    r"(?<!\be\.g)(?<!\bi\.e)(?<=[^\s.])[.?]+(?=\s|$)(?<!/\.\.\.)"
+    r"(?<!\be\.g)(?<!\bi\.e)(?<=[^\s.])[.?]+!*(?=\s|$)(?<!/\.\.\.)"
     r"|(?<=\w)!+(?=\s|$)(?! (?:or|and|in|for|calls?|macros?)\b)"
     r"|;\s|\n+|\s[-–]\s|\s?—\s?(?=\w)|(?<!checkout)\s--\s(?=[a-z]+\s)|\s\(|\)(?<!\(\))(?=\s|[.,]|$)"
 )
@@ -101,7 +101,9 @@ def clauses_of(correction: str) -> list[Clause]:
         new = [replace(clause, effect=effect, sentence=number) for clause in _clauses(sentence)]
         # "Ask first." and "Unless it is urgent." reach back to the sentence before.
         if not any(clause.stance == "ban" for clause in new):
-            if asks:
+            if asks and not any(clause.stance == "ban" for clause in found):
+                new.append(Clause("ban", "it", effect="ask", sentence=number))  # "X is costly, so ask first."
+            elif asks:
                 found = [replace(c, effect="ask") if c.sentence == number - 1 else c for c in found]
             elif re.match(r"(?:unless|except)\b", sentence, re.IGNORECASE):
                 found = [
@@ -161,7 +163,7 @@ def _pieces(sentence: str) -> list[tuple[str, str, str, str]]:
             marker = marker if before or word == "stop" else word if marker == "no" else marker
             start = start if word == "stop" else match.end()
             continue
-        if word and not _forbids(word, before, sentence[match.end() :]):
+        if word and not (word == marker == "no") and not _forbids(word, before, sentence[match.end() :]):
             continue
         if word and not marker:
             marker, lead = word, "" if _FILLER.fullmatch(before) else before

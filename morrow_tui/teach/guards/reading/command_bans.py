@@ -13,7 +13,8 @@ from morrow_tui.teach.guards.reading.commands import FLAG, Spoken, without_launc
 from morrow_tui.teach.guards.reading.quoting import plain
 
 _BRANCH = re.compile(
-    r"(?:(?:straight|directly|anything|changes|code) )*(?:(?:to|on|onto|into|against|from) )?(?:the )?(?:origin[ /])?"
+    r"(?:(?:straight|directly|anything|changes|code) )*(?P<on>(?:to|on|onto|into|against|from) )?"
+    r"(?:the )?(?:origin[ /])?"
     r"(?P<names>(?:main|master|trunk|develop|dev|staging|production|prod|release[\w/*-]*)"
     r"(?:(?:/|,? or |,? and |, )(?:main|master|trunk|develop|dev|staging|production|prod"
     r"|release[\w/*-]*))*)(?: branch(?:es)?)?(?!\S)",
@@ -99,7 +100,7 @@ def subcommand_ban(text: str, others: Sequence[Spoken]) -> Spoken | None:
             siblings
             and len(words) == 1
             and words[0].islower()
-            and (words[0] in knowledge.word_list("subcommands") or not knowledge.is_english(words[0]))
+            and words[0] in knowledge.word_list("subcommands")
         ):
             own = [word for word in other.words if not FLAG.fullmatch(word)]
             stem = (
@@ -124,7 +125,11 @@ def narrowed(derived: Derived, rest: str) -> tuple[Derived, str]:
         own := tuple(p for choice in patterns for p in alternatives(choice) if p.split()[0] == tool[1])
     ):
         patterns, rest = own, rest[tool.end() :].strip()
-    if patterns[0].startswith("git ") and (branch := _BRANCH.match(rest)):
+    if (
+        patterns[0].startswith("git ")
+        and (branch := _BRANCH.match(rest))
+        and (branch["on"] or "merge" not in patterns[0])
+    ):
         names = re.split(r",? or |,? and |, |(?<!release)/", branch["names"].lower())
         names = ["release*" if name.startswith("release") else name for name in names]
         choice = names[0] if len(names) == 1 else f"{{{','.join(names)}}}"

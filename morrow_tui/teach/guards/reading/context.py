@@ -8,7 +8,7 @@ from morrow_tui.teach.guards.reading.clauses import ORDER, Clause
 from morrow_tui.teach.guards.reading.commands import FLAG, RUNS, command_at_start, commands_in
 from morrow_tui.teach.guards.reading.places import is_path
 from morrow_tui.teach.guards.reading.quoting import LITERAL, plain
-from morrow_tui.teach.guards.reading.verbs import ON_FILES, verb_and_object, without_determiners
+from morrow_tui.teach.guards.reading.verbs import CREATES, ON_FILES, verb_and_object, without_determiners
 
 _CHOICE = re.compile(
     r"(?i)(?:\b(?:use|using|uses|prefer|with|through|via|on|it's)\s+|^(?=\S+(?: only| please| instead)?$))"
@@ -17,8 +17,9 @@ _CHOICE = re.compile(
 _PRONOUN = re.compile(
     r"(?i)(?:(?:do(?:ing)? )?(?:(?:anything |files )?(?:in|under) )?(?:it|that|this|them|those|these|there)"
     r"(?: (?:files?|folder|directory|command|script|flag|one))?|again|ever|\s)*+"
-    r"(?=$|by hand|manually|directly|yourself|here|any ?more|please)"
+    r"(?=$|by hand|manually|directly|yourself|here|any ?more|please|(?<=\s)(?:in|to) \S)"
 )
+_DOES_SOMETHING = re.compile(r"(?:just )?(?:\w{3,}ed|broke|ate|costs|takes|wipes|breaks|deletes)\b")
 _COMPLAINT = re.compile(
     r"(?i)(?:why (?:did|do|are|would) you|you(?:'re| are|'ve| have)?)(?: (?:keep|kept|just|always|still))* "
 )
@@ -34,7 +35,9 @@ class Context:
             for clause in clauses
             if clause.stance == "aside" and clause.text.lower().startswith("it's ")
         ]
-        self.wanted = [command for text in wants for command in commands_in(text)]
+        self.wanted = [c for text in wants for c in commands_in(text) if not _DOES_SOMETHING.match(c.rest)]
+        self.mentioned = [command for clause in clauses for command in commands_in(clause.text)]
+        self.words = " ".join(clause.text for clause in clauses).split()
         self.wanted_flags = [word for text in wants for word in plain(text).split() if FLAG.fullmatch(word)]
         self.replacements = [plain(choice[1]) for text in wants if (choice := _CHOICE.search(text))]
         """The first word of whatever it says to use."""
@@ -68,20 +71,27 @@ class Context:
             "edit" if thing.lower() == "there" and not verb else "" if verb.lower().startswith("do") else verb
         )
         earlier = self._before(clause)[:4]
+        where = re.search(r"(?<=it|em|se) (?:in|to) .*", thing)
+        tail = where[0] if where else ""
         for other in earlier:
             if complaint := _COMPLAINT.match(other.text):
                 own_verb, deed = verb_and_object(other.text[complaint.end() :])
                 verb = own_verb if not verb or RUNS.fullmatch(own_verb) else verb
-                return other, f"{verb} {_name_at_start(deed) or re.split(' again| and ', deed)[0]}".strip()
+                return (
+                    other,
+                    f"{verb} {_name_at_start(deed) or re.split(' again| and ', deed)[0]}{tail}".strip(),
+                )
             if ORDER.match(other.text) or (verb_and_object(other.text)[0] and other.stance == "want"):
                 continue
-            if re.search(r"(?i)\b(?:those|these|them)\b", thing) and (on_files or verb == "edit"):
+            if re.search(r"(?i)\b(?:those|these|them)\b", thing) and (
+                on_files or verb == "edit" or CREATES.fullmatch(verb)
+            ):
                 texts = [c.text for c in earlier if c.sentence == other.sentence and not ORDER.match(c.text)]
             else:
                 texts = [other.text] if "file" in thing or "folder" in thing else []
             paths = [word for text in texts for word in text.split() if is_path(plain(word), quoted=True)]
             if name := " or ".join(paths) or (other.stance != "ban" and _name_at_start(other.text)):
-                return other, f"{verb} {name}".strip()
+                return other, f"{verb} {name}{tail}".strip()
         return None
 
 
@@ -92,7 +102,7 @@ def _name_at_start(text: str) -> str:
     if spoken and spoken.sure:
         flag = re.match(r"with (?:the )?-\S+", spoken.rest)
         return f"{text.removesuffix(spoken.rest)}{flag[0] if flag else ''}".strip()
-    if LITERAL.match(first) or is_path(first, quoted=True) or re.search(r"^--?\w|\w[.(]\S", first):
+    if LITERAL.match(first) or is_path(first, quoted=True) or re.search(r"^--?\w|\w[.(]\S|\w!$", first):
         return first
     if folder := re.match(r"\S+ (?:folder|directory|dir)\b", text):
         return folder[0]

@@ -29,7 +29,7 @@ def file_ban(verb: str, thing: str) -> tuple[Derived, str] | None:
     place, rest = found
     if creates and place.kind not in ("", "Markdown", "README"):
         return None
-    is_new = bool(re.match(r"(?i)creat|generat|.*\bnew\b", verb)) or (creates and bool(place.kind))
+    is_new = bool(re.match(r"(?i)creat|generat|mak|.*\bnew\b", verb)) or (creates and bool(place.kind))
     guard = Guard(kinds[0] if kinds else "create" if is_new else "write", "deny", place.globs, place.unless)
     known = knowledge.concept("files", place.kind) if place.kind else None
     derived = Derived(guard, known.stops, known.passes) if known else Derived(guard)

@@ -45,7 +45,7 @@ def place_at_start(text: str, *, sure: bool = False) -> tuple[Place, str] | None
     if folder and _SHAPE.fullmatch(word):
         return Place((_glob(word.rstrip("/") + "/"),)), rest[folder.end() :].strip()
     if (
-        word in knowledge.word_list("folders")
+        (word in knowledge.word_list("folders") or (sure and re.fullmatch(r"[a-z]+_[a-z_]+", word)))
         and (sure or lead.strip())
         and not re.match(r"(?:code|files?)\b", rest)
     ):

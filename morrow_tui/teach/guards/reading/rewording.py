@@ -21,7 +21,8 @@ _ASKS = re.compile(
     r"|(?:without|before) (?:first )?(?:asking|checking (?:with|in)|confirming"
     r"|being (?:\w+ly )?(?:asked|told)|telling me"
     rf"|(?:me|my) (?:\w+ly )?{_SAY}|(?:getting )?(?:my |an? |explicit |user |prior )*{_CONSENT}){_ON}"
-    rf"|unprompted|unasked|(?:always |just )?(?:ask|check with)(?: me)? first|(?:just )?ask(?: me)?$)",
+    r"|unprompted|unasked|(?:always |just )?(?:ask|check with|confirm with)(?: me)? "
+    r"(?:first|(?:each|every) time)|(?:just )?ask(?: me)?$)",
     re.IGNORECASE,
 )
 _SPELLINGS = [
@@ -121,6 +122,10 @@ _BANS = [
             r"use \g<y>, not \g<x>",
         ),
         (rf"{_START}{_THING} (?:is|are) [^,]+, (?P<y>use [^,]+) instead$", r"\g<y>, not \g<x>"),
+        (rf"{_START}{_THING} (?:is|are) (?:dead|deprecated|gone|retired)(?=, use )", r"never use \g<x>"),
+        (rf"^(?P<y>(?:use|it's) [^,]+), {_THING} (?:is not|isn't) installed.*", r"\g<y>, not \g<x>"),
+        (rf"{_START}{_THING} (?:is|are) not for (?P<verb>\w+ing)", r"never \g<verb> \g<x>"),
+        (r" as far as you(?:'re| are) concerned|, come on$", ""),
         (r"^(?:it's|it is) (?=\S+(?: \S+){0,2},? not )", "use "),
         (r"^why (?:did|do|are) you (?P<x>(?:us|run)\w* [^,]+), (?=we |this |it's |use )", r"never \g<x>, "),
         (rf"\bleave {_THING} (?:alone|untouched|as (?:it )?is)", r"never touch \g<x>"),

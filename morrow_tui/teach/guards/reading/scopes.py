@@ -24,7 +24,7 @@ _IDLE = knowledge.words(
     r"|ever|again|here|please|pls|thanks|directly|manually|yourself|automatically|anywhere|everywhere"
     r"|anything|everything|stuff|things|either|period"
     r"|commands?|whatsoever|now|too|etc|behind|around|the|my|your|our|any|an?|changes|code|work|it"
-    r"|them|suite|urls?|flags?|tool|cli|binary|script|files?|contents?"
+    r"|them|with it|suite|urls?|flags?|tool|cli|binary|script|files?|contents?"
     r"|important|critical|note|rule|warning|style|git|general|tooling|workflow"
 )
 _PURPOSE = re.compile(r"(?:^|\s)(?:for|to|when|as) .*", re.IGNORECASE)

@@ -27,7 +27,9 @@ def tool_bans(
         found = [(ban, code_bans.without_noun(alone.rest)) for ban in code_bans.library_ban(word)]
         if not is_command:
             return found
-    if spoken.sure:
+    # An everyday word is a program if it has a usual subcommand, and comes up twice.
+    repeated = context.words.count(word) > 1 and set(spoken.words[1:2]) & knowledge.word_list("subcommands")
+    if spoken.sure or repeated:
         return [*found, command_ban(spoken, context.wanted)]
     if programs.is_known(spoken.name):
         return [command_ban(spoken, context.wanted)] if _means_the_program(spoken, verb, context) else []

@@ -10,7 +10,8 @@ from morrow_tui.teach.guards.reading.commands import FLAG, RUNS
 from morrow_tui.teach.guards.reading.quoting import CODE, END
 
 CREATES = knowledge.words(
-    r"creat~|generat~|(?:put~|add~|writ~|sav~|plac~|dump~) (?:any )?(?:new )?(?:files|anything|stuff|things|code)"
+    r"creat~|generat~|mak~(?= (?:them|those|one)\b)|(?:put~|add~|writ~|sav~|plac~|dump~) (?:any )?"
+    r"(?:new )?(?:files|anything|stuff|things|code)"
     r"|new files"
 )
 ON_FILES: dict[GuardKind, re.Pattern[str]] = {
