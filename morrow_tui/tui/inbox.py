@@ -29,7 +29,6 @@ from morrow_tui.tui.widgets.table import Column, Table
 Result = TypeVar("Result")
 _STATES = {
     "unwritten": plain("○ to write", MUTED),
-    "empty": plain("▲ no examples", WARN),
     "refused": plain("✗ refused", BAD),
     "ready": plain("● ready", GOOD),
 }

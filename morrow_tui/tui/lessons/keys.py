@@ -24,6 +24,7 @@ _KEYS = (
     ("g", "move", "Scope", "Move the lesson between this project and everywhere"),
     ("P", "keep_personal", "Personal", "Keep the lesson out of shared files, or put it in"),
     ("x", "erase", "Erase", "Erase the lesson"),
+    ("u", "question", "Ask me", "Answer for the ten past prompts that the lesson is least sure of"),
     ("w", "weights", "Weights", "Show the lesson's weights"),
     ("h", "history", "History", "Show the lesson's revisions, and roll back"),
     ("o", "obey", "Obeyed?", "Does my model obey this lesson?"),
@@ -90,6 +91,14 @@ class LessonPane(Pane):
                 self.app.push_screen(confirm.quoting([lesson]))
 
         self.jobs.run(lambda job: _still_standing(self.runtime, lesson), ask, group="standing")
+
+    def action_question_lesson(self) -> None:
+        from morrow_tui.tui.lessons.questions import QuestionsDialog
+
+        if self.lesson and self.lesson.has_head:
+            self.app.push_screen(QuestionsDialog(self.lesson).quoting([self.lesson]))
+        else:
+            self.shell.tell("This lesson does not go by the prompt, so there is nothing to ask.")
 
     def action_weights_lesson(self) -> None:
         from morrow_tui.tui.lessons.weights import WeightsDialog

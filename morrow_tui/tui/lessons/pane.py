@@ -39,7 +39,7 @@ class LessonsPane(LessonPane):
         "paused, weak, never fired, overlaps and always on. An edit goes live only after it has passed the gates."
     )
     BINDINGS: ClassVar[list[BindingType]] = [
-        *lesson_bindings(in_footer="epgx"),
+        *lesson_bindings(in_footer="epgux"),
         Binding("C", "app.copy_rules", "Copy rules", tooltip="Copy the rules for ChatGPT or Claude.ai"),
         SEARCH_KEY,
     ]

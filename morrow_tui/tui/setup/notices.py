@@ -6,14 +6,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from morrow_tui.common.text import counted
 from morrow_tui.connect.hooks.assistants import HostStatus
 from morrow_tui.rulefiles.locations import files_at
 from morrow_tui.service.guards import recording
-from morrow_tui.service.maintenance import declined
+from morrow_tui.service.maintenance import declined, encoder_change
 from morrow_tui.service.projects import team
 from morrow_tui.service.runtime import Runtime
+from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.setup import connecting, guarding, importing, sharing
 from morrow_tui.tui.setup.proposition import Proposition
+from morrow_tui.tui.shell import CAUSE
 
 
 @dataclass(frozen=True)
@@ -65,11 +68,32 @@ def waiting(runtime: Runtime, workspace: str, assistants: list[HostStatus]) -> I
 
 def slow_ones(runtime: Runtime, workspace: str) -> list[Notice]:
     """Those that take a while to work out. They change only with `slow_stamp`."""
+    found = []
     if offered := guarding.most_pressing(runtime, workspace):
-        return [
+        found.append(
             Notice("Guards", guarding.headline(offered), "Review", partial(guarding.guards, runtime, offered))
-        ]
-    return []
+        )
+    if offer := encoder_change.upgrade_offer(runtime):
+        said = "A newer encoder would miss fewer rules."
+        found.append(
+            Notice("Encoder", said, "Review", partial(_upgrade, runtime, offer), "upgrade the encoder")
+        )
+    return found
+
+
+def _upgrade(runtime: Runtime, offer: str) -> Proposition:
+    def accept(job: Job) -> str:
+        fitted = encoder_change.reembed(runtime, cause=CAUSE, progress=job.progress)
+        return f"Upgraded, and refitted {counted(fitted, 'lesson')}."
+
+    intro = offer.replace("`morrow reembed`", "Upgrading")
+    return Proposition(
+        "Upgrade the encoder?",
+        f"{intro} If one would then fail its gates, nothing changes.",
+        (),
+        "Upgrade",
+        accept,
+    )
 
 
 def slow_stamp(runtime: Runtime, workspace: str) -> object:

@@ -67,7 +67,7 @@ def ways_on(now: Standing) -> list[Hint]:
         return [write, *enough, Hint("^o", "Other writer", "choose_writer"), always]
     if now.needs_examples:
         own = [Hint("+", "Add an example", "add(True)"), Hint("s", "Pick topics", "topics")]
-        return [*own, Hint("^o", "Other writer", "choose_writer"), always]
+        return [Hint("a", "Approve as it is", "approve"), *own, always]
     conflicts = now.review.conflicts if now.review and not draft.base_revision else ()
     replace = [Hint("r", "Replace the old one", "replace")] if conflicts else []
     if sheet.refused and sheet.report:
@@ -89,7 +89,7 @@ def _next_step(now: Standing) -> str:
     if now.sheet.lesson.always and not now.sheet.lesson.guard_examples:
         return "This has no trigger, so it will go with every prompt."
     if now.needs_examples:
-        return "It needs a few prompts on which it should fire."
+        return "It has only its own words to go by, so it will be weak. An example or a topic helps."
     return "Mend any example that is on the wrong side, then approve."
 
 

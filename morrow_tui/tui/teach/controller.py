@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any
 
 from morrow_tui.common.errors import CancelledError, MorrowError, NotFoundError
 from morrow_tui.common.progress import stop_if_cancelled
@@ -16,7 +16,6 @@ from morrow_tui.tui.jobs import Job, Jobs
 from morrow_tui.tui.scoping import scopes_of
 from morrow_tui.tui.shell import CAUSE, Shell
 
-Either = TypeVar("Either", Example, GuardExample)
 Edit = Callable[..., object]
 """Called with the runtime, the draft's id, and then its own arguments."""
 
@@ -40,7 +39,7 @@ class Standing:
     @property
     def needs_examples(self) -> bool:
         lesson = self.sheet.lesson
-        return lesson.has_head and not lesson.texts(positive=True)
+        return lesson.has_head and not (lesson.topics or lesson.texts(positive=True))
 
 
 class TeachController:
@@ -244,7 +243,8 @@ def add_example(runtime: Runtime, draft_id: str, example: Example | GuardExample
     return draft_editor.add_example(runtime, draft_id, example)
 
 
-def replace_example(runtime: Runtime, draft_id: str, old: Either, new: Either | None) -> Draft:
+def replace_example(runtime: Runtime, draft_id: str, old: Example | GuardExample, new: Any) -> Draft:
+    """`new` is of the same kind as `old`, or None to drop it."""
     from morrow_tui.service.guards import editing
 
     if isinstance(old, GuardExample):

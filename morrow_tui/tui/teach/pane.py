@@ -1,6 +1,7 @@
 """The Teach tab's view: a box for the correction and the open lesson below it. Its keys call the controller."""
 
 from dataclasses import replace
+from functools import partial
 from typing import ClassVar
 
 from textual import events
@@ -10,7 +11,7 @@ from textual.widget import Widget
 
 from morrow_tui.common.text import one_line
 from morrow_tui.domain import Draft, Example, GuardExample
-from morrow_tui.service.lessons import draft_editor, draft_writer, inspection
+from morrow_tui.service.lessons import draft_editor, triggers
 from morrow_tui.service.lessons.inspection import Sheet
 from morrow_tui.tui.dialogs.models import with_writer
 from morrow_tui.tui.dialogs.picker import Choice, Picker
@@ -23,7 +24,7 @@ from morrow_tui.tui.teach.controller import Standing, TeachController, replace_e
 from morrow_tui.tui.teach.discarding import ask_to_discard
 from morrow_tui.tui.teach.examples import CallRow
 from morrow_tui.tui.teach.sheet import SheetView
-from morrow_tui.tui.teach.situations import Situations
+from morrow_tui.tui.teach.topics import TopicsDialog
 from morrow_tui.tui.teach.welcome import welcome
 from morrow_tui.tui.text import line
 from morrow_tui.tui.widgets.fields import TextField
@@ -52,7 +53,10 @@ class TeachPane(Pane):
         Binding("x", "discard", "Discard", tooltip="Discard the draft"),
         _hidden("t", "try", "Try it", "Try it on a prompt or a command"),
         _hidden("w", "always", "Always on", "Switch between always on and a trigger"),
-        _hidden("s", "topics", "Topics", "Swap the bank's situations"),
+        _hidden("s", "topics", "Topics", "Choose the topics and situations that it fires on"),
+        _hidden("greater_than_sign", "widen", "Wider", "Fire on more topics", ">"),
+        _hidden("less_than_sign", "narrow", "Narrower", "Fire on fewer topics", "<"),
+        _hidden("u", "questions", "Ask me", "Answer for the ten past prompts that it is least sure of"),
         _hidden("c", "edit_patterns", "Files", "Set the files and commands that it is about"),
         _hidden("P", "switch_personal", "Personal", "Keep it out of shared files, or put it in"),
         _hidden("G", "drop_guard", "Drop guard", "Drop one of its guards"),
@@ -181,12 +185,19 @@ class TeachPane(Pane):
 
     def action_topics(self) -> None:
         if sheet := self._sheet:
-            chosen = inspection.situations_of(sheet.lesson)
-            self.app.push_screen(
-                Situations(
-                    sheet.lesson, chosen, lambda ids: self._controller.edit(draft_writer.set_situations, ids)
-                )
-            )
+            self.app.push_screen(TopicsDialog(sheet.lesson, partial(self._controller.edit, triggers.choose)))
+
+    def action_widen(self) -> None:
+        self._controller.edit(triggers.widen)
+
+    def action_narrow(self) -> None:
+        self._controller.edit(triggers.narrow)
+
+    def action_questions(self) -> None:
+        from morrow_tui.tui.lessons.questions import QuestionsDialog
+
+        if (sheet := self._sheet) and sheet.lesson.has_head:
+            self.app.push_screen(QuestionsDialog(sheet.lesson).quoting([sheet.entry] if sheet.entry else []))
 
     def action_edit_example(self) -> None:
         if self._sheet and (row := self._view.examples.current):
