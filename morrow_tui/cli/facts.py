@@ -19,7 +19,7 @@ from morrow_tui.cli.shared import (
 from morrow_tui.common.files import read_text
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.domain import StoredFact
-from morrow_tui.service.facts import browsing, distilling, importing, keeping, recalling
+from morrow_tui.service.facts import browsing, distilling, doubts, importing, keeping, recalling
 from morrow_tui.service.facts.erasing import erase as erase_facts
 from morrow_tui.service.lessons import erasure
 
@@ -34,14 +34,60 @@ def facts() -> None:
 
 @facts.command()
 @click.argument("text")
+@click.option("--beside", is_flag=True, help="Keep it beside similar facts: merge and replace nothing.")
 @scope_options
 @pass_scope
-def add(scope: Scope, text: str) -> None:
-    """Save one fact, approved. A repeat is merged, and an outdated fact replaced."""
-    kept = keeping.remember(scope.runtime, text, workspace=scope.workspace, cause=CAUSE)
+def add(scope: Scope, text: str, beside: bool) -> None:
+    """Save one fact, approved. A repeat is merged, and an outdated fact replaced. In doubt, both are kept."""
+    kept = keeping.remember(scope.runtime, text, workspace=scope.workspace, cause=CAUSE, beside=beside)
     say(f"{'Saved' if kept.outcome == 'new' else 'Already known'} as {kept.fact.id}: {kept.fact.text}")
+    if kept.outcome == "merged":
+        say("Your new wording is kept with it. If it means something else, add it again with --beside.")
     for old in kept.replaces:
         say(f"It replaces “{one_line(old.text)}” (`morrow facts approve {old.id}` keeps both).")
+    for doubt in doubts.open_doubts(scope.runtime, scope.workspace) if kept.outcome == "new" else ():
+        if doubt.fact.number == kept.fact.number:
+            _ask(doubt)
+    if kept.warning:
+        warn(kept.warning)
+
+
+@facts.command()
+@json_option
+@scope_options
+@pass_scope
+def questions(scope: Scope, as_json: bool) -> None:
+    """List what Morrow asks about your facts. They also wait in the app's Inbox."""
+    found = doubts.open_doubts(scope.runtime, scope.workspace)
+    if as_json:
+        return say_json(
+            [
+                {"id": doubt.id, "question": doubt.question, "answers": list(doubt.answers)}
+                | {"fact": _json(doubt.fact), "older": doubt.older and _json(doubt.older)}
+                for doubt in found
+            ]
+        )
+    for doubt in found:
+        _ask(doubt)
+    if not found:
+        warn("There are no questions about your facts.")
+
+
+@facts.command()
+@click.argument("doubt_id", metavar="QUESTION")
+@click.argument("choice", type=click.Choice([*doubts.OF_A_PAIR, *doubts.OF_AN_OFFER]))
+@scope_options
+@pass_scope
+def answer(scope: Scope, doubt_id: str, choice: str) -> None:
+    """Answer one of `morrow facts questions`.
+
+    Of two facts, the `newer` or the `older` holds, or `both` do, or they are the `same`. An offer becomes a
+    draft `lesson`, or stays a `fact`.
+    """
+    answered = doubts.answer(scope.runtime, doubt_id, choice, cause=CAUSE)
+    say(answered.summary)
+    if answered.draft_id:
+        warn(f"Review it in the app's Inbox, or run: morrow approve {answered.draft_id}")
 
 
 @facts.command()
@@ -64,6 +110,8 @@ def distil(scope: Scope, transcript: str, model: str | None) -> None:
     for problem in result.skipped:
         warn(f"Skipped: {problem}")
     say(str(result))
+    if result.warning:
+        warn(result.warning)
     if result.new:
         warn("Approve them in the app, or with `morrow facts approve ID...` or `--all`.")
     if not opened and model is None:
@@ -86,6 +134,7 @@ def import_facts(scope: Scope, file: str) -> None:
         say(
             f"Left out, as erased before: {one_line(', '.join(result.erased), 200)}. `facts add` brings one back."
         )
+    _mention_questions(scope)
 
 
 @facts.command()
@@ -137,7 +186,8 @@ def list_facts(scope: Scope, history: bool, as_json: bool) -> None:
     states = browsing.EVER_STATED if history else browsing.CURRENT
     found = browsing.list_facts(scope.runtime, scope.workspace, states)
     if as_json:
-        return say_json([_json(fact) for fact in found])
+        merged = browsing.paraphrases(scope.runtime)
+        return say_json([_json(fact) | {"wordings": merged.get(fact.number, [])} for fact in found])
     width = max((len(fact.id) for fact in found), default=0)
     for fact in found:
         say(f"{fact.id:{width}}  {fact.state:10}  {one_line(fact.text, 200)}")
@@ -171,6 +221,7 @@ def approve(scope: Scope, fact_ids: tuple[str, ...], everything: bool) -> None:
     ]
     approved = keeping.approve(scope.runtime, wanted, workspace=scope.workspace, cause=CAUSE)
     say(f"Approved {counted(len(approved), 'fact')}.")
+    _mention_questions(scope)
 
 
 @facts.command()
@@ -217,6 +268,19 @@ def notebook(scope: Scope, scribe: str | None) -> None:
         say(text)
     else:
         warn("The notebook is empty. It fills from `morrow facts distil` and `morrow facts add`.")
+
+
+def _ask(doubt: doubts.Doubt) -> None:
+    say(doubt.question)
+    if doubt.older:
+        say(f"  Older: {one_line(doubt.older.text, 200)}")
+    say(f"  {'Newer' if doubt.older else 'Fact'}: {one_line(doubt.fact.text, 200)}")
+    say(f"  morrow facts answer {doubt.id} {'|'.join(doubt.answers)}")
+
+
+def _mention_questions(scope: Scope) -> None:
+    if waiting := doubts.open_doubts(scope.runtime, scope.workspace):
+        warn(f"Morrow has {counted(len(waiting), 'question')} about your facts: `morrow facts questions`.")
 
 
 def _json(fact: StoredFact) -> dict[str, object]:

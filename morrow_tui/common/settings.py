@@ -43,7 +43,7 @@ class Settings:
     shadow: bool = False
     inject_facts: bool = False
     judge_facts: bool = True
-    rerank_facts: bool = False
+    rerank_facts: bool = True
     notebook_budget: int = 350
     theme: str = ""
     connections: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)

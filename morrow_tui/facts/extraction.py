@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from morrow_tui.common.text import one_line
 from morrow_tui.facts.owners import standing_alone
-from morrow_tui.models.chat import ChatModel, Message
+from morrow_tui.models.chat import ChatModel, Message, without_thoughts
 
 MAX_FACT_CHARACTERS = 300
 _INSTRUCTION = (
@@ -38,13 +38,12 @@ _SAMPLES = (
         "I row for Vesta. | rowing club\nI don't smoke. | smoking",
     ),
 )
-_THOUGHTS = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
 _CAPTION = re.compile(r"^[\w-]+(?: [\w-]+){0,2}: (\S)(?=(?:\S* ){4})")
 _BULLET = re.compile(r"^\s*(?:[-*•|]|\d+[.)])\s+")
 
 
 @dataclass(frozen=True)
-class Proposal:
+class ProposedFact:
     text: str
     topic: str
 
@@ -59,17 +58,22 @@ def prompt(said: Sequence[str]) -> list[Message]:
     return [*messages, {"role": "user", "content": "\n".join(f"Message: {text}" for text in said)}]
 
 
-def propose(model: ChatModel, said: Sequence[str], cancel: threading.Event | None = None) -> list[Proposal]:
+def propose(
+    model: ChatModel, said: Sequence[str], cancel: threading.Event | None = None
+) -> list[ProposedFact] | None:
+    """None if the model wrote no whole line, which is not the same as finding no facts."""
     room = 40 + sum(len(text.encode()) for text in said) // 2
     reply = model.complete(prompt(said), max_tokens=room, temperature=0, seed=0, cancel=cancel)
-    lines = _THOUGHTS.sub("", reply.text).splitlines()
-    proposals: list[Proposal] = []
-    for line in lines[:-1] if reply.cut_off else lines:
+    lines = without_thoughts(reply.text).lstrip().split("\n")[: -1 if reply.cut_off else None]
+    if not any(lines):
+        return None
+    proposals: list[ProposedFact] = []
+    for line in lines:
         text, bar, topic = _BULLET.sub("", line).strip(" |").rpartition("|")
         text = standing_alone(
             _CAPTION.sub(lambda start: start[1].upper(), one_line(text)),
             proposals[-1].text if proposals else "",
         )
         if bar and 0 < len(text) <= MAX_FACT_CHARACTERS:
-            proposals.append(Proposal(text, one_line(topic, 40).casefold()))
+            proposals.append(ProposedFact(text, one_line(topic, 40).casefold()))
     return list(dict.fromkeys(proposals))

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from morrow_tui.common.text import one_line
 from morrow_tui.domain import StoredFact
-from morrow_tui.facts.claims import claim_of
-from morrow_tui.facts.owners import USER
+from morrow_tui.facts.owners import USER, owner_of
+from morrow_tui.facts.values import values_in
 
 _PASSING = re.compile(
     r"(?i)\b(?:today|tonight|yesterday|tomorrow|this (?:morning|evening|week)|must|should|will|could|wants?|needs?"
@@ -18,10 +18,10 @@ def choose(current: Sequence[StoredFact], times_stated: Mapping[int, int], budge
     """Other people's facts stay out. Lasting ones come first, then those said most often, then the latest."""
 
     def worth(fact: StoredFact) -> tuple[bool, bool, int, int]:
-        is_specific = bool(claim_of(fact.text).values) or times_stated[fact.number] > 1
+        is_specific = bool(values_in(fact.text)) or times_stated[fact.number] > 1
         return not _PASSING.search(fact.text), is_specific, times_stated[fact.number], fact.number
 
-    own = sorted((fact for fact in current if claim_of(fact.text).owner == USER), key=worth, reverse=True)
+    own = sorted((fact for fact in current if owner_of(fact.text) == USER), key=worth, reverse=True)
     chosen, room = [], budget + 1
     for fact in own:
         if (size := len(one_line(fact.text)) + 1) <= room:

@@ -5,7 +5,7 @@ import re
 from morrow_tui.facts.words import STOP_WORDS, terms
 
 USER = "user"
-PEOPLE = "|".join(
+_PEOPLE = "|".join(
     """neighbou?r friend mate flatmate roommate housemate teammate classmate colleague coworker co-worker peer
     counterpart boss manager lead director supervisor mentor intern report assistant client customer vendor
     supplier contractor consultant competitor rival landlord landlady tenant teacher student doctor dentist
@@ -21,7 +21,7 @@ _SPEAKER = re.compile(r"([^\W\d_][\w.'’ -]{0,40}): (?=.*\b(?i:i|me|my|we|our)\
 _MODIFIERS = rf"(?:(?!(?:{'|'.join(STOP_WORDS - {'other'})})\b)[\w-]+ )"
 _SOMEONE = re.compile(
     rf"""(?ix)\b(?:
-        (?:my|our|the|a|an|his|her|their)\ {_MODIFIERS.replace(" ", "[ ]")}{{0,2}}?(?P<person>{PEOPLE})s?
+        (?:my|our|the|a|an|his|her|their)\ {_MODIFIERS.replace(" ", "[ ]")}{{0,2}}?(?P<person>{_PEOPLE})s?
       | (?:the|another|their)\ (?P<group>{_MODIFIERS.replace(" ", "[ ]")}{{1,2}}?(?:{_GROUPS}))s?
       | (?P<elsewhere>next\ door|upstairs|downstairs|down\ the\ (?:hall|road|street)|across\ the\ \w+)
     )\b"""

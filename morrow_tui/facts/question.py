@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from morrow_tui.facts.index import Index, Places
+from morrow_tui.facts.recall_weights import RecallWeights
 from morrow_tui.facts.words import content_words, is_latin
 from morrow_tui.models.cross_encoders import Reranker
 from morrow_tui.models.encoder import Vectors
@@ -32,12 +33,12 @@ class Method:
     """The models that recall uses, and the parts of it that can be switched to measure them."""
 
     embed: Callable[[Sequence[str]], Vectors]
+    weights: RecallWeights
     unrelated: float = 0.0
     """The cosine that this encoder gives to texts with nothing in common."""
     english_only: bool = True
     reranker: Reranker | None = None
-    links: bool = True
-    expansion: bool = False
+    token_vectors: Callable[[Sequence[str]], list[Vectors]] | None = None
     abstention: bool = True
 
 
@@ -57,6 +58,14 @@ class Question:
     def vector(self) -> Vectors:
         vector: Vectors = self.method.embed([self.text])[0]
         return vector
+
+    @cached_property
+    def token_vectors(self) -> Vectors:
+        return (
+            self.method.token_vectors([self.text])[0]
+            if self.method.token_vectors
+            else np.zeros(0, np.float32)
+        )
 
     def closeness(self, cosines: Vectors) -> Vectors:
         return (cosines - self.method.unrelated) / (1 - self.method.unrelated)
@@ -93,6 +102,6 @@ class Question:
         return " ".join(_WORD.sub(lambda word: "" if word[1] in shared else word[0], self.text).split())
 
 
-def confidence(margin: float) -> float:
-    """From 0 to 1, and 0.5 at the point where recall abstains."""
-    return 1 / (1 + math.exp(-8 * margin))
+def confidence(odds: float) -> float:
+    """From log odds to a score of 0 to 1, which is 0.5 at the point where recall abstains."""
+    return 1 / (1 + math.exp(-max(odds, -50)))

@@ -1,183 +1,256 @@
-"""Ranks facts for a question by words and vectors together, or abstains."""
+"""Ranks facts for a question, follows a shared name to a second fact, and decides whether to answer at all."""
 
-from dataclasses import dataclass
-from itertools import chain
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from morrow_tui.domain import StoredFact
-from morrow_tui.facts.claims import values_in
 from morrow_tui.facts.index import Index, Places, best
 from morrow_tui.facts.question import Question, confidence
+from morrow_tui.facts.recall_weights import Signals, weighed
+from morrow_tui.facts.values import values_in
 from morrow_tui.facts.words import terms
-from morrow_tui.models.encoder import Vectors, unit_rows
+from morrow_tui.models.encoder import Vectors
+from morrow_tui.store import fact_links
 from morrow_tui.store.transactions import StoreReader
 
 Ranked = list[tuple[StoredFact, float]]
 """Best first, with scores from 0 to 1."""
-_BY_VECTOR, _BY_WORDS, _READ_CLOSELY = 300, 100, 6
-_WORDS, _REST, _EXACT, _RERANKED = 0.15, 0.3, 0.5, 0.025
-_LEAD, _USUAL_RUNNER_UP = 0.5, 0.2
-_SURE, _UNKNOWN_NAME, _OFF_TOPIC = 0.22, 0.15, 0.15
-_SURE_OF_UNKNOWN_WORDS = 0.42
-_SURE_BY_WORDS = 0.2
-_TIED, _NEAR_THE_BEST, _RELATED = 0.08, 0.3, 0.35
-_LINKING_FACTS, _LINKED_FACTS, _MOST_SHARERS = 2, 3, 6
-_SHARED_NAME, _WORTH_LINKING, _SURE_OF_LINKS, _BOTH_NEEDED = 0.2, 0.3, 0.28, 0.15
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How much is read, and how much of it is shown. `fit_recall.py` fits the weights under these."""
+
+    by_vector: int = 300
+    by_words: int = 100
+    words_in_shortlist: float = 0.15
+    read_closely: int = 8
+    anchors: int = 3
+    most_sharers: int = 6
+    """A word that more facts hold links none of them."""
+    partners: int = 3
+    hops: int = 3
+    hop_shown: float = -3.5
+    """The log odds that a pair needs."""
+    shown_within: float = 3.0
+    """How far a fact may lie behind the best one, in log odds."""
+    tied: float = 0.08
+    """How far one that was not read closely may lie behind the last that was."""
+    by_words_alone: float = 0.2
+    """The share of a question's words that a fact needs where vectors cannot help."""
+    unknown_words: float = 0.42
+    """Gibberish lies nearer to serial numbers than an unrelated question does."""
+
+
+_EFFORT = Effort()
+_LOWEST_LOGIT = -11.6
+_CACHED_TOKEN_VECTORS = 500
 
 
 @dataclass
-class _Candidate:
+class FoundFact:
     fact: StoredFact
+    place: int
     vector: Vectors
     closeness: float
     coverage: float
-    score: float
-    rest: float = 0.0
+    rough: float
+    """What the shortlist goes by."""
+    signals: dict[str, float] = field(default_factory=dict)
+    score: float = 0.0
+    matched: Vectors = field(default_factory=lambda: np.zeros(1, np.float32))
+    """For each token of the question, the cosine of the nearest one in the fact."""
 
-    @property
+    @cached_property
     def terms(self) -> set[str]:
         return set(terms(self.fact.with_topic))
 
 
-_Link = tuple[_Candidate, _Candidate]
+@dataclass
+class Hop:
+    anchor: FoundFact
+    partner: FoundFact
+    signals: Signals
+    score: float
+
+
+class FactSearch:
+    """One question's way through the facts. Each stage is worked out when it is first asked for."""
+
+    def __init__(self, connection: StoreReader, index: Index, question: Question) -> None:
+        self._connection, self._index, self._question = connection, index, question
+        self._method, self._weights = question.method, question.method.weights
+        self._matches = question.matches(connection, index)
+        self.coverage = np.zeros(index.size, np.float32)
+        for places, share in self._matches:
+            self.coverage[places] += share
+
+    def shortlist(self, count: int) -> list[FoundFact]:
+        near = self._index.nearest(self._question.vector, _EFFORT.by_vector)
+        return self._roughly(np.union1d(near, best(self.coverage, _EFFORT.by_words)), count)
+
+    @cached_property
+    def found(self) -> list[FoundFact]:
+        found = self.shortlist(_EFFORT.read_closely)
+        rests = self._question.rest_fit([one.terms for one in found], np.array([one.vector for one in found]))
+        logits = self._reranked([one.fact.text for one in found])
+        self._match_tokens(found)
+        for one, rest, logit in zip(found, rests.tolist(), logits, strict=True):
+            one.signals |= {
+                "closeness": one.closeness,
+                "rest": rest,
+                "tokens": float(one.matched.mean()),
+                # The re-ranker's doubts are crowded at the bottom of its scale.
+                "reranked": math.log(max(logit - _LOWEST_LOGIT, 0.05)),
+                "exact": self._is_exact(one),
+                "logit": logit,
+            }
+            one.score = weighed(one.signals, self._weights.rank)
+        return sorted(
+            found, key=lambda one: (-one.signals["exact"], -round(one.score, 3), one.fact.text, one.fact.id)
+        )
+
+    @cached_property
+    def hops(self) -> list[Hop]:
+        """Pairs of one of the best facts and another that shares a rare word with it, likeliest first."""
+        first, distinct = self.found[0], dict[frozenset[int], Hop]()
+        pairs = [(anchor, *end) for anchor in self.found[: _EFFORT.anchors] for end in self._partners(anchor)]
+        self._match_tokens([partner for _, partner, _ in pairs])
+        hops = []
+        for anchor, partner, by_name in pairs:
+            signals = {
+                "behind": first.score - anchor.score,
+                "partner": partner.closeness,
+                "by_name": float(by_name),
+                "words_gained": self._covered(anchor, partner) - max(anchor.coverage, partner.coverage),
+                "tokens_gained": float(
+                    np.maximum(anchor.matched, partner.matched).mean() - first.matched.mean()
+                ),
+            }
+            hops.append(Hop(anchor, partner, signals, weighed(signals, self._weights.hop)))
+        for hop in sorted(hops, key=lambda hop: (-round(hop.score, 3), hop.partner.fact.text)):
+            distinct.setdefault(frozenset((hop.anchor.place, hop.partner.place)), hop)
+        return list(distinct.values())
+
+    @cached_property
+    def evidence(self) -> Signals:
+        """That something answers. A near miss fits the question's subject, and not the rest of it."""
+        first, hops = self.found[0], self.hops[: _EFFORT.hops]
+        ends = [
+            (hop.anchor.terms | hop.partner.terms, end) for hop in hops for end in (hop.anchor, hop.partner)
+        ]
+        rests = self._question.rest_fit([said for said, _ in ends], np.array([end.vector for _, end in ends]))
+        together = self._reranked([f"{hop.anchor.fact.text} {hop.partner.fact.text}" for hop in hops])
+        alone = max(one.signals["logit"] for one in self.found)
+        twins = {
+            end for link in fact_links.touching(self._connection, [first.fact.number]) for end in link[:2]
+        }
+        rivals = [one.score for one in self.found[1:] if one.fact.number not in twins]
+        named = values_in(self._question.text)
+        return {
+            "rest": max([first.signals["rest"], *rests.tolist()]),
+            "lead": first.score - max([self._weights.weak_runner_up, *rivals]),
+            "unknown_name": float(
+                any(not len(self._index.holding(self._connection, term)) for term in named)
+            ),
+            "uneven": float(first.matched.std()),
+            "hop": confidence(hops[0].score) if hops else 0.0,
+            "reranked_gain": max([alone, *together]) - alone,
+        }
+
+    @property
+    def margin(self) -> float:
+        """Below 0 to abstain."""
+        first, margin = self.found[0], weighed(self.evidence, self._weights.answer)
+        if self._question.is_lookup and not first.coverage and first.closeness < _EFFORT.unknown_words:
+            return min(margin, -1.0)
+        return max(margin, 1.0) if self._is_exact(first) else margin
+
+    def _is_exact(self, one: FoundFact) -> bool:
+        return self._question.is_lookup and one.coverage > 0.999
+
+    def _roughly(self, places: Places, count: int) -> list[FoundFact]:
+        vectors, shares = self._index.vectors(self._connection, places), self.coverage[places]
+        closeness = self._question.closeness(vectors @ self._question.vector)
+        rough = closeness + _EFFORT.words_in_shortlist * shares + self._question.is_lookup * (shares > 0.999)
+        kept = best(rough, count)
+        found = [
+            FoundFact(fact, int(places[at]), vectors[at], *(float(v[at]) for v in (closeness, shares, rough)))
+            for fact, at in zip(self._index.read(self._connection, places[kept]), kept, strict=True)
+        ]
+        return sorted(found, key=lambda one: (-round(one.rough, 4), one.fact.text, one.fact.id))
+
+    def _partners(self, anchor: FoundFact) -> list[tuple[FoundFact, bool]]:
+        """Each with whether the word that they share is a name."""
+        names = set(terms(" ".join(word for word in anchor.fact.text.split() if not word.islower())))
+        by_name: dict[int, bool] = {}
+        for term in anchor.terms.difference(self._question.terms):
+            if len(places := self._index.holding(self._connection, term)) <= _EFFORT.most_sharers:
+                for place in places[places != anchor.place].tolist():
+                    by_name[place] = term in names or by_name.get(place, False)
+        found = self._roughly(np.array(sorted(by_name)), 4 * _EFFORT.partners) if by_name else []
+        found.sort(key=lambda one: not by_name[one.place])
+        return [(one, by_name[one.place]) for one in found[: _EFFORT.partners]]
+
+    def _covered(self, *found: FoundFact) -> float:
+        shares = zip(self._question.terms, self._matches, strict=True)
+        return sum(share for term, (_, share) in shares if any(term in one.terms for one in found))
+
+    def _reranked(self, texts: Sequence[str]) -> list[float]:
+        reranker = self._method.reranker
+        return reranker.score(self._question.text, texts).tolist() if reranker else [0.0] * len(texts)
+
+    def _match_tokens(self, found: Sequence[FoundFact]) -> None:
+        """Word by word, which finds "pay" in a fact about wages that the sentence's vector passes over."""
+        if not (read := self._method.token_vectors) or not len(asked := self._question.token_vectors):
+            return
+        cache = self._index.token_vectors
+        known = {one.place: tokens for one in found if (tokens := cache.get(one.place)) is not None}
+        missing = {one.place: one.fact.with_topic for one in found if one.place not in known}
+        known |= zip(missing, read([*missing.values()]), strict=True)
+        if len(cache) > _CACHED_TOKEN_VECTORS:
+            cache.clear()
+        cache |= known
+        for one in found:
+            one.matched = (asked @ known[one.place].T).max(axis=1, initial=0)
+            one.signals["best_token"] = float((known[one.place] @ self._question.vector).max(initial=0))
 
 
 def rank_facts(connection: StoreReader, index: Index, question: Question, limit: int) -> Ranked:
     if not index.size or not question.terms:
         return []
-    coverage = np.zeros(index.size, np.float32)
-    for places, share in question.matches(connection, index):
-        coverage[places] += share
+    search = FactSearch(connection, index, question)
     if question.by_words_alone:
-        return by_words(connection, index, coverage, limit)
-    places = np.union1d(index.nearest(question.vector, _BY_VECTOR), best(coverage, _BY_WORDS))
-    found = _candidates(connection, index, question, coverage, places, max(limit, _READ_CLOSELY))
-    found[:_READ_CLOSELY] = _read_closely(question, found[:_READ_CLOSELY])
-    first = found[0]
-    links = _links(connection, index, question, coverage, found) if question.method.links else []
-    margin = max(_margin(question, found), _margin_of_links(question, links))
-    if any(not len(index.holding(connection, term)) for term in values_in(question.text)):
-        margin -= _UNKNOWN_NAME
-    margin -= _OFF_TOPIC * max(0.0, _RELATED - first.closeness)
-    if question.method.abstention:
-        if margin < 0:
-            return []
-        found = [other for other in found if _is_worth_showing(other, first)]
-    order: dict[int, _Candidate] = {}
-    for other in [*found[:2], *chain.from_iterable(links), *found[2:]]:
-        order.setdefault(other.fact.number, other)
+        return by_words(connection, index, search.coverage, limit)
+    if (margin := search.margin) < 0 and question.method.abstention:
+        return []
+    first = search.found[0]
+    shown = [one for one in search.found if first.score - one.score <= _EFFORT.shown_within]
+    if len(shown) == _EFFORT.read_closely < limit:
+        least = min(one.rough for one in shown) - _EFFORT.tied
+        shown += [one for one in search.shortlist(limit) if one.rough >= least]
+    hops = [hop for hop in search.hops[: _EFFORT.hops] if hop.score >= _EFFORT.hop_shown]
+    ends = [end for hop in hops for end in (hop.anchor, hop.partner)]
+    order = {one.place: one.fact for one in [first, *ends[:2], *shown[1:2], *ends[2:], *shown[2:]]}
+    behind = {one.place: max(0.0, first.score - one.score) for one in search.found}
     ranked, gap = [], 0.0
-    for other in list(order.values())[:limit]:
-        gap = max(gap, first.score - other.score)
-        ranked.append((other.fact, confidence(margin) * max(0.0, 1 - gap)))
+    for place, fact in list(order.items())[:limit]:
+        gap = max(gap, min(behind.get(place, math.inf), _EFFORT.shown_within))
+        ranked.append((fact, confidence(margin) * (1 - gap / (2 * _EFFORT.shown_within))))
     return ranked
 
 
 def by_words(connection: StoreReader, index: Index, coverage: Vectors, limit: int) -> Ranked:
     places = best(coverage, limit)
-    places = places[coverage[places] >= max(_SURE_BY_WORDS, coverage.max() / 2)]
+    places = places[coverage[places] >= max(_EFFORT.by_words_alone, coverage.max() / 2)]
     found = zip(index.read(connection, places), coverage[places].tolist(), strict=True)
-    return in_order([(fact, confidence((share - _SURE_BY_WORDS) / 2)) for fact, share in found])
+    return in_order([(fact, confidence(4 * (share - _EFFORT.by_words_alone))) for fact, share in found])
 
 
 def in_order(ranked: Ranked) -> Ranked:
     """Ties go by the text, so that a fact's age never decides."""
     return sorted(ranked, key=lambda pair: (-pair[1], pair[0].text, pair[0].id))
-
-
-def _candidates(
-    connection: StoreReader,
-    index: Index,
-    question: Question,
-    coverage: Vectors,
-    places: Places,
-    count: int,
-) -> list[_Candidate]:
-    vectors, shares = index.vectors(connection, places), coverage[places]
-    closeness = question.closeness(vectors @ question.vector)
-    scores = closeness + _WORDS * shares + _EXACT * question.is_lookup * (shares > 0.999)
-    if question.method.expansion:
-        # Rocchio's method: the question is moved towards its first answers.
-        moved = unit_rows(question.vector + 0.5 * vectors[best(scores, 3)].mean(axis=0))
-        scores += question.closeness(vectors @ moved) - closeness
-    kept = best(scores, count)
-    found = [
-        _Candidate(fact, vectors[at], float(closeness[at]), float(shares[at]), float(scores[at]))
-        for fact, at in zip(index.read(connection, places[kept]), kept, strict=True)
-    ]
-    return sorted(found, key=_by_score)
-
-
-def _read_closely(question: Question, found: list[_Candidate]) -> list[_Candidate]:
-    fits = question.rest_fit([other.terms for other in found], np.array([other.vector for other in found]))
-    gains = _REST * fits
-    if reranker := question.method.reranker:
-        logits = reranker.score(question.text, [other.fact.text for other in found])
-        gains += _RERANKED * (logits - logits.min())
-    for other, fit, gain in zip(found, fits.tolist(), gains.tolist(), strict=True):
-        other.rest, other.score = fit, other.score + gain
-    return sorted(found, key=_by_score)
-
-
-def _margin(question: Question, found: list[_Candidate]) -> float:
-    """Below 0 to abstain. An answer fits the rest of the question, and stands out from the other facts."""
-    first, *others = found
-    lead = first.closeness - max([_USUAL_RUNNER_UP, *(other.closeness for other in others)])
-    if question.is_lookup and not first.coverage:
-        # Gibberish lies nearer to serial numbers than an unrelated question does.
-        return first.closeness - _SURE_OF_UNKNOWN_WORDS
-    return first.rest + _LEAD * max(lead, 0.0) - _SURE
-
-
-def _margin_of_links(question: Question, links: list[_Link]) -> float:
-    """Two linked facts may answer together what neither does alone."""
-    if not links or question.is_lookup:
-        return -1.0
-    asked = set(question.terms)
-    for anchor, partner in links:
-        first, second = asked & anchor.terms, asked & partner.terms
-        if first - second and second - first and 2 * len(first | second) > len(asked):
-            return _BOTH_NEEDED
-    said = [anchor.terms | partner.terms for anchor, partner in links for _ in range(2)]
-    fits = question.rest_fit(said, np.array([end.vector for link in links for end in link]))
-    return float(fits.max()) - _SURE_OF_LINKS
-
-
-def _links(
-    connection: StoreReader,
-    index: Index,
-    question: Question,
-    coverage: Vectors,
-    found: list[_Candidate],
-) -> list[_Link]:
-    """Pairs of one of the best facts and another that shares a rare word with it, a name above all."""
-    scored: list[tuple[float, _Link]] = []
-    for anchor in found[:_LINKING_FACTS]:
-        names = set(terms(" ".join(word for word in anchor.fact.text.split() if not word.islower())))
-        strengths: dict[int, float] = {}
-        for term in anchor.terms.difference(question.terms):
-            if len(places := index.holding(connection, term)) <= _MOST_SHARERS:
-                for place in places[index.numbers[places] != anchor.fact.number].tolist():
-                    strengths[place] = max(_SHARED_NAME if term in names else 0.0, strengths.get(place, 0.0))
-        if strengths:
-            bonus = dict(zip(index.numbers[list(strengths)].tolist(), strengths.values(), strict=True))
-            behind = found[0].score - anchor.score
-            for partner in _candidates(
-                connection, index, question, coverage, np.array([*strengths]), _LINKED_FACTS + 2
-            ):
-                scored.append((partner.score + bonus[partner.fact.number] - behind, (anchor, partner)))
-    scored.sort(key=lambda pair: (-pair[0], pair[1][1].fact.text))
-    distinct: dict[frozenset[int], _Link] = {}
-    for score, link in scored:
-        if score >= _WORTH_LINKING:
-            distinct.setdefault(frozenset(end.fact.number for end in link), link)
-    return list(distinct.values())[:_LINKED_FACTS]
-
-
-def _is_worth_showing(other: _Candidate, first: _Candidate) -> bool:
-    return first.score - other.score <= (_NEAR_THE_BEST if other.closeness >= _RELATED else _TIED)
-
-
-def _by_score(candidate: _Candidate) -> tuple[float, str, str]:
-    return -round(candidate.score, 4), candidate.fact.text, candidate.fact.id

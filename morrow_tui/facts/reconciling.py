@@ -1,108 +1,87 @@
-"""Whether a new fact repeats an old one, replaces it, or stands beside it. In doubt, both are kept."""
+"""What becomes of the known facts that lie nearest to a new one. In doubt, both are kept."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, cast
 
-from morrow_tui.domain import StoredFact
-from morrow_tui.facts.claims import Claim, claim_of
+from morrow_tui.common.text import canonical
+from morrow_tui.domain import Hunch, StoredFact
+from morrow_tui.facts.judge import Judge, Ruling
+from morrow_tui.facts.owners import split_speaker
 from morrow_tui.facts.words import terms
-
-_SWAP = re.compile(
-    r"(?i)\b(?:switched|changed|moved|relocated|renamed|replaced|rescheduled|instead|no longer|traded|sold"
-    r"|took over|taken over|went (?:up|down)|raised|lowered|correction|postponed)\b"
-)
-_CHANGE = re.compile(r"(?i)\b(?:now|new|these days|nowadays|actually|from today|as of)\b")
-_ADDITION = re.compile(r"(?i)\b(?:also|too|another|second|as well)\b")
-_FORMER = re.compile(
-    r"(?i)\b(?:(?:switched|changed|moved) from|instead of|, not|left|sold) (?:the |my )?(\w+)"
-)
-_HOME = "live"
-_ONE_AT_A_TIME = frozenset(terms("live employer age born married favourite"))
-_MANY_AT_A_TIME = frozenset(
-    terms(
-        """like hate speak know own visit allergic allergy learn play friend colleague neighbour neighbor client
-        customer son daughter child brother sister cousin aunt uncle dog cat pet hobby"""
-    )
-)
-_REPEATS, _SAME_TOPIC = 0.75, 0.35
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Nearness:
+    """How close a known fact must be. `evals/benchmarks/facts/fit_judge.py` prints what each lets through."""
+
+    judged: float = 0.2
+    linked_unjudged: float = 0.45
+    most_judged: int = 5
+    most_linked: int = 2
+
+
+NEARNESS = Nearness()
+
+
+class Neighbour(NamedTuple):
+    fact: StoredFact
+    closeness: float
+    wordings: Sequence[str]
+    """Those that were merged into it."""
+
+
+@dataclass(frozen=True)
+class FactVerdict:
     repeats: StoredFact | None = None
     replaces: Sequence[StoredFact] = ()
+    links: Sequence[tuple[StoredFact, Hunch]] = ()
 
 
-def reconcile(new: StoredFact, source: str, neighbours: Sequence[tuple[StoredFact, float]]) -> Verdict:
-    """`source` is the sentence that it came from. `neighbours` are current facts, each with its cosine."""
-    claim = claim_of(new.text)
-    comparable = (pair for pair in neighbours if _comparable(claim, claim_of(pair[0].text)))
-    own = sorted(comparable, key=lambda pair: -pair[1])
-    for old, cosine in own:
-        if _repeats(claim, claim_of(old.text), cosine):
-            return Verdict(repeats=old)
-    if certain := [old for old, _ in own if _contradicts(claim, claim_of(old.text), new.text)]:
-        return Verdict(replaces=certain)
-    likely = [old for old, cosine in own if _is_update(new, old, f"{source} {new.text}", cosine)]
-    return Verdict(replaces=likely[:1])
+class Reconciler:
+    """It remembers its rulings, so they can be made before a transaction and used inside it."""
+
+    def __init__(self, judge: Judge | None = None) -> None:
+        self.judge = judge
+        self._rulings: dict[tuple[str, str], Ruling] = {}
+
+    def verdict(self, text: str, neighbours: Sequence[Neighbour]) -> FactVerdict:
+        if known := repeated(text, neighbours):
+            return FactVerdict(repeats=known)
+        ruled = [(old.fact, self._rule(old, text)) for old in worth_judging(text, neighbours)]
+        replaces = [old for old, ruling in ruled if ruling == "replace"]
+        same = [old for old, ruling in ruled if ruling == "merge"]
+        if same and not replaces:
+            return FactVerdict(repeats=same[0])
+        doubts = [
+            (old, cast(Hunch, "repeat" if ruling == "merge" else ruling))
+            for old, ruling in ruled
+            if ruling not in ("replace", "apart")
+        ]
+        doubts.sort(key=lambda doubt: doubt[1] == "unsure")
+        return FactVerdict(replaces=replaces, links=doubts[: NEARNESS.most_linked])
+
+    def _rule(self, old: Neighbour, text: str) -> Ruling:
+        pair = (split_speaker(old.fact.text)[1], split_speaker(text)[1])
+        if not (self.judge and all(map(self.judge.can_read, pair))):
+            return "unsure" if old.closeness >= NEARNESS.linked_unjudged else "apart"
+        if pair not in self._rulings:
+            self._rulings[pair] = self.judge.rule(*pair)
+        return self._rulings[pair]
 
 
-def announces_change(text: str) -> bool:
-    return bool(_SWAP.search(text) or _CHANGE.search(text))
+def repeated(text: str, neighbours: Sequence[Neighbour]) -> StoredFact | None:
+    """The fact that has this very wording."""
+    wanted = canonical(text)
+    return next((n.fact for n in neighbours if wanted in map(canonical, [n.fact.text, *n.wordings])), None)
 
 
-def _comparable(new: Claim, old: Claim) -> bool:
-    """Where I lived says nothing of where I live, and where my sister lives even less."""
-    return new.owner == old.owner and not (new.contrasts ^ old.contrasts) & {"was", "will"}
-
-
-def _repeats(new: Claim, old: Claim, cosine: float) -> bool:
-    if new.negated != old.negated or new.contrasts != old.contrasts:
-        return False
-    if new.values == old.values:
-        return new.frame == old.frame or (new.frame < old.frame and cosine >= _REPEATS)
-    # A capital letter may have made a value of a word in one of them.
-    return not (new.values and old.values) and new.frame.union(new.values) == old.frame.union(old.values)
-
-
-def _contradicts(new: Claim, old: Claim, text: str) -> bool:
-    """The two cannot both be true, whatever else was said."""
-    if new.contrasts != old.contrasts:
-        return False
-    if new.negated or old.negated:
-        return new.negated != old.negated and new.frame == old.frame and new.values == old.values
-    if _ADDITION.search(text):
-        return False
-    if _HOME in new.frame & old.frame and "place" in new.kinds & old.kinds:
-        return not set(new.values) & set(old.values) or set(new.values) > set(old.values)
-    if new.attribute == old.attribute and new.attribute & _ONE_AT_A_TIME:
-        return True
-    if (
-        not (new.frame and new.frame == old.frame and new.values and old.values)
-        or new.frame & _MANY_AT_A_TIME
-    ):
-        return False
-    if set(new.values) > set(old.values) or set(new.values) < set(old.values):
-        return set(new.values) > set(old.values) and bool(new.attribute or new.frame & _ONE_AT_A_TIME)
-    return new.kinds >= old.kinds and bool(new.frame & _ONE_AT_A_TIME or (new.attribute and old.attribute))
-
-
-def _is_update(fact: StoredFact, earlier: StoredFact, said: str, cosine: float) -> bool:
-    """The speaker says that something has changed, and the old fact is about the same thing."""
-    new, old, swapped = claim_of(fact.text), claim_of(earlier.text), bool(_SWAP.search(said))
-    if new.negated or old.negated:
-        return False
-    if set(terms(" ".join(_FORMER.findall(said)))) & set(old.values) and set(new.values) - set(old.values):
-        return True
-    if not swapped and (not _CHANGE.search(said) or _ADDITION.search(said) or new.frame & _MANY_AT_A_TIME):
-        return False
-    if new.attribute and new.attribute == old.attribute:
-        return new.kinds == old.kinds
-    alike = {kind.replace("place", "name") for kind in new.kinds} & {
-        kind.replace("place", "name") for kind in old.kinds
-    }
-    if alike and new.frame and old.frame and (new.frame <= old.frame or old.frame <= new.frame):
-        return True
-    same_topic = bool(fact.topic) and fact.topic == earlier.topic and cosine >= _SAME_TOPIC
-    return same_topic and bool(alike or not (new.kinds or old.kinds))
+def worth_judging(text: str, neighbours: Sequence[Neighbour]) -> list[Neighbour]:
+    """What one speaker says of themselves never touches what another does."""
+    speaker = split_speaker(text)[0]
+    near = [
+        old
+        for old in neighbours
+        if old.closeness >= NEARNESS.judged and terms(text) and split_speaker(old.fact.text)[0] == speaker
+    ]
+    return sorted(near, key=lambda old: -old.closeness)[: NEARNESS.most_judged]

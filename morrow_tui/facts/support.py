@@ -2,8 +2,8 @@
 
 import re
 
-from morrow_tui.facts.claims import NEGATION, claim_of, values_in
 from morrow_tui.facts.owners import in_first_person, keeps_owner
+from morrow_tui.facts.values import values_in
 from morrow_tui.facts.words import is_latin, sentences, terms
 
 _SHARE_IN_SOURCE, _ROOT = 0.6, 5
@@ -14,6 +14,9 @@ _SUPPOSED = re.compile(
 )
 _ASKS = re.compile(
     r"(?i)(?:(?:so|and|but) )?(?:any|do|does|did|is|are|am|can|could|should|what|which|who|when|where|why|how)\b"
+)
+_NEGATION = re.compile(
+    r"(?i)\b(?:not|never|no|none|cannot|quit|stopped|gave up)\b|n['’]t\b|\b(?:do|does|is|ca)nt\b"
 )
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 
@@ -43,7 +46,7 @@ def clauses_with_values(turn: str) -> list[str]:
 
 def supporting_sentence(fact: str, turn: str) -> str | None:
     """The sentence of the turn that states the fact, with its values, its owner and its "not"."""
-    said, claimed, values = statements(turn), set(terms(fact)), values_in(fact).keys()
+    said, claimed, values = statements(turn), set(terms(fact)), values_in(fact)
     if _is_an_exclamation(fact) or not statements(fact) or not _has_the_words(fact, said):
         return None
     clauses = [(at, part) for at, sentence in enumerate(said) for part in _CLAUSE_END.split(sentence)]
@@ -58,7 +61,7 @@ def supporting_sentence(fact: str, turn: str) -> str | None:
     before = sentence[: sentence.index(clause)]
     if clause not in _stated_part(sentence) or _SUPPOSED.search(before + clause):
         return None
-    if _denies(clause, claimed) != bool(NEGATION.search(fact)):
+    if _denies(clause, claimed) != bool(_NEGATION.search(fact)):
         return None
     return sentence if keeps_owner(fact, " ".join([*said[:at], before]), clause) else None
 
@@ -82,9 +85,8 @@ def _stated_part(sentence: str) -> str:
 
 def _has_the_words(fact: str, said: list[str]) -> bool:
     """Every name and number, most other words, and in a fact without names its last word, which is its value."""
-    claimed, values = terms(fact), values_in(fact).keys()
-    # A claim's plainer words count too: "I live in Lima" for "I moved to Lima".
-    source = {term for sentence in said for term in (*terms(sentence), *claim_of(sentence).frame)}
+    claimed, values = terms(fact), values_in(fact)
+    source = {term for sentence in said for term in terms(sentence)}
     roots = {term[:_ROOT] for term in source}
     found = [term[:_ROOT] in roots for term in claimed]
     if values:
@@ -94,5 +96,5 @@ def _has_the_words(fact: str, said: list[str]) -> bool:
 
 def _denies(clause: str, claimed: set[str]) -> bool:
     """A "not" counts if words of the fact follow it."""
-    negation = NEGATION.search(clause)
+    negation = _NEGATION.search(clause)
     return bool(negation and claimed & set(terms(clause[negation.end() :])))

@@ -61,6 +61,11 @@ def content_words(text: str) -> list[tuple[str, list[str]]]:
     return [(word, kept) for word, own in found if (kept := [term for term in own if term in wanted])]
 
 
+def gist(text: str) -> str:
+    """Equal for wordings that differ only in their order, endings and small words."""
+    return " ".join(sorted(terms(text))) or text
+
+
 def is_latin(text: str) -> bool:
     letters = [letter for letter in text if letter.isalpha()]
     return 2 * sum(letter < "\u0250" for letter in letters) >= len(letters)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -22,6 +22,12 @@ _FIRST_TOKENS, _PAIR_TOKENS = 64, 224
 class Reranker(Protocol):
     def score(self, question: str, passages: Sequence[str]) -> Vectors:
         """One logit for each passage: about 10 for an answer, about -11 for something unrelated."""
+
+
+class PairReading(NamedTuple):
+    logits: Vectors
+    states: Vectors
+    """The mean state of each text, end to end, from before the last layer, which keeps little but the verdict."""
 
 
 class CrossEncoder:
@@ -44,26 +50,25 @@ class CrossEncoder:
     def score(self, question: str, passages: Sequence[str]) -> Vectors:
         if not passages:
             return np.zeros(0, np.float32)
-        return self.logits(self.read([(question, passage) for passage in passages]))[:, 0]
+        return np.array([one.logits[0] for one in self.read([(question, text) for text in passages])])
 
-    def read(self, pairs: Sequence[tuple[str, str]]) -> Vectors:
-        """The model's last state for each pair, from which it gives its verdict."""
-        return np.array(run_all([(self._state, pair) for pair in pairs]), np.float32)
-
-    def logits(self, states: Vectors) -> Vectors:
-        (pooler, shift), (classifier, bias) = self._head
-        pooled = states @ pooler.T + shift
-        result: Vectors = (_gelu(pooled) if self._files.is_deberta else np.tanh(pooled)) @ classifier.T + bias
-        return result
+    def read(self, pairs: Sequence[tuple[str, str]]) -> list[PairReading]:
+        count = len(self._head[1][1])
+        rows = run_all([(self._logits_and_states, pair) for pair in pairs])
+        return [PairReading(row[:count], row[count:]) for row in rows]
 
     def reads_whole(self, text: str) -> bool:
         """Whether the text is short enough to stand uncut on either side of a pair."""
         return len(self._token_ids(storable(text))) <= _FIRST_TOKENS
 
-    def _state(self, pair: tuple[str, str]) -> Vectors:
+    def _logits_and_states(self, pair: tuple[str, str]) -> Vectors:
         first = self._cut(pair[0], _FIRST_TOKENS)
         ids = first + self._cut(pair[1], self._most_tokens - len(first) + 1)[1:]
-        return np.asarray(self._session.run(None, self._files.inputs(ids, len(first)))[0][0, 0])
+        (last,), (inner,) = self._session.run(None, self._files.inputs(ids, len(first)))
+        (pooler, shift), (classifier, bias) = self._head
+        pooled = (_gelu if self._files.is_deberta else np.tanh)(pooler @ last[0] + shift)
+        means = inner[1 : len(first)].mean(axis=0), inner[len(first) :].mean(axis=0)
+        return np.concatenate([classifier @ pooled + bias, *means])
 
     def _cut(self, text: str, limit: int) -> list[int]:
         ids = self._token_ids(storable(text[: limit * 20]))

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,20 @@ _SHELVES = {
     "current": "state IN ('approved', 'proposed') AND successor IS NULL",
     "turns": "state = 'turn'",
 }
+
+
+Mark = tuple[int, int]
+"""A place in the log of changes, and a random token that tells this store's history from any other."""
+
+
+class Shelved(NamedTuple):
+    """What is held in memory of each row. Only turns have the last three."""
+
+    numbers: NDArray[np.int64]
+    signs: NDArray[np.uint64]
+    threads: NDArray[np.int64]
+    speakers: NDArray[np.object_]
+    dates: NDArray[np.object_]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,15 +72,38 @@ def vectors(connection: StoreReader, numbers: Sequence[int]) -> Floats:
     return np.frombuffer(blob, "<f2").reshape(len(numbers), -1).astype(np.float32)
 
 
-def searchable(
-    connection: StoreReader, workspaces: Sequence[str], shelf: Shelf
-) -> list[tuple[int, int, str, str, bytes]]:
-    """(number, thread, speaker, date, signs) of all that is current, in the order it was said."""
-    return connection.execute(
-        f"""SELECT number, thread, iif(thread, subject, ''), date, signs FROM facts
-            WHERE +workspace IN (SELECT value FROM json_each(?)) AND {_SHELVES[shelf]} ORDER BY thread, number""",
-        (json.dumps(workspaces),),
-    ).fetchall()
+def last_change(connection: StoreReader) -> Mark:
+    row = connection.execute("SELECT number, token FROM fact_changes ORDER BY number DESC LIMIT 1").fetchone()
+    return (row[0], row[1]) if row else (0, 0)
+
+
+def changed_since(connection: StoreReader, mark: Mark) -> list[int] | None:
+    """The facts that were added, changed or deleted. None if the log does not reach back to the mark."""
+    if not connection.execute("SELECT 1 FROM fact_changes WHERE number = ? AND token = ?", mark).fetchone():
+        return None
+    query = "SELECT DISTINCT fact FROM fact_changes WHERE number > ?"
+    return [row[0] for row in connection.execute(query, mark[:1])]
+
+
+def shelved(
+    connection: StoreReader, workspaces: Sequence[str], shelf: Shelf, among: Sequence[int] | None = None
+) -> Shelved:
+    """Each column comes as one value, since a row at a time would take several times as long."""
+    chosen = "workspace IN (SELECT value FROM json_each(:workspaces))"
+    if among is not None:
+        chosen = f"number IN (SELECT value FROM json_each(:among)) AND +{chosen}"
+    spoken = "json_group_array(thread), json_group_array(subject), json_group_array(date)"
+    numbers, hexed, *of_turns = connection.execute(
+        f"""SELECT group_concat(number), group_concat(hex(signs), ''){f", {spoken}" * (shelf == "turns")}
+            FROM facts WHERE {chosen} AND {_SHELVES[shelf]}""",
+        {"workspaces": json.dumps(workspaces), "among": json.dumps(among)},
+    ).fetchone()
+    found = np.fromstring(numbers or "", np.int64, sep=",")
+    signs = np.frombuffer(bytes.fromhex(hexed or ""), np.uint64).reshape(len(found), -1 if len(found) else 0)
+    threads, speakers, dates = map(json.loads, of_turns) if of_turns else ([], [], [])
+    return Shelved(
+        found, signs, np.array(threads, np.int64), np.array(speakers, object), np.array(dates, object)
+    )
 
 
 def holding(connection: StoreReader, term: str) -> NDArray[np.int64]:

@@ -40,16 +40,6 @@ def listed(
     )
 
 
-def about(connection: StoreReader, workspace: str, subject: str, limit: int) -> list[StoredFact]:
-    """The newest facts about one subject that nothing has replaced."""
-    return _select(
-        connection,
-        """workspace = ? AND subject = ? AND thread = 0 AND state != 'superseded' AND successor IS NULL
-           ORDER BY number DESC LIMIT ?""",
-        *(workspace, subject, limit),
-    )
-
-
 def following(connection: StoreReader, turn: StoredFact, count: int) -> list[StoredFact]:
     return _select(
         connection, "number > ? AND thread = ? ORDER BY number LIMIT ?", turn.number, turn.thread, count
@@ -66,7 +56,12 @@ def undistilled(connection: StoreReader, numbers: Iterable[int]) -> list[StoredF
 
 
 def workspaces(connection: StoreReader) -> set[str]:
-    return {row[0] for row in connection.execute("SELECT DISTINCT workspace FROM facts")}
+    """By hopping along the index, since DISTINCT would read all of it."""
+    query = """WITH RECURSIVE found(name) AS (
+        SELECT min(workspace) FROM facts
+        UNION ALL SELECT (SELECT min(workspace) FROM facts WHERE workspace > name) FROM found WHERE name NOT NULL)
+        SELECT name FROM found WHERE name NOT NULL"""
+    return {row[0] for row in connection.execute(query)}
 
 
 def counts(connection: StoreReader, workspaces: Sequence[str]) -> dict[str, int]:
@@ -113,14 +108,40 @@ def history(connection: StoreReader, number: int) -> list[StoredFact]:
     return found
 
 
-def wordings(connection: StoreReader, number: int) -> list[str]:
-    """What a fact said before it was edited, newest first."""
-    rows = connection.execute("SELECT text FROM fact_wordings WHERE fact = ? ORDER BY rowid DESC", (number,))
-    return [row[0] for row in rows]
+def wordings(connection: StoreReader, number: int, *, merged: bool = False) -> list[str]:
+    """What a fact said before it was edited, or else the paraphrases that were merged into it. Newest first."""
+    query = "SELECT text FROM fact_wordings WHERE fact = ? AND merged = ? ORDER BY rowid DESC"
+    return [row[0] for row in connection.execute(query, (number, merged))]
 
 
-def add_wording(db: StoreWriter, number: int, text: str) -> None:
-    db.execute("INSERT INTO fact_wordings (fact, text) VALUES (?, ?)", [number, text])
+def merged_wordings(connection: StoreReader) -> dict[int, list[str]]:
+    found: dict[int, list[str]] = {}
+    for number, text in connection.execute(
+        "SELECT fact, text FROM fact_wordings WHERE merged ORDER BY rowid"
+    ):
+        found.setdefault(number, []).append(text)
+    return found
+
+
+def retire_wordings(db: StoreWriter, number: int) -> None:
+    """The merged paraphrases become history, since the fact now says something else."""
+    db.execute("UPDATE fact_wordings SET merged = 0 WHERE fact = ?", [number])
+
+
+def drop_wording(db: StoreWriter, number: int, text: str) -> None:
+    db.execute("DELETE FROM fact_wordings WHERE fact = ? AND text = ? AND merged", [number, text])
+
+
+def absorb(db: StoreWriter, number: int, heir: int) -> None:
+    """Delete a fact, and pass its sources, earlier wordings and history to another."""
+    db.execute("UPDATE OR IGNORE fact_sources SET fact = ? WHERE fact = ?", [heir, number])
+    db.execute("UPDATE fact_wordings SET fact = ? WHERE fact = ? AND NOT merged", [heir, number])
+    db.execute("UPDATE facts SET successor = ? WHERE successor = ? AND number != ?", [heir, number, heir])
+    delete(db, [number])
+
+
+def add_wording(db: StoreWriter, number: int, text: str, *, merged: bool = False) -> None:
+    db.execute("INSERT INTO fact_wordings VALUES (?, ?, ?)", [number, text, merged])
 
 
 def add_source(db: StoreWriter, fact: int, turn: int, quote: str) -> None:

@@ -209,7 +209,7 @@ class MorrowApp(Shell):
         yield from (SystemCommand(name, *rest) for name, rest in commands.items())
 
     def _label(self, name: str) -> Content:
-        waiting = self.overview.drafts if name == "inbox" else 0
+        waiting = self.overview.drafts + self.overview.fact_questions if name == "inbox" else 0
         at, roomy = list(self._specs).index(name), self.size.width >= _ROOMY
         number = plain(f"{at + 1} " if roomy else "¹²³⁴⁵⁶⁷⁸⁹"[at], "not bold")
         return joined(number, self._specs[name].title, f" ({waiting})" if waiting else "")

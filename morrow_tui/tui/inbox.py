@@ -11,10 +11,12 @@ from textual.content import Content
 from morrow_tui.common.errors import CancelledError, MorrowError
 from morrow_tui.common.text import counted
 from morrow_tui.domain import Draft
+from morrow_tui.service.facts.doubts import Doubt, open_doubts
 from morrow_tui.service.lessons import catalog, draft_review, inbox
 from morrow_tui.service.lessons.inbox import Approval, state_of
 from morrow_tui.service.projects.scopes import scope_name
 from morrow_tui.tui.dialogs.models import with_writer
+from morrow_tui.tui.facts.doubts_box import DoubtsBox
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.messages import OpenLesson
 from morrow_tui.tui.pane import Pane
@@ -41,7 +43,8 @@ _NOTHING = (
 class InboxPane(Pane):
     HELP = (
         "Drafts from every workspace. Writing can be stopped and goes on where it left off, even after a quit. "
-        "Approving all runs the gates on every ready draft, and holds back any that may clash with a live lesson."
+        "Approving all runs the gates on every ready draft, and holds back any that may clash with a live lesson. "
+        "Questions about your facts stand below the drafts: tab moves there."
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("w", "write_all", "Write all", tooltip="Write the examples of every draft that lacks them"),
@@ -69,12 +72,20 @@ class InboxPane(Pane):
         )
         self._table.border_title = "Inbox"
         self._detail = Panel("Draft", id="detail")
-        yield Container(self._table, self._detail, classes="split")
+        self._drafts, self._questions = Container(self._table, self._detail, classes="split"), DoubtsBox()
+        yield self._drafts
+        yield self._questions
 
     def reload(self) -> None:
-        self.jobs.run(lambda job: catalog.list_drafts(self.runtime, None), self._loaded, group="load")
+        self.jobs.run(
+            lambda job: (catalog.list_drafts(self.runtime, None), open_doubts(self.runtime)),
+            lambda found: self._loaded(*found),
+            group="load",
+        )
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if self._questions.has_focus_within and action != "stop":
+            return False
         if action in ("stop", "write_all", "approve", "approve_all"):
             return (action == "stop") == self.jobs.running("batch")
         return True
@@ -175,7 +186,12 @@ class InboxPane(Pane):
         self.jobs.run(work, succeeded, group="batch", failed=failed)
         self.refresh_bindings()
 
-    def _loaded(self, drafts: Sequence[Draft]) -> None:
+    def _loaded(self, drafts: Sequence[Draft], questions: Sequence[Doubt]) -> None:
+        had_focus = self.has_focus_within
+        self._questions.show(questions)
+        self._drafts.display = bool(drafts) or not questions
+        if had_focus and not (self._drafts.display and self._questions.display):
+            self.take_focus()
         self._projects = {home: scope_name(home) for home in {draft.lesson.workspace for draft in drafts}}
         self._table.show(drafts)
         self._review_next()

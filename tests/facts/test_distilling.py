@@ -69,10 +69,11 @@ def test_a_fact_that_the_model_missed_is_still_found_in_its_turn(runtime, tmp_pa
     assert recalled(runtime, "Vesta") == ["I row for Vesta."]
 
 
-def test_a_change_that_the_model_missed_still_replaces_the_old_fact(runtime, tmp_path):
+def test_a_change_that_the_model_missed_is_still_proposed(runtime, tmp_path):
     chat = "User: My phone is a Pixel.\nUser: It drowned, so my phone is now a Nokia. I am on level 9 now."
     distilled(runtime, tmp_path, chat, small_model(copy_sentences, "none"))
-    assert stored(runtime) == ["My phone is now a Nokia."]
+    assert recalled(runtime, "Which phone do I have?")[0] == "My phone is now a Nokia."
+    assert "I am on level 9 now." not in stored(runtime)
 
 
 def test_a_fact_is_also_found_by_its_topic(runtime, tmp_path):
@@ -103,6 +104,26 @@ def test_a_failed_run_resumes_where_it_stopped(runtime, tmp_path):
     assert (stored(runtime), len(model.calls), steps[-1][1:]) == (FACTS, 2, (1, 2))
 
 
+@pytest.mark.parametrize(
+    "reply", ["", " \n", "<think>Well, a boat</think>", Reply("My boat is cal", cut_off=True)], ids=repr
+)
+def test_an_empty_reply_is_an_error_and_leaves_only_its_turn_undone(runtime, tmp_path, reply):
+    with pytest.raises(ModelError, match=r"empty reply for 1 turn.*2 facts proposed"):
+        distilled(runtime, tmp_path, CHAT, small_model(reply, copy_sentences))
+    model = small_model()
+    distilled(runtime, tmp_path, CHAT, model)
+    assert (stored(runtime), len(model.calls)) == (FACTS, 1)
+
+
+def test_a_model_that_never_replies_is_not_asked_about_every_turn(runtime, tmp_path):
+    model = small_model("")
+    with pytest.raises(ModelError, match="empty reply"):
+        distilled(
+            runtime, tmp_path, "\n".join(f"User: I own crate {n}.\nAssistant: Ok." for n in range(9)), model
+        )
+    assert len(model.calls) == 3
+
+
 def test_cancelling_keeps_what_was_done(runtime, tmp_path):
     cancel = threading.Event()
     model = small_model(copy_sentences, lambda messages: cancel.set() or "none")
@@ -114,7 +135,7 @@ def test_cancelling_keeps_what_was_done(runtime, tmp_path):
 def test_a_renamed_and_longer_transcript_adds_only_what_is_new(runtime, tmp_path):
     distilled(runtime, tmp_path, CHAT, small_model())
     model = small_model()
-    result = distilled(runtime, tmp_path, f"{CHAT}User: I row for Vesta, always.", model, name="later.txt")
+    result = distilled(runtime, tmp_path, f"{CHAT}User: Hi. I row for Vesta.", model, name="later.txt")
     assert (result.turns, result.repeated, len(model.calls), stored(runtime)) == (1, 1, 1, FACTS)
     assert len(browsing.details(runtime, id_of(runtime, "Vesta")).sources) == 2
 

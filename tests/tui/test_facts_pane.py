@@ -1,5 +1,7 @@
 from morrow_tui.common.settings import save_settings
+from morrow_tui.service.facts import keeping
 from morrow_tui.tui.facts import FactsPane
+from morrow_tui.tui.inbox import InboxPane
 from tests.facts.helpers import copy_sentences, distilled, imported, small_model, stored
 from tests.support.commands import files_holding
 from tests.support.fake_models import FakeModelServer
@@ -49,3 +51,15 @@ async def test_distilling_approving_all_history_and_injection_have_keys(runtime,
             await user.press("A", "y", "h", "i")
             assert "replaced I live in Oslo." in user.text and runtime.settings.inject_facts
     assert stored(runtime, "approved") == ["I moved to Lima.", "I row for Vesta."]
+
+
+async def test_the_inbox_asks_about_two_facts_and_one_key_answers(runtime):
+    save_settings({"judge_facts": False})
+    texts = [f"The office printer is a {make}." for make in ("Canon", "[bold]Ricoh")]
+    for text in texts:
+        keeping.remember(runtime, text, cause="test")
+    async with open_app(runtime, pane=InboxPane, size=SMALL) as user:
+        assert "Do both of these facts hold?" in user.text and all(text in user.text for text in texts)
+        await user.press("l", "n")
+        assert "Nothing waits" in user.text and "two facts" not in user.text
+    assert stored(runtime) == texts[1:]

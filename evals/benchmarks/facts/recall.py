@@ -1,6 +1,8 @@
-"""Fact recall on question sets and on LoCoMo, with each optional part switched on and off.
+"""Fact recall with the shipped weights, on worlds and on LoCoMo, beside a plain hybrid that never abstains.
 
-python -m evals.benchmarks.facts.recall [--locomo FOLDER] [--only VARIANT]... [SET_FOLDER]...
+    python -m evals.benchmarks.facts.recall [--locomo FOLDER] [--only VARIANT]... [WORLD_FOLDER]...
+
+The weights were fitted on every world but the sealed one. `fit_recall` measures those by leaving each out.
 """
 
 import argparse
@@ -14,47 +16,67 @@ from datetime import UTC, datetime
 from pathlib import Path
 from statistics import fmean
 
-from evals import FIXTURES
-from morrow_tui.common.files import read_json, read_records
+import numpy as np
+
+from evals.benchmarks.facts import worlds
+from morrow_tui.common.files import read_json
 from morrow_tui.common.settings import Settings
 from morrow_tui.common.transcripts import Turn
-from morrow_tui.models.builtin_files import RERANKER
-from morrow_tui.models.cross_encoders import open_cross_encoder
+from morrow_tui.facts.turn_ranking import spoken
+from morrow_tui.facts.words import terms
 from morrow_tui.service.facts import recall
 from morrow_tui.service.facts.browsing import list_facts
 from morrow_tui.service.facts.distilling import distil_turns
 from morrow_tui.service.facts.importing import import_facts
 from morrow_tui.service.runtime import Runtime
 
-SETS = [
-    FIXTURES / "facts" / name for name in ("ferry", "household", "platform", "museum", "lumen", "vineyard")
-]
-VARIANTS = {
-    "defaults": lambda method: method,
-    "no-abstention": lambda method: replace(method, abstention=False),
-    "no-links": lambda method: replace(method, links=False),
-    "expansion": lambda method: replace(method, expansion=True),
-    "reranker": lambda method: replace(method, reranker=open_cross_encoder(RERANKER, download=True)),
-}
+VARIANTS = ("defaults", "reranker-switched", "plain-hybrid")
+_FUSION = 60
 
 
-def graded(question, ids):
-    """The measure that a question counts towards, and whether it came out right."""
-    if question["kind"] == "unanswerable":
-        return "refused", not ids
-    if question["kind"] == "two_hop":
-        return "two-hop", set(question["expect"]) <= set(ids[:5])
-    return "right first", bool(ids) and ids[0] in question["expect"]
+def hybrid(runtime, rows):
+    """BM25 and cosine over the same words and vectors, fused by reciprocal rank."""
+    texts = [spoken(row.subject, row.text) if row.state == "turn" else row.text for row in rows]
+    vectors, words = runtime.fact_encoder().embed(texts), [set(terms(text)) for text in texts]
+    lengths = np.array([len(own) for own in words])
+    damping = 2.2 / (1 + 1.2 * (0.25 + 0.75 * lengths / lengths.mean()))
+
+    def ask(question):
+        held = np.array([[term in own for term in terms(question)] for own in words])
+        bm25 = damping * (held @ np.log(1 + (len(rows) - held.sum(0) + 0.5) / (held.sum(0) + 0.5)))
+        cosines = vectors @ runtime.fact_encoder().embed([question])[0]
+        by_words, by_vector = (
+            1 / (_FUSION + 1 + (-scores).argsort().argsort()) for scores in (bm25, cosines)
+        )
+        return [rows[at].id for at in np.argsort(-(by_words * (bm25 > 0) + by_vector))[:10]]
+
+    return ask
+
+
+def askers(runtime, variants):
+    def through(opened):
+        return lambda question: [fact.id for fact in recall(opened, question, limit=10)]
+
+    for variant in variants:
+        if variant == "plain-hybrid":
+            yield variant, hybrid(runtime, list_facts(runtime, states=["approved", "turn"]))
+        elif variant == "defaults":
+            yield variant, through(runtime)
+        else:
+            settings = replace(runtime.settings, rerank_facts=not runtime.settings.rerank_facts)
+            with closing(Runtime(runtime.store.path, settings=settings)) as switched:
+                yield variant, through(switched)
 
 
 def measure_set(runtime, folder, variants, results):
     import_facts(runtime, folder / "facts.jsonl", cause="benchmark")
-    for record in read_records(folder / "questions.jsonl"):
-        for variant in variants:
-            ids, milliseconds = timed(runtime, record.data["question"], variant)
-            measure, right = graded(record.data, ids)
-            results[folder.name, variant][measure].append(right)
-            results[folder.name, variant]["ms"].append(milliseconds)
+    for variant, ask in askers(runtime, variants):
+        for question in worlds.rows(folder, "questions"):
+            ids, milliseconds = timed(ask, question["question"])
+            measure, right = worlds.graded(question, ids)
+            for name in ["fitted"] * (folder in worlds.FITTED) + [folder.name]:
+                results[name, variant][measure].append(right)
+                results[name, variant]["ms"].append(milliseconds)
 
 
 def measure_locomo(runtime, path, variants, results):
@@ -68,20 +90,20 @@ def measure_locomo(runtime, path, variants, results):
             names.append(said["dia_id"])
     distil_turns(runtime, turns, None, source=path.name, cause="benchmark")
     name_of = {turn.id: names[turn.line] for turn in list_facts(runtime, states=["turn"])}
-    for question in data["qa"]:
-        evidence = set(re.findall(r"D\d+:\d+", " ".join(question.get("evidence", []))))
-        for variant in variants if evidence and question["category"] <= 4 else ():
-            ids, milliseconds = timed(runtime, question["question"], variant)
-            for row in (results["locomo", variant], results[f"locomo {path.stem}", variant]):
-                row["evidence"].append(len(evidence & {name_of[found] for found in ids}) / len(evidence))
-                row["abstained"].append(not ids)
-                row["ms"].append(milliseconds)
+    for variant, ask in askers(runtime, variants):
+        for question in data["qa"]:
+            evidence = set(re.findall(r"D\d+:\d+", " ".join(question.get("evidence", []))))
+            if evidence and question["category"] <= 4:
+                ids, milliseconds = timed(ask, question["question"])
+                for row in (results["locomo", variant], results[f"locomo {path.stem}", variant]):
+                    row["evidence"].append(len(evidence & {name_of[found] for found in ids}) / len(evidence))
+                    row["abstained"].append(not ids)
+                    row["ms"].append(milliseconds)
 
 
-def timed(runtime, question, variant):
+def timed(ask, question):
     started = time.process_time()
-    found = recall(runtime, question, limit=10, vary=VARIANTS[variant])
-    return [fact.id for fact in found], 1000 * (time.process_time() - started)
+    return ask(question), 1000 * (time.process_time() - started)
 
 
 def main():
@@ -90,7 +112,10 @@ def main():
     parser.add_argument("--locomo", type=Path, help="a folder of LoCoMo conversations, one JSON file each")
     parser.add_argument("--only", action="append", choices=VARIANTS)
     arguments = parser.parse_args()
-    work = [(measure_set, folder) for folder in arguments.sets or ([] if arguments.locomo else SETS)]
+    work = [
+        (measure_set, folder)
+        for folder in arguments.sets or ([] if arguments.locomo else [*worlds.FITTED, worlds.SEALED])
+    ]
     work += (
         [(measure_locomo, path) for path in sorted(arguments.locomo.glob("*.json"))]
         if arguments.locomo

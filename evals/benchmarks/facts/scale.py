@@ -6,6 +6,7 @@ Only the ferry set's facts and 952 made-up ones go through the encoder. The othe
 noise added, so this measures speed, and whether real facts are still found in a crowd.
 """
 
+import os
 import random
 import subprocess
 import sys
@@ -22,7 +23,7 @@ from morrow_tui.common.files import read_records
 from morrow_tui.common.settings import Settings
 from morrow_tui.domain import StoredFact
 from morrow_tui.models.encoder import unit_rows
-from morrow_tui.service.facts import recall, saving
+from morrow_tui.service.facts import keeping, recall, saving
 from morrow_tui.service.runtime import Runtime
 
 FERRY = FIXTURES / "facts" / "ferry"
@@ -55,9 +56,20 @@ def fill(runtime, real, size):
 
 
 def seconds(work, *arguments, **options):
-    started = time.perf_counter()
+    started = processor_time()
     result = work(*arguments, **options)
-    return time.perf_counter() - started, result
+    return processor_time() - started, result
+
+
+def processor_time():
+    return time.process_time() + os.times().children_user + os.times().children_system
+
+
+def after_a_change(runtime, number, question):
+    """Made by another runtime, as another process would."""
+    with closing(Runtime(runtime.store.path, settings=Settings())) as other:
+        keeping.remember(other, f"Crate {number} holds spare parts.", cause="benchmark", beside=True)
+    return seconds(recall, runtime, question)[0]
 
 
 def main():
@@ -70,8 +82,13 @@ def main():
         ]
         for runtime, size in zip(stores, SIZES, strict=True):
             fill(runtime, real, size)
-        first = [seconds(recall, runtime, "ferry")[0] for runtime in stores]
+        with closing(Runtime(stores[0].store.path, settings=Settings())) as loading_the_models:
+            recall(loading_the_models, questions[-1]["question"])
+        first = [seconds(recall, runtime, questions[1]["question"])[0] for runtime in stores]
         warm = [[seconds(recall, runtime, asked["question"]) for runtime in stores] for asked in questions]
+        changed = [
+            [after_a_change(runtime, at, questions[at]["question"]) for runtime in stores] for at in range(9)
+        ]
         command = [sys.executable, "-m", "morrow_tui", "facts", "recall", questions[0]["question"], "--db"]
         cold = [
             [
@@ -83,7 +100,8 @@ def main():
     rows = {
         "a question, in a running process": [median(row[at][0] for row in warm) for at in (0, 1)],
         "`morrow facts recall`, from start to exit": [median(row[at] for row in cold) for at in (0, 1)],
-        "the first question after a change": first,
+        "the first question after a change": [median(row[at] for row in changed) for at in (0, 1)],
+        "the first question after the whole store was filled": first,
     }
     for label, (small, large) in rows.items():
         print(f"{label}: {small * 1000:.0f} ms, {large * 1000:.0f} ms, ratio {large / small:.1f}")

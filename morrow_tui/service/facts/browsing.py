@@ -11,7 +11,7 @@ from morrow_tui.facts.notebook import choose, written
 from morrow_tui.service.facts.memory import in_sight
 from morrow_tui.service.facts.recalling import recall
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.store import facts
+from morrow_tui.store import fact_links, facts
 from morrow_tui.store.transactions import StoreReader
 
 CURRENT: tuple[FactState, ...] = ("proposed", "approved")
@@ -41,6 +41,9 @@ class Details:
     wordings: list[str]
     replaces: list[StoredFact]
     successor: StoredFact | None
+    paraphrases: list[str]
+    linked: list[tuple[str, StoredFact]]
+    """The facts that the user has yet to weigh it against, each with a label."""
 
     def described(self) -> list[tuple[str, str]]:
         """Labelled lines, for any front end."""
@@ -60,6 +63,8 @@ class Details:
             lines += [
                 ("Replaced by" if fact.state == "superseded" else "To be replaced by", self.successor.text)
             ]
+        lines += [(label, other.text) for label, other in self.linked]
+        lines += [("Also worded", text) for text in self.paraphrases]
         lines += [("Earlier wording", text) for text in self.wordings]
         return [(label, text) for label, text in lines if text]
 
@@ -87,6 +92,12 @@ def list_facts(
         return facts.listed(connection, in_sight(connection, workspace), states, limit)
 
 
+def paraphrases(runtime: Runtime) -> dict[int, list[str]]:
+    """The wordings that were merged into each fact, by its number."""
+    with runtime.store.read() as connection:
+        return facts.merged_wordings(connection)
+
+
 def listing(runtime: Runtime, question: str, workspace: str, history: bool) -> Listing:
     """What recall finds for a question, or without one the first facts of the list."""
     recalled = []
@@ -107,12 +118,19 @@ def listing(runtime: Runtime, question: str, workspace: str, history: bool) -> L
 def details(runtime: Runtime, fact_id: str, workspace: str = GLOBAL) -> Details:
     with runtime.store.read() as connection:
         fact = find(connection, fact_id, workspace)
+        links = fact_links.touching(connection, [fact.number])
+        ends = facts.numbered(connection, (end for link in links for end in link[:2]))
         return Details(
             fact,
             [turn for turn, _ in facts.sources(connection, fact.number)],
             facts.wordings(connection, fact.number),
             facts.history(connection, fact.number),
             facts.numbered(connection, [fact.successor or 0]).get(fact.successor or 0),
+            facts.wordings(connection, fact.number, merged=True),
+            [
+                ("May replace", ends[older]) if newer == fact.number else ("May be replaced by", ends[newer])
+                for older, newer, _ in links
+            ],
         )
 
 
@@ -121,6 +139,8 @@ def notebook(runtime: Runtime, workspace: str = GLOBAL, budget: int | None = Non
     budget = runtime.settings.notebook_budget if budget is None else budget
     with runtime.store.read() as connection:
         listed = facts.listed(connection, in_sight(connection, workspace), CURRENT, _NOTEBOOK_CANDIDATES)
-        current = [fact for fact in listed if not fact.successor]
+        # There is no room for both sides of a likely change or repeat.
+        doubted = {link.older for link in fact_links.open_links(connection) if link.hunch != "unsure"}
+        current = [fact for fact in listed if not fact.successor and fact.number not in doubted]
         times = facts.times_stated(connection, (fact.number for fact in current))
     return written(choose(current, times, budget))

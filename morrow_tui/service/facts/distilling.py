@@ -8,7 +8,6 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from morrow_tui.common import workspaces
 from morrow_tui.common.errors import CancelledError, ModelError
 from morrow_tui.common.files import source_name
 from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
@@ -16,22 +15,27 @@ from morrow_tui.common.settings import Settings
 from morrow_tui.common.text import counted, storable
 from morrow_tui.common.transcripts import Turn, read_turns
 from morrow_tui.domain import GLOBAL, StoredFact
-from morrow_tui.facts.claims import claim_of
-from morrow_tui.facts.extraction import MAX_FACT_CHARACTERS, Proposal, propose
+from morrow_tui.facts.extraction import MAX_FACT_CHARACTERS, ProposedFact, propose
 from morrow_tui.facts.owners import in_first_person, subject_of
-from morrow_tui.facts.reconciling import announces_change
+from morrow_tui.facts.reconciling import FactVerdict
 from morrow_tui.facts.support import clauses_with_values, stated, supporting_sentence
+from morrow_tui.facts.values import values_in
+from morrow_tui.facts.words import gist, terms
 from morrow_tui.models.chat import ChatModel
 from morrow_tui.models.providers import is_large, open_chat_model
 from morrow_tui.service.facts import saving
-from morrow_tui.service.facts.keeping import Kept, keep, would_update
+from morrow_tui.service.facts.comparison import Comparison
+from morrow_tui.service.facts.keeping import Kept, keep
 from morrow_tui.service.facts.turns import store_turns
+from morrow_tui.service.projects.identity import home_for_new
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, facts
 from morrow_tui.store.fact_hashes import Hashes
 
 _LARGE_CHUNK = 5000
 """Characters in one call to a large model. A small one gets a turn at a time."""
+_EMPTY_REPLIES = 3
+"""In a row, before giving up. One turn that stumps a model must not hold up those after it."""
 
 
 class _Supported(NamedTuple):
@@ -49,9 +53,11 @@ class Distilled:
     """What now waits for approval, by id."""
     repeated: int = 0
     replaced: int = 0
+    linked: int = 0
     unsupported: int = 0
     skipped: list[str] = field(default_factory=list)
     """Why files of a folder could not be read."""
+    warning: str = ""
 
     def count(self, kept: Kept) -> None:
         for old in kept.replaces:
@@ -60,9 +66,11 @@ class Distilled:
             self.new[kept.fact.id] = kept.fact
         self.repeated += kept.outcome != "new"
         self.replaced += bool(kept.replaces)
+        self.linked += bool(kept.linked)
 
     def __str__(self) -> str:
         notes = {"replacing older ones": self.replaced, "already known": self.repeated}
+        notes["kept beside a similar one, with a question for you"] = self.linked
         notes["refused as not in the source"] = self.unsupported
         listed = "; ".join(f"{label}: {count:,}" for label, count in notes.items() if count)
         summary = f"{counted(self.turns, 'new turn')} stored, {counted(len(self.new), 'fact')} proposed"
@@ -118,7 +126,7 @@ def distil_turns(
     progress: Progress = no_progress,
     cancel: threading.Event | None = None,
 ) -> Distilled:
-    place = workspaces.normalise(workspace)
+    place = home_for_new(runtime, workspace)
     chats = store_turns(
         runtime, turns, workspace=place, source=source, cause=cause, progress=progress, cancel=cancel
     )
@@ -132,6 +140,7 @@ def distil_turns(
             for chat in chats
             for part in _chunks(facts.undistilled(connection, chat.spoken), room)
         ]
+    unanswered, in_a_row = 0, 0
     for done, (chat, chunk) in enumerate(work):
         try:
             stop_if_cancelled(cancel)
@@ -140,9 +149,20 @@ def distil_turns(
             proposals = propose(model, said, cancel) if said else []
         except (ModelError, CancelledError) as error:
             raise type(error)(f"{error} So far: {result} Distil the same file again to resume.") from None
+        if proposals is None:
+            unanswered, in_a_row = unanswered + len(chunk), in_a_row + 1
+            if in_a_row == _EMPTY_REPLIES:
+                break
+            continue
+        in_a_row = 0 if said else in_a_row
         supported = [list(_supported(proposal, chunk, chat.user)) for proposal in proposals]
         result.unsupported += supported.count([])
         _save(runtime, chunk, [*chain(*supported, _changes(chunk, chat.user))], result, cause)
+    if unanswered:
+        raise ModelError(
+            f"{model.name} gave an empty reply for {counted(unanswered, 'turn')}, perhaps having spent its tokens "
+            f"on thinking. So far: {result} Distil the same file again, or with another model, to do the rest."
+        )
     return result
 
 
@@ -158,7 +178,7 @@ def _chunks(turns: Sequence[StoredFact], room: int) -> Iterator[list[StoredFact]
         yield chunk
 
 
-def _supported(proposal: Proposal, chunk: Sequence[StoredFact], user: str) -> Iterator[_Supported]:
+def _supported(proposal: ProposedFact, chunk: Sequence[StoredFact], user: str) -> Iterator[_Supported]:
     for turn in chunk:
         if quote := supporting_sentence(proposal.text, turn.text):
             is_other = turn.subject != user and in_first_person(proposal.text)
@@ -174,10 +194,17 @@ def _supported(proposal: Proposal, chunk: Sequence[StoredFact], user: str) -> It
 def _changes(chunk: Sequence[StoredFact], user: str) -> Iterator[_Supported]:
     """A change that the model missed would leave a stale fact standing, so the speaker's own words back it up."""
     for turn in chunk:
-        for clause in filter(announces_change, clauses_with_values(turn.text)):
+        for clause in clauses_with_values(turn.text):
             if len(clause) <= MAX_FACT_CHARACTERS:
-                for found in _supported(Proposal(clause, ""), [turn], user):
+                for found in _supported(ProposedFact(clause, ""), [turn], user):
                     yield found._replace(only_as_update=True)
+
+
+def _brings_news(clause: StoredFact, verdict: FactVerdict, drawn: Sequence[tuple[StoredFact, str]]) -> bool:
+    """Whether it seems to give a known fact a value that the model did not draw from the turn."""
+    changed = [*verdict.replaces, *(old for old, hunch in verdict.links if hunch == "change")]
+    said = {term for fact in [*changed, *(fact for fact, _ in drawn)] for term in terms(fact.text)}
+    return bool(changed) and not values_in(clause.text) <= said
 
 
 def _save(
@@ -185,15 +212,20 @@ def _save(
 ) -> None:
     supported.sort(key=lambda found: found.turn)
     vectors = saving.embedded(runtime, [found.fact.with_topic for found in supported])
+    comparison = Comparison(runtime)
+    comparison.prepare([found.fact for found in supported], vectors)
+    result.warning = comparison.warning or result.warning
     with saving.writing(runtime) as db:
         hashes = Hashes(db)
         # While the model worked, another process may have distilled a turn, or erased from it.
         waiting = {turn.number: turn.text for turn in facts.undistilled(db, (t.number for t in chunk))}
         for (fact, turn, quote, only_as_update), vector in zip(supported, vectors, strict=True):
-            erased = hashes.erased(fact.text) or hashes.erased(claim_of(fact.text).meaning)
-            wanted = not only_as_update or would_update(db, fact, vector, quote)
-            if quote in waiting.get(turn, "") and wanted and not erased:
-                kept = keep(db, fact, vector, quote)
+            erased = hashes.erased(fact.text) or hashes.erased(gist(fact.text))
+            if erased or quote not in waiting.get(turn, ""):
+                continue
+            verdict = comparison.verdict(db, fact, vector)
+            if not only_as_update or _brings_news(fact, verdict, facts.drawn_from(db, turn)):
+                kept = keep(db, fact, vector, verdict)
                 facts.add_source(db, kept.fact.number, turn, quote)
                 audit.record(db, "distil", cause, kept.fact.id, kind="fact")
                 result.count(kept)

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from morrow_tui.common.errors import EncoderError, InputError
 from morrow_tui.domain import GLOBAL, StoredFact
-from morrow_tui.facts.claims import claim_of, values_in
 from morrow_tui.facts.owners import split_speaker
 from morrow_tui.facts.turn_ranking import spoken
-from morrow_tui.facts.words import sentences, terms, without
+from morrow_tui.facts.values import values_in
+from morrow_tui.facts.words import gist, sentences, terms, without
 from morrow_tui.service.facts import saving
 from morrow_tui.service.facts.browsing import find
 from morrow_tui.service.lessons import erasure
@@ -51,7 +51,7 @@ def _erase_turn(db: StoreWriter, turn: StoredFact) -> list[str]:
 
 def _erase_fact(db: StoreWriter, fact: StoredFact, shortened: set[int]) -> list[str]:
     """Returns every text that was removed."""
-    wordings = [fact.text, *facts.wordings(db, fact.number)]
+    wordings = [fact.text, *facts.wordings(db, fact.number), *facts.wordings(db, fact.number, merged=True)]
     removed = [split_speaker(text)[1] for text in wordings]
     for turn, doomed in _stating(db, fact, removed):
         removed += doomed
@@ -63,7 +63,7 @@ def _erase_fact(db: StoreWriter, fact: StoredFact, shortened: set[int]) -> list[
             shortened.add(turn.number)
         else:
             facts.delete(db, [turn.number])
-    Hashes(db).bar([*wordings, *removed, *(claim_of(text).meaning for text in wordings)])
+    Hashes(db).bar([*wordings, *removed, *map(gist, wordings)])
     facts.bypass(db, fact)
     facts.delete(db, [fact.number])
     return removed

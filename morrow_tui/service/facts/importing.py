@@ -2,19 +2,19 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import JsonRecord, read_records
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.text import storable
 from morrow_tui.domain import GLOBAL, StoredFact
 from morrow_tui.facts.owners import subject_of
-from morrow_tui.service.facts import saving
+from morrow_tui.service.facts import offers, saving
 from morrow_tui.service.facts.browsing import list_facts
-from morrow_tui.service.facts.keeping import reword
+from morrow_tui.service.facts.keeping import merge_wordings, reword
+from morrow_tui.service.projects.identity import home_for_new
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import audit, facts
 from morrow_tui.store.fact_hashes import Hashes
@@ -23,7 +23,7 @@ _LONGEST_ID = 200
 
 
 @dataclass
-class Imported:
+class ImportedFacts:
     added: int = 0
     changed: int = 0
     unchanged: int = 0
@@ -38,45 +38,55 @@ def import_facts(
     workspace: str = GLOBAL,
     cause: str,
     progress: Progress = no_progress,
-) -> Imported:
+) -> ImportedFacts:
     """All or nothing. Ids are kept and nothing is merged, since the file's author has chosen already."""
-    workspace, wanted = workspaces.normalise(workspace), dict[str, StoredFact]()
+    workspace, wanted = home_for_new(runtime, workspace), dict[str, StoredFact]()
+    wordings: dict[str, list[str]] = {}
     for record in read_records(path):
         fact = _fact(record, workspace)
         if wanted.setdefault(fact.id, fact).text != fact.text:
             raise record.error(f"the id {fact.id!r} was used on line {wanted[fact.id].line} already.")
+        wordings[fact.id] = _wordings(record)
     with runtime.store.read() as connection:
         fresh = [
             f
             for f in wanted.values()
             if not ((old := facts.get(connection, workspace, f.id)) and old.text == f.text)
         ]
-    result = Imported(unchanged=len(wanted) - len(fresh))
+    result = ImportedFacts(unchanged=len(wanted) - len(fresh))
     if not fresh:
         return result
     vectors = saving.embedded(runtime, [fact.text for fact in fresh], progress)
     with saving.writing(runtime) as db:
-        hashes = Hashes(db)
+        hashes, saved = Hashes(db), list[StoredFact]()
         for fact, vector in zip(fresh, vectors, strict=True):
             if hashes.erased(fact.text):
                 result.erased.append(fact.id)
             elif (old := facts.get(db, workspace, fact.id)) is None:
-                saving.insert(db, fact, vector)
+                saved.append(saving.insert(db, fact, vector))
                 result.added += 1
             elif old.state == "turn":
                 raise InputError(f"{fact.id} is the id of a source turn. Give that fact another.")
             else:
                 reword(db, old, fact.text, vector)
                 facts.update(db, old.number, state="approved", successor=None)
+                saved.append(replace(fact, number=old.number))
                 result.changed += 1
+        for fact in saved:
+            if wordings[fact.id]:
+                merge_wordings(db, fact, (text for text in wordings[fact.id] if not hashes.erased(text)))
         audit.record(db, "import", cause, detail=f"{result.added} new, {result.changed} changed", kind="fact")
+    offers.consider(runtime, saved)
     return result
 
 
-def export_facts(runtime: Runtime, workspace: str = GLOBAL) -> Iterator[dict[str, str]]:
+def export_facts(runtime: Runtime, workspace: str = GLOBAL) -> Iterator[dict[str, object]]:
     """Approved facts only, since importing approves."""
+    with runtime.store.read() as connection:
+        merged = facts.merged_wordings(connection)
     for fact in reversed(list_facts(runtime, workspace, ["approved"])):
-        yield {"id": fact.id, "text": fact.text, "subject": fact.subject, "date": fact.date}
+        also = {"wordings": merged[fact.number]} if fact.number in merged else {}
+        yield {"id": fact.id, "text": fact.text, "subject": fact.subject, "date": fact.date, **also}
 
 
 def _fact(record: JsonRecord, workspace: str) -> StoredFact:
@@ -100,6 +110,16 @@ def _fact(record: JsonRecord, workspace: str) -> StoredFact:
     return StoredFact(
         fact_id, text, "approved", workspace, subject or subject_of(text), date, source, record.line
     )
+
+
+def _wordings(record: JsonRecord) -> list[str]:
+    given = record.data.get("wordings") or []
+    if not isinstance(given, list) or not all(isinstance(text, str) for text in given):
+        raise record.error("`wordings` must be a list of strings.")
+    try:
+        return [*map(saving.checked_text, given)]
+    except InputError as error:
+        raise record.error(str(error)) from None
 
 
 def _optional(value: object) -> str:

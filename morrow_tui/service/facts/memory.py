@@ -1,7 +1,9 @@
-"""What a process keeps between recalls: the indexes of one revision, and an encoder that has proved itself."""
+"""What a process keeps between recalls: the latest indexes, and an encoder that has proved itself."""
 
+import math
 import threading
 import time
+from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,15 +12,17 @@ from morrow_tui.common import workspaces
 from morrow_tui.common.errors import EncoderError
 from morrow_tui.domain import GLOBAL
 from morrow_tui.facts.index import Index
+from morrow_tui.models.builtin_files import HubModel
+from morrow_tui.models.cross_encoders import CrossEncoder, open_cross_encoder
 from morrow_tui.models.encoder import PROBE, Encoder, same_probe
 from morrow_tui.models.encoders.specs import ENGLISH_ONLY
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.store import audit, fact_index, facts
-from morrow_tui.store.database import counter
+from morrow_tui.store import fact_index, facts, projects
 from morrow_tui.store.fact_index import FactSpace, Shelf
 from morrow_tui.store.transactions import StoreReader
 
 _RECHECK_SECONDS = 30
+_RETRY_SECONDS = 600
 _CACHED_INDEXES = 12
 _UNRELATED = (
     "Which train goes to the airport?",
@@ -31,22 +35,30 @@ _UNRELATED = (
 class Memory:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._stamp: object = None
-        self._workspaces: set[str] = set()
-        self._indexes: dict[tuple[str, Shelf], Index] = {}
+        self._indexes: dict[tuple[Shelf, frozenset[str]], Index] = {}
+        self._failures: dict[str, tuple[float, str]] = {}
         self._probed: tuple[Encoder, FactSpace, float] | None = None
         self._unrelated: tuple[Encoder, float] | None = None
 
-    def index(self, connection: StoreReader, workspace: str, shelf: Shelf) -> Index:
-        # The time of the last event tells a store from a backup that has reached the same revision.
-        stamp = (counter(connection, facts.FACTS), audit.last_time(connection, "fact"))
+    def index(self, connection: StoreReader, places: Sequence[str], shelf: Shelf) -> Index:
+        key = (shelf, frozenset(places))
         with self._lock:
-            if stamp != self._stamp or len(self._indexes) > _CACHED_INDEXES:
-                self._stamp, self._workspaces, self._indexes = stamp, facts.workspaces(connection), {}
-            home = workspaces.nearest(workspaces.normalise(workspace), self._workspaces)
-            if (home, shelf) not in self._indexes:
-                self._indexes[home, shelf] = Index(connection, [home, GLOBAL], shelf)
-            return self._indexes[home, shelf]
+            index = Index.load(connection, places, shelf, self._indexes.pop(key, None))
+            if len(self._indexes) >= _CACHED_INDEXES:
+                del self._indexes[next(iter(self._indexes))]
+            self._indexes[key] = index
+            return index
+
+    def cross_encoder(self, runtime: Runtime, model: HubModel) -> tuple[CrossEncoder | None, str]:
+        """The model, fetched if need be and allowed, or else why it cannot be had. Facts work without it."""
+        failed_at, problem = self._failures.get(model.repository, (-math.inf, ""))
+        if time.monotonic() - failed_at < _RETRY_SECONDS:
+            return None, problem
+        try:
+            return open_cross_encoder(model, download=runtime.may_download, progress=runtime.progress), ""
+        except EncoderError as error:
+            self._failures[model.repository] = (time.monotonic(), str(error))
+            return None, str(error)
 
     def space_of(self, encoder: Encoder) -> FactSpace:
         probed, now = self._probed, time.monotonic()
@@ -76,7 +88,8 @@ def memory(runtime: Runtime) -> Memory:
 
 def in_sight(connection: StoreReader, workspace: str) -> list[str]:
     """The workspace that this one falls in, then the global one."""
-    return [workspaces.nearest(workspaces.normalise(workspace), facts.workspaces(connection)), GLOBAL]
+    known = projects.known_repositories(connection)
+    return [known.nearest(workspaces.normalise(workspace), facts.workspaces(connection)), GLOBAL]
 
 
 def check_space(connection: StoreReader, space: FactSpace) -> None:

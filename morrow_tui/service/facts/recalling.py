@@ -4,24 +4,26 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from morrow_tui.common.errors import EncoderError, InputError
+from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import scan_records
 from morrow_tui.common.text import storable
 from morrow_tui.domain import GLOBAL, FactState, StoredFact
+from morrow_tui.facts.index import Index
 from morrow_tui.facts.question import Method, Question
 from morrow_tui.facts.ranking import Ranked, rank_facts
+from morrow_tui.facts.recall_weights import fitted
 from morrow_tui.facts.turn_ranking import rank_turns, spoken
 from morrow_tui.facts.words import sentences, terms, without
 from morrow_tui.models.builtin_files import RERANKER
-from morrow_tui.models.cross_encoders import open_cross_encoder
+from morrow_tui.models.encoders.local import LocalEncoder
 from morrow_tui.models.encoders.specs import ENGLISH_ONLY
 from morrow_tui.select.injection import without_injections
-from morrow_tui.service.facts.memory import check_space, memory
+from morrow_tui.service.facts.memory import check_space, in_sight, memory
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.store import facts
+from morrow_tui.store import fact_links, facts
 from morrow_tui.store.transactions import StoreReader
 
-_LONGEST_QUESTION = 1000
+_LONGEST_QUESTION, _LONGEST_CHAIN = 1000, 8
 _QUESTIONS_A_PROMPT, _FACTS_A_QUESTION = 2, 4
 _SURE_ENOUGH_TO_INJECT = 0.65
 """Above recall's own 0.5, since most prompts ask for no fact at all."""
@@ -52,14 +54,15 @@ def recall(
     if limit < 1:
         raise InputError("The limit must be 1 or more.")
     with runtime.store.read() as connection:
-        stated = memory(runtime).index(connection, workspace, "approved" if approved_only else "current")
-        said = None if approved_only else memory(runtime).index(connection, workspace, "turns")
+        places = in_sight(connection, workspace)
+        stated = memory(runtime).index(connection, places, "approved" if approved_only else "current")
+        said = None if approved_only else memory(runtime).index(connection, places, "turns")
         if not stated.size and not (said and said.size):
             return []
         method = _method(runtime, connection)
         text = storable(without_injections(question).strip()[-_LONGEST_QUESTION:])
         asked = Question(text, vary(method) if vary else method)
-        found = rank_facts(connection, stated, asked, limit)
+        found = _newer_first(connection, stated, rank_facts(connection, stated, asked, limit))
         turns = rank_turns(connection, said, asked, limit) if said else []
         return _merged(connection, asked, found, turns)[:limit]
 
@@ -90,20 +93,39 @@ def recall_batch(runtime: Runtime, path: str, *, workspace: str, limit: int) -> 
 
 
 def fetch_reranker(runtime: Runtime) -> str:
-    """Download it if it is switched on, which recall itself never does. Returns why that failed, if it did."""
-    try:
-        if runtime.settings.rerank_facts:
-            open_cross_encoder(RERANKER, download=True, progress=runtime.progress)
-    except EncoderError as error:
-        return str(error)
-    return ""
+    """Download it if it is switched on. Returns why that failed, if it did."""
+    return memory(runtime).cross_encoder(runtime, RERANKER)[1] if runtime.settings.rerank_facts else ""
 
 
 def _method(runtime: Runtime, connection: StoreReader) -> Method:
     encoder = runtime.fact_encoder()
     check_space(connection, memory(runtime).space_of(encoder))
-    reranker = open_cross_encoder(RERANKER) if runtime.settings.rerank_facts else None
-    return Method(encoder.embed, memory(runtime).unrelated(encoder), encoder.name in ENGLISH_ONLY, reranker)
+    reranker = memory(runtime).cross_encoder(runtime, RERANKER)[0] if runtime.settings.rerank_facts else None
+    is_built_in = encoder.name in ENGLISH_ONLY
+    # Only the built-in encoder's tokens have been measured.
+    tokens = encoder.token_vectors if is_built_in and isinstance(encoder, LocalEncoder) else None
+    weights = fitted(tokens=bool(tokens), reranker=bool(reranker))
+    return Method(encoder.embed, weights, memory(runtime).unrelated(encoder), is_built_in, reranker, tokens)
+
+
+def _newer_first(connection: StoreReader, index: Index, found: Ranked) -> Ranked:
+    """A fact that may have been replaced is preceded by what may have replaced it."""
+    ordered: dict[int, tuple[StoredFact, float]] = {}
+    met: set[int] = set()
+    for first, score in found:
+        waiting, chain = [first], list[StoredFact]()
+        while waiting and len(chain) < _LONGEST_CHAIN:
+            if (fact := waiting.pop(0)).number not in met:
+                met.add(fact.number)
+                chain.append(fact)
+                newer = [
+                    link.newer
+                    for link in fact_links.touching(connection, [fact.number])
+                    if link.older == fact.number
+                ]
+                waiting += index.read(connection, index.places(sorted(newer)))
+        ordered |= {fact.number: (fact, score) for fact in reversed(chain)}
+    return list(ordered.values())
 
 
 def _merged(connection: StoreReader, question: Question, found: Ranked, turns: Ranked) -> list[Recalled]:

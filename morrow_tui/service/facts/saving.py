@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from morrow_tui.common.errors import InputError
+from morrow_tui.common.invisible import visible
 from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
 from morrow_tui.common.text import storable
 from morrow_tui.domain import StoredFact
@@ -25,7 +26,7 @@ _BATCH = 128
 
 
 def checked_text(text: str) -> str:
-    if not (text := storable(text).strip()):
+    if not (text := visible(storable(text)).strip()):
         raise InputError("A fact needs some text.")
     if len(text) > LONGEST_FACT:
         raise InputError(f"A fact holds {LONGEST_FACT:,} characters at most. Split it, or distil it.")
@@ -73,5 +74,11 @@ def reword(db: StoreWriter, fact: StoredFact, text: str, vector: Vectors) -> Non
     fact_index.put_vector(db, fact.number, vector)
 
 
-def _indexed(fact: StoredFact) -> str:
-    return " ".join(terms(fact.with_topic) + (marks(fact.text) if fact.state == "turn" else []))
+def index_wordings(db: StoreWriter, fact: StoredFact) -> None:
+    facts.update(db, fact.number, terms=_indexed(fact, *facts.wordings(db, fact.number, merged=True)))
+
+
+def _indexed(fact: StoredFact, *wordings: str) -> str:
+    return " ".join(
+        terms(" ".join([fact.with_topic, *wordings])) + (marks(fact.text) if fact.state == "turn" else [])
+    )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from morrow_tui.common.settings import Settings
 from morrow_tui.service.runtime import Runtime
-from morrow_tui.store import drafts
+from morrow_tui.store import drafts, fact_links
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Overview:
     settings: Settings = field(default_factory=Settings)
     revision: int = 0
     """Moves with the approved lessons, and not with drafts."""
+    fact_questions: int = 0
 
 
 def overview(runtime: Runtime, workspace: str, last: Overview) -> Overview:
@@ -29,5 +30,6 @@ def overview(runtime: Runtime, workspace: str, last: Overview) -> Overview:
     statuses = [entry.status for entry in snapshot.in_sight(workspace)]
     with runtime.store.read() as connection:
         waiting = drafts.number_waiting(connection)
+        asked = len(fact_links.open_links(connection)) + len(fact_links.open_offers(connection))
     live, paused = statuses.count("live"), statuses.count("paused")
-    return Overview(changes, workspace, live, paused, waiting, settings, snapshot.revision)
+    return Overview(changes, workspace, live, paused, waiting, settings, snapshot.revision, asked)

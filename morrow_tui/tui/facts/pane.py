@@ -178,7 +178,9 @@ class FactsPane(Pane):
         work = partial(distilling.distil, self.runtime, path, model, workspace=self.workspace, cause=CAUSE)
         self.jobs.run(
             lambda job: work(progress=job.progress, cancel=job.cancel),
-            lambda result: self._finished("\n".join([str(result), *result.skipped])),
+            lambda result: self._finished(
+                "\n".join(filter(None, [str(result), *result.skipped, result.warning]))
+            ),
             group="distil",
             failed=lambda error: self._finished(str(error), "warning"),
         )

@@ -1,0 +1,22 @@
+"""The worlds on which recall is measured: a folder each, of model-written facts and model-labelled questions."""
+
+from evals import FIXTURES
+from morrow_tui.common.files import read_records
+
+_FITTED = ("ferry", "household", "platform", "museum", "lumen", "vineyard", "lantern-team", "tidewell-bakery")
+FITTED = [FIXTURES / "facts" / name for name in _FITTED]
+SEALED = FIXTURES / "facts" / "varga-family"
+"""Never fitted on, and not read while the features were chosen."""
+
+
+def rows(world, name):
+    return [record.data for record in read_records(world / f"{name}.jsonl")]
+
+
+def graded(question, ids):
+    """The measure that a question counts towards, and whether it came out right."""
+    if question["kind"] == "unanswerable":
+        return "refused", not ids
+    if question["kind"] == "two_hop":
+        return "two-hop", set(question["expect"]) <= set(ids[:5])
+    return "right first", bool(ids) and ids[0] in question["expect"]

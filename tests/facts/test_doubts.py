@@ -1,0 +1,92 @@
+from dataclasses import replace
+
+import pytest
+
+from morrow_tui.common.errors import InputError, NotFoundError
+from morrow_tui.common.settings import save_settings
+from morrow_tui.models.builtin_files import INFERENCE
+from morrow_tui.service.facts import browsing, doubts, keeping
+from morrow_tui.service.facts.erasing import erase
+from tests.facts.helpers import distilled, id_of, recalled, small_model, stored
+from tests.support.commands import run, run_json
+
+OLD, NEW, THIRD = (f"The office printer is a {make}." for make in ("Canon", "Ricoh", "Xerox"))
+QUESTION = "Which printer does the office have?"
+
+
+def remember(runtime, *texts, **options):
+    return [keeping.remember(runtime, text, cause="test", **options) for text in texts]
+
+
+@pytest.fixture
+def unsure(runtime):
+    """With no judge, similar facts are always a doubt."""
+    save_settings({"judge_facts": False})
+    remember(runtime, OLD, NEW)
+    return runtime
+
+
+def test_in_doubt_both_are_kept_the_newer_comes_first_and_the_user_is_asked(unsure):
+    assert recalled(unsure, "Canon") == recalled(unsure, QUESTION) == [NEW, OLD]
+    (asked,) = run_json("facts", "questions")
+    assert (asked["older"]["text"], asked["fact"]["text"]) == (OLD, NEW)
+    assert f"May be replaced by: {NEW}" in run("facts", "show", id_of(unsure, "Canon")).stdout
+    assert "morrow facts answer q" in run("facts", "add", THIRD).stdout
+    assert recalled(unsure, "Canon") == [THIRD, NEW, OLD]
+
+
+def test_a_fact_that_is_said_again_becomes_the_newer(unsure):
+    remember(unsure, OLD.lower())
+    assert recalled(unsure, "Ricoh") == [OLD, NEW]
+
+
+@pytest.mark.parametrize(
+    ("choice", "current", "history"),
+    [("newer", [NEW], [OLD]), ("older", [OLD], [NEW]), ("both", [OLD, NEW], []), ("same", [OLD], [])],
+)
+def test_each_answer_settles_the_pair_and_loses_no_wording(unsure, choice, current, history):
+    (doubt,) = doubts.open_doubts(unsure)
+    run("facts", "answer", doubt.id, choice)
+    assert (stored(unsure), stored(unsure, "superseded"), doubts.open_doubts(unsure)) == (
+        current,
+        history,
+        [],
+    )
+    assert recalled(unsure, "Canon") == ([] if choice == "newer" else [OLD])
+    assert browsing.details(unsure, doubt.older.id).paraphrases == [NEW] * (choice == "same")
+    with pytest.raises(NotFoundError):
+        doubts.answer(unsure, doubt.id, choice, cause="test")
+
+
+def test_an_answer_must_fit_its_question(unsure):
+    with pytest.raises(InputError, match="newer, older, both, same"):
+        doubts.answer(unsure, doubts.open_doubts(unsure)[0].id, "lesson", cause="test")
+
+
+def test_a_question_goes_when_a_fact_of_it_is_erased_or_reworded(unsure):
+    keeping.edit(unsure, id_of(unsure, "Ricoh"), "The kettle is new.", cause="test")
+    assert doubts.open_doubts(unsure) == []
+    remember(unsure, THIRD)
+    erase(unsure, [id_of(unsure, "Xerox")], cause="test")
+    assert doubts.open_doubts(unsure) == [] and not unsure.store.integrity_problems()
+
+
+def test_a_link_brings_no_unapproved_fact_into_a_prompt_and_follows_the_dates(runtime, tmp_path):
+    save_settings({"judge_facts": False})
+    distilled(runtime, tmp_path, f"2026-05-01\nUser: {NEW}", small_model())
+    distilled(runtime, tmp_path, f"2021-05-01\nUser: {OLD}", small_model())
+    keeping.approve(runtime, [id_of(runtime, "Canon")], cause="test")
+    assert recalled(runtime, "Canon") == [NEW, OLD]
+    assert recalled(runtime, "Canon", approved_only=True) == [OLD]
+
+
+def test_a_judge_that_cannot_be_downloaded_costs_no_fact(runtime, monkeypatch):
+    def offline(*arguments):
+        raise OSError("no route")
+
+    absent = replace(INFERENCE, repository="nobody/absent")
+    monkeypatch.setattr("morrow_tui.service.facts.comparison.INFERENCE", absent)
+    monkeypatch.setattr(type(absent), "_fetch", offline)
+    assert not run("facts", "add", OLD).stderr
+    assert "Cannot download" in run("facts", "add", NEW).stderr
+    assert recalled(runtime, QUESTION) == [NEW, OLD]
