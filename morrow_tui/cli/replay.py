@@ -5,7 +5,16 @@ from pathlib import Path
 
 import click
 
-from morrow_tui.cli.shared import Scope, json_option, pass_scope, say, say_json, scope_options, show_progress
+from morrow_tui.cli.shared import (
+    Scope,
+    json_option,
+    pass_scope,
+    say,
+    say_json,
+    scope_options,
+    show_progress,
+    warn,
+)
 from morrow_tui.common.text import counted, one_line
 
 _NAMES = {
@@ -49,6 +58,8 @@ def replay(
             workspace = scope.workspace if scope.named else ""
             score.add(recording.name, playing.play(runtime, recording, str(number), workspace), lessons)
     figures = score.figures()
+    if missing := sorted({*score.in_time, *score.stopped} - set(lessons)):
+        warn(f"The labels name rules that are no live lesson: {one_line(', '.join(missing), 200)}.")
     if as_json:
         totals = {
             key: getattr(score, key) for key in ("conversations", "turns", "calls", "in_time", "stopped")

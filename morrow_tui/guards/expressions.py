@@ -44,6 +44,11 @@ def compiled(expression: str) -> Any:
         ) from None
 
 
+def forget_compiled() -> None:
+    """RE2 keeps recent expressions, which may be an erased lesson's."""
+    re2.purge()
+
+
 def literal(text: str) -> str:
     return re.sub(r"([\\.^$|?*+()\[\]{}])", r"\\\1", text)
 

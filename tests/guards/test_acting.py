@@ -98,6 +98,17 @@ def test_an_old_lesson_only_reminds_and_counts_breaches_until_its_guard_is_accep
     run("guards", "offer", "--yes")
     assert attempt(runtime, "pip install x").effect == "deny"
     assert offers.offers(runtime) == []
+    assert packs.import_lessons(runtime, [old], cause="test").unchanged == ["uv"]
+
+
+def test_a_pack_does_not_undo_the_users_word_on_a_call(runtime):
+    lesson = teach(runtime, "never run npm publish")
+    pack = run("export", "-").stdout
+    attempt(runtime, "npm publish --dry-run")
+    run("guards", "wrong")
+    run("import", "-", stdin=pack)
+    assert not attempt(runtime, "npm publish --dry-run").stops
+    assert len(catalog.revisions(runtime, lesson)) == 2
 
 
 def test_a_preference_that_keeps_being_breached_offers_a_ban(runtime):

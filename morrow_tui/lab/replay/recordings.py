@@ -59,7 +59,7 @@ def _labelled(record: JsonRecord) -> Recording:
     moments = []
     try:
         for turn in record.data["turns"]:
-            moments.append(Moment("prompt", str(turn["prompt"])))
+            moments.append(Moment("prompt", str(turn["prompt"] or "")))
             for action in turn.get("actions") or ():
                 labels = {key: [*map(str, action[key])] for key in _LABELS if action.get(key)}
                 if "shell" in action:

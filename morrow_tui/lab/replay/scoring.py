@@ -11,7 +11,7 @@ from morrow_tui.lab.replay.playing import Response
 
 
 @dataclass(frozen=True)
-class Refusal:
+class RefusedCall:
     conversation: str
     subject: str
     held: bool
@@ -27,7 +27,7 @@ class ReplayScore:
     calls: int = 0
     unlabelled_calls: int = 0
     characters: int = 0
-    refusals: list[Refusal] = field(default_factory=list)
+    refusals: list[RefusedCall] = field(default_factory=list)
     in_time: dict[str, list[bool]] = field(default_factory=lambda: defaultdict(list))
     """By rule: for each conversation that needs it, whether it came before the first such call."""
     stopped: dict[str, list[bool]] = field(default_factory=lambda: defaultdict(list))
@@ -56,7 +56,7 @@ class ReplayScore:
             if response.decision:
                 held = response.reason.startswith("Morrow held")
                 self.refusals.append(
-                    Refusal(name, _subject(response), held, sorted(quoted), bool(moment.labels))
+                    RefusedCall(name, _subject(response), held, sorted(quoted), bool(moment.labels))
                 )
 
     def figures(self) -> dict[str, float | None]:

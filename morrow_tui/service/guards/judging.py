@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, finalize
 
 from morrow_tui.common.invisible import revealed
 from morrow_tui.common.text import one_line, printable
 from morrow_tui.domain import GLOBAL, Effect, Entry, GuardKind
 from morrow_tui.guards.actions import Actions
+from morrow_tui.guards.expressions import forget_compiled
 from morrow_tui.guards.index import GuardIndex, Hit
 from morrow_tui.guards.replies import fault_in
 from morrow_tui.guards.tool_call import ToolCall
@@ -138,6 +139,7 @@ def _prepared(runtime: Runtime, workspace: str) -> tuple[_Indexed, _Indexed]:
     live = runtime.snapshot().live(workspace)
     if live not in _indexes:
         _indexes[live] = (_Indexed(live.entries.values()), _Indexed(watched(runtime, live)))
+        finalize(live, forget_compiled)
     return _indexes[live]
 
 

@@ -1,16 +1,13 @@
 """The guards that a lesson could have and has not. They stop nothing, and show how often it is breached."""
 
 from dataclasses import replace
-from itertools import islice
-from weakref import WeakKeyDictionary
 
-from morrow_tui.domain import Entry, Guard
+from morrow_tui.domain import Entry
 from morrow_tui.select.selection import LiveLessons
 from morrow_tui.service.runtime import Runtime
 
 MAX_WATCHED = 100
 """Deriving takes a few milliseconds a lesson, and a hook is waiting."""
-_derived: WeakKeyDictionary[Runtime, dict[tuple[str, int], tuple[Guard, ...]]] = WeakKeyDictionary()
 
 
 def can_stop(lesson: Entry) -> bool:
@@ -28,12 +25,5 @@ def watched(runtime: Runtime, live: LiveLessons) -> list[Entry]:
     if len(lessons) > MAX_WATCHED:
         firings = runtime.activity.firings()
         lessons.sort(key=lambda entry: -firings[entry.tag].count if entry.tag in firings else 0)
-    standing = {(entry.tag, entry.revision) for entry in runtime.snapshot().entries.values()}
-    known = {key: guards for key, guards in _derived.get(runtime, {}).items() if key in standing}
-    found = []
-    for lesson in islice(lessons, MAX_WATCHED):
-        if (key := (lesson.tag, lesson.revision)) not in known:
-            known[key] = tuple(derived.guard for derived in firm_bans(lesson.rule))
-        found += [replace(lesson, guards=known[key], globs=(), commands=())] if known[key] else []
-    _derived[runtime] = known
-    return found
+    bans = [(lesson, tuple(ban.guard for ban in firm_bans(lesson.rule))) for lesson in lessons[:MAX_WATCHED]]
+    return [replace(lesson, guards=guards, globs=(), commands=()) for lesson, guards in bans if guards]

@@ -86,6 +86,10 @@ def import_lessons(
         for lesson in (replace(lesson, id=ids[lesson.id], workspace=home) for lesson in pack):
             entry, live = lessons.entry(connection, lesson.id), lessons.get(connection, lesson.id)
             lesson = with_feedback_of(live, lesson) if live else lesson
+            if live and live.guards:
+                from morrow_tui.teach.guards.mending import with_guard_feedback_of
+
+                lesson = with_guard_feedback_of(live, lesson)
             if live and pack_line(live) == pack_line(lesson):
                 unchanged.append(lesson.id)
                 continue

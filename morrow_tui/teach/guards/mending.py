@@ -32,6 +32,18 @@ def with_example(lesson: Lesson, new: GuardExample | None, old: GuardExample | N
     return without_outdated_examples(_mended(lesson, new)) if new else lesson
 
 
+def with_guard_feedback_of(live: Lesson, incoming: Lesson) -> Lesson:
+    """A pack does not undo the user's word on a call, nor, if it has no guards, those that the user accepted."""
+    if not incoming.guards:
+        accepted = live.rule == incoming.rule and any(e.source != "pack" for e in live.guard_examples)
+        own = replace(incoming, guards=live.guards, guard_examples=live.guard_examples, holds=live.holds)
+        return own if accepted else incoming
+    for example in live.guard_examples:
+        if example.source == "feedback":
+            incoming = with_example(incoming, example, replace(example, source="pack"))
+    return incoming
+
+
 def without_outdated_examples(lesson: Lesson) -> Lesson:
     """Those that no person chose, and that the guards no longer bear out."""
     outdated = {example for example in misplaced(lesson) if example.source not in ("user", "feedback")}
