@@ -1,6 +1,6 @@
 """The hook against a bare Python start, side by side: python -m evals.benchmarks.connections.hook_speed [ROUNDS]
 
-It runs the command that `morrow connect` writes, on a scratch store with the 48 benchmark lessons and
+It runs the command that `morrow connect` writes, on a scratch store with the example lessons and
 1,000 more that each have a guard. `morrow hook` is what entries from the first release run.
 Use a regular install: an editable one slows every Python start, which flatters the ratio.
 """
@@ -23,6 +23,7 @@ from morrow_tui.connect.hooks.hosts import HOSTS
 from morrow_tui.connect.hooks.launching import stop_warm_process
 from morrow_tui.connect.hooks.registering import hook_command
 from morrow_tui.service.lessons.packs import import_pack
+from morrow_tui.service.maintenance.demo import EXAMPLE_PACK
 from morrow_tui.service.runtime import Runtime
 
 LESSONS = FIXTURES / "lessons"
@@ -83,7 +84,7 @@ def main(rounds="200"):
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(MORROW_HOME=folder, MORROW_DB="", MORROW_DISABLE="", XDG_RUNTIME_DIR=folder)
         with closing(Runtime()) as runtime:
-            import_pack(runtime, LESSONS / "lessons.jsonl", cause="benchmark")
+            import_pack(runtime, EXAMPLE_PACK, cause="benchmark")
             (pack := Path(folder, "guards.json")).write_text(json.dumps([*map(guarded, range(GUARDS))]))
             assert not import_pack(runtime, pack, cause="benchmark").refused
         try:
