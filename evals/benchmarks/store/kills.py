@@ -21,6 +21,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import closing, redirect_stderr
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
 from pathlib import Path
 
 from morrow_tui.cli.root import morrow
@@ -67,6 +68,8 @@ class Scenario:
     """For a command of several whole steps: judges a state, given those before and after the command."""
     afterwards: Callable[[], object] = lambda: None
     changes_nothing: bool = False
+    share: int = 8
+    """Of the kills. Commands that spend their time fitting get fewer."""
 
 
 def run_victim(arguments: list[str], moment: Moment) -> tuple[bool, int]:
@@ -221,6 +224,7 @@ def scenarios(folder: Path, work: Path) -> dict[str, Scenario]:
     start, move = kept("start"), ["rules", "import", work / "CLAUDE.md", "--yes", "--move"]
     prepare(*move)
     moved = kept("moved")
+    assert RULES[0] not in (moved / "CLAUDE.md").read_text()
     (old := folder / "old").mkdir()
     shutil.copyfile(FORMAT_3, old / "db")
     pack = write_pack(folder, EXAMPLES["pnpm"], EXAMPLES["grams"] | {"rule": "Use grams."}, always("brief"))
@@ -229,10 +233,10 @@ def scenarios(folder: Path, work: Path) -> dict[str, Scenario]:
     )
     teach = ["teach", "write a commit message in the imperative", "--yes", "--force"]
     return {
-        "teach": Scenario(teach, start, kept_as_a_draft),
-        "import": Scenario(["import", pack, "--force"], start),
+        "teach": Scenario(teach, start, kept_as_a_draft, share=2),
+        "import": Scenario(["import", pack, "--force"], start, share=2),
         "feedback": Scenario(["feedback", "grams", "How do I bake a lemon tart?", "--fire"], start),
-        "erase": Scenario(["erase", SOURDOUGH["id"], "--yes"], start),
+        "erase": Scenario(["erase", SOURDOUGH["id"], "--yes"], start, share=4),
         "facts add": Scenario(["facts", "add", "I keep bees."], start),
         "facts import": Scenario(["facts", "import", facts], start),
         "facts erase": Scenario(["facts", "erase", "aunt", "--yes"], start),
@@ -251,17 +255,17 @@ def scenarios(folder: Path, work: Path) -> dict[str, Scenario]:
             lambda: shutil.copyfile(backup, work / "db"),
             changes_nothing=True,
         ),
-        "re-embed": Scenario(["reembed", "--force"], start),
+        "re-embed": Scenario(["reembed", "--force"], start, share=1),
     }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("cases", nargs="*", metavar="CASE")
+    parser.add_argument("cases", nargs="*", metavar="CASE", help="Only their part of the kills.")
     parser.add_argument("--kills", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    chance, total = random.Random(options.seed), Counter()
+    total: Counter[str] = Counter()
     # The encoder is a loopback server's, since ONNX Runtime's threads do not survive a fork.
     with tempfile.TemporaryDirectory() as scratch, FakeModelServer() as server:
         folder = Path(scratch).resolve()
@@ -271,17 +275,21 @@ def main() -> None:
         server.embed_script = [lambda body: {"embeddings": word_vectors(body["input"], 96).tolist()}]
         run("config", "ollama_host", server.url)
         run("config", "encoder", "ollama:fake")
-        run("connect", "claude-code", "--yes")
+        run("config", "judge_facts", "false")
+        run("connect", "claude-code", "--yes", "--db", folder / "work" / "db")
         cases = scenarios(folder, folder / "work")
-        names = [name for name in cases if name in options.cases or not options.cases]
-        for at, name in enumerate(names):
+        rounds = [name for turn in range(Scenario.share) for name, case in cases.items() if turn < case.share]
+        for name, kills in Counter(islice(cycle(rounds), options.kills)).items():
+            if options.cases and name not in options.cases:
+                continue
             if name == "re-embed":
                 server.embed_script = [lambda body: {"embeddings": word_vectors(body["input"], 64).tolist()}]
                 with closing(Runtime()) as runtime:
                     first_background(runtime.encoder(), runtime.progress)
-            kills, started = len(range(at, options.kills, len(names))), time.monotonic()
-            found = kill_during(name, cases[name], folder / "work", kills, chance)
-            print(f"{name}: {dict(found)} in {time.monotonic() - started:.0f} s", flush=True)
+            found = kill_during(
+                name, cases[name], folder / "work", kills, random.Random(f"{options.seed}{name}")
+            )
+            print(f"{name}: {dict(found)}", flush=True)
             total += found
             server.requests.clear()
     print(f"{total.total()} kills, {total['BROKEN']} broken")
