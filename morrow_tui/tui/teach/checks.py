@@ -58,7 +58,11 @@ def ways_on(now: Standing) -> list[Hint]:
         return [Hint("esc", "Stop", "escape")]
     questions = [Hint("u", "Ask me", "questions")] if sheet.lesson.has_head else []
     if draft is None:
-        connect = [] if now.connected else [Hint("f2", "Connect an assistant", "setup")]
+        connect = (
+            []
+            if now.connected
+            else [Hint("f2", "Connect", "setup"), Hint("C", "Copy for ChatGPT", "copy_rules")]
+        )
         return [*connect, Hint("t", "Try it", "try"), *questions, Hint("n", "New lesson", "new")]
     always = Hint("w", "Give it a trigger" if sheet.lesson.always else "Always on", "always")
     if sheet.lesson.has_head and (now.problem or not draft.written):

@@ -46,10 +46,11 @@ class ExamplesTable(Table[SheetRow]):
         rows.sort(key=lambda row: not (sheet.refused and (row.wrong or getattr(row, "clashes", False))))
         out_of_fold = bool(sheet.report and sheet.report.out_of_fold)
         scored = any(row.score is not None for row in prompts) or bool(now.wrong_calls)
+        part: Column[SheetRow] = Column("", lambda row: _part(row, out_of_fold), width=9)
         self.set_columns(
             Column("", _side, width=14 if calls else 7),
             Column("", _text),
-            Column("", lambda row: _part(row, out_of_fold), width=9),
+            *([part] if any(map(part.cell, rows)) else []),
             *([Column("", _score, width=6, right=True)] if scored else []),
         )
         self.empty = _why_empty(now)

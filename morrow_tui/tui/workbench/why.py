@@ -38,6 +38,8 @@ _SHOWN_WHOLE = 500
 _AROUND = 60
 _WORDS = 6
 _NOTABLE = 0.05
+_TELLING = 0.5
+"""A word must add this much to the logit before a sentence gives it as a reason."""
 FOR, AGAINST = f"bold underline {ACCENT}", f"italic {COOL}"
 
 
@@ -61,8 +63,13 @@ def in_words(why: Why | None, score: Score, prompt: str, threshold: float) -> Co
         fate = "" if fires or score.lesson.always else "It is sent all the same, since there is room for it."
     return paragraphs(
         lines(plain(cause, GOOD if fires else ""), plain(fate, MUTED)),
-        highlighted(prompt, why.breakdown) if why and (fires or score.short_by is not None) else "",
+        highlighted(prompt, why.breakdown) if why and _worth_marking(why, score, prompt, fires) else "",
     )
+
+
+def _worth_marking(why: Why, score: Score, prompt: str, fires: bool) -> bool:
+    """The prompt is shown again only if a part of it decided."""
+    return (fires or score.short_by is not None) and why.breakdown.view.text.strip() != prompt.strip()
 
 
 def _like(example: Example | None) -> str:
@@ -70,7 +77,7 @@ def _like(example: Example | None) -> str:
 
 
 def _helped(parts: Breakdown) -> str:
-    words = [f"“{word.text}”" for word in parts.words if word.contribution >= _NOTABLE][:2]
+    words = [f"“{word.text}”" for word in parts.words if word.contribution >= _TELLING][:2]
     return f", and it says {' and '.join(words)}" if words else ""
 
 
