@@ -179,7 +179,7 @@ SCENES = (
     Scene("erase", script(*LESSON, "x")),
     Scene("activity", script(*tab(4), "down"), "dark"),
     Scene("feedback", script(*tab(4), "plus")),
-    Scene("chat", script(*CHAT), "dark", needs_model=True, size=(120, 28)),
+    Scene("chat", script(*CHAT), needs_model=True),
     Scene(
         "side-by-side",
         script(*tab(5), ">Please say hello to me", "ctrl+s"),

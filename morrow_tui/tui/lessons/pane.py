@@ -211,7 +211,7 @@ def _described(
         ("edit", plain("▲ An edit waits for approval. Press e.", WARN) if record.edit_pending else ""),
         ("so far", plain(" · ".join(tally), MUTED)),
         ("fired", plain(fired if record.firings.count else unfired if lesson.has_head else "", MUTED)),
-        ("misses", plain(report.summary if report else "", MUTED)),
+        ("misses", plain(report.summary if report and not report.weak else "", MUTED)),
         ("id", plain(f"{lesson.id}, revision {lesson.revision}, first taught {ago(lesson.created)}", MUTED)),
     ]
     return labelled(rows, width)

@@ -23,13 +23,13 @@ from morrow_tui.tui.text import ACCENT, BAD, COOL, MUTED, joined, line, lines, n
 from morrow_tui.tui.widgets.hints import Hint, Hints
 from morrow_tui.tui.widgets.panel import Panel
 
-_CHATS = Hint("c", "Use other chats", "choose_chats")
+_CHATS = Hint("c", "Other chats", "choose_chats")
 _ANSWERS = (
     Hint("y", "Yes", "say(True)"),
     Hint("n", "No", "say(False)"),
     Hint("s", "Skip", "say(None)"),
     Hint("b", "Back", "back"),
-    Hint("w", "Let the writer answer", "ask_writer"),
+    Hint("w", "Ask the writer", "ask_writer"),
 )
 _MARKS = {True: plain("+", ACCENT), False: plain("−", COOL), None: plain("·", MUTED)}
 _NONE = "Morrow has no past prompt to ask about yet. Press c to use a ChatGPT or Claude.ai export, or transcripts."
