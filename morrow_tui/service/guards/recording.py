@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError
 from morrow_tui.domain import GLOBAL, ActivityRow
 from morrow_tui.guards.secrets import without_secrets
-from morrow_tui.service.guards.judging import Finding
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.store.activity import clipped
+
+if TYPE_CHECKING:  # Every prompt counts its rules here, and needs no shell grammar for that.
+    from morrow_tui.service.guards.judging import Finding
 
 Event = Literal["held", "stopped", "breached", "allowed"]
 
@@ -32,7 +34,7 @@ class GuardCounts:
 def record(
     runtime: Runtime,
     event: Event,
-    findings: Iterable[Finding],
+    findings: "Iterable[Finding]",
     *,
     source: str,
     workspace: str = GLOBAL,
