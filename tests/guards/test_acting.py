@@ -1,10 +1,11 @@
 import json
 import subprocess
+from dataclasses import replace
 
 import pytest
 
 from morrow_tui import Morrow, MorrowError
-from morrow_tui.domain import Guard, Lesson
+from morrow_tui.domain import FROM_BANK, Example, Guard, Lesson
 from morrow_tui.guards.tool_call import FileChange, ToolCall
 from morrow_tui.service.guards import offers, recording
 from morrow_tui.service.guards.judging import judge_call, judge_reply
@@ -184,3 +185,12 @@ def test_a_replay_reads_the_assistants_own_transcripts(runtime, tmp_path):
     output = run("guards", "replay", folder).stdout
     assert "pip install one" in output and "pip install two" in output and "0 held, 2 stopped" in output
     assert "holds no transcript" in run("guards", "replay", tmp_path / "user", status=1).output
+
+
+def test_a_lesson_whose_bank_prompts_fail_the_gates_goes_live_on_its_guards(taught):
+    draft = draft_editor.create_draft(taught, "never run zorp purge", origin="test", written=True)
+    both = tuple(Example("tidy the cache", side, f"{FROM_BANK}x") for side in (True, False))
+    draft_editor.edit_lesson(taught, draft.id, lambda lesson: replace(lesson, examples=both))
+    assert approval.approve(taught, [draft.id], cause="test")[0].passed
+    assert not catalog.get_lesson(taught, draft.id).has_head
+    assert attempt(taught, "zorp purge").effect == "deny"
