@@ -8,10 +8,11 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from morrow_tui.common.text import counted
-from morrow_tui.domain import AuditEvent
+from morrow_tui.domain import AuditEvent, Entry
 from morrow_tui.service.lessons import catalog
 from morrow_tui.service.maintenance import audit_export
 from morrow_tui.tui.dialogs.prompts import Field, Form
+from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.pane import Pane
 from morrow_tui.tui.text import BAD, GOOD, MUTED, WARN, clock, joined, line, plain
 from morrow_tui.tui.widgets.panel import Panel
@@ -33,12 +34,13 @@ class AuditPane(Pane):
     ]
 
     def compose(self) -> ComposeResult:
+        self._rules: dict[str, str] = {}
         self._search = Search("Filter by action, cause, lesson or detail")
         self._table: Table[AuditEvent] = Table(
             Column("time", lambda event: plain(clock(event.time), MUTED), width=16),
             Column("action", lambda event: line(event.action, _STYLES.get(event.action, "")), width=10),
             Column("cause", lambda event: line(event.cause, MUTED), width=12),
-            Column("subject", lambda event: event.subject or plain("–", MUTED)),
+            Column("subject", self._subject, share=2),
             Column("detail", lambda event: line(event.detail, MUTED), share=3, needs=110),
             key=lambda event: event.number,
             classes="box",
@@ -51,9 +53,13 @@ class AuditPane(Pane):
 
     def reload(self) -> None:
         search = self._search.value.strip()
-        self.jobs.run(
-            lambda job: catalog.audit_events(self.runtime, search, _SHOWN), self._loaded, group="load"
-        )
+
+        def work(job: Job) -> tuple[Sequence[AuditEvent], Sequence[Entry]]:
+            return catalog.audit_events(self.runtime, search, _SHOWN), catalog.list_lessons(
+                self.runtime, None
+            )
+
+        self.jobs.run(work, lambda found: self._loaded(*found), group="load")
 
     def action_search(self) -> None:
         self._search.focus()
@@ -75,7 +81,11 @@ class AuditPane(Pane):
         field = Field("File, ending in .jsonl or .csv", "morrow-audit.jsonl")
         self.app.push_screen(Form("Export the audit trail", [field], save, verb="Export"))
 
-    def _loaded(self, events: Sequence[AuditEvent]) -> None:
+    def _subject(self, event: AuditEvent) -> Content:
+        return line(self._rules.get(event.subject, event.subject)) or plain("–", MUTED)
+
+    def _loaded(self, events: Sequence[AuditEvent], lessons: Sequence[Entry]) -> None:
+        self._rules = {lesson.id: lesson.rule for lesson in lessons}
         nothing = "Nothing has changed yet. Teaching, editing, pausing and erasing are all recorded here."
         self._table.empty = "No event matches. Esc clears the filter." if self._search.value else nothing
         self._table.show(events, cursor=None if self._table.cursor else 0)

@@ -65,7 +65,7 @@ async def test_the_audit_trail_is_filtered_and_exported(runtime, tmp_path, monke
     )
     catalog.set_paused(runtime, "brief", True, cause="=sum(1)")
     async with open_app(runtime, size=SMALL, tab="audit") as user:
-        assert "import test kind" in user.text
+        assert "import test Be kind." in user.text
         await user.press("slash")
         await user.type("brief")
         assert "kind" not in user.boxed("Table")

@@ -105,6 +105,7 @@ async def test_try_uses_the_connections_own_budget_and_says_what_was_not_sent(ru
         assert "Codex would get 1 of 2 rules" in user.boxed("#outcome")
         assert "▲ no room" in user.row_with("Mention the weather")
         assert "the budget had no room for it" in user.boxed("#injected")
+        assert f"[{runtime.snapshot().entries['brief'].tag}] Be brief." in user.boxed("#injected")
 
 
 async def test_feedback_puts_a_prompt_right_and_can_be_taken_back(taught):

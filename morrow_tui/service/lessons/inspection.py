@@ -8,7 +8,6 @@ from functools import cache
 
 import numpy as np
 
-from morrow_tui.common import workspaces
 from morrow_tui.common.errors import EncoderError, InputError
 from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
 from morrow_tui.domain import BANK, THRESHOLD, Case, Draft, Entry, Example, GateReport, Lesson
@@ -245,24 +244,6 @@ def left_open(runtime: Runtime, workspace: str, origin: str) -> str:
     """The id of the draft that `origin` last worked on, or nothing."""
     own = [draft for draft in catalog.list_drafts(runtime, workspace) if draft.origin == origin]
     return max(own, key=lambda draft: draft.updated).id if own else ""
-
-
-def set_reach(
-    runtime: Runtime,
-    draft_id: str,
-    globs: Sequence[str],
-    commands: Sequence[str],
-    workspace: str | None = None,
-) -> Draft:
-    """The files and commands that fire a lesson, and for a new one its workspace."""
-    draft = draft_editor.set_patterns(runtime, draft_id, globs, commands)
-    if workspace is None or (home := workspaces.normalise(workspace)) == draft.lesson.workspace:
-        return draft
-    if draft.base_revision:
-        raise InputError(
-            "An approved lesson cannot move to another workspace. Teach it there, and erase it here."
-        )
-    return draft_editor.edit_lesson(runtime, draft_id, lambda lesson: replace(lesson, workspace=home))
 
 
 def situations_of(lesson: Lesson) -> tuple[str, ...]:

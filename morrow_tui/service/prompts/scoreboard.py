@@ -8,6 +8,7 @@ from morrow_tui.select.injection import Injection
 from morrow_tui.select.selection import THRESHOLDS
 from morrow_tui.service.lessons import inspection
 from morrow_tui.service.prompts.briefing import Reason, brief
+from morrow_tui.service.prompts.told import Told
 from morrow_tui.service.runtime import Runtime
 
 SIMILAR = 0.35
@@ -23,6 +24,8 @@ class Attempt:
     workspace: str = ""
     profile: Profile = "precise"
     budget: int = DEFAULT_BUDGET
+    hook_bytes: int | None = None
+    """For a hook, the most that its answer can carry. A hook also tags each rule, which takes room."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,8 @@ def scoreboard(runtime: Runtime, attempt: Attempt, *, cosine: bool = False, sour
         source=source,
         history=[{"role": "user", "content": attempt.previous}],
         workspace=attempt.workspace,
+        told=Told() if attempt.hook_bytes else None,
+        max_bytes=attempt.hook_bytes,
         preview=True,
     )
     selection, warnings = briefing.selection, briefing.selection.warnings

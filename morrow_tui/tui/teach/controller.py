@@ -10,7 +10,7 @@ from morrow_tui.domain import Draft, Example, GuardExample
 from morrow_tui.service.lessons import approval, draft_editor, draft_review, draft_writer, inbox, inspection
 from morrow_tui.service.lessons.draft_review import Review
 from morrow_tui.service.lessons.inspection import Sheet
-from morrow_tui.service.projects.scopes import scope_for
+from morrow_tui.service.projects.scopes import names_this_project, scope_for
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.tui.jobs import Job, Jobs
 from morrow_tui.tui.scoping import scopes_of
@@ -78,7 +78,10 @@ class TeachController:
         return self._stored.sheet if self._stored else None
 
     def create(self, correction: str, pinned: Sequence[Example], then: Callable[[Draft], object]) -> None:
-        workspace = scope_for(correction, self._shell.workspace)
+        shell = self._shell
+        workspace = scope_for(
+            correction, shell.workspace or (shell.project if names_this_project(correction) else "")
+        )
 
         def work(job: Job) -> Draft:
             return draft_editor.create_draft(

@@ -101,9 +101,14 @@ class TryPane(LessonPane):
 
     def reload(self, source: str = "") -> None:
         place = self.workspace if self._borrowed_workspace is None else self._borrowed_workspace
-        connection, cosine = self._recipient.connection, self.has_class("-numbers")
+        to, cosine = self._recipient, self.has_class("-numbers")
         attempt = Attempt(
-            self._prompt.text, self._attempt.previous, place, connection.profile, connection.budget
+            self._prompt.text,
+            self._attempt.previous,
+            place,
+            to.connection.profile,
+            to.connection.budget,
+            to.hook_bytes,
         )
         self._attempt = attempt
 

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from morrow_tui.common.settings import Connection, Settings
+from morrow_tui.connect.hooks.answers import MAX_CONTEXT_BYTES
 from morrow_tui.connect.hooks.hosts import HOSTS
 
 
@@ -13,12 +14,14 @@ class Recipient:
     title: str
     """As the subject of a sentence."""
     connection: Connection
+    hook_bytes: int | None = None
 
 
 def recipients(settings: Settings, connected: Collection[str]) -> list[Recipient]:
     """The assistants that are connected come first, so the first is the one to start with."""
     hosts = [
-        Recipient(name, host.title, settings.connection(name, "complete")) for name, host in HOSTS.items()
+        Recipient(name, host.title, settings.connection(name, "complete"), MAX_CONTEXT_BYTES)
+        for name, host in HOSTS.items()
     ]
     return [
         *(host for host in hosts if host.name in connected),
