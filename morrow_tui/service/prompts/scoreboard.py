@@ -24,8 +24,9 @@ class Attempt:
     workspace: str = ""
     profile: Profile = "precise"
     budget: int = DEFAULT_BUDGET
-    hook_bytes: int | None = None
-    """For a hook, the most that its answer can carry. A hook also tags each rule, which takes room."""
+    tagged: bool = False
+    """A connection that keeps track of a conversation tags each rule, which takes room."""
+    max_bytes: int | None = None
 
 
 @dataclass(frozen=True)
@@ -73,8 +74,8 @@ def scoreboard(runtime: Runtime, attempt: Attempt, *, cosine: bool = False, sour
         source=source,
         history=[{"role": "user", "content": attempt.previous}],
         workspace=attempt.workspace,
-        told=Told() if attempt.hook_bytes else None,
-        max_bytes=attempt.hook_bytes,
+        told=Told() if attempt.tagged else None,
+        max_bytes=attempt.max_bytes,
         preview=True,
     )
     selection, warnings = briefing.selection, briefing.selection.warnings

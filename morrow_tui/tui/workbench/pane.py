@@ -101,16 +101,8 @@ class TryPane(LessonPane):
 
     def reload(self, source: str = "") -> None:
         place = self.workspace if self._borrowed_workspace is None else self._borrowed_workspace
-        to, cosine = self._recipient, self.has_class("-numbers")
-        attempt = Attempt(
-            self._prompt.text,
-            self._attempt.previous,
-            place,
-            to.connection.profile,
-            to.connection.budget,
-            to.hook_bytes,
-        )
-        self._attempt = attempt
+        attempt = self._attempt = self._recipient.attempt(self._prompt.text, self._attempt.previous, place)
+        cosine = self.has_class("-numbers")
 
         def work(job: Job) -> tuple[Scoreboard, TriedCall | None]:
             call = as_call(self.runtime, attempt.prompt, attempt.workspace)

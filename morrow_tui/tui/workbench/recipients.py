@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from morrow_tui.common.settings import Connection, Settings
 from morrow_tui.connect.hooks.answers import MAX_CONTEXT_BYTES
 from morrow_tui.connect.hooks.hosts import HOSTS
+from morrow_tui.service.prompts.scoreboard import Attempt
 
 
 @dataclass(frozen=True)
@@ -14,19 +15,25 @@ class Recipient:
     title: str
     """As the subject of a sentence."""
     connection: Connection
-    hook_bytes: int | None = None
+    tagged: bool = False
+    max_bytes: int | None = None
+
+    def attempt(self, prompt: str, previous: str, workspace: str) -> Attempt:
+        profile, budget = self.connection.profile, self.connection.budget
+        return Attempt(prompt, previous, workspace, profile, budget, self.tagged, self.max_bytes)
 
 
 def recipients(settings: Settings, connected: Collection[str]) -> list[Recipient]:
     """The assistants that are connected come first, so the first is the one to start with."""
     hosts = [
-        Recipient(name, host.title, settings.connection(name, "complete"), MAX_CONTEXT_BYTES)
+        Recipient(name, host.title, settings.connection(name, "complete"), True, MAX_CONTEXT_BYTES)
         for name, host in HOSTS.items()
     ]
+    hosted, local = settings.connection("proxy", "complete"), settings.connection("proxy", "precise")
     return [
         *(host for host in hosts if host.name in connected),
-        Recipient("hosted", "A hosted model", settings.connection("proxy", "complete")),
-        Recipient("local", "A local model", settings.connection("proxy", "precise")),
+        Recipient("hosted", "A hosted model", hosted, hosted.profile == "complete"),
+        Recipient("local", "A local model", local, local.profile == "complete"),
         *(host for host in hosts if host.name not in connected),
         Recipient("mcp", "An MCP client", settings.connection("mcp", "complete")),
         *(Recipient(name, f"The {name} profile", Connection(name)) for name in ("precise", "generous")),
