@@ -1,4 +1,4 @@
-"""Cutting the user's own words into sentences and separate requests, and dropping what they rule out."""
+"""Cutting the user's own words into sentences and separate requests."""
 
 import re
 
@@ -15,18 +15,6 @@ _JOINT = re.compile(
 )
 _STRONG_JOINT = re.compile(r";|\+|\d|, and|\b(?:then|also|plus|btw|well|along|followed|oh)\b", re.I)
 _NEW_THING = re.compile(r"(?:an?|the|some|another|my|our|one|two|three|five|ten)\s", re.I)
-_RULED_OUT = re.compile(
-    r"""(?:^|(?<=[.,;:!?—–(-])|(?<=\bbut\b))\s*(?:(?:and|but|please|so)\ )?
-        (?:no|not|skip|forget|never\ ?mind|ignore|nothing\ to
-          |(?:don['’]?t|do\ not)\ (?!know|understand|get|remember|see|have|think|forget)
-          |i\ (?:don['’]?t|do\ not)\ (?:need|want)
-          |(?:i['’]?m|i\ am)\ not\ (?:asking|looking|after|interested)
-          |(?:this\ is\ not|this\ isn['’]t|it['’]s\ not)\ (?:about|an?))
-        \b(?!\ (?:only|sure|idea|matter|clue)\b)[^.,;:!?—–\n]{0,80}?(?:[.,;:!—–\n]|\ -\ |(?=\ just\ ))
-        |\bwithout\ (?:writing|making|creating|giving|running|calling|doing|drafting)\b[^.,;:!?\n]{0,80}""",
-    re.I | re.X,
-)
-_WHAT_IS_WANTED = re.compile(r"\W*(?:(?:i|i['’]m|please)\s+)?(?:just|only|simply|instead|rather)\b", re.I)
 
 
 def sentences(text: str) -> list[str]:
@@ -56,16 +44,3 @@ def _parts_requests(before: str, joint: str, after: str) -> bool:
     if joint.strip().lower() == "and" and (_NEW_THING.match(after) or min(first, second) >= 3):
         return True
     return cues.opens_as_request(after) or bool(_STRONG_JOINT.search(joint))
-
-
-def without_ruled_out(text: str) -> str:
-    """ "No SQL, just draft the email" is about an email. A limit on a request ("soup, no dairy") stays."""
-
-    def kept(match: re.Match[str]) -> str:
-        after = text[match.end() :]
-        on_the_task = re.match(r"\W*(?:without|i |i['’]|this |it['’]|skip|forget|never)", match[0], re.I)
-        opens = not text[: match.start()].strip() and cues.is_request(after)
-        return " " if on_the_task or opens or _WHAT_IS_WANTED.match(after) else match[0]
-
-    rest = _RULED_OUT.sub(kept, text).strip()
-    return rest if len(rest.split()) >= 3 else text

@@ -1,4 +1,4 @@
-"""Telling the user's own words from what they pasted or quoted."""
+"""A guess at which words are the user's own, and which they pasted or quoted. The whole is read all the same."""
 
 import re
 from dataclasses import dataclass
@@ -24,11 +24,6 @@ _QUOTE = re.compile(
     r"|`([^`\n]{1,600})`|<!--(.{1,600}?)-->",
     re.S,
 )
-_MENTIONED = re.compile(
-    r"\b(?:(the word) [\w-]+"
-    r"|(the (?:words|phrase|term|string))(?: (?!(?:as|back|in|into|to|and|of|for|with)\b)[\w-]+){1,4})",
-    re.I,
-)
 _LINE_IN_THE_MIDDLE = re.compile(r"^[A-Za-z][^\n=<>{}|]{8,300}$", re.M)
 _MAX_MIDDLE_LINES = 400
 
@@ -42,7 +37,7 @@ class Parts:
 def separate(prompt: str) -> Parts:
     own, pasted = _by_lines(_shortened(prompt.strip().replace("\r\n", "\n")))
     own, introduced = _by_introduction(own, has_paste=bool(pasted))
-    own = _without_mentions(_without_quoted_orders(own))
+    own = _without_quoted_orders(own)
     pasted = f"{introduced}\n{pasted}".strip()
     return Parts(own, pasted) if re.search(r"\w", own) else Parts("", pasted or prompt[:_EDGE])
 
@@ -93,15 +88,6 @@ def _by_introduction(own: str, *, has_paste: bool) -> tuple[str, str]:
     if len(paragraphs[-1]) > _MAX_REQUEST_PARAGRAPH and "\n" in paragraphs[-1]:
         paragraphs[-1:] = paragraphs[-1].rsplit("\n", 1)
     first, last = paragraphs[0], paragraphs[-1]
-    opening, colon, rest = own.partition(": ")
-    if (
-        colon
-        and "\n" not in opening
-        and len(opening) < 200
-        and cues.is_request(opening)
-        and _takes_a_text(opening)
-    ):
-        return opening, rest
     if len(paragraphs) < 2:
         return own, ""
     opens, closes = (len(p) <= _MAX_REQUEST_PARAGRAPH and _has_request(p) for p in (first, last))
@@ -128,10 +114,6 @@ def _by_introduction(own: str, *, has_paste: bool) -> tuple[str, str]:
     return own, ""
 
 
-def _takes_a_text(opening: str) -> bool:
-    return cues.is_about_wording(opening[-120:])
-
-
 def _has_request(paragraph: str) -> bool:
     return any(map(cues.is_request, re.split(r"(?<=[.!?])\s+|\n", paragraph)))
 
@@ -154,8 +136,3 @@ def _without_quoted_orders(own: str) -> str:
 
     stripped = _QUOTE.sub(kept, own)
     return stripped if len(re.findall(r"\w+", stripped)) >= 2 else own
-
-
-def _without_mentions(own: str) -> str:
-    """In "spell the word migration", nobody is asking about migrations."""
-    return _MENTIONED.sub(r"\1\2 …", own) if cues.is_about_wording(own) else own

@@ -7,7 +7,7 @@ _OPENER = r"(?:whenever|when|if|any ?time|(?:every|each|next) time|while)"
 _SETTING = r"(?:before|after|during|in|for|on)"
 _ORDER = (
     r"(?:then|please|always|never|just|only|do not|don['’]t|avoid|use|prefer|include|reply|respond|keep|put"
-    r"|give|make sure|you should|you must)"
+    r"|give|make sure|you should|you must|remember|assume|consider|bear in mind|note that|show|add|skip|leave|stop)"
 )
 _CLAUSE_END = r"[.;:!?](?:\s|$)|\s[-–—]+\s|—|\n|$"
 _LEADING = re.compile(
@@ -23,7 +23,9 @@ _TRAILING = re.compile(
 )
 _EMPTY_CLAUSE = re.compile(
     r"(?:it(?:'s| is) )?(?:at all )?(?:possible|needed|necessary|appropriate|relevant|in doubt|you can)"
-    r"|(?:in|for) (?:general|short|(?:the )?future|example|now)",
+    r"|(?:in|for) (?:general|short|(?:the )?future|example|now)"
+    # Where a rule holds is its scope, and no occasion.
+    r"|(?:in|for|on) (?:this|our|my|the|every|all(?: my)?) (?:repo(?:sitor(?:y|ies))?|project|code ?base)s?\b.*",
     re.IGNORECASE,
 )
 # A list item is followed by more items; an order is not.
@@ -67,7 +69,10 @@ def _length_before_order(sentence: str) -> int | None:
         ):
             return comma.start()
     order = re.search(rf"(?<!\bto)(?<!\byou)(?<!\bI)(?<!\bwe)\s+{_ORDER}\b", sentence, re.IGNORECASE)
-    return order.start() if order else None
+    if order is None:
+        return None
+    # An order that is joined to what precedes it is not the first one, so where the situation ends is unknown.
+    return 0 if re.search(r"\b(?:and|or|but|so)$", sentence[: order.start()]) else order.start()
 
 
 def has_no_trigger(correction: str) -> bool:

@@ -102,7 +102,9 @@ def _has_trigger(runtime: Runtime, draft: Draft, of_section: str) -> bool:
     """
     lesson = draft.lesson
     if of_section:
-        draft_writer.set_situations(runtime, draft.id, list(dict.fromkeys([*triggers.chosen_ids(lesson), of_section])))
+        draft_writer.set_situations(
+            runtime, draft.id, list(dict.fromkeys([*triggers.chosen_ids(lesson), of_section]))
+        )
         return True
     has_own_examples = any(not example.source.startswith(BANK) for example in lesson.examples)
     if has_own_examples or lesson.topics or lesson.globs or lesson.commands:

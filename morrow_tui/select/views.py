@@ -4,19 +4,40 @@ import re
 from dataclasses import dataclass, replace
 
 from morrow_tui.language import cues
-from morrow_tui.language.clauses import clauses, sentences, without_ruled_out
+from morrow_tui.language.clauses import clauses, sentences
 from morrow_tui.language.pastes import Parts, separate
 
 _SHORT = 320
-_MAX_VIEW = 400
+_MAX_VIEW, _MAX_WHOLE = 400, 900
 _MAX_FOLLOW_UP = 300
 _MAX_REQUESTS = 6
-_PASTE_SAMPLE = 400
+_PASTE_SAMPLE = 200
 PASTE_SHARE = 0.3
-HANDICAPS = {"whole": 0.0, "follow-up": 0.0, "request": 0.4, "clause": 0.7, "context": 2.0, "paste": 0.5}
-"""Taken off the logit, since each extra view is one more chance to fire by accident."""
-_DOUBT = 6.0
-"""The further handicap of a follow-up view on a prompt that may well stand alone."""
+_PLAIN_WORDS = re.compile(r"(?:[^\W\d_]+(?:['’-][^\W\d_]+)?[,.?!]?(?: +|$)){3,}")
+_END = 120
+
+
+@dataclass(frozen=True)
+class Handicaps:
+    """Taken off a view's logit, since each is one more chance to fire by accident.
+
+    Compared by `python -m evals.fitting.views`.
+    """
+
+    whole: float = 0.0
+    request: float = 0.7
+    clause: float = 0.7
+    context: float = 2.0
+    paste: float = 0.5
+    with_paste: float = 1.0
+    """The whole of a prompt that seems to hold pasted text."""
+    with_quote: float = 4.0
+    """The whole of one that seems to treat a text only as text, or to quote someone else's request."""
+    doubt: float = 6.0
+    """A follow-up view on a prompt that may well stand alone."""
+
+
+HANDICAPS = Handicaps()
 
 
 @dataclass(frozen=True)
@@ -33,12 +54,13 @@ def views_of(prompt: str, previous: str = "") -> list[View]:
     if not re.search(r"[^\W_]", prompt):
         return []
     parts = separate(prompt)
-    views = _own_views(without_ruled_out(parts.own)) if parts.own else []
+    views = _own_views(parts.own) if parts.own else []
     if parts.pasted:
         views = _with_paste(views, parts)
+    views += _safety_views(prompt.strip(), parts)
     if previous.strip() and (need := _dependence(prompt)) and (earlier := views_of(previous)):
         text = f"{earlier[0].text[:_SHORT]} {prompt}".strip()
-        views.insert(0 if need == 1 else len(views), View(text, "follow-up", _DOUBT * (1 - need)))
+        views.insert(0 if need == 1 else len(views), View(text, "follow-up", HANDICAPS.doubt * (1 - need)))
     firsts: dict[str, View] = {}
     for view in views:
         firsts.setdefault(view.text, view)
@@ -59,7 +81,33 @@ def _dependence(prompt: str) -> float:
 
 
 def _view(text: str, kind: str, *, trusted: bool = False) -> View:
-    return View(text.strip()[:_MAX_VIEW], kind, 0.0 if trusted else HANDICAPS[kind])
+    return View(
+        _both_ends(text.strip(), _MAX_WHOLE if kind == "whole" else _MAX_VIEW),
+        kind,
+        0.0 if trusted else getattr(HANDICAPS, kind),
+    )
+
+
+def _both_ends(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most * 2 // 3]} {text[1 - most // 3 :]}"
+
+
+def _safety_views(prompt: str, parts: Parts) -> list[View]:
+    """The whole prompt, whatever was guessed about its parts, and the plain words at the ends of a long one."""
+    views = []
+    if parts.own and parts.own.split() != prompt[: 2 * len(parts.own)].split():
+        quotes = not parts.pasted or cues.is_about_wording(parts.own[:_SHORT])
+        handicap = HANDICAPS.with_quote if quotes else HANDICAPS.with_paste
+        views.append(View(_both_ends(prompt, _MAX_VIEW if quotes else _MAX_WHOLE), "whole", handicap))
+    if len(prompt) > _MAX_WHOLE:
+        first, last = _PLAIN_WORDS.match(prompt[:_END]), [*_PLAIN_WORDS.finditer(prompt[-_END:])][-1:]
+        ends = [first, *(found for found in last if found.end() == _END)]
+        seen = parts.own if len(parts.own) <= _SHORT else ""
+        handicap = HANDICAPS.with_quote if cues.is_about_wording(prompt[:_END]) else HANDICAPS.clause
+        views += [
+            View(end[0].strip(), "clause", handicap) for end in ends if end and end[0].strip() not in seen
+        ]
+    return views
 
 
 def _own_views(own: str) -> list[View]:
@@ -84,14 +132,11 @@ def _short_views(own: str, parts: list[str], asking: list[int]) -> list[View]:
 
 
 def _long_views(own: str, parts: list[str], asking: list[int]) -> list[View]:
-    """In a long text only the requests count in full. The sentence beside one may say what "it" is."""
-    if not asking:
-        return [_view(own, "context"), _view(parts[0], "context"), _view(parts[-1], "clause")]
-    views = [_view(" ".join(parts[at] for at in asking), "request", trusted=True)]
-    views += _clause_views([parts[at] for at in asking])
-    for at in asking:
-        near = f"{parts[at - 1][-200:]} {parts[at]}" if at else " ".join(parts[:2])
-        views.append(_view(near, "context", trusted=cues.content_words(parts[at]) <= 3))
+    """The whole, and its requests alone where a story would drown them."""
+    views, requests = [_view(own, "whole")], [parts[at] for at in asking]
+    if requests and 2 * sum(map(len, requests)) <= len(own):
+        views.append(_view(" ".join(requests), "request", trusted=True))
+        views += _clause_views(requests)
     return views
 
 
@@ -118,7 +163,7 @@ def _with_paste(views: list[View], parts: Parts) -> list[View]:
     if cues.content_words(request) <= 1:
         return views + [_view(f"{request} {sample}", "paste", trusted=True) for sample in samples if sample]
     paste = " ".join(samples).strip()
-    return [replace(view, handicap=view.handicap + HANDICAPS["paste"], paste=paste) for view in views]
+    return [replace(view, handicap=view.handicap + HANDICAPS.paste, paste=paste) for view in views]
 
 
 def _is_order(sentence: str) -> bool:

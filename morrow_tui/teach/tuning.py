@@ -29,13 +29,13 @@ class TriggerTuning:
 class TextHeadTuning:
     """The head that a rule's own words make. From `python -m evals.fitting.heads`."""
 
-    topics: float = 3.88
-    topic_words: float = 0.57
-    cosine: float = 3.11
-    shared_words: float = 5.69
-    precise_cut: float = 6.34
-    generous_cut: float = 2.76
-    liking_generous_cut: float = 4.04
+    topics: float = 4.00
+    topic_words: float = 0.39
+    cosine: float = 3.52
+    shared_words: float = 5.29
+    precise_cut: float = 6.19
+    generous_cut: float = 2.69
+    liking_generous_cut: float = 4.01
     whole_topic_allowance: float = 1.3
     """How much lower a standing constraint or a broad rule is cut. It is a choice: it costs F1, and saves misses."""
 
@@ -44,20 +44,22 @@ class TextHeadTuning:
 class ExampleHeadTuning:
     """The head that examples make, scaled so that one threshold suits all. From `python -m evals.fitting.heads`."""
 
-    sharpness: float = 1.49
-    left_out_logit: float = 0.18
-    borrowed_share: float = 2.77
-    scarcity: float = 1.6
-    likeness: float = -6.33
-    bank_logit: float = 0.07
-    bias: float = 2.76
+    sharpness: float = 1.64
+    left_out_logit: float = 0.23
+    borrowed_share: float = 3.04
+    scarcity: float = 2.29
+    likeness: float = -4.89
+    bank_logit: float = 0.53
+    bias: float = 4.23
 
 
 @dataclass(frozen=True)
 class BlendTuning:
     """How the two heads and the user's answers add up. Compared by `python -m evals.fitting.heads --blend`."""
 
-    examples_for_half: float = 2.0
+    least_for_half: float = 1.0
+    examples_for_half: float = 8.0
+    narrow_likeness: float = 0.35
     most_beside_topics: float = 0.7
     answer_strength: float = 10.0
     answer_bias_variance: float = 0.1

@@ -1,50 +1,83 @@
-"""`morrow eval select` with semantic-router beside it: python -m evals.benchmarks.selection.accuracy SET [CHART.svg]
+"""Selection beside cosine and semantic-router: python -m evals.benchmarks.selection.accuracy BENCH [PART [SET...]]
 
-SET is a folder with lessons.jsonl and prompts.jsonl. Needs evals/peer-requirements.txt.
+BENCH holds chat/, prefeval/ and clinc/. PART is `all`, or the `used` or `aside` part of each set. Both rivals get
+the threshold and the settings that do best on the very prompts that they are scored on, which flatters them.
+Needs evals/peer-requirements.txt.
 """
 
 import sys
-from pathlib import Path
 
-import peer
+import numpy as np
 
-from morrow_tui.cli.eval_select import say_study
-from morrow_tui.cli.shared import show_progress
-from morrow_tui.common.settings import Settings
-from morrow_tui.lab.selection.labelled import read_labelled
-from morrow_tui.lab.selection.study import study_selection
-from morrow_tui.models.encoders.specs import open_encoder
-from morrow_tui.teach.pack_format import read_pack
+from evals.benchmarks.selection import peer
+from evals.benchmarks.selection.stores import choices, empty_store, encoder, teach
+from evals.selection_sets import load
+from morrow_tui.lab.selection.metrics import measure
 
-
-def draw(selectors, path):
-    import matplotlib.pyplot as plt
-
-    plt.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "morrow", "font.family": "sans-serif"}
-    shown = {name: metrics for name, metrics in selectors.items() if name != "morrow generous"}
-    names = sorted(shown, key=lambda name: shown[name].exact)
-    figure, panels = plt.subplots(1, 2, figsize=(9, 3), sharey=True, layout="constrained")
-    for panel, (key, title) in zip(panels, {"exact": "Exact set", "f1": "F1"}.items(), strict=True):
-        colours = ["#d97706" if name.startswith("morrow") else "#94a3b8" for name in names]
-        bars = panel.barh(names, [getattr(shown[name], key) for name in names], color=colours)
-        panel.bar_label(bars, fmt="%.2f", padding=3)
-        panel.set(xlim=(0, 1), title=title)
-        panel.spines[["top", "right"]].set_visible(False)
-    figure.savefig(path, metadata={"Date": None}, bbox_inches="tight", pad_inches=0.3)
+WITH_EXAMPLES = {
+    "chat": (True, False),
+    "prefeval": (False,),
+    "lessons": (True, False),
+    "clinc": (True,),
+    "dev": (True,),
+}
 
 
-def main(folder, chart=None):
-    pack, prompts = Path(folder, "lessons.jsonl"), Path(folder, "prompts.jsonl")
-    study = study_selection(pack, prompts, Settings(), show_progress)
-    encoder = open_encoder(Settings(), download=True, progress=show_progress)
-    tried = dict(peer.trials(read_pack(pack), read_labelled(prompts), encoder.embed))
-    for key, title in {"exact": "best exact", "f1": "best F1"}.items():
-        setting = max(tried, key=lambda name: getattr(tried[name], key))
-        study.selectors[f"semantic-router, {title}"] = tried[setting]
-        print(f"semantic-router, {title} of {len(tried)} settings: {setting}")
-    say_study(study)
-    if chart:
-        draw(study.selectors, chart)
+def cosine_scores(store):
+    """Cosine to the rule, on the MiniLM half of the vectors, which is better at that than the whole."""
+    prompts, rules = (
+        encoder().embed(t)[:, 384:]
+        for t in ([p.prompt for p in store.prompts], [e.rule for e in store.lessons])
+    )
+    return [dict(zip((lesson.id for lesson in store.lessons), row, strict=True)) for row in prompts @ rules.T]
+
+
+def tuned(prompts, settings, wrong):
+    """The best F1, and the best recall within `wrong` wrong rules a prompt."""
+    tried = []
+    for scores in settings:
+        values = [value for row in scores for value in row.values()]
+        for cut in np.unique(np.quantile(values, 1 - np.geomspace(0.002, 1, 70))):
+            tried.append(
+                measure(prompts, [[name for name, value in row.items() if value >= cut] for row in scores])
+            )
+    return max(m.f1 for m in tried), max(
+        (m.recall for m in tried if m.wrong_per_prompt <= wrong), default=0.0
+    )
+
+
+def report(name, stores, with_examples):
+    stores = stores if with_examples else [store.corrections_only() for store in stores]
+    prompts, precise, generous, live = [each for store in stores for each in store.prompts], [], [], 0
+    for store in stores:
+        with empty_store() as runtime:
+            ids = teach(runtime, store.lessons, with_examples=with_examples)
+            precise += choices(runtime, store.prompts, ids)
+            generous += choices(runtime, store.prompts, ids, "generous")
+            live += len(runtime.snapshot().entries)
+    exactly, widely = measure(prompts, precise), measure(prompts, generous)
+    print(
+        f"{name}, {'examples' if with_examples else 'no model'}: {live} of {sum(len(s.lessons) for s in stores)} live; "
+        f"F1 {exactly.f1:.3f}, exact {exactly.exact:.3f}; generous recall {widely.recall:.3f}, "
+        f"{widely.wrong_per_prompt:.2f} wrong and {np.mean([len(c) for c in generous]):.2f} sent a prompt"
+    )
+    by_store = [list(peer.scores(store, encoder().embed)) for store in stores]
+    rivals = {
+        "cosine": [[row for store in stores for row in cosine_scores(store)]],
+        "semantic-router": [
+            [row for rows in setting for row in rows] for setting in zip(*by_store, strict=True)
+        ],
+    }
+    for rival, settings in rivals.items():
+        f1, recall = tuned(prompts, settings, widely.wrong_per_prompt)
+        print(f"    {rival}: F1 {f1:.3f}; recall {recall:.3f} at as many wrong rules", flush=True)
+
+
+def main(bench, part="all", *names):
+    for name in names or WITH_EXAMPLES:
+        for with_examples in WITH_EXAMPLES[name]:
+            report(name, load(bench, name, part), with_examples)
+            encoder().save()
 
 
 if __name__ == "__main__":

@@ -1,12 +1,11 @@
-"""semantic-router on Morrow's encoder, with each lesson's positives as a route's utterances."""
+"""semantic-router on Morrow's encoder. A route's utterances are its lesson's positives, or else its rule."""
 
 from itertools import product
 
-import numpy as np
 from semantic_router import IndexedRouter, Route
 from semantic_router.encoders import DenseEncoder, TfidfEncoder
 
-from morrow_tui.lab.selection.metrics import measure
+AGGREGATIONS = [("max", 100), ("mean", 5), ("sum", 5), ("sum", 10), ("sum", 20)]
 
 
 def router_for(lessons, embed, **settings):
@@ -14,32 +13,15 @@ def router_for(lessons, embed, **settings):
         def __call__(self, docs):
             return embed(docs).tolist()
 
-    routes = [Route(name=lesson.id, utterances=lesson.texts(positive=True)) for lesson in lessons]
-    return IndexedRouter(SameEncoder(name="all-MiniLM-L6-v2"), routes, **settings)
+    routes = [Route(name=e.id, utterances=e.texts(positive=True) or [e.rule]) for e in lessons]
+    return IndexedRouter(SameEncoder(name="morrow"), routes, **settings)
 
 
-def trials(lessons, prompts, embed):
-    """Its metrics under every setting tried. Picking the best on the test prompts flatters it."""
-    texts = [each.prompt for each in prompts]
-    needed = list({*texts, *(text for lesson in lessons for text in lesson.texts(positive=True))})
-    vectors = dict(zip(needed, embed(needed), strict=True))
-    for hybrid, (aggregation, top_k) in product(
-        (False, True), [("max", 20), ("mean", 5), ("sum", 5), ("sum", 10), ("sum", 20)]
-    ):
-        router = router_for(
-            lessons,
-            lambda docs: np.array([vectors[doc] for doc in docs]),
-            sparse_encoder=TfidfEncoder() if hybrid else None,
-            aggregation=aggregation,
-            top_k=top_k,
-        )
-        ranked = [router(text, limit=8) for text in texts]
-        thresholds = np.quantile([picks[0].confidence for picks in ranked], np.linspace(0.02, 0.9, 45))
-        for limit, threshold in product((1, 8), thresholds):
-            choices = [
-                [pick.name for pick in picks[:limit] if pick.confidence >= threshold] for picks in ranked
-            ]
-            setting = (
-                f"{'hybrid' if hybrid else 'dense'}, {aggregation} of {top_k}, limit {limit}, {threshold:.2f}"
-            )
-            yield setting, measure(prompts, choices)
+def scores(store, embed):
+    """For each of its settings, each prompt's routes with their confidence."""
+    for hybrid, (aggregation, top_k) in product((False, True), AGGREGATIONS):
+        sparse = TfidfEncoder() if hybrid else None
+        router = router_for(store.lessons, embed, sparse_encoder=sparse, aggregation=aggregation, top_k=top_k)
+        ranked = [router(each.prompt, limit=8) for each in store.prompts]
+        for limit in (1, 8):
+            yield [{pick.name: pick.confidence for pick in picks[:limit]} for picks in ranked]

@@ -1,43 +1,38 @@
-"""Selecting and approving, side by side: python -m evals.benchmarks.selection.speed BIG_STORE
+"""Selecting and teaching, side by side: python -m evals.benchmarks.selection.speed BENCH [--big STORE] [--release DIR]
 
-BIG_STORE comes from evals/benchmarks/selection/big_store.py, and is only copied. Needs evals/peer-
-requirements.txt and a Unix.
+The prompts are those of BENCH/chat. STORE comes from `big_store`, and is only copied. DIR is a checkout of an
+earlier release, which takes its turns in a process of its own. Needs evals/peer-requirements.txt and a Unix.
 """
 
+import argparse
+import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
-from statistics import median
 
-import peer
+import numpy as np
 
-from evals import FIXTURES
+from evals.benchmarks.selection import peer
+from evals.selection_sets import load
+from morrow_tui import Morrow
+from morrow_tui.common.paths import cache_dir
 from morrow_tui.common.settings import Settings
-from morrow_tui.lab.selection.labelled import read_labelled
-from morrow_tui.lab.selection.metrics import measure
-from morrow_tui.models.builtin_files import MINILM_ONNX
-from morrow_tui.service.lessons import approval, draft_editor
-from morrow_tui.service.lessons.packs import import_lessons
-from morrow_tui.service.prompts.selector import select
-from morrow_tui.service.runtime import Runtime
-from morrow_tui.teach.examples import with_written
-from morrow_tui.teach.pack_format import read_pack
+from morrow_tui.models.builtin_files import E5, MINILM
+from morrow_tui.models.encoders.specs import open_encoder
 
-PROMPT = "Write a commit message for these changes"
-LOG = "".join(f"2031-04-02 11:{n % 60:02}:07 INFO worker-{n} polled queue, depth={n}\n" for n in range(4000))
-PROSE = "The committee met on Tuesday and, after a long discussion, put the decision off again. " * 2400
-BARE = """
-import sys, numpy as np, onnxruntime, tokenizers
-session = onnxruntime.InferenceSession(sys.argv[1] + "/onnx/model.onnx")
-tokenizer = tokenizers.Tokenizer.from_file(sys.argv[1] + "/tokenizer.json")
-tokenizer.padding = None
-ids = np.array([tokenizer.compile().encode(sys.argv[2], add_special_tokens=True).ids], dtype=np.int64)
-session.run(None, {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0})[0].mean(1)
+RELEASE = """
+import json, sys, time
+from morrow_tui import Morrow
+morrow = Morrow(sys.argv[1])
+morrow.import_pack(sys.argv[2])
+for line in sys.stdin:
+    started = time.perf_counter()
+    morrow.select(json.loads(line))
+    print(time.perf_counter() - started, flush=True)
 """
 PEAK = """
 import resource, subprocess, sys
@@ -46,77 +41,89 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (2**20 if sys.pla
 """
 
 
-def side_by_side(title, contestants, inputs):
-    """Medians, with the contestants taking turns so that all meet the same load. The first is the yardstick."""
-    times = {name: [] for name in contestants}
+def timed(work):
+    def run(value):
+        started = time.perf_counter()
+        work(value)
+        return time.perf_counter() - started
+
+    return run
+
+
+def side_by_side(contestants, inputs):
+    """They take turns, so that all meet the same load. The first is the yardstick."""
+    times, names = {name: [] for name in contestants}, list(contestants)
     for turn, value in enumerate(inputs):
-        names = list(contestants)
         for name in names[turn % len(names) :] + names[: turn % len(names)]:
-            started = time.perf_counter()
-            contestants[name](value)
-            times[name].append(time.perf_counter() - started)
-    medians = {name: median(values) for name, values in times.items()}
-    print(title)
-    for name, seconds in medians.items():
-        print(
-            f"  {name}: {seconds * 1000:.1f} ms, {seconds / next(iter(medians.values())):.2f} times",
-            flush=True,
+            times[name].append(contestants[name](value))
+    marks = {name: np.percentile(values[5:], [50, 95]) for name, values in times.items()}
+    for name, own in marks.items():
+        median, slow = own / marks[names[0]]
+        print(f"{name}: median {own[0] * 1000:.1f} ms, {median:.2f} times; 95th percentile {slow:.2f} times")
+
+
+def first_lesson(scratch):
+    """On a cache that holds the downloads and nothing else."""
+    for model in (E5, MINILM):
+        shutil.copytree(model.folder, scratch / "cache" / model.folder.relative_to(cache_dir()))
+    places = os.environ | {"MORROW_HOME": str(scratch / "fresh"), "MORROW_CACHE": str(scratch / "cache")}
+    command = [sys.executable, "-m", "morrow_tui", "teach", "--yes"]
+    teach = timed(lambda text: subprocess.run([*command, text], env=places, check=True, capture_output=True))
+    first, *later = map(
+        teach, ("give recipes in grams", "I have no car", "poems must not rhyme", "I am left-handed")
+    )
+    print(f"First lesson: {first:.1f} s, {first / np.median(later):.2f} times a later one")
+
+
+def main(options, scratch):
+    os.environ["MORROW_HOME"] = str(scratch)
+    (store,), pack = (
+        load(options.bench, "chat", "all"),
+        Path(options.bench, "chat", "lessons.jsonl").resolve(),
+    )
+    morrow, encoder = Morrow(scratch / "small.db"), open_encoder(Settings())
+    morrow.import_pack(pack)
+    contestants = {
+        "one encoder pass": timed(lambda prompt: encoder.embed([prompt])),
+        "Morrow, 24 lessons": timed(morrow.select),
+        "semantic-router": timed(peer.router_for(store.lessons, encoder.embed)),
+    }
+    if options.big:
+        big = shutil.copy(options.big, scratch / "big.db")
+        contestants["Morrow, 1,000 lessons"] = timed(Morrow(big).select)
+        batch = [
+            sys.executable,
+            "-m",
+            "morrow_tui",
+            "--db",
+            big,
+            "select",
+            "--batch",
+            pack.with_name("prompts.jsonl"),
+        ]
+        peak = subprocess.run(
+            [sys.executable, "-c", PEAK, *batch], check=True, capture_output=True, text=True
+        )
+        print(f"Peak memory at 1,000 lessons: {float(peak.stdout):.0f} MB")
+    if options.release:
+        command = [sys.executable, "-c", RELEASE, scratch / "release.db", pack]
+        release = subprocess.Popen(
+            command, cwd=options.release, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )
 
+        def ask_release(prompt):
+            print(json.dumps(prompt), file=release.stdin, flush=True)
+            return float(release.stdout.readline())
 
-def approve(runtime, lesson):
-    examples = with_written(replace(lesson, examples=()), lesson.examples).examples
-    draft = draft_editor.create_draft(
-        runtime, lesson.correction, origin="benchmark", examples=examples, written=True
-    )
-    assert approval.approve(runtime, [draft.id], cause="benchmark", force=True)[0].passed
-
-
-def main(big_store, scratch):
-    os.environ["MORROW_HOME"] = str(scratch)
-    lessons, prompts = (
-        read_pack(FIXTURES / "lessons/lessons.jsonl"),
-        read_labelled(FIXTURES / "lessons/prompts.jsonl"),
-    )
-    small = Runtime(scratch / "small.db", settings=Settings())
-    big = Runtime(shutil.copy(big_store, scratch / "big.db"), settings=Settings())
-    import_lessons(small, lessons, cause="benchmark")
-    router = peer.router_for(lessons, small.encoder().embed)
-    chosen = [select(big, each.prompt, history=each.history).selected for each in prompts]
-    print(f"1,000 lessons: {measure(prompts, chosen)}")
-
-    warm = {
-        "morrow, 48 lessons": lambda text: select(small, text),
-        "morrow, 1,000 lessons": lambda text: select(big, text),
-        "semantic-router, 48 routes": router,
-    }
-    side_by_side("Warm, short prompts", warm, [each.prompt for each in prompts if each.kind != "long"])
-    pasted = {"short": "", "200 KB of log": LOG[:200_000], "200 KB of prose": PROSE[:200_000]}
-    sizes = {
-        name: lambda _, paste=paste: select(small, f"{PROMPT}\n\n{paste}") for name, paste in pasted.items()
-    }
-    side_by_side("Warm, by size", sizes, range(40))
-
-    def command(runtime):
-        return [sys.executable, "-m", "morrow_tui", "--db", runtime.store.path, "select"]
-
-    cold = {
-        "bare script": [sys.executable, "-c", BARE, MINILM_ONNX.folder, PROMPT],
-        "morrow select, 48 lessons": [*command(small), PROMPT],
-        "morrow select, 1,000 lessons": [*command(big), PROMPT],
-    }
-    runs = {
-        name: lambda _, c=c: subprocess.run(c, check=True, capture_output=True) for name, c in cold.items()
-    }
-    side_by_side("Cold", runs, range(36))
-    batch = [*command(big), "--batch", FIXTURES / "lessons/prompts.jsonl"]
-    peak = subprocess.run([sys.executable, "-c", PEAK, *batch], check=True, capture_output=True, text=True)
-    print(f"Peak memory at 1,000 lessons: {float(peak.stdout):.0f} MB")
-
-    stores = {"48 lessons": lambda new: approve(small, new), "1,000 lessons": lambda new: approve(big, new)}
-    side_by_side("Approve to live", stores, read_pack(FIXTURES / "dev/lessons.jsonl")[:9])
+        contestants["the earlier release"] = ask_release
+    side_by_side(contestants, [each.prompt for each in store.prompts])
+    first_lesson(scratch)
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("bench")
+    parser.add_argument("--big")
+    parser.add_argument("--release")
     with tempfile.TemporaryDirectory() as folder:
-        main(sys.argv[1], Path(folder))
+        main(parser.parse_args(), Path(folder))

@@ -12,35 +12,22 @@ from contextlib import contextmanager
 from dataclasses import replace
 from statistics import fmean
 
-import numpy as np
-
 from evals import FIXTURES
+from evals.benchmarks.selection.stores import RememberingRuntime, encoder
 from morrow_tui.common.progress import no_progress
 from morrow_tui.common.settings import Settings
 from morrow_tui.lab.bench import bench_of
 from morrow_tui.lab.selection.labelled import read_labelled
 from morrow_tui.lab.selection.metrics import errors, measure
 from morrow_tui.lab.selection.study import selections
-from morrow_tui.models.encoders.specs import open_encoder
-from morrow_tui.service.lessons import approval, catalog, draft_editor, draft_writer, erasure
+from morrow_tui.service.lessons import approval, catalog, draft_editor, erasure
 from morrow_tui.service.lessons.packs import import_lessons
+from morrow_tui.service.runtime import Runtime
 from morrow_tui.teach.pack_format import read_pack
 
 FOLDER = FIXTURES / "lessons"
 LESSONS, PROMPTS = read_pack(FOLDER / "lessons.jsonl"), read_labelled(FOLDER / "prompts.jsonl")
 CAUSE = "benchmark"
-
-
-def remember_vectors():
-    encoder, known = open_encoder(Settings(), download=True, progress=no_progress), {}
-    embed = encoder.embed
-
-    def remembering(texts):
-        if new := [text for text in dict.fromkeys(texts) if text not in known]:
-            known.update(zip(new, embed(new), strict=True))
-        return np.array([known[text] for text in texts])
-
-    encoder.embed = remembering
 
 
 @contextmanager
@@ -84,20 +71,7 @@ def changing_subject():
         show("after an unrelated turn", prompts, selections(bench, prompts))
 
 
-def bank_only():
-    with store_of([]) as (bench, _):
-        names = {}
-        for lesson in LESSONS:
-            draft = draft_editor.create_draft(bench.runtime, lesson.correction, origin=CAUSE)
-            draft_writer.write_draft(bench.runtime, draft.id)
-            if approval.approve(bench.runtime, [draft.id], cause=CAUSE)[0].passed:
-                names[draft.id] = lesson.id
-        choices = [[names[found] for found in chosen] for chosen in selections(bench, PROMPTS)]
-    show(f"bank only, {len(names)} live", PROMPTS, choices)
-    print("  not live:", *(lesson.id for lesson in LESSONS if lesson.id not in names.values()))
-
-
-def incoherent():
+def gates():
     chance = random.Random(0)
     pool = [example for lesson in LESSONS for example in lesson.examples if example.positive]
     mixed = [
@@ -182,11 +156,9 @@ def correct(bench, each, name, should_fire):
 
 
 if __name__ == "__main__":
-    trials = {
-        t.__name__: t
-        for t in (small_stores, one_by_one, changing_subject, bank_only, incoherent, weak_mark, feedback)
-    }
-    remember_vectors()
+    trials = {t.__name__: t for t in (small_stores, one_by_one, changing_subject, gates, weak_mark, feedback)}
+    Runtime.open_encoder = RememberingRuntime.open_encoder
     for name in sys.argv[1:] or trials:
         trials[name]()
         sys.stdout.flush()
+    encoder().save()

@@ -22,9 +22,10 @@ from morrow_tui.teach.heads.negatives import Negatives
 from morrow_tui.teach.tuning import EXAMPLE_HEAD
 
 _C = 20.0
-_WORD_SCALE = 1.25
+_WORD_SCALE = 0.9
 _USUAL_POSITIVES, _POSITIVES_WEIGH = 16, 48.0
 """A few positives weigh as much together as the usual number do."""
+_NEAREST_WEIGH, _SAMPLED_WEIGH = 0.15, 0.7
 _EXTREME_LOGIT = 4.0
 _MOST_ROWS_FOR_GRAM = 1000
 
@@ -54,8 +55,8 @@ def fit_example_head(
         (own.take(material.all_views(near_misses)), 0, 2.0),
         (material.descriptions, 1, 1.0),
         (material.mentions, 0, 0.5),
-        (background.features(negatives.nearest), 0, 0.07),
-        (background.features(negatives.sampled), 0, 0.42),
+        (background.features(negatives.nearest), 0, _NEAREST_WEIGH),
+        (background.features(negatives.sampled), 0, _SAMPLED_WEIGH),
     ]
     parts = [*ours, (negatives.others_positives, 0, 0.5), (negatives.others_near_misses, 0, 0.3)]
     labels = np.concatenate([np.full(len(part), float(label)) for part, label, _ in parts])

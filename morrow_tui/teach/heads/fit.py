@@ -33,11 +33,13 @@ def fit_head(
 ) -> Fit:
     """`neighbours` are lessons with other triggers. With `insist`, no example is left on the wrong side."""
     written = len(material.main_views(material.written(positives)))
-    share = written / (written + BLEND.examples_for_half)
-    share = min(share, BLEND.most_beside_topics) if material.lesson.topics else share
     negatives = choose_negatives(material, positives if written else (), background, neighbours)
-    linear, from_examples = material.text_head.linear, None
+    linear, from_examples, share = material.text_head.linear, None, 0.0
     if written:
+        # Examples that are much alike mark out a narrow trigger, about which the rule's topics say little.
+        spread = max(1 - negatives.likeness / BLEND.narrow_likeness, 0.0)
+        share = written / (written + BLEND.least_for_half + BLEND.examples_for_half * spread)
+        share = min(share, BLEND.most_beside_topics) if material.lesson.topics else share
         from_examples = fit_example_head(material, positives, near_misses, negatives, background)
         linear = weighted_sum([(share, from_examples.linear), (1 - share, linear)])
     linear = heeding(linear, material, sorted([*positives, *near_misses]), insist=insist)

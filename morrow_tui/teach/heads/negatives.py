@@ -11,7 +11,7 @@ from morrow_tui.teach.bank.background import Background, Rows
 from morrow_tui.teach.heads.material import Material
 from morrow_tui.teach.heads.text_head import soft_labels
 
-_NEAREST, _SAMPLED = 120, 100
+_NEAREST, _SAMPLED = 140, 120
 _BORROWED_POSITIVES, _BORROWED_NEAR_MISSES = 100, 80
 _SHARED_SITUATION = 0.6
 """The lesson may well apply to a situation this close, so that situation's prompts are no negatives."""
