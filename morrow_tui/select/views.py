@@ -31,7 +31,7 @@ class Handicaps:
     paste: float = 0.5
     with_paste: float = 1.0
     """The whole of a prompt that seems to hold pasted text."""
-    with_quote: float = 4.0
+    with_quote: float = 6.5
     """The whole of one that seems to treat a text only as text, or to quote someone else's request."""
     doubt: float = 6.0
     """A follow-up view on a prompt that may well stand alone."""

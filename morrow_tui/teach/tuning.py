@@ -36,7 +36,7 @@ class TextHeadTuning:
     precise_cut: float = 6.19
     generous_cut: float = 2.69
     liking_generous_cut: float = 4.01
-    whole_topic_allowance: float = 1.3
+    whole_topic_allowance: float = 1.6
     """How much lower a standing constraint or a broad rule is cut. It is a choice: it costs F1, and saves misses."""
 
 

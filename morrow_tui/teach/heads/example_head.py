@@ -54,7 +54,7 @@ def fit_example_head(
         (own.take(views), 1, _POSITIVES_WEIGH / min(len(views), _USUAL_POSITIVES)),
         (own.take(material.all_views(near_misses)), 0, 2.0),
         (material.descriptions, 1, 1.0),
-        (material.mentions, 0, 0.5),
+        (material.mentions, 0, 1.5),
         (background.features(negatives.nearest), 0, _NEAREST_WEIGH),
         (background.features(negatives.sampled), 0, _SAMPLED_WEIGH),
     ]

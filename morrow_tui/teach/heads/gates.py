@@ -20,7 +20,7 @@ ONLY_ITS_WORDS = (
     "It learned from its own words alone, so it fires mostly on prompts that resemble them. "
     "Add a few prompts on which it should fire, or give it a topic."
 )
-_FOLDS = 3
+_FOLDS = 4
 _MOST_BANK_CASES = 30
 
 
@@ -36,7 +36,7 @@ class GateLimits:
     """Varied positives are those of a broad rule if its own words rank them this well."""
     refused_unrelated_rate: float = 0.25
     weak_unrelated_rate: float = 0.05
-    weak_recall: float = 0.7
+    weak_recall: float = 0.55
     weak_near_miss_rate: float = 0.5
 
 

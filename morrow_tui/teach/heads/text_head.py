@@ -23,6 +23,7 @@ from morrow_tui.teach.tuning import TEXT_HEAD, TextHeadTuning
 _PER_TOPIC, _PER_DEVIATION, _UNRELATED = 5.0, 0.5, -4.5
 _SURE, _UNCHOSEN, _CHOSEN = 0.4, 0.4, 0.7
 _MAIN, _MANY_TOPICS = 0.8, 10
+_NAMES_A_TRIGGER = (0.2, 0.5)
 _LEAST_GAP = 0.7
 _ROWS_FOR_WORDS = 500
 
@@ -61,7 +62,8 @@ def fit_text_head(lesson: Lesson, wording: Features, background: Background) -> 
     chosen = background.columns(lesson.topics)
     # Many topics, or one that the user added, show a broad rule as surely as a constraint's wording does.
     added = not np.isin(chosen, likely_topics(reach.topics)).all()
-    wholeness = 1.0 if added else max(reach.standing, min(len(chosen) / _MANY_TOPICS, 1.0) ** 2)
+    untargeted = float(np.interp(reach.narrow, _NAMES_A_TRIGGER, (0.8, 0))) * (1 - reach.liking)
+    wholeness = 1.0 if added else max(reach.standing, untargeted, min(len(chosen) / _MANY_TOPICS, 1.0) ** 2)
     topic_weights = _topic_weights(chosen, reach.topics, even=added)
     labels = soft_labels(topic_weights, meaning, background)[background.prompts]
     dense = background.regress(labels)
