@@ -101,7 +101,7 @@ def ask(
     fail_if_refused([outcome] if outcome else [])
 
 
-def _by_user(asked: list[questions.Question]) -> list[tuple[questions.Question, bool]]:
+def _by_user(asked: list[questions.UnsurePrompt]) -> list[tuple[questions.UnsurePrompt, bool]]:
     answers = []
     for at, question in enumerate(asked, 1):
         after = f" (after: {one_line(question.context, 80)})" if question.context else ""
@@ -114,8 +114,8 @@ def _by_user(asked: list[questions.Question]) -> list[tuple[questions.Question, 
 
 
 def _by_writer(
-    scope: Scope, lesson_id: str, asked: list[questions.Question], writer: str, agreed: bool
-) -> list[tuple[questions.Question, bool]]:
+    scope: Scope, lesson_id: str, asked: list[questions.UnsurePrompt], writer: str, agreed: bool
+) -> list[tuple[questions.UnsurePrompt, bool]]:
     try:
         return questions.writer_answers(
             scope.runtime, lesson_id, asked, writer=writer, may_leave_machine=agreed

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from morrow_tui.lab.grading import ANSWER, SELECTION
 from morrow_tui.lab.notebook.scoring import CHOSEN, notebooks
-from morrow_tui.lab.report import COMPLIED, UNDISTURBED, Comparison, ModeFigures, Report
+from morrow_tui.lab.report import COMPLIED, UNDISTURBED, ModeComparison, ModeFigures, Report
 from morrow_tui.lab.runs import Trial
 from morrow_tui.lab.training.curve import reward_curve
 
@@ -114,7 +114,7 @@ def _rate_bars(report: Report, measure: str) -> Iterator[Bar]:
             )
 
 
-def _gap_bar(comparison: Comparison) -> Bar:
+def _gap_bar(comparison: ModeComparison) -> Bar:
     """No gain is the middle of the axis."""
     row, against, gap = comparison.row, comparison.against, comparison.difference
     tasks = {task: at for at, task in enumerate(dict.fromkeys(trial.slot.task for trial in row.trials))}

@@ -72,7 +72,7 @@ class ModeFigures:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ModeComparison:
     """Of the `answer` grade."""
 
     row: ModeFigures
@@ -84,7 +84,7 @@ class Comparison:
 class Report:
     run: Run
     rows: Sequence[ModeFigures]
-    comparisons: Sequence[Comparison]
+    comparisons: Sequence[ModeComparison]
     agreements: Sequence[Agreement]
     warnings: Sequence[str]
 
@@ -156,7 +156,7 @@ def _tokens(trials: Sequence[Trial], ordinary: Sequence[Trial]) -> Tokens | None
     )
 
 
-def _comparisons(rows: Sequence[ModeFigures]) -> Iterator[Comparison]:
+def _comparisons(rows: Sequence[ModeFigures]) -> Iterator[ModeComparison]:
     """The adaptive modes against every baseline, and another experiment's modes against no memory."""
     for row, other in permutations(rows, 2):
         wanted = (
@@ -170,7 +170,7 @@ def _comparisons(rows: Sequence[ModeFigures]) -> Iterator[Comparison]:
             and difference(*(_outcomes(r.trials, ANSWER) for r in (row, other)))
         )
         if gap:
-            yield Comparison(row, other, gap)
+            yield ModeComparison(row, other, gap)
 
 
 def _warnings(run: Run, rows: Sequence[ModeFigures]) -> Iterator[str]:

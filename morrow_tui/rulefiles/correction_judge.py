@@ -26,7 +26,7 @@ _REQUEST_WEIGHT = 0.5
 _HARDEST_REQUESTS = 400
 
 
-class Judge:
+class CorrectionJudge:
     def __init__(self) -> None:
         rows = files(__package__).joinpath("replies.txt").read_text(encoding="utf-8").splitlines()
         # Most of a real chat is ordinary requests.
@@ -63,8 +63,8 @@ class Judge:
 
 
 @cache
-def fitted_judge() -> Judge:
-    return Judge()
+def fitted_judge() -> CorrectionJudge:
+    return CorrectionJudge()
 
 
 def _joined(signs: Any, meanings: Vectors) -> Any:

@@ -35,7 +35,7 @@ class NeedsConsentError(InputError):
 
 
 @dataclass(frozen=True)
-class Question:
+class UnsurePrompt:
     prompt: str
     context: str = ""
     """The turn before it, for a follow-up."""
@@ -50,26 +50,26 @@ def least_sure(
     number: int = USUAL_NUMBER,
     progress: Progress = no_progress,
     cancel: threading.Event | None = None,
-) -> list[Question]:
+) -> list[UnsurePrompt]:
     """From the newest prompts of `chats`, or else of the activity log. Those already answered are passed over."""
     lesson, head = _with_head(runtime, lesson_id)
     known = {canonical(example.text) for example in lesson.examples}
     found = _in_chats(chats) if chats else _in_log(runtime, lesson)
     prompts = list({canonical(p[0]): p for p in found if canonical(p[0]) not in known}.values())
     scorer, space = Scorer([head]), runtime.background().space
-    questions: list[Question] = []
+    questions: list[UnsurePrompt] = []
     for start in range(0, len(prompts), _STEP):
         stop_if_cancelled(cancel)
         progress("Reading your prompts", start, len(prompts))
         batch = prompts[start : start + _STEP]
         reading = read_prompts(batch, runtime.embed, space)
         scores = scorer.scores(reading)[:, 0].tolist()
-        questions += [Question(*batch[at], scores[at]) for at in np.unique(reading.owners)]
+        questions += [UnsurePrompt(*batch[at], scores[at]) for at in np.unique(reading.owners)]
     return sorted(questions, key=lambda question: abs(question.score - _LEAST_SURE))[:number]
 
 
 def answer(
-    runtime: Runtime, lesson_id: str, answers: Sequence[tuple[Question, bool]], *, cause: str
+    runtime: Runtime, lesson_id: str, answers: Sequence[tuple[UnsurePrompt, bool]], *, cause: str
 ) -> Outcome | None:
     """Pin each prompt on its side. A live lesson goes through the gates at once, and a draft when approved."""
     examples = [Example(q.prompt, fires, PAST_PROMPT, pinned=True, context=q.context) for q, fires in answers]
@@ -86,12 +86,12 @@ def answer(
 def writer_answers(
     runtime: Runtime,
     lesson_id: str,
-    questions: Sequence[Question],
+    questions: Sequence[UnsurePrompt],
     *,
     writer: str = "",
     may_leave_machine: bool = False,
     cancel: threading.Event | None = None,
-) -> list[tuple[Question, bool]]:
+) -> list[tuple[UnsurePrompt, bool]]:
     """What the writer would answer, for `answer`. Questions that it cannot decide are left out."""
     from morrow_tui.teach.writer.labelling import applies_to
 

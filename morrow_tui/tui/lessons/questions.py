@@ -13,7 +13,7 @@ from morrow_tui.common.text import counted
 from morrow_tui.domain import Entry, Lesson
 from morrow_tui.service.lessons import questions
 from morrow_tui.service.lessons.commit import Outcome
-from morrow_tui.service.lessons.questions import NeedsConsentError, Question
+from morrow_tui.service.lessons.questions import NeedsConsentError, UnsurePrompt
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.dialogs.prompts import Confirm, Field, Form, typed_path
 from morrow_tui.tui.jobs import Job
@@ -45,7 +45,7 @@ class QuestionsDialog(Dialog[None]):
     def __init__(self, lesson: Entry | Lesson) -> None:
         super().__init__(f"Does {named(lesson)} apply?")
         self._lesson_id = lesson.id
-        self._asked: Sequence[Question] = ()
+        self._asked: Sequence[UnsurePrompt] = ()
         self._said: list[bool | None] = []
         self._panel = Panel(id="question", classes="")
 
@@ -76,13 +76,13 @@ class QuestionsDialog(Dialog[None]):
         if not (rest := self._asked[len(self._said) :]) or self.jobs.running("writer"):
             return
 
-        def work(job: Job) -> list[tuple[Question, bool]]:
+        def work(job: Job) -> list[tuple[UnsurePrompt, bool]]:
             job.progress("Asking the writer", 0, 0)
             return questions.writer_answers(
                 self.runtime, self._lesson_id, rest, may_leave_machine=agreed, cancel=job.cancel
             )
 
-        def answered(found: list[tuple[Question, bool]]) -> None:
+        def answered(found: list[tuple[UnsurePrompt, bool]]) -> None:
             self._said += map(dict(found).get, rest)
             self._advance()
 
@@ -107,12 +107,12 @@ class QuestionsDialog(Dialog[None]):
             self.answer(None)
 
     def _load(self, chats: Sequence[Path]) -> None:
-        def work(job: Job) -> list[Question]:
+        def work(job: Job) -> list[UnsurePrompt]:
             return questions.least_sure(
                 self.runtime, self._lesson_id, chats, progress=job.progress, cancel=job.cancel
             )
 
-        def loaded(found: list[Question]) -> None:
+        def loaded(found: list[UnsurePrompt]) -> None:
             self._asked = [*self._asked, *(question for question in found if question not in self._asked)]
             self._advance()
 
