@@ -1,6 +1,5 @@
 """Looking lessons up, with their record of firings and revisions, and pausing them."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -21,6 +20,7 @@ from morrow_tui.domain import (
     Revision,
     Status,
 )
+from morrow_tui.service.lessons.ids import bare_id
 from morrow_tui.service.projects.kept_files import keep_current
 from morrow_tui.service.prompts import activity
 from morrow_tui.service.runtime import Runtime
@@ -47,18 +47,6 @@ def id_in_sight(runtime: Runtime, lesson_id: str, workspace: str) -> str:
             f"{lesson_id} belongs to the workspace {home}, and is only seen from there (--here, --workspace)."
         )
     return lesson_id
-
-
-def id_suffix(workspace: str) -> str:
-    """What a pack's id gains when another workspace holds it already."""
-    return f"@{workspace or 'global'}"
-
-
-def bare_id(lesson_id: str, workspace: str) -> str:
-    """Without that suffix, which may name a folder where the project used to be."""
-    return re.sub(
-        r"(?<=.)@(?:global|(?:/|[A-Za-z]:\\).*)\Z", "", lesson_id.removesuffix(id_suffix(workspace))
-    )
 
 
 def known_workspaces(runtime: Runtime) -> list[str]:

@@ -9,7 +9,7 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import read_text, scan_records
 from morrow_tui.common.repositories import repository_around
 from morrow_tui.common.text import counted
-from morrow_tui.service.lessons.catalog import bare_id
+from morrow_tui.service.lessons.ids import bare_id
 from morrow_tui.service.projects import scopes
 from morrow_tui.service.runtime import Runtime
 

@@ -14,8 +14,8 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.user_files import write_output
 from morrow_tui.domain import GLOBAL, Entry, Lesson, Status
-from morrow_tui.service.lessons.catalog import bare_id, id_suffix
 from morrow_tui.service.lessons.commit import Change, Outcome, commit
+from morrow_tui.service.lessons.ids import bare_id, id_suffix
 from morrow_tui.service.lessons.pack_targets import MARKDOWN_TITLE, check_target
 from morrow_tui.service.projects.identity import home_for_new
 from morrow_tui.service.projects.kept_files import keep_current

@@ -10,7 +10,7 @@ from morrow_tui.common.documents import Document, read_document
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.repositories import is_within, repository_around
 from morrow_tui.common.text import canonical
-from morrow_tui.service.lessons.catalog import bare_id
+from morrow_tui.service.lessons.ids import bare_id
 from morrow_tui.service.projects import team_format
 from morrow_tui.service.projects.team_format import Table, digest, digests
 from morrow_tui.service.projects.team_tables import table_of
