@@ -169,9 +169,9 @@ def test_the_command_finds_an_oddly_named_store_from_a_bare_environment(call, tm
 def test_disconnect_restores_the_rules_moved_out_of_that_hosts_files(tmp_path):
     before = "# Style\n\n- Always be brief.\n"
     (rules := tmp_path / "user" / "CLAUDE.md").write_text(before)
-    run("rules", "import", rules, "--yes", "--move")
     for host in ("codex", "claude-code"):
         run("connect", host, "--yes")
+    run("rules", "import", rules, "--yes", "--move")
     run("disconnect", "codex", "--yes")
     assert "brief" not in rules.read_text()
     run("disconnect", "claude-code", "--yes")
