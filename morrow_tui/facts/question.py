@@ -40,6 +40,8 @@ class Method:
     reranker: Reranker | None = None
     token_vectors: Callable[[Sequence[str]], list[Vectors]] | None = None
     abstention: bool = True
+    least_closeness: float = 0.2
+    """If no fact is this near and none has the question's words, it is about something else."""
 
 
 class Question:

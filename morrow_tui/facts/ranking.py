@@ -28,6 +28,7 @@ class Effort:
     by_vector: int = 300
     by_words: int = 100
     words_in_shortlist: float = 0.15
+    on_topic_words: float = 0.3
     read_closely: int = 8
     anchors: int = 3
     most_sharers: int = 6
@@ -94,8 +95,18 @@ class FactSearch:
         return self._roughly(np.union1d(near, best(self.coverage, _EFFORT.by_words)), count)
 
     @cached_property
+    def nearest(self) -> list[FoundFact]:
+        return self.shortlist(_EFFORT.read_closely)
+
+    @property
+    def is_off_topic(self) -> bool:
+        """Most prompts are, and this spares them the close reading, which was not fitted on their kind."""
+        least = self._method.least_closeness
+        return all(one.closeness < least and one.coverage < _EFFORT.on_topic_words for one in self.nearest)
+
+    @cached_property
     def found(self) -> list[FoundFact]:
-        found = self.shortlist(_EFFORT.read_closely)
+        found = self.nearest
         rests = self._question.rest_fit([one.terms for one in found], np.array([one.vector for one in found]))
         logits = self._reranked([one.fact.text for one in found])
         self._match_tokens(found)
@@ -226,6 +237,8 @@ def rank_facts(connection: StoreReader, index: Index, question: Question, limit:
     search = FactSearch(connection, index, question)
     if question.by_words_alone:
         return by_words(connection, index, search.coverage, limit)
+    if question.method.abstention and search.is_off_topic:
+        return []
     if (margin := search.margin) < 0 and question.method.abstention:
         return []
     first = search.found[0]

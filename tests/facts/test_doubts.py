@@ -7,6 +7,7 @@ from morrow_tui.common.settings import save_settings
 from morrow_tui.models.builtin_files import INFERENCE
 from morrow_tui.service.facts import browsing, doubts, keeping
 from morrow_tui.service.facts.erasing import erase
+from morrow_tui.service.lessons import catalog
 from tests.facts.helpers import distilled, id_of, recalled, small_model, stored
 from tests.support.commands import run, run_json
 
@@ -90,3 +91,13 @@ def test_a_judge_that_cannot_be_downloaded_costs_no_fact(runtime, monkeypatch):
     assert not run("facts", "add", OLD).stderr
     assert "Cannot download" in run("facts", "add", NEW).stderr
     assert recalled(runtime, QUESTION) == [NEW, OLD]
+
+
+def test_a_fact_that_bears_on_many_requests_is_offered_once_and_becomes_a_draft(runtime):
+    assert "lesson" not in run("facts", "add", "My locker is number 82").stdout
+    assert "Make it a lesson?" in run("facts", "add", "I have a nut allergy").stdout
+    (doubt,) = doubts.open_doubts(runtime)
+    answered = doubts.answer(runtime, doubt.id, "lesson", cause="test")
+    assert catalog.get_draft(runtime, answered.draft_id).lesson.correction == "I have a nut allergy"
+    remember(runtime, "i have a nut allergy.")
+    assert doubts.open_doubts(runtime) == []

@@ -1,15 +1,16 @@
-"""Which facts are offered as lessons, at each least chance.
+"""Which facts are offered as lessons, by how many topics they must bear on.
 
 python -m evals.benchmarks.facts.offers
 """
 
 import tempfile
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from evals import FIXTURES
 from morrow_tui.common.settings import Settings
-from morrow_tui.service.facts.offers import bearing
+from morrow_tui.service.facts.offers import OFFERING, bearing
 from morrow_tui.service.runtime import Runtime
 
 
@@ -19,13 +20,11 @@ def main():
         tempfile.TemporaryDirectory() as scratch,
         closing(Runtime(Path(scratch, "s.db"), settings=Settings())) as runtime,
     ):
-        best = [
-            (line[0], max((chance for _, chance in bearing(runtime, line[2:])), default=0)) for line in lines
-        ]
-    for least in (0.3, 0.4, 0.5, 0.6, 0.7, 0.8):
-        offered = [mark for mark, chance in best if chance >= least]
+        judged = [(line[0], bearing(runtime, line[2:])) for line in lines]
+    for count in (1, 2, 3, 4):
+        marks = [mark for mark, topics in judged if replace(OFFERING, least_topics=count).takes(topics)]
         print(
-            f"at {least}: {offered.count('+')} standing, {offered.count('-')} others; of {len(lines) // 2} each"
+            f"{count} topics: {marks.count('+')} standing, {marks.count('-')} others; of {len(lines) // 2} each"
         )
 
 

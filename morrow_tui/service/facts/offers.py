@@ -15,13 +15,17 @@ from morrow_tui.store import fact_links, facts
 
 @dataclass(frozen=True)
 class Offering:
-    """`evals/benchmarks/facts/offers.py` prints what each chance offers."""
+    """`evals/benchmarks/facts/offers.py` prints what these and other values offer."""
 
-    least_chance: float = 0.5
-    """That the fact bears on its likeliest topic of requests."""
+    least_topics: int = 3
+    """Any fact is about one or two topics. A standing one bears on more."""
+    least_chance: float = 0.25
     topics_named: int = 2
     most_at_once: int = 200
     """How many facts of one import are looked at."""
+
+    def takes(self, topics: Sequence[tuple[str, float]]) -> bool:
+        return sum(chance >= self.least_chance for _, chance in topics) >= self.least_topics
 
 
 OFFERING = Offering()
@@ -45,10 +49,8 @@ def consider(runtime: Runtime, approved: Sequence[StoredFact]) -> None:
     taught = {canonical(entry.rule) for entry in runtime.snapshot().entries.values()}
     own = [f for f in approved if f.subject.startswith(USER) and canonical(f.text) not in taught]
     with suppress(EncoderError, StoreError):
-        found = [(fact, bearing(runtime, fact.text)) for fact in own[-OFFERING.most_at_once :]]
-        if found := [
-            (fact, topics) for fact, topics in found if topics and topics[0][1] >= OFFERING.least_chance
-        ]:
+        judged = ((fact, bearing(runtime, fact.text)) for fact in own[-OFFERING.most_at_once :])
+        if found := [(fact, topics) for fact, topics in judged if OFFERING.takes(topics)]:
             with runtime.store.write() as db:
                 present = facts.numbered(db, (fact.number for fact, _ in found))
                 for fact, topics in found:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 from morrow_tui.common.errors import InputError
@@ -25,8 +26,8 @@ from morrow_tui.store.transactions import StoreReader
 
 _LONGEST_QUESTION, _LONGEST_CHAIN = 1000, 8
 _QUESTIONS_A_PROMPT, _FACTS_A_QUESTION = 2, 4
-_SURE_ENOUGH_TO_INJECT = 0.65
-"""Above recall's own 0.5, since most prompts ask for no fact at all."""
+_SURE_ENOUGH_TO_INJECT, _NEAR_ENOUGH_TO_INJECT = 0.65, 0.3
+"""Above recall's own, since most prompts ask for no fact at all."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def recall(
 ) -> list[Recalled]:
     """Best first, and empty to abstain. `approved_only` leaves out proposed facts and source turns.
 
-    Benchmarks pass `vary` to switch parts of the method on and off.
+    `vary` changes parts of the method.
     """
     if limit < 1:
         raise InputError("The limit must be 1 or more.")
@@ -72,8 +73,11 @@ def facts_for_prompt(runtime: Runtime, prompt: str, workspace: str) -> tuple[str
     parts = sentences(without_injections(prompt)[-_LONGEST_QUESTION:])
     questions = [part for part in parts if part.endswith(("?", "？"))][-_QUESTIONS_A_PROMPT:]
     texts: list[str] = []
+    stricter = partial(replace, least_closeness=_NEAR_ENOUGH_TO_INJECT)
     for asked in dict.fromkeys([*questions, prompt.strip()]):
-        found = recall(runtime, asked, workspace=workspace, limit=_FACTS_A_QUESTION, approved_only=True)
+        found = recall(
+            runtime, asked, workspace=workspace, limit=_FACTS_A_QUESTION, approved_only=True, vary=stricter
+        )
         if found and found[0].score >= _SURE_ENOUGH_TO_INJECT:
             texts += [fact.text for fact in found]
     return tuple(dict.fromkeys(texts))
