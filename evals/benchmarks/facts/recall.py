@@ -31,11 +31,11 @@ from morrow_tui.service.facts.importing import import_facts
 from morrow_tui.service.runtime import Runtime
 
 VARIANTS = ("defaults", "reranker-switched", "plain-hybrid")
-_FUSION = 60
+_BM25_SHARE = 0.15
 
 
 def hybrid(runtime, rows):
-    """BM25 and cosine over the same words and vectors, fused by reciprocal rank."""
+    """The cosine plus a share of BM25, over the same vectors and words. Fusing their ranks did worse."""
     texts = [spoken(row.subject, row.text) if row.state == "turn" else row.text for row in rows]
     vectors, words = runtime.fact_encoder().embed(texts), [set(terms(text)) for text in texts]
     lengths = np.array([len(own) for own in words])
@@ -45,10 +45,8 @@ def hybrid(runtime, rows):
         held = np.array([[term in own for term in terms(question)] for own in words])
         bm25 = damping * (held @ np.log(1 + (len(rows) - held.sum(0) + 0.5) / (held.sum(0) + 0.5)))
         cosines = vectors @ runtime.fact_encoder().embed([question])[0]
-        by_words, by_vector = (
-            1 / (_FUSION + 1 + (-scores).argsort().argsort()) for scores in (bm25, cosines)
-        )
-        return [rows[at].id for at in np.argsort(-(by_words * (bm25 > 0) + by_vector))[:10]]
+        scores = cosines + _BM25_SHARE * bm25 / max(bm25.max(), 1e-9)
+        return [rows[at].id for at in np.argsort(-scores)[:10]]
 
     return ask
 
