@@ -11,7 +11,7 @@ from morrow_tui.lab.calibration import run_calibration
 from morrow_tui.lab.fixtures import Calibration, read_fixture
 from morrow_tui.lab.record import LabRecord
 from morrow_tui.service.facts.importing import import_facts
-from morrow_tui.service.guards import recording
+from morrow_tui.service.guards import offers, recording
 from morrow_tui.service.guards.trying import try_action
 from morrow_tui.service.lessons import approval, catalog, draft_editor, draft_writer, packs
 from morrow_tui.service.maintenance import demo
@@ -52,12 +52,11 @@ PROMPTS = (
     ("claude-code", "Run the cleanup script every night at two"),
     ("proxy", "What is the capital of Namibia?"),
     ("codex", "Install playwright as a dev dependency, then commit"),
-    ("call", "edit src/generated/client.ts"),
     ("claude-code", "Add a test for the empty cart case"),
-    ("call", "cd api && pip install httpx"),
+    ("call", "edit migrations/0042_orders.sql"),
     ("claude-code", "Make the price column non-null in the products table"),
 )
-GUARDED = ("never force push to main", "use uv, never pip", "don't edit files in src/generated/")
+GUARDED = ("never force push to main", "don't hand-edit files in migrations/")
 WAITING = (
     ("hook", "when writing a Dockerfile, pin the base image by digest", True),
     ("rules", "When reviewing a pull request, list blocking issues first", True),
@@ -76,6 +75,7 @@ def furnish(runtime, project):
         draft = draft_editor.create_draft(runtime, correction, origin="app", workspace=project)
         draft_writer.write_draft(runtime, draft.id)
         approval.approve(runtime, [draft.id], cause="app")
+    offers.decline(runtime, [offer.lesson.id for offer in offers.offers(runtime, project)], cause="app")
     assistants.connect("claude-code", assistants.plan_connect("claude-code"))
     for source, text in PROMPTS:
         if source == "call":
@@ -147,7 +147,7 @@ async def lab(user):
     await script(*tab(9), "down", "down", "down")(user)
 
 
-TEACH = (">do NOT run prisma migrate reset, that wiped my data", "enter")
+TEACH = (">use uv, never pip", "enter")
 ALLERGY = (">my son is allergic to peanuts", "enter", "g")
 TRY = (*tab(2), f">{demo.FIRST_PROMPT}")
 LESSON = (*tab(3), "slash", ">migration", "enter")

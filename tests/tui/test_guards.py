@@ -68,7 +68,7 @@ async def test_lessons_from_before_guards_get_them_in_one_batch_and_only_when_ac
     old = [always("uv", "Use uv, never pip."), always("force", "Never force push to main."), always("brief")]
     packs.import_pack(runtime, write_pack(tmp_path, *old), cause="test")
     async with open_app(runtime, size=SMALL) as user:
-        await user.click("2 lessons could stop calls")
+        await user.click("2 lessons could also")
         assert "Stops: pip" in user.text
         assert not stops(runtime, FORCE)
         await user.press("y")

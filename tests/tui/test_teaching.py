@@ -52,12 +52,12 @@ async def test_a_first_run_teaches_pauses_and_erases_with_no_model(runtime, home
 
         await user.press("t")
         await user.type(prompt := draft.lesson.examples[0].text)
-        assert "● fires" in user.row_with(RECIPES[:20])
+        assert "● fires" in user.row_with("━")
         assert RECIPES in user.boxed("#injected")
 
         await user.press("escape", "p")
         assert selector.select(runtime, prompt).selected == []
-        assert "paused" in user.row_with(RECIPES[:20])
+        assert "‖ paused" in user.boxed("Scores")
         await user.press("p")
         assert selector.select(runtime, prompt).selected == [draft.id]
 

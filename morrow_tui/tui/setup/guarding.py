@@ -15,7 +15,7 @@ def headline(offered: Sequence[offers.Offer]) -> str:
     if offered[0].breaches >= offers.BREACHES:
         which = "A lesson keeps" if len(offered) == 1 else f"{len(offered):,} lessons keep"
         return f"{which} being breached. A guard would stop that."
-    return f"{counted(len(offered), 'lesson')} could stop calls that break {'it' if len(offered) == 1 else 'them'}."
+    return f"{counted(len(offered), 'lesson')} could also act on calls and replies."
 
 
 def most_pressing(runtime: Runtime, workspace: str) -> list[offers.Offer]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any
 
 from morrow_tui.common.errors import CancelledError, MorrowError, NotFoundError
@@ -133,7 +134,7 @@ class TeachController:
         save = self.saver(change)
         self._jobs.run(lambda job: save(*arguments), done, group="edit", queue=True)
 
-    def write(self, draft_id: str, *, more: bool = False) -> None:
+    def write(self, draft_id: str, *, more: bool = False, conditional: bool = False) -> None:
         def work(job: Job) -> None:
             stop_if_cancelled(job.cancel)
             inspection.make_editable(self._runtime, draft_id, origin=CAUSE)
@@ -141,6 +142,7 @@ class TeachController:
                 self._runtime,
                 draft_id,
                 more=more,
+                conditional=conditional,
                 on_change=lambda draft: job.send(self.reload),
                 progress=job.progress,
                 cancel=job.cancel,
@@ -258,6 +260,8 @@ def replace_example(runtime: Runtime, draft_id: str, old: Example | GuardExample
 def _read(runtime: Runtime, lesson_id: str) -> Standing | None:
     if (sheet := inspection.load_sheet(runtime, lesson_id)) is None:
         return None
-    from morrow_tui.teach.guards.gate import misplaced  # The shell grammar must not delay the first frame.
+    # These are slow to import, so they wait for a lesson, and for a job's thread.
+    import_module("morrow_tui.service.lessons.triggers")
+    from morrow_tui.teach.guards.gate import misplaced
 
     return Standing(sheet, scopes_of(runtime, [sheet.lesson])[lesson_id], tuple(misplaced(sheet.lesson)))

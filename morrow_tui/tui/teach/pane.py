@@ -11,7 +11,7 @@ from textual.widget import Widget
 
 from morrow_tui.common.text import one_line
 from morrow_tui.domain import Draft, Example, GuardExample
-from morrow_tui.service.lessons import draft_editor, triggers
+from morrow_tui.service.lessons import draft_editor
 from morrow_tui.service.lessons.inspection import Sheet
 from morrow_tui.tui.dialogs.models import with_writer
 from morrow_tui.tui.dialogs.picker import Choice, Picker
@@ -24,7 +24,6 @@ from morrow_tui.tui.teach.controller import Standing, TeachController, replace_e
 from morrow_tui.tui.teach.discarding import ask_to_discard
 from morrow_tui.tui.teach.examples import CallRow
 from morrow_tui.tui.teach.sheet import SheetView
-from morrow_tui.tui.teach.topics import TopicsDialog
 from morrow_tui.tui.teach.welcome import welcome
 from morrow_tui.tui.text import line
 from morrow_tui.tui.widgets.fields import TextField
@@ -54,8 +53,8 @@ class TeachPane(Pane):
         _hidden("t", "try", "Try it", "Try it on a prompt or a command"),
         _hidden("w", "always", "Always on", "Switch between always on and a trigger"),
         _hidden("s", "topics", "Topics", "Choose the topics and situations that it fires on"),
-        _hidden("greater_than_sign", "widen", "Wider", "Fire on more topics", ">"),
-        _hidden("less_than_sign", "narrow", "Narrower", "Fire on fewer topics", "<"),
+        _hidden("greater_than_sign", "resize_trigger(True)", "Wider", "Fire on more topics", ">"),
+        _hidden("less_than_sign", "resize_trigger(False)", "Narrower", "Fire on fewer topics", "<"),
         _hidden("u", "questions", "Ask me", "Answer for the ten past prompts that it is least sure of"),
         _hidden("c", "edit_patterns", "Files", "Set the files and commands that it is about"),
         _hidden("P", "switch_personal", "Personal", "Keep it out of shared files, or put it in"),
@@ -180,18 +179,20 @@ class TeachPane(Pane):
             self._controller.edit(
                 draft_editor.set_always,
                 not lesson.always,
-                then=lambda: self._write(lesson.id) if lacks_examples else None,
+                then=lambda: self._write(lesson.id, conditional=True) if lacks_examples else None,
             )
 
     def action_topics(self) -> None:
+        from morrow_tui.service.lessons import triggers
+        from morrow_tui.tui.teach.topics import TopicsDialog
+
         if sheet := self._sheet:
             self.app.push_screen(TopicsDialog(sheet.lesson, partial(self._controller.edit, triggers.choose)))
 
-    def action_widen(self) -> None:
-        self._controller.edit(triggers.widen)
+    def action_resize_trigger(self, wider: bool) -> None:
+        from morrow_tui.service.lessons import triggers
 
-    def action_narrow(self) -> None:
-        self._controller.edit(triggers.narrow)
+        self._controller.edit(triggers.widen if wider else triggers.narrow)
 
     def action_questions(self) -> None:
         from morrow_tui.tui.lessons.questions import QuestionsDialog
@@ -291,8 +292,8 @@ class TeachPane(Pane):
         self.add_class("-open")
         self._focus(self._view.examples)
 
-    def _write(self, draft_id: str, *, more: bool = False) -> None:
-        with_writer(self.shell, lambda: self._controller.write(draft_id, more=more))
+    def _write(self, draft_id: str, *, more: bool = False, conditional: bool = False) -> None:
+        with_writer(self.shell, lambda: self._controller.write(draft_id, more=more, conditional=conditional))
 
     def _change_example(self, old: Example | GuardExample, new: Example | GuardExample | None) -> None:
         self._view.examples.follow = new

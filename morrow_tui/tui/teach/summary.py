@@ -6,7 +6,6 @@ from textual.content import Content
 
 from morrow_tui.common.text import canonical, counted
 from morrow_tui.domain import Draft, Lesson
-from morrow_tui.service.lessons import triggers
 from morrow_tui.service.lessons.draft_review import Review
 from morrow_tui.teach.guards.describing import describe
 from morrow_tui.tui.scoping import scope_words
@@ -30,13 +29,15 @@ _CONFLICTS_SHOWN = 3
 
 
 def wording(lesson: Lesson, draft: Draft | None, width: int, scope: str) -> Content:
+    from morrow_tui.service.lessons import triggers
+
     reworded = draft and not draft.base_revision and canonical(lesson.correction) != canonical(lesson.rule)
     fires_on = "" if lesson.always else triggers.describe(lesson)
     rows: list[tuple[str, Content | str]] = [
         ("rule", plain(lesson.rule, "bold")),
+        ("does", lines(*describe(lesson))),
         ("when", plain("always: it goes with every prompt", ACCENT) if lesson.always else lesson.when),
         ("fires on", plain(fires_on, ACCENT) if fires_on != lesson.when else ""),
-        ("does", lines(*describe(lesson))),
         ("scope", scope),
         ("you said", line(lesson.correction, MUTED) if reworded else ""),
     ]

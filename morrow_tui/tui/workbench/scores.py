@@ -32,8 +32,9 @@ class Scores(Table[Score]):
             Column("", self._remark, width=14 if cosine else 13),
         )
         self.show(scores, cursor=0 if from_top else None)
+        live = sum(score.lesson.status == "live" for score in board.scores)
         sent = sum(score.sent for score in board.scores)
-        self.border_title = f"Scores · {sent} of {len(board.scores):,} sent" if sent else "Scores"
+        self.border_title = f"Scores · {sent} of {live:,} sent" if sent else "Scores"
 
     def _rank(self, score: Score) -> tuple[bool, bool, bool, bool]:
         """What concerns this very line comes first. Always-on lessons would otherwise head every list."""
