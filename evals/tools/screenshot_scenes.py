@@ -129,10 +129,10 @@ async def first_run(user):
 
 
 async def failed_gate(user):
-    """A near miss that holds, word for word, a prompt on which the lesson must fire."""
+    """A near miss that differs only in its punctuation from a prompt on which the lesson must fire."""
     user.app.post_message(OpenLesson("grams"))
     await user.settle()
-    await script("minus", ">How do I make banana bread? How long does it keep?", "enter", "a")(user)
+    await script("minus", ">How do I make banana bread??", "enter", "a")(user)
 
 
 async def facts(user):
@@ -180,6 +180,12 @@ SCENES = (
     Scene("activity", script(*tab(4), "down"), "dark"),
     Scene("feedback", script(*tab(4), "plus")),
     Scene("chat", script(*CHAT), needs_model=True),
+    Scene("inbox", script(*tab(6)), "dark", size=(130, 28)),
+    Scene("audit", script(*tab(7))),
+    Scene("facts", facts, "dark"),
+    Scene("lab", lab, "dark"),
+    Scene("help", script("f1")),
+    Scene("palette", script(*tab(3), "ctrl+p")),
     Scene(
         "side-by-side",
         script(*tab(5), ">Please say hello to me", "ctrl+s"),
@@ -187,10 +193,4 @@ SCENES = (
         needs_model=True,
         size=(100, 20),
     ),
-    Scene("inbox", script(*tab(6)), "dark", size=(130, 28)),
-    Scene("audit", script(*tab(7))),
-    Scene("facts", facts, "dark"),
-    Scene("lab", lab, "dark"),
-    Scene("help", script("f1")),
-    Scene("palette", script(*tab(3), "ctrl+p")),
 )

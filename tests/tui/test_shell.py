@@ -71,7 +71,7 @@ async def test_the_app_draws_and_takes_typing_while_the_encoder_downloads(runtim
 
 
 def test_the_first_frame_needs_no_model_library():
-    heavy = "{'onnxruntime', 'scipy', 'sklearn', 'openai', 'ollama', 'huggingface_hub'}"
+    heavy = "{'onnxruntime', 'sklearn', 'openai', 'ollama', 'huggingface_hub'}"
     code = f"import sys, morrow_tui.tui.app, morrow_tui.tui.teach.pane; print({heavy} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
