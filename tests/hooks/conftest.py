@@ -8,7 +8,8 @@ from tests.hooks.driving import Chat, hook_process
 @pytest.fixture(autouse=True)
 def own_sockets(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
-    monkeypatch.delenv("GEMINI_CLI_HOME", raising=False)
+    for name in ("GEMINI_CLI_HOME", "COPILOT_HOME", "COPILOT_PROJECT_DIR"):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture

@@ -147,3 +147,10 @@ def test_an_erased_correction_and_its_prompt_leave_no_text(runtime, home):
     chat.say("morrow: zeppelin deploys need a ticket")
     erasure.erase(runtime, only_draft(runtime).id, cause="test")
     assert files_holding(home, "zeppelin") == []
+
+
+def test_copilots_transcript_is_found_though_a_prompt_does_not_name_it(runtime):
+    (folder := Path.home() / ".copilot" / "session-state" / "a-1").mkdir(parents=True)
+    (folder / "events.jsonl").write_text(json.dumps({"type": "user.message", "data": {"content": BEFORE}}))
+    Chat(runtime, "copilot").say(f"morrow: {CORRECTION}", sessionId="a-1")
+    assert pinned(runtime) == [BEFORE]

@@ -118,7 +118,7 @@ def read_event(request: bytes) -> Event:
         agent=_text(data, "agent_id", "agentId") or ("unnamed" if kind == "subagent" else ""),
         folder=folder,
         workspace=workspace or folder,
-        transcript=_text(data, "transcript_path", "transcriptPath"),
+        transcript=_text(data, "transcript_path", "transcriptPath") or _usual_transcript(name, data),
         time=seconds(data.get("timestamp")),
         source=_text(data, "source"),
         prompt=_text(data, "prompt"),
@@ -168,6 +168,14 @@ def _unnamed(host: Host, data: dict[str, Any]) -> str:
         return next((name for key, name in _COPILOT_EVENTS.items() if key in data), "")
     kind = "prompt" if "tool_input" not in data else "result" if "tool_response" in data else "call"
     return next((name for name in host.matchers if _KINDS[name.lower()] == kind), "")
+
+
+def _usual_transcript(name: str, data: dict[str, Any]) -> str:
+    """Copilot does not name it at a prompt."""
+    session = _text(data, "sessionId")
+    if name != "userPromptTransformed" or not re.fullmatch(r"[\w-]+", session):
+        return ""
+    return str(HOSTS["copilot"].own_folder() / "session-state" / session / "events.jsonl")
 
 
 def _first_root(data: dict[str, Any]) -> str:
