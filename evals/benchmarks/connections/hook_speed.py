@@ -1,12 +1,16 @@
-"""The hook against a bare Python start, side by side: python -m evals.benchmarks.connections.hook_speed [ROUNDS]
+"""The hook against a bare Python start, side by side:
+
+    python -m evals.benchmarks.connections.hook_speed [ROUNDS [calls]]
 
 It runs the command that `morrow connect` writes, on a scratch store with the example lessons and
 1,000 more that each have a guard. `morrow hook` is what entries from the first release run.
+With `calls` it times only tool calls, and loads only the guards.
 Use a regular install: an editable one slows every Python start, which flatters the ratio.
 """
 
 import json
 import os
+import resource
 import shlex
 import subprocess
 import sys
@@ -83,24 +87,56 @@ def measure(rounds):
     return times
 
 
-def main(rounds="200"):
+def processor_seconds():
+    """Of the commands that have ended and, on Linux, of the warm process."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = usage.ru_utime + usage.ru_stime
+    for pid_file in Path(os.environ["XDG_RUNTIME_DIR"]).rglob("*.pid"):
+        if (status := Path("/proc", pid_file.read_text().strip(), "stat")).exists():
+            seconds += sum(map(int, status.read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
+    return seconds
+
+
+def measure_processor(rounds):
+    """A call that matches nothing, in a measure that a busy machine does not blur."""
+    hook = shlex.split(hook_command(HOSTS["claude-code"]))
+    commands, call = (
+        {"python -c pass": BARE, "tool call": hook, "by `morrow hook`": SCRIPT},
+        TOOL_CALL | {"session_id": "0"},
+    )
+    for _ in range(5):
+        timed(hook, call, cold=True)
+    spent = dict.fromkeys(commands, 0.0)
+    for name, command in [*commands.items()] * 3:
+        before = processor_seconds()
+        for _ in range(rounds // 3):
+            timed(command, call)
+        spent[name] += processor_seconds() - before
+    for name, seconds in spent.items():
+        each, ratio = seconds * 1000 / (rounds // 3 * 3), seconds / spent["python -c pass"]
+        print(f"{name:16} {each:6.1f} ms of processor time {ratio:6.2f} x bare start")
+
+
+def main(rounds="200", only=""):
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(MORROW_HOME=folder, MORROW_DB="", MORROW_DISABLE="", XDG_RUNTIME_DIR=folder)
         with closing(Runtime()) as runtime:
-            import_pack(runtime, EXAMPLE_PACK, cause="benchmark")
+            if only != "calls":
+                import_pack(runtime, EXAMPLE_PACK, cause="benchmark")
             (pack := Path(folder, "guards.json")).write_text(json.dumps([*map(guarded, range(GUARDS))]))
             assert not import_pack(runtime, pack, cause="benchmark").refused
         try:
+            measure_processor(int(rounds))
+            if only == "calls":
+                return
             times = measure(int(rounds))
         finally:
             stop_warm_process()
-    bare, fastest = median(times["python -c pass"]), min(times["python -c pass"])
-    print(f"{'':16} median ms    p95 ms  x bare start  fastest, x the fastest bare start")
+    bare = median(times["python -c pass"])
+    print(f"{'':16} median ms    p95 ms  x bare start")
     for name, values in times.items():
         slow = quantiles(values, n=20, method="inclusive")[-1]
-        print(
-            f"{name:16} {median(values):9.1f} {slow:9.1f} {median(values) / bare:13.2f} {min(values) / fastest:8.2f}"
-        )
+        print(f"{name:16} {median(values):9.1f} {slow:9.1f} {median(values) / bare:13.2f}")
 
 
 if __name__ == "__main__":
