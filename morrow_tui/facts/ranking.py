@@ -190,7 +190,9 @@ class FactSearch:
         rough = closeness + _EFFORT.words_in_shortlist * shares + self._question.is_lookup * (shares > 0.999)
         kept = best(rough, count)
         found = [
-            FoundFact(fact, int(places[at]), vectors[at], *(float(v[at]) for v in (closeness, shares, rough)))
+            FoundFact(
+                fact, int(places[at]), vectors[at], closeness[at].item(), shares[at].item(), rough[at].item()
+            )
             for fact, at in zip(self._index.read(self._connection, places[kept]), kept, strict=True)
         ]
         return sorted(found, key=lambda one: (-round(one.rough, 4), one.fact.text, one.fact.id))
