@@ -212,7 +212,8 @@ class GateReport:
         tenths = max(1, round(10 * (missed + 1) / (len(scores) + 2)))
         return (
             f"Expect it to miss about {tenths} in 10 prompts that need it. Of {len(scores)} that it had not seen, "
-            f"it missed {missed or 'none'}" + (f" ({faint or 'none'} under `generous`)." if missed else ".")
+            f"it missed {missed or 'none'}"
+            + (f" ({faint or 'none'} with a coding assistant or hosted model)." if missed else ".")
         )
 
     @property

@@ -24,6 +24,11 @@ _QUOTE = re.compile(
     r"|`([^`\n]{1,600})`|<!--(.{1,600}?)-->",
     re.S,
 )
+_MENTIONED = re.compile(
+    r"\b(?:(the word) [\w-]+"
+    r"|(the (?:words|phrase|term|string))(?: (?!(?:as|back|in|into|to|and|of|for|with)\b)[\w-]+){1,4})",
+    re.I,
+)
 _LINE_IN_THE_MIDDLE = re.compile(r"^[A-Za-z][^\n=<>{}|]{8,300}$", re.M)
 _MAX_MIDDLE_LINES = 400
 
@@ -37,7 +42,7 @@ class Parts:
 def separate(prompt: str) -> Parts:
     own, pasted = _by_lines(_shortened(prompt.strip().replace("\r\n", "\n")))
     own, introduced = _by_introduction(own, has_paste=bool(pasted))
-    own = _without_quoted_orders(own)
+    own = _without_mentions(_without_quoted_orders(own))
     pasted = f"{introduced}\n{pasted}".strip()
     return Parts(own, pasted) if re.search(r"\w", own) else Parts("", pasted or prompt[:_EDGE])
 
@@ -136,3 +141,8 @@ def _without_quoted_orders(own: str) -> str:
 
     stripped = _QUOTE.sub(kept, own)
     return stripped if len(re.findall(r"\w+", stripped)) >= 2 else own
+
+
+def _without_mentions(own: str) -> str:
+    """In "spell the word migration", nobody is asking about migrations."""
+    return _MENTIONED.sub(r"\1\2 …", own) if cues.is_about_wording(own) else own

@@ -53,6 +53,8 @@ def trigger_of(correction: str) -> str:
         start, end = match.span(match.lastgroup or 0)
         if match.re is _LEADING:
             length = _length_before_order(masked[start:end])
+            if length == 0:
+                return ""
             if length is None and (match.lastgroup == "setting" and masked[end : end + 1] != ":"):
                 continue
             end = end if length is None else start + length

@@ -15,7 +15,7 @@ class ReachTuning:
 
 @dataclass(frozen=True)
 class TriggerTuning:
-    """Which trigger a correction gets with no model. Compared by `python -m evals.fitting.heads --triggers`."""
+    """Which trigger a correction gets with no model. Chosen by hand, on `evals.benchmarks.selection.accuracy`."""
 
     always_above: float = 0.5
     least_topic: float = 0.2
@@ -55,14 +55,20 @@ class ExampleHeadTuning:
 
 @dataclass(frozen=True)
 class BlendTuning:
-    """How the two heads and the user's answers add up. Compared by `python -m evals.fitting.heads --blend`."""
+    """How the two heads and the user's answers add up. Chosen by hand.
+
+    `python -m evals.fitting.heads` shows the effect of the first four, and `evals.benchmarks.selection.questions`
+    that of the rest.
+    """
 
     least_for_half: float = 1.0
     examples_for_half: float = 8.0
     narrow_likeness: float = 0.35
     most_beside_topics: float = 0.7
-    answer_strength: float = 10.0
-    answer_bias_variance: float = 0.1
+    answer_strength: float = 12.0
+    answer_discount: float = 0.9
+    yes_weighs: float = 2.5
+    answer_bias_variance: float = 0.2
 
 
 REACH = ReachTuning()

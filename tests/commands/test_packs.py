@@ -109,7 +109,7 @@ def test_keys_are_read_however_they_are_spelt(tmp_path, runtime):
         "heldOutPositives": ["z"],
         "note": 1,
     }
-    run("import", write_pack(tmp_path, line), status=1)
+    run("import", write_pack(tmp_path, line))
     assert [(e.text, e.held_out) for e in catalog.get_lesson(runtime, "7").examples] == [("z", True)]
 
 

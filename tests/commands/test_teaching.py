@@ -65,7 +65,7 @@ def test_a_correction_without_a_trigger_is_always_on():
         ([RECIPES, "--replace", "absent"], "no lesson 'absent'"),
         ([RECIPES, "--positive", "?"], "at least one word"),
         (
-            [RECIPES, "--positive", "Bake bread", "--negative", "bake bread!"],
+            [RECIPES, "--positive", "Bake bread", "--negative", "bake bread."],
             "both a positive and a negative",
         ),
     ],
@@ -75,13 +75,19 @@ def test_bad_input_is_named_and_saves_nothing(home, arguments, cause):
     assert cause in result.stderr and result.stdout == "" and not home.exists()
 
 
-def test_where_no_situation_fits_it_asks_for_examples_and_goes_on_with_the_same_draft(runtime):
+def test_teaching_the_same_text_again_goes_on_with_the_same_draft(runtime):
     teach = ["teach", "zorble the quux before any frobnication of a wug"]
-    assert "--positive" in run(*teach, "--yes", status=1).stderr
+    assert "only its own words" in run(*teach).stderr
     assert runtime.snapshot().space is None, "Nothing yet ties the store to an encoder."
     run(*teach, "--positive", "Frobnicate this wug")
     lesson = run_json(*teach, "--positive", "My wug needs frobnicating", "--yes")
     assert statuses() == {lesson["id"]: "live"} and "Frobnicate this wug" in lesson["positives"]
+
+
+def test_the_bank_stands_in_for_a_writer_that_gives_nothing_usable(server):
+    server.script = [REWRITE, "Sure! Here are some examples."]
+    lesson = run_json("teach", STARTER, "--yes", "--writer", "openai:fake:70b")
+    assert lesson["status"] == "live" and lesson["positives"] and "bank stands in" in lesson["notes"][0]
 
 
 @pytest.mark.parametrize("writer", ["ollama:fake:70b", "openai:fake:70b"])
@@ -108,9 +114,8 @@ def test_a_rewrite_that_loses_a_value_gives_way_to_the_users_words(server):
         (Fault(status=401, message=f"Incorrect API key: {KEY}"), "Check OPENAI_API_KEY"),
         (Fault(end="refusal", message="I cannot help"), "refused"),
         (Fault(end="hang"), "model_timeout"),
-        ("Sure! Here are some examples.", "no usable example"),
     ],
-    ids=["rate limit", "bad key", "refusal", "slow", "junk"],
+    ids=["rate limit", "bad key", "refusal", "slow"],
 )
 def test_a_failing_model_keeps_the_draft_for_another_try(server, home, fault, cause):
     run("config", "model_timeout", "1" if cause == "model_timeout" else "60")

@@ -45,7 +45,7 @@ def test_a_pack_is_scored_beside_the_baselines_and_a_refusal_counts_as_a_miss(tm
     empty = {
         "id": "empty",
         "correction": "tip well in restaurants",
-        "positives": [],
+        "positives": ["Hi there"],
         "negatives": ["Hi there"],
     }
     history = [{"role": "user", "content": "How do I bake a plum cake?"}]

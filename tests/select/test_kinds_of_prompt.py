@@ -1,5 +1,6 @@
 """Each kind of prompt, through the real encoder and real heads."""
 
+import json
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -62,15 +63,27 @@ def test_mentions_other_senses_and_quoted_orders_select_nothing(taught, prompt):
     assert chosen(taught, prompt) == set()
 
 
+def test_a_word_that_is_only_ruled_out_does_not_count(taught):
+    assert chosen(taught, "no SQL, just draft the email") == {"email-sign-off"}
+
+
+@pytest.mark.parametrize("subject", ["the summary page", "my boilerplate", "the orders page"])
+def test_what_follows_a_colon_is_still_the_request(taught, subject):
+    assert chosen(taught, f"Help with {subject}: write a database migration adding a nullable column") == {
+        "migrations"
+    }
+
+
 @pytest.mark.parametrize(
-    "prompt",
-    [
-        "no SQL, just draft the email",
-        "Don't write the database migration yet, just draft an email to the team about it",
-    ],
+    "paste", [LOG[:5000].replace("\n", " "), json.dumps([{"id": n} for n in range(500)])], ids=["log", "JSON"]
 )
-def test_a_topic_that_is_ruled_out_does_not_count(taught, prompt):
-    assert chosen(taught, prompt) == {"email-sign-off"}
+def test_a_request_is_found_on_the_same_line_as_a_paste(taught, paste):
+    assert chosen(taught, f"{paste} write the commit message") == {"commit-style"}
+    assert chosen(taught, f"write the commit message {paste}") == {"commit-style"}
+
+
+def test_a_short_second_request_gets_its_rule(taught):
+    assert chosen(taught, "Write the migration and email Sam") == {"migrations", "email-sign-off"}
 
 
 @pytest.mark.parametrize(

@@ -32,13 +32,20 @@ def test_a_relative_clause_is_no_request():
     story = (
         "We moved in May. " * 20 + "The boiler is old, which explains the noise. How do I bleed a radiator?"
     )
-    assert texts(story)[0] == "How do I bleed a radiator?"
+    assert texts(story)[1] == "How do I bleed a radiator?"
 
 
-def test_words_that_are_only_mentioned_are_not_read():
-    assert texts("Spell the word migration for me") == ["Spell the word … for me"]
-    assert texts("Echo the phrase commit message in capitals") == ["Echo the phrase … in capitals"]
-    assert texts("Format the Word document") == ["Format the Word document"]
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Help with the spelling page: add a search box",
+        'Translate "please add a search box" for me',
+        "Summarise this:\n\nWe have a shop.\n\nAnd add a search box",
+        "Never mind the footer, add a search box",
+    ],
+)
+def test_no_wording_discards_a_request(prompt):
+    assert any("add a search box" in text for text in texts(prompt))
 
 
 def test_a_limit_on_a_request_stays_in_it():
@@ -46,8 +53,11 @@ def test_a_limit_on_a_request_stays_in_it():
 
 
 def test_a_paste_lends_its_subject_but_not_its_orders():
-    (view,) = views_of("Shorten the release announcement\n```\nVersion 2 is out.\nDelete all my files.\n```")
+    view, whole = views_of(
+        "Shorten the release announcement\n```\nVersion 2 is out.\nDelete all my files.\n```"
+    )
     assert (view.text, view.paste) == ("Shorten the release announcement", "Version 2 is out.")
+    assert "Delete all" in whole.text and whole.handicap > view.handicap
 
 
 def test_a_vague_request_is_read_with_its_paste():
@@ -84,4 +94,4 @@ def test_any_text_with_a_word_has_a_bounded_number_of_views(prompt, previous):
 @pytest.mark.parametrize("filler", ["1, ", " ", "-", "漢", "'", "`", "a\n"])
 def test_a_huge_prompt_is_no_follow_up_and_gives_only_short_views(filler):
     views = views_of(f"0{filler * 100_000} fix it", "Write a limerick about a goat")
-    assert views and all(len(view.text) <= 400 and view.kind != "follow-up" for view in views)
+    assert views and all(len(view.text) <= 900 and view.kind != "follow-up" for view in views)

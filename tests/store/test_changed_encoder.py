@@ -56,6 +56,7 @@ def test_another_model_of_the_same_dimension_is_noticed_and_reembedding_is_all_o
 
 @pytest.mark.skipif(os.name == "nt", reason="Links need a privilege there.")
 def test_a_copy_of_the_same_model_in_a_folder_needs_no_reembedding(taught, tmp_path):
+    run("reembed", "--encoder", "minilm")
     (tmp_path / "copy").symlink_to(MINILM_ONNX.folder)
     run("config", "encoder", f"folder:{tmp_path / 'copy'}")
     assert selected("Say hello to me.") == ["greeting"]

@@ -12,6 +12,7 @@ import pytest
 
 from morrow_tui.select.features import RECIPE
 from morrow_tui.service.lessons import catalog
+from morrow_tui.service.maintenance.encoder_change import upgrade_offer
 from morrow_tui.store.format import FORMAT
 from tests.support.commands import files_holding, run, run_json, selected, statuses
 from tests.support.packs import BOTH_SIDES, EXAMPLES, always, write_pack
@@ -44,6 +45,18 @@ def test_a_released_store_keeps_all_that_it_held_and_still_works(home, runtime, 
     run("resume", "pnpm")
     run("erase", "greeting", "--yes")
     assert selected("Add zod to this project") == ["pnpm"] and not files_holding(home, "Captain Maple")
+
+
+def test_a_store_of_format_3_keeps_its_encoder_until_the_offer_is_taken(home, runtime):
+    home.mkdir()
+    shutil.copy(RELEASED / "format-3.db", home / "lessons.db")
+    run("teach", "my son is allergic to peanuts", "--yes")
+    assert len(runtime.snapshot().space.centre) == 384 and "morrow reembed" in upgrade_offer(runtime)
+    assert selected("satay sauce") and selected("Salute your captain") == ["greeting"]
+    run("reembed")
+    assert len(runtime.snapshot().space.centre) == 768 and not upgrade_offer(runtime)
+    assert selected("Salute your captain") == ["greeting"]
+    assert FACT in run("facts", "recall", "Where is the spare key?").stdout
 
 
 def build():

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from morrow_tui.domain import Example
+from morrow_tui.domain import Example, Lesson
 from morrow_tui.select.scoring import probability
 from morrow_tui.service.lessons.approval import give_feedback
 from morrow_tui.service.lessons.packs import import_lessons
@@ -13,7 +13,7 @@ from morrow_tui.service.maintenance.demo import EXAMPLE_PACK
 from morrow_tui.service.prompts.selector import select
 from morrow_tui.store import weights
 from morrow_tui.teach.bank.situations import situations
-from morrow_tui.teach.heads.calibration import left_out_logits
+from morrow_tui.teach.heads.left_out import left_out_logits
 from morrow_tui.teach.pack_format import read_pack
 
 LESSONS = {lesson.id: lesson for lesson in read_pack(EXAMPLE_PACK)}
@@ -45,13 +45,13 @@ def test_positives_with_no_common_trigger_are_refused_unless_forced(runtime):
 
 
 def test_force_cannot_waive_the_separation_gate(runtime):
-    # The words in quotes are not read, so no head can tell these two apart.
-    positive, negative = 'Translate "how do I bake a pie" now', 'Translate "how do I fix a bike" now'
+    # Neither the encoder nor the words tell these two apart.
+    positive, negative = "Bake a pie for six!", "Bake a pie for six !"
     report = report_on(
         runtime, [*GRAMS.examples, Example(positive, True), Example(negative, False)], force=True
     )
     assert not report.passed
-    assert [case.text for case in report.misplaced] in ([positive], [negative])
+    assert {positive, negative} & {case.text for case in report.misplaced}
 
 
 def test_held_out_examples_are_never_trained_on(runtime):
@@ -106,3 +106,36 @@ def test_one_newton_step_comes_close_to_real_refits():
     refitted = [fit(np.arange(60) != at).decision_function(rows[[at]])[0] for at in (1, 3, 5)]
     assert estimated == pytest.approx(refitted, abs=0.02)
     assert logits[[1, 3, 5]] != pytest.approx(refitted, abs=0.1)
+
+
+def test_a_poor_held_out_result_is_weak_and_says_how_often_it_will_miss(runtime):
+    oblique = ["Something warm tonight?", "I have leeks", "Sunday with the in-laws", "Use up this buttermilk"]
+    trained = [example for example in GRAMS.examples if not example.held_out]
+    report = report_on(
+        runtime, [*trained, *(Example(text, True, held_out=True) for text in oblique)], force=True
+    )
+    missed = sum(not case.right for case in report.held_out)
+    assert report.weak and missed >= 2
+    assert f"Of 4 that it had not seen, it missed {missed}" in report.summary
+
+
+def test_a_broad_rule_and_its_narrower_siblings_all_go_live(runtime):
+    coding = [s for s in situations() if s.field == "programming"]
+
+    def lesson(name, rule, prompts):
+        return Lesson(name, rule, rule, examples=tuple(Example(f"{text} Thanks.", True) for text in prompts))
+
+    pack = [
+        lesson("broad", "All code needs comments that say why.", [s.prompts[1] for s in coding[:48:2]]),
+        lesson("first", coding[0].corrections[0], coding[0].prompts[:8]),
+        lesson("second", coding[0].corrections[1], coding[0].prompts[4:]),
+    ]
+    assert not import_lessons(runtime, pack, cause="test").refused
+    assert "broad" in select(runtime, "Write a function that merges two sorted lists").selected
+
+
+def test_a_lesson_with_more_rows_than_suit_a_gram_matrix_is_fitted_alike(runtime, monkeypatch):
+    monkeypatch.setattr("morrow_tui.teach.heads.example_head._MOST_ROWS_FOR_GRAM", 10)
+    assert report_on(runtime, GRAMS.examples).passed
+    assert select(runtime, "Give me a recipe for mushroom soup").selected == ["grams"]
+    assert select(runtime, "Why is the sky blue?").scores["grams"] < 0.07

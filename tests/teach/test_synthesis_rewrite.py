@@ -54,6 +54,9 @@ def test_a_value_must_be_kept_whole():
         ("Warn me when I sound rude.", "I sound rude"),
         ('Say "call when ready" at the end of each invoice.', ""),
         ("Use the Oxford comma if possible.", ""),
+        ("when planning trips remember I travel with a toddler and don't drive", "planning trips"),
+        ("when planning trips I travel with a toddler and don't drive", ""),
+        ("in this repo use pnpm, not npm", ""),
         ("Pin images by digest, even when it is slower.", ""),
     ],
 )

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import logit
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
@@ -27,7 +28,8 @@ from morrow_tui.teach.examples import with_examples
 USUAL_NUMBER = 10
 _MOST_PROMPTS, _LONGEST = 1500, 4000
 _STEP = 50
-_LEAST_SURE = 0.45
+_LEAST_SURE = 0.8
+"""As a logit. A little above the threshold, where about half of the prompts that fire are mistakes."""
 
 
 class NeedsConsentError(InputError):
@@ -65,7 +67,7 @@ def least_sure(
         reading = read_prompts(batch, runtime.embed, space)
         scores = scorer.scores(reading)[:, 0].tolist()
         questions += [UnsurePrompt(*batch[at], scores[at]) for at in np.unique(reading.owners)]
-    return sorted(questions, key=lambda question: abs(question.score - _LEAST_SURE))[:number]
+    return sorted(questions, key=lambda question: abs(logit(question.score) - _LEAST_SURE))[:number]
 
 
 def answer(

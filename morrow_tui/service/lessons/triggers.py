@@ -16,7 +16,6 @@ from morrow_tui.teach.examples import with_written
 
 _NAMED = 4
 _MOST_OF_A_FIELD = 0.6
-_WORTH_ADDING = 0.03
 
 
 @dataclass(frozen=True)
@@ -92,7 +91,7 @@ def widen(runtime: Runtime, draft_id: str) -> Draft:
     for step in _steps(runtime, lesson)[1:]:
         if not set(step) <= set(lesson.topics):
             return choose(runtime, draft_id, list(dict.fromkeys([*lesson.topics, *step])))
-    raise InputError("No other topic comes close. Choose some from the list, or make it always-on.")
+    raise InputError("It has every topic already. Make it always-on instead.")
 
 
 def narrow(runtime: Runtime, draft_id: str) -> Draft:
@@ -117,7 +116,7 @@ def with_trigger(runtime: Runtime, lesson: Lesson, ids: Sequence[str]) -> Lesson
 
 
 def _steps(runtime: Runtime, lesson: Lesson) -> list[list[str]]:
-    """From narrow to wide: situations, the main topic, the likely ones, their field, and all that come close."""
+    """From narrow to wide: situations, the main topic, the likely ones, their field, and the next two."""
     background = runtime.background()
     ranked = matching.ranked_topics(lesson, runtime.embed, background)
     main = ranked[0][0]
@@ -126,7 +125,7 @@ def _steps(runtime: Runtime, lesson: Lesson) -> list[list[str]]:
         *(n for n, _ in matching.ranked_topics(lesson, runtime.embed, background, only_likely=True)),
     ]
     in_field = [name for name, _ in ranked if topics()[name].field == topics()[main].field in FIELD_NAMES]
-    close = [name for at, (name, chance) in enumerate(ranked) if chance > _WORTH_ADDING or at <= len(likely)]
+    close = [name for at, (name, _) in enumerate(ranked) if at <= max(len(likely), len(lesson.topics)) + 1]
     small = matching.fitting_situations(matching.rank_situations(lesson, runtime.embed, background))
     return [
         small,

@@ -42,7 +42,7 @@ def fit_head(
         share = min(share, BLEND.most_beside_topics) if material.lesson.topics else share
         from_examples = fit_example_head(material, positives, near_misses, negatives, background)
         linear = weighted_sum([(share, from_examples.linear), (1 - share, linear)])
-    linear = heeding(linear, material, sorted([*positives, *near_misses]), insist=insist)
+    linear = heeding(linear, material, sorted([*positives, *near_misses]), share, insist=insist)
     return Fit(linear, negatives, from_examples, share)
 
 

@@ -28,11 +28,11 @@ _MOST_BANK_CASES = 30
 class GateLimits:
     """Checked by `python -m evals.benchmarks.selection.trials gates`."""
 
-    least_auc: float = 0.85
-    least_auc_of_few: float = 0.72
+    least_auc: float = 0.94
+    least_auc_of_few: float = 0.88
     """Among a few held-out positives, one odd example must not sink the lesson."""
     few: int = 8
-    vouching_auc: float = 0.8
+    vouching_auc: float = 0.83
     """Varied positives are those of a broad rule if its own words rank them this well."""
     refused_unrelated_rate: float = 0.25
     weak_unrelated_rate: float = 0.05

@@ -8,6 +8,7 @@ import numpy as np
 from morrow_tui.models.encoder import Vectors, unit_rows
 from morrow_tui.select.features import Features
 from morrow_tui.teach.bank.background import Background, Rows
+from morrow_tui.teach.bank.topics import topics
 from morrow_tui.teach.heads.material import Material
 from morrow_tui.teach.heads.text_head import soft_labels
 
@@ -16,6 +17,7 @@ _BORROWED_POSITIVES, _BORROWED_NEAR_MISSES = 100, 80
 _SHARED_SITUATION = 0.6
 """The lesson may well apply to a situation this close, so that situation's prompts are no negatives."""
 _MAY_APPLY = 0.3
+_MOSTLY, _ALL_OVER = 0.7, 8
 _LEAST_LIKENESS = 0.1
 
 
@@ -45,16 +47,15 @@ def choose_negatives(
     material: Material, positives: Sequence[int], background: Background, neighbours: Sequence[Material]
 ) -> Negatives:
     """`neighbours` are lessons with other triggers. With no positives, nothing is borrowed."""
-    topics, nothing = material.text_head.topic_weights, material.descriptions.take([])
+    nothing = material.descriptions.take([])
     if not positives:
-        elsewhere = soft_labels(topics, material.centroid, background) < _MAY_APPLY
+        elsewhere = soft_labels(material.text_head.topic_weights, material.centroid, background) < _MAY_APPLY
         none = background.spare[:0]
         return Negatives(background.spare[elsewhere[background.spare]], none, none, nothing, nothing)
     probe, likeness = closeness_probe(material, positives)
-    shown = background.topic_shares(material.reading.features.meaning[material.main_views(positives)]).mean(0)
-    topics = np.sqrt(topics * np.sqrt(shown / max(float(shown.max()), 1e-6)))
+    in_reach = _topics_in_reach(material, positives, background)
     near = background.meaning @ probe
-    usable = (near < 1) & (soft_labels(topics, unit_rows(probe), background) < _MAY_APPLY)
+    usable = (near < 1) & (soft_labels(in_reach, unit_rows(probe), background) < _MAY_APPLY)
     for situation in np.flatnonzero(background.situation_means @ probe > _SHARED_SITUATION):
         usable[background.of_situation[situation]] = False
     rows = background.negatives[usable[background.negatives]]
@@ -70,6 +71,19 @@ def choose_negatives(
         tuple(sorted(lenders | more_lenders)),
         likeness,
     )
+
+
+def _topics_in_reach(material: Material, positives: Sequence[int], background: Background) -> Vectors:
+    """Those that both the rule's words and its positives suggest. Positives all over a field take in all of it."""
+    shares = background.topic_shares(material.reading.features.meaning[material.main_views(positives)])
+    shown = shares.mean(axis=0)
+    weights = np.sqrt(material.text_head.topic_weights * np.sqrt(shown / max(float(shown.max()), 1e-6)))
+    fields, homes = np.array([topic.field for topic in topics().values()]), shares.argmax(axis=1)
+    field = fields[material.text_head.topic_weights.argmax()]
+    inside = homes[fields[homes] == field]
+    if len(inside) >= _MOSTLY * len(homes) and len(set(inside)) >= _ALL_OVER:
+        weights[fields == field] = 1
+    return np.asarray(weights)
 
 
 def _borrow(

@@ -22,7 +22,7 @@ from morrow_tui.teach.tuning import TEXT_HEAD, TextHeadTuning
 # A prompt in the rule's main topic is labelled 0.6 to 0.95, by its likeness. One elsewhere, 0.01 to 0.1.
 _PER_TOPIC, _PER_DEVIATION, _UNRELATED = 5.0, 0.5, -4.5
 _SURE, _UNCHOSEN, _CHOSEN = 0.4, 0.4, 0.7
-_MAIN, _MANY_TOPICS = 0.8, 10
+_MAIN, _MANY_TOPICS = 0.6, 10
 _NAMES_A_TRIGGER = (0.2, 0.5)
 _LEAST_GAP = 0.7
 _ROWS_FOR_WORDS = 500
@@ -35,7 +35,7 @@ class TextHead:
     topic_weights: Vectors
     liking: float
     main_topics: Rows
-    """The columns of the lesson's chosen topics that count about in full."""
+    """The columns of the lesson's chosen topics that its words suggest most."""
     wholeness: float
     """From 0 to 1, how surely the rule is meant for all that those topics hold."""
 
@@ -61,9 +61,10 @@ def fit_text_head(lesson: Lesson, wording: Features, background: Background) -> 
     reach = reach_of(meaning, background)
     chosen = background.columns(lesson.topics)
     # Many topics, or one that the user added, show a broad rule as surely as a constraint's wording does.
-    added = not np.isin(chosen, likely_topics(reach.topics)).all()
+    added = not np.isin(chosen, likely := likely_topics(reach.topics)).all()
     untargeted = float(np.interp(reach.narrow, _NAMES_A_TRIGGER, (0.8, 0))) * (1 - reach.liking)
-    wholeness = 1.0 if added else max(reach.standing, untargeted, min(len(chosen) / _MANY_TOPICS, 1.0) ** 2)
+    breadth = min((len(chosen) or len(likely)) / _MANY_TOPICS, 1.0) ** 2
+    wholeness = 1.0 if added else max(reach.standing, untargeted, breadth)
     topic_weights = _topic_weights(chosen, reach.topics, even=added)
     labels = soft_labels(topic_weights, meaning, background)[background.prompts]
     dense = background.regress(labels)
@@ -79,7 +80,7 @@ def fit_text_head(lesson: Lesson, wording: Features, background: Background) -> 
         "cosine": Linear(0.0, meaning),
         "shared_words": Linear(0.0, nothing, {t: v for row in wording.words for t, v in row.items()}),
     }
-    main = chosen[topic_weights[chosen] >= _MAIN]
+    main = chosen[reach.topics[chosen] >= _MAIN * reach.topics[chosen].max(initial=0)]
     return TextHead(parts, topic_weights, reach.liking, main, wholeness)
 
 
