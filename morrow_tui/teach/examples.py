@@ -15,6 +15,10 @@ _HELD_OUT_EVERY = 4
 _NEAR_COPY = 0.8
 
 
+def wording_of(lesson: Lesson) -> list[str]:
+    return [text for text in dict.fromkeys((lesson.rule, lesson.correction, lesson.when)) if text]
+
+
 def identity(example: Example) -> tuple[str, str]:
     """A prompt's final stop may be a question mark."""
     return canonical(example.text).removesuffix("?"), canonical(example.context).removesuffix("?")

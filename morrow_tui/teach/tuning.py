@@ -19,6 +19,7 @@ class TriggerTuning:
 
     always_above: float = 0.5
     least_topic: float = 0.2
+    sure_topic: float = 0.7
     least_of_best_topic: float = 0.2
     narrow_above: float = 0.5
     least_fit: float = 0.4

@@ -123,7 +123,7 @@ def test_a_broad_rule_and_its_narrower_siblings_all_go_live(runtime):
     coding = [s for s in situations() if s.field == "programming"]
 
     def lesson(name, rule, prompts):
-        return Lesson(name, rule, rule, examples=tuple(Example(f"{text} Thanks.", True) for text in prompts))
+        return Lesson(name, rule, rule, examples=tuple(Example(text, True) for text in prompts))
 
     pack = [
         lesson("broad", "All code needs comments that say why.", [s.prompts[1] for s in coding[:48:2]]),

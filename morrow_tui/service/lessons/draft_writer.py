@@ -24,6 +24,7 @@ from morrow_tui.teach.bank.matching import (
     Trigger,
     fitting_situations,
     rank_situations,
+    stops_calls,
     suggest_trigger,
 )
 from morrow_tui.teach.writer.synthesis import rewrite_correction, write_examples
@@ -206,8 +207,7 @@ def _guarding(
 
 def _suggested(runtime: Runtime, lesson: Lesson, open_to_all: bool) -> Trigger:
     narrowed = lesson.when or lesson.globs or lesson.commands or any(not e.pinned for e in lesson.examples)
-    acts = any(guard.kind != "reply" and guard.effect in ("ask", "deny") for guard in lesson.guards)
-    may_be_always = open_to_all and not (narrowed or acts)
+    may_be_always = open_to_all and not (narrowed or stops_calls(lesson))
     return suggest_trigger(lesson, runtime.embed, runtime.background(), may_be_always=may_be_always)
 
 
@@ -224,7 +224,11 @@ def _from_bank(runtime: Runtime, draft: Draft, trigger: Trigger) -> Callable[[Dr
     ids = held or [*trigger.topics, *trigger.situations]
     filled = draft.lesson if held else triggers.with_trigger(runtime, draft.lesson, ids)
     added = [example for example in filled.examples if example not in draft.lesson.examples]
-    notes = [] if draft.writer != BANK or (ids and not held) else [_EXHAUSTED if held else NOTHING_FITS]
+    notes = (
+        []
+        if draft.writer != BANK or (ids and not held) or not filled.has_head
+        else [_EXHAUSTED if held else NOTHING_FITS]
+    )
     return lambda d: replace(
         d,
         lesson=edits.with_written(replace(d.lesson, topics=filled.topics), added),

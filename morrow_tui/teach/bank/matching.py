@@ -15,6 +15,7 @@ from morrow_tui.select.features import Embed, features_of
 from morrow_tui.teach.bank.background import Background, rows_of
 from morrow_tui.teach.bank.reach import likely_topics, reach_of
 from morrow_tui.teach.bank.situations import Situation, situations, with_more_examples
+from morrow_tui.teach.examples import wording_of
 from morrow_tui.teach.tuning import TRIGGER
 
 _WORDS_SHARE = 0.3
@@ -38,10 +39,6 @@ class Trigger:
     situations: tuple[str, ...] = ()
 
 
-def wording_of(lesson: Lesson) -> list[str]:
-    return [text for text in dict.fromkeys((lesson.rule, lesson.correction, lesson.when)) if text]
-
-
 def ranked_topics(
     lesson: Lesson, embed: Embed, background: Background, *, only_likely: bool = False
 ) -> list[tuple[str, float]]:
@@ -56,10 +53,16 @@ def suggest_trigger(lesson: Lesson, embed: Embed, background: Background, *, may
     if may_be_always and reach.always > TRIGGER.always_above:
         return Trigger(always=True)
     topics = tuple(background.topic_ids[at] for at in likely_topics(reach.topics))
+    if stops_calls(lesson) and reach.topics.max() < TRIGGER.sure_topic:
+        topics = ()  # Its guards say exactly when it matters, and a doubtful topic would only add noise.
     if reach.narrow <= TRIGGER.narrow_above and topics:
         return Trigger(topics=topics)
     fitting = fitting_situations(rank_situations(lesson, embed, background))
     return Trigger(situations=tuple(fitting)) if fitting else Trigger(topics=topics)
+
+
+def stops_calls(lesson: Lesson) -> bool:
+    return any(guard.kind != "reply" and guard.effect in ("ask", "deny") for guard in lesson.guards)
 
 
 def rank_situations(lesson: Lesson, embed: Embed, background: Background) -> list[Match]:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,8 +15,10 @@ from morrow_tui.select.features import Embed, Features, features_of
 from morrow_tui.select.scoring import Reading, read_prompts
 from morrow_tui.store.weights import Space
 from morrow_tui.teach.bank.background import Background
-from morrow_tui.teach.bank.matching import wording_of
-from morrow_tui.teach.heads.text_head import TextHead, fit_text_head
+from morrow_tui.teach.examples import wording_of
+
+if TYPE_CHECKING:
+    from morrow_tui.teach.heads.text_head import TextHead
 
 _MENTIONS = (
     "How do you spell {first}?",
@@ -42,7 +45,10 @@ class Material:
     background: Background
 
     @cached_property
-    def text_head(self) -> TextHead:
+    def text_head(self) -> "TextHead":
+        # Imported here, since SciPy is slow to load and merely reading a lesson does without it.
+        from morrow_tui.teach.heads.text_head import fit_text_head
+
         return fit_text_head(self.lesson, self.descriptions, self.background)
 
     def written(self, examples: Sequence[int]) -> list[int]:
