@@ -144,3 +144,17 @@ def test_chats_are_not_sent_to_a_server_that_is_set_as_the_encoder():
 
 def test_an_empty_export_is_an_error_and_not_a_clean_record(tmp_path):
     assert "holds no messages" in run("rules", "find", write(tmp_path / "a.json", ""), status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("reply", "warns"),
+    [
+        ("不对，用 pnpm", True),
+        ("нет, use pnpm instead of npm", True),
+        ("no, use pnpm 🙂 in the café app", False),
+    ],
+)
+def test_a_reply_in_another_language_draws_a_warning(reply, warns):
+    turns, warnings = [Turn("c", "user", "user", text) for text in ("Add axios", reply)], []
+    assert list(corrections._noticing_other_languages(turns, warnings.append)) == turns
+    assert [reply in warning for warning in warnings] == [True] * warns
