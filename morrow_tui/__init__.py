@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from morrow_tui.connect.wrapping import wrap
 
 __all__ = ["Check", "Fact", "Lesson", "Morrow", "MorrowError", "Selection", "wrap"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Check": "api",

@@ -41,7 +41,7 @@ FOR_EXAMPLES = {
     ("lessons", "bank"): 0.3,
 }
 # `generous` is cut at this many wrong rules a prompt: on chat with examples and without, and on prefeval.
-WRONG_WITH_EXAMPLES, WRONG_WITHOUT, WRONG_ON_LIKINGS = 0.95, 1.5, 1.6
+WRONG_WITH_EXAMPLES, WRONG_WITHOUT, WRONG_ON_LIKINGS = 1.08, 1.5, 1.6
 
 
 @dataclass

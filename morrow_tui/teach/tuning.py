@@ -30,13 +30,13 @@ class TriggerTuning:
 class TextHeadTuning:
     """The head that a rule's own words make. From `python -m evals.fitting.heads`."""
 
-    topics: float = 4.00
+    topics: float = 3.99
     topic_words: float = 0.39
-    cosine: float = 3.52
-    shared_words: float = 5.29
-    precise_cut: float = 6.19
-    generous_cut: float = 2.69
-    liking_generous_cut: float = 4.01
+    cosine: float = 3.31
+    shared_words: float = 5.50
+    precise_cut: float = 6.23
+    generous_cut: float = 2.66
+    liking_generous_cut: float = 3.97
     whole_topic_allowance: float = 1.6
     """How much lower a standing constraint or a broad rule is cut. It is a choice: it costs F1, and saves misses."""
 
@@ -45,13 +45,13 @@ class TextHeadTuning:
 class ExampleHeadTuning:
     """The head that examples make, scaled so that one threshold suits all. From `python -m evals.fitting.heads`."""
 
-    sharpness: float = 1.64
-    left_out_logit: float = 0.23
-    borrowed_share: float = 3.04
-    scarcity: float = 2.29
-    likeness: float = -4.89
-    bank_logit: float = 0.53
-    bias: float = 4.23
+    sharpness: float = 1.60
+    left_out_logit: float = 0.21
+    borrowed_share: float = 2.97
+    scarcity: float = 2.23
+    likeness: float = -4.36
+    bank_logit: float = 0.51
+    bias: float = 4.17
 
 
 @dataclass(frozen=True)

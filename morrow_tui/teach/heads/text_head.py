@@ -15,7 +15,7 @@ from morrow_tui.domain import GENEROUS_THRESHOLD, Lesson
 from morrow_tui.models.encoder import Vectors, unit_rows
 from morrow_tui.select.features import Features
 from morrow_tui.teach.bank.background import Background, Rows
-from morrow_tui.teach.bank.reach import likely_topics, reach_of
+from morrow_tui.teach.bank.reach import Reach, likely_topics, reach_of
 from morrow_tui.teach.heads.linear import Linear, weighted_sum, word_matrix
 from morrow_tui.teach.tuning import TEXT_HEAD, TextHeadTuning
 
@@ -60,11 +60,8 @@ def fit_text_head(lesson: Lesson, wording: Features, background: Background) -> 
     meaning = unit_rows(wording.meaning.sum(axis=0))
     reach = reach_of(meaning, background)
     chosen = background.columns(lesson.topics)
-    # Many topics, or one that the user added, show a broad rule as surely as a constraint's wording does.
-    added = not np.isin(chosen, likely := likely_topics(reach.topics)).all()
-    untargeted = float(np.interp(reach.narrow, _NAMES_A_TRIGGER, (0.8, 0))) * (1 - reach.liking)
-    breadth = min((len(chosen) or len(likely)) / _MANY_TOPICS, 1.0) ** 2
-    wholeness = 1.0 if added else max(reach.standing, untargeted, breadth)
+    added = not np.isin(chosen, likely_topics(reach.topics)).all()
+    wholeness = 1.0 if added else _wholeness(reach, len(chosen))
     topic_weights = _topic_weights(chosen, reach.topics, even=added)
     labels = soft_labels(topic_weights, meaning, background)[background.prompts]
     dense = background.regress(labels)
@@ -93,6 +90,12 @@ def soft_labels(topic_weights: Vectors, meaning: Vectors, background: Background
     in_topics = np.zeros(len(likeness), dtype=np.float32)
     np.maximum.at(in_topics, rows, topic_weights[columns])
     return np.asarray(special.expit(_PER_TOPIC * in_topics + _PER_DEVIATION * deviations + _UNRELATED))
+
+
+def _wholeness(reach: Reach, chosen: int) -> float:
+    """Many topics, or wording that names no trigger, show a broad rule as surely as a standing constraint does."""
+    untargeted = float(np.interp(reach.narrow, _NAMES_A_TRIGGER, (0.8, 0))) * (1 - reach.liking)
+    return max(reach.standing, untargeted if chosen else 0.0, min(chosen / _MANY_TOPICS, 1.0) ** 2)
 
 
 def _topic_weights(chosen: Rows, chances: Vectors, *, even: bool) -> Vectors:
