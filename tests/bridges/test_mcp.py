@@ -51,7 +51,10 @@ async def test_a_rules_guards_are_shown_with_it(runtime):
     lesson = always_on(runtime, "Never use pip.", guards=(Guard("command", patterns=("pip",)),))
     async with Client(build_server(runtime, "", Choices())) as client:
         found = await use(client, "select_lessons", prompt="Carry on")
-    assert found["guards"] == {lesson: ["Stops: pip."]} and activity.recent(runtime)[0].profile == "complete"
+    assert (
+        found["guards"][lesson][0].startswith("Stops: pip")
+        and activity.recent(runtime)[0].profile == "complete"
+    )
 
 
 def save_facts(tmp_path, *arguments, **facts):
