@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from morrow_tui.common.settings import save_settings
 from morrow_tui.connect.bridge import Choices
@@ -69,7 +69,7 @@ async def test_the_real_client_over_stdio(taught, tmp_path, mode):
     command = StdioServerParameters(
         command=MORROW[0], args=[*MORROW[1:], "mcp", "--profile", "precise"], env=dict(os.environ)
     )
-    async with Client(command, mode=mode) as client:
+    async with Client(stdio_client(command), mode=mode) as client:
         tools = {tool.name: tool.annotations.read_only_hint for tool in (await client.list_tools()).tools}
         assert tools == {"select_lessons": True, "recall_facts": True, "propose_lesson": False}
         greeted = await use(client, "select_lessons", prompt=GREET)
