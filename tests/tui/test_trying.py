@@ -28,7 +28,7 @@ async def test_scores_follow_typing_and_show_the_exact_injected_text(taught):
     async with open_app(taught, tab="try") as user:
         await try_as(user, "local")
         await user.press("h", "i")
-        assert "A local model would get no rule" in user.boxed("#outcome")
+        assert "would get 1 of 6 rules. “Reply with exactly" in user.boxed("#outcome")
         await user.press("ctrl+u")
         await user.type(COMPOUND)
         selection = selector.select(taught, COMPOUND)

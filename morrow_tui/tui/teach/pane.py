@@ -39,9 +39,9 @@ def _hidden(key: str, action: str, name: str, tooltip: str, display: str | None 
 
 class TeachPane(Pane):
     HELP = (
-        "Type a correction and press enter. A writer supplies example prompts. Approving fits the lesson's head: "
-        "every training example must land on its side (the separation gate), and examples that it was not trained "
-        "on must rank above unrelated prompts (the held-out check). Every edit is saved at once."
+        "Type a correction and press enter. The draft says what it will stop and which prompts it goes with, and "
+        "lists examples on both sides. Approving runs two gates: every example must land on its side (separation), "
+        "and prompts that it was not trained on must rank above unrelated ones (held-out). Edits are saved at once."
     )
     FIRST_FOCUS = "TextField"
     BINDINGS: ClassVar[list[BindingType]] = [
