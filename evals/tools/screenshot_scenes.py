@@ -128,8 +128,8 @@ async def first_run(user):
     await script(">use pnpm, not npm", "enter")(user)
 
 
-async def failed_gate(user):
-    """A near miss that differs only in its punctuation from a prompt on which the lesson must fire."""
+async def weak(user):
+    """A near miss that differs only in its punctuation from a prompt on which the lesson must fire weakens it."""
     user.app.post_message(OpenLesson("grams"))
     await user.settle()
     await script("minus", ">How do I make banana bread??", "enter", "a")(user)
@@ -172,7 +172,7 @@ SCENES = (
     Scene("setup", script(*tab(3), "f2"), "dark", size=(100, 28)),
     Scene("instructions", script(*tab(3), "C")),
     Scene("patterns", script(*TEACH, "c")),
-    Scene("failed-gate", failed_gate, "dark"),
+    Scene("weak", weak, "dark"),
     Scene("lessons", script(*tab(3), *["down"] * 13), "light", size=(160, 40)),
     Scene("weights", script(*LESSON, "w")),
     Scene("history", script(*LESSON, "h", "down")),

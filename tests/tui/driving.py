@@ -79,7 +79,7 @@ class User:
 
     @property
     def toasts(self):
-        return "\n".join(toast.message for toast in self.app._notifications)
+        return "\n".join(self.app.toasts)
 
     def boxed(self, selector):
         """The words that one widget shows, as one line, so that wrapping and its neighbours do not matter."""
@@ -91,12 +91,24 @@ class User:
         return next((row for row in self.text.splitlines() if text in row), "")
 
 
+def keep_toasts(app):
+    """On a slow machine, a toast may fade before a test looks."""
+    app.toasts, notify = [], app.notify
+
+    def kept(message, **options):
+        app.toasts.append(message)
+        notify(message, **options)
+
+    app.notify = kept
+
+
 @asynccontextmanager
 async def open_app(runtime, *, size=LARGE, workspace="", pane=None, tab="", demo=False):
     """The whole app, or with `pane` (a class) the app with only that tab."""
     only = [[TabSpec("pane", f"{pane.__module__}:{pane.__name__}")]] if pane else []
     app = MorrowApp(runtime, workspace, *only, demo=demo)
     app.animation_level = "none"
+    keep_toasts(app)
     try:
         async with app.run_test(size=size) as pilot:
             user = User(pilot)

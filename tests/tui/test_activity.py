@@ -24,7 +24,7 @@ async def test_another_process_shows_up_live_and_one_key_corrects_it(taught):
             selection = selector.select(hook, BREAD, source="claude-code")
         await user.sees("● Give recipe quantities")
         await user.sees(f"claude-code · precise · store revision {selection.revision}")
-        assert f"{selection.scores['grams']:.2f} ● fired" in user.text
+        assert f"{selection.scores['grams']:.2f} ● fired" in user.boxed("#detail")
         await user.press("minus")
         assert selector.select(taught, BREAD).selected == []
 
@@ -37,7 +37,7 @@ async def test_another_process_shows_up_live_and_one_key_corrects_it(taught):
 
 
 async def test_refused_feedback_opens_with_the_pinned_case_at_fault(taught):
-    prompt = "How do I make banana bread??"
+    prompt = "How do I make banana bread ?"
     selector.select(taught, prompt, source="proxy")
     async with open_app(taught, size=SMALL, tab="activity") as user:
         await user.press("minus")
@@ -45,7 +45,7 @@ async def test_refused_feedback_opens_with_the_pinned_case_at_fault(taught):
         assert "✗ Separation" in user.text
         assert "clash?" in user.text
         assert selector.select(taught, prompt).selected == ["grams"]
-        await user.click("bread??")
+        await user.click("bread ?")
         await user.press("d", "a")
         assert "It is live, as revision 2" in user.text
 
