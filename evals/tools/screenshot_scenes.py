@@ -186,11 +186,5 @@ SCENES = (
     Scene("lab", lab, "dark"),
     Scene("help", script("f1")),
     Scene("palette", script(*tab(3), "ctrl+p")),
-    Scene(
-        "side-by-side",
-        script(*tab(5), ">Please say hello to me", "ctrl+s"),
-        "dark",
-        needs_model=True,
-        size=(100, 20),
-    ),
+    Scene("side-by-side", script(*tab(5), ">Please say hello to me", "ctrl+s"), needs_model=True),
 )

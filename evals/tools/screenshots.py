@@ -1,9 +1,9 @@
 """Regenerates screenshots/ by driving the real app on a scratch store.
 
-    python -m evals.tools.screenshots --model ollama:smollm2:1.7b
+    python -m evals.tools.screenshots
 
-Without --model, the pictures that show a model's answers are left as they are. With --review FOLDER, every
-screen is drawn there instead, at 80x24 and 160x48, dark and light.
+With --review FOLDER, every screen is drawn there instead, at 80x24 and 160x48, dark and light. The chat's
+screens then need a model, such as --model ollama:smollm2:1.7b.
 """
 
 import argparse
@@ -57,7 +57,7 @@ async def shoot_all(furnished, model, review, names):
     folder = review or ROOT / "screenshots"
     folder.mkdir(parents=True, exist_ok=True)
     for scene in (scene for scene in SCENES if not names or scene.name in names):
-        if scene.needs_model and not model:
+        if review and scene.needs_model and not model:
             print(f"{scene.name}: skipped, since it needs --model")
         elif review:
             for size in (SMALL, LARGE):

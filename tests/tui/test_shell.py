@@ -48,11 +48,11 @@ async def test_users_text_is_shown_as_text_everywhere(runtime, tmp_path, server)
 async def test_the_app_draws_and_takes_typing_while_the_encoder_downloads(runtime, monkeypatch):
     finish, real = threading.Event(), runtime_module.open_encoder
 
-    def slow(settings, *, download, progress):
+    def slow(settings, *, progress, **options):
         assert threading.current_thread() is not threading.main_thread()
         progress("Downloading the encoder", 1, 4)
         finish.wait(60)
-        return real(settings)
+        return real(settings, **options)
 
     monkeypatch.setattr(runtime_module, "open_encoder", slow)
     app = MorrowApp(runtime)

@@ -131,7 +131,7 @@ def _scores(row: ActivityRow, lessons: Lessons, width: int) -> Content:
         *(
             joined(
                 line(_rule(name, lessons), style if fired else "").truncate(room, ellipsis=True, pad=True),
-                score_bar(score, min(width - room - 17, 60), style, threshold),
+                score_bar(score, min(width - room - 19, 60), style, threshold),
                 plain(f"{score:.2f}{' ● fired' if fired else ''}", style),
                 by="  ",
             )
