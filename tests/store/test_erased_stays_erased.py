@@ -16,8 +16,7 @@ import httpx
 import pytest
 
 from morrow_tui.connect.hooks.launching import stop_warm_process
-from morrow_tui.domain import Example
-from morrow_tui.service.lessons import draft_editor
+from morrow_tui.service.lessons import questions
 from morrow_tui.service.runtime import Runtime
 from tests.bridges.rig import CHAT, serve_process, user
 from tests.hooks.driving import hook_process
@@ -59,6 +58,11 @@ class Walk:
     def some(self, *kinds):
         found = [kept for kept in self.kept if kept.kind in kinds]
         return self.chance.choice(found) if found else None
+
+    def needed(self, kind, make):
+        if not self.some(kind):
+            make()
+        return self.some(kind)
 
     def lesson_with(self, word):
         (found,) = (lesson for lesson in run_json("list", "--all") if word in lesson["rule"].lower())
@@ -130,13 +134,10 @@ class Walk:
         self.kept.append(Kept("lesson", self.lesson_with(word), rule, [word]))
 
     def label_a_past_prompt(self):
-        head, quoted = self.some("head"), self.some("lesson", "fact")
-        if head and quoted:
-            self.say(prompt := f"{TOPICS[head.topic].format('new')}. {quoted.text}")
-            with closing(Runtime()) as runtime:
-                draft_editor.open_for_editing(runtime, head.id, origin="app")
-                draft_editor.add_example(runtime, head.id, Example(prompt, True, "history"))
-            run("approve", head.id, "--force")
+        head, quoted = self.needed("head", self.teach_with_examples), self.needed("fact", self.add_fact)
+        self.say(prompt := f"{TOPICS[head.topic].format('new')}. {quoted.text}")
+        with closing(Runtime()) as runtime:
+            questions.answer(runtime, head.id, [(questions.UnsurePrompt(prompt), True)], cause="test")
 
     def add_fact(self):
         subject = self.chance.choice(["My cat is called", "My boat is named", "Our staging server is"])
@@ -157,10 +158,10 @@ class Walk:
         self.say("another one")
 
     def feedback(self):
-        if kept := self.some("head"):
-            self.say(prompt := TOPICS[kept.topic].format(word := self.word()))
-            run("feedback", kept.id, prompt, "--fire")
-            kept.words.append(word)
+        kept = self.needed("head", self.teach_with_examples)
+        self.say(prompt := TOPICS[kept.topic].format(word := self.word()))
+        run("feedback", kept.id, prompt, "--fire")
+        kept.words.append(word)
 
     def erase(self):
         if self.kept:
