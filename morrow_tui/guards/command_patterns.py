@@ -19,8 +19,8 @@ class CommandPattern:
     """Operands must come in order, with any others between; the first is the subcommand unless `*` precedes it.
 
     Options may stand anywhere, under any spelling. `A | B` is B with A piped into it, and a last `$`
-    allows no further operand. A quoted phrase is looked for inside the arguments, whatever its case,
-    and so is a regular expression that ends the pattern after ` =~ `.
+    allows no further operand. `>` asks for output into a file, and `<<` for a here-document. A quoted phrase
+    is looked for inside the arguments, whatever its case, and so is a last regular expression after ` =~ `.
     """
 
     def __init__(self, words: list[str], *, loose: bool = False, expression: str = "") -> None:
@@ -30,7 +30,8 @@ class CommandPattern:
             cut = words.index("|", 1)
             self.upstream, words = CommandPattern(words[:cut]), words[cut + 1 :]
         self.settings = [word for word in words if ASSIGNMENT.match(word)]
-        first, *rest = [word for word in words if word not in self.settings] or ["*"]
+        self.writes, self.has_input = ">" in words, "<<" in words
+        first, *rest = [word for word in words if word not in (*self.settings, ">", "<<")] or ["*"]
         self.program = first if is_wild(first) else program_name(first)
         self.closed = rest[-1:] == ["$"]
         self.phrases = [word.casefold() for word in rest if " " in word]
@@ -74,6 +75,10 @@ class CommandPattern:
         if self.program == "*" and run.name in _PRINTERS:
             return False
         if self.upstream and not any(map(self.upstream.matches, _piped_into(run))):
+            return False
+        if self.writes and all(path.startswith("/dev/") for path, _ in run.command.outputs):
+            return False
+        if self.has_input and not run.command.stdin:
             return False
         settings = [*run.implied, *run.operands]
         settings += [variable for outer in run.with_wrappers() for variable in outer.command.variables]

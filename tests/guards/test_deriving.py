@@ -77,6 +77,53 @@ def effect(lesson, line):
         ("never push without running the tests", "hold", "git push", "git pull"),
         ("don't commit secrets, tokens or keys", "hold", "git commit -m x", "$ tokens"),
         ("don't use npm in the legacy frontend", "hold", "npm test", "pnpm test"),
+        ("in this repo use pnpm, not npm", "deny", "cd a && npm ci", "pnpm i"),
+        ("use bun instead of npm/yarn/pnpm", "deny", "yarn add a", "ls"),
+        ("this project uses bun, don't use npm or node", "deny", "node a.js", "bun a.js"),
+        ("pnpm over npm", "deny", "npm ci", "pnpm i"),
+        ("yarn is not used here, use pnpm", "deny", "yarn", "pnpm i"),
+        ("always use pnpm", "deny", "yarn add a", "ls"),
+        ("always pass --locked to cargo build", "deny", "cargo build -p a", "cargo check"),
+        ("use the gradle wrapper, never system gradle", "deny", "gradle test", "./gradlew test"),
+        ("use bat not cat", "deny", "cat a.rs", 'git commit -m "$(cat <<E\nx\nE\n)"'),
+        ("don't use tail, use the Read tool", "deny", "tail -n 9 a.log", "make | tail -n 9"),
+        ("never edit files through the shell", "deny", "echo a >> b.txt", "echo a 2>/dev/null"),
+        ("no heredocs", "deny", "python3 - <<E\npass\nE", "python3 a.py"),
+        ("don't pipe cargo output to tail or head", "deny", "cargo test 2>&1 | head", "ls | head"),
+        ("don't truncate output with head or tail", "deny", "ls | head -3", "head a.txt"),
+        ("stop grepping, use rg", "deny", "grep -r a .", "rg a"),
+        ("no find", "deny", "find . -name a", "fd a"),
+        ("don't use sleep to wait for things", "deny", "sleep 3; ls", "ls"),
+        ("never git add -A/-u", "deny", "git add -u", "git add a"),
+        ("don't use git add with -A", "deny", "git add .", "git add a"),
+        ("don't run git checkout on files", "deny", "git checkout src/a.ts", "git checkout main"),
+        ("don't git merge main into feature branches", "deny", "git merge origin/main", "git merge topic"),
+        ("never push tags", "deny", "git push --tags", "git tag v1"),
+        ("don't test with --coverage", "deny", "bun test --coverage", "bun test"),
+        ("never run db:seed", "deny", "bundle exec rake db:seed", "rake db:migrate"),
+        ("don't run xcodebuild clean", "deny", "xcodebuild -scheme A clean", "xcodebuild build"),
+        ("never run risky commands like rm -rf or git clean", "deny", "rm -fr a", "rm a"),
+        ("ask before running anything with sudo", "ask", "sudo ls", "ls"),
+        ("don't run the tests in watch mode", "deny", "npx jest --watch", "npx jest"),
+        ("out/ is generated, edit the templates instead", "deny", "out/a.html", "templates/a.html"),
+        ("no new .md files", "deny", "NOTES.md", "a.ts"),
+        ("no @ts-expect-error", "deny", "edit a.ts: // @ts-expect-error", "edit a.ts: f()"),
+        ("no #[allow(dead_code)]", "deny", "edit a.rs: #[allow(dead_code)]", "edit a.rs: #[test]"),
+        (
+            "don't use #pragma warning disable",
+            "deny",
+            "edit A.cs: #pragma warning disable CS1",
+            "edit A.cs: int a;",
+        ),
+        (
+            "no using namespace std in headers",
+            "deny",
+            "edit a.h: using namespace std;",
+            "edit a.cpp: using namespace std;",
+        ),
+        ("commit messages: short subject, no emoji", "hold", "git commit -m x", "git status"),
+        ("tests check behaviour, don't mock our own code", "hold", "tests/a.rs", "src/a.rs"),
+        ("don't merge broken branches", "hold", "git merge a", "git status"),
     ],
 )
 def test_a_correction_yields_its_guard(correction, expected, caught, spared):
@@ -91,6 +138,7 @@ def test_a_correction_yields_its_guard(correction, expected, caught, spared):
     [
         "use grams and celsius, I don't have cups",
         "use metres, not feet",
+        "always use black",
         "no fish, I'm allergic",
         "don't make things up",
         "don't forget to run make lint",
@@ -105,6 +153,25 @@ def test_a_correction_yields_its_guard(correction, expected, caught, spared):
 )
 def test_what_is_no_clear_ban_stops_nothing(correction):
     assert [guard for guard in taught(correction).guards if guard.effect in ("ask", "deny")] == []
+
+
+@pytest.mark.parametrize(
+    "correction",
+    [
+        "don't merge cells",
+        "never stash food in the garage",
+        "don't deploy jargon",
+        "don't push yourself too hard",
+    ],
+)
+def test_an_everyday_use_of_a_git_verb_gets_no_guard(correction):
+    assert taught(correction).guards == ()
+
+
+def test_what_is_always_demanded_is_never_stopped():
+    assert effect(taught("always run go test with -race"), "go test -race ./...") == "hold"
+    assert effect(taught("always use uv"), "uv pip install x") == "hold"
+    assert effect(taught("in the frontend, always use pnpm"), "npm ci") == "hold"
 
 
 def test_the_development_set_keeps_its_figures():

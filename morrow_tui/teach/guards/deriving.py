@@ -1,12 +1,10 @@
 """Guards from the correction alone, with no model and no encoder. In doubt they remind, and do not ban."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.domain import Guard, GuardExample, Lesson
-from morrow_tui.teach.guards import knowledge
 from morrow_tui.teach.guards.derived import Derived
 from morrow_tui.teach.guards.gate import GuardTrial, check_guard
 from morrow_tui.teach.guards.reading import reply_checks
@@ -14,6 +12,8 @@ from morrow_tui.teach.guards.reading.bans import bans_in
 from morrow_tui.teach.guards.reading.clauses import ORDER, Clause, clauses_of
 from morrow_tui.teach.guards.reading.commands import Spoken
 from morrow_tui.teach.guards.reading.context import Context
+from morrow_tui.teach.guards.reading.demands import implied_bans
+from morrow_tui.teach.guards.reading.everyday import is_everyday
 from morrow_tui.teach.guards.reading.subjects import neighbours_of, subjects_of
 from morrow_tui.teach.guards.samples import DERIVED, examples_of
 
@@ -81,65 +81,73 @@ def _derived_from(clauses: Sequence[Clause]) -> list[Derived]:
     for clause in clauses:
         new = [*bans_in(clause, context)] if clause.stance == "ban" else []
         new += [*reply_checks.required_phrases(clause)] if clause.stance == "want" else []
-        new += _rivals_of_the_only(clause, context.wanted)
         found += new
         unguarded += [] if new else [clause]
-    for number in {clause.sentence for clause in clauses}:
-        sentence = [clause for clause in clauses if clause.sentence == number]
-        if all(clause.effect == "deny" for clause in sentence):
-            text = ", ".join(f"{'never ' * (c.stance == 'ban')}{c.text} {c.condition}" for c in sentence)
-            found += reply_checks.length_checks(text)
-    found = [_sparing(derived, context.wanted) for derived in _merged(found)]
-    # A ban is its own occasion. What else the correction speaks of is worth a reminder, but no refusal.
-    if bans := [derived.guard for derived in found if derived.guard.kind != "reply"]:
-        orders = [clause for clause in unguarded if clause.stance == "ban" or ORDER.match(clause.text)]
-        nearby = [*(subject.guard for subject in subjects_of(orders)), *neighbours_of(bans, context.wanted)]
-        found += [Derived(replace(guard, effect="remind")) for guard in nearby]
-    else:
-        found += subjects_of(unguarded)
+    found = [_sparing(derived, context.wanted) for derived in _merged([*found, *_length_checks(clauses)])]
+    found += _occasions([derived.guard for derived in found], unguarded, context.wanted)
+    implied = [ban for clause in clauses if clause.stance == "want" for ban in implied_bans(clause)]
+    found = [*(_sparing(ban, context.wanted) for ban in implied), *found]
+    if is_everyday(" , ".join(f"{clause.text} {clause.condition}" for clause in clauses)):
+        found = [derived for derived in found if derived.guard.kind != "command"]
     return _merged(derived for derived in found if _is_usable(derived.guard))[:_MAX_GUARDS]
 
 
-def _rivals_of_the_only(clause: Clause, wanted: Sequence[Spoken]) -> list[Derived]:
-    """ "Only use pnpm" bans the other package managers."""
-    only = re.search(
-        r"(?i)\b(?:only use|use only|exclusively use) (\S+)$|^(?:use |we use )?(\S+) (?:only|exclusively)\b",
-        clause.text,
+def _length_checks(clauses: Sequence[Clause]) -> Iterator[Derived]:
+    for number in sorted({clause.sentence for clause in clauses}):
+        sentence = [clause for clause in clauses if clause.sentence == number]
+        if all(clause.effect == "deny" for clause in sentence):
+            text = ", ".join(f"{'never ' * (c.stance == 'ban')}{c.text} {c.condition}" for c in sentence)
+            yield from reply_checks.length_checks(text)
+
+
+def _occasions(
+    guards: Sequence[Guard], unguarded: Sequence[Clause], wanted: Sequence[Spoken]
+) -> list[Derived]:
+    """The calls that should bring the rule up. A ban is its own occasion, so what is near one only reminds."""
+    if not (bans := [guard for guard in guards if guard.kind != "reply"]):
+        return subjects_of(unguarded)
+    orders = [clause for clause in unguarded if clause.stance == "ban" or ORDER.match(clause.text)]
+    nearby = [*(subject.guard for subject in subjects_of(orders)), *neighbours_of(bans, wanted)]
+    # No ban covers the first half of "commit messages: short subject, no emoji", so it needs a hold of its own.
+    others = [clause for clause in unguarded if clause.stance == "want" and clause not in orders]
+    is_partial = any(clause.setting not in ("", clause.text) for clause in others) or all(
+        ban.effect == "hold" for ban in bans
     )
-    name = next((s.name for s in wanted if only and len(s.words) == 1 and clause.stance == "want"), "")
-    family = next((family for family in knowledge.families() if name in family), [])
-    rivals = tuple(rival for rival in family if rival != name)
-    return [Derived(Guard("command", clause.effect, rivals))] if rivals else []
+    held = subjects_of(others) if is_partial and not wanted else []
+    return [*held, *(Derived(replace(guard, effect="remind")) for guard in nearby)]
 
 
 def _sparing(derived: Derived, wanted: Sequence[Spoken]) -> Derived:
     """What the correction asks for is never stopped: `uv run pytest` in a ban on bare `pytest`."""
-    guard, passes = derived.guard, derived.passes
-    for spoken in wanted if guard.kind == "command" else ():
-        example = GuardExample("command", spoken.pattern, True, hold=True)
-        if spoken.pattern in guard.patterns:
-            continue
-        if spoken.words[-1] in ("run", "exec") or GuardTrial(Lesson("", "", "", guards=(guard,))).is_right(
-            example
-        ):
-            starts_it = (
-                len(spoken.words) > 1
-                and spoken.words[1] in ("run", "exec")
-                and guard.patterns[0].split()[0] not in (spoken.name, "pip")
-            )
-            if starts_it or spoken.words[-1] not in ("run", "exec"):
-                guard = replace(
-                    guard, unless=(*guard.unless, " ".join(spoken.words[:2]) if starts_it else spoken.pattern)
-                )
-        narrower = [
-            p
-            for p in guard.patterns
-            if not (p.startswith("git push --force-with-lease") and "--force-with-lease" in spoken.words)
-        ]
-        guard, passes = replace(guard, patterns=tuple(narrower) or guard.patterns), (*passes, spoken.pattern)
+    guard = derived.guard
+    if guard.kind != "command":
+        return derived
+    asked = [spoken for spoken in wanted if spoken.pattern not in guard.patterns]
+    if any("--force-with-lease" in spoken.words for spoken in asked):
+        others = tuple(p for p in guard.patterns if not p.startswith("git push --force-with-lease"))
+        guard = replace(guard, patterns=others or guard.patterns)
+    spared = [*filter(None, (_exception(guard, spoken) for spoken in asked))]
     if "pip" in guard.patterns and not any(pattern.split()[0] == "uv" for pattern in guard.patterns):
-        guard = replace(guard, unless=(*guard.unless, "uv pip"))
-    return replace(derived, guard=guard, passes=passes)
+        spared.append("uv pip")
+    guard = replace(guard, unless=tuple(dict.fromkeys((*guard.unless, *spared))))
+    return replace(derived, guard=guard, passes=(*derived.passes, *(spoken.pattern for spoken in asked)))
+
+
+def _exception(guard: Guard, wanted: Spoken) -> str:
+    """The pattern that lets a wanted command through, if the guard needs one."""
+    launches = wanted.words[1:2] in (("run",), ("exec",)) and guard.patterns[0].split()[0] not in (
+        wanted.name,
+        "pip",
+    )
+    launcher = " ".join(wanted.words[:2]) if launches else ""
+    if wanted.words[-1] in ("run", "exec"):
+        return launcher
+    trial = GuardTrial(Lesson("", "", "", guards=(guard,)))
+    return (
+        (launcher or wanted.pattern)
+        if trial.hits(GuardExample("command", wanted.pattern, True, hold=True))
+        else ""
+    )
 
 
 def _is_usable(guard: Guard) -> bool:

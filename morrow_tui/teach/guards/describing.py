@@ -91,8 +91,10 @@ def example_json(example: GuardExample) -> dict[str, Any]:
 def _commands(patterns: Sequence[str]) -> str:
     def said(pattern: str) -> str:
         command, _, expression = pattern.partition(" =~ ")
-        command = re.sub(r"^\* ", "any command with ", command).replace(" branch=", " on the branch ")
-        command = re.sub(r" \$$", " alone", command).replace(" ?*", " NAME")
+        command = re.sub(r"^\* ", "any command with ", command.replace("* | ", "a pipe into ")).replace(
+            " branch=", " on the branch "
+        )
+        command = re.sub(r" \$$", " alone", command).replace(" ?*", " NAME").replace(" >", " > FILE")
         stage = re.search(r"\)(\w+)\(\?:uction", expression)
         return (
             f"{command} that names {stage[1] if stage else expression}"

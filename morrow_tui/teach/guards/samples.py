@@ -63,13 +63,15 @@ def sample_command(pattern: str) -> str:
         and "|" not in words
     ):
         words += ["install", "x"]
+    ends = {">": "> notes.txt", "<<": "<<< text"}
     words = [word for word in words if word != "$" and not word.startswith("branch=")]
     if words[:2] == ["git", "push"] and (names := [word for word in words[2:] if not word.startswith("-")]):
         words.insert(words.index(names[0], 2), "origin") if len(names) == 1 and names != ["origin"] else None
     words += re.findall(r"\)(\w+)\(", mention)[:1] + ["make"] * ("=" in words[-1] and len(words) == 1)
     spelt = ["tool" if words[0] == "*" else words[0], *(word for word in words[1:] if word != "*")]
     line = " ".join(
-        shlex.quote(w) if " " in w else "*" if w == "[*]" else re.sub(r"\?\*|\*\??", "x", w) for w in spelt
+        shlex.quote(w) if " " in w else "*" if w == "[*]" else re.sub(r"\?\*|\*\??", "x", ends.get(w, w))
+        for w in spelt
     )
     return f"git switch {branch.replace('*', '')} && {line}" if branch else line
 

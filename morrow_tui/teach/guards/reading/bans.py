@@ -25,6 +25,8 @@ _SPEECH = re.compile(
 def bans_in(clause: Clause, context: Context) -> Iterator[Derived]:
     items = items_of(context.spelt_out(clause))
     found: Found = []
+    if pipe := command_bans.pipe_ban(clause.text):
+        found, items = [pipe], []
     verbs, waiting = [context.inherited_verb(clause)], list[str]()
     siblings = [*context.wanted] if clause.contrast else []
     for at, item in enumerate(items):
@@ -62,8 +64,14 @@ def _in_item(
     spelt_out = bool(spoken and spoken.sure and len(spoken.words) > 1 and "|" not in spoken.words)
     sibling = command_bans.subcommand_ban(thing, siblings) if item == thing else None
     for text in () if sibling else dict.fromkeys((item, f"{verb} {thing}".strip(), thing)):
-        if not (spelt_out and text == thing) and (action := command_bans.action_ban(plain(text))):
+        action = command_bans.action_ban(plain(text))
+        # A command that is spelt out is taken at its word, unless the action explains what follows it too.
+        if action and not (
+            spoken and spelt_out and text == thing and len(action[1]) >= len(plain(spoken.rest))
+        ):
             return _committed(action) or [action]
+    if step := command_bans.step_ban(item):
+        return [step]
     if not (run or spelt_out) and (files := file_bans.file_ban(verb, thing)):
         return [files]
     # "X is off limits" has become "never touch X", whatever X is.

@@ -12,7 +12,7 @@ Stance = Literal["ban", "want", "aside"]
 _MAX_CHARACTERS = 3000
 _SENTENCE_END = re.compile(
     r"(?<!\be\.g)(?<!\bi\.e)(?<=[^\s.])[.?]+!*(?=\s|$)(?<!/\.\.\.)"
-    r"|(?<=\w)!+(?=\s|$)(?! (?:or|and|in|for|calls?|macros?)\b)"
+    r"|(?<=\w)(?<!\btry)(?<!\bdbg)(?<!println)!+(?=\s|$)(?! (?:or|and|in|for|calls?|macros?)\b)"
     r"|;\s|\n+|\s[-–]\s|\s?—\s?(?=\w)|(?<!checkout)\s--\s(?=[a-z]+\s)|\s\(|\)(?<!\(\))(?=\s|[.,]|$)"
 )
 _BAN = (

@@ -14,10 +14,13 @@ NOT_PROSE = (f"!{knowledge.DOCUMENTS}",)
 _NOUNS = re.compile(
     r"(?:statements?|calls?|keywords?|types?|blocks?|macros?|functions?|methods?|comments?|annotations?|decorators?"
     r"|declarations?|clauses?|operators?|directives?|class|hooks?|library|lib|package|module|crate"
-    r"|gem|imports?|api)\b\s*",
+    r"|gem|imports?|api|attributes?|debugging)\b\s*",
     re.IGNORECASE,
 )
-_CODE_SHAPED = re.compile(r"[@$#.]?[A-Za-z_][\w$]*(?:(?:\.|::|->)[\w$*]+)*!?(?:\(.*\)|\{\}|\[.*\]|=\w+)?")
+_CODE_SHAPED = re.compile(
+    r"[@$#.]?[A-Za-z_][\w$]*(?:(?:\.|::|->)[\w$*]+)*!?(?:\(.*\)|\{\}|\[.*\]|=\w+)?|@\w+(?:-\w+)+|#!?\[.+\]"
+)
+_DIRECTIVE = re.compile(r"#(?:pragma|define|region|nullable)\b(?: (?:warning|disable|once|ignored?))*")
 _CODE_MARK = re.compile(
     r"\w(?:\.|::|->|_|=)\w|[(@${\[]|\w!$|^\.\w|^[a-z]{2,}[A-Z]\w|^[A-Z][a-z]+[A-Z][a-z]+[A-Z]|^NS[A-Z]"
 )
@@ -42,7 +45,9 @@ def construct_ban(text: str) -> tuple[Derived, str] | None:
 
 def name_ban(text: str, *, in_code: bool) -> tuple[Derived, str] | None:
     """Anything in backticks, or a word that is spelt as only code is. `in_code` admits other quoted text too."""
-    if span := leading_literal(text):
+    if directive := _DIRECTIVE.match(text):
+        name, rest, span = directive[0], text[directive.end() :].strip(), None
+    elif span := leading_literal(text):
         name, rest = span
         if not (
             text.startswith(CODE)

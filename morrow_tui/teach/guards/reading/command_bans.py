@@ -10,6 +10,7 @@ from morrow_tui.guards.expressions import alternatives
 from morrow_tui.teach.guards import knowledge
 from morrow_tui.teach.guards.derived import Derived
 from morrow_tui.teach.guards.reading.commands import FLAG, Spoken, without_launcher
+from morrow_tui.teach.guards.reading.context import Context
 from morrow_tui.teach.guards.reading.quoting import plain
 
 _BRANCH = re.compile(
@@ -26,12 +27,17 @@ _STAGE = re.compile(
     re.IGNORECASE,
 )
 _WITH_FLAG = re.compile(r"(?:with|using) (?:the |a )?(-\S+)(?: (?:flag|option))?")
+_PIPE = re.compile(
+    r"(?i)pip(?:e|es|ing) (?P<source>(?:\S+ ){0,4}?)(?:(?:in)?to|through) (?P<sinks>\w+(?:(?:,? or |, |/)\w+)*)"
+)
 # Spellings that a ban on the first is plainly meant to cover.
 _SPELLINGS = {
     "git add .": ("git add .", "git add --all"),
     "git add -A": ("git add --all", "git add ."),
     "git add --all": ("git add --all", "git add ."),
     "git add *": ("git add [*]",),
+    # Not the `"$(cat <<EOF` in which agents pass a commit message.
+    "cat": ("cat ?*", "cat >"),
 }
 _FLAG_HOMES = {"--force-with-lease": "git push", "--amend": "git commit", "--hard": "git reset"}
 
@@ -54,12 +60,41 @@ def action_ban(text: str) -> tuple[Derived, str] | None:
     return derived, knowledge.words(action.takes).sub("", rest) if action.takes else rest
 
 
-def command_ban(spoken: Spoken, wanted: Sequence[Spoken]) -> tuple[Derived, str]:
-    if not any(other.words[-len(spoken.words) + 1 :] == spoken.words[1:] for other in wanted):
+def command_ban(spoken: Spoken, context: Context) -> tuple[Derived, str]:
+    if not any(other.words[-len(spoken.words) + 1 :] == spoken.words[1:] for other in context.wanted):
         spoken = without_launcher(spoken)
     pattern = spoken.pattern
     patterns = _SPELLINGS.get(pattern, (pattern,))
+    if context.about_reading and pattern in ("cat", "head", "tail"):
+        patterns = (f"{pattern} ?*",)  # At the end of a pipe, it reads no file.
     return narrowed(Derived(Guard("command", "deny", patterns)), plain(spoken.rest))
+
+
+def pipe_ban(text: str) -> tuple[Derived, str] | None:
+    """For "pipe test output through tail or head"."""
+    pipe = _PIPE.match(plain(text))
+    sinks = re.split(r",? or |, |/", pipe["sinks"]) if pipe else []
+    if not pipe or not all(map(programs.is_known, sinks)) or action_ban(plain(text)):
+        return None
+    source = re.sub(r"\b(?:the|any\w*|commands?|outputs?|of|things|stuff)\b", "", pipe["source"]).strip()
+    sources: Sequence[str] = (source or "*",)
+    if source in ("test", "tests"):
+        sources = knowledge.concept("actions", "running tests").patterns
+    elif source in ("build", "builds"):
+        sources = knowledge.concept("actions", "building").patterns
+    elif source and not programs.is_known(source.split()[0]):
+        return None
+    patterns = tuple(f"{each} | {sink}" for each in sources for sink in sinks)
+    guard = Guard("command", "deny", patterns, label=pipe[0] if len(sources) > 1 else "")
+    return Derived(guard), plain(text)[pipe.end() :].strip()
+
+
+def step_ban(text: str) -> tuple[Derived, str] | None:
+    """In "build with --release", the verb is the subcommand of whichever program."""
+    step, _, rest = plain(text).partition(" ")
+    if step in knowledge.word_list("subcommands") - {"run"} and _WITH_FLAG.match(rest):
+        return narrowed(Derived(Guard("command", "deny", (f"* {step}",))), rest)
+    return None
 
 
 def flag_ban(
@@ -120,6 +155,7 @@ def narrowed(derived: Derived, rest: str) -> tuple[Derived, str]:
     patterns = derived.guard.patterns
     if flag := _WITH_FLAG.match(rest):
         patterns, rest = tuple(f"{pattern} {flag[1]}" for pattern in patterns), rest[flag.end() :].strip()
+        patterns = _SPELLINGS.get(patterns[0], patterns)
     tool = re.match(r"(?:with|using|via|through) (\S+)", rest)
     if tool and (
         own := tuple(p for choice in patterns for p in alternatives(choice) if p.split()[0] == tool[1])

@@ -15,6 +15,8 @@ from morrow_tui.teach.guards.reading.quoting import CODE, LITERAL, leading_liter
 RUNS = knowledge.words(r"run~|running|ran|re-?run~|execut~|invok~|launch~")
 FLAG = re.compile(r"--?[A-Za-z0-9][\w.-]*(?:=\S*)?")
 _NAME = re.compile(r"(?:\.{0,2}/)?(?:[\w.-]+/)*[a-z][a-z0-9_+-]*(?:\.(?:sh|py|rb|js|ts|ps1|exe|cmd|bat))?")
+_TASK = re.compile(r"[a-z]\w*(?::[a-z][\w-]*)+")
+"""Such as `db:reset`, whichever program runs it."""
 _SETTING = re.compile(r"[A-Z][A-Z0-9_]+=\S+")
 _PLACEHOLDER = re.compile(r"<[^>]*>|\[[^\]]*\]|\.\.\.|…|\$\w+|[A-Z]{1,12}|\{\w+\}")
 _LAUNCHERS = frozenset("npx pnpx bunx uvx bundle php python bash sh node poetry uv pnpm yarn".split())
@@ -50,6 +52,8 @@ def command_at_start(text: str, *, run: bool = False) -> Spoken | None:
     lowered = first.lower() if programs.is_known(first.lower()) else first
     if _SETTING.fullmatch(first):
         return Spoken((first,), " ".join(others), sure=True)
+    if _TASK.fullmatch(first) and (run or first.startswith("db:")):
+        return Spoken(("*", first), " ".join(others), sure=True)
     if not _NAME.fullmatch(lowered) or lowered in knowledge.word_list("stop") - {"just"}:
         return None
     known = programs.is_known(programs.program_name(lowered))
@@ -154,7 +158,7 @@ def _arguments(name: str, following: list[str], *, known: bool, run: bool) -> tu
             marked = marked or (known and name not in knowledge.word_list("everyday")) or ":" in word
         elif not word.islower() and word != "HEAD":
             break
-        elif is_usual and not before.startswith("-") and (is_runner or not program.plain):
+        elif is_usual and not before.startswith("-") and (is_runner or run or not program.plain):
             marked = marked or (is_runner and word in _TARGETS) or not _is_prose(name)
         elif _is_prose(word) and not (
             before in (*program.valued, "run", "-m", "|", "-x")

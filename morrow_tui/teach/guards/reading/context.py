@@ -42,6 +42,7 @@ class Context:
         self.replacements = [plain(choice[1]) for text in wants if (choice := _CHOICE.search(text))]
         """The first word of whatever it says to use."""
         words = set(re.findall(r"\w+", " ".join(f"{c.setting} {c.text}" for c in clauses).lower()))
+        self.about_reading = bool(words & {"read", "reading", "view", "viewing"})
         self.technical = bool(words & knowledge.word_list("technical"))
 
     def inherited_verb(self, clause: Clause) -> str:

@@ -47,6 +47,13 @@ _SPELLINGS = [
         (r"\b(?:do not|never) go (?:poking|snooping|digging|looking)(?: around)? in\b", "never look in"),
         (r"\b(should|must) not be (?=\w+ing\b)", r"\1 not "),
         (r"\b(?:ditch|drop|lose|cut|cut out) (?=the (?:words?|phrases?)\b)", "never use "),
+        (r"\b(grep|cat|sed|cd|rm|curl|sudo|ssh)(?:[-']|(?<=p)p|(?<=t)t)?ing\b", r"\1"),
+        (r"\b(no|stop|quit) sleeping\b(?! (?:in|on|at|pills|bags?)\b)", r"\1 sleep"),
+        (r"\bno new (?=(?:\S+ )?(?:files|docs|readmes)\b)", "never create "),
+        (r"\b(?:the )?gradle wrapper\b", "./gradlew"),
+        (r"\b(?:the )?(?:maven|mvn) wrapper\b", "./mvnw"),
+        (r"\b(?:truncat|trim|cut|limit|filter)\w* ((?:\w+ ){0,2}output) with\b", r"pipe \1 to"),
+        (r"\b(?:add|append|us)(?:e|ing)? \| ?(?=\w)", "pipe to "),
         (r"\bprior to\b", "before"),
         (r"\btil\b", "until"),
         (r"\bw/o\b", "without"),
@@ -122,7 +129,10 @@ _BANS = [
             r"use \g<y>, not \g<x>",
         ),
         (rf"{_START}{_THING} (?:is|are) [^,]+, (?P<y>use [^,]+) instead$", r"\g<y>, not \g<x>"),
-        (rf"{_START}{_THING} (?:is|are) (?:dead|deprecated|gone|retired)(?=, use )", r"never use \g<x>"),
+        (
+            rf"{_START}{_THING} (?:is|are) (?:dead|deprecated|gone|retired|not used(?: here)?)(?=, use )",
+            r"never use \g<x>",
+        ),
         (rf"^(?P<y>(?:use|it's) [^,]+), {_THING} (?:is not|isn't) installed.*", r"\g<y>, not \g<x>"),
         (rf"{_START}{_THING} (?:is|are) not for (?P<verb>\w+ing)", r"never \g<verb> \g<x>"),
         (r" as far as you(?:'re| are) concerned|, come on$", ""),
@@ -138,7 +148,25 @@ _BANS = [
             rf"{_START}{_THING} (?:should|must|may|can) (?:never|not) be (?P<verb>[\w-]+(?:ed|run|written|read))\b",
             r"never \g<verb> \g<x>",
         ),
-        (rf"\b(?:switched|moved|migrated) (?:away )?from {_THING} to (?P<y>\S+)", r", use \g<y>, not \g<x>,"),
+        (r"^(?P<x>[a-z][\w.-]+) (?:->|→) (?P<y>[a-z][\w.-]+)$", r"use \g<y>, not \g<x>"),
+        (r"^(?P<y>[\w.-]+) (?:over|>) (?P<x>[\w.-]+)(?=,|$)", r"use \g<y>, not \g<x>"),
+        (
+            r"\b(?:never|do not|no|avoid)(?: run| use)? (?:[\w-]+ ){0,3}(?:commands|tools),? (?:like|such as) ",
+            "never run ",
+        ),
+        (
+            rf"{_START}{_THING} (?:is|are) (?:(?:auto-?)?generated|build output|compiled|vendored)[^,]*, "
+            r"(?=(?:so )?(?:edit|change|modify|update) [^,]+ instead$)",
+            r"never edit \g<x>, just ",
+        ),
+        (
+            r"^(?P<y>use [^,]+), (?:calling|running|using) (?P<x>\S+) directly \w+s\b.*",
+            r"\g<y>, not \g<x>",
+        ),
+        (
+            rf"\b(?:switch(?:ed)?|moved|migrated) (?:away )?from {_THING} to (?P<y>\S+)",
+            r", use \g<y>, not \g<x>,",
+        ),
         (
             rf"\bwe(?:'ve| have)? (?:dropped|ditched|banned|stopped using|moved off(?: of)?|got rid of) {_THING}{_END}",
             r"never use \g<x>",

@@ -24,7 +24,7 @@ _IDLE = knowledge.words(
     r"|ever|again|here|please|pls|thanks|directly|manually|yourself|automatically|anywhere|everywhere"
     r"|anything|everything|stuff|things|either|period"
     r"|commands?|whatsoever|now|too|etc|behind|around|the|my|your|our|any|an?|changes|code|work|it"
-    r"|them|with it|suite|urls?|flags?|tool|cli|binary|script|files?|contents?"
+    r"|one-liners|them|with it|suite|urls?|flags?|tool|cli|binary|script|files?|contents?"
     r"|important|critical|note|rule|warning|style|git|general|tooling|workflow"
 )
 _PURPOSE = re.compile(r"(?:^|\s)(?:for|to|when|as) .*", re.IGNORECASE)
@@ -42,6 +42,8 @@ _IN_CODE = knowledge.words(
 _NOT_TESTS = knowledge.words(
     r"(?:non-test|production|prod|library|lib|app|application) (?:code|paths)|production"
 )
+# Words that name files only where a place is expected.
+_AS_A_PLACE = {"go": "golang", "headers": "header files"}
 _JOINTS = knowledge.words(
     r"in|inside|into|to|under|within|on|for|or|and|when|while|writing|editing|working|new|of|from|you"
     r"|write|at|end|start"
@@ -104,7 +106,8 @@ def _in_files(guard: Guard, where: str) -> tuple[Guard, str]:
     places: list[Place] = []
     left, words = [], _IN_CODE.sub("", _NOT_TESTS.sub("", where)).split()
     while words:
-        if found := place_at_start(re.sub(r"(?i)^go\b", "golang", " ".join(words))):
+        first = _AS_A_PLACE.get(words[0].lower(), words[0])
+        if found := place_at_start(" ".join([first, *words[1:]])):
             places.append(found[0])
             words = found[1].split()
         else:

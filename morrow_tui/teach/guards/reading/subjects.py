@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from morrow_tui.domain import Effect, Guard
 from morrow_tui.guards import programs
+from morrow_tui.guards.expressions import alternatives
 from morrow_tui.teach.guards import knowledge
 from morrow_tui.teach.guards.derived import Derived
 from morrow_tui.teach.guards.reading.clauses import Clause
@@ -41,8 +42,9 @@ def neighbours_of(bans: Sequence[Guard], wanted: Sequence[Spoken]) -> Iterator[G
     """Calls that are a step away from a ban, so that the rule may come before the attempt."""
     commands = [" ".join(command.words[: 2 if command.name == "git" else 1]) for command in wanted]
     for ban in bans:
-        if ban.kind == "command" and not ban.label:
-            words = [pattern.split() for pattern in ban.patterns[:2]]
+        if ban.kind == "command":
+            words = [each.split() for pattern in ban.patterns[:2] for each in alternatives(pattern)[:3]]
+            words = [each for each in words if not ban.label or each[0] == "git"]
             starts = [" ".join(each[: 2 if each[0] == "git" else 1]) for each in words if each[0].isalpha()]
             commands += [start for start in starts if start not in ban.patterns]
         elif ban.kind == "text" and (files := tuple(glob for glob in ban.files if not glob.startswith("!"))):

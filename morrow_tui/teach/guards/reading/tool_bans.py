@@ -30,15 +30,15 @@ def tool_bans(
     # An everyday word is a program if it has a usual subcommand, and comes up twice.
     repeated = context.words.count(word) > 1 and set(spoken.words[1:2]) & knowledge.word_list("subcommands")
     if spoken.sure or repeated:
-        return [*found, command_ban(spoken, context.wanted)]
+        return [*found, command_ban(spoken, context)]
     if programs.is_known(spoken.name):
-        return [command_ban(spoken, context.wanted)] if _means_the_program(spoken, verb, context) else []
+        return [command_ban(spoken, context)] if _means_the_program(spoken, verb, context) else []
     if not (
         (offered or quoted or not knowledge.is_english(word))
         and _is_unknown_tool(alone, verb, quoted, context)
     ):
         return []
-    found = [command_ban(alone if knowledge.is_english(word) else spoken, context.wanted)]
+    found = [command_ban(alone if knowledge.is_english(word) else spoken, context)]
     if len(spoken.words) == 1 and not _named_tools(context):
         # Nothing says whether it is run or imported, and it can only be one of them.
         name = code_bans.name_ban(thing, in_code=True) if quoted else None
@@ -61,7 +61,7 @@ def _is_library(alone: Spoken, verb: str, quoted: bool, context: Context) -> boo
         r"(?:library|lib|package|crate|gem|module)\b", alone.rest
     ):
         return not knowledge.is_english(word) or word in libraries or not alone.rest.endswith("s")
-    if word not in libraries:
+    if word not in libraries or word in knowledge.word_list("utilities"):
         return False
     vouched = (
         quoted or context.technical or _USE.match(verb) or not libraries.isdisjoint(context.replacements)
@@ -73,7 +73,10 @@ def _means_the_program(spoken: Spoken, verb: str, context: Context) -> bool:
     """For a program whose name is also a language or an everyday word."""
     tools, languages = _named_tools(context), knowledge.word_list("languages")
     if spoken.words[0] in languages:
-        return not languages.issuperset(tools) or "directly" in spoken.rest
+        others = [*tools, *(command.name for command in context.mentioned)]
+        return not languages.issuperset(others) or "directly" in spoken.rest
+    if spoken.words[0] in knowledge.word_list("utilities") and not spoken.rest:
+        return True
     plainly = (
         _USE.match(verb)
         and not re.match(r"(?!to |for )\w", spoken.rest)

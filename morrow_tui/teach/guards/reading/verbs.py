@@ -26,6 +26,7 @@ ON_FILES: dict[GuardKind, re.Pattern[str]] = {
 USES = knowledge.words(
     r"us~|do~|call~|try~|pass~|add~|put~|leav~|left|writ~|includ~|insert~|import~|introduc~|giv~ me"
     r"|tell~ me to(?: use| run)?|suggest~|recommend~|set~"
+    r"|shell~ out to"
     r"|reach~ for|rely~ on|resort~ to|fall~ back (?:to|on)|switch~ to|go~ through|throw~ in|sprinkl~|typ~|stick~"
     r"|contain~|ship~|with|via|through|append~|hard-?cod~|pull~ in|depend~ on|declar~|cast~ to"
 )
@@ -43,7 +44,7 @@ _BRANCHES = re.compile(r"\b(main|master|develop),? (?:or|and) (?=main|master|dev
 
 def items_of(text: str) -> list[str]:
     text = re.sub(f"(?<={END})/(?={CODE})", " or ", _BRANCHES.sub(r"\1/", text))
-    text = re.sub(r"(?<!\S)([\w.]+)/([\w.]+)(?!\S)", _either, text)
+    text = re.sub(r"(?<!\S)-*[\w.]+(?:/-*[\w.]+)+(?![^\s,])", _either, text)
     return [item.strip() for item in re.split(r",? (?:or|and|nor|and/or) |, | / ", text) if item.strip()]
 
 
@@ -56,7 +57,9 @@ def verb_and_object(item: str) -> tuple[str, str]:
             verb = match[0]
     thing = item[len(verb) :].strip(" :")
     # `cat` and `touch` are programs as well as verbs.
-    return ("", item) if FLAG.match(thing) and programs.is_known(verb) else (verb, without_determiners(thing))
+    if programs.is_known(verb) and (FLAG.match(thing) or item == "cat"):
+        return "", item
+    return verb, without_determiners(thing)
 
 
 def without_determiners(thing: str) -> str:
@@ -65,9 +68,10 @@ def without_determiners(thing: str) -> str:
 
 def _either(pair: re.Match[str]) -> str:
     """`npm/yarn`, `edit/delete` and `css/scss` are choices, where `src/app` is a path."""
-    both = pair.groups()
+    both = pair[0].split("/")
     is_choice = (
         all(map(programs.is_known, both))
+        or all(map(FLAG.fullmatch, both))
         or all(any(verbs.fullmatch(word) for verbs in ON_FILES.values()) for word in both)
         or any(
             all(knowledge.longest_at_start(table, word) for word in both)
