@@ -124,6 +124,15 @@ def effect(lesson, line):
         ("commit messages: short subject, no emoji", "hold", "git commit -m x", "git status"),
         ("tests check behaviour, don't mock our own code", "hold", "tests/a.rs", "src/a.rs"),
         ("don't merge broken branches", "hold", "git merge a", "git status"),
+        ("never use yarn, this is a node project on pnpm", "deny", "yarn", "$ thisde project"),
+        ("don't run black, it changes too much", "deny", "black .", "ruff format"),
+        ("never skip a flaky test", "deny", "edit a_test.go: t.Skip()", "edit a_test.go: t.Run()"),
+        ("don't mark tests as ignored", "deny", "edit a.rs: #[ignore]", "edit a.rs: #[test]"),
+        ("no emoji in commits or PRs", "deny", "gh pr create --body 'Done 🎉'", "gh pr create --body Done"),
+        ("never edit generated code in api/out", "deny", "api/out/a.go", "api/a.go"),
+        ("leave the eslint config alone", "deny", ".eslintrc.json", "npx eslint ."),
+        ("don't write summary files", "deny", "FIX_SUMMARY.md", "docs/a.md"),
+        ("never use git restore to discard edits", "deny", "git restore a", "git add a"),
     ],
 )
 def test_a_correction_yields_its_guard(correction, expected, caught, spared):

@@ -72,7 +72,9 @@ def _in_item(
             return _committed(action) or [action]
     if step := command_bans.step_ban(item):
         return [step]
-    if not (run or spelt_out) and (files := file_bans.file_ban(verb, thing)):
+    # "The eslint config" is a file, though it reads like a command.
+    names_files = " config" in thing and not thing.startswith("git ")
+    if not run and (names_files or not spelt_out) and (files := file_bans.file_ban(verb, thing)):
         return [files]
     # "X is off limits" has become "never touch X", whatever X is.
     off_limits = verb.lower().startswith("touch") and (thing.startswith("-") or (spoken and spoken.sure))

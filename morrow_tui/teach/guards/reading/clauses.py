@@ -46,7 +46,7 @@ _FILLER = re.compile(
     re.IGNORECASE,
 )
 _NO_BAN = re.compile(
-    r"(?:skip(?:ping)? (?!(?:the |any )?(?:git |pre-?\w+ )*(?:hooks?|pre-?commit|failing|flaky|broken))"
+    r"(?:skip(?:ping)? (?!(?:the |any |a )?(?:git |pre-?\w+ )*(?:hooks?|pre-?commit|failing|flaky|broken))"
     r"|forget|hesitate|fail|neglect|worry|bother|need|have to|be (?:afraid|shy)|ask|wait|mind|matter|sure|only|just"
     r"|problem|than|longer than|use of course|exceed|go over|have\b(?! any))\b",
     re.IGNORECASE,
@@ -66,6 +66,8 @@ _UNPUNCTUATED_SETTING = re.compile(
     r"(?i)^((?:in|for|on|inside|under|when|whenever) (?:[^\s,:]+ ){0,7}?[^\s,:]+)(?<!\byou)(?<!\bi)(?<!\bwe)(?<!\bto) "
     r"(?=(?:we |always |only |please )*(?:use|prefer|run|handle|log|call|keep|stick|write|return|go through) )"
 )
+# A hedge in the reason ("it logs too much") does not soften the ban.
+_AFTERTHOUGHT = re.compile(r"(?i)(?:, (?:it|that|they)| because| since)\b(?:(?!\b(?:so|but)\b)[^,])*")
 _HEDGE = re.compile(
     r"\b(?:prefer\w*|try(?:ing)? (?:not )?to|(?:where|when|if)(?:ever)? (?:at all )?possible|usually"
     r"|generally|ideally|mostly"
@@ -97,7 +99,8 @@ def clauses_of(correction: str) -> list[Clause]:
     found: list[Clause] = []
     for number, sentence in enumerate(filter(None, map(str.strip, _SENTENCE_END.split(text)))):
         sentence, asks = rewording.as_ban(sentence)
-        effect: Effect = "ask" if asks else "hold" if _HEDGE.search(sentence) else "deny"
+        hedged = _HEDGE.search(_AFTERTHOUGHT.sub("", sentence))
+        effect: Effect = "ask" if asks else "hold" if hedged else "deny"
         new = [replace(clause, effect=effect, sentence=number) for clause in _clauses(sentence)]
         # "Ask first." and "Unless it is urgent." reach back to the sentence before.
         if not any(clause.stance == "ban" for clause in new):

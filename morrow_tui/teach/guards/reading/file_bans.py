@@ -27,7 +27,7 @@ def file_ban(verb: str, thing: str) -> tuple[Derived, str] | None:
     if not found:
         return None
     place, rest = found
-    if creates and place.kind not in ("", "Markdown", "README", "documentation"):
+    if creates and place.kind not in ("", "Markdown", "README", "documentation", "summaries"):
         return None
     is_new = bool(re.match(r"(?i)creat|generat|mak|.*\bnew\b", verb)) or (creates and bool(place.kind))
     guard = Guard(kinds[0] if kinds else "create" if is_new else "write", "deny", place.globs, place.unless)

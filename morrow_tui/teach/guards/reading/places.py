@@ -54,7 +54,7 @@ def place_at_start(text: str, *, sure: bool = False) -> tuple[Place, str] | None
         is_env = word in (".env", ".env*", ".env.*")
         place = _of_kind(knowledge.concept("files", "env files")) if is_env else Place((_glob(word),))
         return place, _FILES.sub("", rest, count=1).strip() if _FILES.match(rest) else rest
-    if not (found := knowledge.longest_at_start("files", text.replace("/", " or ", 1))):
+    if not (found := knowledge.longest_at_start("files", re.sub(r"^(\w+)/", r"\1 or ", text))):
         return (
             place_at_start(rest)
             if sure and word.lower() in ("existing", "old", "applied", "committed")

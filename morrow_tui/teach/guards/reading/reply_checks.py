@@ -42,7 +42,8 @@ _SAYS = re.compile(
     r"|the(?= words?| phrases?)|call\w* (?:me|it|things|them)|greet\w*"
     r"|(?:reply|respond|answer)(?= with exactly)|put\w*)\b"
     rf"(?: (?:me|off|it|them|every|each|all|your|my|the|a|an|of|{REPLY}|sentences?|e-?mails?|letters?"
-    r"|with|by|saying|as|exactly|words?|phrases?|terms?|line|like|things|stuff|filler)\b:?)*\s*",
+    r"|with|by|saying|as|exactly|words?|phrases?|terms?|line|like|things|stuff|filler)\b"
+    r"(?! (?:\.md |markdown )?files?\b):?)*\s*",
     re.IGNORECASE,
 )
 _CLAIM = re.compile(

@@ -82,7 +82,7 @@ _BANS = [
         ),
         (
             rf"{_START}{_THING} (?:is|are) (?:\w+ly )?(?:banned|forbidden|prohibited|not allowed"
-            r"|not permitted|disallowed|a (?:hard |big )?no(?:-go|-no)?(?! \w)|verboten"
+            r"|not permitted|disallowed|a (?:hard |big )?no(?:-go|-no)?(?! ?\w)|verboten"
             r"|out of the question|not ok(?:ay)?)",
             r"never \g<x>",
         ),

@@ -28,7 +28,9 @@ _IDLE = knowledge.words(
     r"|important|critical|note|rule|warning|style|git|general|tooling|workflow"
 )
 _PURPOSE = re.compile(r"(?:^|\s)(?:for|to|when|as) .*", re.IGNORECASE)
-_TEMPTATION = re.compile(r"\bto (?:skip|bypass|get|fix|make|force|silence|shut|hide|work around)\b")
+_TEMPTATION = re.compile(
+    r"\bto (?:skip|bypass|get|fix|make|force|silence|shut|hide|work around|discard|throw away)\b"
+)
 _MESSAGES = {
     "git commit": knowledge.words(r"commit (?:messages?|msgs?|subjects?|bod(?:y|ies)|titles?)|commits"),
     "gh pr {create,edit}": knowledge.words(

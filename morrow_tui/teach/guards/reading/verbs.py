@@ -39,10 +39,12 @@ _DETERMINERS = re.compile(
 _ADVERBS = re.compile(
     r"(?i)^(?:(?:ever|just|to|even|you|go and|try to|(?!appl|repl|rel)\w{3,}ly(?! (?:edit|modif)))\s+)+"
 )
+_MESSAGES = re.compile(r"(?i)\b((?:in|to) commit(?:s| messages)?),? (?:or|and) (?=prs?\b|pull requests?)")
 _BRANCHES = re.compile(r"\b(main|master|develop),? (?:or|and) (?=main|master|develop|release|staging|prod)")
 
 
 def items_of(text: str) -> list[str]:
+    text = _MESSAGES.sub(r"\1 & ", text)
     text = re.sub(f"(?<={END})/(?={CODE})", " or ", _BRANCHES.sub(r"\1/", text))
     text = re.sub(r"(?<!\S)-*[\w.]+(?:/-*[\w.]+)+(?![^\s,])", _either, text)
     return [item.strip() for item in re.split(r",? (?:or|and|nor|and/or) |, | / ", text) if item.strip()]
