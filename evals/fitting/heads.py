@@ -33,7 +33,7 @@ FOR_TEXT = {"chat": 3.0, "prefeval": 1.0, "dev": 0.3}
 FOR_EXAMPLES = {
     ("chat", "all"): 3.0,
     ("lessons", "all"): 1.0,
-    ("clinc", "all"): 1.0,
+    ("clinc", "all"): 2.0,
     ("dev", "all"): 0.5,
     ("chat", "alone"): 1.0,
     ("lessons", "alone"): 0.3,
@@ -41,7 +41,7 @@ FOR_EXAMPLES = {
     ("lessons", "bank"): 0.3,
 }
 # `generous` is cut at this many wrong rules a prompt: on chat with examples and without, and on prefeval.
-WRONG_WITH_EXAMPLES, WRONG_WITHOUT, WRONG_ON_LIKINGS = 1.08, 1.5, 1.6
+WRONG_WITH_EXAMPLES, WRONG_WITHOUT, WRONG_ON_LIKINGS = 1.08, 1.8, 1.6
 
 
 @dataclass

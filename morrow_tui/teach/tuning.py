@@ -21,8 +21,10 @@ class TriggerTuning:
     least_topic: float = 0.2
     sure_topic: float = 0.7
     least_of_best_topic: float = 0.2
-    narrow_above: float = 0.5
-    least_fit: float = 0.4
+    narrow_above: float = 0.45
+    many_topics: int = 15
+    least_fit: float = 0.39
+    sure_fit: float = 0.6
     nearly_as_good_a_fit: float = 0.9
 
 
@@ -30,13 +32,17 @@ class TriggerTuning:
 class TextHeadTuning:
     """The head that a rule's own words make. From `python -m evals.fitting.heads`."""
 
-    topics: float = 3.99
+    topics: float = 3.96
     topic_words: float = 0.39
-    cosine: float = 3.31
-    shared_words: float = 5.50
-    precise_cut: float = 6.23
-    generous_cut: float = 2.66
-    liking_generous_cut: float = 3.97
+    cosine: float = 3.38
+    shared_words: float = 5.46
+    precise_cut: float = 6.22
+    generous_cut: float = 2.41
+    liking_generous_cut: float = 3.94
+    most_fired_without_topic: float = 0.004
+    """With no likely topic, the cut is raised until it fires on no more than this share of the bank's prompts,"""
+    most_sent_without_topic: float = 0.04
+    """and `generous` on no more than this."""
     whole_topic_allowance: float = 1.6
     """How much lower a standing constraint or a broad rule is cut. It is a choice: it costs F1, and saves misses."""
 
@@ -45,13 +51,13 @@ class TextHeadTuning:
 class ExampleHeadTuning:
     """The head that examples make, scaled so that one threshold suits all. From `python -m evals.fitting.heads`."""
 
-    sharpness: float = 1.60
-    left_out_logit: float = 0.21
-    borrowed_share: float = 2.97
-    scarcity: float = 2.23
-    likeness: float = -4.36
-    bank_logit: float = 0.51
-    bias: float = 4.17
+    sharpness: float = 1.58
+    left_out_logit: float = 0.18
+    borrowed_share: float = 2.74
+    scarcity: float = 2.14
+    likeness: float = -4.21
+    bank_logit: float = 0.48
+    bias: float = 4.08
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from itertools import cycle, islice, product
 from evals import FIXTURES
 from morrow_tui.cli.shared import show_progress
 from morrow_tui.common.settings import Settings
-from morrow_tui.domain import Example, Lesson
+from morrow_tui.domain import Lesson
 from morrow_tui.service.lessons.packs import import_lessons
 from morrow_tui.service.runtime import Runtime
 from morrow_tui.teach.bank.situations import situations
@@ -20,7 +20,6 @@ from morrow_tui.teach.pack_format import read_pack
 
 BENCHMARK = FIXTURES / "lessons"
 SIZE = 1000
-FRAMES = ("{prompt} for {project}", "{project}: {prompt}", "On {project}, {prompt}", "{prompt} ({project})")
 SYLLABLES = (
     "bal cor dun fen gal hol kir lum mar nor pel ros tam vel wyn".split(),
     "a e i o u".split(),
@@ -29,22 +28,13 @@ SYLLABLES = (
 
 
 def generated_lessons(count):
+    """They have only their words, which is quick to teach and makes heads of the usual size."""
     chance = random.Random(0)
     projects = chance.sample(["".join(parts).title() for parts in product(*SYLLABLES)], count)
     for project, situation in zip(projects, islice(cycle(situations()), count), strict=True):
-        named = [
-            chance.choice(FRAMES).format(prompt=prompt.rstrip(".?!"), project=project)
-            for prompt in situation.prompts
-        ]
-        sides = ((True, named), (False, [*situation.prompts[:8], *situation.near_misses]))
-        examples = [
-            Example(text, positive, "pack", held_out=at % 4 == 3)
-            for positive, texts in sides
-            for at, text in enumerate(texts)
-        ]
         rule = f"For {project} only: {chance.choice(situation.corrections)}"
         when = f"{situation.when.rstrip('.')}, for {project}."
-        yield Lesson(f"{project.lower()}-{situation.id}", rule, rule, when, examples=tuple(examples))
+        yield Lesson(f"{project.lower()}-{situation.id}", rule, rule, when)
 
 
 def build(path):

@@ -55,9 +55,13 @@ def suggest_trigger(lesson: Lesson, embed: Embed, background: Background, *, may
     topics = tuple(background.topic_ids[at] for at in likely_topics(reach.topics))
     if stops_calls(lesson) and reach.topics.max() < TRIGGER.sure_topic:
         topics = ()  # Its guards say exactly when it matters, and a doubtful topic would only add noise.
-    if reach.narrow <= TRIGGER.narrow_above and topics:
+    ranked = rank_situations(lesson, embed, background)
+    personal = max(reach.standing, reach.liking) > 0.5 or reach.narrow <= TRIGGER.narrow_above
+    is_broad = personal or len(topics) >= TRIGGER.many_topics
+    # A stated occasion, or a situation that fits beyond doubt, is narrower than the rest of the wording suggests.
+    if topics and is_broad and ranked[0].fit < (TRIGGER.least_fit if lesson.when else TRIGGER.sure_fit):
         return Trigger(topics=topics)
-    fitting = fitting_situations(rank_situations(lesson, embed, background))
+    fitting = fitting_situations(ranked)
     return Trigger(situations=tuple(fitting)) if fitting else Trigger(topics=topics)
 
 

@@ -38,6 +38,8 @@ class TextHead:
     """The columns of the lesson's chosen topics that its words suggest most."""
     wholeness: float
     """From 0 to 1, how surely the rule is meant for all that those topics hold."""
+    everyday: Features | None
+    """For a rule with no likely topic: ordinary prompts, on few of which it should fire."""
 
     @cached_property
     def linear(self) -> Linear:
@@ -45,14 +47,20 @@ class TextHead:
 
     def tuned(self, tuning: TextHeadTuning) -> Linear:
         """The parts added up, then stretched so that both profiles' thresholds fall where they should."""
-        total = weighted_sum((getattr(tuning, name), part) for name, part in self.parts.items())
         stretch, precise = self.stretch_and_cut(tuning)
-        return weighted_sum([(stretch, total)], -stretch * precise)
+        return weighted_sum([(stretch, self._total(tuning))], -stretch * precise)
 
     def stretch_and_cut(self, tuning: TextHeadTuning) -> tuple[float, float]:
         precise = tuning.precise_cut - tuning.whole_topic_allowance * self.wholeness
         generous = np.interp(self.liking, (0, 1), (tuning.generous_cut, tuning.liking_generous_cut))
+        if self.everyday:
+            shares = (tuning.most_fired_without_topic, tuning.most_sent_without_topic)
+            lowest = np.quantile(self._total(tuning).logits(self.everyday), 1 - np.array(shares)).tolist()
+            precise, generous = max(precise, lowest[0]), max(generous, lowest[1])
         return -float(special.logit(GENEROUS_THRESHOLD)) / max(precise - float(generous), _LEAST_GAP), precise
+
+    def _total(self, tuning: TextHeadTuning) -> Linear:
+        return weighted_sum((getattr(tuning, name), part) for name, part in self.parts.items())
 
 
 def fit_text_head(lesson: Lesson, wording: Features, background: Background) -> TextHead:
@@ -78,7 +86,9 @@ def fit_text_head(lesson: Lesson, wording: Features, background: Background) -> 
         "shared_words": Linear(0.0, nothing, {t: v for row in wording.words for t, v in row.items()}),
     }
     main = chosen[reach.topics[chosen] >= _MAIN * reach.topics[chosen].max(initial=0)]
-    return TextHead(parts, topic_weights, reach.liking, main, wholeness)
+    has_topic = len(chosen) or len(likely_topics(reach.topics))
+    everyday = None if has_topic else background.features(background.spare)
+    return TextHead(parts, topic_weights, reach.liking, main, wholeness, everyday)
 
 
 def soft_labels(topic_weights: Vectors, meaning: Vectors, background: Background) -> Vectors:
@@ -99,7 +109,8 @@ def _wholeness(reach: Reach, chosen: int) -> float:
 
 
 def _topic_weights(chosen: Rows, chances: Vectors, *, even: bool) -> Vectors:
-    weights = np.sqrt(chances / max(float(chances.max()), _SURE))
+    best = float(chances.max())
+    weights = np.sqrt(chances / best) * min(best / _SURE, 1.0)
     if len(chosen):
         inside = weights[chosen] / weights[chosen].max()
         weights = np.minimum(weights, _UNCHOSEN)
