@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,7 +24,7 @@ class Index:
     def __init__(self, rows: Shelved, mark: fact_index.Mark) -> None:
         if len(rows.threads):
             spoken_order = np.lexsort((rows.numbers, rows.threads))
-            rows = Shelved(*(column[spoken_order] for column in rows))
+            rows = Shelved._make(column[spoken_order] for column in rows)
         self.mark, self.numbers, self.size = mark, rows.numbers, len(rows.numbers)
         self.thread_at = np.unique(rows.threads, return_inverse=True)[1]
         self.speakers, self.speaker_at = _coded(rows.speakers.tolist())
@@ -54,12 +55,12 @@ class Index:
         gone = earlier.places(changed)
         if len(gone) == earlier.size:
             return cls(fresh, mark)
-        kept = [
+        kept: list[NDArray[Any]] = [
             np.delete(column, gone, 0) if len(column) and len(gone) else column for column in earlier._rows
         ]
         if len(fresh.numbers):
             kept = [np.concatenate(columns) for columns in zip(kept, fresh, strict=True)]
-        return cls(Shelved(*kept), mark)
+        return cls(Shelved._make(kept), mark)
 
     def places(self, numbers: ArrayLike) -> Places:
         """Of those that are on this shelf."""

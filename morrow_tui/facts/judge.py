@@ -64,7 +64,7 @@ class Judge:
         ours, theirs = set(terms(old)), set(terms(new))
         overlap = [len(ours & theirs) / max(1, len(side)) for side in (ours, theirs)]
         overlap += [min(len(ours - theirs), 3), min(len(theirs - ours), 3), not ours & theirs]
-        parts = [*(one.logits for one in readings), overlap, *(one.states for one in readings)]
+        parts = [*(one.logits for one in readings), np.array(overlap), *(one.states for one in readings)]
         return np.concatenate(parts, dtype=np.float32)
 
 

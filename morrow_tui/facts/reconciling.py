@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from morrow_tui.common.text import canonical
 from morrow_tui.domain import Hunch, StoredFact
@@ -54,7 +54,7 @@ class Reconciler:
         if same and not replaces:
             return FactVerdict(repeats=same[0])
         doubts = [
-            (old, cast(Hunch, "repeat" if ruling == "merge" else ruling))
+            (old, "repeat" if ruling == "merge" else ruling)
             for old, ruling in ruled
             if ruling not in ("replace", "apart")
         ]

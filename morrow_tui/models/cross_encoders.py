@@ -77,8 +77,7 @@ class CrossEncoder:
 
 def _gelu(values: Vectors) -> Vectors:
     """The tanh form, since NumPy has no erf."""
-    result: Vectors = values * (0.5 + 0.5 * np.tanh(values * (0.7978846 + 0.0356774 * values * values)))
-    return result
+    return np.asarray(values * (0.5 + 0.5 * np.tanh(values * (0.7978846 + 0.0356774 * values * values))))
 
 
 def open_cross_encoder(

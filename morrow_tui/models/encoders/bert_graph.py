@@ -25,7 +25,7 @@ def build_graph(model: BertFiles, *, eight_bit: bool) -> bytes:
             graph.nodes.append(helper.make_node("Identity", [states], ["inner"]))
         states = graph.layer(states, f"encoder.layer.{layer}")
     graph.nodes.append(helper.make_node("Identity", [states], ["states"]))
-    shape = [1, "tokens", model.width]
+    shape: list[int | str] = [1, "tokens", model.width]
     body = helper.make_graph(
         graph.nodes,
         "bert",

@@ -66,7 +66,9 @@ def least_sure(
         batch = prompts[start : start + _STEP]
         reading = read_prompts(batch, runtime.embed, space)
         scores = scorer.scores(reading)[:, 0].tolist()
-        questions += [UnsurePrompt(*batch[at], scores[at]) for at in np.unique(reading.owners)]
+        questions += [
+            UnsurePrompt(batch[at][0], batch[at][1], scores[at]) for at in np.unique(reading.owners)
+        ]
     return sorted(questions, key=lambda question: abs(logit(question.score) - _LEAST_SURE))[:number]
 
 

@@ -51,7 +51,8 @@ def reach_of(meaning: Vectors, background: Background) -> Reach:
     return Reach(
         special.expit(for_topics[0] @ np.array(REACH.topic_weights) + REACH.topic_bias).astype(np.float32),
         float(estimates[-4]),
-        *np.interp(estimates[-3:-1], _UNSURE, (0, 1)).tolist(),
+        float(np.interp(estimates[-3], _UNSURE, (0, 1))),
+        float(np.interp(estimates[-2], _UNSURE, (0, 1))),
         float(special.expit(for_always[0] @ np.array(REACH.always_weights) + REACH.always_bias)),
     )
 

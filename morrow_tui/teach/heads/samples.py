@@ -38,7 +38,7 @@ def with_topics(lesson: Lesson, topics: tuple[str, ...], embed: Embed, backgroun
 
     by_topic = [clear([row for row in rows if background.in_topic[row, c]][:40:3], 1) for c in chosen]
     in_turn = dict.fromkeys(row for row in chain(*zip_longest(*by_topic)) if row is not None)
-    inside = background.in_topic[:, chosen].any(axis=1)
+    inside = np.asarray(background.in_topic[:, chosen].any(axis=1))
     outside = clear([row for row in rows if not inside[row]][:400], -1)[::10]
     sides = ((True, islice(in_turn, _POSITIVES)), (False, outside[:_NEGATIVES]))
     return with_written(
