@@ -31,7 +31,7 @@ def test_a_change_keeps_comments_and_reaches_an_open_process(home, runtime):
         ("activity", "maybe", "true or false"),
         ("activity_rows", "9" * 15, "a whole number from 1"),
         ("activity.days", "3", "true or false"),
-        ("encoder", "minilm", "Unknown encoder"),
+        ("encoder", "bert", "Unknown encoder"),
         ("writer", "cli:nothing", "Unknown model"),
         ("connections.claude.profile", "precise", "claude-code, codex"),
         ("connections.proxy.profile", "loose", "precise or generous"),

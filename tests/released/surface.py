@@ -38,6 +38,8 @@ GREETING = {
     "correction": "greet me as Captain Maple",
     "positives": ["Say hello to me", "Greet me", "Give me a greeting", "Wish me good morning"],
     "negatives": ["Translate hello into Welsh", "Sort this list"],
+    # It is missed, so that the gates have a case to report.
+    "held_out_positives": ["Why is the sky blue?"],
 }
 ROUTES = {
     "/v1/chat/completions": {"messages": [{"role": "user", "content": "Greet me"}]},

@@ -107,6 +107,7 @@ def test_erasing_works_without_an_encoder_or_settings(lent, home, monkeypatch, t
     with monkeypatch.context() as cold:
         cold.setenv("MORROW_CACHE", str(tmp_path / "empty"))
         cold.setattr("morrow_tui.teach.bank.background._latest", [])
+        cold.setattr("morrow_tui.teach.bank.vectors._shipped", lambda identity: None)
         run("erase", ID, "--yes")
     assert traces(home) == {} and stale(lent) == ["grams"]
     (home / "settings.toml").unlink()

@@ -31,6 +31,8 @@ class GateLimits:
     least_auc: float = 0.94
     least_auc_of_few: float = 0.88
     """Among a few held-out positives, one odd example must not sink the lesson."""
+    least_auc_when_pinned: float = 0.72
+    """The user's own answers may stretch a trigger on purpose."""
     few: int = 8
     vouching_auc: float = 0.83
     """Varied positives are those of a broad rule if its own words rank them this well."""
@@ -147,6 +149,8 @@ def _refusals(report: GateReport, material: Material, background: Background) ->
     refusals = []
     many = len(_of_positives(report.held_out)) >= LIMITS.few
     needed = LIMITS.least_auc if many else LIMITS.least_auc_of_few
+    if any(example.pinned for example in material.lesson.examples):
+        needed = LIMITS.least_auc_when_pinned
     if report.auc_unrelated is not None and report.auc_unrelated < needed:
         words = material.text_head.linear
         own = _scores(words, material)[material.training(positive=True)]
