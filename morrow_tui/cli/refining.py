@@ -44,6 +44,8 @@ def topics(scope: Scope, lesson_id: str, names: tuple[str, ...], widen: bool, na
         else:
             draft = (triggers.widen if widen else triggers.narrow)(runtime, lesson_id)
     say(f"Fires on: {triggers.describe(draft.lesson) or 'its own examples'}")
+    if draft.lesson.topics:
+        say(f"Topics: {' '.join(draft.lesson.topics)}")
     if not was_draft:
         outcomes = approval.approve(runtime, [lesson_id], cause=CAUSE, progress=show_progress)
         say_outcome(outcomes[0], with_cases=False)

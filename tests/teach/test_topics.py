@@ -63,3 +63,8 @@ def test_a_pack_carries_topics_and_selects_alike(tmp_path):
     run("import", pack, "--db", other)
     scores = [run_json("select", "satay sauce", *db)["scores"][lesson_id] for db in ([], ["--db", other])]
     assert statuses("--db", other) == {lesson_id: "live"} and scores[0] == pytest.approx(scores[1], abs=0.01)
+
+
+def test_a_ban_is_not_weak_for_the_prompts_of_its_topic_and_does_not_clash_with_its_neighbour():
+    assert not teach("never run terraform destroy")["weak"]
+    assert teach("don't run docker system prune")["conflicts"] == []

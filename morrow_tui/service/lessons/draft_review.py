@@ -64,7 +64,7 @@ def _conflicts(runtime: Runtime, lesson: Lesson, material: Material | None) -> t
     vectors, own = rule_vectors(runtime, lesson.workspace), runtime.embed([lesson.rule])[0]
     shares: dict[str, float] = {}
     headed = [entry.id for entry in others if entry.has_head]
-    if material and headed and (positives := material.training(positive=True)):
+    if material and headed and not lesson.topics and (positives := material.training(positive=True)):
         scores = Scorer([snapshot.heads[lesson_id] for lesson_id in headed]).scores(material.reading)
         shares = dict(zip(headed, (scores[positives] > THRESHOLD).mean(axis=0).tolist(), strict=True))
     found = []

@@ -10,6 +10,7 @@ from morrow_tui.domain import MIN_JUDGED, THRESHOLD, Case, GateReport
 from morrow_tui.select.scoring import Scorer, Scores, probability
 from morrow_tui.store.weights import Head
 from morrow_tui.teach.bank.background import Background
+from morrow_tui.teach.bank.matching import stops_calls
 from morrow_tui.teach.examples import identity
 from morrow_tui.teach.heads.fit import Fit, fit_head
 from morrow_tui.teach.heads.linear import Linear
@@ -78,7 +79,7 @@ def judge(
         fold_cases, fold_unrelated = _run_fold(material, fold, background, neighbours)
         cases += fold_cases
         rankings.append((_of_positives(fold_cases), fold_unrelated))
-    if unjudged and written <= MIN_JUDGED:
+    if unjudged and written <= MIN_JUDGED and not stops_calls(material.lesson):
         cases += _cases_from_topics(material, fit, background)
     report = GateReport(
         held_out=tuple(cases),
@@ -170,6 +171,8 @@ def _refusals(report: GateReport, material: Material, background: Background) ->
 def _weaknesses(report: GateReport, material: Material) -> tuple[str, ...]:
     hits = [case.right for case in report.held_out if case.positive]
     wrong = [not case.right for case in report.held_out if not case.positive]
+    if stops_calls(material.lesson) and not material.has_written_positives:
+        return ()  # Its guards do the work, whichever prompts its topics catch.
     learned_from = len(material.training(positive=True))
     if not (learned_from or material.lesson.topics):
         return (ONLY_ITS_WORDS,)
