@@ -31,8 +31,11 @@ class Features:
     def __len__(self) -> int:
         return len(self.words)
 
-    def __add__(self, other: "Features") -> "Features":
-        return Features(np.concatenate([self.meaning, other.meaning]), self.words + other.words)
+    @classmethod
+    def joined(cls, parts: Sequence["Features"]) -> "Features":
+        return cls(
+            np.concatenate([part.meaning for part in parts]), [row for part in parts for row in part.words]
+        )
 
 
 def meaning_of(vectors: Vectors, space: Space) -> Vectors:

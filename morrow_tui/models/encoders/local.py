@@ -22,6 +22,7 @@ from morrow_tui.models.tokenizing import load_tokenizer
 MAX_TOKENS = 256
 _MAX_CHARACTERS = MAX_TOKENS * 8
 _CORES = min(4, os.cpu_count() or 1)
+_WAITING = 256
 _GRAPH_EDITION = 2
 Read = TypeVar("Read")
 
@@ -121,7 +122,11 @@ class JoinedEncoder:
 def run_all(jobs: Sequence[tuple[Callable[[Read], Vectors], Read]]) -> list[Vectors]:
     if len(jobs) < 2 or _CORES == 1:
         return [work(text) for work, text in jobs]
-    return list(_workers(os.getpid()).map(lambda job: job[0](job[1]), jobs))
+    # A job that waits in the pool takes more memory than its result.
+    batches = (jobs[start : start + _WAITING] for start in range(0, len(jobs), _WAITING))
+    return [
+        done for batch in batches for done in _workers(os.getpid()).map(lambda job: job[0](job[1]), batch)
+    ]
 
 
 @cache

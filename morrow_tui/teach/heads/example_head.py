@@ -13,6 +13,7 @@ import numpy as np
 from scipy import linalg, sparse, special
 from sklearn.linear_model import LogisticRegression
 
+from morrow_tui.models.encoder import Vectors
 from morrow_tui.select.features import Features
 from morrow_tui.teach.bank.background import Background
 from morrow_tui.teach.heads.left_out import left_out_logits
@@ -26,8 +27,10 @@ _WORD_SCALE = 0.9
 _USUAL_POSITIVES, _POSITIVES_WEIGH = 16, 48.0
 """A few positives weigh as much together as the usual number do."""
 _NEAREST_WEIGH, _SAMPLED_WEIGH = 0.15, 0.7
-_EXTREME_LOGIT = 4.0
-_MOST_ROWS_FOR_GRAM = 1000
+_MANY_POSITIVES = 60
+_EXTREME_LOGIT, _HIGHEST_BANK_LOGIT = 4.0, 0.0
+"""The signals are kept within about the range that their weights were fitted on."""
+_MOST_ROWS_FOR_GRAM, _MOST_OF_A_SIDE = 1000, 2500
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +52,16 @@ def fit_example_head(
     negatives: Negatives,
     background: Background,
 ) -> ExampleHead:
-    views, own = material.telling_views(positives), material.reading.features
+    views, own = _thinned(material.telling_views(positives)), material.reading.features
+    # The bank must keep pace with very many positives, or the head would fire on all that it has not seen.
+    pace = max(1.0, min(len(views) / _MANY_POSITIVES, 8.0))
     ours = [
         (own.take(views), 1, _POSITIVES_WEIGH / min(len(views), _USUAL_POSITIVES)),
-        (own.take(material.all_views(near_misses)), 0, 2.0),
+        (own.take(_thinned(material.all_views(near_misses))), 0, 2.0),
         (material.descriptions, 1, 1.0),
         (material.mentions, 0, 1.5),
-        (background.features(negatives.nearest), 0, _NEAREST_WEIGH),
-        (background.features(negatives.sampled), 0, _SAMPLED_WEIGH),
+        (background.features(negatives.nearest), 0, _NEAREST_WEIGH * pace),
+        (background.features(negatives.sampled), 0, _SAMPLED_WEIGH * pace),
     ]
     parts = [*ours, (negatives.others_positives, 0, 0.5), (negatives.others_near_misses, 0, 0.3)]
     labels = np.concatenate([np.full(len(part), float(label)) for part, label, _ in parts])
@@ -65,7 +70,7 @@ def fit_example_head(
     owners = material.reading.owners
     usual = [at for at, view in enumerate(views) if not material.lesson.examples[owners[view]].pinned]
     fitted, pulls, left_out = _regress(
-        sum((part for part, _, _ in parts), own.take([])), labels, weights, usual
+        Features.joined([part for part, _, _ in parts]), labels, weights, usual
     )
 
     borrowed = -pulls[sum(len(part) for part, _, _ in ours) :].sum() / pulls[pulls > 0].sum()
@@ -75,13 +80,28 @@ def fit_example_head(
         "borrowed_share": float(borrowed),
         "scarcity": math.log(_USUAL_POSITIVES / min(max(len(usual), 2), _USUAL_POSITIVES)),
         "likeness": negatives.likeness,
-        "bank_logit": float(np.quantile(in_bank, 0.995)),
+        "bank_logit": min(float(np.quantile(in_bank, 0.995)), _HIGHEST_BANK_LOGIT),
     }
     # A head spells out no word that only another lesson holds, which erasing that lesson would leave behind.
     own_terms = {term for part, _, _ in ours for row in part.words for term in row}
     return ExampleHead(
         fitted.keeping(own_terms | (fitted.words.keys() & background.space.idf.keys())), signals
     )
+
+
+def _thinned(views: list[int]) -> list[int]:
+    """Bounds the memory. Any example left out that then falls on the wrong side is heeded afterwards."""
+    return views[:: max(1, math.ceil(len(views) / _MOST_OF_A_SIDE))]
+
+
+def _as_sparse(dense: Vectors) -> sparse.csr_matrix:
+    """SciPy's own conversion takes five times the memory."""
+    count, width = dense.shape
+    columns, starts = (
+        np.tile(np.arange(width, dtype=np.int32), count),
+        np.arange(count + 1, dtype=np.int32) * width,
+    )
+    return sparse.csr_matrix((dense.ravel(), columns, starts), shape=dense.shape)
 
 
 def _regress(
@@ -96,7 +116,7 @@ def _regress(
         # Thousands of features, but only hundreds of rows: the Gram matrix's root poses the same problem, smaller.
         matrix = np.linalg.cholesky(gram + 1e-6 * np.eye(len(gram)))
     else:
-        matrix = sparse.hstack([sparse.csr_matrix(rows.meaning), words], format="csr", dtype=np.float32)
+        matrix = sparse.hstack([_as_sparse(rows.meaning), words.astype(np.float32)], format="csr")
     model = LogisticRegression(C=_C, solver="newton-cg", tol=1e-5)
     with warnings.catch_warnings(action="ignore"):  # A fit that stops a little short still serves.
         model.fit(matrix, labels, sample_weight=weights)

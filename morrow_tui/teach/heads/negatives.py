@@ -65,7 +65,9 @@ def choose_negatives(
     return Negatives(
         background.spare[usable[background.spare]],
         ranked[:_NEAREST],
-        np.random.default_rng(0).permutation(np.sort(ranked[_NEAREST:]))[:_SAMPLED],
+        np.random.default_rng(0).permutation(np.sort(ranked[_NEAREST:]))[
+            : max(_SAMPLED, len(positives) // 4)
+        ],
         theirs,
         near_misses,
         tuple(sorted(lenders | more_lenders)),
@@ -90,7 +92,7 @@ def _borrow(
     nothing: Features, neighbours: Sequence[Material], probe: Vectors, *, positive: bool
 ) -> tuple[Features, set[str]]:
     groups = [neighbour.own_rows(positive=positive) for neighbour in neighbours]
-    rows = sum(groups, nothing)
+    rows = Features.joined([nothing, *groups])
     owners = [
         neighbour.lesson.id for neighbour, group in zip(neighbours, groups, strict=True) for _ in group.words
     ]
