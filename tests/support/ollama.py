@@ -27,7 +27,7 @@ class RealOllama:
 def why_unavailable():
     folder = os.environ.get(VARIABLE)
     if not folder:
-        return f"{VARIABLE} does not name a models folder (see docs/models.md)"
+        return f"{VARIABLE} does not name a models folder (see docs/architecture.md)"
     if not shutil.which("ollama"):
         return "`ollama` is not on PATH"
     for name in (CHAT_MODEL, f"{EMBEDDING_MODEL}:latest"):

@@ -1,7 +1,7 @@
-"""Selecting and teaching, side by side: python -m evals.benchmarks.selection.speed BENCH [--big STORE] [--release DIR]
+"""Selecting and teaching, side by side: python -m evals.benchmarks.selection.speed BENCH [--big STORE] [--release PYTHON]
 
-The prompts are those of BENCH/chat. STORE comes from `big_store`, and is only copied. DIR is a checkout of an
-earlier release, which takes its turns in a process of its own. Needs evals/peer-requirements.txt and a Unix.
+The prompts are those of BENCH/chat. STORE comes from `big_store`, and is only copied. PYTHON has an earlier
+release installed, which takes its turns in a process of its own. Needs evals/peer-requirements.txt and a Unix.
 """
 
 import argparse
@@ -106,9 +106,9 @@ def main(options, scratch):
         )
         print(f"Peak memory at 1,000 lessons: {float(peak.stdout):.0f} MB")
     if options.release:
-        command = [sys.executable, "-c", RELEASE, scratch / "release.db", pack]
+        command = [options.release, "-c", RELEASE, scratch / "release.db", pack]
         release = subprocess.Popen(
-            command, cwd=options.release, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            command, cwd=scratch, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )
 
         def ask_release(prompt):

@@ -24,6 +24,8 @@ _PER_TOPIC, _PER_DEVIATION, _UNRELATED = 5.0, 0.5, -4.5
 _SURE, _UNCHOSEN, _CHOSEN = 0.4, 0.4, 0.7
 _MAIN, _MANY_TOPICS = 0.6, 10
 _NAMES_A_TRIGGER = (0.2, 0.5)
+_WHEN_ADDED = 1.6
+"""An added topic gets no help from its likeness to the rule's words."""
 _LEAST_GAP = 0.7
 _ROWS_FOR_WORDS = 500
 
@@ -37,7 +39,7 @@ class TextHead:
     main_topics: Rows
     """The columns of the lesson's chosen topics that its words suggest most."""
     wholeness: float
-    """From 0 to 1, how surely the rule is meant for all that those topics hold."""
+    """From 0 to 1, how surely the rule is meant for all that its topics hold. More if the user added one."""
     everyday: Features | None
     """For a rule with no likely topic: ordinary prompts, on few of which it should fire."""
 
@@ -69,7 +71,7 @@ def fit_text_head(lesson: Lesson, wording: Features, background: Background) -> 
     reach = reach_of(meaning, background)
     chosen = background.columns(lesson.topics)
     added = not np.isin(chosen, likely_topics(reach.topics)).all()
-    wholeness = 1.0 if added else _wholeness(reach, len(chosen))
+    wholeness = _WHEN_ADDED if added else _wholeness(reach, len(chosen))
     topic_weights = _topic_weights(chosen, reach.topics, even=added)
     labels = soft_labels(topic_weights, meaning, background)[background.prompts]
     dense = background.regress(labels)
