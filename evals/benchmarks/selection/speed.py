@@ -1,4 +1,4 @@
-"""Selecting and teaching, side by side: python -m evals.benchmarks.selection.speed BENCH [--big STORE] [--release PYTHON]
+"""Selecting, side by side: python -m evals.benchmarks.selection.speed BENCH [--big STORE] [--release PYTHON]
 
 The prompts are those of BENCH/chat. STORE comes from `big_store`, and is only copied. PYTHON has an earlier
 release installed, which takes its turns in a process of its own. Needs evals/peer-requirements.txt and a Unix.
