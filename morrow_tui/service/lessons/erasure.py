@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from morrow_tui.common.errors import CancelledError, EncoderError, InputError, StoreError, is_out_of_memory
 from morrow_tui.common.text import storable
-from morrow_tui.domain import Lesson
+from morrow_tui.domain import FROM_BANK, Lesson
 from morrow_tui.service.facts.forgetting import forget_turns
 from morrow_tui.service.lessons.catalog import not_found
 from morrow_tui.service.lessons.commit import plan_stands, save_refits
@@ -45,7 +45,7 @@ def erase(runtime: Runtime, lesson_id: str, *, cause: str) -> Erasure:
         versions = _versions(db, lesson_id)
         runtime.activity.forget(_recogniser(versions), entry.tag if entry else "")
         # A past chat that happens to hold one of the bank's everyday prompts did not give rise to the lesson.
-        holds_own_text = _recogniser(versions, skipped_source="bank:")
+        holds_own_text = _recogniser(versions, skipped_source=FROM_BANK)
         forget_turns(db, holds_own_text)
         weights.mark_borrowers_stale(db, lesson_id)
         lessons.delete(db, lesson_id)
