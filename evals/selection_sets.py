@@ -11,9 +11,9 @@ from morrow_tui.common.paths import cache_dir
 from morrow_tui.common.settings import Settings
 from morrow_tui.domain import Lesson
 from morrow_tui.lab.selection.labelled import Labelled, read_labelled
+from morrow_tui.lessons.pack_format import read_pack
+from morrow_tui.lessons.writer.synthesis import plain_rewrite
 from morrow_tui.models.encoders.specs import open_encoder
-from morrow_tui.teach.pack_format import read_pack
-from morrow_tui.teach.writer.synthesis import plain_rewrite
 
 PARTS = ("used", "aside", "all")
 

@@ -3,20 +3,20 @@
 # Not imported from `typing`, which would slow every hook down.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from morrow_tui.api import Check, Fact, Lesson, Morrow, Selection
     from morrow_tui.common.errors import MorrowError
     from morrow_tui.connect.wrapping import wrap
+    from morrow_tui.morrow import Check, Fact, Lesson, Morrow, Selection
 
 __all__ = ["Check", "Fact", "Lesson", "Morrow", "MorrowError", "Selection", "wrap"]
 __version__ = "0.2.0"
 
 _HOMES = {
-    "Check": "api",
-    "Fact": "api",
-    "Lesson": "api",
-    "Morrow": "api",
+    "Check": "morrow",
+    "Fact": "morrow",
+    "Lesson": "morrow",
+    "Morrow": "morrow",
     "MorrowError": "common.errors",
-    "Selection": "api",
+    "Selection": "morrow",
     "wrap": "connect.wrapping",
 }
 

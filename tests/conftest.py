@@ -11,9 +11,8 @@ from filelock import FileLock
 from hypothesis import settings
 
 from morrow_tui.common.settings import Settings
-from morrow_tui.service.lessons.packs import import_pack
-from morrow_tui.service.maintenance.demo import EXAMPLE_PACK
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
+from morrow_tui.upkeep.tasks import EXAMPLE_PACK
 
 pytest_plugins = ["tests.support.ollama"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -48,9 +47,9 @@ def home(tmp_path, monkeypatch, closed_url):
 
 
 @pytest.fixture
-def runtime():
+def core():
     """An empty store in the scratch home."""
-    with closing(Runtime()) as opened:
+    with closing(Morrow()) as opened:
         yield opened
 
 
@@ -60,8 +59,8 @@ def example_store(tmp_path_factory, worker_id):
     path = (base if worker_id == "master" else base.parent) / "examples.db"
     with FileLock(f"{path}.building"):
         if not path.exists():
-            with closing(Runtime(path, settings=Settings())) as building:
-                assert not import_pack(building, EXAMPLE_PACK, cause="test").refused
+            with closing(Morrow(path, settings=Settings())) as building:
+                assert not building.packs.import_pack(EXAMPLE_PACK, cause="test").refused
     return path
 
 
@@ -70,5 +69,5 @@ def taught(example_store, home):
     """The scratch home's store, holding the example lessons: greeting, pnpm, migrations and three more."""
     home.mkdir(mode=0o700, exist_ok=True)
     shutil.copy(example_store, home / "lessons.db")
-    with closing(Runtime()) as opened:
+    with closing(Morrow()) as opened:
         yield opened

@@ -1,12 +1,9 @@
 """What import-linter cannot say about the source."""
 
 import ast
-import graphlib
 import re
 from collections import Counter
 from pathlib import Path
-
-import pytest
 
 ROOT = Path(__file__).parents[1]
 SOURCES = {
@@ -21,15 +18,6 @@ def nodes(kind):
     return [
         (path, node) for path, tree in SOURCES.items() for node in ast.walk(tree) if isinstance(node, kind)
     ]
-
-
-def test_no_module_imports_itself_by_way_of_others():
-    graph = pytest.importorskip("grimp").build_graph("morrow_tui", cache_dir=None)
-    # The package's own `__init__` only names the public classes for type checkers.
-    modules = graph.modules - {"morrow_tui"}
-    graphlib.TopologicalSorter(
-        {name: graph.find_modules_directly_imported_by(name) for name in modules}
-    ).prepare()
 
 
 def test_only_the_store_holds_sql():

@@ -7,7 +7,6 @@ from contextlib import closing
 import pytest
 
 from morrow_tui import Morrow
-from morrow_tui.service.lessons import proposals
 from tests.hooks.driving import Chat
 from tests.support.commands import run, run_json
 from tests.support.fake_models import FakeModelServer
@@ -19,44 +18,44 @@ SEEN = "brief with 👩\u200d💻 and می\u200cخواهم"
 PROMPT = "Should you always be very brief?"
 
 
-def by_command(runtime, folder):
+def by_command(core, folder):
     run("teach", TYPED, "--always", "--yes")
 
 
-def by_pack(runtime, folder):
+def by_pack(core, folder):
     run("import", write_pack(folder, always("brief", TYPED)))
 
 
-def by_rule_file(runtime, folder):
+def by_rule_file(core, folder):
     (folder / "CLAUDE.md").write_text(f"- {TYPED}\n")
     run("rules", "import", folder / "CLAUDE.md", "--yes", "--workspace", folder)
 
 
-def by_team_file(runtime, folder):
+def by_team_file(core, folder):
     escaped = json.dumps(TYPED, ensure_ascii=False)
     (folder / "morrow-lessons.toml").write_text(f"[brief]\nrule = {escaped}\nalways = true\n")
     assert SEEN in run("team", "--workspace", folder).stdout
     run("team", "accept", "--workspace", folder)
 
 
-def by_an_agent(runtime, folder):
-    run("approve", proposals.propose(runtime, TYPED, "", [], [], always=True).id)
+def by_an_agent(core, folder):
+    run("approve", core.teacher.propose(TYPED, "", [], [], always=True).id)
 
 
-def by_a_writer(runtime, folder):
+def by_a_writer(core, folder):
     with FakeModelServer({"rule": TYPED, "when": "", "always": True}) as server:
         run("config", "ollama_host", server.url)
         server.models[0]["name"] = "fake:70b"
         run("teach", "be brief", "--writer", "ollama:fake:70b", "--yes")
 
 
-def by_an_older_version(runtime, folder):
+def by_an_older_version(core, folder):
     run("import", write_pack(folder, always("brief")))
-    with closing(sqlite3.connect(runtime.store.path, isolation_level=None)) as connection:
+    with closing(sqlite3.connect(core.store.path, isolation_level=None)) as connection:
         connection.execute("UPDATE lessons SET rule = ?", [TYPED])
 
 
-def as_a_fact(runtime, folder):
+def as_a_fact(core, folder):
     run("config", "inject_facts", "true")
     run("facts", "import", write_pack(folder, {"id": "style", "text": TYPED}))
 
@@ -65,11 +64,11 @@ WAYS = [by_command, by_pack, by_rule_file, by_team_file, by_an_agent, by_a_write
 
 
 @pytest.mark.parametrize("way", [*WAYS, by_an_older_version, as_a_fact], ids=lambda way: way.__name__)
-def test_nothing_unseen_is_sent(runtime, tmp_path, way):
+def test_nothing_unseen_is_sent(core, tmp_path, way):
     (folder := tmp_path / "project").joinpath(".git").mkdir(parents=True)
-    way(runtime, folder)
+    way(core, folder)
     selected = run_json("select", PROMPT, "--profile", "complete", "--workspace", folder)["text"]
-    for text in (selected, Chat(runtime, folder=folder).say(PROMPT).context):
+    for text in (selected, Chat(core, folder=folder).say(PROMPT).context):
         assert SEEN in text and not {*SMUGGLED, "\x1b", "\u202e", "\u200b"} & set(text)
 
 

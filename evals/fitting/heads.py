@@ -16,15 +16,15 @@ from threadpoolctl import threadpool_limits
 from evals.selection_sets import RememberingEncoder, load
 from morrow_tui.common.progress import no_progress
 from morrow_tui.domain import GENEROUS_THRESHOLD
-from morrow_tui.select.scoring import Scorer, read_prompts
-from morrow_tui.select.selection import previous_turn
-from morrow_tui.teach.bank import matching
-from morrow_tui.teach.bank.background import first_background
-from morrow_tui.teach.heads.fit import fit_head
-from morrow_tui.teach.heads.material import prepare
-from morrow_tui.teach.heads.rivals import with_other_triggers
-from morrow_tui.teach.heads.text_head import TextHead
-from morrow_tui.teach.tuning import TEXT_HEAD
+from morrow_tui.lessons.bank import matching
+from morrow_tui.lessons.bank.background import first_background
+from morrow_tui.lessons.heads.fit import fit_head
+from morrow_tui.lessons.heads.material import prepare
+from morrow_tui.lessons.heads.rivals import with_other_triggers
+from morrow_tui.lessons.heads.text_head import TextHead
+from morrow_tui.lessons.tuning import TEXT_HEAD
+from morrow_tui.selection.live import previous_turn
+from morrow_tui.selection.scoring import Scorer, read_prompts
 
 GENEROUS = special.logit(GENEROUS_THRESHOLD)
 FOLDS = 4

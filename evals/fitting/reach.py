@@ -6,10 +6,10 @@ from sklearn.metrics import average_precision_score
 
 from morrow_tui.common.progress import no_progress
 from morrow_tui.common.settings import Settings
+from morrow_tui.lessons.bank import reach
+from morrow_tui.lessons.bank.background import first_background
+from morrow_tui.lessons.bank.topics import topics
 from morrow_tui.models.encoders.specs import open_encoder
-from morrow_tui.teach.bank import reach
-from morrow_tui.teach.bank.background import first_background
-from morrow_tui.teach.bank.topics import topics
 
 
 def report(name, signals, labels):

@@ -12,7 +12,7 @@ from evals.benchmarks.selection.stores import choices, empty_store, encoder, tea
 from evals.selection_sets import load
 from morrow_tui.lab.selection.metrics import measure
 from morrow_tui.language import cues, pastes
-from morrow_tui.select import views
+from morrow_tui.selection import views
 
 CUES = {
     "introduced text": (pastes, "_by_introduction", lambda own, has_paste: (own, "")),
@@ -37,8 +37,8 @@ def main(bench):
     with ExitStack() as stack:
         taught = {}
         for name in ("chat", "lessons"):
-            (store,), runtime = load(bench, name), stack.enter_context(empty_store())
-            taught[name] = (runtime, store.prompts, teach(runtime, store.lessons, with_examples=True))
+            (store,), core = load(bench, name), stack.enter_context(empty_store())
+            taught[name] = (core, store.prompts, teach(core, store.lessons, with_examples=True))
         for title, change in variants():
             with patch.object(*change):
                 found = {name: measure(each[1], choices(*each)).f1 for name, each in taught.items()}

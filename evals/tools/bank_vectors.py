@@ -6,8 +6,8 @@ prompts, and is never made again, since stored heads depend on it.
 
 from morrow_tui.cli.shared import show_progress
 from morrow_tui.common.settings import Settings
+from morrow_tui.lessons.bank.vectors import embed_bank, save_shipped
 from morrow_tui.models.encoders.specs import open_encoder
-from morrow_tui.teach.bank.vectors import embed_bank, save_shipped
 
 if __name__ == "__main__":
     encoder = open_encoder(Settings())

@@ -6,18 +6,14 @@ from dataclasses import dataclass
 
 from evals import FIXTURES, ROOT
 from morrow_tui.common.settings import Connection, Settings, save_settings
-from morrow_tui.connect.hooks import assistants
+from morrow_tui.connect.hooks.setup import connect, plan_connect
+from morrow_tui.facts.importing import import_facts
 from morrow_tui.lab.calibration import run_calibration
 from morrow_tui.lab.fixtures import Calibration, read_fixture
 from morrow_tui.lab.record import LabRecord
-from morrow_tui.service.facts.importing import import_facts
-from morrow_tui.service.guards import offers, recording
-from morrow_tui.service.guards.trying import try_action
-from morrow_tui.service.lessons import approval, catalog, draft_editor, draft_writer, packs
-from morrow_tui.service.maintenance import demo
-from morrow_tui.service.prompts.briefing import brief
-from morrow_tui.teach.pack_format import read_pack
+from morrow_tui.lessons.pack_format import read_pack
 from morrow_tui.tui.messages import OpenLesson
+from morrow_tui.upkeep.tasks import EXAMPLE_PACK, FIRST_PROMPT
 
 BORROWED = (
     "slow-query",
@@ -67,35 +63,35 @@ WAITING = (
 )
 
 
-def furnish(runtime, project):
+def furnish(core, project):
     save_settings({"writer": "bank"})
     borrowed = [lesson for lesson in read_pack(FIXTURES / "dev" / "lessons.jsonl") if lesson.id in BORROWED]
-    packs.import_lessons(runtime, [*read_pack(demo.EXAMPLE_PACK), *borrowed], cause="command line")
+    core.packs.import_lessons([*read_pack(EXAMPLE_PACK), *borrowed], cause="command line")
     for correction in GUARDED:
-        draft = draft_editor.create_draft(runtime, correction, origin="app", workspace=project)
-        draft_writer.write_draft(runtime, draft.id)
-        approval.approve(runtime, [draft.id], cause="app")
-    offers.decline(runtime, [offer.lesson.id for offer in offers.offers(runtime, project)], cause="app")
-    assistants.connect("claude-code", assistants.plan_connect("claude-code"))
+        draft = core.drafts.create_draft(correction, origin="app", workspace=project)
+        core.teacher.write_draft(draft.id)
+        core.approver.approve([draft.id], cause="app")
+    core.guard_editor.decline([offer.lesson.id for offer in core.guard_editor.offers(project)], cause="app")
+    connect("claude-code", plan_connect("claude-code"))
     for source, text in PROMPTS:
         if source == "call":
-            stops = try_action(runtime, text, project).stops
-            recording.record(runtime, "stopped", stops, source="claude-code", workspace=project)
+            stops = core.guards.try_action(text, project).stops
+            core.tally.record("stopped", stops, source="claude-code", workspace=project)
         else:
-            brief(runtime, text, Connection("complete"), source=source, workspace=project)
-    draft_editor.open_for_editing(runtime, "migrations", origin="app")
+            core.briefer.brief(text, Connection("complete"), source=source, workspace=project)
+    core.drafts.open_for_editing("migrations", origin="app")
     rule = "Give every database migration a rollback step, and test it."
-    draft_editor.set_wording(runtime, "migrations", rule, "writing or changing a database migration")
-    draft_editor.set_patterns(runtime, "migrations", ["migrations/**"], ["alembic revision"])
-    approval.approve(runtime, ["migrations"], cause="app")
-    approval.give_feedback(runtime, "migrations", "Give users a locale field", should_fire=True, cause="app")
-    catalog.set_paused(runtime, "out-of-office", True, cause="app")
+    core.drafts.set_wording("migrations", rule, "writing or changing a database migration")
+    core.drafts.set_patterns("migrations", ["migrations/**"], ["alembic revision"])
+    core.approver.approve(["migrations"], cause="app")
+    core.approver.give_feedback("migrations", "Give users a locale field", should_fire=True, cause="app")
+    core.catalog.set_paused("out-of-office", True, cause="app")
     for origin, correction, written in WAITING:
-        draft = draft_editor.create_draft(
-            runtime, correction, origin=origin, workspace="" if origin in ("mcp", "transcript") else project
+        draft = core.drafts.create_draft(
+            correction, origin=origin, workspace="" if origin in ("mcp", "transcript") else project
         )
         if written:
-            draft_writer.write_draft(runtime, draft.id)
+            core.teacher.write_draft(draft.id)
 
 
 @dataclass(frozen=True)
@@ -136,7 +132,7 @@ async def weak(user):
 
 
 async def facts(user):
-    import_facts(user.app.runtime, FIXTURES / "facts" / "platform" / "facts.jsonl", cause="command line")
+    import_facts(user.app.core, FIXTURES / "facts" / "platform" / "facts.jsonl", cause="command line")
     await script(*tab(8))(user)
 
 
@@ -149,7 +145,7 @@ async def lab(user):
 
 TEACH = (">use uv, never pip", "enter")
 ALLERGY = (">my son is allergic to peanuts", "enter", "g")
-TRY = (*tab(2), f">{demo.FIRST_PROMPT}")
+TRY = (*tab(2), f">{FIRST_PROMPT}")
 LESSON = (*tab(3), "slash", ">migration", "enter")
 ASKED = (
     "Please say hello to me",

@@ -18,10 +18,10 @@ from pathlib import Path
 
 from evals import ROOT
 from evals.tools.screenshot_scenes import SCENES, furnish
+from morrow_tui.assistants.hosts import HOSTS
 from morrow_tui.common.paths import cache_dir
 from morrow_tui.common.settings import save_settings
-from morrow_tui.connect.hooks.hosts import HOSTS
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 from tests.tui.driving import LARGE, SMALL, open_app
 
 PROJECT = "shop"
@@ -34,8 +34,8 @@ async def shoot(scene, furnished, model, size, pictures):
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["MORROW_HOME"] = str(shutil.copytree(furnished / "morrow", Path(scratch) / "home"))
         save_settings({"chat_model": model})
-        with closing(Runtime()) as runtime:
-            async with open_app(runtime, size=size, workspace=str(furnished / PROJECT)) as user:
+        with closing(Morrow()) as core:
+            async with open_app(core, size=size, workspace=str(furnished / PROJECT)) as user:
                 user.app.theme = f"morrow-{next(iter(pictures))}"
                 await scene.play(user)
                 user.app.clear_notifications()
@@ -84,8 +84,8 @@ def main():
         os.environ.update(MORROW_CACHE=str(cache_dir()), HOME=str(home), USERPROFILE=str(home))
         os.environ["MORROW_HOME"] = str(home / "morrow")
         subprocess.run(["git", "init", "-q", home / PROJECT], check=True)
-        with closing(Runtime()) as runtime:
-            furnish(runtime, str(home / PROJECT))
+        with closing(Morrow()) as core:
+            furnish(core, str(home / PROJECT))
         asyncio.run(shoot_all(home, arguments.model, arguments.review, arguments.names))
 
 

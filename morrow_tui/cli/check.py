@@ -27,13 +27,13 @@ def check(scope: Scope, baseline: str | None, as_json: bool) -> None:
     A fall is a case that was right and is now wrong. Without --workspace, the whole store is checked.
     """
     earlier = regression.read_baseline(baseline) if baseline else None
-    result = regression.check_store(scope.runtime, scope.workspace or None, earlier, show_progress)
+    result = regression.check_store(scope.morrow, scope.workspace or None, earlier, show_progress)
     if as_json:
         say_json(result.to_json())
     else:
         _say_regression(result)
     if not result.cases:
-        warn(f"{scope.runtime.store.path} holds no cases to check.")
+        warn(f"{scope.morrow.store.path} holds no cases to check.")
     if not result.passed:
         raise click.ClickException(f"{counted(len(result.falls) + len(result.lost_lessons), 'fall')}.")
 

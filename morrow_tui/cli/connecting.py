@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
+from morrow_tui.assistants.hosts import HOSTS
 from morrow_tui.cli.shared import Scope, pass_scope, say, scope_options
-from morrow_tui.connect.hooks import HOST_NAMES, assistants, client
-from morrow_tui.connect.hooks.hosts import HOSTS
+from morrow_tui.connect.hooks import HOST_NAMES, client, setup
 
 _host_argument = click.argument("host_name", type=click.Choice(HOST_NAMES))
 _yes_option = click.option("--yes", is_flag=True, help="Make the change without asking.")
@@ -30,10 +30,10 @@ def connect(scope: Scope, host_name: str, project: Path | None, yes: bool) -> No
 
     The hooks take the workspace from the assistant's working folder, unless --workspace fixes one.
     """
-    change = assistants.plan_connect(host_name, scope.db, project, scope.workspace)
+    change = setup.plan_connect(host_name, scope.db, project, scope.workspace)
     if change.needed:
         _insist(change.diff(), f"Connect {HOSTS[host_name].title}?", yes)
-    say(assistants.connect(host_name, change, scope.db))
+    say(setup.connect(host_name, change, scope.db))
 
 
 @click.command()
@@ -46,10 +46,10 @@ def disconnect(scope: Scope, host_name: str, project: Path | None, yes: bool) ->
     """Take Morrow's hooks out of an assistant's settings, and offer to put moved rules back in its files."""
     from morrow_tui.cli.rules import offer_restore
 
-    change = assistants.plan_disconnect(host_name, project)
+    change = setup.plan_disconnect(host_name, project)
     if change.needed:
         _insist(change.diff(), f"Disconnect {HOSTS[host_name].title}?", yes)
-    say(assistants.disconnect(host_name, change, scope.db))
+    say(setup.disconnect(host_name, change, scope.db))
     offer_restore(scope, host=host_name, project=project, yes=yes)
 
 

@@ -22,11 +22,10 @@ from morrow_tui.cli.shared import (
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.domain import Effect, Guard, GuardKind, LengthUnit, Lesson
-from morrow_tui.service.guards import editing, feedback, offers, recording, trying
-from morrow_tui.service.lessons import catalog, draft_editor
-from morrow_tui.service.prompts import activity
-from morrow_tui.teach.guards import describing, mending
-from morrow_tui.teach.guards.typed import typed_example
+from morrow_tui.guards import describing, mending
+from morrow_tui.guards.tally import GuardCounts
+from morrow_tui.guards.typed import typed_example
+from morrow_tui.lessons.guarding import with_guard, without_guards
 
 _RESPONSES = {"deny": "stopped", "ask": "asks you", "hold": "held once", None: "reminded"}
 _FEED_ROWS = 10_000
@@ -61,7 +60,7 @@ def list_guards(scope: Scope, as_json: bool) -> None:
 @pass_scope
 def show(scope: Scope, lesson_id: str, as_json: bool) -> None:
     """Show a lesson's guards, numbered, with the calls on both sides."""
-    lesson = catalog.get_lesson(scope.runtime, scope.lesson_id(lesson_id))
+    lesson = scope.morrow.catalog.get_lesson(scope.lesson_id(lesson_id))
     if as_json:
         say_json({"id": lesson.id, "rule": lesson.rule, **describing.guards_json(lesson)})
     else:
@@ -79,7 +78,7 @@ def try_call(scope: Scope, call: str, as_json: bool) -> None:
 
     CALL is a command, a path, "edit PATH: ADDED TEXT", "read PATH", "delete PATH" or "reply: TEXT".
     """
-    verdict = trying.try_example(scope.runtime, typed_example(call), scope.workspace)
+    verdict = scope.morrow.guards.try_example(typed_example(call), scope.workspace)
     if as_json:
         found = [
             {"id": f.lesson.id, "effect": f.effect or "remind", "reason": f.reason} for f in verdict.findings
@@ -126,7 +125,7 @@ def give_feedback(scope: Scope, lesson_id: str, call: str, should_stop: bool | N
 @pass_scope
 def add(scope: Scope, lesson_id: str, **fields: Any) -> None:
     """Add a guard of your own to a lesson or a draft. docs/guards.md explains the patterns."""
-    _change(scope, lesson_id, lambda lesson: editing.with_guard(lesson, Guard(**fields)), "guard")
+    _change(scope, lesson_id, lambda lesson: with_guard(lesson, Guard(**fields)), "guard")
 
 
 @guards.command()
@@ -145,9 +144,7 @@ def drop(scope: Scope, lesson_id: str, numbers: tuple[int, ...], every: bool) ->
             raise InputError(
                 f"{lesson.id} has no guard {unknown[0]}. `morrow guards show {lesson.id}` lists them."
             )
-        return editing.without_guards(
-            lesson, [lesson.guards[number - 1] for number in numbers] or lesson.guards
-        )
+        return without_guards(lesson, [lesson.guards[number - 1] for number in numbers] or lesson.guards)
 
     _change(scope, lesson_id, change, "guard")
 
@@ -159,7 +156,7 @@ def drop(scope: Scope, lesson_id: str, numbers: tuple[int, ...], every: bool) ->
 @pass_scope
 def log(scope: Scope, limit: int, as_json: bool) -> None:
     """List what was lately held, stopped or breached, newest first."""
-    rows = [row for row in activity.recent(scope.runtime, _FEED_ROWS, actions=True) if row.event][:limit]
+    rows = [row for row in scope.morrow.activity.recent(_FEED_ROWS, actions=True) if row.event][:limit]
     if as_json:
         keys = ("id", "time", "source", "event", "shadow", "kind")
         say_json(
@@ -183,14 +180,14 @@ def log(scope: Scope, limit: int, as_json: bool) -> None:
 @pass_scope
 def wrong(scope: Scope, row_id: int | None) -> None:
     """Say that a stop in `log`, by default the latest, was wrong. The guard is mended to let that through."""
-    rows = activity.recent(scope.runtime, _FEED_ROWS, actions=True)
+    rows = scope.morrow.activity.recent(_FEED_ROWS, actions=True)
     row = next((r for r in rows if (r.id == row_id if row_id else r.event in ("held", "stopped"))), None)
     if row is None:
         raise InputError("There is no such stop. `morrow guards log` lists them.")
-    outcome = feedback.mark_wrong(scope.runtime, row, cause=CAUSE)
+    outcome = scope.morrow.guard_editor.mark_wrong(row, cause=CAUSE)
     say_outcome(outcome)
     fail_if_refused([outcome])
-    _say_guards(catalog.get_lesson(scope.runtime, outcome.id), with_examples=False)
+    _say_guards(scope.morrow.catalog.get_lesson(outcome.id), with_examples=False)
 
 
 @guards.command()
@@ -206,7 +203,9 @@ def offer(scope: Scope, lesson_ids: tuple[str, ...], yes: bool, decline: bool, a
         raise click.UsageError("Give --yes or --decline, not both.")
     named = [*map(scope.lesson_id, lesson_ids)]
     found = (
-        offers.offers_for(scope.runtime, named) if named else offers.offers(scope.runtime, scope.workspace)
+        scope.morrow.guard_editor.offers_for(named)
+        if named
+        else scope.morrow.guard_editor.offers(scope.workspace)
     )
     ids = [one.lesson.id for one in found]
     for one in () if as_json else found:
@@ -214,12 +213,12 @@ def offer(scope: Scope, lesson_ids: tuple[str, ...], yes: bool, decline: bool, a
         say("\n    ".join([f"{one.lesson.id}: {one_line(one.lesson.rule, 100)}{breaches}", *one.lines]))
     asks = bool(found) and at_terminal() and not (yes or decline or as_json)
     outcomes = (
-        offers.accept(scope.runtime, ids, cause=CAUSE)
+        scope.morrow.guard_editor.accept(ids, cause=CAUSE)
         if yes or (asks and click.confirm("Accept these?", err=True))
         else []
     )
     if decline:
-        offers.decline(scope.runtime, ids, cause=CAUSE)
+        scope.morrow.guard_editor.decline(ids, cause=CAUSE)
     if as_json:
         accepted = {outcome.id for outcome in outcomes if outcome.passed}
         say_json(
@@ -241,10 +240,10 @@ def offer(scope: Scope, lesson_ids: tuple[str, ...], yes: bool, decline: bool, a
 
 
 def _list(scope: Scope, as_json: bool) -> None:
-    counts = recording.counts(scope.runtime)
+    counts = scope.morrow.tally.counts()
     entries = [
-        (e, asdict(counts.get(e.id, recording.GuardCounts())))
-        for e in catalog.list_lessons(scope.runtime, scope.workspace)
+        (e, asdict(counts.get(e.id, GuardCounts())))
+        for e in scope.morrow.catalog.list_lessons(scope.workspace)
     ]
     if as_json:
         say_json(
@@ -269,19 +268,19 @@ def _list(scope: Scope, as_json: bool) -> None:
         )
     if not shown:
         warn("No lesson has a guard yet.")
-    if waiting := len(offers.offers(scope.runtime, scope.workspace)):
+    if waiting := len(scope.morrow.guard_editor.offers(scope.workspace)):
         warn(f"`morrow guards offer` has guards for {counted(waiting, 'lesson')}.")
 
 
 def _change(scope: Scope, typed_id: str, change: Callable[[Lesson], Lesson], action: str) -> None:
     lesson_id = scope.lesson_id(typed_id)
-    if lesson_id in scope.runtime.snapshot().entries:
-        outcomes = editing.revise(scope.runtime, [lesson_id], change, action, cause=CAUSE)
+    if lesson_id in scope.morrow.snapshot().entries:
+        outcomes = scope.morrow.guard_editor.revise([lesson_id], change, action, cause=CAUSE)
         say_outcome(outcomes[0])
         fail_if_refused(outcomes)
     else:
-        draft_editor.edit_lesson(scope.runtime, lesson_id, change)
-    _say_guards(catalog.get_lesson(scope.runtime, lesson_id), with_examples=False)
+        scope.morrow.drafts.edit_lesson(lesson_id, change)
+    _say_guards(scope.morrow.catalog.get_lesson(lesson_id), with_examples=False)
 
 
 def _say_guards(lesson: Lesson, *, with_examples: bool = True) -> None:

@@ -6,12 +6,7 @@ from pathlib import Path
 import click
 
 from morrow_tui.cli.lab_output import models_option, open_models, say_run, say_table, say_trial
-from morrow_tui.cli.shared import (
-    json_option,
-    say_json,
-    show_progress,
-    warn,
-)
+from morrow_tui.cli.shared import json_option, say_json, show_progress, warn
 from morrow_tui.common.settings import load_settings
 from morrow_tui.common.text import counted
 from morrow_tui.lab import describing, exporting, regrading

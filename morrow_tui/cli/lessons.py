@@ -14,9 +14,9 @@ from morrow_tui.cli.shared import (
     warn,
 )
 from morrow_tui.common.text import one_line
-from morrow_tui.service.lessons import catalog, erasure
-from morrow_tui.service.projects.scopes import scope_name
-from morrow_tui.teach.guards.describing import guards_json
+from morrow_tui.erasure.eraser import BLOCKED
+from morrow_tui.guards.describing import guards_json
+from morrow_tui.scopes import scope_name
 
 _LISTED = ("id", "rule", "status", "when", "workspace", "always", "weak", "revision")
 
@@ -28,8 +28,8 @@ _LISTED = ("id", "rule", "status", "when", "workspace", "always", "weak", "revis
 @pass_scope
 def list_lessons(scope: Scope, everywhere: bool, as_json: bool) -> None:
     """List lessons and drafts."""
-    entries = catalog.list_lessons(scope.runtime, None if everywhere else scope.workspace)
-    edited = {draft.id for draft in catalog.list_drafts(scope.runtime, None) if draft.base_revision}
+    entries = scope.morrow.catalog.list_lessons(None if everywhere else scope.workspace)
+    edited = {draft.id for draft in scope.morrow.catalog.list_drafts(None) if draft.base_revision}
     if as_json:
         say_json(
             [
@@ -56,7 +56,7 @@ def list_lessons(scope: Scope, everywhere: bool, as_json: bool) -> None:
 @pass_scope
 def pause(scope: Scope, lesson_id: str) -> None:
     """Stop a lesson from firing, from the next prompt on."""
-    catalog.set_paused(scope.runtime, scope.lesson_id(lesson_id), True, cause=CAUSE)
+    scope.morrow.catalog.set_paused(scope.lesson_id(lesson_id), True, cause=CAUSE)
     say(f"Paused {lesson_id}.")
     _warn_if_standing(scope, scope.lesson_id(lesson_id))
 
@@ -67,7 +67,7 @@ def pause(scope: Scope, lesson_id: str) -> None:
 @pass_scope
 def resume(scope: Scope, lesson_id: str) -> None:
     """Let a paused lesson fire again."""
-    catalog.set_paused(scope.runtime, scope.lesson_id(lesson_id), False, cause=CAUSE)
+    scope.morrow.catalog.set_paused(scope.lesson_id(lesson_id), False, cause=CAUSE)
     say(f"Resumed {lesson_id}.")
 
 
@@ -81,20 +81,20 @@ def erase(scope: Scope, lesson_id: str, yes: bool) -> None:
     lesson_id = scope.lesson_id(lesson_id)
     _warn_if_standing(scope, lesson_id)
     if not yes:
-        rule = catalog.get_lesson(scope.runtime, lesson_id).rule
+        rule = scope.morrow.catalog.get_lesson(lesson_id).rule
         if not at_terminal():
             raise click.ClickException("Erasing cannot be undone, so it needs --yes.")
         click.confirm(f"Erase “{one_line(rule, 100)}” for good?", abort=True, err=True)
-    erased = erasure.erase(scope.runtime, lesson_id, cause=CAUSE)
+    erased = scope.morrow.eraser.erase(lesson_id, cause=CAUSE)
     for problem in erased.unwritten:
         warn(f"{problem} The rule may still stand there; `morrow doctor` tries again.")
     if not erased.scrubbed:
-        raise click.ClickException(erasure.BLOCKED)
+        raise click.ClickException(BLOCKED)
     say("Erased.")
 
 
 def _warn_if_standing(scope: Scope, lesson_id: str) -> None:
-    from morrow_tui.rulefiles.leftovers import still_standing
+    from morrow_tui.projects.rulefiles.leftovers import still_standing
 
-    for warning in still_standing(scope.runtime, lesson_id):
+    for warning in still_standing(scope.morrow, lesson_id):
         warn(warning)

@@ -6,7 +6,7 @@ from typing import Any
 from morrow_tui.cli.shared import say
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import one_line
-from morrow_tui.service.lessons.commit import Outcome
+from morrow_tui.lessons.approval import Outcome
 
 _CASES_SHOWN = 8
 

@@ -24,10 +24,10 @@ from morrow_tui.cli.shared import (
     warn,
 )
 from morrow_tui.common.text import counted, one_line
-from morrow_tui.rulefiles.locations import looks_like_rule_file
-from morrow_tui.service.lessons import erasure, packs
+from morrow_tui.lessons.packs import ExportFormat
+from morrow_tui.projects.rulefiles.locations import looks_like_rule_file
 
-_STYLES: dict[str, packs.ExportFormat] = {".json": "json", ".md": "markdown"}
+_STYLES: dict[str, ExportFormat] = {".json": "json", ".md": "markdown"}
 
 
 @click.command("import")
@@ -45,8 +45,8 @@ def import_pack(scope: Scope, file: str, force: bool, prune: bool, as_json: bool
         raise click.ClickException(
             f"{file} is not a pack. To import the rules in it: morrow rules import {shlex.quote(file)}"
         )
-    result = packs.import_pack(
-        scope.runtime, file, workspace=scope.workspace, force=force, cause=CAUSE, progress=show_progress
+    result = scope.morrow.packs.import_pack(
+        file, workspace=scope.workspace, force=force, cause=CAUSE, progress=show_progress
     )
     if as_json:
         outcomes = [outcome_json(outcome) for outcome in result.outcomes]
@@ -72,7 +72,7 @@ def _offer_pruning(scope: Scope, ids: list[str], *, prune: bool, asking: bool) -
         warn(f"--prune erases {what}.")
         return
     for lesson_id in ids:
-        erasure.erase(scope.runtime, lesson_id, cause=CAUSE)
+        scope.morrow.eraser.erase(lesson_id, cause=CAUSE)
     warn(f"Erased {what}.")
 
 
@@ -81,19 +81,19 @@ def _offer_pruning(scope: Scope, ids: list[str], *, prune: bool, asking: bool) -
 @click.option(
     "--format",
     "style",
-    type=click.Choice(get_args(packs.ExportFormat)),
+    type=click.Choice(get_args(ExportFormat)),
     help="json puts each example on its own line, which diffs best. Default: by FILE's ending, or else jsonl.",
 )
 @click.option("--force", is_flag=True, help="Overwrite FILE whatever it holds.")
 @scope_options
 @pass_scope
-def export(scope: Scope, file: str, style: packs.ExportFormat | None, force: bool) -> None:
+def export(scope: Scope, file: str, style: ExportFormat | None, force: bool) -> None:
     """Write the workspace's own lessons as a pack, to FILE or standard output."""
     style = style or _STYLES.get(Path(file).suffix.lower(), "jsonl")
     if file != "-":
-        packs.export_to_file(scope.runtime, Path(file), scope.workspace, style, force=force)
+        scope.morrow.packs.export_to_file(Path(file), scope.workspace, style, force=force)
         return
-    text = packs.export_lessons(scope.runtime, scope.workspace, style)
+    text = scope.morrow.packs.export_lessons(scope.workspace, style)
     if sys.stdout.isatty():
         say(text.rstrip("\n"))
     else:

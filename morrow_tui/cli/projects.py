@@ -18,8 +18,8 @@ from morrow_tui.cli.shared import (
 )
 from morrow_tui.common.files import read_text
 from morrow_tui.common.text import counted
-from morrow_tui.service.lessons import catalog
-from morrow_tui.service.projects import identity, instructions, moving, scopes, team
+from morrow_tui.conversation import instructions
+from morrow_tui.scopes import scope_name
 
 
 @click.command()
@@ -29,13 +29,13 @@ from morrow_tui.service.projects import identity, instructions, moving, scopes, 
 @pass_scope
 def project(scope: Scope, former: str | None, as_json: bool) -> None:
     """Show which project this folder is in, and any lessons that have lost theirs."""
-    runtime, place = scope.runtime, scope.workspace or os.curdir
+    morrow, place = scope.morrow, scope.workspace or os.curdir
     if former:
-        adopted = identity.adopt(runtime, former, scopes.workspace_for(runtime, place), cause=CAUSE)
+        adopted = morrow.scopes.adopt(former, morrow.scopes.workspace_for(place), cause=CAUSE)
         warn(f"Adopted {counted(adopted, 'lesson')}.")
-    home = scope.workspace or scopes.project_of(runtime)
-    lost, path = identity.stranded(runtime), team.file_of(runtime, home)
-    own = sum(entry.workspace == home for entry in catalog.list_lessons(runtime, home))
+    home = scope.workspace or morrow.scopes.project_of()
+    lost, path = morrow.scopes.stranded(), morrow.team.file_of(home)
+    own = sum(entry.workspace == home for entry in morrow.catalog.list_lessons(home))
     if as_json:
         say_json({"workspace": home, "lessons": own, "team_file": path and str(path), "stranded": lost})
         return
@@ -54,19 +54,19 @@ def project(scope: Scope, former: str | None, as_json: bool) -> None:
 @pass_scope
 def move(scope: Scope, lesson_id: str) -> None:
     """Make a project's lesson global, or a global one the project's. An option names where it goes."""
-    runtime = scope.runtime
-    in_sight = {entry.id for entry in catalog.list_lessons(runtime, None)}
+    morrow = scope.morrow
+    in_sight = {entry.id for entry in morrow.catalog.list_lessons(None)}
     named = scope.named or scope.here or scope.global_only
     lesson_id = (
-        lesson_id if named and lesson_id in in_sight else catalog.id_in_sight(runtime, lesson_id, os.curdir)
+        lesson_id if named and lesson_id in in_sight else morrow.catalog.id_in_sight(lesson_id, os.curdir)
     )
-    before = catalog.get_lesson(runtime, lesson_id).workspace
+    before = morrow.catalog.get_lesson(lesson_id).workspace
     if named:
-        home = moving.move_lesson(runtime, lesson_id, scope.workspace, cause=CAUSE)
+        home = morrow.moves.move_lesson(lesson_id, scope.workspace, cause=CAUSE)
     else:
-        home = moving.toggle_scope(runtime, lesson_id, scopes.project_of(runtime), cause=CAUSE)
-    say(f"{lesson_id} now applies {f'in {scopes.scope_name(home)} only' if home else 'everywhere'}.")
-    if note := moving.consequence(runtime, lesson_id, before):
+        home = morrow.moves.toggle_scope(lesson_id, morrow.scopes.project_of(), cause=CAUSE)
+    say(f"{lesson_id} now applies {f'in {scope_name(home)} only' if home else 'everywhere'}.")
+    if note := morrow.moves.consequence(lesson_id, before):
         say(note)
 
 
@@ -82,10 +82,10 @@ def move(scope: Scope, lesson_id: str) -> None:
 def copy(scope: Scope, prompt: str | None, target: str, limit: int | None, as_json: bool) -> None:
     """Print the live rules as custom instructions, or PROMPT with its rules. At a terminal, copy them too."""
     if prompt is None:
-        found = instructions.custom_instructions(scope.runtime, scope.workspace, target, limit=limit)
+        found = instructions.custom_instructions(scope.morrow, scope.workspace, target, limit=limit)
     else:
         text = read_text("-", lenient=True) if prompt == "-" else prompt
-        found = instructions.prompt_with_rules(scope.runtime, text, scope.workspace)
+        found = instructions.prompt_with_rules(scope.morrow, text, scope.workspace)
     if as_json:
         ids = {key: [rule.id for rule in getattr(found, key)] for key in ("included", "left_out")}
         say_json({"text": found.text, "limit": found.limit, **ids})

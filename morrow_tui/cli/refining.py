@@ -16,7 +16,8 @@ from morrow_tui.cli.shared import (
     warn,
 )
 from morrow_tui.common.text import counted, one_line
-from morrow_tui.service.lessons import approval, catalog, draft_editor, questions, triggers
+from morrow_tui.lessons.questions import USUAL_NUMBER, NeedsConsentError, UnsurePrompt
+from morrow_tui.lessons.triggers import describe_trigger
 
 _SHOWN = 12
 
@@ -32,22 +33,22 @@ def topics(scope: Scope, lesson_id: str, names: tuple[str, ...], widen: bool, na
     """Show the topics that a lesson fires on, or change them. A live lesson goes through the gates again."""
     if widen + narrow + bool(names) > 1:
         raise click.UsageError("Give only one of topics, --widen and --narrow.")
-    runtime, lesson_id = scope.runtime, scope.lesson_id(lesson_id)
+    morrow, lesson_id = scope.morrow, scope.lesson_id(lesson_id)
     if not (widen or narrow or names):
-        for choice in triggers.choices(runtime, catalog.get_lesson(runtime, lesson_id))[:_SHOWN]:
+        for choice in morrow.triggers.choices(morrow.catalog.get_lesson(lesson_id))[:_SHOWN]:
             say(f"{'*' if choice.chosen else ' '} {choice.id}: {choice.label}")
         return
-    was_draft = lesson_id in {draft.id for draft in catalog.list_drafts(runtime, None)}
-    with draft_editor.editing(runtime, lesson_id, origin=CAUSE):
+    was_draft = lesson_id in {draft.id for draft in morrow.catalog.list_drafts(None)}
+    with morrow.drafts.editing(lesson_id, origin=CAUSE):
         if names:
-            draft = triggers.choose(runtime, lesson_id, names)
+            draft = morrow.triggers.choose(lesson_id, names)
         else:
-            draft = (triggers.widen if widen else triggers.narrow)(runtime, lesson_id)
-    say(f"Fires on: {triggers.describe(draft.lesson) or 'its own examples'}")
+            draft = (morrow.triggers.widen if widen else morrow.triggers.narrow)(lesson_id)
+    say(f"Fires on: {describe_trigger(draft.lesson) or 'its own examples'}")
     if draft.lesson.topics:
         say(f"Topics: {' '.join(draft.lesson.topics)}")
     if not was_draft:
-        outcomes = approval.approve(runtime, [lesson_id], cause=CAUSE, progress=show_progress)
+        outcomes = morrow.approver.approve([lesson_id], cause=CAUSE, progress=show_progress)
         say_outcome(outcomes[0], with_cases=False)
         fail_if_refused(outcomes)
 
@@ -55,7 +56,7 @@ def topics(scope: Scope, lesson_id: str, names: tuple[str, ...], widen: bool, na
 @click.command()
 @click.argument("lesson_id", metavar="ID")
 @click.argument("chats", nargs=-1)
-@click.option("-n", "--number", default=questions.USUAL_NUMBER, type=click.IntRange(1), help="How many.")
+@click.option("-n", "--number", default=USUAL_NUMBER, type=click.IntRange(1), help="How many.")
 @click.option("--writer", default="", metavar="MODEL", help="Let this model answer instead of you.")
 @click.option("--share-prompts", is_flag=True, help="Agree that a hosted writer is sent those prompts.")
 @json_option
@@ -75,8 +76,8 @@ def ask(
     They come from CHATS (transcripts or exports), or else from the activity log. With no terminal they are
     only listed, and `morrow feedback` answers one.
     """
-    runtime, lesson_id = scope.runtime, scope.lesson_id(lesson_id)
-    asked = questions.least_sure(runtime, lesson_id, chats, number=number, progress=show_progress)
+    morrow, lesson_id = scope.morrow, scope.lesson_id(lesson_id)
+    asked = morrow.questions.least_sure(lesson_id, chats, number=number, progress=show_progress)
     if not asked:
         warn("There are no past prompts to ask about. Name a transcript or a chat export.")
     answers = []
@@ -84,7 +85,7 @@ def ask(
         answers = _by_writer(scope, lesson_id, asked, writer, share_prompts)
     elif at_terminal() and not as_json:
         answers = _by_user(asked)
-    outcome, given = questions.answer(runtime, lesson_id, answers, cause=CAUSE), dict(answers)
+    outcome, given = morrow.questions.answer(lesson_id, answers, cause=CAUSE), dict(answers)
     if as_json:
         say_json(
             [
@@ -103,7 +104,7 @@ def ask(
     fail_if_refused([outcome] if outcome else [])
 
 
-def _by_user(asked: list[questions.UnsurePrompt]) -> list[tuple[questions.UnsurePrompt, bool]]:
+def _by_user(asked: list[UnsurePrompt]) -> list[tuple[UnsurePrompt, bool]]:
     answers = []
     for at, question in enumerate(asked, 1):
         after = f" (after: {one_line(question.context, 80)})" if question.context else ""
@@ -116,15 +117,13 @@ def _by_user(asked: list[questions.UnsurePrompt]) -> list[tuple[questions.Unsure
 
 
 def _by_writer(
-    scope: Scope, lesson_id: str, asked: list[questions.UnsurePrompt], writer: str, agreed: bool
-) -> list[tuple[questions.UnsurePrompt, bool]]:
+    scope: Scope, lesson_id: str, asked: list[UnsurePrompt], writer: str, agreed: bool
+) -> list[tuple[UnsurePrompt, bool]]:
     try:
-        return questions.writer_answers(
-            scope.runtime, lesson_id, asked, writer=writer, may_leave_machine=agreed
+        return scope.morrow.questions.writer_answers(
+            lesson_id, asked, writer=writer, may_leave_machine=agreed
         )
-    except questions.NeedsConsentError as error:
+    except NeedsConsentError as error:
         if not (at_terminal() and click.confirm(f"{error} Send them?", err=True)):
-            raise questions.NeedsConsentError(
-                f"{error} Nothing was sent. --share-prompts agrees to it."
-            ) from None
+            raise NeedsConsentError(f"{error} Nothing was sent. --share-prompts agrees to it.") from None
     return _by_writer(scope, lesson_id, asked, writer, agreed=True)

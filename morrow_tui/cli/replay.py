@@ -48,15 +48,15 @@ def replay(
 
     played = [recording for path in paths for recording in recordings.read_recordings(path)]
     score = ReplayScore()
-    with playing.scratch_store(scope.runtime, empty=bool(pack_files or corrections)) as runtime:
-        taught = playing.fill(runtime, pack_files, corrections, show_progress)
-        entries = runtime.snapshot().entries
+    with playing.scratch_store(scope.morrow, empty=bool(pack_files or corrections)) as morrow:
+        taught = playing.fill(morrow, pack_files, corrections, show_progress)
+        entries = morrow.snapshot().entries
         lessons = {key: entry for key, entry in entries.items() if key not in taught.values()}
         lessons |= {key: entries[lesson_id] for key, lesson_id in taught.items() if lesson_id in entries}
         for number, recording in enumerate(played):
             show_progress("Replaying", number, len(played))
             workspace = scope.workspace if scope.named else ""
-            score.add(recording.name, playing.play(runtime, recording, str(number), workspace), lessons)
+            score.add(recording.name, playing.play(morrow, recording, str(number), workspace), lessons)
     figures = score.figures()
     if missing := sorted({*score.in_time, *score.stopped} - set(lessons)):
         warn(f"The labels name rules that are no live lesson: {one_line(', '.join(missing), 200)}.")

@@ -11,10 +11,10 @@ import click
 
 from morrow_tui.cli.shared import say, warn
 from morrow_tui.common.text import counted, one_line
-from morrow_tui.rulefiles.corrections import Correction
-from morrow_tui.rulefiles.discovery import RuleFile
-from morrow_tui.rulefiles.importer import PreviewLine
-from morrow_tui.rulefiles.splitter import Kind
+from morrow_tui.projects.rulefiles.corrections import Correction
+from morrow_tui.projects.rulefiles.discovery import RuleFile
+from morrow_tui.projects.rulefiles.importer import PreviewLine
+from morrow_tui.projects.rulefiles.splitter import Kind
 
 _TITLES: dict[Kind, str] = {"conditional": "conditional", "always": "always-on", "other": "not a rule"}
 _KEYS: dict[str, Kind] = {"c": "conditional", "a": "always", "n": "other"}

@@ -23,8 +23,9 @@ from morrow_tui.cli.shared import (
 )
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import counted, one_line
-from morrow_tui.rulefiles import corrections, discovery, importer, mover
-from morrow_tui.service.projects import identity, rule_block, scopes
+from morrow_tui.projects import rule_block
+from morrow_tui.projects.rulefiles import corrections, discovery, importer, mover
+from morrow_tui.scopes import scope_name
 
 
 @click.group()
@@ -61,32 +62,32 @@ def import_rules(
     """
     if preview and (yes or move):
         raise click.UsageError("--preview changes nothing, so it goes with neither --yes nor --move.")
-    runtime, asking = scope.runtime, at_terminal() and not (yes or as_json)
+    morrow, asking = scope.morrow, at_terminal() and not (yes or as_json)
     tell = warn if as_json else say
     files = discovery.gather(paths or [os.curdir], _workspace(scope))
     for file in files:
-        identity.follow(runtime, file.workspace)
-    rows = importer.preview(runtime, files)
+        morrow.scopes.follow(file.workspace)
+    rows = importer.preview(morrow, files)
     if not as_json:
         rule_preview.show(files, rows)
     notes = [f"{file.path}: {note}" for file in files for note in file.notes] if as_json else []
     for warning in (
         *notes,
         *discovery.broken_links(paths or [os.curdir]),
-        *importer.hidden_workspaces(runtime, files),
+        *importer.hidden_workspaces(morrow, files),
     ):
         warn(warning)
     failed: dict[str, str] = {}
     if not preview:
         rows = rule_preview.adjusted(rows) if asking else rows
-        drafts = importer.save_drafts(runtime, rows)
+        drafts = importer.save_drafts(morrow, rows)
         failed = rule_review.settle(scope, drafts, writer, yes=yes, asking=asking, tell=tell)
         for place in dict.fromkeys(file.workspace for file in files if file.workspace and drafts):
-            is_here = place == scopes.project_of(runtime)
+            is_here = place == morrow.scopes.project_of()
             warn(f"To see them: morrow{'' if is_here else f' --workspace {shlex.quote(place)}'}")
         _offer_move(scope, files, move=move, force=force, asking=asking, tell=tell)
     if as_json:
-        say_json([rule_preview.row_json(row, failed) for row in importer.preview(runtime, files)])
+        say_json([rule_preview.row_json(row, failed) for row in importer.preview(morrow, files)])
     if failed:
         raise click.ClickException(
             f"Left as drafts, and in their files: {counted(len(failed), 'rule')}. "
@@ -115,12 +116,12 @@ def restore(scope: Scope, file: str | None, yes: bool) -> None:
 def block(scope: Scope, file: Path | None, remove: bool) -> None:
     """Keep the project's live rules in a marked block of FILE (default: AGENTS.md), for tools with no hooks."""
     chosen = _workspace(scope)
-    workspace = scopes.workspace_for(scope.runtime, os.curdir if chosen is None else chosen)
+    workspace = scope.morrow.scopes.workspace_for(os.curdir if chosen is None else chosen)
     if not remove:
-        path = rule_block.keep(scope.runtime, workspace, file, cause=CAUSE)
-        say(f"{path} holds the live rules of {scopes.scope_name(workspace)}, and Morrow keeps them current.")
+        path = rule_block.keep(scope.morrow, workspace, file, cause=CAUSE)
+        say(f"{path} holds the live rules of {scope_name(workspace)}, and Morrow keeps them current.")
         return
-    dropped = rule_block.drop(scope.runtime, workspace, file, cause=CAUSE)
+    dropped = rule_block.drop(scope.morrow, workspace, file, cause=CAUSE)
     say("\n".join(f"Took the block out of {path}." for path in dropped) or "No block is kept there.")
 
 
@@ -137,7 +138,7 @@ def find(scope: Scope, path: str | None, limit: int, yes: bool, as_json: bool) -
     PATH is a ChatGPT or Claude.ai export, a transcript or a folder of them. Default: Claude Code's and Codex's own.
     """
     found = corrections.find_corrections(
-        scope.runtime,
+        scope.morrow,
         *([path] if path else corrections.own_transcripts()),
         workspace=_workspace(scope),
         skipped=lambda error: warn(f"Skipped: {error}"),
@@ -154,7 +155,7 @@ def find(scope: Scope, path: str | None, limit: int, yes: bool, as_json: bool) -
     chosen = offered if yes else []
     if offered and not yes and not as_json and at_terminal():
         chosen = [offered[at] for at in rule_preview.ask_numbers("Keep which as drafts?", len(offered))]
-    if ids := corrections.save_corrections(scope.runtime, chosen):
+    if ids := corrections.save_corrections(scope.morrow, chosen):
         warn(f"Saved {counted(len(ids), 'draft')}: {one_line(', '.join(ids), 200)}.")
         warn("Review them in the app's inbox, or approve one with `morrow approve ID`.")
     elif offered:
@@ -163,8 +164,8 @@ def find(scope: Scope, path: str | None, limit: int, yes: bool, as_json: bool) -
 
 def offer_restore(scope: Scope, *, host: str = "", project: Path | None = None, yes: bool = False) -> bool:
     """Show what restoring would add to each file, and do it if the user agrees. False if there is no backup."""
-    identity.follow(scope.runtime, str(project or os.curdir))
-    found, problems = mover.backups(scope.runtime, host, project), []
+    scope.morrow.scopes.follow(str(project or os.curdir))
+    found, problems = mover.backups(scope.morrow, host, project), []
     for backup in found:
         if backup.problem:
             problems.append(backup.problem)
@@ -175,7 +176,7 @@ def offer_restore(scope: Scope, *, host: str = "", project: Path | None = None, 
             warn(f"`morrow rules restore` returns {what}.")
             continue
         try:
-            mover.restore(scope.runtime, backup.path, cause=CAUSE)
+            mover.restore(scope.morrow, backup.path, cause=CAUSE)
         except InputError as error:
             problems.append(str(error))
             continue
@@ -196,7 +197,7 @@ def _offer_move(
     asking: bool,
     tell: rule_review.Tell,
 ) -> None:
-    for plan in importer.move_plans(scope.runtime, files):
+    for plan in importer.move_plans(scope.morrow, files):
         path, removal = plan.file.path, plan.removal
         if not (move or asking):
             warn(
@@ -216,7 +217,7 @@ def _offer_move(
             warn(gap)
         what = f"{counted(len(removal.move.cuts), 'rule')} out of {path}"
         if move or agrees(f"Move {what}?", default=False):
-            mover.move_out(scope.runtime, removal, cause=CAUSE)
+            mover.move_out(scope.morrow, removal, cause=CAUSE)
             tell(f"Moved {what}. `morrow rules restore` or `morrow disconnect` puts them back.")
 
 

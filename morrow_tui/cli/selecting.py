@@ -6,8 +6,7 @@ from morrow_tui.cli.shared import Scope, json_option, pass_scope, say, say_json,
 from morrow_tui.common.files import read_text
 from morrow_tui.common.settings import PROFILES, Connection, Profile
 from morrow_tui.common.text import counted
-from morrow_tui.service.prompts import batch
-from morrow_tui.service.prompts.briefing import REASONS, brief
+from morrow_tui.conversation.briefing import REASONS, briefing_json
 
 
 @click.command()
@@ -22,17 +21,17 @@ from morrow_tui.service.prompts.briefing import REASONS, brief
 def select(scope: Scope, prompt: str | None, batch_file: str | None, profile: Profile, as_json: bool) -> None:
     """Print the rules that PROMPT would get. `-` reads it from standard input."""
     if batch_file is not None and prompt is None:
-        for result in batch.select_batch(scope.runtime, batch_file, profile, scope.workspace):
+        for result in scope.morrow.briefer.select_batch(batch_file, profile, scope.workspace):
             say_json(result)
         return
     if prompt is None or batch_file is not None:
         raise click.UsageError("Give either a PROMPT or --batch FILE.")
     text = read_text("-", lenient=True) if prompt == "-" else prompt
-    briefing = brief(
-        scope.runtime, text, Connection(profile), source="select", workspace=scope.workspace, preview=True
+    briefing = scope.morrow.briefer.brief(
+        text, Connection(profile), source="select", workspace=scope.workspace, preview=True
     )
     if as_json:
-        say_json(batch.briefing_json(briefing))
+        say_json(briefing_json(briefing))
         return
     selection, injection = briefing.selection, briefing.injection
     for warning in selection.warnings:

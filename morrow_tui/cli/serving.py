@@ -56,7 +56,7 @@ def serve(
     from morrow_tui.connect.proxy.options import TOKEN_VARIABLE, Options
     from morrow_tui.models.endpoints import header_key, ollama_url
 
-    root = ollama_url(scope.runtime.settings) if upstream is None else upstream.rstrip("/")
+    root = ollama_url(scope.morrow.settings) if upstream is None else upstream.rstrip("/")
     choices, token = Choices(profile, budget, retry), header_key(TOKEN_VARIABLE)
     options = Options(root, host, port, scope.workspace, choices, origins, token)
 
@@ -68,7 +68,7 @@ def serve(
         else:
             warn(f"  OPENAI_BASE_URL={url}/v1\n  ANTHROPIC_BASE_URL={url}\n  OLLAMA_HOST={url}")
 
-    server.serve(scope.runtime, options, ready=ready, warn=warn)
+    server.serve(scope.morrow, options, ready=ready, warn=warn)
 
 
 @click.command()
@@ -81,4 +81,4 @@ def mcp(scope: Scope, profile: Profile | None, budget: int | None) -> None:
     from morrow_tui.connect.mcp_server import build_server
 
     with suppress(KeyboardInterrupt):
-        build_server(scope.runtime, scope.workspace, Choices(profile, budget)).run("stdio")
+        build_server(scope.morrow, scope.workspace, Choices(profile, budget)).run("stdio")

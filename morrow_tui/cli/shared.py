@@ -16,7 +16,7 @@ from morrow_tui.common.errors import MorrowError
 from morrow_tui.common.text import one_line, printable
 
 if TYPE_CHECKING:
-    from morrow_tui.service.runtime import Runtime
+    from morrow_tui.morrow import Morrow
 
 CAUSE = "command line"
 _OPEN_ON_PROJECT = frozenset(
@@ -38,24 +38,23 @@ class Scope:
     global_only: bool = False
 
     @cached_property
-    def runtime(self) -> "Runtime":
-        from morrow_tui.service.runtime import Runtime
+    def morrow(self) -> "Morrow":
+        from morrow_tui.morrow import Morrow
 
-        runtime = Runtime(self.db, progress=show_progress)
-        click.get_current_context().find_root().call_on_close(runtime.close)
-        return runtime
+        morrow = Morrow(self.db, progress=show_progress)
+        click.get_current_context().find_root().call_on_close(morrow.close)
+        return morrow
 
     def _scope_words(self) -> str:
-        from morrow_tui.service.projects import scopes, team
+        from morrow_tui.scopes import scope_name
 
-        path = team.file_of(self.runtime, self.workspace)
+        path = self.morrow.team.file_of(self.workspace)
         shared = f", and shared through {path.name}" if path else ""
-        return f"the project {scopes.scope_name(self.workspace)}{shared}. --global teaches it everywhere."
+        return f"the project {scope_name(self.workspace)}{shared}. --global teaches it everywhere."
 
     def lesson_id(self, typed: str) -> str:
-        from morrow_tui.service.lessons.catalog import id_in_sight
 
-        return id_in_sight(self.runtime, typed, self.workspace)
+        return self.morrow.catalog.id_in_sight(typed, self.workspace)
 
     def settle(self, command: str, *, interactive: bool, correction: str = "") -> None:
         """Decide the workspace. A script gets the current project only by asking, or by saying "this repo"."""
@@ -63,22 +62,22 @@ class Scope:
             raise click.UsageError("Give only one of --here, --global and --workspace.")
         if self.global_only or not (self.named or self.here or command in _OPEN_ON_PROJECT | _HINTED):
             return
-        from morrow_tui.service.projects import identity, scopes, team
+        from morrow_tui.scopes import names_this_project, scope_for
 
         if self.here:
-            self.workspace = scopes.workspace_for(self.runtime, os.curdir)
+            self.workspace = self.morrow.scopes.workspace_for(os.curdir)
             return
         # The command itself reports a store that cannot be read, or carries on without it.
         with suppress(MorrowError, OSError):
             if self.named:
-                identity.follow(self.runtime, self.workspace)
-            elif (interactive and command in _OPEN_ON_PROJECT) or scopes.names_this_project(correction):
-                self.workspace = scopes.scope_for(correction, scopes.project_of(self.runtime))
+                self.morrow.scopes.follow(self.workspace)
+            elif (interactive and command in _OPEN_ON_PROJECT) or names_this_project(correction):
+                self.workspace = scope_for(correction, self.morrow.scopes.project_of())
                 if correction and self.workspace:
                     warn(f"Scope: {self._scope_words()}")
-                if command != "app" and (notice := team.notice(self.runtime, os.curdir)):
+                if command != "app" and (notice := self.morrow.team.notice(os.curdir)):
                     warn(f"{notice} `morrow team` shows them.")
-            elif hint := scopes.ignored_here(self.runtime):
+            elif hint := self.morrow.scopes.ignored_here():
                 warn(hint)
 
 

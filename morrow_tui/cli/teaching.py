@@ -21,10 +21,11 @@ from morrow_tui.cli.shared import (
 from morrow_tui.common.errors import EncoderError, ModelError
 from morrow_tui.common.text import one_line
 from morrow_tui.domain import Draft, Example
-from morrow_tui.service.lessons import approval, catalog, draft_editor, draft_review, draft_writer, triggers
-from morrow_tui.service.lessons.commit import Outcome
-from morrow_tui.service.maintenance import config
-from morrow_tui.teach.guards import describing
+from morrow_tui.guards import describing
+from morrow_tui.lessons.approval import Outcome
+from morrow_tui.lessons.review import Review
+from morrow_tui.lessons.triggers import describe_trigger
+from morrow_tui.upkeep.tasks import check_writer
 
 writer_option = click.option(
     "--writer",
@@ -65,12 +66,11 @@ def teach(
     as_json: bool,
 ) -> None:
     """Turn a one-line CORRECTION into a lesson. With no terminal and no --yes, it is left as a draft."""
-    runtime, asking = scope.runtime, at_terminal() and not yes
+    morrow, asking = scope.morrow, at_terminal() and not yes
     replacing = replacing and scope.lesson_id(replacing)
-    config.check_writer(writer or runtime.settings.writer)
+    check_writer(writer or morrow.settings.writer)
     examples = [Example(text, True) for text in positives] + [Example(text, False) for text in negatives]
-    draft = draft_editor.create_draft(
-        runtime,
+    draft = morrow.drafts.create_draft(
         correction,
         origin="teach",
         workspace=scope.workspace,
@@ -80,15 +80,15 @@ def teach(
         commands=commands,
         resume=True,
     )
-    if asking and not writer and not runtime.settings.writer:
+    if asking and not writer and not morrow.settings.writer:
         pick_writer(scope)
-    warn(f"Writer: {writer or draft_writer.current_writer(runtime)}")
+    warn(f"Writer: {writer or morrow.teacher.current_writer()}")
     try:
         if not (draft.written and draft.lesson.examples and writer in ("", draft.writer)):
-            draft = draft_writer.write_draft(
-                runtime, draft.id, writer=writer, conditional=always is False, progress=show_progress
+            draft = morrow.teacher.write_draft(
+                draft.id, writer=writer, conditional=always is False, progress=show_progress
             )
-        review = draft_review.review(runtime, draft.id)
+        review = morrow.reviewer.review(draft.id)
     except (ModelError, EncoderError) as error:
         retry = _approve_command(scope, draft.id, writer)
         raise type(error)(f"{error}\nThe draft is kept. `{retry}` tries again.") from None
@@ -98,8 +98,8 @@ def teach(
         replacing = rival if click.confirm(f"Replace {rival}?", err=True) else ""
     outcomes = []
     if yes or (asking and click.confirm("Approve?", default=True, err=True)):
-        outcomes = approval.approve(
-            runtime, [draft.id], cause=CAUSE, force=force, replacing=replacing, progress=show_progress
+        outcomes = morrow.approver.approve(
+            [draft.id], cause=CAUSE, force=force, replacing=replacing, progress=show_progress
         )
     if as_json:
         say_json(_draft_json(draft, review, outcomes))
@@ -124,12 +124,12 @@ def approve(scope: Scope, draft_ids: tuple[str, ...], every_draft: bool, writer:
     if bool(draft_ids) == every_draft:
         raise click.UsageError("Give either draft ids or --all.")
     ids = [scope.lesson_id(typed) for typed in draft_ids]
-    ids = ids or [draft.id for draft in catalog.list_drafts(scope.runtime, scope.workspace)]
+    ids = ids or [draft.id for draft in scope.morrow.catalog.list_drafts(scope.workspace)]
     if not ids:
         warn("No drafts are waiting.")
-    failures = draft_writer.write_queue(scope.runtime, ids, writer=writer, progress=show_progress)
+    failures = scope.morrow.teacher.write_queue(ids, writer=writer, progress=show_progress)
     ready = [draft_id for draft_id in ids if draft_id not in failures]
-    outcomes = approval.approve(scope.runtime, ready, cause=CAUSE, force=force, progress=show_progress)
+    outcomes = scope.morrow.approver.approve(ready, cause=CAUSE, force=force, progress=show_progress)
     for outcome in outcomes:
         say_outcome(outcome, with_cases=len(ids) == 1)
     if failures:
@@ -148,8 +148,7 @@ def feedback(scope: Scope, lesson_id: str, prompt: str, should_fire: bool | None
     """Say that a lesson should, or should not, have fired on PROMPT."""
     if should_fire is None:
         raise click.UsageError("Give --fire or --no-fire.")
-    outcome = approval.give_feedback(
-        scope.runtime,
+    outcome = scope.morrow.approver.give_feedback(
         scope.lesson_id(lesson_id),
         prompt,
         should_fire=should_fire,
@@ -172,7 +171,7 @@ def _approve_command(scope: Scope, draft_id: str, writer: str = "") -> str:
     )
 
 
-def _draft_json(draft: Draft, review: draft_review.Review, outcomes: list[Outcome]) -> dict[str, object]:
+def _draft_json(draft: Draft, review: Review, outcomes: list[Outcome]) -> dict[str, object]:
     lesson, outcome = draft.lesson, outcomes[0] if outcomes else None
     return (outcome_json(outcome) if outcome else {}) | {
         "id": outcome.id if outcome and outcome.passed else draft.id,
@@ -192,7 +191,7 @@ def _draft_json(draft: Draft, review: draft_review.Review, outcomes: list[Outcom
 
 
 def pick_writer(scope: Scope) -> None:
-    choices = draft_writer.writer_choices(scope.runtime)
+    choices = scope.morrow.teacher.writer_choices()
     for number, choice in enumerate(choices, 1):
         where = "sends the correction off this machine" if choice.hosted else "stays on this machine"
         warn(
@@ -201,7 +200,7 @@ def pick_writer(scope: Scope) -> None:
     picked = click.prompt(
         "Who writes the examples?", type=click.IntRange(1, len(choices)), default=len(choices), err=True
     )
-    draft_writer.choose_writer(scope.runtime, _model_at(scope, choices[picked - 1].spec))
+    scope.morrow.teacher.choose_writer(_model_at(scope, choices[picked - 1].spec))
 
 
 def _model_at(scope: Scope, spec: str) -> str:
@@ -210,7 +209,7 @@ def _model_at(scope: Scope, spec: str) -> str:
 
     if spec not in ENDPOINTS:
         return spec
-    if not (models := endpoint_models(spec, scope.runtime.settings)):
+    if not (models := endpoint_models(spec, scope.morrow.settings)):
         raise click.ClickException(f"That server lists no chat model. Name one with --writer {spec}NAME.")
     for number, model in enumerate(models, 1):
         warn(f"{number}. {model.label}")
@@ -218,12 +217,12 @@ def _model_at(scope: Scope, spec: str) -> str:
     return models[picked - 1].spec
 
 
-def _show(draft: Draft, review: draft_review.Review, *, with_examples: bool) -> None:
+def _show(draft: Draft, review: Review, *, with_examples: bool) -> None:
     lesson = draft.lesson
     warn(f"Rule: {lesson.rule}")
     if lesson.always or lesson.when:
         warn(f"When: {'always' if lesson.always else lesson.when}")
-    if not lesson.always and (trigger := triggers.describe(lesson)):
+    if not lesson.always and (trigger := describe_trigger(lesson)):
         warn(f"Fires on: {trigger}")
     for line in describing.describe(lesson):
         warn(line)

@@ -21,11 +21,10 @@ from morrow_tui.cli.shared import (
 from morrow_tui.common.errors import InputError, MorrowError, NotFoundError
 from morrow_tui.common.text import counted
 from morrow_tui.domain import GLOBAL
-from morrow_tui.service.lessons import catalog
-from morrow_tui.service.projects import scopes
-from morrow_tui.service.projects import team as sharing
-from morrow_tui.service.projects.team_changes import Incoming
-from morrow_tui.service.projects.team_sync import merge_files
+from morrow_tui.projects.team import Choice
+from morrow_tui.projects.team_changes import Incoming
+from morrow_tui.projects.team_sync import merge_files
+from morrow_tui.scopes import scope_name
 
 _ids = click.argument("ids", metavar="[ID]...", nargs=-1)
 
@@ -38,7 +37,7 @@ def team(scope: Scope, as_json: bool) -> None:
     """Share a project's lessons through one file. Alone, shows what has changed in it."""
     if click.get_current_context().invoked_subcommand:
         return
-    waiting = sharing.incoming(scope.runtime, _place(scope))
+    waiting = scope.morrow.team.incoming(_place(scope))
     if as_json:
         say_json([_json(found) for found in waiting])
         return
@@ -60,9 +59,9 @@ def team(scope: Scope, as_json: bool) -> None:
 def share(scope: Scope, file: Path | None) -> None:
     """Keep the project's lessons in FILE (default: morrow-lessons.toml). With --global, your global ones."""
     workspace = _workspace(scope)
-    say(sharing.share(scope.runtime, workspace, file, cause=CAUSE))
+    say(scope.morrow.team.share(workspace, file, cause=CAUSE))
     _say_personal(scope, workspace)
-    if notice := sharing.notice(scope.runtime, _place(scope)):
+    if notice := scope.morrow.team.notice(_place(scope)):
         say(f"{notice} `morrow team` shows them.")
 
 
@@ -89,7 +88,7 @@ def decline(scope: Scope, ids: tuple[str, ...]) -> None:
     waiting = _waiting(scope, ids)
     for found in waiting:
         if found.changes:
-            sharing.decline(scope.runtime, found, cause=CAUSE)
+            scope.morrow.team.decline(found, cause=CAUSE)
             say(f"Declined {counted(len(found.changes), 'change')}.")
     _fail_on_problems(waiting)
 
@@ -101,17 +100,17 @@ def decline(scope: Scope, ids: tuple[str, ...]) -> None:
 @pass_scope
 def add(scope: Scope, lesson_id: str, with_prompts: bool) -> None:
     """Put a personal lesson of this project in the file."""
-    lesson_id = catalog.id_in_sight(scope.runtime, lesson_id, _place(scope))
-    home = catalog.get_lesson(scope.runtime, lesson_id).workspace
-    if not (path := sharing.file_of(scope.runtime, home)):
+    lesson_id = scope.morrow.catalog.id_in_sight(lesson_id, _place(scope))
+    home = scope.morrow.catalog.get_lesson(lesson_id).workspace
+    if not (path := scope.morrow.team.file_of(home)):
         way = (
             "`morrow team share` starts one"
             if home
             else f"`morrow move {lesson_id} --here` makes it the project's"
         )
-        raise InputError(f"The lessons of {scopes.scope_name(home)} are not kept in a file. {way}.")
-    choice: sharing.Choice = "shared with prompts" if with_prompts else "shared"
-    for problem in sharing.choose(scope.runtime, lesson_id, choice, cause=CAUSE):
+        raise InputError(f"The lessons of {scope_name(home)} are not kept in a file. {way}.")
+    choice: Choice = "shared with prompts" if with_prompts else "shared"
+    for problem in scope.morrow.team.choose(lesson_id, choice, cause=CAUSE):
         warn(problem)
     say(f"{lesson_id} is shared through {path}.")
 
@@ -122,8 +121,8 @@ def add(scope: Scope, lesson_id: str, with_prompts: bool) -> None:
 @pass_scope
 def personal(scope: Scope, lesson_id: str) -> None:
     """Keep a lesson or a draft to yourself: out of the file, and out of the block in AGENTS.md."""
-    lesson_id = catalog.id_in_sight(scope.runtime, lesson_id, _place(scope))
-    for problem in sharing.choose(scope.runtime, lesson_id, "personal", cause=CAUSE):
+    lesson_id = scope.morrow.catalog.id_in_sight(lesson_id, _place(scope))
+    for problem in scope.morrow.team.choose(lesson_id, "personal", cause=CAUSE):
         warn(problem)
     say(f"{lesson_id} is personal.")
 
@@ -133,7 +132,7 @@ def personal(scope: Scope, lesson_id: str) -> None:
 @pass_scope
 def stop(scope: Scope) -> None:
     """Stop keeping the file current. The file and your lessons stay."""
-    sharing.stop_sharing(scope.runtime, _workspace(scope), cause=CAUSE)
+    scope.morrow.team.stop_sharing(_workspace(scope), cause=CAUSE)
     say("Stopped. The file and your lessons are unchanged.")
 
 
@@ -154,14 +153,14 @@ def _place(scope: Scope) -> str:
 
 def _workspace(scope: Scope) -> str:
     if scope.global_only or scope.named or scope.here:
-        return scopes.workspace_for(scope.runtime, scope.workspace)
-    if not (project := scopes.project_of(scope.runtime)):
+        return scope.morrow.scopes.workspace_for(scope.workspace)
+    if not (project := scope.morrow.scopes.project_of()):
         raise InputError("This folder is in no project. Add --global for your global lessons, or --here.")
     return project
 
 
 def _waiting(scope: Scope, ids: tuple[str, ...]) -> list[Incoming]:
-    waiting = sharing.incoming(scope.runtime, _place(scope))
+    waiting = scope.morrow.team.incoming(_place(scope))
     if unknown := set(ids) - {change.id for found in waiting for change in found.changes}:
         _fail_on_problems(waiting)
         raise NotFoundError(f"No change to {min(unknown)!r} is waiting. `morrow team` lists them.")
@@ -178,25 +177,25 @@ def _show(found: Incoming) -> None:
 
 
 def _accept(scope: Scope, found: Incoming) -> None:
-    accepted = sharing.accept(scope.runtime, found, cause=CAUSE, progress=show_progress)
+    accepted = scope.morrow.team.accept(found, cause=CAUSE, progress=show_progress)
     if accepted.refused:
         raise InputError(accepted.summary)
     say(accepted.summary)
 
 
 def _say_state(scope: Scope) -> None:
-    homes = dict.fromkeys([scopes.workspace_for(scope.runtime, _place(scope)), GLOBAL])
-    kept = {home: path for home in homes if (path := sharing.file_of(scope.runtime, home))}
+    homes = dict.fromkeys([scope.morrow.scopes.workspace_for(_place(scope)), GLOBAL])
+    kept = {home: path for home in homes if (path := scope.morrow.team.file_of(home))}
     for home, path in kept.items():
-        say(f"{path} is in step with the lessons of {scopes.scope_name(home)}.")
+        say(f"{path} is in step with the lessons of {scope_name(home)}.")
         _say_personal(scope, home)
     if not kept:
         say("No lessons are kept in a file here. `morrow team share` starts one.")
 
 
 def _say_personal(scope: Scope, workspace: str) -> None:
-    personal_ids = sharing.personal_lessons(scope.runtime)
-    entries = catalog.list_lessons(scope.runtime, workspace)
+    personal_ids = scope.morrow.team.personal_lessons()
+    entries = scope.morrow.catalog.list_lessons(workspace)
     if ids := [entry.id for entry in entries if entry.workspace == workspace and entry.id in personal_ids]:
         say(f"Personal, and so not in it: {', '.join(ids)}.")
 

@@ -28,11 +28,11 @@ from morrow_tui.common.text import counted, one_line
 @pass_scope
 def reembed(scope: Scope, encoder: str, force: bool) -> None:
     """Move the store to the encoder in the settings, all or nothing."""
-    from morrow_tui.service.maintenance import encoder_change
+    from morrow_tui.upkeep.reembedding import reembed, switch_encoder
 
-    move = partial(encoder_change.switch_encoder, spec=encoder) if encoder else encoder_change.reembed
-    fitted = move(scope.runtime, cause=CAUSE, force=force, progress=show_progress)
-    say(f"Refitted {counted(fitted, 'lesson')} with {scope.runtime.settings.encoder}.")
+    move = partial(switch_encoder, spec=encoder) if encoder else reembed
+    fitted = move(scope.morrow, cause=CAUSE, force=force, progress=show_progress)
+    say(f"Refitted {counted(fitted, 'lesson')} with {scope.morrow.settings.encoder}.")
 
 
 @click.command()
@@ -41,9 +41,8 @@ def reembed(scope: Scope, encoder: str, force: bool) -> None:
 @pass_scope
 def backup(scope: Scope, file: Path) -> None:
     """Copy the store to FILE, safely, while it is in use. Erasing does not reach copies."""
-    from morrow_tui.service.maintenance import backups
 
-    backups.back_up(scope.runtime, file)
+    scope.morrow.upkeep.back_up(file)
     say(f"Copied to {file}.")
 
 
@@ -54,13 +53,12 @@ def backup(scope: Scope, file: Path) -> None:
 @pass_scope
 def restore(scope: Scope, file: Path, yes: bool) -> None:
     """Replace the store with the backup in FILE, safely, while it is in use."""
-    from morrow_tui.service.maintenance import backups
 
     if not yes and at_terminal():
         click.confirm(
             f"Replace all lessons and facts with those in {one_line(str(file))}?", abort=True, err=True
         )
-    earlier = backups.restore(scope.runtime, file, cause=CAUSE)
+    earlier = scope.morrow.upkeep.restore(file, cause=CAUSE)
     say(f"Restored {file}. Anything erased since that backup was made is back.")
     if earlier:
         say(f"What the store held before is in {earlier}, until you next erase something.")
@@ -71,22 +69,22 @@ def restore(scope: Scope, file: Path, yes: bool) -> None:
 @pass_scope
 def doctor(scope: Scope) -> None:
     """Check the settings, store, encoder and writer, and finish work that was cut short."""
-    from morrow_tui.connect.hooks import assistants
-    from morrow_tui.service.maintenance.doctor import examine
+    from morrow_tui.connect.hooks.setup import health
+    from morrow_tui.upkeep.doctor import examine
 
     healthy = True
-    for finding in examine(scope.runtime, hooks=_hooks):
+    for finding in examine(scope.morrow, hooks=_hooks):
         say(f"{'ok  ' if finding.ok else 'FAIL'}  {finding.subject:9} {finding.message}")
         healthy &= finding.ok
-    for ok, message in assistants.health(Path.cwd()):
+    for ok, message in health(Path.cwd()):
         say(f"{'ok  ' if ok else 'FAIL'}  {'hooks':9} {message}")
         healthy &= ok
     if not healthy:
         raise click.exceptions.Exit(1)
 
 
-def _hooks(runtime: object) -> str:
-    from morrow_tui.connect.hooks.assistants import assistants
+def _hooks(morrow: object) -> str:
+    from morrow_tui.connect.hooks.setup import assistants
 
     connected = [host for host in assistants(Path.cwd()) if host.connected or host.in_project]
     advice = " (`morrow connect {}` adds its newer hooks)"
@@ -102,7 +100,7 @@ def _hooks(runtime: object) -> str:
 def config(key: str | None, value: str | None) -> None:
     """Show the settings, or one KEY, or set it to VALUE."""
     if key is not None and value is not None:
-        from morrow_tui.service.maintenance.config import change_setting
+        from morrow_tui.upkeep.tasks import change_setting
 
         change_setting(key, value)
         return

@@ -14,10 +14,8 @@ from morrow_tui.common.settings import MIN_BUDGET, PROFILES, Connection, Profile
 from morrow_tui.connect.exchange import Amendment, Exchange, Status
 from morrow_tui.connect.faults import fault_of
 from morrow_tui.connect.prompts import Body, Route, find_prompts
-from morrow_tui.service.prompts import selector
-from morrow_tui.service.prompts.briefing import brief
-from morrow_tui.service.prompts.relayed import RelayedConversation
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.conversation.relayed import RelayedConversation
+from morrow_tui.morrow import Morrow
 
 _LOCAL_DOMAINS = (".localhost", ".local", ".lan", ".internal", ".home.arpa")
 _QUIET_SECONDS = 300
@@ -62,13 +60,13 @@ def _is_hosted(url: str) -> bool:
 class Bridge:
     """Safe to share between threads. `name` is the source in the feed, and the connection in the settings."""
 
-    def __init__(self, runtime: Runtime, name: str, choices: Choices, warn: Callable[[str], None]) -> None:
-        self._runtime, self._name, self._choices, self._warn = runtime, name, choices, warn
+    def __init__(self, morrow: Morrow, name: str, choices: Choices, warn: Callable[[str], None]) -> None:
+        self._morrow, self._name, self._choices, self._warn = morrow, name, choices, warn
         self._reported: dict[str, float] = {}
 
     def warm_up(self, workspace: str) -> None:
         try:
-            brief(self._runtime, "Hello there.", Connection("precise"), source="", workspace=workspace)
+            self._morrow.briefer.brief("Hello there.", Connection("precise"), source="", workspace=workspace)
         except Exception as error:
             self.report(_FAILED + fault_of(error))
 
@@ -80,19 +78,17 @@ class Bridge:
             prompts = find_prompts(route, body)
             if prompts is None or not isinstance(body, dict):
                 return Amendment("skipped")
-            conversation = RelayedConversation(self._runtime, prompts.turns, workspace)
-            lessons = self._runtime.snapshot().live(workspace).entries.values()
+            conversation = RelayedConversation(self._morrow, prompts.turns, workspace)
+            lessons = self._morrow.snapshot().live(workspace).entries.values()
             is_checked = any(guard.kind == "reply" for lesson in lessons for guard in lesson.guards)
-            exchange = Exchange(
-                self._runtime, self._name, workspace, route, prompts, conversation, is_checked
-            )
+            exchange = Exchange(self._morrow, self._name, workspace, route, prompts, conversation, is_checked)
             return self._amend(exchange, body, url, given_up or threading.Event())
         except Exception as error:
             return self.fail(fault_of(error), workspace)
 
     def fail(self, fault: str, workspace: str) -> Amendment:
         with suppress(Exception):
-            selector.log_fault(self._runtime, self._name, fault, workspace)
+            self._morrow.selector.log_fault(self._name, fault, workspace)
         self.report(_FAILED + fault)
         return Amendment("failed")
 
@@ -127,7 +123,7 @@ class Bridge:
             self.report(f"Morrow cannot remember what it added, so later requests may miss a cache. {error}")
         status: Status = "failed" if failed else "injected" if conversation.has_notes else "none"
         request, headers = exchange.request()
-        if self._runtime.settings.shadow:
+        if self._morrow.settings.shadow:
             status, request, headers = "failed" if failed else "shadow", None, {}
         return Amendment(status, request, selected, left_out, headers, None if counting else exchange)
 
@@ -135,4 +131,4 @@ class Bridge:
         default = default_profile(url, body.get("model"))
         if default == "complete" and body.get("previous_response_id"):
             default = "generous"  # The server keeps the earlier turns, and the standing rules with them.
-        return self._choices.connection(self._runtime.settings, self._name, default)
+        return self._choices.connection(self._morrow.settings, self._name, default)

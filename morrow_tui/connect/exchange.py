@@ -9,11 +9,8 @@ from morrow_tui.common.errors import StoreError
 from morrow_tui.connect.faults import fault_of
 from morrow_tui.connect.prompts import Body, Prompts, Route
 from morrow_tui.connect.replies import read_reply
-from morrow_tui.service.guards.judging import judge_reply
-from morrow_tui.service.guards.recording import record
-from morrow_tui.service.prompts import selector
-from morrow_tui.service.prompts.relayed import RelayedConversation
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.conversation.relayed import RelayedConversation
+from morrow_tui.morrow import Morrow
 
 Status = Literal["injected", "none", "shadow", "failed", "skipped"]
 BETAS = "anthropic-beta"
@@ -35,7 +32,7 @@ class Amendment:
 
 @dataclass(frozen=True)
 class Exchange:
-    runtime: Runtime
+    morrow: Morrow
     source: str
     workspace: str
     route: Route
@@ -67,18 +64,18 @@ class Exchange:
             return self._hear(events, retry)
         except Exception as error:
             with suppress(Exception):
-                selector.log_fault(self.runtime, self.source, fault_of(error), self.workspace)
+                self.morrow.selector.log_fault(self.source, fault_of(error), self.workspace)
             return None
 
     def _hear(self, events: Iterable[Any], retry: bool) -> Amendment | None:
-        reply, shadow = read_reply(events), self.runtime.settings.shadow
+        reply, shadow = read_reply(events), self.morrow.settings.shadow
         text = reply.text if reply.is_final else ""
-        verdict = judge_reply(self.runtime, text, self.workspace, fired=self.conversation.fired)
-        record(self.runtime, "breached", verdict.unguarded, source=self.source, workspace=self.workspace)
+        verdict = self.morrow.guards.judge_reply(text, self.workspace, fired=self.conversation.fired)
+        self.morrow.tally.record("breached", verdict.unguarded, source=self.source, workspace=self.workspace)
         broken = verdict.findings
         event: Literal["stopped", "breached"] = "stopped" if retry else "breached"
-        record(
-            self.runtime, event, broken, source=self.source, workspace=self.workspace, shadow=shadow and retry
+        self.morrow.tally.record(
+            event, broken, source=self.source, workspace=self.workspace, shadow=shadow and retry
         )
         if broken and retry and not shadow:
             self.conversation.insist([finding.lesson for finding in broken])

@@ -15,12 +15,9 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.connect.bridge import Choices
 from morrow_tui.connect.faults import fault_of
 from morrow_tui.domain import Status
-from morrow_tui.service import facts
-from morrow_tui.service.lessons import proposals
-from morrow_tui.service.prompts import selector
-from morrow_tui.service.prompts.briefing import brief
-from morrow_tui.service.runtime import Runtime
-from morrow_tui.teach.guards.describing import describe
+from morrow_tui.facts.recalling import recall
+from morrow_tui.guards.describing import describe
+from morrow_tui.morrow import Morrow
 
 _NAME = "mcp"
 _INSTRUCTIONS = (
@@ -65,8 +62,8 @@ class Proposed(BaseModel):
 class _Tools:
     """The docstrings and field descriptions are what the agent reads."""
 
-    def __init__(self, runtime: Runtime, workspace: str, choices: Choices) -> None:
-        self._runtime, self._workspace, self._choices = runtime, workspace, choices
+    def __init__(self, morrow: Morrow, workspace: str, choices: Choices) -> None:
+        self._morrow, self._workspace, self._choices = morrow, workspace, choices
         self._proposing = threading.Lock()
 
     def select_lessons(
@@ -78,10 +75,9 @@ class _Tools:
     ) -> Selected:
         """Get the user's standing preferences that apply to a request."""
         with self._reporting():
-            briefing = brief(
-                self._runtime,
+            briefing = self._morrow.briefer.brief(
                 prompt,
-                self._choices.connection(self._runtime.settings, _NAME, "complete"),
+                self._choices.connection(self._morrow.settings, _NAME, "complete"),
                 source=_NAME,
                 history=[{"role": "user", "content": previous_prompt}],
                 workspace=self._workspace,
@@ -102,9 +98,7 @@ class _Tools:
     ) -> RecalledFacts:
         """Look up facts that the user has saved and approved."""
         with self._reporting():
-            found = facts.recall(
-                self._runtime, question, workspace=self._workspace, limit=limit, approved_only=True
-            )
+            found = recall(self._morrow, question, workspace=self._workspace, limit=limit, approved_only=True)
         return RecalledFacts(
             facts=[RecalledFact(id=f.id, text=f.text, score=round(f.score, 4), date=f.date) for f in found]
         )
@@ -126,8 +120,8 @@ class _Tools:
     ) -> Proposed:
         """Propose a lasting rule, with example requests that you write. It is a draft until the user approves it."""
         with self._proposing, self._reporting():
-            proposal = proposals.propose(
-                self._runtime, rule, when, positives, negatives, always=always, workspace=self._workspace
+            proposal = self._morrow.teacher.propose(
+                rule, when, positives, negatives, always=always, workspace=self._workspace
             )
         message = "Saved as a draft." if proposal.new else "This lesson exists already, and was not changed."
         if proposal.status == "draft":
@@ -141,13 +135,13 @@ class _Tools:
         except Exception as error:
             if not isinstance(error, InputError):
                 with suppress(Exception):
-                    selector.log_fault(self._runtime, _NAME, fault_of(error), self._workspace)
+                    self._morrow.selector.log_fault(_NAME, fault_of(error), self._workspace)
             raise ToolError(fault_of(error)) from None
 
 
-def build_server(runtime: Runtime, workspace: str, choices: Choices) -> MCPServer:
+def build_server(morrow: Morrow, workspace: str, choices: Choices) -> MCPServer:
     """The workspace is the user's choice and no tool's argument, so an agent cannot read another project's."""
-    tools = _Tools(runtime, workspace, choices)
+    tools = _Tools(morrow, workspace, choices)
     server = MCPServer("morrow", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
     server.add_tool(tools.select_lessons, annotations=_READS)
     server.add_tool(tools.recall_facts, annotations=_READS)

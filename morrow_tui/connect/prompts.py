@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from morrow_tui.connect.replies import read_reply
-from morrow_tui.select.injection import placed
-from morrow_tui.service.prompts.relayed import ClientTurn
+from morrow_tui.conversation.relayed import ClientTurn
+from morrow_tui.selection.injection import placed
 
 Body = dict[str, Any]
 Route = Literal["chat", "responses", "generate", "messages", "count"]

@@ -19,7 +19,7 @@ from morrow_tui.connect import results
 from morrow_tui.connect.bridge import Bridge, Choices
 from morrow_tui.connect.exchange import Amendment
 from morrow_tui.connect.prompts import Body, Route, route_of
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 
 Client = TypeVar("Client")
 _CLASSES = {
@@ -62,9 +62,9 @@ def wrap(
             f"Cannot wrap a {type(client).__name__}. "
             "Pass a client such as openai.OpenAI(), anthropic.Anthropic() or ollama.Client(), or its async form."
         )
-    choices, place, runtime = Choices(profile, budget), workspaces.normalise(workspace), Runtime(db)
-    bridge = Bridge(runtime, "python", choices, logging.getLogger("morrow_tui").warning)
-    weakref.finalize(bridge, runtime.close)
+    choices, place, morrow = Choices(profile, budget), workspaces.normalise(workspace), Morrow(db)
+    bridge = Bridge(morrow, "python", choices, logging.getLogger("morrow_tui").warning)
+    weakref.finalize(bridge, morrow.close)
 
     def amend(route: Route | None, body: Any, url: object) -> Amendment:
         return bridge.amend(route, body, str(url), place) if route else Amendment("skipped")

@@ -7,12 +7,12 @@ from itertools import dropwhile, islice, takewhile
 
 import bracex
 
+from morrow_tui.assistants.tool_calls import ToolCall
 from morrow_tui.guards import shell_files, windows
 from morrow_tui.guards.branches import add_branch
 from morrow_tui.guards.program_run import ProgramRun
 from morrow_tui.guards.shell import SimpleCommand, simple_commands
 from morrow_tui.guards.shell_files import Touch
-from morrow_tui.guards.tool_call import ToolCall
 from morrow_tui.guards.wrappers import ASSIGNMENT, inner_commands
 
 _MAX_DEPTH = 8

@@ -11,13 +11,12 @@ import numpy as np
 
 from morrow_tui.common.progress import Progress
 from morrow_tui.common.settings import Profile, Settings
+from morrow_tui.conversation.selector import History
 from morrow_tui.domain import Entry, Lesson
 from morrow_tui.lab.cutoffs import best_cutoff, f1
 from morrow_tui.models.encoder import Vectors
-from morrow_tui.select.selection import Selection
-from morrow_tui.service.lessons.packs import import_lessons
-from morrow_tui.service.prompts import selector
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
+from morrow_tui.selection.live import Selection
 
 PUBLISHED_CUTOFF = 0.55
 TOP_MATCHES = 5
@@ -26,30 +25,30 @@ TOP_MATCHES = 5
 class Bench:
     """Similarity search sees every lesson. The selector sees only those that passed its gates."""
 
-    def __init__(self, runtime: Runtime, lessons: Sequence[Lesson], cancel: threading.Event | None) -> None:
+    def __init__(self, morrow: Morrow, lessons: Sequence[Lesson], cancel: threading.Event | None) -> None:
         self.entries = {
             lesson.id: Entry(lesson.id, lesson.rule, lesson.when, "live", always=lesson.always)
             for lesson in lessons
         }
-        self.runtime, self._lessons, self._cancel = runtime, lessons, cancel
+        self.morrow, self._lessons, self._cancel = morrow, lessons, cancel
 
     def teach(self) -> list[str]:
         """Fit the heads, which only `select` needs. Returns the lessons that the gates refused."""
-        imported = import_lessons(
-            self.runtime, self._lessons, cause="lab", progress=self.runtime.progress, cancel=self._cancel
+        imported = self.morrow.packs.import_lessons(
+            self._lessons, cause="lab", progress=self.morrow.progress, cancel=self._cancel
         )
         return [outcome.id for outcome in imported.refused]
 
     @cached_property
     def _rules(self) -> Vectors:
-        return self.runtime.embed([lesson.rule for lesson in self._lessons])
+        return self.morrow.embed([lesson.rule for lesson in self._lessons])
 
-    def select(self, prompt: str, profile: Profile = "precise", history: selector.History = ()) -> Selection:
-        return selector.select(self.runtime, prompt, history=history, profile=profile)
+    def select(self, prompt: str, profile: Profile = "precise", history: History = ()) -> Selection:
+        return self.morrow.selector.select(prompt, history=history, profile=profile)
 
     def cosines(self, prompt: str) -> dict[str, float]:
         """Between the prompt and each rule's text."""
-        return dict(zip(self.entries, (self._rules @ self.runtime.embed([prompt])[0]).tolist(), strict=True))
+        return dict(zip(self.entries, (self._rules @ self.morrow.embed([prompt])[0]).tolist(), strict=True))
 
     def calibrated_cutoff(self) -> float:
         """The one cosine cutoff with the best F1 on the lessons' own examples, which the heads learn from too.
@@ -59,7 +58,7 @@ class Bench:
         examples = [(at, example) for at, lesson in enumerate(self._lessons) for example in lesson.examples]
         if not examples:
             return PUBLISHED_CUTOFF
-        cosines = self.runtime.embed([example.text for _, example in examples]) @ self._rules.T
+        cosines = self.morrow.embed([example.text for _, example in examples]) @ self._rules.T
         own = np.array([at for at, _ in examples])[:, None] == np.arange(len(self._lessons))
         positive = np.array([example.positive for _, example in examples])[:, None]
         labelled = own | positive
@@ -77,6 +76,6 @@ def bench_of(
 ) -> Iterator[Bench]:
     with (
         tempfile.TemporaryDirectory(prefix="morrow-lab-", ignore_cleanup_errors=True) as folder,
-        closing(Runtime(Path(folder) / "lessons.db", settings=settings, progress=progress)) as runtime,
+        closing(Morrow(Path(folder) / "lessons.db", settings=settings, progress=progress)) as morrow,
     ):
-        yield Bench(runtime, lessons, cancel)
+        yield Bench(morrow, lessons, cancel)

@@ -13,7 +13,7 @@ from morrow_tui.common.files import read_json, source_name
 from morrow_tui.common.text import one_line
 from morrow_tui.domain import Lesson
 from morrow_tui.lab.grading import validated
-from morrow_tui.teach.pack_format import pack_line, read_pack
+from morrow_tui.lessons.pack_format import pack_line, read_pack
 
 MAX_REPETITIONS = 100
 _Text = Annotated[str, Field(pattern=r"\S", max_length=100_000)]

@@ -7,7 +7,7 @@ from morrow_tui.common.text import one_line
 from morrow_tui.lab.python_calls import call_fault, expected_call
 from morrow_tui.lab.runs import Grade
 from morrow_tui.language.literals import contains_value
-from morrow_tui.select.injection import OPENING
+from morrow_tui.selection.injection import OPENING
 
 SELECTION, ANSWER = "selection", "answer"
 Check = Mapping[str, str]

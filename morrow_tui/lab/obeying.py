@@ -12,9 +12,9 @@ from morrow_tui.lab.literal_checks import literal_checks
 from morrow_tui.lab.modes import INJECT_ALL, budget_of
 from morrow_tui.lab.report import HIGH_BASELINE
 from morrow_tui.lab.runs import Grade
+from morrow_tui.lessons.bank.situations import situations
 from morrow_tui.models.chat import ChatModel
-from morrow_tui.select.injection import compose, placed
-from morrow_tui.teach.bank.situations import situations
+from morrow_tui.selection.injection import compose, placed
 
 MAX_PROMPTS = 8
 _STAND_INS = 4

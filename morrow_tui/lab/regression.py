@@ -11,8 +11,8 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import read_json, source_name
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.domain import Case, Example, GateReport, Lesson
-from morrow_tui.select.scoring import Scorer, read_prompts
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
+from morrow_tui.selection.scoring import Scorer, read_prompts
 from morrow_tui.store import lessons, weights
 
 CaseKey = tuple[str, str, str, bool]
@@ -71,25 +71,25 @@ def read_baseline(path: str | os.PathLike[str]) -> dict[CaseKey, bool]:
 
 
 def check_store(
-    runtime: Runtime,
+    morrow: Morrow,
     workspace: str | None = None,
     baseline: Mapping[CaseKey, bool] | None = None,
     progress: Progress = no_progress,
 ) -> Regression:
     """Live and paused lessons, of every workspace unless one is named. Changes nothing."""
-    snapshot, baseline = runtime.snapshot(), baseline or {}
+    snapshot, baseline = morrow.snapshot(), baseline or {}
     entries = list(snapshot.entries.values()) if workspace is None else snapshot.in_sight(workspace)
     cases: list[Checked] = []
     for done, entry in enumerate(entries):
         progress("Checking", done, len(entries))
         # Read together, so that a refit by another process cannot set a new head against an old report.
-        with runtime.store.read() as connection:
+        with morrow.store.read() as connection:
             lesson, report = lessons.get(connection, entry.id), lessons.report(connection, entry.id)
             head = weights.get_head(connection, entry.id)
         if lesson and head and snapshot.space:
             examples = _cases_of(lesson)
             prompts = [(example.text, example.context) for example in examples]
-            reading = read_prompts(prompts, runtime.encoder_for(snapshot.space).embed, snapshot.space)
+            reading = read_prompts(prompts, morrow.encoder_for(snapshot.space).embed, snapshot.space)
             scores = Scorer([head]).scores(reading)[:, 0].tolist()
             cases += [
                 _checked(lesson, *pair, report, baseline) for pair in zip(examples, scores, strict=True)

@@ -18,7 +18,7 @@ from morrow_tui.lab.record import LabRecord
 from morrow_tui.lab.runs import REFUSED, Run, RunPlan
 from morrow_tui.models.chat import ChatModel
 from morrow_tui.models.encoders.specs import open_encoder
-from morrow_tui.select.injection import compose, placed
+from morrow_tui.selection.injection import compose, placed
 
 
 def run_trials(

@@ -16,9 +16,7 @@ from textual.widgets import Static, Tab, Tabs
 
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import MorrowError
-from morrow_tui.service.maintenance import startup
-from morrow_tui.service.maintenance.overview import Overview
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 from morrow_tui.tui import themes
 from morrow_tui.tui.commands import Commands
 from morrow_tui.tui.dialogs.help import Help
@@ -32,6 +30,7 @@ from morrow_tui.tui.tabs import TABS, TabSpec
 from morrow_tui.tui.text import joined, plain
 from morrow_tui.tui.widgets.footer import Footer
 from morrow_tui.tui.widgets.status import StatusLine
+from morrow_tui.upkeep.tasks import Overview
 
 _POLL_SECONDS = 0.7
 _SWITCH_SECONDS = 0.001
@@ -60,10 +59,10 @@ class MorrowApp(Shell):
     ]
 
     def __init__(
-        self, runtime: Runtime, workspace: str = "", tabs: Sequence[TabSpec] = TABS, *, demo: bool = False
+        self, morrow: Morrow, workspace: str = "", tabs: Sequence[TabSpec] = TABS, *, demo: bool = False
     ) -> None:
         """A `demo` fills the store with the example lessons, and opens on a prompt that two of them fire on."""
-        super().__init__(runtime, workspaces.normalise(workspace))
+        super().__init__(morrow, workspaces.normalise(workspace))
         self.demo = demo
         self._specs = {spec.name: spec for spec in tabs}
         self._panes: dict[str, Pane] = {}
@@ -71,7 +70,7 @@ class MorrowApp(Shell):
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
         with suppress(MorrowError):  # The first poll reports it.
-            self.overview = Overview(settings=runtime.settings)
+            self.overview = Overview(settings=morrow.settings)
         saved = self.overview.settings.theme
         self.theme = self._saved_theme = saved if saved in self.available_themes else themes.DARK.name
 
@@ -113,10 +112,8 @@ class MorrowApp(Shell):
     def on_ready(self) -> None:
         self.check_store()
         self.set_interval(_POLL_SECONDS, self.check_store)
-        self.jobs.run(lambda job: startup.tidy_up(self.runtime), self._tidied)
-        self.jobs.run(
-            lambda job: startup.warm_up(self.runtime, demo=self.demo, cancel=job.cancel), self._warm
-        )
+        self.jobs.run(lambda job: self.morrow.upkeep.tidy_up(), self._tidied)
+        self.jobs.run(lambda job: self.morrow.upkeep.warm_up(demo=self.demo, cancel=job.cancel), self._warm)
 
     def on_resize(self) -> None:
         self.call_later(self._relabel)

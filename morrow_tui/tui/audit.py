@@ -9,8 +9,6 @@ from textual.content import Content
 
 from morrow_tui.common.text import counted
 from morrow_tui.domain import AuditEvent, Entry
-from morrow_tui.service.lessons import catalog
-from morrow_tui.service.maintenance import audit_export
 from morrow_tui.tui.dialogs.prompts import Field, Form
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.pane import Pane
@@ -55,9 +53,7 @@ class AuditPane(Pane):
         search = self._search.value.strip()
 
         def work(job: Job) -> tuple[Sequence[AuditEvent], Sequence[Entry]]:
-            return catalog.audit_events(self.runtime, search, _SHOWN), catalog.list_lessons(
-                self.runtime, None
-            )
+            return self.morrow.catalog.audit_events(search, _SHOWN), self.morrow.catalog.list_lessons(None)
 
         self.jobs.run(work, lambda found: self._loaded(*found), group="load")
 
@@ -75,7 +71,7 @@ class AuditPane(Pane):
         search = self._search.value.strip()
 
         def save(name: str) -> None:
-            path, events = audit_export.export_audit(self.runtime, name, search)
+            path, events = self.morrow.upkeep.export_audit(name, search)
             self.shell.call_later(self.shell.tell, f"Wrote {counted(events, 'event')} to {path}.")
 
         field = Field("File, ending in .jsonl or .csv", "morrow-audit.jsonl")

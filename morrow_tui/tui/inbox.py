@@ -11,10 +11,9 @@ from textual.content import Content
 from morrow_tui.common.errors import CancelledError, MorrowError
 from morrow_tui.common.text import counted
 from morrow_tui.domain import Draft
-from morrow_tui.service.facts.doubts import Doubt, open_doubts
-from morrow_tui.service.lessons import catalog, draft_review, inbox
-from morrow_tui.service.lessons.inbox import Approval, state_of
-from morrow_tui.service.projects.scopes import scope_name
+from morrow_tui.facts.doubts import Doubt, open_doubts
+from morrow_tui.lessons.teaching import Approval, state_of
+from morrow_tui.scopes import scope_name
 from morrow_tui.tui.dialogs.models import with_writer
 from morrow_tui.tui.facts.doubts_box import DoubtsBox
 from morrow_tui.tui.jobs import Job
@@ -78,7 +77,7 @@ class InboxPane(Pane):
 
     def reload(self) -> None:
         self.jobs.run(
-            lambda job: (catalog.list_drafts(self.runtime, None), open_doubts(self.runtime)),
+            lambda job: (self.morrow.catalog.list_drafts(None), open_doubts(self.morrow)),
             lambda found: self._loaded(*found),
             group="load",
         )
@@ -117,7 +116,7 @@ class InboxPane(Pane):
 
     def action_write_all(self) -> None:
         def work(job: Job) -> dict[str, str]:
-            return inbox.write_waiting(self.runtime, progress=job.progress, cancel=job.cancel)
+            return self.morrow.teacher.write_waiting(progress=job.progress, cancel=job.cancel)
 
         if self._in_state("unwritten"):
             with_writer(self.shell, lambda: self._run(work, self._written))
@@ -138,8 +137,8 @@ class InboxPane(Pane):
 
     def _approve(self, draft_ids: Sequence[str], *, open_if_stuck: bool) -> None:
         def work(job: Job) -> Approval:
-            return inbox.approve_unless_doubtful(
-                self.runtime, draft_ids, cause=CAUSE, progress=job.progress, cancel=job.cancel
+            return self.morrow.teacher.approve_unless_doubtful(
+                draft_ids, cause=CAUSE, progress=job.progress, cancel=job.cancel
             )
 
         def done(approval: Approval) -> None:
@@ -216,7 +215,7 @@ class InboxPane(Pane):
 
         def work(job: Job) -> list[str]:
             job.give_way()
-            return doubts(draft_review.review(self.runtime, draft.id))
+            return doubts(self.morrow.reviewer.review(draft.id))
 
         def done(found: list[str]) -> None:
             self._doubts[draft.id] = (stamps[draft.id], found)

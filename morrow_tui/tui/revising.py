@@ -3,8 +3,7 @@
 from collections.abc import Callable
 
 from morrow_tui.domain import Entry, GuardExample
-from morrow_tui.service.lessons import approval
-from morrow_tui.service.lessons.commit import Outcome
+from morrow_tui.lessons.approval import Outcome
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.messages import OpenLesson
 from morrow_tui.tui.shell import CAUSE, Shell
@@ -14,19 +13,18 @@ from morrow_tui.tui.text import named
 def give_feedback(shell: Shell, lesson: Entry, prompt: str, previous: str, *, should_fire: bool) -> None:
     revise(
         shell,
-        lambda: approval.give_feedback(
-            shell.runtime, lesson.id, prompt, should_fire=should_fire, previous=previous, cause=CAUSE
+        lambda: shell.morrow.approver.give_feedback(
+            lesson.id, prompt, should_fire=should_fire, previous=previous, cause=CAUSE
         ),
         f"{named(lesson)} now {'fires' if should_fire else 'stays quiet'} on this prompt",
     )
 
 
 def give_call_feedback(shell: Shell, lesson: Entry, call: GuardExample) -> None:
-    from morrow_tui.service.guards.feedback import give_guard_feedback
 
     revise(
         shell,
-        lambda: give_guard_feedback(shell.runtime, lesson.id, call, cause=CAUSE),
+        lambda: shell.morrow.guard_editor.give_guard_feedback(lesson.id, call, cause=CAUSE),
         f"{named(lesson)} now {'stops this' if call.positive else 'lets this through'}",
     )
 

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from morrow_tui.domain import Entry, Lesson
-from morrow_tui.service.projects import moving, team
-from morrow_tui.service.projects.scopes import scope_name
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
+from morrow_tui.scopes import scope_name
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.shell import CAUSE, Shell
 from morrow_tui.tui.text import named
@@ -16,13 +15,13 @@ def scope_words(workspace: str) -> str:
     return f"only in {scope_name(workspace)}" if workspace else "everywhere"
 
 
-def scopes_of(runtime: Runtime, lessons: Iterable[Entry | Lesson]) -> dict[str, str]:
+def scopes_of(morrow: Morrow, lessons: Iterable[Entry | Lesson]) -> dict[str, str]:
     """For a job: by id, where each lesson applies and whether it is in a shared file."""
-    personal, said = team.personal_lessons(runtime), {}
+    personal, said = morrow.team.personal_lessons(), {}
     places: dict[str, tuple[str, Path | None]] = {}
     for lesson in lessons:
         if lesson.workspace not in places:
-            places[lesson.workspace] = scope_words(lesson.workspace), team.file_of(runtime, lesson.workspace)
+            places[lesson.workspace] = scope_words(lesson.workspace), morrow.team.file_of(lesson.workspace)
         place, file = places[lesson.workspace]
         shared = f", shared in {file.name}" if file else ""
         said[lesson.id] = place + (", personal" if lesson.id in personal else shared)
@@ -31,12 +30,12 @@ def scopes_of(runtime: Runtime, lessons: Iterable[Entry | Lesson]) -> dict[str, 
 
 def switch_scope(shell: Shell, lesson: Entry | Lesson) -> None:
     """A project's lesson becomes global, and a global one joins the open project."""
-    runtime, project = shell.runtime, shell.workspace or shell.project
+    morrow, project = shell.morrow, shell.workspace or shell.project
 
     def work(job: Job) -> str:
-        home = moving.toggle_scope(runtime, lesson.id, project, cause=CAUSE)
-        is_approved = lesson.id in runtime.snapshot().entries
-        besides = moving.consequence(runtime, lesson.id, lesson.workspace) if is_approved else ""
+        home = morrow.moves.toggle_scope(lesson.id, project, cause=CAUSE)
+        is_approved = lesson.id in morrow.snapshot().entries
+        besides = morrow.moves.consequence(lesson.id, lesson.workspace) if is_approved else ""
         return f"{named(lesson)} now applies {scope_words(home)}. {besides}"
 
     def moved(said: str) -> None:
@@ -52,10 +51,8 @@ def switch_scope(shell: Shell, lesson: Entry | Lesson) -> None:
 
 def switch_personal(shell: Shell, lesson: Entry | Lesson) -> None:
     def work(job: Job) -> str:
-        was_personal = lesson.id in team.personal_lessons(shell.runtime)
-        troubles = team.choose(
-            shell.runtime, lesson.id, "shared" if was_personal else "personal", cause=CAUSE
-        )
+        was_personal = lesson.id in shell.morrow.team.personal_lessons()
+        troubles = shell.morrow.team.choose(lesson.id, "shared" if was_personal else "personal", cause=CAUSE)
         fate = "goes into shared files" if was_personal else "stays out of shared files"
         return " ".join([f"{named(lesson)} {fate}.", *troubles])
 

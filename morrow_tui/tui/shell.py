@@ -1,4 +1,4 @@
-"""What every tab can rely on: the runtime, the workspace, messages, progress and news of changes."""
+"""What every tab can rely on: the morrow, the workspace, messages, progress and news of changes."""
 
 import time
 from functools import cached_property
@@ -14,9 +14,9 @@ from textual.signal import Signal
 from morrow_tui.common.errors import CancelledError, MorrowError
 from morrow_tui.common.settings import save_settings
 from morrow_tui.common.text import printable
-from morrow_tui.service.maintenance.overview import Overview, overview
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 from morrow_tui.tui.jobs import JobBoard, Jobs
+from morrow_tui.upkeep.tasks import Overview
 
 CAUSE = "app"
 """How the audit trail and the activity feed name the app."""
@@ -27,9 +27,9 @@ class Shell(App[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall")]  # noqa: RUF012
 
-    def __init__(self, runtime: Runtime, workspace: str = "") -> None:
+    def __init__(self, morrow: Morrow, workspace: str = "") -> None:
         super().__init__()
-        self.runtime, self.workspace = runtime, workspace
+        self.morrow, self.workspace = morrow, workspace
         self.project = workspace
         """The last workspace that was not the global one."""
         self.connected: tuple[str, ...] = ()
@@ -43,7 +43,7 @@ class Shell(App[None]):
         self.board = JobBoard(self, self.report_error)
         self.jobs = Jobs(self, self.board)
         self.demo = False
-        runtime.progress = self.board.report_progress
+        morrow.progress = self.board.report_progress
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key):
@@ -54,7 +54,7 @@ class Shell(App[None]):
         """Look for changes now, without waiting for the next poll. Call it after a write."""
         workspace, last = self.workspace, self.overview
         self.jobs.run(
-            lambda job: overview(self.runtime, workspace, last),
+            lambda job: self.morrow.upkeep.overview(workspace, last),
             self._seen,
             group="poll",
             failed=self._unreadable,
@@ -115,8 +115,8 @@ class InShell:
         return Jobs(cast(DOMNode, self), self.shell.board)
 
     @property
-    def runtime(self) -> Runtime:
-        return self.shell.runtime
+    def morrow(self) -> Morrow:
+        return self.shell.morrow
 
     @property
     def workspace(self) -> str:

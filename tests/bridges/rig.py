@@ -11,7 +11,6 @@ from aiohttp import web
 
 from morrow_tui.connect.proxy.options import Options
 from morrow_tui.connect.proxy.server import listening
-from morrow_tui.service.lessons import approval, draft_editor
 from tests.support.commands import MORROW
 
 GREET = "Please greet me"
@@ -28,12 +27,10 @@ def chat(text=GREET, **fields):
     return {"model": "m", "messages": [user(text)], **fields}
 
 
-def always_on(runtime, rule, workspace="", guards=()):
-    draft = draft_editor.create_draft(
-        runtime, rule, origin="test", workspace=workspace, always=True, written=True
-    )
-    draft_editor.edit_lesson(runtime, draft.id, lambda lesson: replace(lesson, guards=guards))
-    assert approval.approve(runtime, [draft.id], cause="test")[0].passed
+def always_on(core, rule, workspace="", guards=()):
+    draft = core.drafts.create_draft(rule, origin="test", workspace=workspace, always=True, written=True)
+    core.drafts.edit_lesson(draft.id, lambda lesson: replace(lesson, guards=guards))
+    assert core.approver.approve([draft.id], cause="test")[0].passed
     return draft.id
 
 
@@ -111,10 +108,10 @@ class Proxy:
 
 
 @asynccontextmanager
-async def proxying(runtime, upstream_url, **options):
+async def proxying(core, upstream_url, **options):
     warnings = []
     async with (
-        listening(runtime, Options(upstream_url, **options), warnings.append) as url,
+        listening(core, Options(upstream_url, **options), warnings.append) as url,
         aiohttp.ClientSession(
             url,
             cookie_jar=aiohttp.DummyCookieJar(),

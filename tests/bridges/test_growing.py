@@ -9,9 +9,6 @@ from aiohttp import web
 from morrow_tui import Morrow
 from morrow_tui.common.settings import save_settings
 from morrow_tui.connect.bridge import Bridge, Choices
-from morrow_tui.service.lessons import approval, catalog, draft_editor, erasure
-from morrow_tui.service.prompts import activity
-from morrow_tui.service.runtime import Runtime
 from tests.bridges.rig import BONJOUR, CHAT, GREET, GREETING, always_on, proxying, user
 
 MESSAGES = "/v1/messages"
@@ -32,11 +29,11 @@ def tool_step(call):
 
 
 @pytest.fixture
-def send(runtime, upstream):
-    """Each request goes through a new proxy with a new runtime, as after a restart."""
+def send(core, upstream):
+    """Each request goes through a new proxy with a new core, as after a restart."""
 
     async def through_a_new_proxy(messages, profile="precise", path=CHAT, headers=None, **fields):
-        field, fresh = "input" if "responses" in path else "messages", Runtime()
+        field, fresh = "input" if "responses" in path else "messages", Morrow()
         async with proxying(fresh, upstream.url, choices=Choices(profile)) as proxy:
             await proxy.post({field: messages, **fields}, path, headers=headers)
         fresh.close()
@@ -47,24 +44,22 @@ def send(runtime, upstream):
 
 @both_profiles
 @pytest.mark.parametrize("path", [CHAT, MESSAGES, "/v1/responses"])
-async def test_each_request_begins_with_the_last_whatever_happens_to_the_lessons(
-    runtime, send, profile, path
-):
-    walrus, messages, before = always_on(runtime, WALRUS), [], []
+async def test_each_request_begins_with_the_last_whatever_happens_to_the_lessons(core, send, profile, path):
+    walrus, messages, before = always_on(core, WALRUS), [], []
 
     def reword():
-        draft = draft_editor.open_for_editing(runtime, walrus, origin="test")
-        draft_editor.set_wording(runtime, draft.id, "Mention the seal.", "")
-        assert approval.approve(runtime, [walrus], cause="test")[0].passed
+        draft = core.drafts.open_for_editing(walrus, origin="test")
+        core.drafts.set_wording(draft.id, "Mention the seal.", "")
+        assert core.approver.approve([walrus], cause="test")[0].passed
 
     for number, (change, expected, absent) in enumerate(
         [
             (lambda: None, "walrus", "withdrawn"),
-            (lambda: always_on(runtime, "Say alpha."), "alpha", "withdrawn"),
+            (lambda: always_on(core, "Say alpha."), "alpha", "withdrawn"),
             (reword, "seal", "walrus"),
-            (lambda: catalog.set_paused(runtime, walrus, True, cause="test"), "withdrawn", "seal"),
+            (lambda: core.catalog.set_paused(walrus, True, cause="test"), "withdrawn", "seal"),
             (lambda: None, "Question", "withdrawn"),
-            (lambda: catalog.set_paused(runtime, walrus, False, cause="test"), "seal", "withdrawn"),
+            (lambda: core.catalog.set_paused(walrus, False, cause="test"), "seal", "withdrawn"),
         ]
     ):
         change()
@@ -76,8 +71,8 @@ async def test_each_request_begins_with_the_last_whatever_happens_to_the_lessons
 
 
 @both_profiles
-async def test_erasing_wins_and_nothing_saved_holds_a_users_words(runtime, send, upstream, home, profile):
-    walrus, _ = always_on(runtime, WALRUS), always_on(runtime, "Say alpha.")
+async def test_erasing_wins_and_nothing_saved_holds_a_users_words(core, send, upstream, home, profile):
+    walrus, _ = always_on(core, WALRUS), always_on(core, "Say alpha.")
     options = {"thinking": {"type": "adaptive"}, "headers": {"anthropic-beta": "own"}}
     await send([user("Question")], profile, MESSAGES, **options)
     messages = [user("Question"), *tool_step("a")]
@@ -86,7 +81,7 @@ async def test_erasing_wins_and_nothing_saved_holds_a_users_words(runtime, send,
     saved = (home / "lessons.db.turns").read_bytes()
     assert not any(word in saved for word in (b"walrus", b"alpha", b"Question"))
 
-    erasure.erase(runtime, walrus, cause="test")
+    core.eraser.erase(walrus, cause="test")
     sent = await send([*messages, *tool_step("b")], profile, MESSAGES, **options)
     assert b"walrus" not in upstream.last.raw and "Say alpha." in sent[0]["content"]
     assert upstream.last.json["thinking"]["block_binding"] == {"prefix_mismatch_behavior": "drop_block"}
@@ -112,9 +107,9 @@ async def test_rules_hold_through_tool_results_that_are_user_messages(taught, se
         messages += tool_step(call)
         messages[-1]["content"].append({"type": "text", "text": "<system-reminder>Recipe.</system-reminder>"})
         assert await send(messages, path=MESSAGES) == [*before, *messages[1:]]
-    assert GREETING in json.dumps(before) and len(activity.recent(taught)) == 1
+    assert GREETING in json.dumps(before) and len(taught.activity.recent()) == 1
 
-    catalog.set_paused(taught, "greeting", True, cause="test")
+    taught.catalog.set_paused("greeting", True, cause="test")
     *earlier, newest = await send([*messages, *tool_step("c")], path=MESSAGES)
     assert earlier[0] == before[0] and [part["type"] for part in newest["content"]] == ["tool_result", "text"]
     assert "item 1 of the notes in user message 1" in newest["content"][1]["text"]
@@ -127,7 +122,7 @@ async def test_a_turn_that_was_signed_without_notes_never_gets_any(taught, send)
     assert (await send([*messages, *tool_step("b")], path=MESSAGES))[:3] == sent
 
 
-async def test_conversations_that_begin_alike_keep_their_own_notes(runtime, send, upstream):
+async def test_conversations_that_begin_alike_keep_their_own_notes(core, send, upstream):
     firsts = {}
     for word in ("alpha", "beta"):
 
@@ -137,7 +132,7 @@ async def test_conversations_that_begin_alike_keep_their_own_notes(runtime, send
             )
 
         upstream.answer = answer
-        always_on(runtime, f"Say {word}.")
+        always_on(core, f"Say {word}.")
         (firsts[word],) = await send([user("Hello")])
     assert firsts["alpha"] != firsts["beta"]
     for word, first in firsts.items():
@@ -167,14 +162,14 @@ async def test_the_upstreams_query_joins_the_requests(taught, upstream):
     ]
 
 
-def test_interleaved_conversations_each_only_grow(runtime):
+def test_interleaved_conversations_each_only_grow(core):
     """Seeded. All begin alike and are answered in the same words, so only signatures tell them apart."""
-    dice, bridge = random.Random(0), Bridge(runtime, "proxy", Choices(), pytest.fail)
-    lessons = [always_on(runtime, f"Say {word}.") for word in ("alpha", "beta", "gamma")]
+    dice, bridge = random.Random(0), Bridge(core, "proxy", Choices(), pytest.fail)
+    lessons = [always_on(core, f"Say {word}.") for word in ("alpha", "beta", "gamma")]
     chats = [([], []) for _ in range(6)]
     for step in range(80):
         if dice.random() < 0.4:
-            catalog.set_paused(runtime, dice.choice(lessons), dice.random() < 0.5, cause="test")
+            core.catalog.set_paused(dice.choice(lessons), dice.random() < 0.5, cause="test")
         number = dice.randrange(len(chats))
         messages, before = chats[number]
         messages.append(tool_step("call")[1] if messages and dice.random() < 0.4 else user("Go on"))

@@ -10,8 +10,6 @@ from morrow_tui.common.settings import save_settings
 from morrow_tui.connect.bridge import Choices
 from morrow_tui.connect.mcp_server import build_server
 from morrow_tui.domain import Guard
-from morrow_tui.service.lessons import approval, catalog, proposals
-from morrow_tui.service.prompts import activity
 from tests.bridges.rig import BONJOUR, GREET, GREETING, always_on
 from tests.support.commands import MORROW, run
 
@@ -37,8 +35,8 @@ TRAINS = {
 }
 
 
-def connect(runtime, workspace="", profile="precise"):
-    return Client(build_server(runtime, workspace, Choices(profile)))
+def connect(core, workspace="", profile="precise"):
+    return Client(build_server(core, workspace, Choices(profile)))
 
 
 async def use(client, tool, **arguments):
@@ -47,13 +45,13 @@ async def use(client, tool, **arguments):
     return result.structured_content
 
 
-async def test_a_rules_guards_are_shown_with_it(runtime):
-    lesson = always_on(runtime, "Never use pip.", guards=(Guard("command", patterns=("pip",)),))
-    async with Client(build_server(runtime, "", Choices())) as client:
+async def test_a_rules_guards_are_shown_with_it(core):
+    lesson = always_on(core, "Never use pip.", guards=(Guard("command", patterns=("pip",)),))
+    async with Client(build_server(core, "", Choices())) as client:
         found = await use(client, "select_lessons", prompt="Carry on")
     assert (
         found["guards"][lesson][0].startswith("Stops: pip")
-        and activity.recent(runtime)[0].profile == "complete"
+        and core.activity.recent()[0].profile == "complete"
     )
 
 
@@ -75,7 +73,7 @@ async def test_the_real_client_over_stdio(taught, tmp_path, mode):
         greeted = await use(client, "select_lessons", prompt=GREET)
         assert greeted["selected"] == ["greeting"] and GREETING in greeted["text"]
         assert (await use(client, "select_lessons", prompt=BONJOUR))["text"] == ""
-        catalog.set_paused(taught, "greeting", True, cause="test")
+        taught.catalog.set_paused("greeting", True, cause="test")
         assert (await use(client, "select_lessons", prompt=GREET))["selected"] == []
         assert (await use(client, "recall_facts", question="What is my dog called?"))["facts"][0][
             "id"
@@ -84,7 +82,7 @@ async def test_the_real_client_over_stdio(taught, tmp_path, mode):
             "facts"
         ] == []
         assert (await use(client, "propose_lesson", **TRAINS))["status"] == "draft"
-    assert [row.source for row in activity.recent(taught)] == ["mcp"] * 3
+    assert [row.source for row in taught.activity.recent()] == ["mcp"] * 3
 
 
 async def test_a_proposal_does_nothing_until_the_user_approves_it(taught):
@@ -92,33 +90,33 @@ async def test_a_proposal_does_nothing_until_the_user_approves_it(taught):
         name = (await use(client, "propose_lesson", **TRAINS))["id"]
         ask = {"prompt": "Book me a train to Glasgow"}
         assert (await use(client, "select_lessons", **ask))["selected"] == []
-        draft = catalog.get_draft(taught, name)
+        draft = taught.catalog.get_draft(name)
         assert (draft.origin, draft.written, draft.lesson.when) == ("mcp", True, TRAINS["when"])
         assert {example.source for example in draft.lesson.examples} == {"mcp"}
         assert sum(example.held_out for example in draft.lesson.examples) == 3
-        assert approval.approve(taught, [name], cause="test")[0].passed
+        assert taught.approver.approve([name], cause="test")[0].passed
         assert (await use(client, "select_lessons", **ask))["selected"] == [name]
 
 
-async def test_a_repeat_changes_neither_a_draft_nor_a_paused_lesson(runtime):
-    paused = always_on(runtime, "Be brief.")
-    catalog.set_paused(runtime, paused, True, cause="test")
-    async with connect(runtime) as client:
+async def test_a_repeat_changes_neither_a_draft_nor_a_paused_lesson(core):
+    paused = always_on(core, "Be brief.")
+    core.catalog.set_paused(paused, True, cause="test")
+    async with connect(core) as client:
         assert (await use(client, "propose_lesson", rule="be brief.", always=True))["status"] == "paused"
         await use(client, "propose_lesson", **TRAINS)
-        drafts = catalog.list_drafts(runtime)
+        drafts = core.catalog.list_drafts()
         await use(client, "propose_lesson", **TRAINS | {"positives": ["anything at all"]})
-    assert catalog.list_drafts(runtime) == drafts and len(drafts) == 1
+    assert core.catalog.list_drafts() == drafts and len(drafts) == 1
 
 
-async def test_a_proposal_hides_no_text_from_the_user(runtime):
-    async with connect(runtime) as client:
+async def test_a_proposal_hides_no_text_from_the_user(core):
+    async with connect(core) as client:
         await use(client, "propose_lesson", rule="Be\x1b kind.\U000e0041\U000e0042\u202e\u200b", always=True)
-    assert catalog.list_drafts(runtime)[0].lesson.rule == "Be kind."
+    assert core.catalog.list_drafts()[0].lesson.rule == "Be kind."
 
 
-async def test_bad_proposals_say_why_and_save_nothing(runtime, monkeypatch):
-    async with connect(runtime) as client:
+async def test_bad_proposals_say_why_and_save_nothing(core, monkeypatch):
+    async with connect(core) as client:
         for arguments, reason in [
             (TRAINS | {"rule": " "}, "empty"),
             (TRAINS | {"positives": []}, "positives"),
@@ -129,39 +127,39 @@ async def test_bad_proposals_say_why_and_save_nothing(runtime, monkeypatch):
         ]:
             result = await client.call_tool("propose_lesson", arguments)
             assert result.is_error and reason in result.content[0].text
-        assert not catalog.list_drafts(runtime)
-        monkeypatch.setattr(proposals, "MAX_WAITING", 1)
+        assert not core.catalog.list_drafts()
+        monkeypatch.setattr("morrow_tui.lessons.teaching.MAX_WAITING", 1)
         await use(client, "propose_lesson", **TRAINS)
         assert (await client.call_tool("propose_lesson", {"rule": "Be brief.", "always": True})).is_error
 
 
-async def test_the_server_stays_in_its_workspace(runtime, tmp_path):
+async def test_the_server_stays_in_its_workspace(core, tmp_path):
     shop = tmp_path / "shop"
-    own = always_on(runtime, "Say alpha.", str(shop))
-    always_on(runtime, "Say beta.", "blog")
+    own = always_on(core, "Say alpha.", str(shop))
+    always_on(core, "Say beta.", "blog")
     save_facts(tmp_path, "--workspace", "blog", dog="The user's dog is called Biscuit.")
-    async with connect(runtime, str(shop / "src")) as client:
+    async with connect(core, str(shop / "src")) as client:
         assert (await use(client, "select_lessons", prompt=GREET))["selected"] == [own]
         assert (await use(client, "recall_facts", question="What is my dog called?"))["facts"] == []
         await use(client, "propose_lesson", **TRAINS)
-    assert [draft.lesson.workspace for draft in catalog.list_drafts(runtime, None)] == [str(shop)]
+    assert [draft.lesson.workspace for draft in core.catalog.list_drafts(None)] == [str(shop)]
 
 
-async def test_a_proposal_stays_in_its_project_though_a_folder_above_has_lessons(runtime, tmp_path):
+async def test_a_proposal_stays_in_its_project_though_a_folder_above_has_lessons(core, tmp_path):
     shop = tmp_path.resolve() / "work" / "shop"
     (shop / ".git").mkdir(parents=True)
-    always_on(runtime, "Say alpha.", str(shop.parent))
-    async with connect(runtime, str(shop / "src")) as client:
+    always_on(core, "Say alpha.", str(shop.parent))
+    async with connect(core, str(shop / "src")) as client:
         for _ in range(2):
             await use(client, "propose_lesson", **TRAINS)
-    assert [draft.lesson.workspace for draft in catalog.list_drafts(runtime, None)] == [str(shop)]
+    assert [draft.lesson.workspace for draft in core.catalog.list_drafts(None)] == [str(shop)]
 
 
 async def test_shadow_mode_logs_and_tells_the_agent_nothing(taught):
     save_settings({"shadow": True})
     async with connect(taught, profile=None) as client:
         found = await use(client, "select_lessons", prompt=GREET)
-    row = activity.recent(taught)[0]
+    row = taught.activity.recent()[0]
     assert (found["text"], found["selected"]) == ("", [])
     assert (row.shadow, row.profile, row.selected[0]) == (True, "complete", "greeting")
 
@@ -170,4 +168,6 @@ async def test_a_fault_reaches_the_agent_and_the_feed(taught, tmp_path):
     save_settings({"encoder": f"folder:{tmp_path / 'gone'}"})
     async with connect(taught) as client:
         result = await client.call_tool("select_lessons", {"prompt": GREET})
-    assert result.is_error and "gone" in result.content[0].text and "gone" in activity.recent(taught)[0].fault
+    assert (
+        result.is_error and "gone" in result.content[0].text and "gone" in taught.activity.recent()[0].fault
+    )

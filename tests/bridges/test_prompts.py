@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from morrow_tui.connect.bridge import default_profile
 from morrow_tui.connect.prompts import find_prompts, route_of
-from morrow_tui.select.injection import placed
+from morrow_tui.selection.injection import placed
 from tests.bridges.rig import user
 
 IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}

@@ -16,8 +16,8 @@ TOKEN, KEY = "a-long-enough-token", "sk-sesame-0123456789"
 PAGE = "http://localhost:3000"
 
 
-async def test_only_loopback_names_and_approved_origins_are_served(runtime, upstream):
-    async with proxying(runtime, upstream.url) as proxy:
+async def test_only_loopback_names_and_approved_origins_are_served(core, upstream):
+    async with proxying(core, upstream.url) as proxy:
         for name, values, status in [
             ("Host", ["localhost", "LOCALHOST:1", "127.0.0.1:80", "[::1]:5"], 200),
             ("Host", ["page.invalid", "localhost.page.invalid", "127.0.0.1.invalid", "a@localhost"], 403),
@@ -30,9 +30,9 @@ async def test_only_loopback_names_and_approved_origins_are_served(runtime, upst
                 assert (reply.status, len(upstream.seen)) == (status, status == 200), value
 
 
-async def test_an_allowed_page_gets_its_preflight_and_may_read_the_reply(runtime, upstream):
+async def test_an_allowed_page_gets_its_preflight_and_may_read_the_reply(core, upstream):
     asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization"}
-    async with proxying(runtime, upstream.url, origins=(f"{PAGE}/",), token=TOKEN) as proxy:
+    async with proxying(core, upstream.url, origins=(f"{PAGE}/",), token=TOKEN) as proxy:
         preflight = await proxy.send("OPTIONS", CHAT, headers={"Origin": PAGE, **asking})
         assert (preflight.status, preflight.headers["Access-Control-Allow-Headers"]) == (204, "authorization")
         assert not upstream.seen
@@ -41,8 +41,8 @@ async def test_an_allowed_page_gets_its_preflight_and_may_read_the_reply(runtime
     assert "Origin" not in upstream.last.headers
 
 
-async def test_a_token_is_required_once_set_and_goes_no_further(runtime, upstream):
-    async with proxying(runtime, upstream.url, token=TOKEN) as proxy:
+async def test_a_token_is_required_once_set_and_goes_no_further(core, upstream):
+    async with proxying(core, upstream.url, token=TOKEN) as proxy:
         for wrong in ({}, {"X-Morrow-Token": "é"}, {"Authorization": f"Bearer {TOKEN}x"}):
             assert (await proxy.send("GET", "/", headers=wrong)).status == 401
         assert not upstream.seen
@@ -57,11 +57,11 @@ async def test_it_is_no_general_http_proxy(proxy, upstream):
     assert b" 400 " in await proxy.raw(request.encode()) and not upstream.seen
 
 
-async def test_a_loop_through_two_proxies_ends(runtime):
+async def test_a_loop_through_two_proxies_ends(core):
     port = free_port()
     async with (
-        proxying(runtime, f"http://127.0.0.1:{port}") as first,
-        proxying(runtime, first.url, port=port),
+        proxying(core, f"http://127.0.0.1:{port}") as first,
+        proxying(core, first.url, port=port),
     ):
         assert (await first.post(chat())).status == 508
 

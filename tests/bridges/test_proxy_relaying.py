@@ -34,8 +34,8 @@ async def test_other_routes_pass_through_as_they_are(proxy, upstream):
         assert "Transfer-Encoding" not in upstream.last.headers
 
 
-async def test_the_upstreams_own_path_comes_first(runtime, upstream):
-    async with proxying(runtime, f"{upstream.url}/gateway/") as proxy:
+async def test_the_upstreams_own_path_comes_first(core, upstream):
+    async with proxying(core, f"{upstream.url}/gateway/") as proxy:
         await proxy.post(chat())
     assert upstream.last.target == f"/gateway{CHAT}"
 
@@ -148,8 +148,8 @@ async def test_a_broken_stream_does_not_look_finished(proxy, upstream):
             await reply.content.read()
 
 
-async def test_an_unreachable_upstream_is_explained_in_each_clients_shape(runtime, closed_url):
-    async with proxying(runtime, closed_url) as proxy:
+async def test_an_unreachable_upstream_is_explained_in_each_clients_shape(core, closed_url):
+    async with proxying(core, closed_url) as proxy:
         as_openai, as_ollama = (
             await proxy.post(chat(), f"{CHAT}?key=sesame"),
             await proxy.post(chat(), "/api/chat"),

@@ -12,9 +12,7 @@ from morrow_tui.connect import bridge
 from morrow_tui.connect.bridge import Amendment, Choices
 from morrow_tui.connect.proxy import amending, headers
 from morrow_tui.connect.proxy.encodings import zstd
-from morrow_tui.select.injection import placed
-from morrow_tui.service.lessons import catalog, erasure
-from morrow_tui.service.prompts import activity
+from morrow_tui.selection.injection import placed
 from tests.bridges.rig import BONJOUR, CHAT, GREET, GREETING, always_on, chat, proxying, user
 
 ODD_JSON = b'{ "messages" :[{"content":"%s \\u00e9","role":"user"}],\r\n "t": 1.50, "t": 1e0 }\n'
@@ -38,12 +36,12 @@ async def test_each_route_gets_the_rule_and_keeps_the_rest(proxy, upstream, taug
         ("/v1/responses", lambda text: {"input": text}),
         ("/v1/responses", lambda text: {"input": [user([{"type": "input_text", "text": text}])]}),
     ]
-    notes = bridge.brief(taught, GREET, bridge.Connection("precise"), source="").injection.text
+    notes = taught.briefer.brief(GREET, bridge.Connection("precise"), source="").injection.text
     assert GREETING in notes
     for path, shape in shapes:
         assert told(await proxy.post(shape(GREET) | rest, path)) == ("injected", "greeting")
         assert (upstream.last.target, upstream.last.json) == (path, shape(placed(GREET, notes)) | rest)
-    rows = [(row.source, row.prompt, row.selected) for row in activity.recent(taught)]
+    rows = [(row.source, row.prompt, row.selected) for row in taught.activity.recent()]
     assert rows == [("proxy", GREET, ["greeting"])] * len(shapes)
 
 
@@ -58,20 +56,20 @@ async def test_shadow_mode_names_and_logs_but_sends_nothing(proxy, upstream, tau
     body = ODD_JSON % GREET.encode()
     assert told(await proxy.post(body)) == ("shadow", "greeting")
     assert upstream.last.raw == body
-    assert [(row.shadow, row.selected) for row in activity.recent(taught)] == [(True, ["greeting"])]
+    assert [(row.shadow, row.selected) for row in taught.activity.recent()] == [(True, ["greeting"])]
 
 
-async def test_pause_resume_and_erase_hold_from_the_next_request(proxy, upstream, runtime):
+async def test_pause_resume_and_erase_hold_from_the_next_request(proxy, upstream, core):
     async def gets_rule():
         await proxy.post(chat())
         return GREETING.encode() in upstream.last.raw
 
     assert await gets_rule()
-    catalog.set_paused(runtime, "greeting", True, cause="test")
+    core.catalog.set_paused("greeting", True, cause="test")
     assert not await gets_rule()
-    catalog.set_paused(runtime, "greeting", False, cause="test")
+    core.catalog.set_paused("greeting", False, cause="test")
     assert await gets_rule()
-    assert erasure.erase(runtime, "greeting", cause="test").scrubbed
+    assert core.eraser.erase("greeting", cause="test").scrubbed
     assert not await gets_rule()
 
 
@@ -90,7 +88,7 @@ async def test_a_tool_loop_keeps_its_prefix_and_shows_once_in_the_feed(proxy, up
         await proxy.post({"messages": [user(GREET), *step * steps]})
     assert len({seen.json["messages"][0]["content"] for seen in upstream.seen}) == 1
     assert GREETING.encode() in upstream.last.raw
-    assert len(activity.recent(taught)) == 1
+    assert len(taught.activity.recent()) == 1
 
 
 async def test_the_same_notes_are_not_added_twice(proxy, upstream):
@@ -101,13 +99,13 @@ async def test_the_same_notes_are_not_added_twice(proxy, upstream):
 
 async def test_a_request_can_opt_out(proxy, upstream, taught):
     await proxy.post(chat(), headers={"X-Morrow-Skip": "1"})
-    assert upstream.last.json == chat() and not activity.recent(taught)
+    assert upstream.last.json == chat() and not taught.activity.recent()
 
 
-async def test_one_projects_rules_never_reach_another(runtime, upstream, tmp_path):
+async def test_one_projects_rules_never_reach_another(core, upstream, tmp_path):
     shop = tmp_path / "café shop"
-    ids = [always_on(runtime, *lesson) for lesson in (("Say alpha.", str(shop)), ("Say beta.", "blog"))]
-    async with proxying(runtime, upstream.url, workspace="blog") as proxy:
+    ids = [always_on(core, *lesson) for lesson in (("Say alpha.", str(shop)), ("Say beta.", "blog"))]
+    async with proxying(core, upstream.url, workspace="blog") as proxy:
         for workspace, lessons in [
             (None, ids[1]),
             (quote(str(shop / "src")), ids[0]),
@@ -132,7 +130,7 @@ async def test_a_flag_beats_the_settings_which_beat_the_default(proxy, upstream,
     await proxy.post(chat())
     async with proxying(taught, upstream.url, choices=Choices("precise")) as flagged:
         await flagged.post(chat())
-    assert [row.profile for row in activity.recent(taught)][::-1] == [
+    assert [row.profile for row in taught.activity.recent()][::-1] == [
         "precise",
         "complete",
         "generous",
@@ -140,9 +138,9 @@ async def test_a_flag_beats_the_settings_which_beat_the_default(proxy, upstream,
     ]
 
 
-async def test_a_rule_over_the_budget_is_named_and_never_cut(runtime, upstream):
-    long = always_on(runtime, "Mention the walrus. " * 30)
-    async with proxying(runtime, upstream.url, choices=Choices(budget=400)) as proxy:
+async def test_a_rule_over_the_budget_is_named_and_never_cut(core, upstream):
+    long = always_on(core, "Mention the walrus. " * 30)
+    async with proxying(core, upstream.url, choices=Choices(budget=400)) as proxy:
         assert (await proxy.post(chat())).headers["X-Morrow-Left-Out"] == long
     assert b"walrus" not in upstream.last.raw
 
@@ -183,7 +181,7 @@ async def test_an_unreadable_request_goes_through_and_is_recorded(proxy, upstrea
     ]:
         reply = await proxy.post(body, headers={"Content-Encoding": encoding})
         assert (reply.status, told(reply), upstream.last.raw) == (200, ("failed", ""), body)
-        assert fault in activity.recent(taught)[0].fault
+        assert fault in taught.activity.recent()[0].fault
 
 
 async def test_a_failing_encoder_costs_only_the_lessons_and_is_said_once(proxy, upstream, taught, tmp_path):
@@ -191,17 +189,17 @@ async def test_a_failing_encoder_costs_only_the_lessons_and_is_said_once(proxy, 
     for _ in range(2):
         assert told(await proxy.post(chat())) == ("failed", "")
     assert upstream.last.json == chat()
-    assert ["gone" in row.fault for row in activity.recent(taught)] == [True, True]
+    assert ["gone" in row.fault for row in taught.activity.recent()] == [True, True]
     assert len(proxy.warnings) == 1
     save_settings({"encoder": "builtin"})
     assert told(await proxy.post(chat())) == ("injected", "greeting")
 
 
 @pytest.mark.parametrize("name", ["lessons.db", "settings.toml"])
-async def test_a_damaged_file_does_not_stop_the_proxy(runtime, home, upstream, name):
+async def test_a_damaged_file_does_not_stop_the_proxy(core, home, upstream, name):
     home.mkdir(exist_ok=True)
     (home / name).write_text("not what it should be " * 20)
-    async with proxying(runtime, upstream.url) as proxy:
+    async with proxying(core, upstream.url) as proxy:
         assert told(await proxy.post(chat())) == ("failed", "")
     assert upstream.last.json == chat() and name in proxy.warnings[0]
 
@@ -214,4 +212,4 @@ async def test_a_stalled_selection_is_left_behind(proxy, upstream, taught, monke
         assert told(await proxy.post(chat())) == ("failed", "")
     finally:
         release.set()
-    assert upstream.last.json == chat() and "took more than" in activity.recent(taught)[0].fault
+    assert upstream.last.json == chat() and "took more than" in taught.activity.recent()[0].fault

@@ -12,8 +12,6 @@ import pytest
 from aiohttp import web
 
 from morrow_tui import wrap
-from morrow_tui.service.lessons import catalog
-from morrow_tui.service.prompts import activity
 from tests.bridges.rig import BONJOUR, GREET, GREETING, proxying, user
 from tests.support.ollama import PROGRAM
 
@@ -88,9 +86,9 @@ async def test_the_model_greets_as_taught_until_the_lesson_is_paused(taught, rea
         whole, streamed = await ask(client, model, GREET, False), await ask(client, model, GREET, True)
         assert GREETING in whole[0] and GREETING in "".join(streamed) and len(streamed) > 1
         assert "Maple" not in (await ask(client, model, BONJOUR, False))[0]
-        catalog.set_paused(taught, "greeting", True, cause="test")
+        taught.catalog.set_paused("greeting", True, cause="test")
         assert "Maple" not in (await ask(client, model, GREET, False))[0]
-    assert [row.selected for row in activity.recent(taught)] == [[], [], ["greeting"], ["greeting"]]
+    assert [row.selected for row in taught.activity.recent()] == [[], [], ["greeting"], ["greeting"]]
 
 
 @pytest.mark.parametrize("ask", [openai_chat, ollama_chat, anthropic_messages])

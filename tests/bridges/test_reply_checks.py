@@ -15,7 +15,6 @@ from morrow_tui.common.settings import save_settings
 from morrow_tui.connect.bridge import Choices
 from morrow_tui.connect.replies import events_in, read_reply
 from morrow_tui.domain import Guard
-from morrow_tui.service.guards.recording import counts
 from tests.bridges.rig import always_on, chat, proxying, user
 
 RULE, BAD, GOOD = "Never say walrus.", "A walrus.", "A seal."
@@ -47,7 +46,7 @@ def events_of(path, text, stream):
 
 
 @pytest.fixture(autouse=True)
-def lesson(runtime, upstream):
+def lesson(core, upstream):
     async def answer(request):
         asked = upstream.last.json
         text = GOOD if b"A first reply" in upstream.last.raw and asked["model"] != "stubborn" else BAD
@@ -66,16 +65,16 @@ def lesson(runtime, upstream):
         return response
 
     upstream.answer = answer
-    return always_on(runtime, RULE, guards=(Guard("reply", patterns=("walrus",)),))
+    return always_on(core, RULE, guards=(Guard("reply", patterns=("walrus",)),))
 
 
-def tally(runtime, lesson):
-    found = counts(runtime)[lesson]
+def tally(core, lesson):
+    found = core.tally.counts()[lesson]
     return found.stopped, found.breached
 
 
 @pytest.mark.parametrize("path", ["/v1/chat/completions", "/v1/responses", "/v1/messages", "/api/chat"])
-async def test_the_proxy_records_a_breach_and_retries_once_on_request(runtime, upstream, lesson, path):
+async def test_the_proxy_records_a_breach_and_retries_once_on_request(core, upstream, lesson, path):
     async def ask(stream, model="m", **headers):
         body = {
             "model": model,
@@ -85,17 +84,17 @@ async def test_the_proxy_records_a_breach_and_retries_once_on_request(runtime, u
         async with proxy.http.post(path, json=body, headers=headers) as reply:
             return read_reply(events_in(await reply.read())).text
 
-    async with proxying(runtime, upstream.url) as proxy:
+    async with proxying(core, upstream.url) as proxy:
         assert [await ask(False), await ask(True)] == [BAD, BAD]
-        assert (len(upstream.seen), tally(runtime, lesson)) == (2, (0, 2))
+        assert (len(upstream.seen), tally(core, lesson)) == (2, (0, 2))
         retry = {"X-Morrow-Retry": "1"}
         assert [await ask(False, **retry), await ask(True, **retry)] == [GOOD, GOOD]
         assert await ask(True, "stubborn", **retry) == BAD
-    assert (len(upstream.seen), tally(runtime, lesson)) == (8, (3, 3))
+    assert (len(upstream.seen), tally(core, lesson)) == (8, (3, 3))
 
 
-async def test_a_retried_turn_is_repeated_as_the_model_last_saw_it(runtime, upstream):
-    async with proxying(runtime, upstream.url, choices=Choices(retry=True)) as proxy:
+async def test_a_retried_turn_is_repeated_as_the_model_last_saw_it(core, upstream):
+    async with proxying(core, upstream.url, choices=Choices(retry=True)) as proxy:
         assert (await proxy.post(chat("Hi"))).headers["X-Morrow-Retried"] == "1"
         (retried,) = upstream.last.json["messages"]
         await proxy.post(
@@ -104,11 +103,11 @@ async def test_a_retried_turn_is_repeated_as_the_model_last_saw_it(runtime, upst
     assert upstream.last.json["messages"][0] == retried and retried["content"].count(RULE) == 2
 
 
-async def test_shadow_mode_never_retries(runtime, upstream, lesson):
+async def test_shadow_mode_never_retries(core, upstream, lesson):
     save_settings({"shadow": True})
-    async with proxying(runtime, upstream.url, choices=Choices(retry=True)) as proxy:
+    async with proxying(core, upstream.url, choices=Choices(retry=True)) as proxy:
         await proxy.post(chat("Hi"))
-    assert [seen.json for seen in upstream.seen] == [chat("Hi")] and counts(runtime)[lesson].shadow == 1
+    assert [seen.json for seen in upstream.seen] == [chat("Hi")] and core.tally.counts()[lesson].shadow == 1
 
 
 def test_a_reply_that_calls_a_tool_or_is_cut_off_is_not_final():
@@ -122,7 +121,7 @@ def test_a_reply_that_calls_a_tool_or_is_cut_off_is_not_final():
 
 @pytest.mark.parametrize("prefix", ["", "Async"])
 @pytest.mark.parametrize("package", ["openai", "anthropic", "ollama"])
-async def test_wrap_records_a_breach_and_retries_on_request(runtime, upstream, lesson, package, prefix):
+async def test_wrap_records_a_breach_and_retries_on_request(core, upstream, lesson, package, prefix):
     async def ask(retry, stream):
         request = chat("Hi", stream=stream)
         if package == "ollama":
@@ -142,6 +141,6 @@ async def test_wrap_records_a_breach_and_retries_on_request(runtime, upstream, l
         return read_reply(piece.model_dump() for piece in pieces).text
 
     assert [await ask(False, stream) for stream in (False, True)] == [BAD, BAD]
-    assert tally(runtime, lesson) == (0, 2)
+    assert tally(core, lesson) == (0, 2)
     assert [await ask(True, stream) for stream in (False, True)] == [GOOD, GOOD]
-    assert (len(upstream.seen), tally(runtime, lesson)) == (6, (2, 2))
+    assert (len(upstream.seen), tally(core, lesson)) == (6, (2, 2))

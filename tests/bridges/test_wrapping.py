@@ -15,8 +15,6 @@ from aiohttp import web
 import morrow_tui
 from morrow_tui import MorrowError, wrap
 from morrow_tui.common.settings import save_settings
-from morrow_tui.service.lessons import catalog
-from morrow_tui.service.prompts import activity
 from tests.bridges.rig import BONJOUR, GREET, GREETING, always_on, chat, user
 
 CLIENTS = {
@@ -86,7 +84,7 @@ async def test_every_way_to_ask_openai_gets_the_rule(taught, upstream, kind):
     await call(client.moderations.create, input=GREET)
     assert rules_sent(upstream) == [0, *[1] * 9, 0, 0]
     assert request == chat() and isinstance(client, type(original))
-    assert [row.source for row in activity.recent(taught)] == ["python"] * 9
+    assert [row.source for row in taught.activity.recent()] == ["python"] * 9
 
 
 @pytest.mark.parametrize("kind", ["anthropic", "async anthropic"])
@@ -108,7 +106,7 @@ async def test_every_way_to_ask_anthropic_gets_the_rule(taught, upstream, kind):
     ]
     await call(original.messages.create, **request)
     assert rules_sent(upstream) == [*[1] * 6, 0] and first["system"] == "Own."
-    assert len(activity.recent(taught)) == 5
+    assert len(taught.activity.recent()) == 5
 
 
 @pytest.mark.parametrize("kind", ["ollama", "async ollama"])
@@ -137,15 +135,15 @@ async def test_nothing_changes_with_no_lesson_or_after_a_pause(taught, upstream)
         await call(each.chat, **chat(BONJOUR))
     assert upstream.seen[0].raw == upstream.seen[1].raw
     await call(client.chat, **chat())
-    catalog.set_paused(taught, "greeting", True, cause="test")
+    taught.catalog.set_paused("greeting", True, cause="test")
     await call(client.chat, **chat())
     assert rules_sent(upstream) == [0, 0, 1, 0]
-    assert activity.recent(taught)[0].profile == "precise"
+    assert taught.activity.recent()[0].profile == "precise"
 
 
-async def test_wrapping_again_replaces_the_workspace(runtime, upstream):
-    always_on(runtime, "Say alpha.", "shop")
-    always_on(runtime, "Say beta.", "blog")
+async def test_wrapping_again_replaces_the_workspace(core, upstream):
+    always_on(core, "Say alpha.", "shop")
+    always_on(core, "Say beta.", "blog")
     shop = wrap(CLIENTS["openai"](upstream.url), workspace="shop")
     for client in (wrap(shop, workspace="blog"), shop):
         await call(client.chat.completions.create, **chat())
@@ -159,7 +157,7 @@ async def test_a_failure_is_logged_and_the_request_goes_through(taught, upstream
     save_settings({"encoder": f"folder:{tmp_path / 'gone'}"})
     await call(wrap(CLIENTS["openai"](upstream.url)).chat.completions.create, **chat())
     assert json.loads(upstream.last.raw) == chat()
-    assert "without their lessons" in caplog.text and "gone" in activity.recent(taught)[0].fault
+    assert "without their lessons" in caplog.text and "gone" in taught.activity.recent()[0].fault
 
 
 def test_bad_arguments_are_refused_at_once(closed_url):

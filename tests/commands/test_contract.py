@@ -6,8 +6,6 @@ import sys
 
 import pytest
 
-from morrow_tui.service.prompts import activity
-from morrow_tui.service.prompts.selector import select
 from tests.support.commands import run, run_json, run_process, selected, statuses
 from tests.support.packs import EXAMPLES, always, contents, write_pack
 
@@ -123,9 +121,9 @@ def test_a_batch_answers_every_line_in_order_and_logs_nothing(taught):
     assert [result["selected"] for result in results] == [["greeting"], [], [], [], [], [], ["grams"], []]
     for line in (2, 3, 4, 5, 6, 8):
         assert f"line {line}:" in results[line - 1]["error"]
-    assert not taught.activity.path.exists()
+    assert not taught.log.path.exists()
     assert results[0]["scores"] == run_json("select", GREET)["scores"]
-    assert [row.prompt for row in activity.recent(taught)] == [GREET]
+    assert [row.prompt for row in taught.activity.recent()] == [GREET]
 
 
 def test_list_gives_each_status(taught):
@@ -139,12 +137,12 @@ def test_list_gives_each_status(taught):
 
 def test_a_pause_by_another_process_holds_on_the_next_prompt(taught):
     heads = contents(taught)["heads"]
-    assert select(taught, GREET).selected == ["greeting"]
+    assert taught.selector.select(GREET).selected == ["greeting"]
     assert run_process("pause", "greeting").returncode == 0
-    assert select(taught, GREET).selected == []
+    assert taught.selector.select(GREET).selected == []
     run("pause", "greeting")
     run("resume", "greeting")
-    assert select(taught, GREET).selected == ["greeting"]
+    assert taught.selector.select(GREET).selected == ["greeting"]
     assert contents(taught)["heads"] == heads
     assert [row[0] for row in contents(taught)["audit"][len(EXAMPLES) :]] == ["pause", "resume"]
 

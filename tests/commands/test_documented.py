@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
+from morrow_tui.assistants.hosts import HOSTS
 from morrow_tui.cli.root import morrow
 from morrow_tui.common.settings import Settings
-from morrow_tui.connect.hooks.hosts import HOSTS
-from morrow_tui.service.maintenance.config import CONNECTIONS
+from morrow_tui.upkeep.tasks import CONNECTIONS
 from tests.support.commands import run, statuses
 
 ROOT = Path(__file__).parents[2]

@@ -5,36 +5,35 @@ from contextlib import closing
 
 import pytest
 
-from morrow_tui.service.lessons import catalog, draft_editor
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 from tests.support.commands import run, run_json, selected, statuses
 from tests.support.packs import BOTH_SIDES, EXAMPLES, INCOHERENT, always, contents, write_pack
 
 GREETING = EXAMPLES["greeting"]
 
 
-def test_what_passes_goes_live_and_the_rest_stays_as_drafts(runtime, tmp_path):
+def test_what_passes_goes_live_and_the_rest_stays_as_drafts(core, tmp_path):
     pack = write_pack(tmp_path, BOTH_SIDES, GREETING, INCOHERENT)
     result = run("import", pack, status=1)
     assert statuses() == {"greeting": "live", "torn": "draft", "muddle": "draft"}
     assert all(f"{name}: " in result.stdout for name in statuses())
     assert "both a positive and a negative" in result.stdout and "refused torn, muddle" in result.stderr
 
-    before, revision = contents(runtime), runtime.snapshot().revision
+    before, revision = contents(core), core.snapshot().revision
     assert run_json("import", pack, status=1)["unchanged"] == ["greeting"]
-    assert (contents(runtime), runtime.snapshot().revision) == (before, revision)
+    assert (contents(core), core.snapshot().revision) == (before, revision)
 
 
-def test_force_waives_the_held_out_check_alone_and_is_audited(runtime, tmp_path):
+def test_force_waives_the_held_out_check_alone_and_is_audited(core, tmp_path):
     run("import", write_pack(tmp_path, BOTH_SIDES, INCOHERENT), "--force", status=1)
     assert statuses() == {"muddle": "live", "torn": "draft"}
-    assert [event.subject for event in catalog.audit_events(runtime) if event.action == "force"] == ["muddle"]
+    assert [event.subject for event in core.catalog.audit_events() if event.action == "force"] == ["muddle"]
 
 
-def test_a_mended_pack_takes_the_place_of_its_refused_draft(runtime, tmp_path):
+def test_a_mended_pack_takes_the_place_of_its_refused_draft(core, tmp_path):
     run("import", write_pack(tmp_path, BOTH_SIDES), status=1)
     run("import", write_pack(tmp_path, BOTH_SIDES | {"always": True}))
-    assert statuses() == {"torn": "live"} and not catalog.list_drafts(runtime)
+    assert statuses() == {"torn": "live"} and not core.catalog.list_drafts()
 
 
 def test_the_same_content_changes_nothing(taught, tmp_path):
@@ -46,7 +45,7 @@ def test_the_same_content_changes_nothing(taught, tmp_path):
 def test_new_content_makes_a_revision_and_keeps_a_pause(taught, tmp_path):
     run("pause", "greeting")
     run("import", write_pack(tmp_path, GREETING | {"rule": "Reply: Ahoy."}))
-    assert [r.lesson.rule for r in catalog.revisions(taught, "greeting")] == [
+    assert [r.lesson.rule for r in taught.catalog.revisions("greeting")] == [
         GREETING["rule"],
         "Reply: Ahoy.",
     ]
@@ -63,11 +62,11 @@ def test_importing_again_keeps_the_users_feedback(taught, tmp_path):
     run("feedback", "greeting", "Salute your captain", "--fire")
     assert run_json("import", write_pack(tmp_path, GREETING))["unchanged"] == ["greeting"]
     run("import", write_pack(tmp_path, GREETING | {"rule": "Reply: Ahoy."}))
-    assert "Salute your captain" in catalog.get_lesson(taught, "greeting").texts(positive=True)
+    assert "Salute your captain" in taught.catalog.get_lesson("greeting").texts(positive=True)
 
 
-def test_a_pack_does_not_overwrite_a_draft_that_holds_its_id(runtime, tmp_path):
-    mine = draft_editor.create_draft(runtime, "be brief", origin="teach")
+def test_a_pack_does_not_overwrite_a_draft_that_holds_its_id(core, tmp_path):
+    mine = core.drafts.create_draft("be brief", origin="teach")
     run("import", write_pack(tmp_path, always(mine.id, "Be thorough.")))
     assert {(e["rule"], e["status"]) for e in run_json("list")} == {
         ("Be thorough.", "live"),
@@ -79,7 +78,7 @@ def test_an_export_in_another_order_rebuilds_the_same_store(taught, tmp_path):
     exported = run("export").stdout
     run("import", write_pack(tmp_path, *reversed(exported.splitlines())), "--db", tmp_path / "copy.db")
     assert run("export", "--db", tmp_path / "copy.db").stdout == exported
-    with closing(Runtime(tmp_path / "copy.db")) as copy:
+    with closing(Morrow(tmp_path / "copy.db")) as copy:
         assert contents(copy)["heads"] == contents(taught)["heads"]
 
 
@@ -100,7 +99,7 @@ def test_every_field_survives_a_round_trip(tmp_path, style):
     assert run_json("import", tmp_path / "out")["unchanged"] == ["grüße 1"]
 
 
-def test_keys_are_read_however_they_are_spelt(tmp_path, runtime):
+def test_keys_are_read_however_they_are_spelt(tmp_path, core):
     line = {
         "ID": 7,
         "Correction": "x y",
@@ -110,7 +109,7 @@ def test_keys_are_read_however_they_are_spelt(tmp_path, runtime):
         "note": 1,
     }
     run("import", write_pack(tmp_path, line))
-    assert [(e.text, e.held_out) for e in catalog.get_lesson(runtime, "7").examples] == [("z", True)]
+    assert [(e.text, e.held_out) for e in core.catalog.get_lesson("7").examples] == [("z", True)]
 
 
 @pytest.mark.parametrize(
@@ -144,7 +143,7 @@ def test_an_absent_or_empty_pack_is_named(tmp_path):
 
 
 def test_too_many_lessons_are_refused_at_the_first_extra_line(tmp_path, monkeypatch):
-    monkeypatch.setattr("morrow_tui.teach.pack_format.MAX_LESSONS", 2)
+    monkeypatch.setattr("morrow_tui.lessons.pack_format.MAX_LESSONS", 2)
     pack = write_pack(tmp_path, always("a"), always("b"), always("c"), "never read")
     assert "line 3: a pack may hold at most 2" in run("import", pack, status=1).stderr
 

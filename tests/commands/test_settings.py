@@ -10,13 +10,13 @@ from tests.support.commands import run
 KEY = "sk-proj-unmistakable0123"
 
 
-def test_a_change_keeps_comments_and_reaches_an_open_process(home, runtime):
+def test_a_change_keeps_comments_and_reaches_an_open_process(home, core):
     home.mkdir()
     (home / "settings.toml").write_text("# mine\nactivity_days = 3\n")
-    assert runtime.settings.activity
+    assert core.settings.activity
     run("config", "activity", "off")
     run("config", "connections.proxy.budget", "900")
-    assert not runtime.settings.activity and runtime.settings.connection("proxy", "precise").budget == 900
+    assert not core.settings.activity and core.settings.connection("proxy", "precise").budget == 900
     assert (home / "settings.toml").read_text().startswith("# mine\n")
     assert run("config", "activity_days").stdout == "3\n" and "activity = false" in run("config").stdout
 

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from morrow_tui.service.lessons import catalog
 from tests.support.commands import files_holding, run, run_json, selected, statuses
 from tests.support.fake_models import FakeModelServer, Fault
 from tests.support.packs import SOURDOUGH, contents
@@ -25,13 +24,13 @@ def server(monkeypatch):
         yield running
 
 
-def test_a_lesson_is_taught_with_no_key_no_server_and_no_settings(runtime, home):
+def test_a_lesson_is_taught_with_no_key_no_server_and_no_settings(core, home):
     lesson = run_json("teach", RECIPES, "--yes")
     assert (lesson["status"], lesson["writer"]) == ("live", "bank") and lesson["situations"]
     assert selected("Give me a recipe for pancakes") == [lesson["id"]]
     assert selected("How do I reverse a linked list?") == []
-    assert all(e.source.startswith("bank:") for e in catalog.get_lesson(runtime, lesson["id"]).examples)
-    assert [(e.action, e.cause) for e in catalog.audit_events(runtime)] == [
+    assert all(e.source.startswith("bank:") for e in core.catalog.get_lesson(lesson["id"]).examples)
+    assert [(e.action, e.cause) for e in core.catalog.audit_events()] == [
         ("approve", "command line"),
         ("draft", "teach"),
     ]
@@ -75,10 +74,10 @@ def test_bad_input_is_named_and_saves_nothing(home, arguments, cause):
     assert cause in result.stderr and result.stdout == "" and not home.exists()
 
 
-def test_teaching_the_same_text_again_goes_on_with_the_same_draft(runtime):
+def test_teaching_the_same_text_again_goes_on_with_the_same_draft(core):
     teach = ["teach", "zorble the quux before any frobnication of a wug"]
     assert "only its own words" in run(*teach).stderr
-    assert runtime.snapshot().space is None, "Nothing yet ties the store to an encoder."
+    assert core.snapshot().space is None, "Nothing yet ties the store to an encoder."
     run(*teach, "--positive", "Frobnicate this wug")
     lesson = run_json(*teach, "--positive", "My wug needs frobnicating", "--yes")
     assert statuses() == {lesson["id"]: "live"} and "Frobnicate this wug" in lesson["positives"]
@@ -91,12 +90,12 @@ def test_the_bank_stands_in_for_a_writer_that_gives_nothing_usable(server):
 
 
 @pytest.mark.parametrize("writer", ["ollama:fake:70b", "openai:fake:70b"])
-def test_a_large_model_words_the_rule_and_writes_the_examples(server, runtime, writer):
+def test_a_large_model_words_the_rule_and_writes_the_examples(server, core, writer):
     server.script = [f"```json\n{json.dumps(REWRITE)}\n```", WRITTEN]
     lesson = run_json("teach", STARTER, "--yes", "--writer", writer)
     assert (lesson["status"], lesson["rule"]) == ("live", REWRITE["rule"])
     assert selected("Feeding schedule for a sourdough starter?") == [lesson["id"]]
-    written = [e for e in catalog.get_lesson(runtime, lesson["id"]).examples if e.source == writer]
+    written = [e for e in core.catalog.get_lesson(lesson["id"]).examples if e.source == writer]
     assert sum(e.held_out for e in written) == len(written) // 4
     assert all(r.headers["x-morrow-skip"] == "1" for r in server.requests if "messages" in r.body)
 
@@ -127,15 +126,15 @@ def test_a_failing_model_keeps_the_draft_for_another_try(server, home, fault, ca
     assert KEY not in result.output and not files_holding(home, KEY)
 
 
-def test_examples_written_before_a_failure_are_kept_and_the_retry_finishes(server, runtime):
+def test_examples_written_before_a_failure_are_kept_and_the_retry_finishes(server, core):
     first = SOURDOUGH["positives"][0]
     server.script = [REWRITE, Fault(f'{{"positives": ["{first}", "My sourd', end="error")]
     run("teach", STARTER, "--yes", "--writer", "ollama:fake:70b", status=1)
-    (draft,) = catalog.list_drafts(runtime)
+    (draft,) = core.catalog.list_drafts()
     assert draft.lesson.texts(positive=True) == [first]
     server.script = [WRITTEN]
     run("approve", draft.id, "--writer", "ollama:fake:70b")
-    assert catalog.get_lesson(runtime, draft.id).texts(positive=True).count(first) == 1
+    assert core.catalog.get_lesson(draft.id).texts(positive=True).count(first) == 1
 
 
 def test_a_model_that_is_down_is_named(closed_url):
@@ -147,19 +146,19 @@ def test_a_contradiction_is_shown_and_can_replace_the_lesson(taught):
     cups = "give recipe quantities in cups, never grams"
     result = run("teach", cups)
     assert "grams " in result.stderr and "Give recipe quantities in grams, never cups." in result.stderr
-    run("erase", catalog.list_drafts(taught)[0].id, "--yes")
+    run("erase", taught.catalog.list_drafts()[0].id, "--yes")
 
     lesson = run_json("teach", cups, "--replace", "grams", "--yes")
     assert (lesson["id"], lesson["status"], lesson["conflicts"][0]) == ("grams", "live", "grams")
-    assert [r.lesson.rule for r in catalog.revisions(taught, "grams")][1:] == [cups]
-    assert not catalog.list_drafts(taught)
+    assert [r.lesson.rule for r in taught.catalog.revisions("grams")][1:] == [cups]
+    assert not taught.catalog.list_drafts()
 
 
 def test_at_a_terminal_it_asks_for_a_writer_a_replacement_and_approval(taught, monkeypatch):
     monkeypatch.setattr("morrow_tui.cli.teaching.at_terminal", lambda: True)
     result = run("teach", "give recipe quantities in cups, never grams", stdin="\ny\ny\n")
     assert all(question in result.stderr for question in ("Who writes", "Replace grams?", "Approve?"))
-    assert "in cups" in catalog.get_lesson(taught, "grams").rule and taught.settings.writer == "bank"
+    assert "in cups" in taught.catalog.get_lesson("grams").rule and taught.settings.writer == "bank"
 
 
 def test_feedback_makes_the_same_prompt_right_and_can_be_taken_back(taught):
@@ -171,12 +170,12 @@ def test_feedback_makes_the_same_prompt_right_and_can_be_taken_back(taught):
 
 
 @pytest.mark.parametrize("kind", ["ollama", "openai"])
-def test_a_real_model_takes_a_correction_to_a_live_lesson(real_ollama, runtime, kind):
+def test_a_real_model_takes_a_correction_to_a_live_lesson(real_ollama, core, kind):
     run("config", "ollama_host", real_ollama.url)
     run("config", "openai_base_url", f"{real_ollama.url}/v1")
     run("config", "writer", writer := f"{kind}:{real_ollama.chat_model}")
     lesson = run_json("teach", RECIPES, "--yes")
     assert lesson["status"] == "live" and "grams" in lesson["rule"]
-    assert writer in {example.source for example in catalog.get_lesson(runtime, lesson["id"]).examples}
+    assert writer in {example.source for example in core.catalog.get_lesson(lesson["id"]).examples}
     assert selected("Give me a recipe for pancakes") == [lesson["id"]]
     assert selected("How do I reverse a linked list?") == []

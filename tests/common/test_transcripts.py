@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.transcripts import read_turns, sources, window
-from morrow_tui.common.transcripts.dates import parse_time
+from morrow_tui.transcripts import read_turns, sources, window
+from morrow_tui.transcripts.dates import parse_time
 from tests.rules.files import (
     ENCODINGS,
     chatgpt_chat,

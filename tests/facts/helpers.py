@@ -3,10 +3,11 @@
 import json
 from pathlib import Path
 
+from morrow_tui.facts import browsing
+from morrow_tui.facts.distilling import distil
+from morrow_tui.facts.importing import import_facts
+from morrow_tui.facts.recalling import recall
 from morrow_tui.facts.words import sentences
-from morrow_tui.service.facts import browsing, recall
-from morrow_tui.service.facts.distilling import distil
-from morrow_tui.service.facts.importing import import_facts
 from tests.support.fake_models import ScriptedModel
 
 SETS = Path(__file__).parents[2] / "evals" / "fixtures" / "facts"
@@ -22,28 +23,28 @@ def small_model(*script):
     return ScriptedModel(*script or [copy_sentences], name="ollama:scripted:1b", hosted=False)
 
 
-def distilled(runtime, folder, transcript, model=None, name="chat.txt", **options):
+def distilled(core, folder, transcript, model=None, name="chat.txt", **options):
     (folder / name).write_text(transcript, encoding="utf-8")
-    return distil(runtime, folder / name, model, cause="test", **options)
+    return distil(core, folder / name, model, cause="test", **options)
 
 
-def imported(runtime, folder, texts, **options):
+def imported(core, folder, texts, **options):
     lines = [json.dumps({"id": fact_id, "text": text}) for fact_id, text in texts.items()]
     (folder / "facts.jsonl").write_text("\n".join(lines))
-    return import_facts(runtime, folder / "facts.jsonl", cause="test", **options)
+    return import_facts(core, folder / "facts.jsonl", cause="test", **options)
 
 
-def recalled(runtime, question, **options):
-    return [found.text for found in recall(runtime, question, **options)]
+def recalled(core, question, **options):
+    return [found.text for found in recall(core, question, **options)]
 
 
-def stored(runtime, *states, workspace=""):
-    return sorted(fact.text for fact in browsing.list_facts(runtime, workspace, states or browsing.CURRENT))
+def stored(core, *states, workspace=""):
+    return sorted(fact.text for fact in browsing.list_facts(core, workspace, states or browsing.CURRENT))
 
 
-def id_of(runtime, words, *states):
+def id_of(core, words, *states):
     return next(
         fact.id
-        for fact in browsing.list_facts(runtime, "", states or browsing.EVER_STATED)
+        for fact in browsing.list_facts(core, "", states or browsing.EVER_STATED)
         if words in fact.text
     )

@@ -4,10 +4,9 @@ import pytest
 
 from morrow_tui.common.errors import InputError, NotFoundError
 from morrow_tui.common.settings import save_settings
+from morrow_tui.erasure.facts import erase
+from morrow_tui.facts import browsing, doubts, keeping
 from morrow_tui.models.builtin_files import INFERENCE
-from morrow_tui.service.facts import browsing, doubts, keeping
-from morrow_tui.service.facts.erasing import erase
-from morrow_tui.service.lessons import catalog
 from tests.facts.helpers import distilled, id_of, recalled, small_model, stored
 from tests.support.commands import run, run_json
 
@@ -15,16 +14,16 @@ OLD, NEW, THIRD = (f"The office printer is a {make}." for make in ("Canon", "Ric
 QUESTION = "Which printer does the office have?"
 
 
-def remember(runtime, *texts, **options):
-    return [keeping.remember(runtime, text, cause="test", **options) for text in texts]
+def remember(core, *texts, **options):
+    return [keeping.remember(core, text, cause="test", **options) for text in texts]
 
 
 @pytest.fixture
-def unsure(runtime):
+def unsure(core):
     """With no judge, similar facts are always a doubt."""
     save_settings({"judge_facts": False})
-    remember(runtime, OLD, NEW)
-    return runtime
+    remember(core, OLD, NEW)
+    return core
 
 
 def test_in_doubt_both_are_kept_the_newer_comes_first_and_the_user_is_asked(unsure):
@@ -72,32 +71,32 @@ def test_a_question_goes_when_a_fact_of_it_is_erased_or_reworded(unsure):
     assert doubts.open_doubts(unsure) == [] and not unsure.store.integrity_problems()
 
 
-def test_a_link_brings_no_unapproved_fact_into_a_prompt_and_follows_the_dates(runtime, tmp_path):
+def test_a_link_brings_no_unapproved_fact_into_a_prompt_and_follows_the_dates(core, tmp_path):
     save_settings({"judge_facts": False})
-    distilled(runtime, tmp_path, f"2026-05-01\nUser: {NEW}", small_model())
-    distilled(runtime, tmp_path, f"2021-05-01\nUser: {OLD}", small_model())
-    keeping.approve(runtime, [id_of(runtime, "Canon")], cause="test")
-    assert recalled(runtime, "Canon") == [NEW, OLD]
-    assert recalled(runtime, "Canon", approved_only=True) == [OLD]
+    distilled(core, tmp_path, f"2026-05-01\nUser: {NEW}", small_model())
+    distilled(core, tmp_path, f"2021-05-01\nUser: {OLD}", small_model())
+    keeping.approve(core, [id_of(core, "Canon")], cause="test")
+    assert recalled(core, "Canon") == [NEW, OLD]
+    assert recalled(core, "Canon", approved_only=True) == [OLD]
 
 
-def test_a_judge_that_cannot_be_downloaded_costs_no_fact(runtime, monkeypatch):
+def test_a_judge_that_cannot_be_downloaded_costs_no_fact(core, monkeypatch):
     def offline(*arguments):
         raise OSError("no route")
 
     absent = replace(INFERENCE, repository="nobody/absent")
-    monkeypatch.setattr("morrow_tui.service.facts.comparison.INFERENCE", absent)
+    monkeypatch.setattr("morrow_tui.facts.comparison.INFERENCE", absent)
     monkeypatch.setattr(type(absent), "_fetch", offline)
     assert not run("facts", "add", OLD).stderr
     assert "Cannot download" in run("facts", "add", NEW).stderr
-    assert recalled(runtime, QUESTION) == [NEW, OLD]
+    assert recalled(core, QUESTION) == [NEW, OLD]
 
 
-def test_a_fact_that_bears_on_many_requests_is_offered_once_and_becomes_a_draft(runtime):
+def test_a_fact_that_bears_on_many_requests_is_offered_once_and_becomes_a_draft(core):
     assert "lesson" not in run("facts", "add", "My locker is number 82").stdout
     assert "Make it a lesson?" in run("facts", "add", "I have a nut allergy").stdout
-    (doubt,) = doubts.open_doubts(runtime)
-    answered = doubts.answer(runtime, doubt.id, "lesson", cause="test")
-    assert catalog.get_draft(runtime, answered.draft_id).lesson.correction == "I have a nut allergy"
-    remember(runtime, "i have a nut allergy.")
-    assert doubts.open_doubts(runtime) == []
+    (doubt,) = doubts.open_doubts(core)
+    answered = doubts.answer(core, doubt.id, "lesson", cause="test")
+    assert core.catalog.get_draft(answered.draft_id).lesson.correction == "I have a nut allergy"
+    remember(core, "i have a nut allergy.")
+    assert doubts.open_doubts(core) == []

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 
 from morrow_tui.common.settings import save_settings
+from morrow_tui.facts import browsing, keeping
 from morrow_tui.facts.judge import Chances, ruling
 from morrow_tui.facts.owners import standing_alone, subject_of
 from morrow_tui.facts.support import supporting_sentence
-from morrow_tui.service.facts import browsing, keeping
 from tests.facts.helpers import distilled, id_of, recalled, small_model, stored
 from tests.support.commands import files_holding, run, run_json
 
 
-def remember(runtime, *texts, **options):
-    return [keeping.remember(runtime, text, cause="test", **options) for text in texts]
+def remember(core, *texts, **options):
+    return [keeping.remember(core, text, cause="test", **options) for text in texts]
 
 
 @pytest.mark.parametrize(
@@ -26,19 +26,19 @@ def remember(runtime, *texts, **options):
         ("I live in Lima.", "My home is in Lima."),
     ],
 )
-def test_a_paraphrase_is_merged_and_keeps_its_wording(runtime, first, second):
-    _, kept, again = remember(runtime, first, second, second.upper())
-    assert (stored(runtime, *browsing.EVER_STATED), kept.outcome, again.outcome) == (
+def test_a_paraphrase_is_merged_and_keeps_its_wording(core, first, second):
+    _, kept, again = remember(core, first, second, second.upper())
+    assert (stored(core, *browsing.EVER_STATED), kept.outcome, again.outcome) == (
         [first],
         "merged",
         "repeated",
     )
-    assert browsing.details(runtime, kept.fact.id).paraphrases == [second]
+    assert browsing.details(core, kept.fact.id).paraphrases == [second]
 
 
-def test_a_merged_wording_is_found_exported_and_erased_with_its_fact(runtime, tmp_path, home):
-    kept = remember(runtime, "I own a bicycle", "I'm a bicycle owner")[1]
-    assert recalled(runtime, "owner") == ["I own a bicycle"]
+def test_a_merged_wording_is_found_exported_and_erased_with_its_fact(core, tmp_path, home):
+    kept = remember(core, "I own a bicycle", "I'm a bicycle owner")[1]
+    assert recalled(core, "owner") == ["I own a bicycle"]
     run("facts", "import", "-", "--workspace", "copy", stdin=run("facts", "export").stdout)
     assert [f["wordings"] for f in run_json("facts", "list", "--workspace", "copy")] == [
         ["I'm a bicycle owner"]
@@ -48,10 +48,10 @@ def test_a_merged_wording_is_found_exported_and_erased_with_its_fact(runtime, tm
     assert files_holding(home, "bicycle") == []
 
 
-def test_a_merging_is_undone_by_adding_the_wording_beside_it(runtime):
-    kept = remember(runtime, "I own a bicycle", "I'm a bicycle owner")[0]
+def test_a_merging_is_undone_by_adding_the_wording_beside_it(core):
+    kept = remember(core, "I own a bicycle", "I'm a bicycle owner")[0]
     run("facts", "add", "I'm a bicycle owner", "--beside")
-    assert len(stored(runtime)) == 2 and not browsing.details(runtime, kept.fact.id).paraphrases
+    assert len(stored(core)) == 2 and not browsing.details(core, kept.fact.id).paraphrases
 
 
 @pytest.mark.parametrize(
@@ -66,9 +66,9 @@ def test_a_merging_is_undone_by_adding_the_wording_beside_it(runtime):
     ],
 )
 @pytest.mark.parametrize("judged", [True, False])
-def test_a_sign_or_the_order_of_words_makes_another_fact(runtime, first, second, judged):
+def test_a_sign_or_the_order_of_words_makes_another_fact(core, first, second, judged):
     save_settings({"judge_facts": judged})
-    assert remember(runtime, first, second)[1].outcome == "new" and second in stored(runtime)
+    assert remember(core, first, second)[1].outcome == "new" and second in stored(core)
 
 
 def test_however_sure_the_judge_is_other_particulars_are_not_merged():
@@ -92,10 +92,10 @@ def test_however_sure_the_judge_is_other_particulars_are_not_merged():
         ("I use Vim.", "I switched from Vim to Helix."),
     ],
 )
-def test_a_changed_fact_supersedes_the_old_one_which_is_kept_as_history(runtime, old, new):
-    _, kept = remember(runtime, old, new)
-    assert (stored(runtime), stored(runtime, "superseded")) == ([new], [old])
-    assert [fact.text for fact in browsing.details(runtime, kept.fact.id).replaces] == [old]
+def test_a_changed_fact_supersedes_the_old_one_which_is_kept_as_history(core, old, new):
+    _, kept = remember(core, old, new)
+    assert (stored(core), stored(core, "superseded")) == ([new], [old])
+    assert [fact.text for fact in browsing.details(core, kept.fact.id).replaces] == [old]
 
 
 @pytest.mark.parametrize(
@@ -109,9 +109,9 @@ def test_a_changed_fact_supersedes_the_old_one_which_is_kept_as_history(runtime,
         ("My sister lives in Rome.", "My sister moved to Turin."),
     ],
 )
-def test_even_the_old_facts_own_words_recall_the_new_one_first(runtime, old, new):
-    remember(runtime, old, new)
-    assert recalled(runtime, old, vary=lambda method: replace(method, abstention=False))[0] == new
+def test_even_the_old_facts_own_words_recall_the_new_one_first(core, old, new):
+    remember(core, old, new)
+    assert recalled(core, old, vary=lambda method: replace(method, abstention=False))[0] == new
 
 
 @pytest.mark.parametrize(
@@ -141,52 +141,52 @@ def test_even_the_old_facts_own_words_recall_the_new_one_first(runtime, old, new
         ("Je ne bois pas de thé le matin.", "Je ne bois pas de café le matin."),
     ],
 )
-def test_different_facts_stand_side_by_side(runtime, texts):
-    remember(runtime, *texts)
-    assert stored(runtime) == sorted(texts)
+def test_different_facts_stand_side_by_side(core, texts):
+    remember(core, *texts)
+    assert stored(core) == sorted(texts)
 
 
-def test_moving_back_makes_the_first_value_current_again(runtime):
-    remember(runtime, "I live in Oslo.", "I moved to Lima.", "I moved to Oslo.")
-    assert recalled(runtime, "Where do I live?")[0] == "I moved to Oslo."
+def test_moving_back_makes_the_first_value_current_again(core):
+    remember(core, "I live in Oslo.", "I moved to Lima.", "I moved to Oslo.")
+    assert recalled(core, "Where do I live?")[0] == "I moved to Oslo."
 
 
-def test_a_fact_replaces_nothing_in_another_workspace(runtime):
-    remember(runtime, "My manager is Dana.")
-    remember(runtime, "My manager is Omar.", workspace="club")
-    assert stored(runtime) == ["My manager is Dana."]
+def test_a_fact_replaces_nothing_in_another_workspace(core):
+    remember(core, "My manager is Dana.")
+    remember(core, "My manager is Omar.", workspace="club")
+    assert stored(core) == ["My manager is Dana."]
 
 
-def test_an_approved_fact_stands_until_its_successor_is_approved(runtime, tmp_path):
-    remember(runtime, "I live in Oslo.")
-    distilled(runtime, tmp_path, "User: I moved to Lima.", small_model())
-    distilled(runtime, tmp_path, "User: I live in Quito now.", small_model())
-    assert recalled(runtime, "Where do I live?", approved_only=True) == ["I live in Oslo."]
-    keeping.approve(runtime, [id_of(runtime, "Quito")], cause="test")
-    assert recalled(runtime, "I live in Oslo.", approved_only=True)[0] == "I live in Quito now."
-    keeping.approve(runtime, [id_of(runtime, "Lima")], cause="test")
-    assert "I live in Oslo." in stored(runtime, "superseded")
+def test_an_approved_fact_stands_until_its_successor_is_approved(core, tmp_path):
+    remember(core, "I live in Oslo.")
+    distilled(core, tmp_path, "User: I moved to Lima.", small_model())
+    distilled(core, tmp_path, "User: I live in Quito now.", small_model())
+    assert recalled(core, "Where do I live?", approved_only=True) == ["I live in Oslo."]
+    keeping.approve(core, [id_of(core, "Quito")], cause="test")
+    assert recalled(core, "I live in Oslo.", approved_only=True)[0] == "I live in Quito now."
+    keeping.approve(core, [id_of(core, "Lima")], cause="test")
+    assert "I live in Oslo." in stored(core, "superseded")
 
 
-def test_an_older_transcript_does_not_replace_a_newer_fact(runtime, tmp_path):
-    distilled(runtime, tmp_path, "2026-05-01\nUser: I live in Lima.", small_model())
-    distilled(runtime, tmp_path, "2021-05-01\nUser: I live in Oslo.", small_model())
-    assert recalled(runtime, "Where do I live?") == ["I live in Lima."]
+def test_an_older_transcript_does_not_replace_a_newer_fact(core, tmp_path):
+    distilled(core, tmp_path, "2026-05-01\nUser: I live in Lima.", small_model())
+    distilled(core, tmp_path, "2021-05-01\nUser: I live in Oslo.", small_model())
+    assert recalled(core, "Where do I live?") == ["I live in Lima."]
 
 
-def test_approving_a_superseded_fact_keeps_both(runtime):
-    old, _ = remember(runtime, "I live in Oslo.", "I moved to Lima.")
-    assert len(stored(runtime)) == 1
-    keeping.approve(runtime, [old.fact.id], cause="test")
-    assert len(stored(runtime, "approved")) == 2
+def test_approving_a_superseded_fact_keeps_both(core):
+    old, _ = remember(core, "I live in Oslo.", "I moved to Lima.")
+    assert len(stored(core)) == 1
+    keeping.approve(core, [old.fact.id], cause="test")
+    assert len(stored(core, "approved")) == 2
 
 
-def test_an_edit_moves_both_indexes_and_keeps_the_earlier_wording(runtime):
-    (kept,) = remember(runtime, "My bicycle is a Brompton.")
-    keeping.edit(runtime, kept.fact.id, "I am allergic to peanuts.", cause="test")
-    assert recalled(runtime, "Brompton") == []
-    assert recalled(runtime, "Is there a nut that I cannot eat?") == ["I am allergic to peanuts."]
-    assert browsing.details(runtime, kept.fact.id).wordings == ["My bicycle is a Brompton."]
+def test_an_edit_moves_both_indexes_and_keeps_the_earlier_wording(core):
+    (kept,) = remember(core, "My bicycle is a Brompton.")
+    keeping.edit(core, kept.fact.id, "I am allergic to peanuts.", cause="test")
+    assert recalled(core, "Brompton") == []
+    assert recalled(core, "Is there a nut that I cannot eat?") == ["I am allergic to peanuts."]
+    assert browsing.details(core, kept.fact.id).wordings == ["My bicycle is a Brompton."]
 
 
 @pytest.mark.parametrize(

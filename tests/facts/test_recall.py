@@ -12,16 +12,15 @@ from morrow_tui import Morrow
 from morrow_tui.common.errors import EncoderError
 from morrow_tui.common.files import read_records
 from morrow_tui.common.settings import Connection, save_settings
+from morrow_tui.erasure.facts import erase
+from morrow_tui.facts import keeping
+from morrow_tui.facts.importing import import_facts
 from morrow_tui.facts.recall_weights import fitted
+from morrow_tui.facts.recalling import recall
 from morrow_tui.models.builtin_files import RERANKER
 from morrow_tui.models.cross_encoders import open_cross_encoder
-from morrow_tui.service.facts import keeping, recall
-from morrow_tui.service.facts.erasing import erase
-from morrow_tui.service.facts.importing import import_facts
-from morrow_tui.service.maintenance.encoder_change import reembed
-from morrow_tui.service.prompts.briefing import brief
-from morrow_tui.service.runtime import Runtime
 from morrow_tui.store import fact_index
+from morrow_tui.upkeep.reembedding import reembed
 from tests.facts.helpers import SETS, distilled, id_of, imported, recalled, small_model
 from tests.support.commands import run, run_json
 from tests.support.fake_models import FakeModelServer
@@ -38,16 +37,16 @@ Jon: And I spent the morning baking bread.
 
 
 @pytest.fixture
-def household(runtime):
-    import_facts(runtime, SETS / "household" / "facts.jsonl", cause="test")
-    return runtime
+def household(core):
+    import_facts(core, SETS / "household" / "facts.jsonl", cause="test")
+    return core
 
 
-def test_the_shipped_weights_answer_and_refuse_a_sample_of_the_benchmark(runtime):
-    import_facts(runtime, SETS / "lumen" / "facts.jsonl", cause="test")
+def test_the_shipped_weights_answer_and_refuse_a_sample_of_the_benchmark(core):
+    import_facts(core, SETS / "lumen" / "facts.jsonl", cause="test")
     right = {"unanswerable": [], "two_hop": [], "one": []}
     for asked in (record.data for record in list(read_records(SETS / "lumen" / "questions.jsonl"))[::3]):
-        ids, expected = [found.id for found in recall(runtime, asked["question"])], asked["expect"]
+        ids, expected = [found.id for found in recall(core, asked["question"])], asked["expect"]
         passed = set(expected) <= set(ids) if asked["kind"] == "two_hop" else ids[:1] == expected
         right.get(asked["kind"], right["one"]).append(passed)
     for kind, target in (("one", 0.8), ("unanswerable", 0.6), ("two_hop", 0.6)):
@@ -80,59 +79,59 @@ def test_a_link_brings_the_second_fact_of_a_two_hop_question(household):
     assert {"My wife is called Annika.", second} <= set(recalled(household, question))
 
 
-def test_the_order_of_saving_decides_nothing(runtime, tmp_path):
+def test_the_order_of_saving_decides_nothing(core, tmp_path):
     texts = {
         "a": "Locker 12 holds the ropes.",
         "b": "Locker 12 holds the ropes!",
         "c": "Locker 7 holds the oars.",
     }
-    imported(runtime, tmp_path, texts, workspace="one")
-    imported(runtime, tmp_path, dict(reversed(texts.items())), workspace="two")
-    first, second = (recall(runtime, "What is in the locker?", workspace=place) for place in ("one", "two"))
+    imported(core, tmp_path, texts, workspace="one")
+    imported(core, tmp_path, dict(reversed(texts.items())), workspace="two")
+    first, second = (recall(core, "What is in the locker?", workspace=place) for place in ("one", "two"))
     assert first == second and len(first) == 3
 
 
-def test_a_word_inside_chinese_or_japanese_text_is_found(runtime, tmp_path):
+def test_a_word_inside_chinese_or_japanese_text_is_found(core, tmp_path):
     texts = {
         "zh": "我的猫叫小白，它喜欢吃鱼。",
         "ja": "本社は東京の渋谷にあります。",
         "en": "The cat sleeps.",
     }
-    imported(runtime, tmp_path, texts)
+    imported(core, tmp_path, texts)
     for query, fact_id in (("小白", "zh"), ("猫", "zh"), ("渋谷", "ja"), ("本社はどこですか？", "ja")):
-        assert [found.id for found in recall(runtime, query)] == [fact_id], query
-    assert recalled(runtime, "北京烤鸭") == recalled(runtime, "天気はどうですか") == []
+        assert [found.id for found in recall(core, query)] == [fact_id], query
+    assert recalled(core, "北京烤鸭") == recalled(core, "天気はどうですか") == []
 
 
-def test_a_workspace_sees_its_own_facts_and_the_global_ones(runtime, tmp_path):
-    imported(runtime, tmp_path, {"g": "The printer is called Gutenberg."})
-    imported(runtime, tmp_path, {"w": "The database is called Atlas."}, workspace=str(tmp_path / "shop"))
+def test_a_workspace_sees_its_own_facts_and_the_global_ones(core, tmp_path):
+    imported(core, tmp_path, {"g": "The printer is called Gutenberg."})
+    imported(core, tmp_path, {"w": "The database is called Atlas."}, workspace=str(tmp_path / "shop"))
     inside = str(tmp_path / "shop" / "src")
-    assert recalled(runtime, "Atlas", workspace=inside) and recalled(runtime, "Gutenberg", workspace=inside)
-    assert recalled(runtime, "Atlas") == recalled(runtime, "Atlas", workspace="other") == []
+    assert recalled(core, "Atlas", workspace=inside) and recalled(core, "Gutenberg", workspace=inside)
+    assert recalled(core, "Atlas") == recalled(core, "Atlas", workspace="other") == []
 
 
-def test_turns_are_found_with_no_model_by_neighbour_speaker_and_date(runtime, tmp_path):
-    distilled(runtime, tmp_path, TALK)
-    assert any("Biscotti" in text for text in recalled(runtime, "What is Jon's puppy called?", limit=2))
-    assert "shed" in recalled(runtime, "How did Maya spend the morning?")[0]
-    assert "greenhouse" in recalled(runtime, "How did Jon spend the morning on 2 March 2024?")[0]
-    assert "bread" in recalled(runtime, "How did Jon spend the morning in September?")[0]
-    assert recalled(runtime, "What is the capital of Peru?") == recalled(runtime, "zzqx wubble") == []
-    assert recalled(runtime, "Biscotti", approved_only=True) == []
+def test_turns_are_found_with_no_model_by_neighbour_speaker_and_date(core, tmp_path):
+    distilled(core, tmp_path, TALK)
+    assert any("Biscotti" in text for text in recalled(core, "What is Jon's puppy called?", limit=2))
+    assert "shed" in recalled(core, "How did Maya spend the morning?")[0]
+    assert "greenhouse" in recalled(core, "How did Jon spend the morning on 2 March 2024?")[0]
+    assert "bread" in recalled(core, "How did Jon spend the morning in September?")[0]
+    assert recalled(core, "What is the capital of Peru?") == recalled(core, "zzqx wubble") == []
+    assert recalled(core, "Biscotti", approved_only=True) == []
 
 
 @settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.text(st.characters(exclude_categories=()), min_size=1, max_size=40).filter(str.strip))
-def test_any_text_can_be_saved_and_asked(runtime, text):
-    keeping.remember(runtime, text, cause="test")
-    scores = [found.score for found in recall(runtime, text)]
+def test_any_text_can_be_saved_and_asked(core, text):
+    keeping.remember(core, text, cause="test")
+    scores = [found.score for found in recall(core, text)]
     assert scores == sorted(scores, reverse=True) and all(0 <= score <= 1 for score in scores)
 
 
 def test_a_running_process_reads_only_what_another_has_changed(household, monkeypatch):
     assert recalled(household, "Brompton") == []
-    with closing(Runtime()) as other:
+    with closing(Morrow()) as other:
         keeping.remember(other, "The bicycle is a Brompton.", cause="test")
         erase(other, [id_of(other, "thyroid")], cause="test")
     read, shelved = [], fact_index.shelved
@@ -141,29 +140,29 @@ def test_a_running_process_reads_only_what_another_has_changed(household, monkey
     assert recalled(household, "thyroid") == [] and sum(len(rows.numbers) for rows in read) == 1
 
 
-def test_a_store_that_is_swapped_for_one_with_as_many_changes_is_read_afresh(runtime, tmp_path):
-    with closing(Runtime(tmp_path / "other.db")) as other:
+def test_a_store_that_is_swapped_for_one_with_as_many_changes_is_read_afresh(core, tmp_path):
+    with closing(Morrow(tmp_path / "other.db")) as other:
         imported(other, tmp_path, {"a": "The van is a Transit."}, workspace="elsewhere")
-    imported(runtime, tmp_path, {"a": "The van is a Transit."})
-    assert recalled(runtime, "Transit")
-    shutil.copy(tmp_path / "other.db", runtime.store.path)
-    assert recalled(runtime, "Transit") == []
+    imported(core, tmp_path, {"a": "The van is a Transit."})
+    assert recalled(core, "Transit")
+    shutil.copy(tmp_path / "other.db", core.store.path)
+    assert recalled(core, "Transit") == []
 
 
-def test_a_missing_store_reads_as_empty_and_is_not_created(runtime):
-    assert recalled(runtime, "Where do I live?") == [] and not runtime.store.path.exists()
+def test_a_missing_store_reads_as_empty_and_is_not_created(core):
+    assert recalled(core, "Where do I live?") == [] and not core.store.path.exists()
 
 
 def test_facts_are_injected_only_when_switched_on_and_approved(taught, tmp_path):
     prompt, connection = "I have friends coming over later. Which city do I live in?", Connection("precise")
     distilled(taught, tmp_path, "User: I live in Oslo.", small_model())
     save_settings({"inject_facts": True})
-    assert "Oslo" not in brief(taught, prompt, connection, source="").injection.text
+    assert "Oslo" not in taught.briefer.brief(prompt, connection, source="").injection.text
     keeping.approve(taught, [id_of(taught, "Oslo")], cause="test")
-    assert "- I live in Oslo." in brief(taught, prompt, connection, source="").injection.text
-    assert not brief(taught, "Explain how a transistor works.", connection, source="").facts
+    assert "- I live in Oslo." in taught.briefer.brief(prompt, connection, source="").injection.text
+    assert not taught.briefer.brief("Explain how a transistor works.", connection, source="").facts
     save_settings({"inject_facts": False})
-    assert "Oslo" not in brief(taught, prompt, connection, source="").injection.text
+    assert "Oslo" not in taught.briefer.brief(prompt, connection, source="").injection.text
 
 
 def test_the_select_command_sends_the_facts_that_the_api_does(taught):
@@ -180,28 +179,30 @@ def test_rules_come_before_facts_in_one_budget(taught):
     )
     save_settings({"inject_facts": True})
     prompt = "Install the zod package in the web app"
-    roomy = brief(taught, prompt, Connection("generous"), source="").injection
-    tight = brief(taught, prompt, Connection("generous", len(roomy.text) - 1), source="").injection
+    roomy = taught.briefer.brief(prompt, Connection("generous"), source="").injection
+    tight = taught.briefer.brief(prompt, Connection("generous", len(roomy.text) - 1), source="").injection
     assert roomy.facts and roomy.included
     assert (tight.included, tight.facts) == (roomy.included, ())
 
 
-def test_another_encoder_is_refused_until_the_facts_are_embedded_again(runtime, tmp_path):
-    imported(runtime, tmp_path, {"a": "The kiln fires at 1240 degrees."})
-    distilled(runtime, tmp_path, "User: The glaze is celadon.")
+def test_another_encoder_is_refused_until_the_facts_are_embedded_again(core, tmp_path):
+    imported(core, tmp_path, {"a": "The kiln fires at 1240 degrees."})
+    distilled(core, tmp_path, "User: The glaze is celadon.")
     with FakeModelServer("") as server:
         save_settings({"encoder": "ollama:fake", "ollama_host": server.url, "inject_facts": True})
         with pytest.raises(EncoderError, match="morrow reembed"):
-            recall(runtime, "kiln")
+            recall(core, "kiln")
         with pytest.raises(EncoderError, match="morrow reembed"):
-            keeping.remember(runtime, "The wheel is electric.", cause="test")
-        assert "No facts" in brief(runtime, "kiln", Connection("precise"), source="").selection.warnings[0]
-        reembed(runtime, cause="test")
-        assert recalled(runtime, "kiln") == ["The kiln fires at 1240 degrees."]
-        assert recalled(runtime, "celadon") == ["The glaze is celadon."]
+            keeping.remember(core, "The wheel is electric.", cause="test")
+        assert (
+            "No facts" in core.briefer.brief("kiln", Connection("precise"), source="").selection.warnings[0]
+        )
+        reembed(core, cause="test")
+        assert recalled(core, "kiln") == ["The kiln fires at 1240 degrees."]
+        assert recalled(core, "celadon") == ["The glaze is celadon."]
 
 
-def test_the_reranker_decides_a_close_call_when_it_is_given(runtime, tmp_path):
+def test_the_reranker_decides_a_close_call_when_it_is_given(core, tmp_path):
     class Prefers:
         def __init__(self, word):
             self.word = word
@@ -209,10 +210,10 @@ def test_the_reranker_decides_a_close_call_when_it_is_given(runtime, tmp_path):
         def score(self, question, passages):
             return np.array([10.0 if self.word in passage else -10.0 for passage in passages])
 
-    imported(runtime, tmp_path, {"a": "Locker 12 holds the ropes.", "b": "Locker 7 holds the oars."})
+    imported(core, tmp_path, {"a": "Locker 12 holds the ropes.", "b": "Locker 7 holds the oars."})
     for word in ("ropes", "oars"):
         vary = partial(replace, reranker=Prefers(word), weights=fitted(tokens=True, reranker=True))
-        assert word in recalled(runtime, "What does the locker hold?", vary=vary)[0]
+        assert word in recalled(core, "What does the locker hold?", vary=vary)[0]
 
 
 def test_the_real_reranker_tells_an_answer_from_a_passage_on_the_same_subject():
@@ -230,7 +231,7 @@ def test_recall_goes_on_when_the_reranker_cannot_be_downloaded(household, monkey
         raise OSError("no route")
 
     absent = replace(RERANKER, repository="nobody/absent")
-    monkeypatch.setattr("morrow_tui.service.facts.recalling.RERANKER", absent)
+    monkeypatch.setattr("morrow_tui.facts.recalling.RERANKER", absent)
     monkeypatch.setattr(type(absent), "_fetch", offline)
     save_settings({"rerank_facts": True})
     result = run("facts", "recall", "Who is my GP?")

@@ -7,29 +7,29 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from morrow_tui.assistants.tool_calls import ToolCall
 from morrow_tui.common.documents import read_document
 from morrow_tui.common.errors import MorrowError
 from morrow_tui.common.text import storable
-from morrow_tui.common.transcripts import read_turns
 from morrow_tui.domain import Lesson
 from morrow_tui.facts import extraction
 from morrow_tui.guards.actions import Actions
 from morrow_tui.guards.command_patterns import command_patterns
+from morrow_tui.guards.deriving import with_derived_guards
+from morrow_tui.guards.describing import describe
+from morrow_tui.guards.gate import misplaced
 from morrow_tui.guards.secrets import without_secrets
-from morrow_tui.guards.tool_call import ToolCall
+from morrow_tui.lessons.examples import MAX_RULE_CHARACTERS
+from morrow_tui.lessons.pack_format import pack_line, read_pack
+from morrow_tui.lessons.writer.example_text import tidied
 from morrow_tui.models.json_reply import parse_json
 from morrow_tui.models.schemas import conform, object_of
-from morrow_tui.rulefiles.correction_cues import cues_in
-from morrow_tui.rulefiles.cuts import cut_out, put_back
-from morrow_tui.rulefiles.splitter import split
-from morrow_tui.service.projects import team_format
-from morrow_tui.service.projects.team_tables import lesson_of
-from morrow_tui.teach.examples import MAX_RULE_CHARACTERS
-from morrow_tui.teach.guards.deriving import with_derived_guards
-from morrow_tui.teach.guards.describing import describe
-from morrow_tui.teach.guards.gate import misplaced
-from morrow_tui.teach.pack_format import pack_line, read_pack
-from morrow_tui.teach.writer.example_text import tidied
+from morrow_tui.projects import team_format
+from morrow_tui.projects.rulefiles.correction_cues import cues_in
+from morrow_tui.projects.rulefiles.cuts import cut_out, put_back
+from morrow_tui.projects.rulefiles.splitter import split
+from morrow_tui.projects.team_tables import lesson_of
+from morrow_tui.transcripts import read_turns
 from tests.support.fake_models import ScriptedModel
 from tests.support.packs import EXAMPLES
 
@@ -175,11 +175,13 @@ REPLIES = (
 )
 TARGETS = {
     "rule-files": Target(
-        rule_file, ("morrow_tui/rulefiles/*.py",), ("tests/rules/*.py", "evals/fixtures/rules/[hm][ae]*.txt")
+        rule_file,
+        ("morrow_tui/projects/rulefiles/*.py",),
+        ("tests/rules/*.py", "evals/fixtures/rules/[hm][ae]*.txt"),
     ),
     "transcripts": Target(
         transcript,
-        ("morrow_tui/common/transcripts/*.py",),
+        ("morrow_tui/transcripts/*.py",),
         ("tests/common/test_transcripts.py", "evals/fixtures/rules/chats.txt"),
         CHATS,
     ),
@@ -187,11 +189,11 @@ TARGETS = {
         command, ("morrow_tui/guards/*.py", "morrow_tui/guards/*.toml"), ("tests/guards/*.py",)
     ),
     "corrections": Target(
-        correction, ("morrow_tui/teach/guards/**/*.py",), ("tests/guards/*.py", "evals/fixtures/guards/*")
+        correction, ("morrow_tui/guards/**/*.py",), ("tests/guards/*.py", "evals/fixtures/guards/*")
     ),
     "team-file": Target(
         team_file,
-        ("morrow_tui/service/projects/team_format.py", "morrow_tui/teach/guards/pack_keys.py"),
+        ("morrow_tui/projects/team_format.py", "morrow_tui/guards/pack_keys.py"),
         ("tests/fuzz/targets.py",),
         (TEAM_FILE,),
     ),
@@ -200,7 +202,7 @@ TARGETS = {
     ),
     "packs": Target(
         pack,
-        ("morrow_tui/teach/pack_format.py", "morrow_tui/teach/guards/pack_keys.py"),
+        ("morrow_tui/lessons/pack_format.py", "morrow_tui/guards/pack_keys.py"),
         ("tests/commands/test_packs.py",),
         (as_lines(EXAMPLES["greeting"]), as_lines(GUARDED)),
     ),

@@ -4,13 +4,13 @@ import subprocess
 
 import pytest
 
+from morrow_tui.assistants.tool_calls import FileChange, ToolCall
 from morrow_tui.domain import Guard, GuardExample, Lesson
 from morrow_tui.guards.actions import Actions
+from morrow_tui.guards.gate import GuardTrial
 from morrow_tui.guards.index import GuardIndex
 from morrow_tui.guards.replies import fault_in, length_of
 from morrow_tui.guards.secrets import without_secrets
-from morrow_tui.guards.tool_call import FileChange, ToolCall
-from morrow_tui.teach.guards.gate import GuardTrial
 
 
 def stops(guard, command="", path="", text="", kind="write"):

@@ -8,10 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
-from morrow_tui.connect.hooks.hosts import HOSTS
+from morrow_tui.assistants.hosts import HOSTS
 from morrow_tui.connect.hooks.launching import stop_warm_process
 from morrow_tui.connect.hooks.responder import Responder
-from morrow_tui.service.lessons import approval, draft_editor
 from tests.support.commands import MORROW
 
 GREETING = "Good day, Captain Maple."
@@ -56,8 +55,8 @@ class Answer(dict):
 class Chat:
     """One conversation."""
 
-    def __init__(self, runtime, host="claude-code", session="first", folder="/somewhere", workspace=""):
-        self.responder, self.host = Responder(runtime), HOSTS[host]
+    def __init__(self, core, host="claude-code", session="first", folder="/somewhere", workspace=""):
+        self.responder, self.host = Responder(core), HOSTS[host]
         self.header = os.fsencode(f"{host}\0/\0{workspace}\0")
         self.fields = {"session_id": session, "cwd": str(folder)}
 
@@ -84,12 +83,10 @@ class Chat:
         return self.send(EVENTS[self.host.name][2], **{key: reply}, **fields)
 
 
-def always(runtime, rule, workspace=""):
+def always(core, rule, workspace=""):
     """Teach an always-on lesson, which needs no encoder. Returns its id."""
-    draft = draft_editor.create_draft(
-        runtime, rule, origin="test", workspace=workspace, always=True, written=True
-    )
-    approval.approve(runtime, [draft.id], cause="test")
+    draft = core.drafts.create_draft(rule, origin="test", workspace=workspace, always=True, written=True)
+    core.approver.approve([draft.id], cause="test")
     return draft.id
 
 

@@ -5,10 +5,7 @@ from contextlib import closing
 import pytest
 
 from morrow_tui.connect.hooks import teaching
-from morrow_tui.service.lessons import catalog
-from morrow_tui.service.lessons.reversals import rival_of
-from morrow_tui.service.projects import team
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 from tests.hooks.driving import Chat, always
 
 BRIEF = "always be brief"
@@ -20,16 +17,16 @@ def no_background_writer(monkeypatch):
 
 
 @pytest.fixture
-def chat(runtime, tmp_path):
+def chat(core, tmp_path):
     (tmp_path / "shop" / ".git").mkdir(parents=True)
-    return Chat(runtime, folder=tmp_path / "shop")
+    return Chat(core, folder=tmp_path / "shop")
 
 
-def lessons(runtime):
-    return {entry.rule: entry.status for entry in catalog.list_lessons(runtime, None)}
+def lessons(core):
+    return {entry.rule: entry.status for entry in core.catalog.list_lessons(None)}
 
 
-def test_a_correction_says_what_it_will_do_and_yes_makes_it_act(chat, runtime, monkeypatch):
+def test_a_correction_says_what_it_will_do_and_yes_makes_it_act(chat, core, monkeypatch):
     monkeypatch.setattr(teaching, "DEADLINE_SECONDS", 600)
     offer = chat.say("morrow: use pnpm, not npm").message
     assert "“use pnpm, not npm” for shop" in offer and "Stops: npm" in offer
@@ -42,71 +39,71 @@ def test_a_correction_says_what_it_will_do_and_yes_makes_it_act(chat, runtime, m
     assert chat.run("npm install") == {}
 
 
-def test_yes_means_only_this_conversations_draft_and_no_drops_it(chat, runtime):
+def test_yes_means_only_this_conversations_draft_and_no_drops_it(chat, core):
     chat.say(f"morrow: {BRIEF}")
     assert "No draft" in chat.say("morrow: yes", session_id="another").message
     chat.say("<teammate-message>morrow: yes</teammate-message>")
-    assert lessons(runtime) == {BRIEF: "draft"}
+    assert lessons(core) == {BRIEF: "draft"}
     chat.say("morrow: no")
-    assert lessons(runtime) == {}
+    assert lessons(core) == {}
 
 
-def test_a_yes_that_runs_out_of_time_is_reported_at_a_later_prompt(chat, runtime, monkeypatch):
+def test_a_yes_that_runs_out_of_time_is_reported_at_a_later_prompt(chat, core, monkeypatch):
     chat.say(f"morrow: {BRIEF}")
     monkeypatch.setattr(teaching, "in_time", lambda *arguments: False)
     assert "still working" in chat.say("morrow: yes").message
-    teaching.captures.make_live(runtime, catalog.list_drafts(runtime, None)[0].id)
+    core.teacher.make_live(core.catalog.list_drafts(None)[0].id)
     assert "is live" in chat.say("Hello").message
     assert chat.say("Hello") == {}
 
 
 @pytest.mark.parametrize("order", [("yes", "everywhere"), ("everywhere", "yes")])
-def test_everywhere_widens_a_draft_or_a_lesson(chat, runtime, order):
+def test_everywhere_widens_a_draft_or_a_lesson(chat, core, order):
     for said in (BRIEF, *order):
         chat.say(f"morrow: {said}")
-    assert BRIEF in Chat(runtime, session="other", folder="/elsewhere").say("Hello").context
+    assert BRIEF in Chat(core, session="other", folder="/elsewhere").say("Hello").context
 
 
-def test_undo_goes_back_step_by_step(chat, runtime):
+def test_undo_goes_back_step_by_step(chat, core):
     for said in (BRIEF, "yes", "everywhere", "pause"):
         chat.say(f"morrow: {said}")
     states = []
     for _ in range(4):
-        [entry] = catalog.list_lessons(runtime, None)
+        [entry] = core.catalog.list_lessons(None)
         states.append((entry.status, bool(entry.workspace)))
         last = chat.say("morrow: undo")
     assert states == [("paused", False), ("live", False), ("live", True), ("paused", True)]
     assert "nothing" in last.message
 
 
-def test_pause_takes_a_rules_words_and_never_guesses(chat, runtime):
+def test_pause_takes_a_rules_words_and_never_guesses(chat, core):
     for rule in ("Use British spelling.", "Use metric units."):
-        always(runtime, rule)
+        always(core, rule)
     assert "Say which" in chat.say("morrow: pause").message
     assert "could be" in chat.say("morrow: pause use").message
     assert "“Use metric units”" in chat.say("morrow: pause the metric rule").message
     assert "Paused: “Use metric units”" in chat.say("morrow: status").message
     assert "saved the draft" in chat.say("morrow: pause before you delete a file").message
-    assert [*lessons(runtime).values()] == ["live", "paused", "draft"]
+    assert [*lessons(core).values()] == ["live", "paused", "draft"]
 
 
 @pytest.mark.parametrize(("answer", "rules"), [("yes", 1), ("both", 2)])
-def test_a_reversal_is_offered_as_a_replacement(chat, runtime, monkeypatch, answer, rules):
+def test_a_reversal_is_offered_as_a_replacement(chat, core, monkeypatch, answer, rules):
     monkeypatch.setattr(teaching, "DEADLINE_SECONDS", 600)
-    always(runtime, "Use `pnpm`.")
+    always(core, "Use `pnpm`.")
     chat.say("Hello")
     assert "reverse “Use pnpm”" in chat.say("morrow: actually use npm now, we dropped pnpm").message
     context = chat.say(f"morrow: {answer}").context
-    assert "use npm now" in context and [*lessons(runtime).values()] == ["live"] * rules
+    assert "use npm now" in context and [*lessons(core).values()] == ["live"] * rules
     assert ("only the wording below applies" in context) == (answer == "yes")
     chat.say("morrow: undo")
-    assert [rule for rule, status in lessons(runtime).items() if status == "live"] == ["Use `pnpm`."]
+    assert [rule for rule, status in lessons(core).items() if status == "live"] == ["Use `pnpm`."]
 
 
 @pytest.mark.parametrize("correction", ["run pnpm test before every commit", "never use yarn"])
-def test_a_correction_on_the_same_subject_is_no_reversal(runtime, correction):
-    always(runtime, "Use pnpm, not npm.")
-    rival = rival_of(runtime, correction, [*runtime.snapshot().entries.values()])
+def test_a_correction_on_the_same_subject_is_no_reversal(core, correction):
+    always(core, "Use pnpm, not npm.")
+    rival = core.reviewer.rival_of(correction, [*core.snapshot().entries.values()])
     assert not (rival and rival.reversed)
 
 
@@ -118,27 +115,27 @@ def test_why_names_what_was_sent_and_what_was_not(precise):
     assert "Use pnpm, not npm" in " ".join(line for line in rest if line.startswith("Not sent"))
 
 
-def test_where_the_user_sees_no_messages_the_model_is_asked_to_pass_them_on(runtime):
-    assert "0 live lessons" in Chat(runtime, "cursor").say("morrow: status").context
+def test_where_the_user_sees_no_messages_the_model_is_asked_to_pass_them_on(core):
+    assert "0 live lessons" in Chat(core, "cursor").say("morrow: status").context
 
 
-def test_a_teams_changes_are_noticed_once_and_act_only_when_accepted(chat, runtime, tmp_path):
-    with closing(Runtime(tmp_path / "theirs.db")) as theirs:
+def test_a_teams_changes_are_noticed_once_and_act_only_when_accepted(chat, core, tmp_path):
+    with closing(Morrow(tmp_path / "theirs.db")) as theirs:
         always(theirs, "Name tables in the plural.", tmp_path / "shop")
-        team.share(theirs, str(tmp_path / "shop"), cause="test")
+        theirs.team.share(str(tmp_path / "shop"), cause="test")
         noticed = chat.say("Hello")
         assert "1 new" in noticed.message and "plural" not in str(noticed)
         assert chat.say("Hello") == {}
         always(theirs, "Write dates as ISO 8601.", tmp_path / "shop")
-        team.incoming(theirs, str(tmp_path / "shop"))
+        theirs.team.incoming(str(tmp_path / "shop"))
     assert "ISO 8601" in chat.say("morrow: accept").message  # It has changed since the notice.
-    assert lessons(runtime) == {}
+    assert lessons(core) == {}
     assert "plural" in chat.say("morrow: accept").context
 
 
-def test_a_correction_that_begins_with_everywhere_is_global(chat, runtime):
+def test_a_correction_that_begins_with_everywhere_is_global(chat, core):
     assert "for every project" in chat.say(f"morrow: everywhere, {BRIEF}").message
-    [draft] = catalog.list_drafts(runtime, None)
+    [draft] = core.catalog.list_drafts(None)
     assert (draft.lesson.rule, draft.lesson.workspace) == (BRIEF, "")
 
 

@@ -9,10 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from morrow_tui.assistants import json_edits, registering
+from morrow_tui.assistants.hosts import HOSTS
 from morrow_tui.common.errors import InputError
-from morrow_tui.connect.hooks import assistants, json_edits, registering
-from morrow_tui.connect.hooks.hosts import HOSTS
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.connect.hooks.setup import assistants, health
+from morrow_tui.morrow import Morrow
 from tests.hooks.driving import Chat, always
 from tests.support.commands import run
 
@@ -156,8 +157,8 @@ def test_a_project_or_a_moved_settings_folder_is_honoured(tmp_path, monkeypatch)
 
 
 def test_the_command_finds_an_oddly_named_store_from_a_bare_environment(call, tmp_path):
-    with closing(Runtime(store := tmp_path / "my 'rules' $HOME.db")) as runtime:
-        always(runtime, "Be brief.")
+    with closing(Morrow(store := tmp_path / "my 'rules' $HOME.db")) as core:
+        always(core, "Be brief.")
     run("connect", "codex", "--yes", "--db", store)
     command = hooks_in(HOSTS["codex"].settings_path())["UserPromptSubmit"][0]["hooks"][0]["command"]
     bare = {name: os.environ[name] for name in ("HOME", "XDG_RUNTIME_DIR")}
@@ -219,18 +220,18 @@ def test_hosts_with_plain_lists_are_connected_once_and_given_back_every_byte(hos
     assert (path.read_text() if path.exists() else None) == before
 
 
-def test_the_first_releases_entries_are_pointed_out_and_upgraded_in_place(runtime):
+def test_the_first_releases_entries_are_pointed_out_and_upgraded_in_place(core):
     entry = [{"hooks": [{"type": "command", "command": f"{sys.executable} -m morrow_tui hook gemini"}]}]
     events = ("BeforeAgent", "AfterTool", "SessionStart", "PreCompress")
     path = settings_file("gemini", json.dumps({"hooks": dict.fromkeys(events, entry)}))
-    always(runtime, "Be brief.")
-    chat = Chat(runtime, "gemini")
+    always(core, "Be brief.")
+    chat = Chat(core, "gemini")
     assert "Run `morrow connect gemini`" in chat.say("Hello").message
     assert chat.say("Hello") == {}
-    assert [status.name for status in assistants.assistants() if status.outdated] == ["gemini"]
+    assert [status.name for status in assistants() if status.outdated] == ["gemini"]
     run("connect", "gemini", "--yes")
     assert [len(groups) for groups in hooks_in(path).values()] == [1] * len(HOSTS["gemini"].matchers)
-    assert "connect" not in Chat(runtime, "gemini", session="next").say("Hello").message
+    assert "connect" not in Chat(core, "gemini", session="next").say("Hello").message
 
 
 def test_an_install_that_has_moved_refuses_nothing_and_is_reported(tmp_path):
@@ -240,7 +241,7 @@ def test_an_install_that_has_moved_refuses_nothing_and_is_reported(tmp_path):
     command = hooks_in(path)["preToolUse"][0]["bash"]
     printed = subprocess.check_output(command, shell=True, input=b"{}", stderr=subprocess.DEVNULL)
     assert list(json.loads(printed)) == ["systemMessage"]
-    assert [ok for ok, _ in assistants.health(tmp_path)] == [False]
+    assert [ok for ok, _ in health(tmp_path)] == [False]
 
 
 def test_powershell_can_run_a_path_with_a_space(monkeypatch):

@@ -5,7 +5,6 @@ import pytest
 
 from morrow_tui.common.settings import save_settings
 from morrow_tui.connect.hooks import teaching
-from morrow_tui.service.lessons import captures, catalog, draft_editor, erasure
 from tests.hooks.driving import Chat, always
 from tests.support.commands import files_holding
 
@@ -21,58 +20,58 @@ def writers(monkeypatch):
     return started
 
 
-def only_draft(runtime):
-    [draft] = catalog.list_drafts(runtime, None)
+def only_draft(core):
+    [draft] = core.catalog.list_drafts(None)
     return draft
 
 
-def pinned(runtime):
+def pinned(core):
     return [
-        example.text for example in only_draft(runtime).lesson.examples if example.pinned and example.positive
+        example.text for example in only_draft(core).lesson.examples if example.pinned and example.positive
     ]
 
 
 @pytest.mark.parametrize("prefix", ["morrow: ", "Morrow:", "  MORROW : "])
-def test_a_correction_is_acknowledged_and_becomes_a_draft_with_the_prompt_before(runtime, writers, prefix):
-    chat = Chat(runtime)
+def test_a_correction_is_acknowledged_and_becomes_a_draft_with_the_prompt_before(core, writers, prefix):
+    chat = Chat(core)
     chat.say(BEFORE)
     answer = chat.say(prefix + CORRECTION)
-    draft = only_draft(runtime)
+    draft = only_draft(core)
     assert f"saved the draft “{CORRECTION}”" in answer.message and "saved it as a draft" in answer.context
-    assert (draft.lesson.correction, pinned(runtime), len(writers)) == (CORRECTION, [BEFORE], 1)
+    assert (draft.lesson.correction, pinned(core), len(writers)) == (CORRECTION, [BEFORE], 1)
     assert chat.say(BEFORE) == {}
 
 
 @pytest.mark.parametrize("prompt", ["tomorrow: buy milk", "What does morrow: mean?", "morrow is a word"])
-def test_other_mentions_are_ordinary_prompts(runtime, prompt):
-    assert Chat(runtime).say(prompt) == {}
-    assert catalog.list_drafts(runtime, None) == []
+def test_other_mentions_are_ordinary_prompts(core, prompt):
+    assert Chat(core).say(prompt) == {}
+    assert core.catalog.list_drafts(None) == []
 
 
-def test_a_repeat_makes_no_second_draft_and_corrections_are_never_examples(runtime):
-    chat = Chat(runtime)
+def test_a_repeat_makes_no_second_draft_and_corrections_are_never_examples(core):
+    chat = Chat(core)
     for prompt in (BEFORE, "/compact", f"morrow: {CORRECTION}", f"morrow: {CORRECTION}"):
         chat.say(prompt)
-    assert pinned(runtime) == [BEFORE]
+    assert pinned(core) == [BEFORE]
 
 
-def test_another_conversations_prompt_is_never_pinned(runtime):
-    chat = Chat(runtime)
+def test_another_conversations_prompt_is_never_pinned(core):
+    chat = Chat(core)
     chat.say(BEFORE, session_id="another")
     chat.say(f"morrow: {CORRECTION}")
-    assert pinned(runtime) == []
+    assert pinned(core) == []
 
 
 @pytest.mark.parametrize("text", ["", "long " * 10_000], ids=len)
-def test_a_correction_that_cannot_be_saved_is_refused_aloud(runtime, text):
-    answer = Chat(runtime).say(f"morrow: {text}")
+def test_a_correction_that_cannot_be_saved_is_refused_aloud(core, text):
+    answer = Chat(core).say(f"morrow: {text}")
     assert list(answer) == ["systemMessage"] and "did not save" in answer.message
 
 
-def test_shadow_mode_saves_a_correction_and_tells_only_the_user(runtime):
+def test_shadow_mode_saves_a_correction_and_tells_only_the_user(core):
     save_settings({"shadow": True})
-    assert list(Chat(runtime).say(f"morrow: {CORRECTION}")) == ["systemMessage"]
-    assert only_draft(runtime).lesson.correction == CORRECTION
+    assert list(Chat(core).say(f"morrow: {CORRECTION}")) == ["systemMessage"]
+    assert only_draft(core).lesson.correction == CORRECTION
 
 
 TRANSCRIPT_LINES = {
@@ -90,67 +89,67 @@ TRANSCRIPT_LINES = {
 
 
 @pytest.mark.parametrize("host", TRANSCRIPT_LINES)
-def test_after_a_restart_the_prompt_before_comes_from_the_hosts_transcript(runtime, tmp_path, host):
+def test_after_a_restart_the_prompt_before_comes_from_the_hosts_transcript(core, tmp_path, host):
     lines = [json.dumps(TRANSCRIPT_LINES[host](text)) for text in ("Hello", BEFORE, f"morrow: {CORRECTION}")]
     (tmp_path / "chat.jsonl").write_text("\r\n".join([*lines, "", '{"half a li']))
-    Chat(runtime, host.split()[0]).say(f"morrow: {CORRECTION}", transcript_path=str(tmp_path / "chat.jsonl"))
-    assert pinned(runtime) == [BEFORE]
+    Chat(core, host.split()[0]).say(f"morrow: {CORRECTION}", transcript_path=str(tmp_path / "chat.jsonl"))
+    assert pinned(core) == [BEFORE]
 
 
-def test_a_draft_belongs_to_its_project_even_if_the_home_folder_has_lessons(runtime):
+def test_a_draft_belongs_to_its_project_even_if_the_home_folder_has_lessons(core):
     project = Path.home().resolve() / "shop"
     for folder in (".git", "src"):
         (project / folder).mkdir(parents=True)
-    always(runtime, "Be brief.", Path.home())
-    Chat(runtime, folder=project / "src").say(f"morrow: {CORRECTION}")
-    assert only_draft(runtime).lesson.workspace == str(project)
+    always(core, "Be brief.", Path.home())
+    Chat(core, folder=project / "src").say(f"morrow: {CORRECTION}")
+    assert only_draft(core).lesson.workspace == str(project)
 
 
-def test_a_draft_joins_the_workspace_that_covers_its_folder(runtime, tmp_path):
-    always(runtime, "Be brief.", tmp_path / "work")
-    Chat(runtime, folder=tmp_path / "work" / "shop").say(f"morrow: {CORRECTION}")
-    assert only_draft(runtime).lesson.workspace == str((tmp_path / "work").resolve())
+def test_a_draft_joins_the_workspace_that_covers_its_folder(core, tmp_path):
+    always(core, "Be brief.", tmp_path / "work")
+    Chat(core, folder=tmp_path / "work" / "shop").say(f"morrow: {CORRECTION}")
+    assert only_draft(core).lesson.workspace == str((tmp_path / "work").resolve())
 
 
-def test_a_repository_keeps_its_draft_from_its_neighbours(runtime, tmp_path):
+def test_a_repository_keeps_its_draft_from_its_neighbours(core, tmp_path):
     work = tmp_path.resolve() / "work"
     (work / "shop" / ".git").mkdir(parents=True)
-    always(runtime, "Be brief.", work)
-    answer = Chat(runtime, folder=work / "shop" / "src").say(f"morrow: {CORRECTION}")
-    assert only_draft(runtime).lesson.workspace == str(work / "shop")
+    always(core, "Be brief.", work)
+    answer = Chat(core, folder=work / "shop" / "src").say(f"morrow: {CORRECTION}")
+    assert only_draft(core).lesson.workspace == str(work / "shop")
     assert f"out of reach of the lessons of {work}." in answer.message
 
 
-def test_the_writer_fills_captured_drafts_only_and_keeps_the_pin(runtime):
-    other = draft_editor.create_draft(runtime, "give recipes in grams", origin="test")
-    captured = captures.capture(
-        runtime, "when writing a commit message, use the imperative", [BEFORE], "/somewhere"
+def test_the_writer_fills_captured_drafts_only_and_keeps_the_pin(core):
+    other = core.drafts.create_draft("give recipes in grams", origin="test")
+    captured = core.teacher.capture(
+        "when writing a commit message, use the imperative", [BEFORE], "/somewhere"
     )
-    captures.write_captured(runtime)
-    draft = catalog.get_draft(runtime, captured.id)
+    core.teacher.write_captured()
+    draft = core.catalog.get_draft(captured.id)
     assert draft.written and len(draft.lesson.texts(positive=True)) > 4
     assert [example.text for example in draft.lesson.examples if example.pinned] == [BEFORE]
-    assert not catalog.get_draft(runtime, other.id).written
+    assert not core.catalog.get_draft(other.id).written
 
 
-def test_a_writers_failure_becomes_a_note_on_the_draft(runtime):
+def test_a_writers_failure_becomes_a_note_on_the_draft(core):
     save_settings({"writer": "ollama:absent"})
-    captures.capture(runtime, CORRECTION, [], "/somewhere")
-    captures.write_captured(runtime)
-    assert not only_draft(runtime).written and "could not be written" in only_draft(runtime).notes[0]
+    core.teacher.capture(CORRECTION, [], "/somewhere")
+    core.teacher.write_captured()
+    assert not only_draft(core).written and "could not be written" in only_draft(core).notes[0]
 
 
-def test_an_erased_correction_and_its_prompt_leave_no_text(runtime, home):
-    always(runtime, "Be brief.")
-    chat = Chat(runtime)
+def test_an_erased_correction_and_its_prompt_leave_no_text(core, home):
+    always(core, "Be brief.")
+    chat = Chat(core)
     chat.say("Deploy the zeppelin service")
     chat.say("morrow: zeppelin deploys need a ticket")
-    erasure.erase(runtime, only_draft(runtime).id, cause="test")
+    core.eraser.erase(only_draft(core).id, cause="test")
     assert files_holding(home, "zeppelin") == []
 
 
-def test_copilots_transcript_is_found_though_a_prompt_does_not_name_it(runtime):
+def test_copilots_transcript_is_found_though_a_prompt_does_not_name_it(core):
     (folder := Path.home() / ".copilot" / "session-state" / "a-1").mkdir(parents=True)
     (folder / "events.jsonl").write_text(json.dumps({"type": "user.message", "data": {"content": BEFORE}}))
-    Chat(runtime, "copilot").say(f"morrow: {CORRECTION}", sessionId="a-1")
-    assert pinned(runtime) == [BEFORE]
+    Chat(core, "copilot").say(f"morrow: {CORRECTION}", sessionId="a-1")
+    assert pinned(core) == [BEFORE]

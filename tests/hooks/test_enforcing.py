@@ -7,14 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from morrow_tui.assistants.hosts import HOSTS
+from morrow_tui.assistants.tool_calls import FileChange, read_call
 from morrow_tui.common.settings import save_settings
-from morrow_tui.connect.hooks import HOST_NAMES, assistants
-from morrow_tui.connect.hooks.hosts import HOSTS
-from morrow_tui.connect.hooks.tool_calls import read_call
-from morrow_tui.guards.tool_call import FileChange
-from morrow_tui.service.guards.recording import counts
-from morrow_tui.service.lessons import catalog
-from morrow_tui.service.lessons.packs import import_pack
+from morrow_tui.connect.hooks import HOST_NAMES
+from morrow_tui.connect.hooks.setup import connect, plan_connect
 from tests.hooks.driving import Answer, Chat, always
 from tests.support.packs import write_pack
 
@@ -27,7 +24,7 @@ def guarded(lesson_id, rule, **guard):
 
 
 @pytest.fixture
-def guarding(runtime, tmp_path):
+def guarding(core, tmp_path):
     """Lessons with no head, on a profile that sends nothing unasked."""
     lessons = (
         guarded("pip", PIP, kind="command", patterns=["pip"]),
@@ -37,9 +34,9 @@ def guarding(runtime, tmp_path):
         {"id": "hints", "correction": HINTS, "globs": ["*.py"], "holds": True},
         {"id": "tables", "correction": "Name tables in the plural.", "globs": ["*.sql"]},
     )
-    assert not import_pack(runtime, write_pack(tmp_path, *lessons), cause="test").refused
+    assert not core.packs.import_pack(write_pack(tmp_path, *lessons), cause="test").refused
     save_settings({f"connections.{host}.profile": "precise" for host in HOST_NAMES})
-    return runtime
+    return core
 
 
 @pytest.mark.parametrize("host", HOST_NAMES)
@@ -49,7 +46,7 @@ def test_a_banned_call_is_denied_every_time_with_its_rule_and_others_get_no_answ
         answer = chat.run("cd app && pip install httpx")
         assert (answer.decision, PIP in answer.reason) == ("deny", True)
     assert chat.run("uv add httpx") == {}
-    assert counts(guarding)["pip"].stopped == 2
+    assert guarding.tally.counts()["pip"].stopped == 2
 
 
 @pytest.mark.parametrize(
@@ -89,7 +86,7 @@ def test_an_edit_is_held_until_its_rule_is_told_and_again_after_compaction(guard
     chat.say("Next")
     chat.send("SessionStart", source="compact")
     assert chat.use("Edit", file_path="a.py", old_string="1", new_string="2").decision == "deny"
-    assert counts(guarding)["hints"].held == 2
+    assert guarding.tally.counts()["hints"].held == 2
 
 
 def test_a_rule_in_the_standing_block_holds_nothing(guarding):
@@ -156,7 +153,7 @@ def test_a_reply_is_retried_once_a_turn_by_morrows_own_count(guarding, host):
     assert (again.decision, "only one retry" in again.message) == (None, True)
     chat.say("Another")
     assert chat.finish(BROKEN).decision
-    assert (counts(guarding)["dashes"].stopped, counts(guarding)["dashes"].breached) == (2, 1)
+    assert (guarding.tally.counts()["dashes"].stopped, guarding.tally.counts()["dashes"].breached) == (2, 1)
     assert [row.prompt for row in guarding.activity.recent(9)] == ["Another", "Summarise"]
 
 
@@ -200,7 +197,7 @@ def test_allow_lets_one_call_past_the_rule_that_stopped_it_and_only_the_user_can
     assert "Use uv" in chat.say("morrow: allow").message
     assert chat.run("git push").decision == "ask"
     passed = chat.send("PreToolUse", tool_name="Bash", tool_input={"command": "pip list"}, agent_id="helper")
-    assert (passed.decision, counts(guarding)["pip"].allowed) == (None, 1)
+    assert (passed.decision, guarding.tally.counts()["pip"].allowed) == (None, 1)
     assert chat.run("pip list").decision == "deny"
 
 
@@ -213,7 +210,7 @@ def test_shadow_mode_only_says_what_it_would_have_stopped(guarding):
         chat.finish(BROKEN),
     ):
         assert list(answer) == ["systemMessage"] and "would have" in answer.message
-    assert (counts(guarding)["pip"].shadow, counts(guarding)["pip"].stopped) == (1, 0)
+    assert (guarding.tally.counts()["pip"].shadow, guarding.tally.counts()["pip"].stopped) == (1, 0)
 
 
 def test_a_failure_lets_the_call_through(guarding, home):
@@ -224,7 +221,7 @@ def test_a_failure_lets_the_call_through(guarding, home):
 def test_a_rule_met_only_in_a_refusal_can_be_withdrawn(guarding):
     chat, tag = Chat(guarding), guarding.snapshot().entries["pip"].tag
     assert tag in chat.run("pip list").reason
-    catalog.set_paused(guarding, "pip", True, cause="test")
+    guarding.catalog.set_paused("pip", True, cause="test")
     answer = chat.run("pip list")
     assert (answer.decision, f"no longer apply: [{tag}]" in answer.context) == (None, True)
 
@@ -257,7 +254,11 @@ def test_an_old_gemini_entry_records_the_breach_that_it_was_too_late_to_stop(gua
     answer = Chat(guarding, "gemini").send(
         "AfterTool", tool_name="run_shell_command", tool_input={"command": "pip list"}
     )
-    assert (answer.decision, PIP in answer.context, counts(guarding)["pip"].breached) == (None, True, 1)
+    assert (answer.decision, PIP in answer.context, guarding.tally.counts()["pip"].breached) == (
+        None,
+        True,
+        1,
+    )
 
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC).isoformat()
@@ -282,7 +283,7 @@ def test_a_host_that_runs_claude_codes_entry_is_answered_in_its_own_way(guarding
 
 @pytest.mark.parametrize("guest", ["cursor", "copilot"])
 def test_claude_codes_entry_is_silent_in_a_host_that_has_its_own(guarding, guest):
-    assistants.connect(guest, assistants.plan_connect(guest))
+    connect(guest, plan_connect(guest))
     chat, (fields, shell, _) = Chat(guarding), GUESTS[guest]
     chat.fields |= fields
     assert chat.use(shell, command="pip list") == Answer()

@@ -20,8 +20,7 @@ from morrow_tui.common import paths
 from morrow_tui.connect.hooks import client, fallback, launching, rendezvous
 from morrow_tui.connect.hooks.responder import Responder
 from morrow_tui.connect.hooks.server import Server
-from morrow_tui.service.lessons import catalog, erasure
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 from tests.hooks.driving import GREETING, always, hook_process
 from tests.support.commands import files_holding
 
@@ -42,11 +41,11 @@ def test_a_cold_call_answers_and_the_warm_process_follows_a_pause_and_an_erase(p
     [address] = call.sockets.rglob("*.sock")
     assert [path.stat().st_mode & 0o777 for path in (address, address.parent)] == [0o600, 0o700]
 
-    catalog.set_paused(precise, "greeting", True, cause="test")
+    precise.catalog.set_paused("greeting", True, cause="test")
     assert call("claude-code", PROMPT) == {}
-    catalog.set_paused(precise, "greeting", False, cause="test")
+    precise.catalog.set_paused("greeting", False, cause="test")
     assert GREETING in call("codex", PROMPT).context
-    assert erasure.erase(precise, "greeting", cause="test").scrubbed
+    assert precise.eraser.erase("greeting", cause="test").scrubbed
     assert files_holding(home, "maple") == []
     assert "no longer apply" in call("claude-code", PROMPT | {"session_id": "first"}).context
     assert call.warm_processes() == [process]
@@ -55,8 +54,8 @@ def test_a_cold_call_answers_and_the_warm_process_follows_a_pause_and_an_erase(p
     assert [*address.parent.iterdir()] == []
 
 
-def test_racing_hooks_share_one_process_under_a_long_path_and_replace_a_killed_one(runtime, tmp_path):
-    always(runtime, "Be brief.")
+def test_racing_hooks_share_one_process_under_a_long_path_and_replace_a_killed_one(core, tmp_path):
+    always(core, "Be brief.")
     (deep := tmp_path / ("long" * 50)).mkdir()
     with hook_process(deep) as call, ThreadPoolExecutor(6) as pool:
         answers = pool.map(lambda _: call("codex", PROMPT | {"session_id": "shared"}), range(6))
@@ -68,7 +67,7 @@ def test_racing_hooks_share_one_process_under_a_long_path_and_replace_a_killed_o
 
 
 def test_each_store_answers_for_itself(call, tmp_path):
-    with closing(Runtime(tmp_path / "other.db")) as other:
+    with closing(Morrow(tmp_path / "other.db")) as other:
         always(other, "Be brief.")
     assert "Be brief." in call("codex", PROMPT, "--db", "other.db", cwd=tmp_path).context
     assert "Be brief." in call("codex", PROMPT, env=os.environ | {"MORROW_DB": str(other.store.path)}).context
@@ -76,15 +75,15 @@ def test_each_store_answers_for_itself(call, tmp_path):
     assert len(call.warm_processes()) == 2
 
 
-def test_a_correction_gets_its_examples_in_the_background(runtime, call, tmp_path):
+def test_a_correction_gets_its_examples_in_the_background(core, call, tmp_path):
     event = PROMPT | {"session_id": "first", "cwd": str(tmp_path)}
     call("claude-code", event | {"prompt": "Commit these changes"})
     answer = call(
         "claude-code", event | {"prompt": "morrow: when writing a commit message, use the imperative"}
     )
     assert "saved the draft" in answer.message
-    eventually(lambda: catalog.list_drafts(runtime, None)[0].written)
-    assert len(catalog.list_drafts(runtime, None)[0].lesson.texts(positive=True)) > 4
+    eventually(lambda: core.catalog.list_drafts(None)[0].written)
+    assert len(core.catalog.list_drafts(None)[0].lesson.texts(positive=True)) > 4
 
 
 def test_a_missing_encoder_is_reported_and_not_downloaded(taught, call, tmp_path, monkeypatch):
@@ -143,14 +142,14 @@ def test_a_socket_folder_open_to_others_is_passed_over(tmp_path, monkeypatch):
     assert os.path.samefile(".", tmp_path / "user" / name)
 
 
-def test_the_warm_process_exits_when_idle(runtime, tmp_path, monkeypatch):
+def test_the_warm_process_exits_when_idle(core, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Server(socket.create_server("idle.sock", family=socket.AF_UNIX), "idle.sock", runtime).serve(0.01)
+    Server(socket.create_server("idle.sock", family=socket.AF_UNIX), "idle.sock", core).serve(0.01)
     assert not os.path.exists("idle.sock")
 
 
-def test_without_a_warm_process_the_hook_answers_by_itself(runtime):
-    always(runtime, "Be brief.")
+def test_without_a_warm_process_the_hook_answers_by_itself(core):
+    always(core, "Be brief.")
     fallback.answer(REQUEST, time.monotonic() + 60, (printed := []).append)
     assert len(printed) == 1 and b"Be brief." in printed[0]
 
@@ -181,8 +180,8 @@ client.run_and_exit(client.Call("codex"))"""
     assert os.path.exists(name) != replaced
 
 
-def test_the_warm_process_gives_way_to_a_new_install(runtime, call, tmp_path):
-    always(runtime, "Be brief.")
+def test_the_warm_process_gives_way_to_a_new_install(core, call, tmp_path):
+    always(core, "Be brief.")
     package = shutil.copytree(Path(morrow_tui.__file__).parent, tmp_path / "site" / "morrow_tui")
     wording, entry = (package / "connect" / "hooks" / name for name in ("wording.py", "entry.py"))
 
@@ -203,7 +202,7 @@ def test_the_warm_process_gives_way_to_a_new_install(runtime, call, tmp_path):
     eventually(lambda: len(call.warm_processes()) == 1 and call.warm_processes() != old)
 
 
-def test_a_new_process_dismisses_an_older_installs(runtime, call, monkeypatch):
+def test_a_new_process_dismisses_an_older_installs(core, call, monkeypatch):
     monkeypatch.chdir(call.sockets)
     rendezvous.enter_private_folder()
     with socket.socket(socket.AF_UNIX) as listener:

@@ -3,10 +3,9 @@ import re
 
 import pytest
 
+from morrow_tui.assistants.hosts import MAX_CONTEXT_BYTES
 from morrow_tui.common.settings import save_settings
 from morrow_tui.connect.hooks import HOST_NAMES
-from morrow_tui.connect.hooks.answers import MAX_CONTEXT_BYTES
-from morrow_tui.service.lessons import approval, catalog, draft_editor, erasure
 from tests.hooks.driving import GREETING, Chat, always
 from tests.support.commands import files_holding, run
 
@@ -28,7 +27,7 @@ def test_a_rule_goes_to_the_model_its_name_to_the_user_and_both_to_the_feed(prec
         "hookSpecificOutput": {"hookEventName": event, "additionalContext": answer.context},
         "systemMessage": "Morrow sent “Reply with exactly: Good day, Captain Maple”.",
     }
-    [row] = precise.activity.recent(5)
+    [row] = precise.log.recent(5)
     assert (row.source, row.prompt, list(row.selected)) == (host, GREET, [tag_in(answer)])
 
 
@@ -38,7 +37,7 @@ def test_a_prompt_that_selects_nothing_gets_nothing(chat):
 
 def test_hooks_default_to_the_complete_profile(taught):
     Chat(taught).say(GREET)
-    assert taught.activity.recent(1)[0].profile == "complete"
+    assert taught.log.recent(1)[0].profile == "complete"
 
 
 def test_a_rule_is_sent_once_in_each_conversation_even_across_restarts(chat, precise):
@@ -65,9 +64,9 @@ def test_without_a_session_a_rule_is_sent_every_time(precise):
         ("gemini", "PreCompress", {"trigger": "auto"}, False),
     ],
 )
-def test_a_rule_is_sent_again_after_compaction(runtime, host, event, fields, again):
-    always(runtime, "Be brief.")
-    chat = Chat(runtime, host)
+def test_a_rule_is_sent_again_after_compaction(core, host, event, fields, again):
+    always(core, "Be brief.")
+    chat = Chat(core, host)
     chat.say(OTHER)
     told = chat.send(event, **fields).context + chat.say(OTHER).context
     assert told.count("Be brief.") == again
@@ -84,9 +83,9 @@ def test_a_turn_that_is_compacted_gets_its_own_rules_back_at_once(chat):
     assert chat.send("SessionStart", source="compact") == {}
 
 
-def test_geminis_unannounced_compaction_is_found_in_its_transcript(runtime, tmp_path):
-    always(runtime, "Be brief.")
-    chat, transcript = Chat(runtime, "gemini"), tmp_path / "chat.jsonl"
+def test_geminis_unannounced_compaction_is_found_in_its_transcript(core, tmp_path):
+    always(core, "Be brief.")
+    chat, transcript = Chat(core, "gemini"), tmp_path / "chat.jsonl"
     chat.fields["transcript_path"] = str(transcript)
     chat.say(OTHER)
     record = '{"id":"ID","type":"gemini","content":[{"text":"Got it. Thanks for the additional context!"}]}\n'
@@ -97,12 +96,12 @@ def test_geminis_unannounced_compaction_is_found_in_its_transcript(runtime, tmp_
         assert chat.say(OTHER) == {}
 
 
-def test_a_new_revision_replaces_the_old_wording(runtime):
-    lesson_id, chat = always(runtime, "Be brief."), Chat(runtime)
+def test_a_new_revision_replaces_the_old_wording(core):
+    lesson_id, chat = always(core, "Be brief."), Chat(core)
     tag = tag_in(chat.say(OTHER))
-    draft_editor.open_for_editing(runtime, lesson_id, origin="test")
-    draft_editor.set_wording(runtime, lesson_id, "Answer in one line.", "")
-    approval.approve(runtime, [lesson_id], cause="test")
+    core.drafts.open_for_editing(lesson_id, origin="test")
+    core.drafts.set_wording(lesson_id, "Answer in one line.", "")
+    core.approver.approve([lesson_id], cause="test")
     context = chat.say(OTHER).context
     assert f"only the wording below applies: [{tag}]" in context and f"[{tag}] Answer in one line." in context
     assert chat.say(OTHER) == {}
@@ -110,43 +109,43 @@ def test_a_new_revision_replaces_the_old_wording(runtime):
 
 def test_a_paused_rule_is_withdrawn_once_by_its_tag_and_returns_on_resuming(chat, precise):
     tag = tag_in(chat.say(GREET))
-    catalog.set_paused(precise, "greeting", True, cause="test")
+    precise.catalog.set_paused("greeting", True, cause="test")
     answer = chat.say(GREET)
     assert f"no longer apply: [{tag}]" in answer.context and answer.message == "Morrow withdrew 1 rule."
     assert "greet" not in json.dumps(answer) and "Maple" not in answer.context
     assert chat.say(GREET) == {}
-    catalog.set_paused(precise, "greeting", False, cause="test")
+    precise.catalog.set_paused("greeting", False, cause="test")
     assert GREETING in chat.say(GREET).context
 
 
-def test_an_erased_rule_is_withdrawn_even_after_compaction_and_leaves_no_text(runtime, home):
-    lesson_id, chat = always(runtime, "Call me Quartermaster."), Chat(runtime)
+def test_an_erased_rule_is_withdrawn_even_after_compaction_and_leaves_no_text(core, home):
+    lesson_id, chat = always(core, "Call me Quartermaster."), Chat(core)
     tag = tag_in(chat.say(OTHER))
     chat.send("SessionStart", source="compact")
-    assert erasure.erase(runtime, lesson_id, cause="test").scrubbed
+    assert core.eraser.erase(lesson_id, cause="test").scrubbed
     assert files_holding(home, "quartermaster") == []
     assert f"no longer apply: [{tag}]" in chat.say(OTHER).context
 
 
-def test_a_rule_that_never_reached_the_host_is_sent_again(runtime):
-    always(runtime, "Be brief.")
-    chat = Chat(runtime)
+def test_a_rule_that_never_reached_the_host_is_sent_again(core):
+    always(core, "Be brief.")
+    chat = Chat(core)
 
     def gone(reply):
         raise BrokenPipeError
 
     chat.responder.respond(chat.header + json.dumps(chat.fields | {"prompt": OTHER}).encode(), gone)
-    assert "no answer within" in runtime.activity.recent(1)[0].fault
+    assert "no answer within" in core.log.recent(1)[0].fault
     assert "Be brief." in chat.say(OTHER).context
 
 
 @pytest.mark.parametrize("word", ["word ", "単語 ", "🙂 "])
-def test_whole_rules_fill_the_hosts_cap_and_the_rest_follow(runtime, word):
+def test_whole_rules_fill_the_hosts_cap_and_the_rest_follow(core, word):
     rules = [f"Rule {number}: {word * 250}end." for number in range(12)]
     for rule in rules:
-        always(runtime, rule)
+        always(core, rule)
     save_settings({"connections.codex.budget": 100_000})
-    chat = Chat(runtime, "codex")
+    chat = Chat(core, "codex")
     answers = [chat.say(OTHER) for _ in range(3)]
     assert all(len(answer.context.encode()) <= MAX_CONTEXT_BYTES for answer in answers)
     assert "had no room" in answers[0].message
@@ -163,10 +162,10 @@ def test_shadow_mode_logs_and_tells_the_user_but_sends_nothing(chat, precise):
     assert GREETING in chat.say(GREET).context
 
 
-def test_a_fact_is_sent_once_and_only_when_switched_on(runtime, home):
+def test_a_fact_is_sent_once_and_only_when_switched_on(core, home):
     fact, question = "The staging database listens on port 5544.", "Which port does the staging database use?"
     run("facts", "import", "-", stdin=json.dumps({"id": "port", "text": fact}))
-    chat = Chat(runtime)
+    chat = Chat(core)
     assert chat.say(question) == {}
     save_settings({"inject_facts": True})
     answer = chat.say(question)
@@ -175,15 +174,15 @@ def test_a_fact_is_sent_once_and_only_when_switched_on(runtime, home):
     assert files_holding(home / "conversations", "staging") == []
 
 
-def test_one_projects_rules_never_reach_another(runtime, tmp_path):
+def test_one_projects_rules_never_reach_another(core, tmp_path):
     for name in ("shop", "shop-two"):
         (tmp_path / name / "src").mkdir(parents=True)
     (tmp_path / "link").symlink_to(tmp_path / "shop")
-    always(runtime, "Prices are in cents.", tmp_path / "shop")
-    always(runtime, "Be formal.", "office")
+    always(core, "Prices are in cents.", tmp_path / "shop")
+    always(core, "Be formal.", "office")
 
     def told(folder, workspace=""):
-        return Chat(runtime, session="", folder=tmp_path / folder, workspace=workspace).say(OTHER).context
+        return Chat(core, session="", folder=tmp_path / folder, workspace=workspace).say(OTHER).context
 
     assert all("cents" in told(folder) for folder in ("shop", "shop/src", "link"))
     assert told("shop-two") == told(".") == told("office") == ""
@@ -195,7 +194,7 @@ def test_a_failure_is_shown_once_until_it_recurs_and_a_pause_still_holds(chat, p
     save_settings({"encoder": "ollama:absent"})
     assert "Morrow failed" in chat.say(OTHER).message
     assert precise.activity.recent(1)[0].fault
-    catalog.set_paused(precise, "greeting", True, cause="test")
+    precise.catalog.set_paused("greeting", True, cause="test")
     answer = chat.say(OTHER)
     assert f"[{tag}]" in answer.context and "failed" not in answer.message
     save_settings({"encoder": "builtin"})
@@ -205,15 +204,15 @@ def test_a_failure_is_shown_once_until_it_recurs_and_a_pause_still_holds(chat, p
 
 
 @pytest.mark.parametrize("payload", [b"", b"[]", b"null", b"{", b"\xff\x00\xfe", b"[" * 100_000], ids=len)
-def test_input_that_is_no_object_is_reported(runtime, payload):
-    answer = Chat(runtime).raw(payload)
+def test_input_that_is_no_object_is_reported(core, payload):
+    answer = Chat(core).raw(payload)
     assert list(answer) == ["systemMessage"] and "not a JSON object" in answer.message
 
 
 @pytest.mark.parametrize("prompt", [None, 7, [], "", " \n", "<task-notification>Done</task-notification>"])
-def test_what_no_person_typed_selects_nothing(runtime, prompt):
-    always(runtime, "Be brief.")
-    assert Chat(runtime).say(prompt) == {}
+def test_what_no_person_typed_selects_nothing(core, prompt):
+    always(core, "Be brief.")
+    assert Chat(core).say(prompt) == {}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le"])
@@ -229,34 +228,34 @@ def test_a_rule_quoted_from_an_earlier_injection_is_not_scored(chat, precise):
 
 
 @pytest.mark.parametrize("damage", ["", "[]", '{"rules": {"a": 1}}', "\0"])
-def test_damaged_state_costs_only_a_repeat(runtime, home, damage):
-    always(runtime, "Be brief.")
-    Chat(runtime).say(OTHER)
+def test_damaged_state_costs_only_a_repeat(core, home, damage):
+    always(core, "Be brief.")
+    Chat(core).say(OTHER)
     [state] = (home / "conversations").iterdir()
     assert state.stat().st_mode & 0o077 == 0
     state.write_text(damage)
-    assert "Be brief." in Chat(runtime).say(OTHER).context
+    assert "Be brief." in Chat(core).say(OTHER).context
 
 
 @pytest.mark.parametrize("host", HOST_NAMES)
-def test_a_missing_store_reads_as_empty_and_is_not_created(runtime, home, host):
-    assert Chat(runtime, host).say(GREET) == {}
+def test_a_missing_store_reads_as_empty_and_is_not_created(core, home, host):
+    assert Chat(core, host).say(GREET) == {}
     assert not home.exists()
 
 
 @pytest.mark.parametrize("restarts", [False, True])
-def test_a_turn_from_before_an_erasure_is_never_used_again(runtime, tmp_path, restarts):
-    doomed, quoting = always(runtime, "Call the zeppelin Hilda."), "Why must I call the zeppelin Hilda?"
-    always(runtime, "Be brief.")
+def test_a_turn_from_before_an_erasure_is_never_used_again(core, tmp_path, restarts):
+    doomed, quoting = always(core, "Call the zeppelin Hilda."), "Why must I call the zeppelin Hilda?"
+    always(core, "Be brief.")
     (transcript := tmp_path / "chat.jsonl").write_text(json.dumps({"type": "user", "content": quoting}))
-    chat = Chat(runtime, "gemini")
+    chat = Chat(core, "gemini")
     chat.say(quoting)
-    erasure.erase(runtime, doomed, cause="test")
+    core.eraser.erase(doomed, cause="test")
     chat.responder.drop_erased_text()
     assert "zeppelin" not in repr(vars(chat.responder._turns))
-    chat = Chat(runtime, "gemini") if restarts else chat
+    chat = Chat(core, "gemini") if restarts else chat
     chat.say("morrow: always answer in French", transcript_path=str(transcript))
-    assert [draft.lesson.examples for draft in catalog.list_drafts(runtime, None)] == [()]
+    assert [draft.lesson.examples for draft in core.catalog.list_drafts(None)] == [()]
 
 
 @pytest.mark.parametrize(
@@ -270,7 +269,7 @@ def test_a_turn_from_before_an_erasure_is_never_used_again(runtime, tmp_path, re
         ("<message> is my root tag. Please greet me", True),
     ],
 )
-def test_only_the_users_own_words_are_scored(runtime, prompt, typed):
-    always(runtime, "Be brief.")
-    Chat(runtime).say(prompt)
-    assert bool(runtime.activity.recent(1)) == typed
+def test_only_the_users_own_words_are_scored(core, prompt, typed):
+    always(core, "Be brief.")
+    Chat(core).say(prompt)
+    assert bool(core.log.recent(1)) == typed

@@ -7,10 +7,8 @@ import pytest
 from morrow_tui.common.settings import Settings, save_settings
 from morrow_tui.common.text import rule_name
 from morrow_tui.connect.hooks import HOST_NAMES
-from morrow_tui.service.lessons import catalog
-from morrow_tui.service.lessons.packs import import_pack
-from morrow_tui.service.maintenance.demo import EXAMPLE_PACK
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
+from morrow_tui.upkeep.tasks import EXAMPLE_PACK
 from tests.hooks.driving import Chat
 
 
@@ -21,16 +19,16 @@ def patterned_store(tmp_path_factory):
     lessons = [json.loads(line) for line in EXAMPLE_PACK.read_text().splitlines()]
     pack = [lesson | patterns[lesson["id"]] for lesson in lessons if lesson["id"] in patterns]
     (folder / "pack.json").write_text(json.dumps(pack))
-    with closing(Runtime(folder / "lessons.db", settings=Settings())) as runtime:
-        import_pack(runtime, folder / "pack.json", cause="test", force=True)
+    with closing(Morrow(folder / "lessons.db", settings=Settings())) as core:
+        core.packs.import_pack(folder / "pack.json", cause="test", force=True)
     return folder / "lessons.db"
 
 
 @pytest.fixture
 def patterned(patterned_store, tmp_path):
     save_settings({f"connections.{host}.profile": "precise" for host in HOST_NAMES})
-    with closing(Runtime(shutil.copy(patterned_store, tmp_path))) as runtime:
-        yield runtime
+    with closing(Morrow(shutil.copy(patterned_store, tmp_path))) as core:
+        yield core
 
 
 @pytest.mark.parametrize(
@@ -63,7 +61,7 @@ def test_a_tool_call_fires_its_lesson_once_and_decides_nothing(
     chat = Chat(patterned, host)
     answer, rule = (
         chat.send(event, tool_name=tool, tool_input=arguments),
-        catalog.get_lesson(patterned, fired).rule,
+        patterned.catalog.get_lesson(fired).rule,
     )
     assert rule in answer.context
     assert answer == {
@@ -83,7 +81,7 @@ def test_the_feed_names_the_tool_but_not_its_command(patterned):
 def test_a_pause_reaches_an_agent_in_the_middle_of_its_work(patterned):
     chat = Chat(patterned)
     chat.use("Bash", command="npm ci")
-    catalog.set_paused(patterned, "pnpm", True, cause="test")
+    patterned.catalog.set_paused("pnpm", True, cause="test")
     context = chat.use("Bash", command="npm test").context
     assert "no longer apply" in context and "pnpm" not in context
 

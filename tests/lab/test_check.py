@@ -1,12 +1,11 @@
 import json
 
-from morrow_tui.service.lessons import catalog
 from morrow_tui.store.database import LESSONS
 from tests.support.commands import run
 
 
-def shift_head(runtime, lesson_id, by):
-    with runtime.store.write(LESSONS) as db:
+def shift_head(core, lesson_id, by):
+    with core.store.write(LESSONS) as db:
         db.execute("UPDATE heads SET bias = bias + ? WHERE lesson = ?", [by, lesson_id])
 
 
@@ -16,7 +15,7 @@ def checked(*arguments, status=0):
 
 def test_every_held_out_case_is_scored_as_a_live_prompt_would_be(taught):
     cases, before = checked()["cases"], taught.changes()
-    lessons = [catalog.get_lesson(taught, entry.id) for entry in catalog.list_lessons(taught)]
+    lessons = [taught.catalog.get_lesson(entry.id) for entry in taught.catalog.list_lessons()]
     held_out = {(lesson.id, e.text) for lesson in lessons for e in lesson.examples if e.held_out}
     assert {(case["lesson"], case["text"]) for case in cases} == held_out
     live = json.loads(run("select", cases[0]["text"], "--json").stdout)["scores"][cases[0]["lesson"]]
@@ -36,7 +35,7 @@ def test_a_head_that_got_worse_fails_and_names_its_cases_even_when_paused(taught
     assert "grams now" not in printed
 
 
-def test_pinned_and_training_cases_and_other_workspaces_count_too(tmp_path, runtime):
+def test_pinned_and_training_cases_and_other_workspaces_count_too(tmp_path, core):
     pinned = {"text": "Kindly give me a welcome", "pinned": True}
     line = {
         "id": "hi",
@@ -46,7 +45,7 @@ def test_pinned_and_training_cases_and_other_workspaces_count_too(tmp_path, runt
     (tmp_path / "pack.jsonl").write_text(json.dumps(line | {"negatives": ["What is a greeting card?"]}))
     run("import", tmp_path / "pack.jsonl", "--force", "--workspace", "ship")
     assert checked()["passed"]
-    shift_head(runtime, "hi", -50)
+    shift_head(core, "hi", -50)
     assert [case["kind"] for case in checked(status=1)["cases"] if case["fell"]] == [
         "training",
         "training",

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from morrow_tui.domain import Entry
-from morrow_tui.select.injection import CLOSING, OPENING, compose, placed, without_injections
+from morrow_tui.selection.injection import CLOSING, OPENING, compose, placed, without_injections
 
 
 @pytest.mark.parametrize(

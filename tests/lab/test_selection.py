@@ -6,7 +6,7 @@ from sklearn.metrics import accuracy_score, precision_recall_fscore_support
 
 from morrow_tui.lab.selection.labelled import Labelled
 from morrow_tui.lab.selection.metrics import measure
-from morrow_tui.service.maintenance.demo import EXAMPLE_PACK
+from morrow_tui.upkeep.tasks import EXAMPLE_PACK
 from tests.support.commands import run, run_json
 
 

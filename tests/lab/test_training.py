@@ -140,7 +140,7 @@ def test_a_model_that_already_wins_is_not_trained(course):
     assert (pupil.shown, pupil.rewards) == (0, []) and "refused" in LabRecord().run().summary
 
 
-async def test_every_stage_is_measured_kept_and_shown(runtime, course):
+async def test_every_stage_is_measured_kept_and_shown(core, course):
     pupil = Pupil()
     done = trained(course, pupil, ScriptedModel("Puffin"))
     assert done.answered == done.plan.trials and pupil.shown == 200 and pupil.rewards[0][0] == 0
@@ -151,7 +151,7 @@ async def test_every_stage_is_measured_kept_and_shown(runtime, course):
         assert [row.mode for row in report.rows if row.model == f"leisure, read by {reader}"] == stages
     assert any("untrained: 4 of 4 notebooks copy" in warning for warning in report.warnings)
     assert [bar.label for bar in charts_of(report)[0].bars] == ["step 1", "step 2"]
-    async with open_app(runtime, pane=LabPane) as user:
+    async with open_app(core, pane=LabPane) as user:
         await user.sees("Mean reward")
         await user.press("right", "down", "enter")
         assert "untrained" in user.text and "Anselm has given up" in user.text

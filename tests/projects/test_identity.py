@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from morrow_tui import Morrow
-from morrow_tui.service.projects.scopes import project_root
+from morrow_tui.scopes import project_root
 from tests.projects.machines import git, repository
 from tests.support.packs import always
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from morrow_tui.service.projects import team, team_format
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
+from morrow_tui.projects import team_format
 from tests.projects.machines import git
 from tests.support.commands import files_holding
 from tests.support.packs import BOTH_SIDES, SOURDOUGH, always
@@ -169,12 +169,12 @@ def test_the_same_file_keeps_two_machines_in_step(ann, tmp_path):
 
 def test_only_what_was_shown_is_accepted_and_the_notice_holds_no_rule(ann):
     ann.file.write_text('[a]\nrule = "Shown."\nalways = true\n')
-    with closing(Runtime(ann.store)) as runtime:
-        assert team.notice(runtime, str(ann.folder)) == "Lessons in morrow-lessons.toml: 1 new."
-        (shown,) = team.incoming(runtime, str(ann.folder))
+    with closing(Morrow(ann.store)) as core:
+        assert core.team.notice(str(ann.folder)) == "Lessons in morrow-lessons.toml: 1 new."
+        (shown,) = core.team.incoming(str(ann.folder))
         ann.file.write_text('[a]\nrule = "Swapped."\nalways = true\n')
-        team.accept(runtime, shown, cause="test")
-        assert team.notice(runtime, str(ann.folder)).endswith("1 edited.")
+        core.team.accept(shown, cause="test")
+        assert core.team.notice(str(ann.folder)).endswith("1 edited.")
     assert ann.lessons() == {"a": ("live", "Shown.")}
 
 

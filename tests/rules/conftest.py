@@ -1,7 +1,7 @@
 import pytest
 
 from morrow_tui.cli import rules
-from morrow_tui.rulefiles import readers
+from morrow_tui.projects.rulefiles import readers
 from tests.support.commands import run
 
 

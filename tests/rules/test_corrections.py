@@ -7,12 +7,11 @@ import pytest
 
 from evals.benchmarks.rulefiles.corrections import flagged, read_replies
 from morrow_tui.common.settings import Settings, save_settings
-from morrow_tui.common.transcripts import Turn
 from morrow_tui.domain import Entry
 from morrow_tui.models.encoders.specs import open_encoder
-from morrow_tui.rulefiles import corrections
-from morrow_tui.select.injection import compose
-from morrow_tui.service.lessons import catalog
+from morrow_tui.projects.rulefiles import corrections
+from morrow_tui.selection.injection import compose
+from morrow_tui.transcripts import Turn
 from tests.rules.files import chatgpt_chat, claude_chat, claude_line, json_lines, write
 from tests.support.commands import files_holding, run, run_json
 from tests.support.fake_models import FakeModelServer
@@ -76,22 +75,22 @@ def test_nothing_but_the_persons_own_words_is_offered():
     assert [found["text"] for found in run_json("rules", "find")] == ["never use sudo again."]
 
 
-def test_a_correction_becomes_a_draft_of_its_project_with_the_prompt_before_it(project, runtime):
+def test_a_correction_becomes_a_draft_of_its_project_with_the_prompt_before_it(project, core):
     transcript("a", claude_chat(*CHAT, cwd=str(project / "web")))
     run("rules", "find", "--yes")
-    (draft,) = catalog.list_drafts(runtime, None)
+    (draft,) = core.catalog.list_drafts(None)
     assert (draft.lesson.rule, draft.lesson.workspace) == ("use pnpm not npm", str(project))
     assert draft.lesson.texts(positive=True) == [CHAT[0]]
     assert run_json("rules", "find") == []
 
 
-def test_nothing_is_saved_unless_it_is_picked(terminal, runtime, home):
+def test_nothing_is_saved_unless_it_is_picked(terminal, core, home):
     transcript("a", claude_chat(*CHAT, "Done.", "Stop saying quibbit"))
     run("rules", "find", stdin="\n")
     assert not home.exists()
     number = [found["text"] for found in run_json("rules", "find")].index("use pnpm not npm") + 1
     run("rules", "find", stdin=f"7\n{number}\n")
-    assert [draft.lesson.rule for draft in catalog.list_drafts(runtime)] == ["use pnpm not npm"]
+    assert [draft.lesson.rule for draft in core.catalog.list_drafts()] == ["use pnpm not npm"]
     assert files_holding(home, "quibbit") == []
 
 

@@ -6,9 +6,8 @@ import pytest
 
 from morrow_tui.common.settings import save_settings
 from morrow_tui.domain import Example
-from morrow_tui.rulefiles import batch_approval, importer
-from morrow_tui.rulefiles.discovery import gather
-from morrow_tui.service.lessons import catalog, draft_editor
+from morrow_tui.projects.rulefiles import batch_approval, importer
+from morrow_tui.projects.rulefiles.discovery import gather
 from tests.rules.files import write
 from tests.support.commands import run, run_json, selected, statuses
 from tests.support.fake_models import FakeModelServer, Fault
@@ -50,7 +49,7 @@ def test_with_no_terminal_rules_stay_drafts_and_stay_in_the_file(project):
     assert path.read_text() == FILE + HOPELESS
 
 
-def test_importing_again_adds_only_what_is_new(project, runtime):
+def test_importing_again_adds_only_what_is_new(project, core):
     write(project / "CLAUDE.md", "- Be brief\n- Be brief\n")
     write(project / "AGENTS.md", "* Be  brief\n")
     run("rules", "import", "--yes")
@@ -60,11 +59,11 @@ def test_importing_again_adds_only_what_is_new(project, runtime):
     assert statuses(*HERE) == {"brief": "paused", "no-emojis": "live"}
 
 
-def test_the_same_words_for_other_files_are_another_rule(project, runtime):
+def test_the_same_words_for_other_files_are_another_rule(project, core):
     for ending in ("py", "rs"):
         write(project / f".cursor/rules/{ending}.mdc", f"---\nglobs: *.{ending}\n---\nKeep functions short\n")
     run("rules", "import")
-    drafts = catalog.list_drafts(runtime, None)
+    drafts = core.catalog.list_drafts(None)
     assert [draft.lesson.globs for draft in drafts] == [("*.py",), ("*.rs",)]
     assert "writing-rust-code" in drafts[1].situations
 
@@ -90,7 +89,7 @@ def test_quitting_at_the_preview_saves_nothing(project, terminal, home):
     assert not home.exists()
 
 
-def test_the_queue_resumes_where_the_writer_broke_down_and_keeps_the_users_words(project, runtime):
+def test_the_queue_resumes_where_the_writer_broke_down_and_keeps_the_users_words(project, core):
     rules = ["Feed a sourdough starter with `rye` flour", "Install packages with `pnpm`"]
     write(project / "CLAUDE.md", "".join(f"- {rule}\n" for rule in rules))
     bread, pnpm = (
@@ -106,9 +105,7 @@ def test_the_queue_resumes_where_the_writer_broke_down_and_keeps_the_users_words
         server.script[:], server.requests[:] = [pnpm], []
         assert "Writing examples for 1 rule" in run("rules", "import", "--yes").stderr
         assert server.chats and "sourdough" not in json.dumps(server.chats)
-    assert [(e.rule, e.status) for e in catalog.list_lessons(runtime, None)] == [
-        (rule, "live") for rule in rules
-    ]
+    assert [(e.rule, e.status) for e in core.catalog.list_lessons(None)] == [(rule, "live") for rule in rules]
 
 
 def test_control_codes_in_a_file_do_not_reach_the_terminal(project):
@@ -128,7 +125,7 @@ def test_exported_markdown_reads_back_as_the_same_rules_without_the_paused_ones(
     run("import", write_pack(project, always("sql", code), always("shop", "My shop is in Oslo.")))
     run("pause", "pnpm")
     run("export", "rules.md")
-    live = [entry for entry in catalog.list_lessons(taught) if entry.status == "live"]
+    live = [entry for entry in taught.catalog.list_lessons() if entry.status == "live"]
     rows = run_json("rules", "import", "rules.md", "--preview")
     assert {(row["rule"], row.get("when", ""), row["kind"] == "always") for row in rows} == {
         (entry.rule, "" if entry.always else entry.when, entry.always) for entry in live
@@ -153,33 +150,33 @@ def test_a_json_pack_round_trips_and_one_new_example_is_one_new_line(taught, pro
     assert [line for line in changes if line[0] in "+-"] == ['+       "Add dayjs to the project",']
 
 
-def test_a_rule_with_no_good_trigger_is_told_and_its_draft_says_so(project, runtime):
+def test_a_rule_with_no_good_trigger_is_told_and_its_draft_says_so(project, core):
     write(project / "CLAUDE.md", HOPELESS)
     run("rules", "import")
-    assert catalog.get_draft(runtime, "use-qorv-vlimps").notes == (batch_approval.NO_TRIGGER,)
+    assert core.catalog.get_draft("use-qorv-vlimps").notes == (batch_approval.NO_TRIGGER,)
     assert "Live: 1, of which always on: 1" in run("rules", "import", "--yes").stdout
     assert selected("What is the capital of Peru?", *HERE) == ["use-qorv-vlimps"]
 
 
-def test_a_rule_that_the_gates_refuse_is_told_unless_its_file_limits_it(project, runtime):
+def test_a_rule_that_the_gates_refuse_is_told_unless_its_file_limits_it(project, core):
     write(project / "CLAUDE.md", COMMITS)
     write(project / ".claude/rules/sql.md", "---\npaths: db/**\n---\nKeep queries short\n")
     run("rules", "import")
     torn = tuple(Example("Tune my guitar", side) for side in (True, False))
-    for draft in catalog.list_drafts(runtime, None):
-        draft_editor.edit_lesson(runtime, draft.id, lambda lesson: replace(lesson, examples=torn))
-    ids = [draft.id for draft in catalog.list_drafts(runtime, None)]
-    assert batch_approval.approve_batch(runtime, ids, cause="test") == {}
-    assert {e.globs: e.always for e in catalog.list_lessons(runtime, None)} == {(): True, ("db/**",): False}
+    for draft in core.catalog.list_drafts(None):
+        core.drafts.edit_lesson(draft.id, lambda lesson: replace(lesson, examples=torn))
+    ids = [draft.id for draft in core.catalog.list_drafts(None)]
+    assert batch_approval.approve_batch(core, ids, cause="test") == {}
+    assert {e.globs: e.always for e in core.catalog.list_lessons(None)} == {(): True, ("db/**",): False}
 
 
-def test_a_model_takes_over_the_rules_that_the_bank_could_not_place(project, runtime):
+def test_a_model_takes_over_the_rules_that_the_bank_could_not_place(project, core):
     write(project / "CLAUDE.md", HOPELESS)
     run("rules", "import")
     with FakeModelServer({side: SOURDOUGH[side] for side in ("positives", "negatives")}) as server:
         save_settings({"openai_base_url": f"{server.url}/v1"})
         run("rules", "import", "--writer", "openai:fake-70b")
-    draft = catalog.get_draft(runtime, "use-qorv-vlimps")
+    draft = core.catalog.get_draft("use-qorv-vlimps")
     assert "openai:fake-70b" in {example.source for example in draft.lesson.examples}
     assert draft.notes == (batch_approval.OFF_TOPIC,)
 
@@ -198,7 +195,7 @@ def test_what_would_be_refused_is_shown_before_the_approval(project):
         ("Keep the design plain. No shadows, no emoji.", False),
     ],
 )
-def test_only_a_firm_ban_on_a_named_thing_is_enforced(project, runtime, rule, stops):
+def test_only_a_firm_ban_on_a_named_thing_is_enforced(project, core, rule, stops):
     write(project / ".claude/rules/a.md", f"---\npaths: src/**\n---\n- {rule}\n")
-    (draft_id,) = importer.save_drafts(runtime, importer.preview(runtime, gather(["."])))
-    assert bool(importer.enforcement(runtime, [draft_id])) == stops
+    (draft_id,) = importer.save_drafts(core, importer.preview(core, gather(["."])))
+    assert bool(importer.enforcement(core, [draft_id])) == stops

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from morrow_tui.common.documents import Document
 from morrow_tui.common.errors import InputError
-from morrow_tui.rulefiles import importer, mover
-from morrow_tui.rulefiles.cuts import cut_out, put_back
-from morrow_tui.rulefiles.discovery import gather
-from morrow_tui.rulefiles.leftovers import still_standing
-from morrow_tui.rulefiles.passages import read_passages
+from morrow_tui.projects.rulefiles import importer, mover
+from morrow_tui.projects.rulefiles.cuts import cut_out, put_back
+from morrow_tui.projects.rulefiles.discovery import gather
+from morrow_tui.projects.rulefiles.leftovers import still_standing
+from morrow_tui.projects.rulefiles.passages import read_passages
 from tests.rules.files import ENCODINGS, write
 from tests.support.commands import files_holding, run, statuses
 
@@ -59,14 +59,14 @@ def test_moving_shows_a_diff_and_takes_emptied_headings_along(project):
 
 
 @pytest.mark.parametrize("form", ENCODINGS)
-def test_restoring_gives_back_the_same_bytes_and_permissions(project, runtime, form):
+def test_restoring_gives_back_the_same_bytes_and_permissions(project, core, form):
     path = write(project / "CLAUDE.md", original := ENCODINGS[form](FILE))
     path.chmod(0o640)
     run("rules", "import", "--yes", "--move")
     assert path.read_bytes() == ENCODINGS[form](MOVED)
-    assert mover.restore(runtime, path, cause="test") == 3
+    assert mover.restore(core, path, cause="test") == 3
     assert (path.read_bytes(), path.stat().st_mode & 0o777) == (original, 0o640)
-    assert mover.backups(runtime) == []
+    assert mover.backups(core) == []
 
 
 def test_restoring_keeps_later_edits(moved):
@@ -110,7 +110,7 @@ def test_a_deleted_file_comes_back_with_its_front_matter(project):
     assert restored(path) == text
 
 
-def test_the_backup_outlasts_a_restore_that_cannot_be_made(moved, runtime):
+def test_the_backup_outlasts_a_restore_that_cannot_be_made(moved, core):
     write(moved, b"caf\xe9")
     assert "The backup is kept" in run("rules", "restore", "--yes", status=1).stderr
     write(moved, MOVED)
@@ -127,7 +127,7 @@ def test_erasing_takes_a_rule_out_of_the_backup_and_out_of_every_file(moved, hom
     assert restored(moved) == MOVED.replace("The team", "- Avoid flarnish jargon\n\nThe team")
 
 
-def test_erasing_a_draft_or_the_last_lesson_leaves_nothing_of_its_file(project, home, runtime):
+def test_erasing_a_draft_or_the_last_lesson_leaves_nothing_of_its_file(project, home, core):
     write(project / "zorblat.md", "Never guess at quillions.\n")
     for flags in ((), ("--yes", "--move")):
         run("rules", "import", "zorblat.md", *flags)
@@ -135,14 +135,14 @@ def test_erasing_a_draft_or_the_last_lesson_leaves_nothing_of_its_file(project, 
         assert files_holding(home, "quillions") == files_holding(home, "zorblat") == []
 
 
-def test_a_file_edited_after_the_diff_was_shown_is_left_alone(project, runtime):
+def test_a_file_edited_after_the_diff_was_shown_is_left_alone(project, core):
     path = write(project / "CLAUDE.md", FILE)
     run("rules", "import", "--yes")
-    (removal,) = (plan.removal for plan in importer.move_plans(runtime, gather(["."])))
+    (removal,) = (plan.removal for plan in importer.move_plans(core, gather(["."])))
     write(path, FILE + "More.\n")
     with pytest.raises(InputError, match="changed meanwhile"):
-        mover.move_out(runtime, removal, cause="test")
-    assert (path.read_text(), mover.backups(runtime)) == (FILE + "More.\n", [])
+        mover.move_out(core, removal, cause="test")
+    assert (path.read_text(), mover.backups(core)) == (FILE + "More.\n", [])
 
 
 def test_a_linked_file_stays_a_link(project):
@@ -185,14 +185,12 @@ def test_a_moved_rule_draws_no_warning_until_it_is_back(moved):
     assert "Paused, but in force again" in run("rules", "restore", "--yes").stderr
 
 
-def test_a_rule_is_recognised_in_a_file_that_it_never_came_from(moved, runtime):
+def test_a_rule_is_recognised_in_a_file_that_it_never_came_from(moved, core):
     personal = write(
         Path.home() / ".codex" / "AGENTS.md", "<!-- No emojis, quibbit -->\n* be **brief**\n  with Zanthor!"
     )
-    assert [f"{personal}, line 2" in warning for warning in still_standing(runtime, "brief-zanthor")] == [
-        True
-    ]
-    assert still_standing(runtime, "no-emojis-quibbit") == []
+    assert [f"{personal}, line 2" in warning for warning in still_standing(core, "brief-zanthor")] == [True]
+    assert still_standing(core, "no-emojis-quibbit") == []
 
 
 LINES = st.sampled_from(

@@ -85,14 +85,14 @@ def test_a_rule_too_long_for_a_reply_stays_whatever_the_budget(project, connecte
     assert path.read_text() == long
 
 
-def test_what_left_is_sent_at_the_start_even_after_more_lessons_and_a_rename(project, connected, runtime):
+def test_what_left_is_sent_at_the_start_even_after_more_lessons_and_a_rename(project, connected, core):
     save_settings({"connections.claude-code.budget": 900})
     rules = [f"Never edit `old{number}/*` {'at all ' * 12}".strip() for number in range(8)]
     path = write(project / "CLAUDE.md", "".join(f"- {rule}\n" for rule in rules))
     assert "no sure room" in move()
     left = [rule for rule in rules if rule not in path.read_text()]
     renamed = project.rename(project.parent / "renamed")
-    context = Chat(runtime, folder=renamed).say("hello").context
+    context = Chat(core, folder=renamed).say("hello").context
     assert left and all(rule in context for rule in left)
     run("rules", "restore", "--yes")
     assert all(rule in (renamed / "CLAUDE.md").read_text() for rule in rules)

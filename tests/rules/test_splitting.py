@@ -5,9 +5,9 @@ import pytest
 from evals.benchmarks.rulefiles.split import read_labelled, verdicts
 from morrow_tui.common import documents
 from morrow_tui.common.errors import InputError
-from morrow_tui.rulefiles import splitter
-from morrow_tui.rulefiles.discovery import gather
-from morrow_tui.rulefiles.front_matter import read_front_matter
+from morrow_tui.projects.rulefiles import splitter
+from morrow_tui.projects.rulefiles.discovery import gather
+from morrow_tui.projects.rulefiles.front_matter import read_front_matter
 from tests.rules.files import ENCODINGS, write
 
 MESSY = Path(__file__).parents[2] / "evals" / "fixtures" / "rules" / "messy.txt"

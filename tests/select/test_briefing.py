@@ -7,26 +7,22 @@ import pytest
 
 from morrow_tui import Morrow
 from morrow_tui.common.settings import Connection, save_settings
+from morrow_tui.conversation.told import PACING, Told
 from morrow_tui.domain import Entry
-from morrow_tui.select.injection import CLOSING, compose, placed, rule_text
-from morrow_tui.service.lessons import catalog
-from morrow_tui.service.lessons.packs import import_pack
-from morrow_tui.service.prompts.briefing import brief
-from morrow_tui.service.prompts.standing import PACING
-from morrow_tui.service.prompts.told import Told
+from morrow_tui.selection.injection import CLOSING, compose, placed, rule_text
 from tests.support.packs import EXAMPLES, always, write_pack
 
 UNRELATED, RECIPE = "What is the capital of Peru?", "Give me a recipe for lentil soup"
 
 
 class Talk:
-    def __init__(self, runtime, budget=4000, workspace=""):
-        self.runtime, self.budget, self.workspace, self.told = runtime, budget, workspace, Told("salt")
+    def __init__(self, core, budget=4000, workspace=""):
+        self.core, self.budget, self.workspace, self.told = core, budget, workspace, Told("salt")
 
     def say(self, prompt):
         connection = Connection("complete", self.budget)
-        briefing = brief(
-            self.runtime, prompt, connection, source="", told=self.told, workspace=self.workspace
+        briefing = self.core.briefer.brief(
+            prompt, connection, source="", told=self.told, workspace=self.workspace
         )
         self.told = Told.from_json(json.loads(json.dumps(briefing.told.to_json())), "salt")
         return briefing
@@ -50,9 +46,9 @@ def test_a_rule_that_fires_long_after_it_was_sent_is_sent_again(taught):
 
 
 def test_past_the_budget_always_on_rules_come_first_then_the_projects(taught, tmp_path):
-    import_pack(taught, write_pack(tmp_path, always("brief")), cause="test")
-    import_pack(
-        taught, write_pack(tmp_path, EXAMPLES["pnpm"] | {"id": "ours"}), workspace="shop", cause="test"
+    taught.packs.import_pack(write_pack(tmp_path, always("brief")), cause="test")
+    taught.packs.import_pack(
+        write_pack(tmp_path, EXAMPLES["pnpm"] | {"id": "ours"}), workspace="shop", cause="test"
     )
     talk = Talk(taught, budget=320, workspace="shop")
     first = talk.say(UNRELATED)
@@ -63,7 +59,7 @@ def test_past_the_budget_always_on_rules_come_first_then_the_projects(taught, tm
 
 def test_many_rules_are_paced_and_never_crowd_out_what_a_prompt_needs(taught, tmp_path):
     many = [always(f"rule-{n}", f"Keep to house rule number {n} of the style guide.") for n in range(300)]
-    import_pack(taught, write_pack(tmp_path, *many), cause="test")
+    taught.packs.import_pack(write_pack(tmp_path, *many), cause="test")
     talk = Talk(taught, budget=2000)
     sizes = [len(talk.say(UNRELATED).injection.text) for _ in range(20)]
     assert max(sizes) <= 2000
@@ -76,10 +72,10 @@ def test_many_rules_are_paced_and_never_crowd_out_what_a_prompt_needs(taught, tm
 def test_a_paused_rule_is_withdrawn_once_and_comes_back_when_resumed(taught):
     talk = Talk(taught)
     tag = talk.say(UNRELATED).selection.live["grams"].tag
-    catalog.set_paused(taught, "grams", True, cause="test")
+    taught.catalog.set_paused("grams", True, cause="test")
     assert f"no longer apply: [{tag}]" in talk.say(UNRELATED).injection.text
     assert talk.say(UNRELATED).injection.text == ""
-    catalog.set_paused(taught, "grams", False, cause="test")
+    taught.catalog.set_paused("grams", False, cause="test")
     assert talk.say(UNRELATED).injection.included == ("grams",)
 
 

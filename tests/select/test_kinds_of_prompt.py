@@ -8,27 +8,26 @@ from pathlib import Path
 import pytest
 
 from morrow_tui.common.settings import Settings
+from morrow_tui.conversation.selector import FOREIGN_LANGUAGE
 from morrow_tui.domain import Example, Lesson
-from morrow_tui.service.lessons.packs import import_lessons
-from morrow_tui.service.prompts.selector import FOREIGN_LANGUAGE, select
-from morrow_tui.service.runtime import Runtime
-from morrow_tui.teach.pack_format import read_pack
+from morrow_tui.lessons.pack_format import read_pack
+from morrow_tui.morrow import Morrow
 
 BENCHMARK = Path(__file__).parents[2] / "evals" / "fixtures" / "lessons" / "lessons.jsonl"
 LOG = "".join(f"2031-04-02 11:{n % 60:02}:07 INFO worker-{n} polled queue, depth={n}\n" for n in range(4000))
 RECIPE = "Give me a recipe for mushroom soup."
 
 
-def chosen(runtime, prompt, previous="", **options):
+def chosen(core, prompt, previous="", **options):
     history = [{"role": "user", "content": previous}, {"role": "assistant", "content": "Done."}]
-    return set(select(runtime, prompt, history=history if previous else (), **options).selected)
+    return set(core.selector.select(prompt, history=history if previous else (), **options).selected)
 
 
 @pytest.fixture(scope="module")
 def first_three(tmp_path_factory):
-    with closing(Runtime(tmp_path_factory.mktemp("three") / "lessons.db", settings=Settings())) as runtime:
-        assert not import_lessons(runtime, read_pack(BENCHMARK)[:3], cause="test").refused
-        yield runtime
+    with closing(Morrow(tmp_path_factory.mktemp("three") / "lessons.db", settings=Settings())) as core:
+        assert not core.packs.import_lessons(read_pack(BENCHMARK)[:3], cause="test").refused
+        yield core
 
 
 @pytest.mark.parametrize(
@@ -130,15 +129,15 @@ def test_two_lessons_with_one_trigger_both_fire(taught, when):
         for text in texts.split("|")
     ]
     lesson = Lesson("no-nuts", "no nuts", "Leave nuts out of recipes.", when, examples=tuple(examples))
-    assert not import_lessons(taught, [lesson], cause="test").refused
+    assert not taught.packs.import_lessons([lesson], cause="test").refused
     assert chosen(taught, RECIPE) == {"grams", "no-nuts"}
 
 
-def test_twins_with_the_very_same_examples_both_fire(runtime):
+def test_twins_with_the_very_same_examples_both_fire(core):
     greeting = replace(read_pack(BENCHMARK)[0], when="")
     twin = replace(greeting, id="twin", correction="bow too", rule="Bow as well.")
-    assert not import_lessons(runtime, [greeting, twin], cause="test").refused
-    assert chosen(runtime, "Please greet me") == {"greeting", "twin"}
+    assert not core.packs.import_lessons([greeting, twin], cause="test").refused
+    assert chosen(core, "Please greet me") == {"greeting", "twin"}
 
 
 @pytest.mark.parametrize("prompt", ["", " \n\t", "?!"])
@@ -159,7 +158,7 @@ def test_an_empty_prompt_selects_nothing(taught, prompt, profile):
     ],
 )
 def test_another_language_is_flagged(taught, prompt, flagged):
-    assert (FOREIGN_LANGUAGE in select(taught, prompt).warnings) == flagged
+    assert (FOREIGN_LANGUAGE in taught.selector.select(prompt).warnings) == flagged
 
 
 def test_generous_sends_a_few_short_rules_whole(first_three, taught):

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from morrow_tui.select.selection import previous_turn
-from morrow_tui.select.views import leans_on_history, views_of
+from morrow_tui.selection.live import previous_turn
+from morrow_tui.selection.views import leans_on_history, views_of
 
 
 def texts(prompt, previous=""):

@@ -5,65 +5,63 @@ from contextlib import closing
 
 import pytest
 
-from morrow_tui.service.prompts import activity
-from morrow_tui.service.prompts.selector import select
 from tests.support.commands import files_holding, run
 from tests.support.packs import always, write_pack
 
 
 @pytest.fixture
-def ask(runtime, tmp_path):
+def ask(core, tmp_path):
     run("import", write_pack(tmp_path, always("brief")))
-    return lambda prompt: select(runtime, prompt, source="test").selected
+    return lambda prompt: core.selector.select(prompt, source="test").selected
 
 
-def logged(runtime):
-    return [row.prompt for row in activity.recent(runtime)]
+def logged(core):
+    return [row.prompt for row in core.activity.recent()]
 
 
-def test_only_the_newest_rows_and_days_are_kept(runtime, ask):
+def test_only_the_newest_rows_and_days_are_kept(core, ask):
     run("config", "activity_rows", "3")
     for prompt in "abcde":
         ask(prompt)
-    assert logged(runtime) == ["e", "d", "c"]
-    with closing(sqlite3.connect(runtime.activity.path, isolation_level=None)) as connection:
+    assert logged(core) == ["e", "d", "c"]
+    with closing(sqlite3.connect(core.log.path, isolation_level=None)) as connection:
         connection.execute("UPDATE prompts SET time = time - 31 * 86400 WHERE prompt = 'd'")
     ask("f")
-    assert logged(runtime) == ["f", "e"]
+    assert logged(core) == ["f", "e"]
 
 
-def test_switched_off_it_counts_firings_and_keeps_no_text(runtime, ask, home):
+def test_switched_off_it_counts_firings_and_keeps_no_text(core, ask, home):
     run("config", "activity", "false")
     ask("zorp")
-    assert activity.firings(runtime)["brief"].count == 1 and not files_holding(home, "zorp")
+    assert core.activity.firings()["brief"].count == 1 and not files_holding(home, "zorp")
 
 
-def test_a_deleted_row_leaves_no_bytes(runtime, ask, home):
+def test_a_deleted_row_leaves_no_bytes(core, ask, home):
     ask("kept")
     ask("zorp")
-    activity.delete(runtime, activity.recent(runtime)[0].id)
-    assert logged(runtime) == ["kept"] and not files_holding(home, "zorp")
+    core.activity.delete(core.activity.recent()[0].id)
+    assert logged(core) == ["kept"] and not files_holding(home, "zorp")
 
 
-def test_a_pasted_key_is_not_kept(runtime, ask):
+def test_a_pasted_key_is_not_kept(core, ask):
     ask(
         f"why does sk-proj-{'a1' * 20} fail at postgres://me:hunter2@db/x, with Bearer {'b2' * 9}? See task-list."
     )
-    assert logged(runtime) == [
+    assert logged(core) == [
         "why does [hidden] fail at postgres://[hidden]@db/x, with Bearer [hidden]? See task-list."
     ]
 
 
-def test_a_prompt_is_scored_while_writers_hold_both_files(runtime, ask):
+def test_a_prompt_is_scored_while_writers_hold_both_files(core, ask):
     ask("first")
-    with runtime.store.write(), closing(sqlite3.connect(runtime.activity.path)) as holder:
+    with core.store.write(), closing(sqlite3.connect(core.log.path)) as holder:
         holder.execute("BEGIN IMMEDIATE")
         assert ask("not logged") == ["brief"]
     ask("last")
-    assert logged(runtime) == ["last", "first"]
+    assert logged(core) == ["last", "first"]
 
 
-def test_a_damaged_log_is_replaced_by_the_next_prompt(runtime, ask):
-    runtime.activity.path.write_text("junk" * 2000)
+def test_a_damaged_log_is_replaced_by_the_next_prompt(core, ask):
+    core.log.path.write_text("junk" * 2000)
     assert ask("lost") == ask("kept") == ["brief"]
-    assert logged(runtime) == ["kept"]
+    assert logged(core) == ["kept"]

@@ -11,9 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from morrow_tui.domain import Example
-from morrow_tui.service.lessons import approval, catalog, draft_editor, erasure
-from morrow_tui.service.prompts.selector import select
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 from tests.support.commands import files_holding
 from tests.support.packs import EXAMPLES
 
@@ -54,7 +52,7 @@ class Lessons(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
-        self.writer, self.reader = (Runtime(Path(self.folder.name) / "db") for _ in range(2))
+        self.writer, self.reader = (Morrow(Path(self.folder.name) / "db") for _ in range(2))
         self.model, self.numbers, self.erasures = {}, count(), 0
 
     def teardown(self):
@@ -73,15 +71,15 @@ class Lessons(RuleBasedStateMachine):
             (EXAMPLES[topic][key][:6], key == "positives") for key in ("positives", "negatives") if topic
         ]
         examples = [Example(text, positive) for texts, positive in sides for text in texts]
-        draft = draft_editor.create_draft(
-            self.writer, f"say {secret}", origin="test", always=not topic, examples=examples, written=True
+        draft = self.writer.drafts.create_draft(
+            f"say {secret}", origin="test", always=not topic, examples=examples, written=True
         )
         self.model[draft.id] = Expected(secret, not topic, draft.lesson.rule)
         if approve:
             self.put_live(draft.id, self.model[draft.id])
 
     def put_live(self, lesson_id, lesson):
-        assert approval.approve(self.writer, [lesson_id], force=True, **CAUSE)[0].passed
+        assert self.writer.approver.approve([lesson_id], force=True, **CAUSE)[0].passed
         lesson.rule, lesson.pending_rule, lesson.revision = lesson.pending_rule, "", lesson.revision + 1
 
     @holding(lambda lesson: lesson.pending_rule)
@@ -91,29 +89,29 @@ class Lessons(RuleBasedStateMachine):
     @holding(lambda lesson: True)
     def edit(self, lesson_id, lesson, data):
         lesson.pending_rule = f"Say {lesson.secret} {next(self.numbers)} times."
-        draft_editor.open_for_editing(self.writer, lesson_id, origin="test")
-        draft_editor.set_wording(self.writer, lesson_id, lesson.pending_rule, "")
+        self.writer.drafts.open_for_editing(lesson_id, origin="test")
+        self.writer.drafts.set_wording(lesson_id, lesson.pending_rule, "")
 
     @holding(lambda lesson: lesson.revision)
     def pause_or_resume(self, lesson_id, lesson, data):
         lesson.paused = not lesson.paused
-        catalog.set_paused(self.writer, lesson_id, lesson.paused, **CAUSE)
+        self.writer.catalog.set_paused(lesson_id, lesson.paused, **CAUSE)
 
     @holding(lambda lesson: lesson.revision and not lesson.always)
     def give_feedback(self, lesson_id, lesson, data):
         prompt, fire = data.draw(st.sampled_from(FEEDBACK)), data.draw(st.booleans())
-        assert approval.give_feedback(self.writer, lesson_id, prompt, should_fire=fire, **CAUSE).passed
+        assert self.writer.approver.give_feedback(lesson_id, prompt, should_fire=fire, **CAUSE).passed
         lesson.pins[prompt], lesson.revision = fire, lesson.revision + 1
 
     @holding(lambda lesson: True)
     def erase(self, lesson_id, lesson, data):
-        assert erasure.erase(self.writer, lesson_id, **CAUSE).scrubbed
+        assert self.writer.eraser.erase(lesson_id, **CAUSE).scrubbed
         assert not files_holding(Path(self.folder.name), self.model.pop(lesson_id).secret)
         self.erasures += 1
 
     @invariant()
     def the_store_matches(self):
-        assert {e.id: (e.status, e.rule, e.revision) for e in catalog.list_lessons(self.reader)} == {
+        assert {e.id: (e.status, e.rule, e.revision) for e in self.reader.catalog.list_lessons()} == {
             i: (
                 "paused" if e.paused else "live" if e.revision else "draft",
                 e.rule or e.pending_rule,
@@ -121,15 +119,15 @@ class Lessons(RuleBasedStateMachine):
             )
             for i, e in self.model.items()
         }
-        drafts = {draft.id: draft.lesson.rule for draft in catalog.list_drafts(self.reader)}
+        drafts = {draft.id: draft.lesson.rule for draft in self.reader.catalog.list_drafts()}
         assert drafts == {i: e.pending_rule for i, e in self.model.items() if e.pending_rule}
-        assert sum(event.action == "erase" for event in catalog.audit_events(self.reader)) == self.erasures
+        assert sum(event.action == "erase" for event in self.reader.catalog.audit_events()) == self.erasures
 
     @invariant()
     def only_live_lessons_score_and_every_pin_holds(self):
         live = {i: lesson for i, lesson in self.model.items() if lesson.revision and not lesson.paused}
         for prompt in FEEDBACK:
-            found = select(self.reader, prompt)
+            found = self.reader.selector.select(prompt)
             assert set(found.scores) == set(live)
             for lesson_id, lesson in live.items():
                 if lesson.always or prompt in lesson.pins:

@@ -23,7 +23,7 @@ def first_weights(body):
 
 
 def test_another_model_of_the_same_dimension_is_noticed_and_reembedding_is_all_or_nothing(
-    runtime, tmp_path, monkeypatch
+    core, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("MORROW_CACHE", str(tmp_path / "cache"))
     with FakeModelServer() as server:
@@ -32,7 +32,7 @@ def test_another_model_of_the_same_dimension_is_noticed_and_reembedding_is_all_o
         run("config", "encoder", "ollama:fake")
         run("import", write_pack(tmp_path, SOURDOUGH, EXAMPLES["pnpm"], always("brief")), "--force")
         run("pause", "pnpm")
-        before, scores = contents(runtime), run_json("select", PROMPT)["scores"]
+        before, scores = contents(core), run_json("select", PROMPT)["scores"]
 
         server.embed_script = [other_weights]
         pack = write_pack(tmp_path, EXAMPLES["grams"])
@@ -44,11 +44,11 @@ def test_another_model_of_the_same_dimension_is_noticed_and_reembedding_is_all_o
             lambda body: Fault(status=500) if PROMPT in body["input"] else other_weights(body)
         ]
         assert "scripted failure" in run("reembed", status=1).stderr
-        assert contents(runtime) == before
+        assert contents(core) == before
 
         server.embed_script = [other_weights]
         assert "2 lessons" in run("reembed", "--force").stdout
-        after = contents(runtime)
+        after = contents(core)
         assert after["lessons"] == before["lessons"]
         assert not {*after["heads"], *after["vectors"]} & {*before["heads"], *before["vectors"]}
         assert run_json("select", PROMPT)["scores"] == pytest.approx(scores, abs=0.05)

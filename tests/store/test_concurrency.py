@@ -11,8 +11,6 @@ from itertools import count
 
 import httpx
 
-from morrow_tui.service.lessons import catalog
-from morrow_tui.service.prompts import activity
 from tests.bridges.rig import CHAT, chat, serve_process
 from tests.hooks.driving import hook_process
 from tests.support.commands import MORROW, files_holding, run, statuses
@@ -59,7 +57,7 @@ def test_processes_that_make_one_store_at_once_all_succeed(tmp_path):
     assert len(statuses()) == 4
 
 
-async def test_the_app_the_proxy_eight_hooks_and_two_writers_share_a_store(runtime, home, tmp_path):
+async def test_the_app_the_proxy_eight_hooks_and_two_writers_share_a_store(core, home, tmp_path):
     run("config", "connections.claude-code.profile", "precise")
     run("import", swapping_pack(tmp_path, 0))
     run("import", write_pack(tmp_path, EXAMPLES["pnpm"], SOURDOUGH, always("a-first", "Be kind.")))
@@ -97,7 +95,7 @@ async def test_the_app_the_proxy_eight_hooks_and_two_writers_share_a_store(runti
         ThreadPoolExecutor(11) as pool,
     ):
         ask_hook(), ask_proxy()
-        async with open_app(runtime) as user:
+        async with open_app(core) as user:
             readers = [pool.submit(keep_asking, ask) for ask in [ask_proxy] + [ask_hook] * 8]
             writers = [asyncio.wrap_future(pool.submit(write, commands)) for commands in (first, second)]
             try:
@@ -113,8 +111,8 @@ async def test_the_app_the_proxy_eight_hooks_and_two_writers_share_a_store(runti
 
     assert all(versions == sorted(versions) and versions[-1] == 3 for versions in seen), seen
     assert len({version for versions in seen for version in versions}) > 1
-    assert set(pins) <= set(catalog.get_lesson(runtime, "pnpm").texts(positive=True))
-    assert [len(catalog.revisions(runtime, name)) for name in ("pnpm", "left", "right")] == [5, 4, 4]
-    assert not [row.fault for row in activity.recent(runtime, 10_000) if row.fault]
+    assert set(pins) <= set(core.catalog.get_lesson("pnpm").texts(positive=True))
+    assert [len(core.catalog.revisions(name)) for name in ("pnpm", "left", "right")] == [5, 4, 4]
+    assert not [row.fault for row in core.activity.recent(10_000) if row.fault]
     assert statuses()["a-first"] == "paused"
-    assert not runtime.store.integrity_problems()
+    assert not core.store.integrity_problems()

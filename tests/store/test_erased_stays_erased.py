@@ -16,8 +16,8 @@ import httpx
 import pytest
 
 from morrow_tui.connect.hooks.launching import stop_warm_process
-from morrow_tui.service.lessons import questions
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.lessons.questions import UnsurePrompt
+from morrow_tui.morrow import Morrow
 from tests.bridges.rig import CHAT, serve_process, user
 from tests.hooks.driving import hook_process
 from tests.support.commands import run, run_json
@@ -136,8 +136,8 @@ class Walk:
     def label_a_past_prompt(self):
         head, quoted = self.needed("head", self.teach_with_examples), self.needed("fact", self.add_fact)
         self.say(prompt := f"{TOPICS[head.topic].format('new')}. {quoted.text}")
-        with closing(Runtime()) as runtime:
-            questions.answer(runtime, head.id, [(questions.UnsurePrompt(prompt), True)], cause="test")
+        with closing(Morrow()) as core:
+            core.questions.answer(head.id, [(UnsurePrompt(prompt), True)], cause="test")
 
     def add_fact(self):
         subject = self.chance.choice(["My cat is called", "My boat is named", "Our staging server is"])

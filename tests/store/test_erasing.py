@@ -9,11 +9,7 @@ import pytest
 
 from morrow_tui.common.settings import Settings
 from morrow_tui.domain import Example
-from morrow_tui.service.lessons import approval, catalog, draft_editor, erasure
-from morrow_tui.service.lessons.packs import import_pack
-from morrow_tui.service.prompts import activity
-from morrow_tui.service.prompts.selector import select
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 from morrow_tui.store import weights
 from tests.support.commands import files_holding, run, run_json, selected, statuses
 from tests.support.packs import EXAMPLES, SOURDOUGH, always, contents, write_pack
@@ -26,9 +22,9 @@ OWN_WORDS = ["zyxqor", "quillbrand", "vexmoor", "wumbleton", "glimmerpuf", "thra
 @pytest.fixture(scope="module")
 def lending_store(tmp_path_factory):
     folder = tmp_path_factory.mktemp("lending")
-    with closing(Runtime(folder / "lessons.db", settings=Settings())) as building:
-        assert not import_pack(
-            building, write_pack(folder, EXAMPLES["grams"], SOURDOUGH), cause="test"
+    with closing(Morrow(folder / "lessons.db", settings=Settings())) as building:
+        assert not building.packs.import_pack(
+            write_pack(folder, EXAMPLES["grams"], SOURDOUGH), cause="test"
         ).refused
     return folder / "lessons.db"
 
@@ -38,8 +34,8 @@ def lent(lending_store, home):
     """An open store in which `grams` has borrowed the sourdough lesson's examples."""
     home.mkdir()
     shutil.copy(lending_store, home / "lessons.db")
-    with closing(Runtime()) as opened:
-        select(opened, SOURDOUGH["positives"][0], source="test")
+    with closing(Morrow()) as opened:
+        opened.selector.select(SOURDOUGH["positives"][0], source="test")
         yield opened
 
 
@@ -47,14 +43,14 @@ def traces(home, words=OWN_WORDS):
     return {word: files for word in words if (files := files_holding(home, word))}
 
 
-def stale(runtime):
-    with runtime.store.read() as connection:
+def stale(core):
+    with core.store.read() as connection:
         return weights.stale_heads(connection)
 
 
 @contextmanager
 def reader_of(path, monkeypatch):
-    monkeypatch.setattr(erasure, "_READER_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr("morrow_tui.erasure.eraser._READER_WAIT_SECONDS", 0.05)
     with closing(sqlite3.connect(path)) as reader:
         reader.execute("BEGIN")
         reader.execute("SELECT * FROM sqlite_master").fetchall()
@@ -63,21 +59,21 @@ def reader_of(path, monkeypatch):
 
 def test_nothing_is_left_of_revisions_feedback_drafts_or_activity(lent, home):
     pinned = "  Plorvanth needs feeding. " + "The jar has been on the shelf for days. " * 300
-    select(lent, pinned, source="test")
-    select(lent, f"Remember: {SOURDOUGH['correction'].upper()}!", source="test")
-    select(lent, "An unrelated prompt that stays", source="test")
+    lent.selector.select(pinned, source="test")
+    lent.selector.select(f"Remember: {SOURDOUGH['correction'].upper()}!", source="test")
+    lent.selector.select("An unrelated prompt that stays", source="test")
     run("feedback", ID, pinned, "--fire")
     run("pause", ID)
-    draft_editor.open_for_editing(lent, ID, origin="app")
-    draft_editor.add_example(lent, ID, Example("Is Snorkwhistle hungry?", True))
+    lent.drafts.open_for_editing(ID, origin="app")
+    lent.drafts.add_example(ID, Example("Is Snorkwhistle hungry?", True))
     words = [*OWN_WORDS, "plorvanth", "snorkwhistl"]
     assert list(traces(home, words)) == words
 
     assert run("erase", ID, "--yes").stdout == "Erased.\n"
     assert traces(home, words) == {}
     assert statuses() == {"grams": "live"}
-    assert [row.prompt for row in activity.recent(lent)] == ["An unrelated prompt that stays"]
-    newest = catalog.audit_events(lent)[0]
+    assert [row.prompt for row in lent.activity.recent()] == ["An unrelated prompt that stays"]
+    newest = lent.catalog.audit_events()[0]
     assert (newest.action, newest.subject, newest.detail) == ("erase", "", "")
 
 
@@ -106,8 +102,8 @@ def test_erasing_works_without_an_encoder_or_settings(lent, home, monkeypatch, t
     (home / "settings.toml").write_text(settings)
     with monkeypatch.context() as cold:
         cold.setenv("MORROW_CACHE", str(tmp_path / "empty"))
-        cold.setattr("morrow_tui.teach.bank.background._latest", [])
-        cold.setattr("morrow_tui.teach.bank.vectors._shipped", lambda identity: None)
+        cold.setattr("morrow_tui.lessons.bank.background._latest", [])
+        cold.setattr("morrow_tui.lessons.bank.vectors._shipped", lambda identity: None)
         run("erase", ID, "--yes")
     assert traces(home) == {} and stale(lent) == ["grams"]
     (home / "settings.toml").unlink()
@@ -118,25 +114,25 @@ def test_erasing_works_without_an_encoder_or_settings(lent, home, monkeypatch, t
 @pytest.mark.parametrize("intact_bytes", [0, 4096])
 def test_a_damaged_activity_log_does_not_stop_an_erase(lent, home, intact_bytes):
     lent.close()
-    lent.activity.path.write_bytes(lent.activity.path.read_bytes()[:intact_bytes] + b"glimmerpuff " * 3000)
+    lent.log.path.write_bytes(lent.log.path.read_bytes()[:intact_bytes] + b"glimmerpuff " * 3000)
     run("erase", ID, "--yes")
     assert traces(home) == {}
 
 
-def test_a_draft_and_a_short_correction_are_erased_too(runtime, home):
+def test_a_draft_and_a_short_correction_are_erased_too(core, home):
     draft = run_json("teach", "say zorp")["id"]
-    select(runtime, "From now on, say zorp please", source="test")
+    core.selector.select("From now on, say zorp please", source="test")
     run("erase", draft, "--yes")
     assert statuses() == {} and not files_holding(home, "zorp")
 
 
-def test_a_short_correction_takes_no_unrelated_prompts_with_it(runtime, tmp_path):
+def test_a_short_correction_takes_no_unrelated_prompts_with_it(core, tmp_path):
     run("import", write_pack(tmp_path, always("word", "no"), always("phrase", "be brief")))
     for prompt in ("I have no idea", "Describe briefcases"):
-        select(runtime, prompt, source="test")
+        core.selector.select(prompt, source="test")
     for lesson_id in ("word", "phrase"):
         run("erase", lesson_id, "--yes")
-    assert len(activity.recent(runtime)) == 2
+    assert len(core.activity.recent()) == 2
 
 
 def test_what_a_replacement_said_goes_with_the_lesson_it_replaced(home, tmp_path):
@@ -160,23 +156,23 @@ RULE = "Never ship to Quillbrand on a Friday."
     ],
     ids=["line break", "odd spaces", "quoted", "in JSON", "cut by the log"],
 )
-def test_a_rule_is_erased_from_the_log_however_it_was_laid_out(runtime, home, tmp_path, prompt):
+def test_a_rule_is_erased_from_the_log_however_it_was_laid_out(core, home, tmp_path, prompt):
     run("import", write_pack(tmp_path, always("ship", RULE)))
     for text in (prompt, "Never ship on a Monday"):
-        select(runtime, text, source="test")
+        core.selector.select(text, source="test")
     run("erase", "ship", "--yes")
-    assert [row.prompt for row in activity.recent(runtime)] == ["Never ship on a Monday"]
+    assert [row.prompt for row in core.activity.recent()] == ["Never ship on a Monday"]
     assert not files_holding(home, "quill")
 
 
 def test_an_erased_turn_that_a_client_sends_again_is_not_logged_as_context(lent, home):
     def follow_up(turn):
-        select(lent, "another one", history=[{"role": "user", "content": turn}], source="test")
-        return activity.recent(lent)[0].context
+        lent.selector.select("another one", history=[{"role": "user", "content": turn}], source="test")
+        return lent.activity.recent()[0].context
 
     run("erase", ID, "--yes")
     assert follow_up(SOURDOUGH["positives"][0]) == "" and traces(home) == {}
-    select(lent, "Give me a soup recipe", source="test")
+    lent.selector.select("Give me a soup recipe", source="test")
     assert follow_up("Give me a soup recipe") == "Give me a soup recipe"
 
 
@@ -184,13 +180,13 @@ def test_an_erased_turn_that_a_client_sends_again_is_not_logged_as_context(lent,
 def test_a_past_prompt_that_another_lesson_learned_from_goes_too(lent, home, tmp_path, monkeypatch, kind):
     text = "My aunt lives in Plorvanth"
     run("facts", "add", text) if kind == "fact" else run("import", write_pack(tmp_path, always("aunt", text)))
-    draft_editor.open_for_editing(lent, "grams", origin="app")
+    lent.drafts.open_for_editing("grams", origin="app")
     for prompt in (f"{text}. Give me a recipe for her", "Give me a recipe for snorkwhistle pie"):
-        draft_editor.add_example(lent, "grams", Example(prompt, True, "history"))
-    assert approval.approve(lent, ["grams"], cause="test", force=True)[0].passed
-    draft_editor.open_for_editing(lent, "grams", origin="app")
+        lent.drafts.add_example("grams", Example(prompt, True, "history"))
+    assert lent.approver.approve(["grams"], cause="test", force=True)[0].passed
+    lent.drafts.open_for_editing("grams", origin="app")
     with monkeypatch.context() as without_encoder:
-        without_encoder.setattr(erasure, "_refit_stale", lambda runtime: None)
+        without_encoder.setattr("morrow_tui.erasure.eraser.Eraser._refit_stale", lambda core: None)
         erase = (
             ["facts", "erase", run_json("facts", "list")[0]["id"]] if kind == "fact" else ["erase", "aunt"]
         )
@@ -203,7 +199,7 @@ def test_a_past_prompt_that_another_lesson_learned_from_goes_too(lent, home, tmp
 
 @pytest.mark.parametrize("fault", [MemoryError(), RuntimeError("std::bad_alloc")], ids=["Python", "native"])
 def test_a_refit_that_runs_out_of_memory_does_not_hold_an_erasure_up(lent, home, monkeypatch, fault):
-    monkeypatch.setattr("morrow_tui.teach.heads.planner.Planner.refit", mock.Mock(side_effect=fault))
+    monkeypatch.setattr("morrow_tui.lessons.heads.planner.Planner.refit", mock.Mock(side_effect=fault))
     run("erase", ID, "--yes")
     assert traces(home) == {} and stale(lent) == ["grams"]
 

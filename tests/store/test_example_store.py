@@ -1,7 +1,7 @@
 import shutil
 from pathlib import Path
 
-from morrow_tui.service.maintenance.demo import EXAMPLE_PACK
+from morrow_tui.upkeep.tasks import EXAMPLE_PACK
 from tests.support.commands import run_json, selected
 
 

@@ -10,9 +10,7 @@ from pathlib import Path
 import pytest
 
 from morrow_tui.common.errors import StoreError
-from morrow_tui.service.lessons import catalog
-from morrow_tui.service.prompts.selector import select
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 from tests.support.commands import MORROW, files_holding, run, run_process, selected, statuses
 from tests.support.packs import always, contents, write_pack
 
@@ -70,10 +68,10 @@ def test_a_file_that_is_not_ours_to_use_is_named_and_left_alone(tmp_path, cause)
 
 
 def test_a_store_that_a_newer_morrow_migrates_while_open_is_refused(taught):
-    select(taught, GREET)
+    taught.selector.select(GREET)
     sql(taught.store.path, "PRAGMA user_version = 9999")
     with pytest.raises(StoreError, match="newer Morrow"):
-        select(taught, GREET)
+        taught.selector.select(GREET)
 
 
 def test_a_folder_is_no_store(tmp_path):
@@ -98,7 +96,9 @@ def test_reading_needs_no_room_on_the_disk(taught, older):
 
 
 def test_running_out_of_memory_is_a_message(taught, monkeypatch):
-    monkeypatch.setattr(catalog, "list_lessons", lambda *given, **options: bytearray(2**60))
+    monkeypatch.setattr(
+        "morrow_tui.lessons.catalog.Catalog.list_lessons", lambda *given, **options: bytearray(2**60)
+    )
     assert run("list", status=1).stderr.startswith("Error: Out of memory.")
 
 
@@ -152,7 +152,7 @@ def test_a_read_only_folder_can_be_read_but_not_changed(taught, home):
 
 def test_a_backup_is_whole_during_a_write_and_is_out_of_an_erases_reach(taught, tmp_path):
     copy = tmp_path / "new folder" / "copy.db"
-    catalog.set_paused(taught, "pnpm", True, cause="test")
+    taught.catalog.set_paused("pnpm", True, cause="test")
     with taught.store.write() as db:
         db.execute("UPDATE lessons SET status = 'paused'")
         assert run_process("backup", copy).returncode == 0
@@ -165,15 +165,15 @@ def test_every_file_is_private_whatever_the_umask(home, tmp_path):
     (tmp_path / "touched.db").touch(0o644)
     pack, before = write_pack(tmp_path, always("one")), os.umask(0)
     try:
-        with closing(Runtime()) as runtime:
+        with closing(Morrow()) as core:
             run("import", pack)
-            select(runtime, "hi", source="test")
+            core.selector.select("hi", source="test")
             run("config", "shadow", "true")
             run("backup", home / "copy.db")
             run("export", home / "pack.jsonl")
             run("import", pack, "--db", tmp_path / "touched.db")
-            runtime.close()
-            with runtime.store.write():
+            core.close()
+            with core.store.write():
                 paths = (home, *home.iterdir(), tmp_path / "touched.db")
                 modes = {path.name: path.stat().st_mode & 0o77 for path in paths}
     finally:

@@ -10,10 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from morrow_tui.select.features import RECIPE
-from morrow_tui.service.lessons import catalog
-from morrow_tui.service.maintenance.encoder_change import upgrade_offer
+from morrow_tui.selection.features import RECIPE
 from morrow_tui.store.format import FORMAT
+from morrow_tui.upkeep.reembedding import upgrade_offer
 from tests.support.commands import files_holding, run, run_json, selected, statuses
 from tests.support.packs import BOTH_SIDES, EXAMPLES, always, write_pack
 
@@ -24,21 +23,21 @@ FACT = "The spare key hangs in the potting shed."
 @pytest.mark.parametrize(
     "name", sorted({path.name for path in RELEASED.glob("*.db")} | {f"format-{FORMAT}.db"})
 )
-def test_a_released_store_keeps_all_that_it_held_and_still_works(home, runtime, name):
+def test_a_released_store_keeps_all_that_it_held_and_still_works(home, core, name):
     home.mkdir()
     shutil.copy(RELEASED / name, home / "lessons.db")
     assert statuses() == {"greeting": "live", "pnpm": "paused", "torn": "draft"}
     assert statuses("--workspace", "work")["formal"] == "live"
-    assert not runtime.store.integrity_problems()
-    first, second = (set(revision.lesson.examples) for revision in catalog.revisions(runtime, "greeting"))
+    assert not core.store.integrity_problems()
+    first, second = (set(revision.lesson.examples) for revision in core.catalog.revisions("greeting"))
     assert [(e.text, e.pinned) for e in second - first] == [("Salute your captain", True)]
-    assert "both a positive and a negative" in catalog.get_draft(runtime, "torn").report.reasons[0]
+    assert "both a positive and a negative" in core.catalog.get_draft("torn").report.reasons[0]
     assert {"import", "refuse", "feedback", "pause"} <= {
-        event.action for event in catalog.audit_events(runtime)
+        event.action for event in core.catalog.audit_events()
     }
     assert [fact["text"] for fact in run_json("facts", "list")] == [FACT]
 
-    if runtime.snapshot().space.recipe != RECIPE:
+    if core.snapshot().space.recipe != RECIPE:
         run("reembed")
     assert selected("Salute your captain", "--workspace", "work") == ["formal", "greeting"]
     assert FACT in run("facts", "recall", "Where is the spare key?").stdout
@@ -47,14 +46,14 @@ def test_a_released_store_keeps_all_that_it_held_and_still_works(home, runtime, 
     assert selected("Add zod to this project") == ["pnpm"] and not files_holding(home, "Captain Maple")
 
 
-def test_a_store_of_format_3_keeps_its_encoder_until_the_offer_is_taken(home, runtime):
+def test_a_store_of_format_3_keeps_its_encoder_until_the_offer_is_taken(home, core):
     home.mkdir()
     shutil.copy(RELEASED / "format-3.db", home / "lessons.db")
     run("teach", "my son is allergic to peanuts", "--yes")
-    assert len(runtime.snapshot().space.centre) == 384 and "morrow reembed" in upgrade_offer(runtime)
+    assert len(core.snapshot().space.centre) == 384 and "morrow reembed" in upgrade_offer(core)
     assert selected("satay sauce") and selected("Salute your captain") == ["greeting"]
     run("reembed")
-    assert len(runtime.snapshot().space.centre) == 768 and not upgrade_offer(runtime)
+    assert len(core.snapshot().space.centre) == 768 and not upgrade_offer(core)
     assert selected("Salute your captain") == ["greeting"]
     assert FACT in run("facts", "recall", "Where is the spare key?").stdout
 

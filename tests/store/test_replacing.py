@@ -13,7 +13,6 @@ from pathlib import Path
 import pytest
 
 from morrow_tui.common.errors import StoreError
-from morrow_tui.service.prompts.selector import select
 from morrow_tui.store import lessons, opening
 from tests.support.commands import files_holding, run, statuses
 from tests.support.packs import always, write_pack
@@ -45,66 +44,64 @@ def checkout(source, target):
     shutil.copy(source, target)
 
 
-def settled(runtime):
+def settled(core):
     """Waits until the process would answer from memory."""
-    while runtime.store.fingerprint() is None:
+    while core.store.fingerprint() is None:
         time.sleep(0.01)
-    return select(runtime, "hi", source="test").selected
+    return core.selector.select("hi", source="test").selected
 
 
 @pytest.mark.parametrize("put", [shutil.copyfile, shutil.copy2, checkout, os.replace, "restore"])
-def test_an_open_process_sees_the_file_that_took_the_stores_place(runtime, teach, backup, put):
-    assert settled(runtime) == ["older"]
+def test_an_open_process_sees_the_file_that_took_the_stores_place(core, teach, backup, put):
+    assert settled(core) == ["older"]
     run("erase", "older", "--yes")
-    assert settled(runtime) == []
+    assert settled(core) == []
     teach("newer")
-    assert settled(runtime) == ["newer"]
-    changes = runtime.changes()
-    run("restore", backup) if put == "restore" else put(backup, runtime.store.path)
-    assert select(runtime, "hi").selected == ["older"] and runtime.changes() != changes
+    assert settled(core) == ["newer"]
+    changes = core.changes()
+    run("restore", backup) if put == "restore" else put(backup, core.store.path)
+    assert core.selector.select("hi").selected == ["older"] and core.changes() != changes
     teach("later")
-    assert settled(runtime) == ["later", "older"] and not runtime.store.integrity_problems()
+    assert settled(core) == ["later", "older"] and not core.store.integrity_problems()
 
 
-def test_an_idle_process_holds_no_log_and_a_warm_one_does_not_open_the_store(
-    runtime, teach, home, monkeypatch
-):
+def test_an_idle_process_holds_no_log_and_a_warm_one_does_not_open_the_store(core, teach, home, monkeypatch):
     teach("one")
-    settled(runtime)
+    settled(core)
     assert not list(home.glob("lessons.db-*"))
     monkeypatch.setattr(opening, "for_reading", None)
-    assert select(runtime, "hi").selected == ["one"]
+    assert core.selector.select("hi").selected == ["one"]
     for _ in range(1000):
         if list(home.glob("*-wal")):
             time.sleep(0.01)
     assert not list(home.glob("*-wal"))
 
 
-def test_reading_a_file_that_cp_has_just_emptied_writes_nothing_into_it(runtime, backup):
-    with runtime.store.path.open("wb") as file:
-        assert select(runtime, "hi").selected == [] and not runtime.store.path.stat().st_size
+def test_reading_a_file_that_cp_has_just_emptied_writes_nothing_into_it(core, backup):
+    with core.store.path.open("wb") as file:
+        assert core.selector.select("hi").selected == [] and not core.store.path.stat().st_size
         file.write(backup.read_bytes())
-    assert select(runtime, "hi").selected == ["older"]
+    assert core.selector.select("hi").selected == ["older"]
 
 
-def test_a_change_under_way_gives_way_to_a_copy(runtime, teach, backup):
+def test_a_change_under_way_gives_way_to_a_copy(core, teach, backup):
     teach("newer")
-    settled(runtime)
-    with pytest.raises(StoreError, match="was replaced"), runtime.store.write() as db:
+    settled(core)
+    with pytest.raises(StoreError, match="was replaced"), core.store.write() as db:
         lessons.set_status(db, "newer", "paused")
-        subprocess.run(["cp", backup, runtime.store.path], check=True)
-    assert statuses() == {"older": "live"} and not runtime.store.integrity_problems()
+        subprocess.run(["cp", backup, core.store.path], check=True)
+    assert statuses() == {"older": "live"} and not core.store.integrity_problems()
 
 
 @pytest.mark.parametrize("copied", [False, True])
-def test_a_killed_writers_log_is_replayed_onto_its_own_store_only(runtime, teach, backup, copied):
+def test_a_killed_writers_log_is_replayed_onto_its_own_store_only(core, teach, backup, copied):
     teach("newer")
     killed = subprocess.run([sys.executable, "-c", KILLED_AFTER_ITS_COMMIT, "pause", "newer"])
-    assert killed.returncode == -signal.SIGKILL and Path(f"{runtime.store.path}-wal").stat().st_size
+    assert killed.returncode == -signal.SIGKILL and Path(f"{core.store.path}-wal").stat().st_size
     if copied:
-        shutil.copyfile(backup, runtime.store.path)
+        shutil.copyfile(backup, core.store.path)
     assert statuses() == {"older": "live"} | ({} if copied else {"newer": "paused"})
-    assert not runtime.store.integrity_problems()
+    assert not core.store.integrity_problems()
 
 
 def test_a_restore_can_be_undone_until_the_next_erasure(teach, backup, home):
@@ -119,8 +116,8 @@ def test_a_restore_can_be_undone_until_the_next_erasure(teach, backup, home):
 
 
 @pytest.mark.parametrize("state", ["missing", "cut short", "junk", "being read"])
-def test_an_older_format_is_restored_whatever_state_the_store_is_in(runtime, teach, state):
-    path = runtime.store.path
+def test_an_older_format_is_restored_whatever_state_the_store_is_in(core, teach, state):
+    path = core.store.path
     if state != "missing":
         teach("one")
     if state in ("cut short", "junk"):
@@ -130,7 +127,7 @@ def test_an_older_format_is_restored_whatever_state_the_store_is_in(runtime, tea
         reader.execute("SELECT * FROM sqlite_master").fetchall()
         run("restore", FORMAT_3)
         assert statuses() == {"greeting": "live", "pnpm": "paused", "torn": "draft"}
-    assert not runtime.store.integrity_problems()
+    assert not core.store.integrity_problems()
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@
 
 import json
 
-from morrow_tui.service.maintenance.demo import EXAMPLE_PACK
 from morrow_tui.store import drafts, lessons
+from morrow_tui.upkeep.tasks import EXAMPLE_PACK
 
 EXAMPLES = {line["id"]: line for line in map(json.loads, EXAMPLE_PACK.read_text().splitlines())}
 SOURDOUGH = {
@@ -62,9 +62,9 @@ def write_pack(folder, *lines, name="pack.jsonl"):
     return path
 
 
-def contents(runtime):
+def contents(core):
     """Everything but clock times and random tags."""
-    with runtime.store.read() as connection:
+    with core.store.read() as connection:
 
         def rows(query):
             return connection.execute(query).fetchall()

@@ -3,12 +3,11 @@ from collections import Counter
 import pytest
 
 from morrow_tui.common.text import canonical
+from morrow_tui.lessons.bank.matching import fitting_situations
+from morrow_tui.lessons.bank.situations import situations, with_more_examples
+from morrow_tui.lessons.bank.topics import topics
+from morrow_tui.lessons.bank.vectors import bank_rows, known_vectors
 from morrow_tui.models.encoder import PROBE
-from morrow_tui.service.lessons import draft_editor, draft_writer
-from morrow_tui.teach.bank.matching import fitting_situations
-from morrow_tui.teach.bank.situations import situations, with_more_examples
-from morrow_tui.teach.bank.topics import topics
-from morrow_tui.teach.bank.vectors import bank_rows, known_vectors
 
 
 def test_the_bank_is_wide_and_repeats_no_prompt():
@@ -33,9 +32,9 @@ def test_every_situation_has_more_examples_and_none_on_both_sides():
         ("frobnicate via zorp.quux(7)", []),
     ],
 )
-def test_a_correction_finds_its_situation_or_none(runtime, correction, expected):
-    lesson = draft_editor.create_draft(runtime, correction, origin="test").lesson
-    assert fitting_situations(draft_writer.match_situations(runtime, lesson))[:1] == expected
+def test_a_correction_finds_its_situation_or_none(core, correction, expected):
+    lesson = core.drafts.create_draft(correction, origin="test").lesson
+    assert fitting_situations(core.teacher.match_situations(lesson))[:1] == expected
 
 
 def test_topics_name_only_what_the_bank_holds():
@@ -46,8 +45,8 @@ def test_topics_name_only_what_the_bank_holds():
         assert all(topics().keys() >= set(line.topics) for line in (*topic.prompts, *topic.corrections))
 
 
-def test_the_shipped_vectors_are_those_of_this_bank_and_encoder(runtime, tmp_path, monkeypatch):
-    encoder, texts = runtime.encoder(), list(bank_rows())
+def test_the_shipped_vectors_are_those_of_this_bank_and_encoder(core, tmp_path, monkeypatch):
+    encoder, texts = core.encoder(), list(bank_rows())
     monkeypatch.setenv("MORROW_CACHE", str(tmp_path / "empty"))
     shipped = known_vectors(encoder.identity, encoder.embed([PROBE])[0])
     assert shipped is not None, "Run python -m evals.tools.bank_vectors"

@@ -6,23 +6,20 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from morrow_tui.domain import Example, Lesson
-from morrow_tui.select.scoring import probability
-from morrow_tui.service.lessons.approval import give_feedback
-from morrow_tui.service.lessons.packs import import_lessons
-from morrow_tui.service.maintenance.demo import EXAMPLE_PACK
-from morrow_tui.service.prompts.selector import select
+from morrow_tui.lessons.bank.situations import situations
+from morrow_tui.lessons.heads.left_out import left_out_logits
+from morrow_tui.lessons.pack_format import read_pack
+from morrow_tui.selection.scoring import probability
 from morrow_tui.store import weights
-from morrow_tui.teach.bank.situations import situations
-from morrow_tui.teach.heads.left_out import left_out_logits
-from morrow_tui.teach.pack_format import read_pack
+from morrow_tui.upkeep.tasks import EXAMPLE_PACK
 
 LESSONS = {lesson.id: lesson for lesson in read_pack(EXAMPLE_PACK)}
 GRAMS = LESSONS["grams"]
 
 
-def report_on(runtime, examples, **options):
+def report_on(core, examples, **options):
     lesson = replace(GRAMS, examples=tuple(examples))
-    return import_lessons(runtime, [lesson], cause="test", **options).outcomes[0].report
+    return core.packs.import_lessons([lesson], cause="test", **options).outcomes[0].report
 
 
 def incoherent():
@@ -33,44 +30,44 @@ def incoherent():
 def test_a_live_lesson_separates_its_examples_on_the_live_path(taught):
     for example in GRAMS.examples:
         if not example.held_out:
-            assert ("grams" in select(taught, example.text).selected) == example.positive, example.text
+            assert ("grams" in taught.selector.select(example.text).selected) == example.positive, (
+                example.text
+            )
 
 
-def test_positives_with_no_common_trigger_are_refused_unless_forced(runtime):
-    refused = report_on(runtime, incoherent())
+def test_positives_with_no_common_trigger_are_refused_unless_forced(core):
+    refused = report_on(core, incoherent())
     assert refused.separated and not refused.passed
     assert "do not rank above unrelated" in refused.reasons[0]
-    forced = report_on(runtime, incoherent(), force=True)
+    forced = report_on(core, incoherent(), force=True)
     assert forced.passed and forced.weak
 
 
-def test_force_cannot_waive_the_separation_gate(runtime):
+def test_force_cannot_waive_the_separation_gate(core):
     # Neither the encoder nor the words tell these two apart.
     positive, negative = "Bake a pie for six!", "Bake a pie for six !"
-    report = report_on(
-        runtime, [*GRAMS.examples, Example(positive, True), Example(negative, False)], force=True
-    )
+    report = report_on(core, [*GRAMS.examples, Example(positive, True), Example(negative, False)], force=True)
     assert not report.passed
     assert {positive, negative} & {case.text for case in report.misplaced}
 
 
-def test_held_out_examples_are_never_trained_on(runtime):
-    report = report_on(runtime, [*GRAMS.examples, Example("zabaglione recipe", True, held_out=True)])
-    with runtime.store.read() as connection:
+def test_held_out_examples_are_never_trained_on(core):
+    report = report_on(core, [*GRAMS.examples, Example("zabaglione recipe", True, held_out=True)])
+    with core.store.read() as connection:
         terms = weights.get_head(connection, "grams").terms
     assert "zabaglione recipe" in [case.text for case in report.held_out]
     assert "focaccia" in terms and not any("zabaglion" in term for term in terms)
 
 
-def test_a_pack_without_held_out_examples_is_checked_out_of_fold(runtime):
+def test_a_pack_without_held_out_examples_is_checked_out_of_fold(core):
     examples = [replace(example, held_out=False) for example in GRAMS.examples]
-    report = report_on(runtime, examples)
+    report = report_on(core, examples)
     assert report.out_of_fold and report.passed
     assert sorted(case.text for case in report.held_out) == sorted(example.text for example in examples)
 
 
-def test_too_few_examples_go_live_marked_weak(runtime):
-    report = report_on(runtime, GRAMS.examples[:2])
+def test_too_few_examples_go_live_marked_weak(core):
+    report = report_on(core, GRAMS.examples[:2])
     assert report.passed and report.weak
     assert "Too few" in report.reasons[0]
 
@@ -86,10 +83,10 @@ def test_a_head_spells_out_no_word_that_only_a_neighbour_holds(taught):
     [("Something warm for a cold night?", True), ("Give me a recipe for slime", False)],
 )
 def test_feedback_makes_the_same_prompt_right(taught, prompt, should_fire):
-    assert ("grams" in select(taught, prompt).selected) != should_fire
-    assert give_feedback(taught, "grams", prompt, should_fire=should_fire, cause="test").passed
-    assert ("grams" in select(taught, prompt).selected) == should_fire
-    assert "grams" in select(taught, "Give me a recipe for mushroom soup").selected
+    assert ("grams" in taught.selector.select(prompt).selected) != should_fire
+    assert taught.approver.give_feedback("grams", prompt, should_fire=should_fire, cause="test").passed
+    assert ("grams" in taught.selector.select(prompt).selected) == should_fire
+    assert "grams" in taught.selector.select("Give me a recipe for mushroom soup").selected
 
 
 def test_one_newton_step_comes_close_to_real_refits():
@@ -108,18 +105,18 @@ def test_one_newton_step_comes_close_to_real_refits():
     assert logits[[1, 3, 5]] != pytest.approx(refitted, abs=0.1)
 
 
-def test_a_poor_held_out_result_is_weak_and_says_how_often_it_will_miss(runtime):
+def test_a_poor_held_out_result_is_weak_and_says_how_often_it_will_miss(core):
     oblique = ["Something warm tonight?", "I have leeks", "Sunday with the in-laws", "Use up this buttermilk"]
     trained = [example for example in GRAMS.examples if not example.held_out]
     report = report_on(
-        runtime, [*trained, *(Example(text, True, held_out=True) for text in oblique)], force=True
+        core, [*trained, *(Example(text, True, held_out=True) for text in oblique)], force=True
     )
     missed = sum(not case.right for case in report.held_out)
     assert report.weak and missed >= 2
     assert f"Of 4 that it had not seen, it missed {missed}" in report.summary
 
 
-def test_a_broad_rule_and_its_narrower_siblings_all_go_live(runtime):
+def test_a_broad_rule_and_its_narrower_siblings_all_go_live(core):
     coding = [s for s in situations() if s.field == "programming"]
 
     def lesson(name, rule, prompts):
@@ -130,12 +127,12 @@ def test_a_broad_rule_and_its_narrower_siblings_all_go_live(runtime):
         lesson("first", coding[0].corrections[0], coding[0].prompts[:8]),
         lesson("second", coding[0].corrections[1], coding[0].prompts[4:]),
     ]
-    assert not import_lessons(runtime, pack, cause="test").refused
-    assert "broad" in select(runtime, "Write a function that merges two sorted lists").selected
+    assert not core.packs.import_lessons(pack, cause="test").refused
+    assert "broad" in core.selector.select("Write a function that merges two sorted lists").selected
 
 
-def test_a_lesson_with_more_rows_than_suit_a_gram_matrix_is_fitted_alike(runtime, monkeypatch):
-    monkeypatch.setattr("morrow_tui.teach.heads.example_head._MOST_ROWS_FOR_GRAM", 10)
-    assert report_on(runtime, GRAMS.examples).passed
-    assert select(runtime, "Give me a recipe for mushroom soup").selected == ["grams"]
-    assert select(runtime, "Why is the sky blue?").scores["grams"] < 0.07
+def test_a_lesson_with_more_rows_than_suit_a_gram_matrix_is_fitted_alike(core, monkeypatch):
+    monkeypatch.setattr("morrow_tui.lessons.heads.example_head._MOST_ROWS_FOR_GRAM", 10)
+    assert report_on(core, GRAMS.examples).passed
+    assert core.selector.select("Give me a recipe for mushroom soup").selected == ["grams"]
+    assert core.selector.select("Why is the sky blue?").scores["grams"] < 0.07

@@ -6,11 +6,11 @@ import pytest
 
 from morrow_tui.common.errors import CancelledError, ModelError
 from morrow_tui.domain import Example, Lesson
+from morrow_tui.lessons.writer.example_filter import ExampleFilter
+from morrow_tui.lessons.writer.example_text import tidied
+from morrow_tui.lessons.writer.synthesis import write_examples
 from morrow_tui.models.chat import Reply
 from morrow_tui.models.providers import open_chat_model
-from morrow_tui.teach.writer.example_filter import ExampleFilter
-from morrow_tui.teach.writer.example_text import tidied
-from morrow_tui.teach.writer.synthesis import write_examples
 from tests.support.fake_models import FakeModelServer, Fault, ScriptedModel, word_vectors
 
 RULE = 'End wedding toasts with "Raise your glasses high".'

@@ -2,7 +2,7 @@ import pytest
 
 from morrow_tui.common.errors import InputError, ModelError
 from morrow_tui.language.literals import literal_values, lost_values
-from morrow_tui.teach.writer.synthesis import Rewrite, plain_rewrite, rewrite_correction
+from morrow_tui.lessons.writer.synthesis import Rewrite, plain_rewrite, rewrite_correction
 from tests.support.fake_models import ScriptedModel
 
 PAGING = "when I ask for a Heron alert, use heron.page(team, level=2)"

@@ -3,9 +3,8 @@ from types import SimpleNamespace
 import pyperclip
 import pytest
 
+from morrow_tui.assistants.hosts import HOSTS
 from morrow_tui.common.settings import save_settings
-from morrow_tui.connect.hooks import assistants
-from morrow_tui.connect.hooks.hosts import HOSTS
 from tests.support.fake_models import FakeModelServer
 
 
@@ -35,6 +34,6 @@ def clipboard(monkeypatch):
 @pytest.fixture(autouse=True)
 def no_assistants(monkeypatch):
     """An assistant counts as installed only if a test gives it a settings folder in the scratch home."""
-    monkeypatch.setattr(assistants, "shutil", SimpleNamespace(which=lambda program: None))
+    monkeypatch.setattr("morrow_tui.connect.hooks.setup.shutil", SimpleNamespace(which=lambda program: None))
     for host in HOSTS.values():
         monkeypatch.delenv(host.home_variable or "MORROW_DB", raising=False)

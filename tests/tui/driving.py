@@ -103,10 +103,10 @@ def keep_toasts(app):
 
 
 @asynccontextmanager
-async def open_app(runtime, *, size=LARGE, workspace="", pane=None, tab="", demo=False):
+async def open_app(core, *, size=LARGE, workspace="", pane=None, tab="", demo=False):
     """The whole app, or with `pane` (a class) the app with only that tab."""
     only = [[TabSpec("pane", f"{pane.__module__}:{pane.__name__}")]] if pane else []
-    app = MorrowApp(runtime, workspace, *only, demo=demo)
+    app = MorrowApp(core, workspace, *only, demo=demo)
     app.animation_level = "none"
     keep_toasts(app)
     try:

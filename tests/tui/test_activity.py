@@ -3,48 +3,46 @@
 from contextlib import closing
 
 from morrow_tui.domain import ActivityRow
-from morrow_tui.service.lessons import catalog
-from morrow_tui.service.prompts import activity, selector
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 from tests.tui.driving import SMALL, open_app
 
 BREAD = "How do I make banana bread rise more?"
 
 
-def log(runtime, *prompts):
+def log(core, *prompts):
     for prompt in prompts:
         row = ActivityRow("proxy", "", "precise", 1, {}, [], prompt=prompt)
-        runtime.activity.record(row, keep_prompt=True, days=30, rows=1000)
+        core.log.record(row, keep_prompt=True, days=30, rows=1000)
 
 
 async def test_another_process_shows_up_live_and_one_key_corrects_it(taught):
     async with open_app(taught, size=SMALL, tab="activity") as user:
         assert "No prompts yet" in user.text
-        with closing(Runtime()) as hook:
-            selection = selector.select(hook, BREAD, source="claude-code")
+        with closing(Morrow()) as hook:
+            selection = hook.selector.select(BREAD, source="claude-code")
         await user.sees("● Give recipe quantities")
         await user.sees(f"claude-code · precise · store revision {selection.revision}")
         assert f"{selection.scores['grams']:.2f} ● fired" in user.boxed("#detail")
         await user.press("minus")
-        assert selector.select(taught, BREAD).selected == []
+        assert taught.selector.select(BREAD).selected == []
 
         await user.press("plus")
         await user.type("greeting")
         await user.press("enter")
-        assert selector.select(taught, BREAD).selected == ["greeting"]
+        assert taught.selector.select(BREAD).selected == ["greeting"]
         await user.press("enter")
         assert "● fires" in user.row_with("━")
 
 
 async def test_refused_feedback_opens_with_the_pinned_case_at_fault(taught):
     prompt = "How do I make banana bread ?"
-    selector.select(taught, prompt, source="proxy")
+    taught.selector.select(prompt, source="proxy")
     async with open_app(taught, size=SMALL, tab="activity") as user:
         await user.press("minus")
         assert "Edit of a lesson" in user.text
         assert "✗ Separation" in user.text
         assert "clash?" in user.text
-        assert selector.select(taught, prompt).selected == ["grams"]
+        assert taught.selector.select(prompt).selected == ["grams"]
         await user.click("bread ?")
         await user.press("d", "a")
         assert "It is live, as revision 2" in user.text
@@ -57,7 +55,7 @@ async def test_a_correction_starts_from_a_prompt(taught, bank):
         assert "it must fire on “Plan three days in Lisbon”" in user.text
         await user.type("I travel by train")
         await user.press("enter")
-    first = catalog.list_drafts(taught)[0].lesson.examples[0]
+    first = taught.catalog.list_drafts()[0].lesson.examples[0]
     assert (first.text, first.positive, first.pinned) == ("Plan three days in Lisbon", True, True)
 
 
@@ -71,10 +69,10 @@ async def test_prompts_can_be_paged_searched_deleted_and_not_kept(taught):
         await user.type("number 17.")
         await user.press("enter", "x")
         assert "No prompt matches" in user.text
-        assert len(activity.recent(taught, 1000)) == 249
+        assert len(taught.activity.recent(1000)) == 249
 
         await user.press("s")
         assert "new prompts are not kept" in user.text
         await user.press("X", "y")
-        selector.select(taught, BREAD, source="proxy")
-        assert activity.recent(taught) == []
+        taught.selector.select(BREAD, source="proxy")
+        assert taught.activity.recent() == []

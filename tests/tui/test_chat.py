@@ -1,8 +1,6 @@
 """Chatting with the lessons, and one prompt answered three ways."""
 
 from morrow_tui.common.settings import load_settings, save_settings
-from morrow_tui.service.lessons import catalog
-from morrow_tui.service.prompts import activity
 from tests.support.fake_models import Fault
 from tests.tui.driving import SMALL, open_app
 
@@ -41,7 +39,7 @@ async def test_pausing_and_erasing_hold_on_the_next_message(taught, server):
         await user.press("i")
         await say(user, GREET)
         assert RULE not in sent(server)
-    assert "greeting" not in [entry.id for entry in catalog.list_lessons(taught)]
+    assert "greeting" not in [entry.id for entry in taught.catalog.list_lessons()]
 
 
 async def test_a_reply_streams_can_be_stopped_and_a_failure_loses_nothing(taught, server):
@@ -57,7 +55,7 @@ async def test_a_reply_streams_can_be_stopped_and_a_failure_loses_nothing(taught
         assert user.boxed("ChatPane TextField") == "Go on then"
         await user.press("ctrl+l")
         assert "Tell me a story" not in user.text
-    assert [row.source for row in activity.recent(taught)] == ["chat", "chat"]
+    assert [row.source for row in taught.activity.recent()] == ["chat", "chat"]
 
 
 async def test_side_by_side_shows_what_each_way_sends(taught, server):

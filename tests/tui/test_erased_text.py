@@ -1,10 +1,9 @@
 """What is erased, by the app or by another process, leaves the screen and the next request."""
 
-from morrow_tui.select.injection import compose
-from morrow_tui.service.facts import erasing as fact_erasing
-from morrow_tui.service.facts import keeping
-from morrow_tui.service.lessons import catalog, draft_editor, erasure
-from morrow_tui.service.prompts import chat
+from morrow_tui.conversation import chat
+from morrow_tui.erasure.facts import erase
+from morrow_tui.facts import keeping
+from morrow_tui.selection.injection import compose
 from tests.support.commands import files_holding
 from tests.tui.driving import open_app
 
@@ -17,7 +16,7 @@ async def test_replies_that_quote_an_erased_rule_leave_the_chat(taught, server):
         for prompt in (GREET, "What is the capital of Namibia?", "What is six times seven?"):
             await user.type(prompt)
             await user.press("enter")
-        erasure.erase(taught, "greeting", cause="test")
+        taught.eraser.erase("greeting", cause="test")
         await user.type(GREET)
         await user.press("enter")
         assert [message["content"] for message in server.chats[-1]["messages"][1:2]] == ["Forty-two."]
@@ -25,22 +24,22 @@ async def test_replies_that_quote_an_erased_rule_leave_the_chat(taught, server):
         assert "Maple" not in user.text
 
 
-def test_an_erased_fact_leaves_the_chat(runtime):
+def test_an_erased_fact_leaves_the_chat(core):
     text = "My locker is number 4417."
-    fact = keeping.remember(runtime, text, workspace="", cause="test").fact
+    fact = keeping.remember(core, text, workspace="", cause="test").fact
     turns = [chat.ChatTurn("Which locker?", injection=compose([], facts=[text]), reply=text)]
-    assert chat.as_things_stand(runtime, turns)[0] == turns
-    fact_erasing.erase(runtime, [fact.id], workspace="", cause="test")
-    assert "4417" not in str(chat.as_things_stand(runtime, turns))
+    assert chat.as_things_stand(core, turns)[0] == turns
+    erase(core, [fact.id], workspace="", cause="test")
+    assert "4417" not in str(chat.as_things_stand(core, turns))
 
 
 async def test_a_draft_stops_quoting_a_paused_lesson_that_is_erased(taught):
-    rule = catalog.get_lesson(taught, "pnpm").rule
-    catalog.set_paused(taught, "pnpm", True, cause="test")
-    draft_editor.create_draft(taught, rule, origin="app", always=True)
+    rule = taught.catalog.get_lesson("pnpm").rule
+    taught.catalog.set_paused("pnpm", True, cause="test")
+    taught.drafts.create_draft(rule, origin="app", always=True)
     async with open_app(taught) as user:
         assert "“Use pnpm, not npm” says the same" in user.boxed("#findings")
-        erasure.erase(taught, "pnpm", cause="test")
+        taught.eraser.erase("pnpm", cause="test")
         user.app.check_store()
         await user.settle()
         assert "says the same" not in user.text
@@ -50,21 +49,21 @@ async def test_a_dialog_closes_when_its_lesson_is_erased(taught):
     async with open_app(taught, tab="lessons") as user:
         await user.click("pnpm")
         await user.press("h")
-        catalog.set_paused(taught, "pnpm", True, cause="test")
+        taught.catalog.set_paused("pnpm", True, cause="test")
         user.app.check_store()
         await user.settle()
         assert "History · “Use pnpm" in user.text
-        erasure.erase(taught, "pnpm", cause="test")
+        taught.eraser.erase("pnpm", cause="test")
         await user.until(lambda: "pnpm" not in user.text)
 
 
 async def test_a_confirmed_erasure_that_waits_its_turn_survives_a_quit(taught):
-    rule = catalog.get_lesson(taught, "pnpm").rule
+    rule = taught.catalog.get_lesson("pnpm").rule
     async with open_app(taught, tab="lessons") as user:
         await user.click("pnpm")
         await user.press("x")
         user.app.pane.jobs.run(lambda job: job.cancel.wait(), group="erase", queue=True)
         await user.press("y", wait=False)
         await user.until(lambda: user.app.board.owed)
-    assert "pnpm" not in [entry.id for entry in catalog.list_lessons(taught)]
+    assert "pnpm" not in [entry.id for entry in taught.catalog.list_lessons()]
     assert not files_holding(taught.store.path.parent, rule)

@@ -1,5 +1,5 @@
 from morrow_tui.common.settings import save_settings
-from morrow_tui.service.facts import keeping
+from morrow_tui.facts import keeping
 from morrow_tui.tui.facts import FactsPane
 from morrow_tui.tui.inbox import InboxPane
 from tests.facts.helpers import copy_sentences, distilled, imported, small_model, stored
@@ -8,11 +8,9 @@ from tests.support.fake_models import FakeModelServer
 from tests.tui.driving import LARGE, SMALL, open_app
 
 
-async def test_a_proposed_fact_is_seen_with_its_source_then_approved_edited_and_erased(
-    runtime, tmp_path, home
-):
-    distilled(runtime, tmp_path, "User: Hello! I row for Vesta.", small_model("I row for Vesta. | club"))
-    async with open_app(runtime, pane=FactsPane, size=LARGE) as user:
+async def test_a_proposed_fact_is_seen_with_its_source_then_approved_edited_and_erased(core, tmp_path, home):
+    distilled(core, tmp_path, "User: Hello! I row for Vesta.", small_model("I row for Vesta. | club"))
+    async with open_app(core, pane=FactsPane, size=LARGE) as user:
         assert "? proposed I row for Vesta." in user.text
         assert "chat.txt, line 1" in user.text and "Hello! I row for Vesta." in user.text
         await user.press("a")
@@ -25,9 +23,9 @@ async def test_a_proposed_fact_is_seen_with_its_source_then_approved_edited_and_
         assert "No facts yet" in user.text and files_holding(home, "vesta") == []
 
 
-async def test_a_question_shows_what_recall_finds_or_that_it_abstains(runtime, tmp_path):
-    imported(runtime, tmp_path, {"kiln": "The kiln fires at 1240 degrees.", "van": "The van is a Transit."})
-    async with open_app(runtime, pane=FactsPane, size=SMALL) as user:
+async def test_a_question_shows_what_recall_finds_or_that_it_abstains(core, tmp_path):
+    imported(core, tmp_path, {"kiln": "The kiln fires at 1240 degrees.", "van": "The van is a Transit."})
+    async with open_app(core, pane=FactsPane, size=SMALL) as user:
         await user.press("slash")
         await user.type("How hot is the kiln?")
         assert "approved The kiln" in user.text and "approved The van" not in user.text
@@ -36,11 +34,11 @@ async def test_a_question_shows_what_recall_finds_or_that_it_abstains(runtime, t
         assert "Nothing that is stored answers that" in user.text
 
 
-async def test_distilling_approving_all_history_and_injection_have_keys(runtime, tmp_path):
+async def test_distilling_approving_all_history_and_injection_have_keys(core, tmp_path):
     (tmp_path / "chat.txt").write_text("User: I moved to Lima. I row for Vesta.")
     with FakeModelServer(lambda request: copy_sentences(request["messages"])) as server:
         save_settings({"ollama_host": server.url, "writer": "ollama:fake"})
-        async with open_app(runtime, pane=FactsPane, size=SMALL) as user:
+        async with open_app(core, pane=FactsPane, size=SMALL) as user:
             await user.press("n")
             await user.type("I live in Oslo.")
             await user.press("enter", "d", "enter")
@@ -49,17 +47,17 @@ async def test_distilling_approving_all_history_and_injection_have_keys(runtime,
             await user.press("enter")
             assert "2 facts proposed" in user.toasts
             await user.press("A", "y", "h", "i")
-            assert "replaced I live in Oslo." in user.text and runtime.settings.inject_facts
-    assert stored(runtime, "approved") == ["I moved to Lima.", "I row for Vesta."]
+            assert "replaced I live in Oslo." in user.text and core.settings.inject_facts
+    assert stored(core, "approved") == ["I moved to Lima.", "I row for Vesta."]
 
 
-async def test_the_inbox_asks_about_two_facts_and_one_key_answers(runtime):
+async def test_the_inbox_asks_about_two_facts_and_one_key_answers(core):
     save_settings({"judge_facts": False})
     texts = [f"The office printer is a {make}." for make in ("Canon", "[bold]Ricoh")]
     for text in texts:
-        keeping.remember(runtime, text, cause="test")
-    async with open_app(runtime, pane=InboxPane, size=SMALL) as user:
+        keeping.remember(core, text, cause="test")
+    async with open_app(core, pane=InboxPane, size=SMALL) as user:
         assert "Do both of these facts hold?" in user.text and all(text in user.text for text in texts)
         await user.press("l", "n")
         assert "Nothing waits" in user.text and "two facts" not in user.text
-    assert stored(runtime) == texts[1:]
+    assert stored(core) == texts[1:]

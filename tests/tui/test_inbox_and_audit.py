@@ -3,20 +3,19 @@
 import csv
 import json
 
-from morrow_tui.service.lessons import catalog, draft_editor, packs
 from tests.support.fake_models import Fault
 from tests.support.packs import SOURDOUGH, always, write_pack
 from tests.tui.driving import SMALL, open_app
 
 
-def statuses(runtime):
-    return {entry.id: entry.status for entry in catalog.list_lessons(runtime, None)}
+def statuses(core):
+    return {entry.id: entry.status for entry in core.catalog.list_lessons(None)}
 
 
 async def test_one_key_writes_all_and_one_approves_all_but_a_clash(taught, bank):
-    docker = draft_editor.create_draft(taught, "when writing a Dockerfile, pin the base image", origin="hook")
-    polite = draft_editor.create_draft(taught, "never apologise", origin="mcp", workspace="work")
-    clash = draft_editor.create_draft(taught, "Use pnpm, not npm.", origin="rules", always=True)
+    docker = taught.drafts.create_draft("when writing a Dockerfile, pin the base image", origin="hook")
+    polite = taught.drafts.create_draft("never apologise", origin="mcp", workspace="work")
+    clash = taught.drafts.create_draft("Use pnpm, not npm.", origin="rules", always=True)
     async with open_app(taught, size=SMALL, tab="inbox") as user:
         assert "Inbox (3)" in user.text
         assert "to write" in user.row_with("hook")
@@ -33,38 +32,34 @@ async def test_one_key_writes_all_and_one_approves_all_but_a_clash(taught, bank)
         assert "Nothing waits for approval" in user.text
 
 
-async def test_a_stopped_queue_goes_on_after_a_restart(runtime, server):
+async def test_a_stopped_queue_goes_on_after_a_restart(core, server):
     first, second = (
-        draft_editor.create_draft(
-            runtime, f"sourdough starter note {word}", origin="rules", rule="Assume rye.", always=False
+        core.drafts.create_draft(
+            f"sourdough starter note {word}", origin="rules", rule="Assume rye.", always=False
         )
         for word in ("one", "two")
     )
     written = {side: SOURDOUGH[side] for side in ("positives", "negatives")}
-    server.script = [
-        lambda body: Fault(end="hang") if catalog.get_draft(runtime, first.id).written else written
-    ]
-    async with open_app(runtime, tab="inbox") as user:
+    server.script = [lambda body: Fault(end="hang") if core.catalog.get_draft(first.id).written else written]
+    async with open_app(core, tab="inbox") as user:
         await user.press("w", wait=False)
         await user.until(server.hanging.is_set)
         await user.press("escape")
-    done = catalog.get_draft(runtime, first.id)
-    assert (done.written, catalog.get_draft(runtime, second.id).written) == (True, False)
+    done = core.catalog.get_draft(first.id)
+    assert (done.written, core.catalog.get_draft(second.id).written) == (True, False)
 
     server.script = [written]
-    async with open_app(runtime, tab="inbox") as user:
+    async with open_app(core, tab="inbox") as user:
         await user.press("w")
         assert "2 ready" in user.text
-    assert catalog.get_draft(runtime, first.id).updated == done.updated
+    assert core.catalog.get_draft(first.id).updated == done.updated
 
 
-async def test_the_audit_trail_is_filtered_and_exported(runtime, tmp_path, monkeypatch):
+async def test_the_audit_trail_is_filtered_and_exported(core, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    packs.import_pack(
-        runtime, write_pack(tmp_path, always("brief"), always("kind", "Be kind.")), cause="test"
-    )
-    catalog.set_paused(runtime, "brief", True, cause="=sum(1)")
-    async with open_app(runtime, size=SMALL, tab="audit") as user:
+    core.packs.import_pack(write_pack(tmp_path, always("brief"), always("kind", "Be kind.")), cause="test")
+    core.catalog.set_paused("brief", True, cause="=sum(1)")
+    async with open_app(core, size=SMALL, tab="audit") as user:
         assert "import test Be kind." in user.text
         await user.press("slash")
         await user.type("brief")

@@ -16,9 +16,9 @@ async def obey(user, lesson_id):
 
 
 @pytest.mark.parametrize("size", [SMALL, LARGE])
-async def test_a_number_opens_the_trials_behind_it(runtime, tmp_path, size):
+async def test_a_number_opens_the_trials_behind_it(core, tmp_path, size):
     run_small(tmp_path, ScriptedModel(ModelError("[b]overloaded"), gullible))
-    async with open_app(runtime, pane=LabPane, size=size) as user:
+    async with open_app(core, pane=LabPane, size=size) as user:
         assert "1/1 100%" in user.row_with("ordinary") and "Unfinished" in user.text
         await user.click("1/2 50%")
         assert "answer: 1/2 50%" in user.text and "hello, repetition 1" in user.text
@@ -28,8 +28,8 @@ async def test_a_number_opens_the_trials_behind_it(runtime, tmp_path, size):
         assert "errors: 1" in user.text and "[b]overloaded" in user.text
 
 
-async def test_another_experiments_notes_are_readable_and_its_run_can_be_deleted(runtime):
-    async with open_app(runtime, pane=LabPane) as user:
+async def test_another_experiments_notes_are_readable_and_its_run_can_be_deleted(core):
+    async with open_app(core, pane=LabPane) as user:
         assert "No runs yet" in user.text
         await user.press("enter", "right", "x", "i")
         run = LabRecord().begin(RunPlan("notebook", "home", {}, {}, {"ollama:x": "x"}, 1))
@@ -45,10 +45,10 @@ async def test_another_experiments_notes_are_readable_and_its_run_can_be_deleted
     assert LabRecord().trials(run.id) == []
 
 
-async def test_a_run_is_started_and_stopped_from_the_app(runtime, tmp_path):
+async def test_a_run_is_started_and_stopped_from_the_app(core, tmp_path):
     with FakeModelServer("It is 4.", "It is 4.", Fault(end="hang")) as server:
         save_settings({"ollama_host": server.url})
-        async with open_app(runtime, pane=LabPane, size=SMALL) as user:
+        async with open_app(core, pane=LabPane, size=SMALL) as user:
             await user.press("n")
             await user.type(str(write_fixture(tmp_path))[:-1])
             await user.press("enter")

@@ -3,8 +3,6 @@
 import json
 
 from morrow_tui.common.settings import save_settings
-from morrow_tui.service.lessons import catalog, draft_editor
-from morrow_tui.service.prompts import selector
 from tests.tui.driving import SMALL, open_app
 
 PAST = ("What shall I cook tonight?", "Plan three days in Lisbon", "Is this oven hot enough for focaccia?")
@@ -16,14 +14,14 @@ def pinned(lesson):
 
 async def test_yes_and_no_take_one_key_each_and_refit_a_live_lesson(taught):
     for prompt in PAST:
-        selector.select(taught, prompt, source="proxy")
+        taught.selector.select(prompt, source="proxy")
     async with open_app(taught, size=SMALL, tab="lessons") as user:
         await user.click("Give recipe")
         await user.press("u", "n", "b")
         for _ in PAST:
             await user.press("n" if PAST[1] in user.text else "y" if PAST[0] in user.text else "s")
         assert "learnt from 2 answers" in user.toasts
-    assert pinned(catalog.get_lesson(taught, "grams")) == {PAST[0]: True, PAST[1]: False}
+    assert pinned(taught.catalog.get_lesson("grams")) == {PAST[0]: True, PAST[1]: False}
 
 
 async def test_a_draft_asks_from_chats_and_a_hosted_writer_answers_only_with_consent(
@@ -32,7 +30,7 @@ async def test_a_draft_asks_from_chats_and_a_hosted_writer_answers_only_with_con
     save_settings({"writer": "openai:fake-70b-cloud"})
     (chats := tmp_path / "chat.json").write_text(json.dumps([{"role": "user", "content": PAST[0]}]))
     server.script = [{"applies": "yes"}]
-    draft_editor.open_for_editing(taught, "grams", origin="app")
+    taught.drafts.open_for_editing("grams", origin="app")
     async with open_app(taught, size=SMALL) as user:
         await user.press("escape", "u")
         assert "no past prompt" in user.text
@@ -43,4 +41,4 @@ async def test_a_draft_asks_from_chats_and_a_hosted_writer_answers_only_with_con
         await user.press("n")
         assert server.chats == []
         await user.press("w", "y")
-    assert pinned(catalog.get_draft(taught, "grams").lesson) == {PAST[0]: True}
+    assert pinned(taught.catalog.get_draft("grams").lesson) == {PAST[0]: True}

@@ -5,27 +5,26 @@ import shutil
 from pathlib import Path
 
 from morrow_tui.common.settings import load_settings
-from morrow_tui.service.lessons import catalog, packs
 from tests.projects.machines import Person, git, repository
 from tests.store.test_released_formats import RELEASED
 from tests.support.packs import always, write_pack
 from tests.tui.driving import SMALL, open_app
 
 
-def rules(runtime):
-    return {entry.rule: (entry.status, entry.workspace) for entry in catalog.list_lessons(runtime, None)}
+def rules(core):
+    return {entry.rule: (entry.status, entry.workspace) for entry in core.catalog.list_lessons(None)}
 
 
-async def test_a_first_run_imports_the_rule_file_and_connects_by_following_the_notices(runtime, tmp_path):
+async def test_a_first_run_imports_the_rule_file_and_connects_by_following_the_notices(core, tmp_path):
     project = repository(tmp_path / "shop")
     (project / "CLAUDE.md").write_text(text := "- Always answer in British English.\n")
     (settings := Path.home() / ".claude" / "settings.json").parent.mkdir()
-    async with open_app(runtime, size=SMALL, workspace=str(project)) as user:
+    async with open_app(core, size=SMALL, workspace=str(project)) as user:
         assert "This project has rules in CLAUDE.md. f3 Import" in user.text
         await user.press("f3", "enter")
-        assert rules(runtime) == {}
+        assert rules(core) == {}
         await user.press("y")
-        assert rules(runtime) == {"Always answer in British English.": ("live", str(project))}
+        assert rules(core) == {"Always answer in British English.": ("live", str(project))}
 
         await user.click("Claude Code does not get your lessons yet")
         assert not settings.exists()
@@ -41,19 +40,19 @@ async def test_a_first_run_imports_the_rule_file_and_connects_by_following_the_n
     assert (project / "CLAUDE.md").read_text() == text
 
 
-async def test_a_declined_notice_stays_away_after_a_restart(runtime):
+async def test_a_declined_notice_stays_away_after_a_restart(core):
     (Path.home() / ".codex").mkdir()
-    async with open_app(runtime, size=SMALL) as user:
+    async with open_app(core, size=SMALL) as user:
         assert "Codex does not get" in user.text
         await user.press("f3", "n")
-    async with open_app(runtime, size=SMALL) as user:
+    async with open_app(core, size=SMALL) as user:
         assert "Codex" not in user.text
 
 
-async def test_a_pack_goes_in_and_out_and_shadow_mode_is_switched(runtime, tmp_path, monkeypatch):
+async def test_a_pack_goes_in_and_out_and_shadow_mode_is_switched(core, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pack = write_pack(tmp_path, always("brief"))
-    async with open_app(runtime, size=SMALL) as user:
+    async with open_app(core, size=SMALL) as user:
         await user.press("f2")
         await user.click("A pack", times=2)
         await user.type("missing.jsonl")
@@ -62,7 +61,7 @@ async def test_a_pack_goes_in_and_out_and_shadow_mode_is_switched(runtime, tmp_p
         await user.press("ctrl+u")
         await user.type(f"'{pack}' ")
         await user.press("enter", "y")
-        assert rules(runtime) == {"Be brief.": ("live", "")}
+        assert rules(core) == {"Be brief.": ("live", "")}
 
         await user.click("To a pack", times=2)
         await user.press("enter", "enter", "enter")
@@ -73,17 +72,17 @@ async def test_a_pack_goes_in_and_out_and_shadow_mode_is_switched(runtime, tmp_p
     assert load_settings().shadow
 
 
-async def test_a_teammates_changes_show_after_a_pull_and_one_key_accepts_them(runtime, tmp_path):
+async def test_a_teammates_changes_show_after_a_pull_and_one_key_accepts_them(core, tmp_path):
     ann = Person(tmp_path / "ann.db", repository(tmp_path / "ann"))
     ann.learn(always("brief"), always("kind", "Be kind."))
     ann.morrow("team", "share")
     ann.commit()
     git(tmp_path, "clone", ann.folder, mine := tmp_path / "mine")
-    async with open_app(runtime, size=SMALL, workspace=str(mine), tab="lessons") as user:
+    async with open_app(core, size=SMALL, workspace=str(mine), tab="lessons") as user:
         assert "2 new" in user.row_with("f3 Review")
         await user.press("f3")
         assert "new Be kind." in user.text
-        assert rules(runtime) == {}
+        assert rules(core) == {}
         await user.press("y")
         assert "shared in morrow-lessons.toml" in user.boxed("#detail")
 
@@ -93,19 +92,17 @@ async def test_a_teammates_changes_show_after_a_pull_and_one_key_accepts_them(ru
         git(mine, "pull")
         await user.sees("f3 Review")
         await user.press("f3", "y")
-    assert rules(runtime) == {"Be brief.": ("paused", str(mine))}
+    assert rules(core) == {"Be brief.": ("paused", str(mine))}
 
 
-async def test_a_lesson_is_the_projects_moves_with_one_key_and_can_stay_out_of_shared_files(
-    runtime, tmp_path
-):
+async def test_a_lesson_is_the_projects_moves_with_one_key_and_can_stay_out_of_shared_files(core, tmp_path):
     project = repository(tmp_path / "shop")
-    async with open_app(runtime, size=SMALL, workspace=str(project)) as user:
+    async with open_app(core, size=SMALL, workspace=str(project)) as user:
         await user.type("be brief")
         await user.press("enter")
         assert "scope only in shop" in user.text
         await user.press("a", "3", "g")
-        assert rules(runtime) == {"be brief": ("live", "")}
+        assert rules(core) == {"be brief": ("live", "")}
         assert "global" in user.row_with("● be brief")
         await user.press("g", "f2")
         await user.click("To your team", times=2)
@@ -118,10 +115,10 @@ async def test_a_lesson_is_the_projects_moves_with_one_key_and_can_stay_out_of_s
         assert not any("be brief" in path.read_text() for path in shared)
 
 
-async def test_rules_are_copied_as_instructions_and_with_a_prompt(runtime, tmp_path, clipboard):
+async def test_rules_are_copied_as_instructions_and_with_a_prompt(core, tmp_path, clipboard):
     long = "Mention the weather. " * 80
-    packs.import_pack(runtime, write_pack(tmp_path, always("brief"), always("long", long)), cause="test")
-    async with open_app(runtime, size=SMALL, tab="lessons") as user:
+    core.packs.import_pack(write_pack(tmp_path, always("brief"), always("long", long)), cause="test")
+    async with open_app(core, size=SMALL, tab="lessons") as user:
         await user.press("C")
         assert "Copied 1 rule for ChatGPT" in user.text
         assert "1 rule did not fit in 1,500 characters: - Mention the weather." in user.boxed("Panel")
@@ -137,14 +134,14 @@ async def test_rules_are_copied_as_instructions_and_with_a_prompt(runtime, tmp_p
         assert user.app.clipboard == clipboard[-1]
 
 
-async def test_a_released_store_is_offered_the_newer_encoder(runtime, home):
+async def test_a_released_store_is_offered_the_newer_encoder(core, home):
     home.mkdir()
     shutil.copy(RELEASED / "format-3.db", home / "lessons.db")
-    before = runtime.snapshot().space.identity
-    async with open_app(runtime, size=SMALL) as user:
+    before = core.snapshot().space.identity
+    async with open_app(core, size=SMALL) as user:
         await user.press("f2")
         await user.click("Encoder", times=2)
-        assert runtime.snapshot().space.identity == before
+        assert core.snapshot().space.identity == before
         await user.press("y")
         assert "Encoder" not in user.text
-    assert runtime.snapshot().space.identity != before
+    assert core.snapshot().space.identity != before

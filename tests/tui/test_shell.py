@@ -4,11 +4,9 @@ import subprocess
 import sys
 import threading
 
+from morrow_tui import runtime
 from morrow_tui.common.settings import load_settings
-from morrow_tui.service import runtime as runtime_module
-from morrow_tui.service.lessons import catalog, draft_editor, packs
-from morrow_tui.service.maintenance import demo
-from morrow_tui.service.prompts import selector
+from morrow_tui.morrow import throwaway_morrow
 from morrow_tui.tui.app import MorrowApp
 from morrow_tui.tui.tabs import TABS
 from tests.support.packs import EXAMPLES, write_pack
@@ -18,14 +16,14 @@ HOSTILE = "[bold]x[/] [@click=app.quit]y \x1b[2J\x1b]0;t\x07 [/nope] $primary"
 SHOWN = "[bold]x[/] [@click"
 
 
-async def test_users_text_is_shown_as_text_everywhere(runtime, tmp_path, server):
+async def test_users_text_is_shown_as_text_everywhere(core, tmp_path, server):
     line = EXAMPLES["greeting"] | {
         "rule": HOSTILE,
         "positives": [HOSTILE, *EXAMPLES["greeting"]["positives"]],
     }
-    packs.import_pack(runtime, write_pack(tmp_path, line), cause=HOSTILE)
-    draft_editor.create_draft(runtime, HOSTILE, origin="hook")
-    selector.select(runtime, HOSTILE, source="proxy")
+    core.packs.import_pack(write_pack(tmp_path, line), cause=HOSTILE)
+    core.drafts.create_draft(HOSTILE, origin="hook")
+    core.selector.select(HOSTILE, source="proxy")
     server.script = [HOSTILE]
     journeys = {
         "try": [HOSTILE, "enter"],
@@ -35,7 +33,7 @@ async def test_users_text_is_shown_as_text_everywhere(runtime, tmp_path, server)
         "inbox": ["x", "escape", "enter", "e", "escape"],
         "audit": [],
     }
-    async with open_app(runtime, workspace="[red]\x1b[1mhere") as user:
+    async with open_app(core, workspace="[red]\x1b[1mhere") as user:
         for tab, steps in journeys.items():
             await user.go(tab)
             for step in steps or ["down", "down"]:
@@ -45,8 +43,8 @@ async def test_users_text_is_shown_as_text_everywhere(runtime, tmp_path, server)
         assert "project [red]" in user.text
 
 
-async def test_the_app_draws_and_takes_typing_while_the_encoder_downloads(runtime, monkeypatch):
-    finish, real = threading.Event(), runtime_module.open_encoder
+async def test_the_app_draws_and_takes_typing_while_the_encoder_downloads(core, monkeypatch):
+    finish, real = threading.Event(), runtime.open_encoder
 
     def slow(settings, *, progress, **options):
         assert threading.current_thread() is not threading.main_thread()
@@ -54,8 +52,8 @@ async def test_the_app_draws_and_takes_typing_while_the_encoder_downloads(runtim
         finish.wait(60)
         return real(settings, **options)
 
-    monkeypatch.setattr(runtime_module, "open_encoder", slow)
-    app = MorrowApp(runtime)
+    monkeypatch.setattr(runtime, "open_encoder", slow)
+    app = MorrowApp(core)
     try:
         async with app.run_test(size=SMALL) as pilot:
             user = User(pilot)
@@ -76,9 +74,9 @@ def test_the_first_frame_needs_no_model_library():
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 
-async def test_every_tab_opens_by_mouse_says_what_to_do_and_has_help(runtime):
+async def test_every_tab_opens_by_mouse_says_what_to_do_and_has_help(core):
     advice = {"try": "Teach one", "lessons": "Press 1", "activity": "f2 to connect", "inbox": "imports (f2)"}
-    async with open_app(runtime, size=SMALL) as user:
+    async with open_app(core, size=SMALL) as user:
         for spec in TABS:
             await user.click(spec.title)
             assert user.app.tab == spec.name
@@ -87,7 +85,7 @@ async def test_every_tab_opens_by_mouse_says_what_to_do_and_has_help(runtime):
             await user.click("f1 Help")
             assert user.app.pane.HELP[:40] in user.text
             await user.click("esc Close")
-    assert not runtime.store.path.exists(), "looking around creates no store"
+    assert not core.store.path.exists(), "looking around creates no store"
 
 
 async def test_the_palette_runs_the_open_tabs_commands_and_the_theme_is_kept(taught):
@@ -112,10 +110,10 @@ async def test_broken_settings_are_reported_and_the_app_recovers(taught, home):
 
 
 async def test_the_demo_opens_on_scores_and_leaves_nothing_behind(home):
-    with demo.throwaway_runtime() as runtime:
-        async with open_app(runtime, size=SMALL, demo=True) as user:
+    with throwaway_morrow() as core:
+        async with open_app(core, size=SMALL, demo=True) as user:
             await user.sees("● fires")
             assert "DEMO" in user.text
-            assert len(catalog.list_lessons(runtime)) == len(EXAMPLES)
-    assert not runtime.store.path.parent.exists()
+            assert len(core.catalog.list_lessons()) == len(EXAMPLES)
+    assert not core.store.path.parent.exists()
     assert not home.exists()

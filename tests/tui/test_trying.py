@@ -4,9 +4,8 @@ import math
 import re
 
 from morrow_tui.common.settings import save_settings
-from morrow_tui.select.injection import compose
-from morrow_tui.service.lessons import catalog, inspection, packs
-from morrow_tui.service.prompts import activity, scoreboard, selector
+from morrow_tui.conversation import scoreboard
+from morrow_tui.selection.injection import compose
 from morrow_tui.tui.workbench.why import FOR, highlighted
 from tests.support.packs import always, write_pack
 from tests.tui.driving import SMALL, open_app
@@ -31,16 +30,16 @@ async def test_scores_follow_typing_and_show_the_exact_injected_text(taught):
         assert "would get 1 of 6 rules. “Reply with exactly" in user.boxed("#outcome")
         await user.press("ctrl+u")
         await user.type(COMPOUND)
-        selection = selector.select(taught, COMPOUND)
+        selection = taught.selector.select(COMPOUND)
         assert set(selection.selected) == {"migrations", "commit-style"}
         assert "would get 2 of 6 rules. 2 apply to it." in user.boxed("#outcome")
         shown = re.findall(r"[━┄│╋]+ (\d\.\d\d)", user.boxed("Scores"))
         assert shown == [f"{score:.2f}" for score in selection.scores.values()]
         assert user.boxed("#injected") == " ".join(compose(selection.rules).text.split())
-        assert activity.recent(taught) == [], "half-typed prompts are not logged"
+        assert taught.activity.recent() == [], "half-typed prompts are not logged"
 
         await user.press("enter")
-        assert [(row.source, row.prompt) for row in activity.recent(taught)] == [("app", COMPOUND)]
+        assert [(row.source, row.prompt) for row in taught.activity.recent()] == [("app", COMPOUND)]
 
 
 async def test_why_adds_up_and_names_the_clause_and_the_nearest_examples(taught):
@@ -48,7 +47,7 @@ async def test_why_adds_up_and_names_the_clause_and_the_nearest_examples(taught)
         await user.type(COMPOUND)
         await user.press("escape")
         await user.click("Write commit subjects")
-        expected = inspection.why(taught, "commit-style", COMPOUND)
+        expected = taught.inspector.why("commit-style", COMPOUND)
         assert f"It applies, because this is like “{expected.nearest_positive.text}”" in user.boxed("#why")
         assert not re.search(r"\d", user.boxed("#why"))
         await user.press("ctrl+l")
@@ -65,7 +64,7 @@ async def test_why_adds_up_and_names_the_clause_and_the_nearest_examples(taught)
 
 def test_the_words_that_counted_are_marked_where_they_stand(taught):
     prompt = "\x1b\x07\tPlease write a migration for the orders table"
-    text = highlighted(prompt, inspection.why(taught, "migrations", prompt).breakdown)
+    text = highlighted(prompt, taught.inspector.why("migrations", prompt).breakdown)
     marked = [text.plain[span.start : span.end] for span in text.spans if span.style == FOR]
     assert "migration" in marked
     assert "\x1b" not in text.plain
@@ -95,35 +94,35 @@ async def test_near_misses_false_friends_and_other_connections(taught):
         assert f"{friend.cosine:.2f} ≈ false friend" in user.boxed("Scores")
 
 
-async def test_try_uses_the_connections_own_budget_and_says_what_was_not_sent(runtime, tmp_path):
+async def test_try_uses_the_connections_own_budget_and_says_what_was_not_sent(core, tmp_path):
     pack = write_pack(tmp_path, always("brief"), always("long", "Mention the weather. " * 20))
-    packs.import_pack(runtime, pack, cause="test")
+    core.packs.import_pack(pack, cause="test")
     save_settings({"connections.codex.budget": 300})
-    async with open_app(runtime, size=SMALL, tab="try") as user:
+    async with open_app(core, size=SMALL, tab="try") as user:
         await user.type("Plan my week")
         await try_as(user, "codex")
         assert "Codex would get 1 of 2 rules" in user.boxed("#outcome")
         assert "▲ no room" in user.row_with("Mention the weather")
         assert "the budget had no room for it" in user.boxed("#injected")
-        assert f"[{runtime.snapshot().entries['brief'].tag}] Be brief." in user.boxed("#injected")
+        assert f"[{core.snapshot().entries['brief'].tag}] Be brief." in user.boxed("#injected")
 
 
 async def test_feedback_puts_a_prompt_right_and_can_be_taken_back(taught):
     prompt = "Get the usual gear ready for the weekend"
     async with open_app(taught, tab="try") as user:
         await user.type(prompt)
-        assert selector.select(taught, prompt).selected == []
+        assert taught.selector.select(prompt).selected == []
         await user.click("Use pnpm")
         await user.press("plus")
         assert "● fires" in user.row_with("Use pnpm, not npm. ━")
         await user.press("minus")
-        assert selector.select(taught, prompt).selected == []
-    pinned = [(e.text, e.positive) for e in catalog.get_lesson(taught, "pnpm").examples if e.pinned]
+        assert taught.selector.select(prompt).selected == []
+    pinned = [(e.text, e.positive) for e in taught.catalog.get_lesson("pnpm").examples if e.pinned]
     assert pinned == [(prompt, False)]
 
 
 async def test_weights_show_words_strip_figures_and_examples_on_a_small_screen(taught):
-    weights = inspection.weights_of(taught, "migrations")
+    weights = taught.inspector.weights_of("migrations")
     async with open_app(taught, size=SMALL, tab="lessons") as user:
         await user.click("Give every database")
         await user.press("w")

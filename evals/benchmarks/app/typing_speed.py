@@ -23,9 +23,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from morrow_tui.service.maintenance import demo
-from morrow_tui.service.prompts import scoreboard
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.conversation import scoreboard
+from morrow_tui.morrow import Morrow
 
 ACTIVITY_ROWS = 100_000
 PROMPT = "could you add a currency column to invoices and then tidy the commit"
@@ -88,11 +87,11 @@ def keystrokes(terminal, keys, loaded):
 
 
 def scoring_times(db):
-    with closing(Runtime(db)) as runtime:
+    with closing(Morrow(db)) as core:
         times = []
         for at in range(5, len(PROMPT)):
             start = time.perf_counter()
-            scoreboard.scoreboard(runtime, scoreboard.Attempt(PROMPT[:at]))
+            scoreboard.scoreboard(core, scoreboard.Attempt(PROMPT[:at]))
             times.append(time.perf_counter() - start)
         return times[1:]
 
@@ -113,11 +112,11 @@ def measure(dbs):
     return results | {"Scoring, off the UI thread": [scoring_times(db) for db in dbs]}
 
 
-def fill_activity(runtime):
+def fill_activity(core):
     for at in range(5, len(PROMPT)):
-        scoreboard.scoreboard(runtime, scoreboard.Attempt(PROMPT[:at]), source="proxy")
+        scoreboard.scoreboard(core, scoreboard.Attempt(PROMPT[:at]), source="proxy")
     columns = "time, source, workspace, profile, revision, scores, selected, shadow, fault, prompt, context"
-    with closing(sqlite3.connect(runtime.activity.path, isolation_level=None)) as connection:
+    with closing(sqlite3.connect(core.log.path, isolation_level=None)) as connection:
         while missing := ACTIVITY_ROWS - connection.execute("SELECT count(*) FROM prompts").fetchone()[0]:
             connection.execute(
                 f"INSERT INTO prompts ({columns}) SELECT {columns} FROM prompts LIMIT ?", [missing]
@@ -131,12 +130,12 @@ def main():
     with tempfile.TemporaryDirectory() as home:
         os.environ["MORROW_HOME"] = home
         dbs = Path(home) / "small.db", Path(home) / "big.db"
-        with closing(Runtime(source)) as original:
+        with closing(Morrow(source)) as original:
             original.store.backup(dbs[1])
-        with closing(Runtime(dbs[0])) as small, closing(Runtime(dbs[1])) as big:
-            demo.fill(small)
+        with closing(Morrow(dbs[0])) as small, closing(Morrow(dbs[1])) as big:
+            small.upkeep.fill()
             fill_activity(big)
-            sizes = [len(runtime.snapshot().entries) for runtime in (small, big)]
+            sizes = [len(core.snapshot().entries) for core in (small, big)]
         results = measure(dbs)
     print(
         f"| ms: median (95th percentile) | {sizes[0]} lessons | {sizes[1]:,} lessons, {ACTIVITY_ROWS:,} rows | Ratio |"

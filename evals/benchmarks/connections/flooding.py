@@ -15,10 +15,8 @@ from statistics import mean
 from evals import FIXTURES
 from morrow_tui.common.files import read_records
 from morrow_tui.common.settings import Connection, Settings
-from morrow_tui.service.lessons.packs import import_pack
-from morrow_tui.service.prompts.briefing import brief
-from morrow_tui.service.prompts.told import Told
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.conversation.told import Told
+from morrow_tui.morrow import Morrow
 
 LESSONS = FIXTURES / "lessons"
 COPIES = 21
@@ -34,10 +32,10 @@ def multiply(snapshot):
                 snapshot.heads[copy.id] = snapshot.heads[entry.id]
 
 
-def converse(runtime, prompts):
+def converse(core, prompts):
     told, sizes, had = Told("benchmark"), [], []
     for prompt in prompts:
-        briefing = brief(runtime, prompt["prompt"], Connection("complete"), source="", told=told)
+        briefing = core.briefer.brief(prompt["prompt"], Connection("complete"), source="", told=told)
         told, live = briefing.told, briefing.selection.live
         sizes.append(len(briefing.injection.text))
         known = {rule.id.partition("#")[0] for rule in live.values() if rule.tag in told.rules}
@@ -50,12 +48,12 @@ def main(count="100"):
     print("lessons first prompt later, mean later, most needed rule was told")
     with tempfile.TemporaryDirectory() as folder:
         for large in (False, True):
-            with closing(Runtime(Path(folder, "lessons.db"), settings=Settings())) as runtime:
+            with closing(Morrow(Path(folder, "lessons.db"), settings=Settings())) as core:
                 if large:
-                    multiply(runtime.snapshot())
+                    multiply(core.snapshot())
                 else:
-                    import_pack(runtime, LESSONS / "lessons.jsonl", cause="benchmark")
-                converse(runtime, prompts)
+                    core.packs.import_pack(LESSONS / "lessons.jsonl", cause="benchmark")
+                converse(core, prompts)
 
 
 if __name__ == "__main__":

@@ -22,12 +22,8 @@ from pathlib import Path
 from evals.benchmarks.connections.hook_recorder import Recorder
 from morrow_tui.common.paths import cache_dir
 from morrow_tui.common.settings import Settings
-from morrow_tui.service.lessons.approval import approve
-from morrow_tui.service.lessons.catalog import list_drafts
-from morrow_tui.service.lessons.draft_editor import create_draft
-from morrow_tui.service.lessons.draft_writer import write_queue
-from morrow_tui.service.maintenance.demo import EXAMPLE_PACK
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
+from morrow_tui.upkeep.tasks import EXAMPLE_PACK
 
 GREETING, COMMITS = "Good day, Captain Maple", "under 50 characters"
 CODEX_CONFIG = """model = "recorder"
@@ -155,18 +151,18 @@ class HostTrial:
         return file.name
 
     def drafts(self):
-        with self.opened() as runtime:
-            return list_drafts(runtime, None)
+        with self.opened() as core:
+            return core.catalog.list_drafts(None)
 
     def opened(self):
-        return closing(Runtime(self.home / "morrow" / "lessons.db", settings=Settings()))
+        return closing(Morrow(self.home / "morrow" / "lessons.db", settings=Settings()))
 
     def correct(self, *corrections):
         """As `morrow teach CORRECTION --yes` does, with no model."""
-        with self.opened() as runtime:
-            ids = [create_draft(runtime, correction, origin="teach").id for correction in corrections]
-            write_queue(runtime, ids)
-            assert all(outcome.passed for outcome in approve(runtime, ids, cause="teach"))
+        with self.opened() as core:
+            ids = [core.drafts.create_draft(correction, origin="teach").id for correction in corrections]
+            core.teacher.write_queue(ids)
+            assert all(outcome.passed for outcome in core.approver.approve(ids, cause="teach"))
 
     def teach(self):
         lessons = [json.loads(line) for line in EXAMPLE_PACK.read_text().splitlines()]

@@ -22,13 +22,12 @@ from pathlib import Path
 from statistics import median, quantiles
 
 from evals import FIXTURES
+from morrow_tui.assistants.hosts import HOSTS
+from morrow_tui.assistants.registering import hook_command
 from morrow_tui.common.files import read_records
-from morrow_tui.connect.hooks.hosts import HOSTS
 from morrow_tui.connect.hooks.launching import stop_warm_process
-from morrow_tui.connect.hooks.registering import hook_command
-from morrow_tui.service.lessons.packs import import_pack
-from morrow_tui.service.maintenance.demo import EXAMPLE_PACK
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
+from morrow_tui.upkeep.tasks import EXAMPLE_PACK
 
 LESSONS = FIXTURES / "lessons"
 BARE = [sys.executable, "-c", "pass"]
@@ -120,11 +119,11 @@ def measure_processor(rounds):
 def main(rounds="200", only=""):
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(MORROW_HOME=folder, MORROW_DB="", MORROW_DISABLE="", XDG_RUNTIME_DIR=folder)
-        with closing(Runtime()) as runtime:
+        with closing(Morrow()) as core:
             if only != "calls":
-                import_pack(runtime, EXAMPLE_PACK, cause="benchmark")
+                core.packs.import_pack(EXAMPLE_PACK, cause="benchmark")
             (pack := Path(folder, "guards.json")).write_text(json.dumps([*map(guarded, range(GUARDS))]))
-            assert not import_pack(runtime, pack, cause="benchmark").refused
+            assert not core.packs.import_pack(pack, cause="benchmark").refused
         try:
             measure_processor(int(rounds))
             if only == "calls":

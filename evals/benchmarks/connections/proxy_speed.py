@@ -27,9 +27,8 @@ from aiohttp import web
 from evals import FIXTURES
 from morrow_tui.cli import serving
 from morrow_tui.cli.root import morrow
-from morrow_tui.service.lessons.packs import import_pack
-from morrow_tui.service.prompts import relayed
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.conversation import relayed
+from morrow_tui.morrow import Morrow
 
 LESSONS = FIXTURES / "lessons"
 PATH = "/v1/chat/completions"
@@ -142,8 +141,8 @@ def main() -> int:
     processes = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory() as home, socket.create_server(("127.0.0.1", 0)) as listener:
         os.environ.update(MORROW_HOME=home, MORROW_DB=f"{home}/lessons.db")
-        with closing(Runtime()) as runtime:
-            import_pack(runtime, LESSONS / "lessons.jsonl", cause="benchmark")
+        with closing(Morrow()) as core:
+            core.packs.import_pack(LESSONS / "lessons.jsonl", cause="benchmark")
         direct = f"http://127.0.0.1:{listener.getsockname()[1]}"
         announce, select_ms = processes.Queue(), processes.Value("d", lock=False)
         servers = [

@@ -15,8 +15,7 @@ from evals import FIXTURES
 from morrow_tui.common.files import read_records
 from morrow_tui.common.settings import Settings
 from morrow_tui.domain import Entry
-from morrow_tui.service.lessons.reversals import rival_of
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 
 
 def main(part="dev"):
@@ -24,10 +23,10 @@ def main(part="dev"):
     counts = Counter()
     with (
         tempfile.TemporaryDirectory() as folder,
-        closing(Runtime(Path(folder, "db"), settings=Settings())) as runtime,
+        closing(Morrow(Path(folder, "db"), settings=Settings())) as core,
     ):
         for pair in pairs:
-            rival = rival_of(runtime, pair["correction"], [Entry("old", pair["rule"], "", "live")])
+            rival = core.reviewer.rival_of(pair["correction"], [Entry("old", pair["rule"], "", "live")])
             outcome = "not mentioned" if not rival else "offered" if rival.reversed else "mentioned"
             counts["reversal" if pair["reverses"] else "other", outcome] += 1
             if (outcome == "offered") != pair["reverses"]:

@@ -10,23 +10,24 @@ from pathlib import Path
 
 from evals import FIXTURES
 from morrow_tui.common.files import read_records
-from morrow_tui.service.facts import browsing, distilling, keeping, recall
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.facts import browsing, distilling, keeping
+from morrow_tui.facts.recalling import recall
+from morrow_tui.morrow import Morrow
 
 LAB = FIXTURES / "facts" / "tidewater"
 
 
 def main(spec):
-    with tempfile.TemporaryDirectory() as scratch, closing(Runtime(Path(scratch, "facts.db"))) as runtime:
-        model = distilling.configured_model(runtime.settings, spec)
-        result = distilling.distil(runtime, LAB / "transcript.txt", model, cause="benchmark")
-        keeping.approve(runtime, list(result.new), cause="benchmark")
-        print(result, *(fact.text for fact in browsing.list_facts(runtime)), sep="\n  ")
+    with tempfile.TemporaryDirectory() as scratch, closing(Morrow(Path(scratch, "facts.db"))) as core:
+        model = distilling.configured_model(core.settings, spec)
+        result = distilling.distil(core, LAB / "transcript.txt", model, cause="benchmark")
+        keeping.approve(core, list(result.new), cause="benchmark")
+        print(result, *(fact.text for fact in browsing.list_facts(core)), sep="\n  ")
         questions = [record.data for record in read_records(LAB / "questions.jsonl")]
         for label, approved_only in (("facts and source turns", False), ("distilled facts alone", True)):
             right = 0
             for asked in questions:
-                found = recall(runtime, asked["question"], approved_only=approved_only)
+                found = recall(core, asked["question"], approved_only=approved_only)
                 if found and asked["answer"] in found[0].text:
                     right += 1
                 else:

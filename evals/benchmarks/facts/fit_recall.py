@@ -22,14 +22,14 @@ from sklearn.linear_model import LogisticRegression
 from evals import ROOT
 from evals.benchmarks.facts import worlds
 from morrow_tui.common.settings import Settings
+from morrow_tui.facts.importing import import_facts
+from morrow_tui.facts.memory import memory
 from morrow_tui.facts.question import Method, Question
 from morrow_tui.facts.ranking import FactSearch, rank_facts
 from morrow_tui.facts.recall_weights import FILE, RecallWeights, weighed
 from morrow_tui.models.builtin_files import RERANKER
 from morrow_tui.models.cross_encoders import open_cross_encoder
-from morrow_tui.service.facts.importing import import_facts
-from morrow_tui.service.facts.memory import memory
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 
 KITS = {"both": (True, True), "tokens": (True, False), "reranker": (False, True), "neither": (False, False)}
 RANK_SIGNALS = ("closeness", "rest", "tokens", "best_token", "reranked")
@@ -120,10 +120,10 @@ def main():
     arguments, cases, lines = parser.parse_args(), [], []
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         for world in worlds.FITTED:
-            runtime = stack.enter_context(closing(Runtime(Path(scratch, world.name), settings=Settings())))
-            import_facts(runtime, world / "facts.jsonl", cause="benchmark")
-            encoder, connection = runtime.fact_encoder(), stack.enter_context(runtime.store.read())
-            store = (connection, memory(runtime).index(connection, [""], "current"))
+            core = stack.enter_context(closing(Morrow(Path(scratch, world.name), settings=Settings())))
+            import_facts(core, world / "facts.jsonl", cause="benchmark")
+            encoder, connection = core.fact_encoder(), stack.enter_context(core.store.read())
+            store = (connection, memory(core).index(connection, [""], "current"))
             cases += [(world, asked, store) for asked in worlds.rows(world, "questions")]
         full = remembering(encoder, open_cross_encoder(RERANKER, download=True))
         for kit, (tokens, reranker) in KITS.items():

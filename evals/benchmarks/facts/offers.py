@@ -10,17 +10,17 @@ from pathlib import Path
 
 from evals import FIXTURES
 from morrow_tui.common.settings import Settings
-from morrow_tui.service.facts.offers import OFFERING, bearing
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.facts.offers import OFFERING, bearing
+from morrow_tui.morrow import Morrow
 
 
 def main():
     lines = (FIXTURES / "facts" / "standing.txt").read_text("utf-8").splitlines()[1:]
     with (
         tempfile.TemporaryDirectory() as scratch,
-        closing(Runtime(Path(scratch, "s.db"), settings=Settings())) as runtime,
+        closing(Morrow(Path(scratch, "s.db"), settings=Settings())) as core,
     ):
-        judged = [(line[0], bearing(runtime, line[2:])) for line in lines]
+        judged = [(line[0], bearing(core, line[2:])) for line in lines]
     for count in (1, 2, 3, 4):
         marks = [mark for mark, topics in judged if replace(OFFERING, least_topics=count).takes(topics)]
         print(

@@ -21,54 +21,54 @@ import numpy as np
 from evals.benchmarks.facts import worlds
 from morrow_tui.common.files import read_json
 from morrow_tui.common.settings import Settings
-from morrow_tui.common.transcripts import Turn
+from morrow_tui.facts.browsing import list_facts
+from morrow_tui.facts.distilling import distil_turns
+from morrow_tui.facts.importing import import_facts
+from morrow_tui.facts.recalling import recall
 from morrow_tui.facts.turn_ranking import spoken
 from morrow_tui.facts.words import terms
-from morrow_tui.service.facts import recall
-from morrow_tui.service.facts.browsing import list_facts
-from morrow_tui.service.facts.distilling import distil_turns
-from morrow_tui.service.facts.importing import import_facts
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
+from morrow_tui.transcripts import Turn
 
 VARIANTS = ("defaults", "reranker-switched", "plain-hybrid")
 _BM25_SHARE = 0.15
 
 
-def hybrid(runtime, rows):
+def hybrid(core, rows):
     """The cosine plus a share of BM25, over the same vectors and words. Fusing their ranks did worse."""
     texts = [spoken(row.subject, row.text) if row.state == "turn" else row.text for row in rows]
-    vectors, words = runtime.fact_encoder().embed(texts), [set(terms(text)) for text in texts]
+    vectors, words = core.fact_encoder().embed(texts), [set(terms(text)) for text in texts]
     lengths = np.array([len(own) for own in words])
     damping = 2.2 / (1 + 1.2 * (0.25 + 0.75 * lengths / lengths.mean()))
 
     def ask(question):
         held = np.array([[term in own for term in terms(question)] for own in words])
         bm25 = damping * (held @ np.log(1 + (len(rows) - held.sum(0) + 0.5) / (held.sum(0) + 0.5)))
-        cosines = vectors @ runtime.fact_encoder().embed([question])[0]
+        cosines = vectors @ core.fact_encoder().embed([question])[0]
         scores = cosines + _BM25_SHARE * bm25 / max(bm25.max(), 1e-9)
         return [rows[at].id for at in np.argsort(-scores)[:10]]
 
     return ask
 
 
-def askers(runtime, variants):
+def askers(core, variants):
     def through(opened):
         return lambda question: [fact.id for fact in recall(opened, question, limit=10)]
 
     for variant in variants:
         if variant == "plain-hybrid":
-            yield variant, hybrid(runtime, list_facts(runtime, states=["approved", "turn"]))
+            yield variant, hybrid(core, list_facts(core, states=["approved", "turn"]))
         elif variant == "defaults":
-            yield variant, through(runtime)
+            yield variant, through(core)
         else:
-            settings = replace(runtime.settings, rerank_facts=not runtime.settings.rerank_facts)
-            with closing(Runtime(runtime.store.path, settings=settings)) as switched:
+            settings = replace(core.settings, rerank_facts=not core.settings.rerank_facts)
+            with closing(Morrow(core.store.path, settings=settings)) as switched:
                 yield variant, through(switched)
 
 
-def measure_set(runtime, folder, variants, results):
-    import_facts(runtime, folder / "facts.jsonl", cause="benchmark")
-    for variant, ask in askers(runtime, variants):
+def measure_set(core, folder, variants, results):
+    import_facts(core, folder / "facts.jsonl", cause="benchmark")
+    for variant, ask in askers(core, variants):
         for question in worlds.rows(folder, "questions"):
             ids, milliseconds = timed(ask, question["question"])
             measure, right = worlds.graded(question, ids)
@@ -77,7 +77,7 @@ def measure_set(runtime, folder, variants, results):
                 results[name, variant]["ms"].append(milliseconds)
 
 
-def measure_locomo(runtime, path, variants, results):
+def measure_locomo(core, path, variants, results):
     data, turns, names = read_json(path), [], []
     for session in filter(re.compile(r"session_\d+").fullmatch, data):
         day = datetime.strptime(data[f"{session}_date_time"].partition(" on ")[2], "%d %B, %Y")
@@ -86,9 +86,9 @@ def measure_locomo(runtime, path, variants, results):
             moment = day.replace(tzinfo=UTC).timestamp()
             turns.append(Turn(session, "user", said["speaker"], said["text"] + photo, moment, len(names)))
             names.append(said["dia_id"])
-    distil_turns(runtime, turns, None, source=path.name, cause="benchmark")
-    name_of = {turn.id: names[turn.line] for turn in list_facts(runtime, states=["turn"])}
-    for variant, ask in askers(runtime, variants):
+    distil_turns(core, turns, None, source=path.name, cause="benchmark")
+    name_of = {turn.id: names[turn.line] for turn in list_facts(core, states=["turn"])}
+    for variant, ask in askers(core, variants):
         for question in data["qa"]:
             evidence = set(re.findall(r"D\d+:\d+", " ".join(question.get("evidence", []))))
             if evidence and question["category"] <= 4:
@@ -123,9 +123,9 @@ def main():
     for measure, path in work:
         with (
             tempfile.TemporaryDirectory() as scratch,
-            closing(Runtime(Path(scratch, "facts.db"), settings=Settings())) as runtime,
+            closing(Morrow(Path(scratch, "facts.db"), settings=Settings())) as core,
         ):
-            measure(runtime, path, arguments.only or VARIANTS, results)
+            measure(core, path, arguments.only or VARIANTS, results)
     for (name, variant), row in results.items():
         figures = (
             f"{measure} {fmean(values):.3f} of {len(values)}"

@@ -22,9 +22,10 @@ from evals import FIXTURES
 from morrow_tui.common.files import read_records
 from morrow_tui.common.settings import Settings
 from morrow_tui.domain import StoredFact
+from morrow_tui.facts import keeping, saving
+from morrow_tui.facts.recalling import recall
 from morrow_tui.models.encoder import unit_rows
-from morrow_tui.service.facts import keeping, recall, saving
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 
 FERRY = FIXTURES / "facts" / "ferry"
 SIZES = (1_000, 100_000)
@@ -41,16 +42,16 @@ def made_up(chance, count):
     return [f"The {name()} {chance.choice(THINGS)} {chance.choice(CLAIMS)} {name()}." for _ in range(count)]
 
 
-def fill(runtime, real, size):
+def fill(core, real, size):
     texts = [*real.values(), *made_up(random.Random(0), size - len(real))]
     ids = [*real, *(f"m{number}" for number in range(size - len(real)))]
-    true = saving.embedded(runtime, texts[: SIZES[0]])
+    true = saving.embedded(core, texts[: SIZES[0]])
     chance = np.random.default_rng(0)
     copies = true[chance.integers(len(real), len(true), size - len(true))]
     vectors = np.concatenate(
         [true, unit_rows(copies + 0.03 * chance.standard_normal(copies.shape, np.float32))]
     )
-    with saving.writing(runtime) as db:
+    with saving.writing(core) as db:
         for fact_id, text, vector in zip(ids, texts, vectors, strict=True):
             saving.insert(db, StoredFact(fact_id, text, "approved"), vector)
 
@@ -65,11 +66,11 @@ def processor_time():
     return time.process_time() + os.times().children_user + os.times().children_system
 
 
-def after_a_change(runtime, number, question):
-    """Made by another runtime, as another process would."""
-    with closing(Runtime(runtime.store.path, settings=Settings())) as other:
+def after_a_change(core, number, question):
+    """Made by another core, as another process would."""
+    with closing(Morrow(core.store.path, settings=Settings())) as other:
         keeping.remember(other, f"Crate {number} holds spare parts.", cause="benchmark", beside=True)
-    return seconds(recall, runtime, question)[0]
+    return seconds(recall, core, question)[0]
 
 
 def main():
@@ -77,23 +78,23 @@ def main():
     questions = [record.data for record in read_records(FERRY / "questions.jsonl")]
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         stores = [
-            stack.enter_context(closing(Runtime(Path(scratch, f"{size}.db"), settings=Settings())))
+            stack.enter_context(closing(Morrow(Path(scratch, f"{size}.db"), settings=Settings())))
             for size in SIZES
         ]
-        for runtime, size in zip(stores, SIZES, strict=True):
-            fill(runtime, real, size)
-        with closing(Runtime(stores[0].store.path, settings=Settings())) as loading_the_models:
+        for core, size in zip(stores, SIZES, strict=True):
+            fill(core, real, size)
+        with closing(Morrow(stores[0].store.path, settings=Settings())) as loading_the_models:
             recall(loading_the_models, questions[-1]["question"])
-        first = [seconds(recall, runtime, questions[1]["question"])[0] for runtime in stores]
-        warm = [[seconds(recall, runtime, asked["question"]) for runtime in stores] for asked in questions]
+        first = [seconds(recall, core, questions[1]["question"])[0] for core in stores]
+        warm = [[seconds(recall, core, asked["question"]) for core in stores] for asked in questions]
         changed = [
-            [after_a_change(runtime, at, questions[at]["question"]) for runtime in stores] for at in range(9)
+            [after_a_change(core, at, questions[at]["question"]) for core in stores] for at in range(9)
         ]
         command = [sys.executable, "-m", "morrow_tui", "facts", "recall", questions[0]["question"], "--db"]
         cold = [
             [
-                seconds(subprocess.run, [*command, runtime.store.path], capture_output=True, check=True)[0]
-                for runtime in stores
+                seconds(subprocess.run, [*command, core.store.path], capture_output=True, check=True)[0]
+                for core in stores
             ]
             for _ in range(3)
         ]

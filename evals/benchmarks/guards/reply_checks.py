@@ -11,13 +11,12 @@ from collections import Counter
 
 from morrow_tui.common.progress import no_progress
 from morrow_tui.common.settings import load_settings
+from morrow_tui.guards.deriving import with_derived_guards
 from morrow_tui.lab.bench import bench_of
 from morrow_tui.lab.fixtures import Trials, read_fixture
 from morrow_tui.lab.grading import grade_answer
 from morrow_tui.models.providers import open_chat_model
-from morrow_tui.select.injection import compose, placed
-from morrow_tui.service.guards.judging import judge_reply
-from morrow_tui.teach.guards.deriving import with_derived_guards
+from morrow_tui.selection.injection import compose, placed
 
 
 def main() -> None:
@@ -41,7 +40,7 @@ def main() -> None:
             messages = [{"role": "user", "content": placed(task.prompt, rules)}]
             limit = task.max_tokens or fixture.body.max_tokens
             first = final = model.complete(messages, max_tokens=limit, temperature=0, seed=1).text
-            if reason := judge_reply(bench.runtime, first, fired=selected).reason:
+            if reason := bench.core.guards.judge_reply(first, fired=selected).reason:
                 messages += [{"role": "assistant", "content": first}, {"role": "user", "content": reason}]
                 final = model.complete(messages, max_tokens=limit, temperature=0, seed=1).text
             results = {

@@ -9,12 +9,10 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from statistics import median
 
+from morrow_tui.assistants.tool_calls import FileChange, ToolCall
 from morrow_tui.common.settings import Settings
 from morrow_tui.domain import Guard, Lesson
-from morrow_tui.guards.tool_call import FileChange, ToolCall
-from morrow_tui.service.guards.judging import judge_call
-from morrow_tui.service.lessons.packs import import_lessons
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 
 SIZES = (4, 1000)
 
@@ -40,17 +38,17 @@ def main() -> None:
             ),
         }
         stores = {
-            size: stack.enter_context(closing(Runtime(Path(folder, f"{size}.db"), settings=Settings())))
+            size: stack.enter_context(closing(Morrow(Path(folder, f"{size}.db"), settings=Settings())))
             for size in SIZES
         }
-        for size, runtime in stores.items():
-            import_lessons(runtime, [*map(lesson, range(size))], cause="benchmark")
+        for size, core in stores.items():
+            core.packs.import_lessons([*map(lesson, range(size))], cause="benchmark")
         for name, call in calls.items():
             times: dict[int, list[float]] = {size: [] for size in SIZES}
             for _ in range(300):
-                for size, runtime in stores.items():
+                for size, core in stores.items():
                     started = time.process_time()
-                    assert not judge_call(runtime, call).findings
+                    assert not core.guards.judge_call(call).findings
                     times[size].append(1000 * (time.process_time() - started))
             for size, taken in times.items():
                 print(f"{name}, {size} guards: {median(taken):.2f} ms (the first call {taken[0]:.0f} ms)")

@@ -15,7 +15,7 @@ from morrow_tui.lab.fixtures import Trials, read_fixture
 from morrow_tui.lab.record import LabRecord, content_hash
 from morrow_tui.lab.runs import RunPlan
 from morrow_tui.models.providers import open_chat_model
-from morrow_tui.select.injection import CLOSING, OPENING
+from morrow_tui.selection.injection import CLOSING, OPENING
 
 POSITIONS = {"before": "{notes}\n\n{prompt}", "after": "{prompt}\n\n{notes}"}
 # What stands above and below the rules.

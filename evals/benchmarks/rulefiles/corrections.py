@@ -15,9 +15,9 @@ from pathlib import Path
 
 from morrow_tui.common.files import read_records
 from morrow_tui.common.settings import Settings
-from morrow_tui.common.transcripts import read_turns
 from morrow_tui.models.encoders.specs import open_encoder
-from morrow_tui.rulefiles.corrections import corrections_among
+from morrow_tui.projects.rulefiles.corrections import corrections_among
+from morrow_tui.transcripts import read_turns
 
 
 def read_replies(path):

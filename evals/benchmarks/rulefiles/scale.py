@@ -16,7 +16,7 @@ from pathlib import Path
 
 from evals import FIXTURES
 from evals.benchmarks.rulefiles.split import read_labelled
-from morrow_tui.teach.bank.situations import situations
+from morrow_tui.lessons.bank.situations import situations
 
 READ = "import sys; from morrow_tui.common.transcripts import read_turns; sum(1 for _ in read_turns(sys.argv[1]))"
 MORROW = [sys.executable, "-m", "morrow_tui", "rules"]

@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 from morrow_tui.common.documents import Document
-from morrow_tui.rulefiles.splitter import split
+from morrow_tui.projects.rulefiles.splitter import split
 
 KINDS = {"c": "conditional", "a": "always", "n": "other"}
 

@@ -11,9 +11,7 @@ from pathlib import Path
 
 from morrow_tui.common.settings import Settings
 from morrow_tui.domain import Lesson
-from morrow_tui.service.lessons.packs import import_lessons
-from morrow_tui.service.projects import team
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 
 
 def milliseconds(step, times):
@@ -26,22 +24,22 @@ def milliseconds(step, times):
 def main(count):
     with (
         tempfile.TemporaryDirectory() as top,
-        closing(Runtime(f"{top}/a.db", settings=Settings())) as runtime,
+        closing(Morrow(f"{top}/a.db", settings=Settings())) as core,
     ):
         project = Path(top, "project").resolve()
         (project / ".git").mkdir(parents=True)
         pack = [Lesson(f"rule-{at}", "x", f"Follow rule {at}.", always=True) for at in range(count)]
-        import_lessons(runtime, pack, cause="benchmark", workspace=str(project))
-        team.share(runtime, str(project), cause="benchmark")
-        path = team.file_of(runtime, str(project))
+        core.packs.import_lessons(pack, cause="benchmark", workspace=str(project))
+        core.team.share(str(project), cause="benchmark")
+        path = core.team.file_of(str(project))
 
         def pulled():
             path.write_text(path.read_text().replace("Follow", "Follow this", 1))
-            assert team.notice(runtime, str(project))
+            assert core.team.notice(str(project))
 
         pulled()
         print(f"{count} lessons, after a pull: {milliseconds(pulled, 5):.1f} ms")
-        print(f"unchanged: {milliseconds(lambda: team.notice(runtime, str(project)), 500):.2f} ms")
+        print(f"unchanged: {milliseconds(lambda: core.team.notice(str(project)), 500):.2f} ms")
 
 
 if __name__ == "__main__":

@@ -50,11 +50,11 @@ def report(name, stores, with_examples):
     stores = stores if with_examples else [store.corrections_only() for store in stores]
     prompts, precise, generous, live = [each for store in stores for each in store.prompts], [], [], 0
     for store in stores:
-        with empty_store() as runtime:
-            ids = teach(runtime, store.lessons, with_examples=with_examples)
-            precise += choices(runtime, store.prompts, ids)
-            generous += choices(runtime, store.prompts, ids, "generous")
-            live += len(runtime.snapshot().entries)
+        with empty_store() as core:
+            ids = teach(core, store.lessons, with_examples=with_examples)
+            precise += choices(core, store.prompts, ids)
+            generous += choices(core, store.prompts, ids, "generous")
+            live += len(core.snapshot().entries)
     exactly, widely = measure(prompts, precise), measure(prompts, generous)
     print(
         f"{name}, {'examples' if with_examples else 'no model'}: {live} of {sum(len(s.lessons) for s in stores)} live; "

@@ -13,10 +13,9 @@ from evals import FIXTURES
 from morrow_tui.cli.shared import show_progress
 from morrow_tui.common.settings import Settings
 from morrow_tui.domain import Lesson
-from morrow_tui.service.lessons.packs import import_lessons
-from morrow_tui.service.runtime import Runtime
-from morrow_tui.teach.bank.situations import situations
-from morrow_tui.teach.pack_format import read_pack
+from morrow_tui.lessons.bank.situations import situations
+from morrow_tui.lessons.pack_format import read_pack
+from morrow_tui.morrow import Morrow
 
 BENCHMARK = FIXTURES / "lessons"
 SIZE = 1000
@@ -41,8 +40,8 @@ def build(path):
     """Generated lessons that the held-out check refuses are forced, since the size is the point."""
     lessons = read_pack(BENCHMARK / "lessons.jsonl")
     lessons += generated_lessons(SIZE - len(lessons))
-    with closing(Runtime(path, settings=Settings(), progress=show_progress)) as runtime:
-        imported = import_lessons(runtime, lessons, cause="benchmark", force=True, progress=show_progress)
+    with closing(Morrow(path, settings=Settings(), progress=show_progress)) as core:
+        imported = core.packs.import_lessons(lessons, cause="benchmark", force=True, progress=show_progress)
     forced = sum(outcome.report.forced for outcome in imported.outcomes)
     print(f"{len(lessons) - len(imported.refused)} live, {forced} of them forced")
 

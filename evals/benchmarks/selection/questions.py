@@ -10,7 +10,6 @@ import sys
 from evals.benchmarks.selection.stores import CAUSE, choices, empty_store, encoder, teach
 from evals.selection_sets import load
 from morrow_tui.lab.selection.metrics import measure
-from morrow_tui.service.lessons import questions
 
 ROUNDS = (10, 10, 20)
 
@@ -20,10 +19,10 @@ def curve(store, with_examples, rounds=ROUNDS):
     for half in (0, 1):
         past, others = store.prompts[half::2], store.prompts[1 - half :: 2]
         judged += others
-        with empty_store() as runtime:
+        with empty_store() as core:
             ids, chat = (
-                teach(runtime, store.lessons, with_examples=with_examples),
-                runtime.store.path.with_name("chat.json"),
+                teach(core, store.lessons, with_examples=with_examples),
+                core.store.path.with_name("chat.json"),
             )
             chat.write_text(json.dumps([{"role": "user", "content": each.prompt} for each in past]))
             labels, skipped = (
@@ -32,18 +31,18 @@ def curve(store, with_examples, rounds=ROUNDS):
             )
             for at, number in enumerate((0, *rounds)):
                 for lesson_id, name in ids.items() if number else ():
-                    if runtime.snapshot().entries[lesson_id].has_head:
-                        _answer(runtime, lesson_id, name, chat, labels, number, skipped[lesson_id])
-                chosen[at] += choices(runtime, others, ids)
+                    if core.snapshot().entries[lesson_id].has_head:
+                        _answer(core, lesson_id, name, chat, labels, number, skipped[lesson_id])
+                chosen[at] += choices(core, others, ids)
     return [round(measure(judged, each).f1, 3) for each in chosen]
 
 
-def _answer(runtime, lesson_id, name, chat, labels, number, skipped):
-    asked = questions.least_sure(runtime, lesson_id, [chat], number=number + len(skipped))
+def _answer(core, lesson_id, name, chat, labels, number, skipped):
+    asked = core.questions.least_sure(lesson_id, [chat], number=number + len(skipped))
     asked = [question for question in asked if question.prompt not in skipped][:number]
     skipped |= {q.prompt for q in asked if q.prompt not in labels or name in labels[q.prompt].allow}
     answers = [(q, name in labels[q.prompt].expect) for q in asked if q.prompt not in skipped]
-    questions.answer(runtime, lesson_id, answers, cause=CAUSE)
+    core.questions.answer(lesson_id, answers, cause=CAUSE)
 
 
 if __name__ == "__main__":

@@ -7,16 +7,13 @@ from pathlib import Path
 
 from evals.selection_sets import RememberingEncoder
 from morrow_tui.common.settings import Settings
-from morrow_tui.service.lessons import approval, draft_editor, draft_writer
-from morrow_tui.service.lessons.packs import import_lessons
-from morrow_tui.service.prompts.selector import select
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 
 CAUSE = "benchmark"
 encoder = cache(RememberingEncoder)
 
 
-class RememberingRuntime(Runtime):
+class RememberingRuntime(Morrow):
     def open_encoder(self, stored_identity=""):
         return encoder()
 
@@ -25,25 +22,25 @@ class RememberingRuntime(Runtime):
 def empty_store():
     with (
         tempfile.TemporaryDirectory() as folder,
-        closing(RememberingRuntime(Path(folder, "lessons.db"), settings=Settings())) as runtime,
+        closing(RememberingRuntime(Path(folder, "lessons.db"), settings=Settings())) as core,
     ):
-        yield runtime
+        yield core
 
 
-def teach(runtime, lessons, *, with_examples):
+def teach(core, lessons, *, with_examples):
     """Import them, or teach each correction with no model. Returns the set's id for each id in the store."""
     if with_examples:
-        import_lessons(runtime, lessons, cause=CAUSE)
+        core.packs.import_lessons(lessons, cause=CAUSE)
         return {lesson.id: lesson.id for lesson in lessons}
     ids = {}
     for lesson in lessons:
-        draft = draft_editor.create_draft(runtime, lesson.correction, origin=CAUSE)
-        draft_writer.write_draft(runtime, draft.id)
-        approval.approve(runtime, [draft.id], cause=CAUSE)
+        draft = core.drafts.create_draft(lesson.correction, origin=CAUSE)
+        core.teacher.write_draft(draft.id)
+        core.approver.approve([draft.id], cause=CAUSE)
         ids[draft.id] = lesson.id
     return ids
 
 
-def choices(runtime, prompts, ids, profile="precise"):
-    found = (select(runtime, each.prompt, history=each.history, profile=profile) for each in prompts)
+def choices(core, prompts, ids, profile="precise"):
+    found = (core.selector.select(each.prompt, history=each.history, profile=profile) for each in prompts)
     return [[ids[lesson_id] for lesson_id in selection.selected] for selection in found]

@@ -20,10 +20,8 @@ from morrow_tui.lab.bench import bench_of
 from morrow_tui.lab.selection.labelled import read_labelled
 from morrow_tui.lab.selection.metrics import errors, measure
 from morrow_tui.lab.selection.study import selections
-from morrow_tui.service.lessons import approval, catalog, draft_editor, erasure
-from morrow_tui.service.lessons.packs import import_lessons
-from morrow_tui.service.runtime import Runtime
-from morrow_tui.teach.pack_format import read_pack
+from morrow_tui.lessons.pack_format import read_pack
+from morrow_tui.morrow import Morrow
 
 FOLDER = FIXTURES / "lessons"
 LESSONS, PROMPTS = read_pack(FOLDER / "lessons.jsonl"), read_labelled(FOLDER / "prompts.jsonl")
@@ -56,7 +54,7 @@ def small_stores():
 def one_by_one():
     with store_of([]) as (bench, _):
         for lesson in LESSONS:
-            import_lessons(bench.runtime, [lesson], cause=CAUSE)
+            bench.core.packs.import_lessons([lesson], cause=CAUSE)
         show("taught one by one", PROMPTS, selections(bench, PROMPTS))
 
 
@@ -90,7 +88,7 @@ def weak_mark():
     ]
     for label, lessons in (("all examples", LESSONS), ("half cut to 4 + 4", hasty)):
         with store_of(lessons) as (bench, _):
-            choices, entries = selections(bench, PROMPTS), catalog.list_lessons(bench.runtime, None)
+            choices, entries = selections(bench, PROMPTS), bench.core.catalog.list_lessons(None)
         for weak in (True, False):
             scores = [
                 measure(
@@ -112,7 +110,7 @@ def feedback(corrections=300, mistaken=0.05):
     lessons = [replace(lesson, examples=lesson.examples[:2] + lesson.examples[-2:]) for lesson in LESSONS]
     given = wrong = refused = 0
     with store_of(lessons) as (bench, drafts):
-        approval.approve(bench.runtime, drafts, cause=CAUSE, force=True)
+        bench.core.approver.approve(drafts, cause=CAUSE, force=True)
         for each in replayed * 20:
             missed, extra = errors(each, selections(bench, [each])[0])
             wanted = [(name, name in missed) for name in sorted(missed | extra)]
@@ -132,32 +130,31 @@ def feedback(corrections=300, mistaken=0.05):
 
 def correct(bench, each, name, should_fire):
     """True if feedback passed at once. Otherwise takes the ways out that the app offers, and checks the result."""
-    runtime = bench.runtime
+    core = bench.core
     previous = next((m["content"] for m in reversed(each.history) if m["role"] == "user"), "")
-    outcome = approval.give_feedback(
-        runtime, name, each.prompt, should_fire=should_fire, previous=previous, cause=CAUSE
+    outcome = core.approver.give_feedback(
+        name, each.prompt, should_fire=should_fire, previous=previous, cause=CAUSE
     )
     at_once = outcome.passed
     if not outcome.report.separated:
         at_fault = {case.text for case in outcome.report.misplaced} - {each.prompt}
-        draft_editor.edit_lesson(
-            runtime,
+        core.drafts.edit_lesson(
             name,
             lambda old: replace(old, examples=tuple(e for e in old.examples if e.text not in at_fault)),
         )
     if not at_once:
         print(f"  {name}: {' '.join(outcome.report.reasons)}")
-        outcome = approval.approve(runtime, [name], cause=CAUSE, force=True)[0]
+        outcome = core.approver.approve([name], cause=CAUSE, force=True)[0]
     if not outcome.passed or (name in selections(bench, [each])[0]) != should_fire:
         print(f"  STUCK: {name} on {each.prompt[:60]!r}")
         if not outcome.passed:
-            erasure.discard_draft(runtime, name, cause=CAUSE)
+            core.eraser.discard_draft(name, cause=CAUSE)
     return at_once
 
 
 if __name__ == "__main__":
     trials = {t.__name__: t for t in (small_stores, one_by_one, changing_subject, gates, weak_mark, feedback)}
-    Runtime.open_encoder = RememberingRuntime.open_encoder
+    Morrow.open_encoder = RememberingRuntime.open_encoder
     for name in sys.argv[1:] or trials:
         trials[name]()
         sys.stdout.flush()

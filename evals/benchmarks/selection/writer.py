@@ -16,22 +16,21 @@ from evals import FIXTURES
 from morrow_tui.common.errors import ModelError
 from morrow_tui.common.settings import Settings
 from morrow_tui.domain import Lesson
-from morrow_tui.service.lessons import approval, catalog, draft_editor, draft_writer
-from morrow_tui.service.prompts import selector
-from morrow_tui.service.runtime import Runtime
-from morrow_tui.teach.pack_format import read_pack
+from morrow_tui.lessons.bank.background import background_of
+from morrow_tui.lessons.pack_format import read_pack
+from morrow_tui.morrow import Morrow
 
 
-def teach(runtime: Runtime, original: Lesson, show: bool) -> dict[str, float]:
+def teach(core: Morrow, original: Lesson, show: bool) -> dict[str, float]:
     started = time.monotonic()
-    draft = draft_editor.create_draft(runtime, original.correction, origin="teach")
+    draft = core.drafts.create_draft(original.correction, origin="teach")
     try:
-        draft_writer.write_draft(runtime, draft.id)
+        core.teacher.write_draft(draft.id)
     except ModelError as error:
         print(f"{original.id}: {error}")
         return {"seconds": time.monotonic() - started}
-    seconds, lesson = time.monotonic() - started, catalog.get_draft(runtime, draft.id).lesson
-    (outcome,) = approval.approve(runtime, [draft.id], cause="benchmark")
+    seconds, lesson = time.monotonic() - started, core.catalog.get_draft(draft.id).lesson
+    (outcome,) = core.approver.approve([draft.id], cause="benchmark")
     row = {
         "seconds": seconds,
         "live": outcome.passed,
@@ -44,7 +43,7 @@ def teach(runtime: Runtime, original: Lesson, show: bool) -> dict[str, float]:
     for name, positive in (("unseen positives", True), ("unseen near misses", False)):
         texts = original.texts(positive=positive)
         row[name] = len(texts)
-        row[f"{name} fired on"] = sum(draft.id in selector.select(runtime, text).selected for text in texts)
+        row[f"{name} fired on"] = sum(draft.id in core.selector.select(text).selected for text in texts)
     print(f"{original.id}: {described(row)}. {' '.join(outcome.report.reasons)}", flush=True)
     if show:
         print(f"  {lesson.correction}\n  when: {lesson.when}")
@@ -70,10 +69,10 @@ def main() -> None:
     settings = Settings(writer=arguments.writer)
     with (
         tempfile.TemporaryDirectory() as folder,
-        closing(Runtime(arguments.db or f"{folder}/db", settings=settings)) as runtime,
+        closing(Morrow(arguments.db or f"{folder}/db", settings=settings)) as core,
     ):
-        runtime.background()
-        rows = [teach(runtime, lesson, arguments.show) for lesson in pack]
+        background_of(core)
+        rows = [teach(core, lesson, arguments.show) for lesson in pack]
     totals = {name: sum(row.get(name, 0) for row in rows) for name in max(rows, key=len)}
     median = statistics.median(row["seconds"] for row in rows)
     print(f"\nOf {len(rows)} corrections: {described(totals)}. Median writing time {median:.0f} s.")

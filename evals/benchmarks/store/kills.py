@@ -25,11 +25,10 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from morrow_tui.cli.root import morrow
-from morrow_tui.service.lessons import erasure
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.lessons.bank.background import first_background
+from morrow_tui.morrow import Morrow
 from morrow_tui.store import connections
 from morrow_tui.store.format import FORMAT
-from morrow_tui.teach.bank.background import first_background
 from tests.support.commands import run
 from tests.support.fake_models import FakeModelServer, word_vectors
 from tests.support.packs import EXAMPLES, SOURDOUGH, always, contents, write_pack
@@ -116,7 +115,7 @@ def _run_and_count(arguments: list[str], moment: Moment) -> int:
     def stepping(function):
         return lambda *given: step() or function(*given)
 
-    connections.connect, Runtime.close = traced, lambda self: None
+    connections.connect, Morrow.close = traced, lambda self: None
     os.fsync, os.replace = stepping(os.fsync), stepping(os.replace)
     with open(os.devnull, "w") as sys.stdout, redirect_stderr(sys.stdout):
         morrow(arguments, standalone_mode=False)
@@ -125,15 +124,15 @@ def _run_and_count(arguments: list[str], moment: Moment) -> int:
 
 def state_of(folder: Path) -> dict:
     """Opens the store as the next command would, and lets it finish what an erasure owes."""
-    with closing(Runtime(folder / "db")) as runtime:
-        assert not runtime.store.integrity_problems()
-        assert erasure.finish_erasures(runtime)
-        with runtime.store.read() as connection:
+    with closing(Morrow(folder / "db")) as core:
+        assert not core.store.integrity_problems()
+        assert core.eraser.finish_erasures()
+        with core.store.read() as connection:
             assert connection.execute("PRAGMA user_version").fetchone() == (FORMAT,)
             facts = connection.execute(
                 "SELECT text, state, vector FROM facts LEFT JOIN fact_vectors ON fact = number ORDER BY number"
             ).fetchall()
-        state = contents(runtime) | {"facts": facts}
+        state = contents(core) | {"facts": facts}
     state["audit"] = [action for action, *_ in state["audit"]]  # A fact's id is random.
     stored = b"".join(path.read_bytes().lower() for path in folder.iterdir() if path.is_file())
     erased = "erase" in state["audit"]
@@ -297,8 +296,8 @@ def main() -> None:
                 continue
             if name == "re-embed":
                 server.embed_script = [embedder(64)]
-                with closing(Runtime()) as runtime:
-                    first_background(runtime.encoder(), runtime.progress)
+                with closing(Morrow()) as core:
+                    first_background(core.encoder(), core.progress)
             found = kill_during(
                 name, cases[name], folder / "work", kills, random.Random(f"{options.seed}{name}")
             )

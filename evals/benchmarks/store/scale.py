@@ -14,8 +14,8 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from morrow_tui.domain import ActivityRow
+from morrow_tui.lessons.bank.situations import situations
 from morrow_tui.store.activity import ActivityLog
-from morrow_tui.teach.bank.situations import situations
 
 PROMPTS = [prompt for situation in situations() for prompt in situation.prompts]
 

@@ -6,10 +6,8 @@ from typing import Any, Literal
 
 from morrow_tui.common.text import one_line
 from morrow_tui.connect.hooks.events import Event
-from morrow_tui.select.injection import placed
+from morrow_tui.selection.injection import placed
 
-MAX_CONTEXT_BYTES = 9500
-"""Claude Code and Cursor cut at 10,000 characters, Copilot at 10 KB, and Codex at 2,500 tokens of four bytes."""
 _MAX_MESSAGE = 600
 
 

@@ -9,12 +9,9 @@ from morrow_tui.connect.faults import fault_of
 from morrow_tui.connect.hooks import notices, teaching, wording
 from morrow_tui.connect.hooks.answers import HookAnswer
 from morrow_tui.connect.hooks.hook_call import HookCall
+from morrow_tui.conversation.briefing import REASONS
 from morrow_tui.domain import GLOBAL, Entry
-from morrow_tui.service.guards import recording
-from morrow_tui.service.lessons import catalog
-from morrow_tui.service.lessons.captures import ORIGIN
-from morrow_tui.service.projects import moving
-from morrow_tui.service.prompts.briefing import REASONS
+from morrow_tui.lessons.teaching import ORIGIN
 
 _CORRECTION_NOTE = (
     'The message that starts with "morrow:" is the user\'s correction. Their tool Morrow has saved it as a draft '
@@ -67,7 +64,7 @@ def obey(hook: HookCall, said: str, earlier: list[str]) -> HookAnswer:
     conversation.turn = replace(
         turn, fired=turn.fired if resumes else [], retried=bool(command) and not resumes
     )
-    notes = [note] if note and not hook.runtime.settings.shadow else []
+    notes = [note] if note and not hook.morrow.settings.shadow else []
     notes += [] if hook.event.shows_messages else [wording.for_the_user(lines)]
     answer = hook.tell(notes=notes)
     return HookAnswer(answer.context, [*lines, *answer.messages])
@@ -114,7 +111,7 @@ def _understood(hook: HookCall, said: str) -> Callable[[], list[str]] | None:
 
 def _named(hook: HookCall, name: str) -> list[Entry]:
     """By id, by its whole text, or by some of its words."""
-    lessons = hook.runtime.snapshot().in_sight(hook.event.workspace)
+    lessons = hook.morrow.snapshot().in_sight(hook.event.workspace)
     words = words_only(name).split()
     exact = [e for e in lessons if name in (e.id.casefold(), e.tag) or words_only(e.rule).split() == words]
     wanted = {*words} - {"the", "rule", "lesson", "about"}
@@ -136,16 +133,16 @@ def _yes(hook: HookCall) -> list[str]:
 
 
 def _status(hook: HookCall) -> list[str]:
-    runtime, conversation, workspace = hook.runtime, hook.conversation, hook.event.workspace
+    morrow, conversation, workspace = hook.morrow, hook.conversation, hook.event.workspace
     lines = teaching.outcome(hook) if conversation.state.approving else []
-    live, lessons = [*hook.live.entries.values()], runtime.snapshot().in_sight(workspace)
+    live, lessons = [*hook.live.entries.values()], morrow.snapshot().in_sight(workspace)
     own = sum(rule.workspace != GLOBAL for rule in live)
     guarding = sum(bool(rule.guards or rule.holds) for rule in live)
     told = [rule for rule in live if conversation.told.turns_since(rule) is not None]
     paused = [lesson for lesson in lessons if lesson.status == "paused"]
     lines += [
         f"Morrow has {counted(len(live), 'live lesson')} here: {own:,} for this project, {guarding:,} with guards. "
-        f"The profile is {hook.connection.profile}{', in shadow mode' if runtime.settings.shadow else ''}."
+        f"The profile is {hook.connection.profile}{', in shadow mode' if morrow.settings.shadow else ''}."
     ]
     for title, rules in (
         ("The model has", told),
@@ -155,7 +152,7 @@ def _status(hook: HookCall) -> list[str]:
         lines += [f"{title}: {wording.names(rules, _LISTED)}."] if rules else []
     if draft := teaching.waiting_draft(hook):
         lines.append(f"The draft {rule_name(draft.lesson.rule)} waits for `morrow: yes`.")
-    elif drafts := catalog.list_drafts(runtime, workspace):
+    elif drafts := morrow.catalog.list_drafts(workspace):
         lines.append(f"In the Inbox: {counted(len(drafts), 'draft')}. Run `morrow` to review them.")
     return [*lines, *notices.team_notice(hook)]
 
@@ -187,7 +184,7 @@ _OUTCOMES: dict[str, str] = {
 
 
 def _explained(hook: HookCall, lesson: Entry) -> list[str]:
-    conversation, counts = hook.conversation, recording.counts(hook.runtime)[lesson.id]
+    conversation, counts = hook.conversation, hook.morrow.tally.counts()[lesson.id]
     conversation.state.subject, since = lesson.tag, conversation.told.turns_since(lesson)
     if since is None:
         became = _OUTCOMES.get(conversation.state.account.get(lesson.tag, ""), _OUTCOMES["not selected"])
@@ -215,7 +212,7 @@ def _allow(hook: HookCall) -> list[str]:
 def _pause(hook: HookCall, lessons: list[Entry], paused: bool) -> list[str]:
     verb, state = "pause" if paused else "resume", hook.conversation.state
     if not lessons:
-        in_sight = hook.runtime.snapshot().in_sight(hook.event.workspace)
+        in_sight = hook.morrow.snapshot().in_sight(hook.event.workspace)
         possible = [lesson for lesson in in_sight if (lesson.status == "live") == paused]
         if len(lessons := _meant(hook, possible)) != 1:
             choices = f" Here are {wording.names(possible, _LISTED)}." if possible else ""
@@ -223,7 +220,7 @@ def _pause(hook: HookCall, lessons: list[Entry], paused: bool) -> list[str]:
     [lesson] = lessons
     if (lesson.status == "paused") == paused:
         return [f"{rule_name(lesson.rule)} is {lesson.status} already."]
-    catalog.set_paused(hook.runtime, lesson.id, paused, cause=ORIGIN)
+    hook.morrow.catalog.set_paused(lesson.id, paused, cause=ORIGIN)
     state.subject = lesson.tag
     state.undoable.append([verb, lesson.tag, 0])
     return [
@@ -234,23 +231,23 @@ def _pause(hook: HookCall, lessons: list[Entry], paused: bool) -> list[str]:
 def _everywhere(hook: HookCall, named: list[Entry]) -> list[str]:
     state = hook.conversation.state
     if not named and (draft := teaching.waiting_draft(hook)):
-        moving.move_lesson(hook.runtime, draft.id, GLOBAL, cause=ORIGIN)
+        hook.morrow.moves.move_lesson(draft.id, GLOBAL, cause=ORIGIN)
         return [
             f"The draft {rule_name(draft.lesson.rule)} is now for every project. `morrow: yes` makes it live."
         ]
-    if len(lessons := named or _meant(hook, hook.runtime.snapshot().in_sight(hook.event.workspace))) != 1:
+    if len(lessons := named or _meant(hook, hook.morrow.snapshot().in_sight(hook.event.workspace))) != 1:
         return ["Say which lesson, with some of its words: `morrow: everywhere WORDS`."]
     [lesson] = lessons
     if lesson.workspace != GLOBAL:
-        moving.move_lesson(hook.runtime, lesson.id, GLOBAL, cause=ORIGIN)
+        hook.morrow.moves.move_lesson(lesson.id, GLOBAL, cause=ORIGIN)
         state.undoable.append(["everywhere", lesson.tag, 0])
     state.subject = lesson.tag
-    shared = moving.consequence(hook.runtime, lesson.id, lesson.workspace)
+    shared = hook.morrow.moves.consequence(lesson.id, lesson.workspace)
     return [f"{rule_name(lesson.rule)} now applies in every project. {shared}"]
 
 
 def _undo(hook: HookCall) -> list[str]:
-    runtime, state = hook.runtime, hook.conversation.state
+    morrow, state = hook.morrow, hook.conversation.state
     if teaching.waiting_draft(hook):
         return teaching.decline(hook)
     if state.approving:
@@ -261,26 +258,24 @@ def _undo(hook: HookCall) -> list[str]:
     if action == "allow":
         was_open, state.allowed_until = hook.conversation.told.turn <= state.allowed_until, -1
         return ["Morrow will stop that call after all."] if was_open else _undo(hook)
-    lesson = next((e for e in runtime.snapshot().entries.values() if e.tag == tag), None)
+    lesson = next((e for e in morrow.snapshot().entries.values() if e.tag == tag), None)
     if lesson is None:
         return ["That lesson has been erased since."]
     state.subject, name = tag, rule_name(lesson.rule)
     if action == "replace":
-        from morrow_tui.service.lessons.approval import roll_back
-
-        if not (outcome := roll_back(runtime, lesson.id, revision, cause=ORIGIN)).passed:
+        if not (outcome := morrow.approver.roll_back(lesson.id, revision, cause=ORIGIN)).passed:
             raise InputError(" ".join(outcome.report.reasons))
         state.owed.append(tag)
-        return [f"{rule_name(catalog.get_lesson(runtime, lesson.id).rule)} is back in place of {name}."]
+        return [f"{rule_name(morrow.catalog.get_lesson(lesson.id).rule)} is back in place of {name}."]
     if action == "everywhere":
         home = (
-            moving.toggle_scope(runtime, lesson.id, hook.event.workspace, cause=ORIGIN)
+            morrow.moves.toggle_scope(lesson.id, hook.event.workspace, cause=ORIGIN)
             if not lesson.workspace
             else lesson.workspace
         )
         return [f"{name} is {teaching.place(home)} only again."]
     # A new lesson is paused and not erased, so that a slip of the hand loses nothing.
-    catalog.set_paused(runtime, lesson.id, action != "pause", cause=ORIGIN)
+    morrow.catalog.set_paused(lesson.id, action != "pause", cause=ORIGIN)
     return [
         f"{name} is live again." if action == "pause" else f"{name} is off. `morrow: resume` brings it back."
     ]

@@ -17,7 +17,7 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import read_json, write_private
 from morrow_tui.common.paths import home_dir
 from morrow_tui.connect.hooks.events import Event
-from morrow_tui.service.prompts.told import Telling, Told
+from morrow_tui.conversation.told import Telling, Told
 
 _KEPT_DAYS = 90
 

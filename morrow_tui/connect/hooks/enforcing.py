@@ -2,24 +2,24 @@
 
 from collections.abc import Sequence
 
+from morrow_tui.assistants.hosts import MAX_CONTEXT_BYTES
 from morrow_tui.connect.hooks import wording
-from morrow_tui.connect.hooks.answers import MAX_CONTEXT_BYTES, HookAnswer
+from morrow_tui.connect.hooks.answers import HookAnswer
 from morrow_tui.connect.hooks.hook_call import HookCall
-from morrow_tui.connect.hooks.transcript_tails import final_reply
+from morrow_tui.conversation.told import is_due
 from morrow_tui.domain import Entry
-from morrow_tui.select.injection import with_notes
-from morrow_tui.select.selection import Selection
-from morrow_tui.service.guards import recording
-from morrow_tui.service.guards.judging import Finding, Verdict, checks_replies, judge_call, judge_reply
-from morrow_tui.service.prompts import selector
-from morrow_tui.service.prompts.standing import is_due
+from morrow_tui.guards.judging import Finding, Verdict
+from morrow_tui.guards.tally import Event
+from morrow_tui.selection.injection import with_notes
+from morrow_tui.selection.live import Selection
+from morrow_tui.transcripts.tails import final_reply
 
 _REASON_BYTES = MAX_CONTEXT_BYTES * 2 // 3
 
 
 def before_call(hook: HookCall) -> HookAnswer:
     hook.conversation.state.checks_calls = not hook.event.carries_context
-    verdict = judge_call(hook.runtime, hook.event.call, hook.event.workspace)
+    verdict = hook.morrow.guards.judge_call(hook.event.call, hook.event.workspace)
     answer = _decided(hook, verdict)
     if answer.decision != "deny":
         _record(hook, "breached", verdict.unguarded)
@@ -30,7 +30,7 @@ def _decided(hook: HookCall, verdict: Verdict) -> HookAnswer:
     event, conversation = hook.event, hook.conversation
     concerned = _noted(hook, verdict.findings)
     holds = [found for found in verdict.holds if conversation.told.turns_since(found.lesson) is None]
-    if hook.runtime.settings.shadow:
+    if hook.morrow.settings.shadow:
         return _in_shadow(hook, verdict.stops, holds, concerned)
     stops = list(verdict.stops)
     if stops and _is_allowed(hook, stops):
@@ -55,7 +55,7 @@ def _decided(hook: HookCall, verdict: Verdict) -> HookAnswer:
 
 def after_call(hook: HookCall) -> HookAnswer:
     event = hook.event
-    verdict = judge_call(hook.runtime, event.call, event.workspace)
+    verdict = hook.morrow.guards.judge_call(event.call, event.workspace)
     # An entry from before guards shows Gemini CLI's calls only once they have run.
     if event.host.name == "gemini" and not hook.conversation.state.checks_calls:
         _record(hook, "breached", [*(f for f in verdict.stops if f.effect == "deny"), *verdict.unguarded])
@@ -73,7 +73,7 @@ def at_reply(hook: HookCall) -> HookAnswer:
 def at_stop(hook: HookCall) -> HookAnswer:
     event, turn = hook.event, hook.conversation.turn
     # A subagent's reply is for its parent, and not for the user.
-    if event.agent or not checks_replies(hook.runtime, event.workspace):
+    if event.agent or not hook.morrow.guards.checks_replies(event.workspace):
         return HookAnswer()
     if event.entry == "cursor" and event.reply is None:
         lessons, turn.broken = hook.by_tags(turn.broken), []
@@ -94,11 +94,11 @@ def at_stop(hook: HookCall) -> HookAnswer:
 def _judged(hook: HookCall, reply: str) -> tuple[Sequence[Finding], list[str]]:
     """What the reply is to be sent back for, and else what the user is told of it."""
     event, conversation = hook.event, hook.conversation
-    verdict = judge_reply(hook.runtime, reply, event.workspace, fired=conversation.turn.fired)
+    verdict = hook.morrow.guards.judge_reply(reply, event.workspace, fired=conversation.turn.fired)
     _record(hook, "breached", verdict.unguarded)
     if not (broken := verdict.stops):
         return (), []
-    if hook.runtime.settings.shadow:
+    if hook.morrow.settings.shadow:
         _record(hook, "stopped", broken)
         return (), wording.shadow_report(_lessons(broken), "sent this reply back for")
     # The host's own flag is shared by all its hooks, so it counts only where there is no session to count in.
@@ -156,8 +156,8 @@ def _noted(hook: HookCall, findings: Sequence[Finding]) -> list[Entry]:
     if due := tuple(rule for rule in reminding if is_due(conversation.told, rule)):
         live, scores = hook.live, {rule.id: 1.0 for rule in due}
         selection = Selection(due, scores, hook.connection.profile, live.revision, (), live.entries)
-        label, shadow = f"(tool call: {event.call.tool})", hook.runtime.settings.shadow
-        selector.log(hook.runtime, selection, label, event.host.name, "", event.workspace, shadow=shadow)
+        label, shadow = f"(tool call: {event.call.tool})", hook.morrow.settings.shadow
+        hook.morrow.selector.log(selection, label, event.host.name, "", event.workspace, shadow=shadow)
     current += [rule.tag for rule in lessons if rule.tag not in current]
     return lessons
 
@@ -170,12 +170,10 @@ def _record_stop(hook: HookCall, stops: Sequence[Finding]) -> None:
         _record(hook, "stopped", stops)
 
 
-def _record(hook: HookCall, what: recording.Event, findings: Sequence[Finding]) -> None:
-    runtime, event = hook.runtime, hook.event
-    shadow = runtime.settings.shadow and what != "breached"
-    recording.record(
-        runtime, what, findings, source=event.host.name, workspace=event.workspace, shadow=shadow
-    )
+def _record(hook: HookCall, what: Event, findings: Sequence[Finding]) -> None:
+    morrow, event = hook.morrow, hook.event
+    shadow = morrow.settings.shadow and what != "breached"
+    morrow.tally.record(what, findings, source=event.host.name, workspace=event.workspace, shadow=shadow)
 
 
 def _reasons(findings: Sequence[Finding], *, tagged: bool = False) -> str:

@@ -3,18 +3,17 @@
 import json
 import os
 import re
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
+from morrow_tui.assistants.hosts import COPILOT_AS_GUEST, HOSTS, VS_CODE, Host, Kind
+from morrow_tui.assistants.registering import events_in_force
+from morrow_tui.assistants.tool_calls import ToolCall, read_call
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import decode
 from morrow_tui.common.text import storable
 from morrow_tui.connect.hooks import IN_COPILOT
-from morrow_tui.connect.hooks.hosts import COPILOT_AS_GUEST, HOSTS, VS_CODE, Host, Kind
-from morrow_tui.connect.hooks.tool_calls import read_call
-from morrow_tui.guards.tool_call import ToolCall
+from morrow_tui.transcripts.dates import seconds
 
 _NAMES: dict[Kind, str] = {
     "start": "SessionStart",
@@ -133,16 +132,6 @@ def read_event(request: bytes) -> Event:
     )
 
 
-def seconds(timestamp: object) -> float:
-    """From milliseconds or an ISO date. 0 for anything else."""
-    with suppress(ValueError, OverflowError, OSError):
-        if isinstance(timestamp, str):
-            return datetime.fromisoformat(timestamp).timestamp()
-        if isinstance(timestamp, int | float):
-            return timestamp / 1000
-    return 0.0
-
-
 def _speaker(entry: str, data: dict[str, Any], in_copilot: bool) -> Host:
     """Cursor, Copilot CLI and VS Code run Claude Code's entries too, and VS Code runs Copilot's."""
     if entry not in ("claude-code", "copilot"):
@@ -192,3 +181,11 @@ def _decoded(payload: bytes) -> str:
 
 def _text(data: dict[str, Any], *keys: str) -> str:
     return next((storable(value) for key in keys if isinstance(value := data.get(key), str) and value), "")
+
+
+def has_better_entry(event: Event) -> bool:
+    """Whether this host runs another of Morrow's entries for the same event, which must not be answered twice."""
+    if event.host.name == event.entry:
+        return False
+    preferred = "claude-code" if event.host.name == "vscode" else event.host.name
+    return preferred != event.entry and bool(events_in_force(HOSTS[preferred], event.folder))

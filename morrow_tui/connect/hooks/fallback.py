@@ -26,9 +26,9 @@ def answer(request: bytes, deadline: float, deliver: Callable[[bytes], None]) ->
         nonlocal fault
         try:
             from morrow_tui.connect.hooks.responder import Responder
-            from morrow_tui.service.runtime import Runtime
+            from morrow_tui.morrow import Morrow
 
-            Responder(Runtime(download=False)).respond(request, deliver_first)
+            Responder(Morrow(download=False)).respond(request, deliver_first)
         except Exception as error:
             fault = fault_of(error)
 

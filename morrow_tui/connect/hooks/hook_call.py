@@ -5,16 +5,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from morrow_tui.assistants.hosts import MAX_CONTEXT_BYTES
 from morrow_tui.common.settings import Connection
 from morrow_tui.connect.hooks import wording
-from morrow_tui.connect.hooks.answers import MAX_CONTEXT_BYTES, HookAnswer
+from morrow_tui.connect.hooks.answers import HookAnswer
 from morrow_tui.connect.hooks.conversations import Conversation, TurnState
 from morrow_tui.connect.hooks.events import Event
+from morrow_tui.conversation.briefing import Briefing
+from morrow_tui.conversation.told import Telling
 from morrow_tui.domain import Entry
-from morrow_tui.select.selection import THRESHOLDS, LiveLessons
-from morrow_tui.service.prompts.briefing import Briefing, brief
-from morrow_tui.service.prompts.told import Telling
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
+from morrow_tui.selection.live import THRESHOLDS, LiveLessons
 
 _SHORTENED_AFTER = 200_000
 """Gemini CLI leaves the newest 50,000 tokens of tool output whole."""
@@ -23,29 +24,29 @@ _ACCOUNTED = 60
 
 @dataclass
 class HookCall:
-    runtime: Runtime
+    morrow: Morrow
     event: Event
     conversation: Conversation
     started: float = field(default_factory=time.monotonic)
 
     @property
     def connection(self) -> Connection:
-        return self.runtime.settings.connection(self.event.entry, "complete")
+        return self.morrow.settings.connection(self.event.entry, "complete")
 
     @property
     def live(self) -> LiveLessons:
-        return self.runtime.snapshot().live(self.event.workspace)
+        return self.morrow.snapshot().live(self.event.workspace)
 
     @cached_property
     def main(self) -> Conversation:
         """The conversation that the user types in, which for a subagent is its parent's."""
         if not self.event.agent:
             return self.conversation
-        return Conversation(replace(self.event, agent=""), self.runtime.store.path)
+        return Conversation(replace(self.event, agent=""), self.morrow.store.path)
 
     def save(self) -> None:
         state = self.conversation.state
-        if not (self.runtime.store.path.exists() or state.failing or state.notice or state.offered):
+        if not (self.morrow.store.path.exists() or state.failing or state.notice or state.offered):
             return  # A missing store reads as empty, and reading it must leave nothing behind.
         self.conversation.save()
         if self.event.agent and "main" in vars(self):
@@ -108,7 +109,9 @@ class HookCall:
         """Only take back the rules that no longer stand."""
         if not self.event.carries_context:
             return HookAnswer()
-        briefing = brief(self.runtime, None, Connection("precise"), source="", told=self.conversation.told)
+        briefing = self.morrow.briefer.brief(
+            None, Connection("precise"), source="", told=self.conversation.told
+        )
         self.conversation.told = briefing.told
         return self._answer(briefing)
 
@@ -128,8 +131,7 @@ class HookCall:
         used: int = 0,
     ) -> Briefing:
         conversation, state = self.conversation, self.conversation.state
-        briefing = brief(
-            self.runtime,
+        briefing = self.morrow.briefer.brief(
             prompt,
             self.connection,
             source=self.event.host.name,

@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from morrow_tui.assistants.hosts import HOSTS
+from morrow_tui.assistants.registering import events_in_force
 from morrow_tui.common.text import rule_name
 from morrow_tui.connect.hooks import teaching
 from morrow_tui.connect.hooks.hook_call import HookCall
-from morrow_tui.connect.hooks.hosts import HOSTS
-from morrow_tui.connect.hooks.registering import events_in_force
-from morrow_tui.service.lessons.captures import ORIGIN
-from morrow_tui.service.projects import team
+from morrow_tui.lessons.teaching import ORIGIN
 
 if TYPE_CHECKING:
-    from morrow_tui.service.projects.team_changes import Incoming
+    from morrow_tui.projects.team_changes import Incoming
 
 _SHOWN_CHANGES = 12
 _NO_CHANGES = "No changes from your team are waiting."
@@ -24,7 +23,7 @@ def due(hook: HookCall) -> list[str]:
     lines = teaching.outcome(hook) if state.approving else []
     if hook.live.entries and conversation.first_time("entries"):
         lines += _about_entries(hook)
-    notice = team.notice(hook.runtime, hook.event.workspace)
+    notice = hook.morrow.team.notice(hook.event.workspace)
     if (mark := notice and conversation.told.fingerprint(notice)) != state.notice:
         state.notice, state.offered = mark, ""
         lines += team_notice(hook)
@@ -33,7 +32,7 @@ def due(hook: HookCall) -> list[str]:
 
 def team_notice(hook: HookCall) -> list[str]:
     """It holds no word of any rule, since none of them is accepted yet."""
-    if not (notice := team.notice(hook.runtime, hook.event.workspace)):
+    if not (notice := hook.morrow.team.notice(hook.event.workspace)):
         return []
     hook.conversation.state.offered = _mark(hook, _waiting(hook))
     return [f"Morrow: {notice} `morrow: changes` shows what waits, and `morrow: accept` takes it."]
@@ -59,7 +58,7 @@ def accept_changes(hook: HookCall) -> list[str]:
     def accept() -> None:
         for found in waiting:
             if found.changes:
-                summaries.append(team.accept(hook.runtime, found, cause=ORIGIN).summary)
+                summaries.append(hook.morrow.team.accept(found, cause=ORIGIN).summary)
 
     if not teaching.in_time(hook, accept):
         return [
@@ -69,7 +68,7 @@ def accept_changes(hook: HookCall) -> list[str]:
 
 
 def _waiting(hook: HookCall) -> "list[Incoming]":
-    found = team.incoming(hook.runtime, hook.event.workspace)
+    found = hook.morrow.team.incoming(hook.event.workspace)
     return [each for each in found if each.changes or each.problem]
 
 

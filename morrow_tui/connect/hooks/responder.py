@@ -9,20 +9,18 @@ from morrow_tui.connect.faults import fault_of
 from morrow_tui.connect.hooks import enforcing, notices, wording
 from morrow_tui.connect.hooks.answers import HookAnswer, render
 from morrow_tui.connect.hooks.conversations import Conversation, forget_old_conversations
-from morrow_tui.connect.hooks.events import Event, read_event
+from morrow_tui.connect.hooks.events import Event, has_better_entry, read_event
 from morrow_tui.connect.hooks.hook_call import HookCall
-from morrow_tui.connect.hooks.registering import has_better_entry
-from morrow_tui.connect.hooks.transcript_tails import last_line_with
 from morrow_tui.connect.hooks.turns import RecentTurns, said_to_morrow, typed_text
-from morrow_tui.service.prompts import selector
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
+from morrow_tui.transcripts.tails import last_line_with
 
 
 class Responder:
     """Safe to share between threads. Calls from one session take turns."""
 
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, morrow: Morrow) -> None:
+        self._morrow = morrow
         self._turns = RecentTurns()
         self._locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._finding_lock = threading.Lock()
@@ -30,15 +28,15 @@ class Responder:
     def warm_up(self) -> None:
         # A fault is reported by the first prompt that meets it.
         with suppress(Exception):
-            if space := self._runtime.snapshot().space:
-                self._runtime.encoder_for(space)
+            if space := self._morrow.snapshot().space:
+                self._morrow.encoder_for(space)
         forget_old_conversations()
 
     def drop_erased_text(self) -> None:
         """For an idle process, which would otherwise hold it until the next call."""
         with suppress(Exception):
-            self._runtime.snapshot()
-            self._turns.follow(self._runtime.erasures())
+            self._morrow.snapshot()
+            self._turns.follow(self._morrow.erasures())
 
     def respond(self, request: bytes, deliver: Callable[[bytes], None]) -> None:
         """`deliver` raises OSError if the host did not get the answer. Its rules then stay unsent."""
@@ -46,7 +44,7 @@ class Responder:
         with self._finding_lock:
             lock = self._locks.setdefault(event.session, threading.Lock())
         with lock:
-            hook = HookCall(self._runtime, event, Conversation(event, self._runtime.store.path))
+            hook = HookCall(self._morrow, event, Conversation(event, self._morrow.store.path))
             try:
                 answer = self._answer(hook)
             except Exception as error:
@@ -93,7 +91,7 @@ class Responder:
             return hook.withdraw()
         if event.agent:  # Its task comes from the model, so it selects rules and commands nothing.
             return HookAnswer(hook.tell_at_prompt(text, ()).context)
-        earlier = self._turns.advance(event, hook.conversation.state, text, self._runtime.erasures())
+        earlier = self._turns.advance(event, hook.conversation.state, text, self._morrow.erasures())
         if (words := said_to_morrow(text)) is not None:
             from morrow_tui.connect.hooks import commands
 
@@ -130,7 +128,7 @@ class Responder:
 
     def _log_fault(self, event: Event, fault: str) -> None:
         with suppress(Exception):
-            selector.log_fault(self._runtime, event.host.name, fault, event.workspace)
+            self._morrow.selector.log_fault(event.host.name, fault, event.workspace)
 
 
 def _notice_silent_compaction(hook: HookCall) -> None:

@@ -11,21 +11,21 @@ from pathlib import Path
 from morrow_tui.connect.hooks import DEADLINE_SECONDS
 from morrow_tui.connect.hooks.launching import folder_lock, pid_file
 from morrow_tui.connect.hooks.responder import Responder
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 
 IDLE_SECONDS = 30 * 60
 _TICK_SECONDS = 1.0
 
 
 def main(name: str, handle: str) -> None:
-    runtime = Runtime(download=False)
-    Server(socket.socket(fileno=int(handle)), name, runtime).serve(IDLE_SECONDS)
+    morrow = Morrow(download=False)
+    Server(socket.socket(fileno=int(handle)), name, morrow).serve(IDLE_SECONDS)
 
 
 class Server:
-    def __init__(self, listener: socket.socket, name: str, runtime: Runtime) -> None:
-        self._listener, self._name, self._runtime = listener, name, runtime
-        self._responder = Responder(runtime)
+    def __init__(self, listener: socket.socket, name: str, morrow: Morrow) -> None:
+        self._listener, self._name, self._morrow = listener, name, morrow
+        self._responder = Responder(morrow)
         self._socket_file = _identity(name)
         self._anchor = self._nearest_to_store()
         self._workers: list[threading.Thread] = []
@@ -90,7 +90,7 @@ class Server:
 
     def _nearest_to_store(self) -> Path:
         """The store's folder. Until the first lesson makes it, the nearest one above."""
-        return next(folder for folder in self._runtime.store.path.parents if os.path.isdir(folder))
+        return next(folder for folder in self._morrow.store.path.parents if os.path.isdir(folder))
 
     def _owns_socket(self) -> bool:
         return self._socket_file is not None and _identity(self._name) == self._socket_file
@@ -104,7 +104,7 @@ class Server:
             pass
         for worker in self._workers:
             worker.join(max(deadline - time.monotonic(), 0))
-        self._runtime.close()
+        self._morrow.close()
         self._listener.close()
         with suppress(OSError), folder_lock(time.monotonic() + 1):
             if not os.path.exists(self._name):  # Or the file is a successor's.

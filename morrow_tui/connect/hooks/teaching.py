@@ -11,8 +11,8 @@ from morrow_tui.connect.hooks import DEADLINE_SECONDS
 from morrow_tui.connect.hooks.hook_call import HookCall
 from morrow_tui.connect.hooks.launching import detach
 from morrow_tui.domain import GLOBAL, Draft, Entry, Lesson
-from morrow_tui.service.lessons import captures, catalog
-from morrow_tui.service.projects import scopes, team
+from morrow_tui.lessons.teaching import ORIGIN
+from morrow_tui.scopes import scope_name
 
 _WRITER = "morrow_tui.connect.hooks.writer"
 _EVERYWHERE = re.compile(r"everywhere[\s:,]+", re.IGNORECASE)
@@ -21,31 +21,30 @@ _NO_DRAFT = "No draft from this conversation is waiting. Teach one with `morrow:
 
 
 def correct(hook: HookCall, correction: str, earlier: list[str]) -> list[str]:
-    from morrow_tui.service.lessons.reversals import rival_of
 
     everywhere = _EVERYWHERE.match(correction)
     correction = correction[everywhere.end() :] if everywhere else correction
-    runtime, state, live = hook.runtime, hook.conversation.state, [*hook.live.entries.values()]
+    morrow, state, live = hook.morrow, hook.conversation.state, [*hook.live.entries.values()]
     if same := next((rule for rule in live if canonical(rule.rule) == canonical(correction)), None):
         state.subject = same.tag
         return [f"Morrow has that lesson already: {rule_name(same.rule)} is live."]
-    draft = captures.capture(runtime, correction, earlier, hook.event.workspace, everywhere=bool(everywhere))
-    rival = rival_of(runtime, correction, live)
+    draft = morrow.teacher.capture(correction, earlier, hook.event.workspace, everywhere=bool(everywhere))
+    rival = morrow.reviewer.rival_of(correction, live)
     state.draft, state.approving = hook.conversation.told.fingerprint(draft.id), False
     state.rival, state.reverses = (rival.lesson.tag, rival.reversed) if rival else ("", False)
     if not draft.written:
         # The bank takes a moment, and then the user hears when the rule will be sent. A model takes too long.
-        is_quick = runtime.settings.writer in ("", "bank")
-        if not (is_quick and in_time(hook, lambda: captures.write_captured(runtime), share=0.5)):
+        is_quick = morrow.settings.writer in ("", "bank")
+        if not (is_quick and in_time(hook, lambda: morrow.teacher.write_captured(), share=0.5)):
             with suppress(OSError):  # The draft then waits in the inbox's writing queue.
                 detach(_WRITER)
-        draft = catalog.get_draft(runtime, draft.id)
+        draft = morrow.catalog.get_draft(draft.id)
     lesson = draft.lesson
     lines = [
         f"Morrow saved the draft {rule_name(lesson.rule, 120)} {place(lesson.workspace)}.",
         *effects(lesson),
     ]
-    if outer := scopes.would_hide(runtime, lesson.workspace):
+    if outer := morrow.scopes.would_hide(lesson.workspace):
         lines.append(
             f"Once you approve it, this project is a workspace of its own, out of reach of the lessons of {outer}."
         )
@@ -60,13 +59,13 @@ def correct(hook: HookCall, correction: str, earlier: list[str]) -> list[str]:
 
 
 def approve(hook: HookCall, *, replace: bool) -> list[str]:
-    runtime, state = hook.runtime, hook.conversation.state
+    morrow, state = hook.morrow, hook.conversation.state
     if (draft := waiting_draft(hook)) is None:
         return [_NO_DRAFT]
     old = next(iter(hook.by_tags([state.rival])), None) if replace else None
     state.rival, state.reverses, state.approving = old.tag if old else "", old is not None, True
     state.rival_revision, arguments = old.revision if old else 0, (draft.id, old.id if old else "")
-    if in_time(hook, lambda: captures.make_live(runtime, *arguments)):
+    if in_time(hook, lambda: morrow.teacher.make_live(*arguments)):
         return outcome(hook) or ["The draft was changed meanwhile. `morrow: yes` tries again."]
     detach(_WRITER, *arguments)  # This process may be about to end, and the work with it.
     return [
@@ -83,7 +82,7 @@ def outcome(hook: HookCall) -> list[str]:
         state.approving = False
         refusal = f"The gates refused {rule_name(draft.lesson.rule)}. {' '.join(draft.report.reasons)}"
         return [refusal, "It waits in the Inbox: run `morrow` to mend its examples."]
-    lessons = hook.runtime.snapshot().entries.values()
+    lessons = hook.morrow.snapshot().entries.values()
     new = next((e for e in lessons if fingerprint(e.id) == state.draft), None)
     new = new or next(
         (e for e in lessons if e.tag == state.rival and e.revision > state.rival_revision), None
@@ -94,12 +93,12 @@ def outcome(hook: HookCall) -> list[str]:
     replaced = new.tag == state.rival
     state.subject, state.owed = new.tag, [*state.owed, new.tag]
     state.undoable.append(["replace", new.tag, state.rival_revision] if replaced else ["teach", new.tag, 0])
-    report = catalog.gate_reports(hook.runtime).get(new.id)
+    report = hook.morrow.catalog.gate_reports().get(new.id)
     return [
         f"{rule_name(new.rule)} is live {place(new.workspace)}{', in place of the old rule' if replaced else ''}.",
         *(
             [f"It is shared through {shared.name}."]
-            if (shared := team.file_of(hook.runtime, new.workspace))
+            if (shared := hook.morrow.team.file_of(new.workspace))
             else []
         ),
         *([f"It is weak. {' '.join(report.reasons)}"] if report and report.weak else []),
@@ -108,23 +107,22 @@ def outcome(hook: HookCall) -> list[str]:
 
 
 def decline(hook: HookCall) -> list[str]:
-    from morrow_tui.service.lessons.erasure import discard_draft
 
     if (draft := waiting_draft(hook)) is None:
         return [_NO_DRAFT]
-    discard_draft(hook.runtime, draft.id, cause=captures.ORIGIN)
+    hook.morrow.eraser.discard_draft(draft.id, cause=ORIGIN)
     hook.conversation.state.draft = ""
     return [f"Morrow dropped the draft {rule_name(draft.lesson.rule)}."]
 
 
 def waiting_draft(hook: HookCall) -> Draft | None:
     conversation = hook.conversation
-    drafts = catalog.list_drafts(hook.runtime, None) if conversation.state.draft else []
+    drafts = hook.morrow.catalog.list_drafts(None) if conversation.state.draft else []
     return next((d for d in drafts if conversation.told.fingerprint(d.id) == conversation.state.draft), None)
 
 
 def effects(lesson: Lesson | Entry) -> list[str]:
-    from morrow_tui.teach.guards.describing import describe
+    from morrow_tui.guards.describing import describe
 
     if lesson.always:
         told = "The model is told it in every conversation."
@@ -136,7 +134,7 @@ def effects(lesson: Lesson | Entry) -> list[str]:
 
 
 def place(workspace: str) -> str:
-    return "for every project" if workspace == GLOBAL else f"for {scopes.scope_name(workspace)}"
+    return "for every project" if workspace == GLOBAL else f"for {scope_name(workspace)}"
 
 
 def in_time(hook: HookCall, work: Callable[[], object], share: float = 1.0) -> bool:

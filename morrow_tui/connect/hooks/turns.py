@@ -3,11 +3,11 @@
 import re
 import threading
 
+from morrow_tui.activity import clipped
 from morrow_tui.connect.hooks.conversations import SessionState
 from morrow_tui.connect.hooks.events import Event
-from morrow_tui.connect.hooks.transcript_tails import user_turns
-from morrow_tui.select.injection import without_injections
-from morrow_tui.service.prompts.activity import clipped
+from morrow_tui.selection.injection import without_injections
+from morrow_tui.transcripts.tails import user_turns
 
 _TURNS, _CONVERSATIONS = 4, 200
 _TO_MORROW = re.compile(r"\s*morrow[ \t]*[:：]", re.IGNORECASE)

@@ -8,7 +8,7 @@ from morrow_tui.connect.hooks import DEADLINE_SECONDS
 from morrow_tui.domain import Entry
 
 if TYPE_CHECKING:
-    from morrow_tui.service.prompts.briefing import Briefing
+    from morrow_tui.conversation.briefing import Briefing
 
 TOO_LATE = f"There was no answer within {DEADLINE_SECONDS} seconds."
 ASK_FIRST = (

@@ -6,15 +6,14 @@ Given a draft, it finishes what `morrow: yes` had no time for.
 import os
 from contextlib import closing
 
-from morrow_tui.service.lessons import captures
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 
 
 def main(draft_id: str = "", replacing: str = "") -> None:
     if hasattr(os, "nice"):
         os.nice(5)
-    with closing(Runtime(download=False)) as runtime:
+    with closing(Morrow(download=False)) as morrow:
         if draft_id:
-            captures.make_live(runtime, draft_id, replacing)
+            morrow.teacher.make_live(draft_id, replacing)
         else:
-            captures.write_captured(runtime)
+            morrow.teacher.write_captured()

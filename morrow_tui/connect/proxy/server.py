@@ -13,21 +13,21 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.connect.bridge import Bridge
 from morrow_tui.connect.proxy.handler import Handler
 from morrow_tui.connect.proxy.options import Options
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 
 Say = Callable[[str], None]
 _GRACE_SECONDS = 1.0
 _LONGEST_HEADER = 2**16
 
 
-def serve(runtime: Runtime, options: Options, *, ready: Say, warn: Say) -> None:
+def serve(morrow: Morrow, options: Options, *, ready: Say, warn: Say) -> None:
     """Until interrupted or terminated. `ready` gets the proxy's address."""
 
     async def run() -> None:
         stop = asyncio.Event()
         with suppress(RuntimeError):  # On Windows, or off the main thread.
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
-        async with listening(runtime, options, warn) as url:
+        async with listening(morrow, options, warn) as url:
             ready(url)
             await stop.wait()
 
@@ -36,8 +36,8 @@ def serve(runtime: Runtime, options: Options, *, ready: Say, warn: Say) -> None:
 
 
 @asynccontextmanager
-async def listening(runtime: Runtime, options: Options, warn: Say) -> AsyncIterator[str]:
-    bridge = Bridge(runtime, "proxy", options.choices, warn)
+async def listening(morrow: Morrow, options: Options, warn: Say) -> AsyncIterator[str]:
+    bridge = Bridge(morrow, "proxy", options.choices, warn)
     handler = Handler(bridge, options)
     server = web.Server(
         handler.handle,

@@ -15,9 +15,7 @@ from morrow_tui.connect.hooks.responder import Responder
 from morrow_tui.connect.hooks.turns import said_to_morrow
 from morrow_tui.domain import BANK
 from morrow_tui.lab.replay.recordings import Moment, Recording
-from morrow_tui.service.lessons import approval, draft_editor, draft_writer, packs
-from morrow_tui.service.maintenance import backups
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 
 _CAUSE = "replay"
 
@@ -35,39 +33,39 @@ class Response:
 
 
 @contextmanager
-def scratch_store(own: Runtime, *, empty: bool) -> Iterator[Runtime]:
+def scratch_store(own: Morrow, *, empty: bool) -> Iterator[Morrow]:
     """A copy of the user's store, or an empty one, so that a replay leaves no trace in theirs."""
     settings = replace(own.settings, shadow=False, activity=False)
     with tempfile.TemporaryDirectory(prefix="morrow-replay-") as folder:
         if not empty:
-            backups.back_up(own, Path(folder, "lessons.db"))
+            own.upkeep.back_up(Path(folder, "lessons.db"))
         # The hook keeps each conversation's state in Morrow's folder.
         with (
             patch.dict(os.environ, MORROW_HOME=folder),
-            closing(Runtime(Path(folder, "lessons.db"), settings=settings, progress=own.progress)) as runtime,
+            closing(Morrow(Path(folder, "lessons.db"), settings=settings, progress=own.progress)) as morrow,
         ):
-            yield runtime
+            yield morrow
 
 
-def fill(runtime: Runtime, pack_files: Sequence[str], corrections: str, progress: Progress) -> dict[str, str]:
+def fill(morrow: Morrow, pack_files: Sequence[str], corrections: str, progress: Progress) -> dict[str, str]:
     """Import the packs and teach the corrections with no model. Returns the lesson's id for each correction's."""
     for pack in pack_files:
-        packs.import_pack(runtime, Path(pack), cause=_CAUSE, progress=progress)
+        morrow.packs.import_pack(Path(pack), cause=_CAUSE, progress=progress)
     records, ids = read_records(corrections) if corrections else [], {}
     for done, record in enumerate(records):
         progress("Teaching", done, len(records))
         if not isinstance(text := record.data.get("correction"), str):
             raise record.error("`correction` is missing.")
-        draft = draft_editor.create_draft(runtime, text, origin=_CAUSE)
-        draft_writer.write_draft(runtime, draft.id, writer=BANK)
-        approval.approve(runtime, [draft.id], cause=_CAUSE)
+        draft = morrow.drafts.create_draft(text, origin=_CAUSE)
+        morrow.teacher.write_draft(draft.id, writer=BANK)
+        morrow.approver.approve([draft.id], cause=_CAUSE)
         ids[str(record.data.get("id", draft.id))] = draft.id
     return ids
 
 
-def play(runtime: Runtime, recording: Recording, session: str, workspace: str = "") -> Iterator[Response]:
-    responder = Responder(runtime)
-    folder = recording.folder or str(runtime.store.path.parent / "project")
+def play(morrow: Morrow, recording: Recording, session: str, workspace: str = "") -> Iterator[Response]:
+    responder = Responder(morrow)
+    folder = recording.folder or str(morrow.store.path.parent / "project")
 
     def send(moment: Moment, event: str, **fields: object) -> Response:
         request = {"hook_event_name": event, "session_id": session, "cwd": folder, **fields}

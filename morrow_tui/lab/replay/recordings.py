@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import JsonRecord, scan_records
-from morrow_tui.common.transcripts.claude_code import ClaudeCodeSession, is_claude_code
-from morrow_tui.common.transcripts.codex import CodexSession, is_codex
-from morrow_tui.common.transcripts.messages import as_object
+from morrow_tui.transcripts.claude_code import ClaudeCodeSession, is_claude_code
+from morrow_tui.transcripts.codex import CodexSession, is_codex
+from morrow_tui.transcripts.messages import as_object
 
 _LABELS = ("needs", "breaks", "allow")
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from morrow_tui.common.transcripts.messages import as_object
 from morrow_tui.domain import Entry
 from morrow_tui.lab.replay.playing import Response
+from morrow_tui.transcripts.messages import as_object
 
 
 @dataclass(frozen=True)

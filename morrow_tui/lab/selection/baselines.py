@@ -13,8 +13,8 @@ from morrow_tui.models.encoder import Vectors
 
 
 def baseline_choices(bench: Bench, lessons: Sequence[Lesson], prompts: Sequence[str]) -> dict[str, Choices]:
-    vectors = bench.runtime.embed(prompts)
-    cosines = vectors @ bench.runtime.embed([lesson.rule for lesson in lessons]).T
+    vectors = bench.morrow.embed(prompts)
+    cosines = vectors @ bench.morrow.embed([lesson.rule for lesson in lessons]).T
     among_best = cosines >= np.sort(cosines, axis=1)[:, -min(TOP_MATCHES, len(lessons)), None]
     cutoff = bench.calibrated_cutoff()
     fired = {
@@ -31,7 +31,7 @@ def _own_head(bench: Bench, lesson: Lesson, prompts: Vectors) -> NDArray[np.bool
     labels = [example.positive for example in lesson.examples]
     if len(set(labels)) < 2:
         return np.full(len(prompts), any(labels))
-    examples = bench.runtime.embed([example.text for example in lesson.examples])
+    examples = bench.morrow.embed([example.text for example in lesson.examples])
     return np.asarray(
         LogisticRegression(C=30, class_weight="balanced").fit(examples, labels).predict(prompts)
     )

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import JsonRecord, read_records, source_name
-from morrow_tui.service.prompts.batch import prompt_and_history
-from morrow_tui.service.prompts.selector import History
+from morrow_tui.conversation.briefing import prompt_and_history
+from morrow_tui.conversation.selector import History
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from morrow_tui.lab.bench import Bench, bench_of
 from morrow_tui.lab.selection.baselines import baseline_choices
 from morrow_tui.lab.selection.labelled import Labelled, read_labelled
 from morrow_tui.lab.selection.metrics import Choices, Metrics, measure
-from morrow_tui.teach.pack_format import read_pack
+from morrow_tui.lessons.pack_format import read_pack
 
 _SELECTING: tuple[Profile, ...] = ("precise", "generous")
 
@@ -59,6 +59,6 @@ def study_selection(
 def selections(bench: Bench, prompts: Sequence[Labelled], profile: Profile = "precise") -> Choices:
     chosen = []
     for done, each in enumerate(prompts):
-        bench.runtime.progress(f"Selecting, {profile}", done, len(prompts))
+        bench.morrow.progress(f"Selecting, {profile}", done, len(prompts))
         chosen.append(bench.select(each.prompt, profile, each.history).selected)
     return chosen

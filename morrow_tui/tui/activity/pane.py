@@ -10,8 +10,6 @@ from textual.content import Content
 
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.domain import ActivityRow, Entry
-from morrow_tui.service.guards.feedback import mark_wrong
-from morrow_tui.service.prompts import activity
 from morrow_tui.tui.activity.rows import Lessons, columns, described
 from morrow_tui.tui.dialogs.picker import Choice, Picker
 from morrow_tui.tui.dialogs.prompts import Confirm
@@ -71,8 +69,8 @@ class ActivityPane(Pane):
         limit, search = self._limit, self._search.value.strip()
 
         def work(job: Job) -> tuple[Sequence[ActivityRow], Lessons]:
-            rows = activity.recent(self.runtime, limit, search=search, actions=True)
-            return rows, self.runtime.snapshot().entries
+            rows = self.morrow.activity.recent(limit, search=search, actions=True)
+            return rows, self.morrow.snapshot().entries
 
         self.jobs.run(work, self._loaded, group="load")
 
@@ -108,7 +106,7 @@ class ActivityPane(Pane):
         if (row := self._table.current) and (lesson := self._lessons.get(row.selected[0])):
             revise(
                 self.shell,
-                lambda: mark_wrong(self.runtime, row, cause=CAUSE),
+                lambda: self.morrow.guard_editor.mark_wrong(row, cause=CAUSE),
                 f"{named(lesson)} now lets this through",
             )
 
@@ -119,7 +117,7 @@ class ActivityPane(Pane):
     def action_feedback(self, should_fire: bool) -> None:
         if row := self._with_prompt():
             self.jobs.run(
-                lambda job: activity.correctable(self.runtime, row, fired=not should_fire),
+                lambda job: self.morrow.activity.correctable(row, fired=not should_fire),
                 lambda lessons: self._blame(row, lessons, should_fire),
                 group="feedback",
             )
@@ -134,9 +132,7 @@ class ActivityPane(Pane):
 
     def action_switch_keeping(self) -> None:
         keep = not self.shell.overview.settings.activity
-        self.jobs.run(
-            lambda job: activity.set_keeping(self.runtime, keep), lambda _: self.shell.check_store()
-        )
+        self.jobs.run(lambda job: self.morrow.activity.set_keeping(keep), lambda _: self.shell.check_store())
 
     def _poll(self) -> None:
         def seen(newest: int) -> None:
@@ -147,7 +143,7 @@ class ActivityPane(Pane):
         if self.display:
             # A fault shows once, when the rows are loaded, and not at every poll.
             self.jobs.run(
-                lambda job: activity.newest_id(self.runtime), seen, group="poll", failed=lambda _: None
+                lambda job: self.morrow.activity.newest_id(), seen, group="poll", failed=lambda _: None
             )
 
     def _loaded(self, found: tuple[Sequence[ActivityRow], Lessons]) -> None:
@@ -192,7 +188,7 @@ class ActivityPane(Pane):
 
     def _delete(self, row_id: int | None) -> None:
         self.jobs.run(
-            lambda job: activity.delete(self.runtime, row_id),
+            lambda job: self.morrow.activity.delete(row_id),
             lambda _: self.reload(),
             group="delete",
             queue=True,

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from textual.content import Content
 
 from morrow_tui.domain import ActivityRow, Entry
-from morrow_tui.select.selection import THRESHOLDS
-from morrow_tui.service.projects.scopes import scope_name
+from morrow_tui.scopes import scope_name
+from morrow_tui.selection.live import THRESHOLDS
 from morrow_tui.tui.text import (
     ACCENT,
     BAD,

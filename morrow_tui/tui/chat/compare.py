@@ -5,9 +5,9 @@ from textual.containers import Horizontal
 from textual.widgets import Static
 
 from morrow_tui.common.errors import MorrowError
-from morrow_tui.service.prompts import chat
-from morrow_tui.service.prompts.chat import ChatTurn
-from morrow_tui.service.prompts.scoreboard import SIMILAR
+from morrow_tui.conversation import chat
+from morrow_tui.conversation.chat import ChatTurn
+from morrow_tui.conversation.scoreboard import SIMILAR
 from morrow_tui.tui.chat.turns import reply_text, rules_line
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.jobs import Job
@@ -40,7 +40,7 @@ class Compare(Dialog[None]):
         def work(job: Job) -> None:
             job.progress("Answering three ways", 0, 0)
             chat.compare(
-                self.runtime,
+                self.morrow,
                 self._prompt,
                 workspace=workspace,
                 on_change=lambda at, turn: job.send(self._draw, at, turn),

@@ -9,9 +9,9 @@ from textual.containers import Container, Vertical, VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
+from morrow_tui.conversation import chat
+from morrow_tui.conversation.chat import ChatTurn
 from morrow_tui.domain import Entry
-from morrow_tui.service.prompts import chat
-from morrow_tui.service.prompts.chat import ChatTurn
 from morrow_tui.tui.chat.compare import Compare
 from morrow_tui.tui.chat.turns import prompt_text, reply_text, rules_line
 from morrow_tui.tui.dialogs.models import model_picker
@@ -94,7 +94,7 @@ class ChatPane(LessonPane):
             self._injected.show(plain(last) if last else "Nothing.")
             self.refresh_bindings()
 
-        self.jobs.run(lambda job: chat.as_things_stand(self.runtime, turns), loaded, group="load")
+        self.jobs.run(lambda job: chat.as_things_stand(self.morrow, turns), loaded, group="load")
 
     def on_text_field_submitted(self) -> None:
         if self.jobs.running("reply"):
@@ -115,9 +115,9 @@ class ChatPane(LessonPane):
                 then(str(spec))
 
             if spec:
-                self.jobs.run(lambda job: chat.choose_model(self.runtime, spec), saved)
+                self.jobs.run(lambda job: chat.choose_model(self.morrow, spec), saved)
 
-        self.app.push_screen(model_picker(self.runtime, "Chat with which model?", self._model), chosen)
+        self.app.push_screen(model_picker(self.morrow, "Chat with which model?", self._model), chosen)
 
     def action_clear(self) -> None:
         self.jobs.stop("reply")
@@ -152,7 +152,7 @@ class ChatPane(LessonPane):
         def work(job: Job) -> ChatTurn:
             job.progress(f"Asking {model}", 0, 0)
             return chat.answer(
-                self.runtime, prompt, earlier, workspace=workspace, on_change=heard, cancel=job.cancel
+                self.morrow, prompt, earlier, workspace=workspace, on_change=heard, cancel=job.cancel
             )
 
         def done(turn: ChatTurn) -> None:

@@ -3,7 +3,7 @@
 from textual.content import Content
 
 from morrow_tui.common.text import counted
-from morrow_tui.service.prompts.chat import ChatTurn
+from morrow_tui.conversation.chat import ChatTurn
 from morrow_tui.tui.text import ACCENT, BAD, GOOD, MUTED, WARN, joined, line, lines, listed, plain
 
 

@@ -9,7 +9,6 @@ from textual.containers import Vertical
 from textual.screen import ModalScreen
 
 from morrow_tui.domain import Entry
-from morrow_tui.service.lessons import catalog
 from morrow_tui.tui.shell import InShell
 from morrow_tui.tui.text import line
 from morrow_tui.tui.widgets.hints import Hint, Hints
@@ -58,7 +57,7 @@ class Dialog(InShell, ModalScreen[Answer | None]):
     def _close_if_erased(self) -> None:
         if quoted := list(self._quoted):
             self.jobs.run(
-                lambda job: catalog.any_erased(self.runtime, quoted),
+                lambda job: self.morrow.catalog.any_erased(quoted),
                 lambda erased: self.answer(None) if erased else None,
                 group="erased",
             )

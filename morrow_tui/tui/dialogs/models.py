@@ -3,17 +3,16 @@
 from collections.abc import Callable, Sequence
 
 from morrow_tui.models.discovery import ENDPOINTS, ModelChoice, endpoint_models, find_models
-from morrow_tui.service.lessons import draft_writer
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 from morrow_tui.tui.dialogs.picker import Choice, Picker
 from morrow_tui.tui.shell import Shell
 
 _SPECS = "Or type ollama:NAME, openai:NAME or cli:NAME"
 
 
-def model_picker(runtime: Runtime, title: str, current: str = "") -> Picker:
+def model_picker(morrow: Morrow, title: str, current: str = "") -> Picker:
     """Answers a model's spec, which may have been typed and so be unknown."""
-    return _picker(title, "", lambda: find_models(runtime.settings), current)
+    return _picker(title, "", lambda: find_models(morrow.settings), current)
 
 
 def with_writer(shell: Shell, then: Callable[[], object]) -> None:
@@ -26,7 +25,7 @@ def with_writer(shell: Shell, then: Callable[[], object]) -> None:
 
 def choose_writer(shell: Shell, then: Callable[[], object] = lambda: None) -> None:
     """Ask who writes the examples, save the answer, and only then call `then`."""
-    runtime = shell.runtime
+    morrow = shell.morrow
 
     def saved(_: None) -> None:
         shell.check_store()
@@ -34,7 +33,7 @@ def choose_writer(shell: Shell, then: Callable[[], object] = lambda: None) -> No
 
     def chosen(spec: str | None) -> None:
         if spec:
-            shell.jobs.run(lambda job: draft_writer.choose_writer(runtime, spec), saved)
+            shell.jobs.run(lambda job: morrow.teacher.choose_writer(spec), saved)
 
     intro = (
         "A lesson learns when to fire from example prompts. A frontier model writes the best ones, "
@@ -43,7 +42,7 @@ def choose_writer(shell: Shell, then: Callable[[], object] = lambda: None) -> No
     # The cursor starts on the bank, so that a hasty Enter sends nothing off the machine.
     current = shell.overview.settings.writer or "bank"
     shell.push_screen(
-        _picker("Who writes the examples?", intro, lambda: draft_writer.writer_choices(runtime), current),
+        _picker("Who writes the examples?", intro, lambda: morrow.teacher.writer_choices(), current),
         chosen,
     )
 
@@ -71,7 +70,7 @@ class _ModelPicker(Picker):
         if value is None or value not in ENDPOINTS:
             return super().answer(value)
         self._filter.value = ""
-        self.jobs.run(lambda job: _choices(endpoint_models(value, self.runtime.settings)), self._loaded)
+        self.jobs.run(lambda job: _choices(endpoint_models(value, self.morrow.settings)), self._loaded)
 
 
 def _described(model: ModelChoice) -> str:

@@ -1,8 +1,7 @@
 """Going to another workspace."""
 
 from morrow_tui.common import workspaces
-from morrow_tui.service.lessons import catalog
-from morrow_tui.service.projects.scopes import project_of, scope_name
+from morrow_tui.scopes import scope_name
 from morrow_tui.tui.dialogs.picker import Choice, Picker
 from morrow_tui.tui.shell import Shell
 
@@ -10,7 +9,7 @@ from morrow_tui.tui.shell import Shell
 def choose_workspace(shell: Shell) -> None:
     def choices() -> list[Choice]:
         known = dict.fromkeys(
-            [*catalog.known_workspaces(shell.runtime), shell.project, project_of(shell.runtime)]
+            [*shell.morrow.catalog.known_workspaces(), shell.project, shell.morrow.scopes.project_of()]
         )
         return [
             Choice("", "global", "lessons that apply everywhere"),

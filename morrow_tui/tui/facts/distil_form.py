@@ -6,8 +6,8 @@ from pathlib import Path
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.settings import Settings
+from morrow_tui.facts.distilling import configured_model, default_spec
 from morrow_tui.models.chat import ChatModel
-from morrow_tui.service.facts.distilling import configured_model, default_spec
 from morrow_tui.tui.dialogs.prompts import Field, Form
 
 

@@ -9,8 +9,8 @@ from textual.containers import Container
 from textual.content import Content
 
 from morrow_tui.common.text import one_line
-from morrow_tui.service.facts import doubts
-from morrow_tui.service.facts.doubts import Answered, Doubt
+from morrow_tui.facts import doubts
+from morrow_tui.facts.doubts import Answered, Doubt
 from morrow_tui.tui.messages import OpenLesson
 from morrow_tui.tui.shell import CAUSE, InShell
 from morrow_tui.tui.text import MUTED, WARN, labelled, line, lines, paragraphs, plain
@@ -60,7 +60,7 @@ class DoubtsBox(InShell, Container):
     def action_answer(self, choice: str) -> None:
         if (doubt := self.table.current) and not self.jobs.running("answer"):
             self.jobs.run(
-                lambda job: doubts.answer(self.runtime, doubt.id, choice, cause=CAUSE),
+                lambda job: doubts.answer(self.morrow, doubt.id, choice, cause=CAUSE),
                 self._answered,
                 group="answer",
             )

@@ -6,7 +6,7 @@ from textual.content import Content
 
 from morrow_tui.common.text import counted
 from morrow_tui.domain import StoredFact
-from morrow_tui.service.facts.browsing import Details
+from morrow_tui.facts.browsing import Details
 from morrow_tui.tui.text import GOOD, MUTED, WARN, joined, labelled, line, lines, paragraphs, plain
 
 _STATES = {

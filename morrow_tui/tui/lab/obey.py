@@ -9,11 +9,10 @@ from textual.widgets import Static
 
 from morrow_tui.common.errors import CancelledError, MorrowError
 from morrow_tui.common.text import counted
+from morrow_tui.conversation import chat
 from morrow_tui.lab.grading import demands
 from morrow_tui.lab.obeying import Answer, Exam, exam_of, sit, tally, verdict
 from morrow_tui.models.providers import open_chat_model
-from morrow_tui.service.lessons import catalog
-from morrow_tui.service.prompts import chat
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.dialogs.models import model_picker
 from morrow_tui.tui.jobs import Job
@@ -67,8 +66,8 @@ class ObeyScreen(Dialog[None]):
     def on_mount(self) -> None:
         self.jobs.run(
             lambda job: (
-                exam_of(catalog.get_lesson(self.runtime, self._lesson_id)),
-                self.runtime.settings.chat_model,
+                exam_of(self.morrow.catalog.get_lesson(self._lesson_id)),
+                self.morrow.settings.chat_model,
             ),
             lambda found: self._begin(*found),
             failed=self._failed,
@@ -92,7 +91,7 @@ class ObeyScreen(Dialog[None]):
 
     def action_choose_model(self) -> None:
         current = self.shell.overview.settings.chat_model
-        self.app.push_screen(model_picker(self.runtime, "Which model do you use?", current), self._ask)
+        self.app.push_screen(model_picker(self.morrow, "Which model do you use?", current), self._ask)
 
     def _begin(self, exam: Exam, spec: str) -> None:
         self._exam = exam
@@ -107,10 +106,10 @@ class ObeyScreen(Dialog[None]):
             return
 
         def work(job: Job) -> None:
-            settings = self.runtime.settings
+            settings = self.morrow.settings
             model = open_chat_model(spec, settings)
             if not settings.chat_model:
-                chat.choose_model(self.runtime, spec)
+                chat.choose_model(self.morrow, spec)
             job.send(self._started, f"{model.name} ({'hosted' if model.hosted else 'local'})")
             for answer in sit(exam, model, job.progress, job.cancel):
                 job.send(self._answered, answer)

@@ -25,7 +25,7 @@ def start_run(pane: Pane, record: LabRecord, then: Callable[[], object]) -> None
     def run(spec: str, job: Job) -> Run:
         from morrow_tui.lab.trials import run_trials
 
-        settings = pane.runtime.settings
+        settings = pane.morrow.settings
         models = [open_chat_model(spec, settings)]
         return run_trials(record, fixtures[-1], models, settings, progress=job.progress, cancel=job.cancel)
 
@@ -36,7 +36,7 @@ def start_run(pane: Pane, record: LabRecord, then: Callable[[], object]) -> None
     def fixture_read(done: bool | None) -> None:
         if done:
             current = pane.shell.overview.settings.chat_model
-            pane.app.push_screen(model_picker(pane.runtime, "Run it on which model?", current), model_chosen)
+            pane.app.push_screen(model_picker(pane.morrow, "Run it on which model?", current), model_chosen)
 
     field = Field("The fixture: a JSON file of tasks and checks", placeholder="evals/round2.json")
     pane.app.push_screen(Form("New run", [field], read, verb="Choose a model"), fixture_read)

@@ -7,8 +7,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from morrow_tui.domain import Entry
-from morrow_tui.service.lessons import approval, catalog
-from morrow_tui.service.lessons.catalog import Step
+from morrow_tui.lessons.catalog import Step
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.revising import revise
 from morrow_tui.tui.shell import CAUSE
@@ -40,7 +39,7 @@ class History(Dialog[None]):
         yield self._diff
 
     def on_mount(self) -> None:
-        self.jobs.run(lambda job: catalog.history(self.runtime, self._lesson_id), self._steps.show)
+        self.jobs.run(lambda job: self.morrow.catalog.history(self._lesson_id), self._steps.show)
 
     def on_table_highlighted(self) -> None:
         if step := self._steps.current:
@@ -52,11 +51,11 @@ class History(Dialog[None]):
         if self._steps.cursor == 0:
             self.shell.tell("This is the current revision. Move to an earlier one.")
             return
-        runtime, lesson_id, number = self.runtime, self._lesson_id, step.revision.number
+        morrow, lesson_id, number = self.morrow, self._lesson_id, step.revision.number
         self.answer(None)
         revise(
             self.shell,
-            lambda: approval.roll_back(runtime, lesson_id, number, cause=CAUSE),
+            lambda: morrow.approver.roll_back(lesson_id, number, cause=CAUSE),
             f"The lesson is as it was in revision {number}",
         )
 

@@ -8,8 +8,7 @@ from textual.content import Content
 
 from morrow_tui.common.errors import CancelledError
 from morrow_tui.domain import Entry
-from morrow_tui.service.lessons import catalog
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
 from morrow_tui.tui.dialogs.prompts import Confirm
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.messages import OpenLesson
@@ -68,8 +67,8 @@ class LessonPane(Pane):
         pausing = lesson.status == "live"
 
         def work(job: Job) -> str:
-            catalog.set_paused(self.runtime, lesson.id, pausing, cause=CAUSE)
-            return _still_standing(self.runtime, lesson) if pausing else ""
+            self.morrow.catalog.set_paused(lesson.id, pausing, cause=CAUSE)
+            return _still_standing(self.morrow, lesson) if pausing else ""
 
         def done(warning: str) -> None:
             self.shell.check_store()
@@ -90,7 +89,7 @@ class LessonPane(Pane):
                 confirm = Confirm("Erase this lesson?", question, "Erase", self._eraser(lesson))
                 self.app.push_screen(confirm.quoting([lesson]))
 
-        self.jobs.run(lambda job: _still_standing(self.runtime, lesson), ask, group="standing")
+        self.jobs.run(lambda job: _still_standing(self.morrow, lesson), ask, group="standing")
 
     def action_question_lesson(self) -> None:
         from morrow_tui.tui.lessons.questions import QuestionsDialog
@@ -119,25 +118,25 @@ class LessonPane(Pane):
             self.app.push_screen(ObeyScreen(self.lesson.id).quoting([self.lesson]))
 
     def _eraser(self, lesson: Entry) -> Callable[[], None]:
-        from morrow_tui.service.lessons import erasure
+        from morrow_tui.erasure.eraser import BLOCKED, Erasure
 
-        def work(job: Job) -> erasure.Erasure:
+        def work(job: Job) -> Erasure:
             with suppress(CancelledError):  # A quit does not take a confirmed erasure back.
                 job.progress("Erasing", 0, 0)
-            return erasure.erase(self.runtime, lesson.id, cause=CAUSE)
+            return self.morrow.eraser.erase(lesson.id, cause=CAUSE)
 
-        def done(result: erasure.Erasure) -> None:
+        def done(result: Erasure) -> None:
             self.shell.check_store()
             if result.scrubbed:
                 self.shell.tell("Erased. None of its text is left in Morrow's files.")
             else:
-                self.shell.tell(erasure.BLOCKED, severity="warning")
+                self.shell.tell(BLOCKED, severity="warning")
 
         return lambda: self.jobs.run(work, done, group="erase", queue=True)
 
 
-def _still_standing(runtime: Runtime, lesson: Entry) -> str:
+def _still_standing(morrow: Morrow, lesson: Entry) -> str:
     """A warning if an assistant would still read the rule from a rule file."""
-    from morrow_tui.rulefiles.leftovers import still_standing
+    from morrow_tui.projects.rulefiles.leftovers import still_standing
 
-    return " ".join(still_standing(runtime, lesson.id))
+    return " ".join(still_standing(morrow, lesson.id))

@@ -11,12 +11,10 @@ from textual.content import Content
 from morrow_tui.common.errors import MorrowError, NotFoundError
 from morrow_tui.common.text import counted
 from morrow_tui.domain import Entry
-from morrow_tui.service.guards import recording
-from morrow_tui.service.guards.recording import GuardCounts
-from morrow_tui.service.lessons import catalog, inspection
-from morrow_tui.service.lessons.catalog import LessonRecord
-from morrow_tui.service.projects.scopes import scope_name
-from morrow_tui.teach.guards.describing import describe
+from morrow_tui.guards.describing import describe
+from morrow_tui.guards.tally import GuardCounts
+from morrow_tui.lessons.catalog import LessonRecord, Overlap
+from morrow_tui.scopes import scope_name
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.lessons.keys import LessonPane, lesson_bindings
 from morrow_tui.tui.lessons.weights import WeightsPanel
@@ -46,7 +44,7 @@ class LessonsPane(LessonPane):
 
     def compose(self) -> ComposeResult:
         self._records: Sequence[LessonRecord] = ()
-        self._overlaps: Sequence[catalog.Overlap] = ()
+        self._overlaps: Sequence[Overlap] = ()
         self._compared: object = None
         self._counts: Mapping[str, GuardCounts] = {}
         self._scopes: Mapping[str, str] = {}
@@ -78,11 +76,11 @@ class LessonsPane(LessonPane):
         workspace, overlaps = self.workspace, self._overlaps
 
         def work(job: Job) -> tuple[Sequence[LessonRecord], Mapping[str, GuardCounts], Mapping[str, str]]:
-            records = catalog.records(self.runtime, workspace, overlaps)
+            records = self.morrow.catalog.records(workspace, overlaps)
             return (
                 records,
-                recording.counts(self.runtime),
-                scopes_of(self.runtime, (r.lesson for r in records)),
+                self.morrow.tally.counts(),
+                scopes_of(self.morrow, (r.lesson for r in records)),
             )
 
         self.jobs.run(work, lambda found: self._loaded(*found), group="load")
@@ -157,8 +155,8 @@ class LessonsPane(LessonPane):
             self._compared, workspace = lessons, self.workspace
             self.jobs.stop("overlaps")
             self.jobs.run(
-                lambda job: inspection.overlaps(
-                    self.runtime, workspace, progress=job.idle_progress, cancel=job.cancel
+                lambda job: self.morrow.inspector.overlaps(
+                    workspace, progress=job.idle_progress, cancel=job.cancel
                 ),
                 self._overlaps_found,
                 group="overlaps",
@@ -170,7 +168,7 @@ class LessonsPane(LessonPane):
         if not isinstance(error, NotFoundError):
             self.shell.report_error(error)
 
-    def _overlaps_found(self, overlaps: Sequence[catalog.Overlap]) -> None:
+    def _overlaps_found(self, overlaps: Sequence[Overlap]) -> None:
         if overlaps != self._overlaps:
             self._overlaps = overlaps
             self.reload()

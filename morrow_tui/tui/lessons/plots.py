@@ -7,8 +7,8 @@ from itertools import pairwise, zip_longest
 from textual.content import Content
 
 from morrow_tui.domain import Example
-from morrow_tui.select.explanation import Word
-from morrow_tui.service.lessons.inspection import Weights
+from morrow_tui.lessons.inspection import Weights
+from morrow_tui.selection.explanation import Word
 from morrow_tui.tui.text import (
     ACCENT,
     BAD,

@@ -11,9 +11,8 @@ from textual.content import Content
 from morrow_tui.common.errors import MorrowError
 from morrow_tui.common.text import counted
 from morrow_tui.domain import Entry, Lesson
-from morrow_tui.service.lessons import questions
-from morrow_tui.service.lessons.commit import Outcome
-from morrow_tui.service.lessons.questions import NeedsConsentError, UnsurePrompt
+from morrow_tui.lessons.approval import Outcome
+from morrow_tui.lessons.questions import NeedsConsentError, UnsurePrompt
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.dialogs.prompts import Confirm, Field, Form, typed_path
 from morrow_tui.tui.jobs import Job
@@ -78,8 +77,8 @@ class QuestionsDialog(Dialog[None]):
 
         def work(job: Job) -> list[tuple[UnsurePrompt, bool]]:
             job.progress("Asking the writer", 0, 0)
-            return questions.writer_answers(
-                self.runtime, self._lesson_id, rest, may_leave_machine=agreed, cancel=job.cancel
+            return self.morrow.questions.writer_answers(
+                self._lesson_id, rest, may_leave_machine=agreed, cancel=job.cancel
             )
 
         def answered(found: list[tuple[UnsurePrompt, bool]]) -> None:
@@ -108,8 +107,8 @@ class QuestionsDialog(Dialog[None]):
 
     def _load(self, chats: Sequence[Path]) -> None:
         def work(job: Job) -> list[UnsurePrompt]:
-            return questions.least_sure(
-                self.runtime, self._lesson_id, chats, progress=job.progress, cancel=job.cancel
+            return self.morrow.questions.least_sure(
+                self._lesson_id, chats, progress=job.progress, cancel=job.cancel
             )
 
         def loaded(found: list[UnsurePrompt]) -> None:
@@ -147,7 +146,7 @@ class QuestionsDialog(Dialog[None]):
         ]
 
         def work(job: Job) -> Outcome | None:
-            return questions.answer(shell.runtime, lesson_id, answers, cause=CAUSE)
+            return shell.morrow.questions.answer(lesson_id, answers, cause=CAUSE)
 
         def done(outcome: Outcome | None) -> None:
             report_revision(shell, outcome, f"It has learnt from {counted(len(answers), 'answer')}")

@@ -4,7 +4,7 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from morrow_tui.domain import Entry
-from morrow_tui.service.lessons.inspection import Weights, weights_of
+from morrow_tui.lessons.inspection import Weights
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.lessons.plots import drawn
 from morrow_tui.tui.shell import InShell
@@ -36,7 +36,7 @@ class WeightsPanel(InShell, Panel):
                 self.show(lambda width: self._fitted(weights, width), f"Weights · {named(lesson)}")
 
         self.jobs.run(
-            lambda job: weights_of(self.runtime, lesson.id),
+            lambda job: self.morrow.inspector.weights_of(lesson.id),
             draw,
             group="weights",
             failed=lambda error: self.show(str(error), "Weights"),

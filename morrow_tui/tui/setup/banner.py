@@ -59,9 +59,9 @@ class Banner(InShell, Widget):
             job.give_way()
             assistants = connecting.known_assistants(workspace)
             connected = tuple(each.name for each in assistants if connecting.is_connected(each))
-            if (stamp := (notices.slow_stamp(self.runtime, workspace), answers)) != self._slow[0]:
-                self._slow = (stamp, notices.slow_ones(self.runtime, workspace))
-            waiting = [*notices.waiting(self.runtime, workspace, assistants), *self._slow[1]]
+            if (stamp := (notices.slow_stamp(self.morrow, workspace), answers)) != self._slow[0]:
+                self._slow = (stamp, notices.slow_ones(self.morrow, workspace))
+            waiting = [*notices.waiting(self.morrow, workspace, assistants), *self._slow[1]]
             return connected, next((notice for notice in waiting if not notice.is_declined), None)
 
         # The poll of the store reports a fault, and once is enough.

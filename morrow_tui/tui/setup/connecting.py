@@ -6,10 +6,16 @@ from textual.content import Content
 
 from morrow_tui.common.paths import store_path
 from morrow_tui.common.text import counted
-from morrow_tui.connect.hooks import assistants
-from morrow_tui.connect.hooks.assistants import HostStatus
-from morrow_tui.rulefiles import mover
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.connect.hooks.setup import (
+    HostStatus,
+    assistants,
+    connect,
+    disconnect,
+    plan_connect,
+    plan_disconnect,
+)
+from morrow_tui.morrow import Morrow
+from morrow_tui.projects.rulefiles import mover
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.setup.proposition import Proposition
 from morrow_tui.tui.shell import CAUSE
@@ -17,37 +23,37 @@ from morrow_tui.tui.text import BAD, GOOD, MUTED, plain, short_path
 
 
 def known_assistants(workspace: str) -> list[HostStatus]:
-    return assistants.assistants(Path(workspace) if Path(workspace).is_absolute() else None)
+    return assistants(Path(workspace) if Path(workspace).is_absolute() else None)
 
 
 def is_connected(assistant: HostStatus) -> bool:
     return assistant.connected or assistant.in_project
 
 
-def connection(runtime: Runtime, assistant: HostStatus, workspace: str) -> Proposition:
-    db = _own_store(runtime)
-    change = assistants.plan_connect(assistant.name, db, _project(assistant, workspace))
+def connection(morrow: Morrow, assistant: HostStatus, workspace: str) -> Proposition:
+    db = _own_store(morrow)
+    change = plan_connect(assistant.name, db, _project(assistant, workspace))
     return Proposition(
         f"Connect {assistant.title}?",
         f"It will get your rules, and your lessons can stop its calls. This adds hooks to "
         f"{short_path(change.path)}, and disconnecting takes them out again.",
         _changed_lines(change.diff()),
         "Connect",
-        lambda job: assistants.connect(assistant.name, change, db),
+        lambda job: connect(assistant.name, change, db),
     )
 
 
-def disconnection(runtime: Runtime, assistant: HostStatus, workspace: str) -> Proposition:
+def disconnection(morrow: Morrow, assistant: HostStatus, workspace: str) -> Proposition:
     """Rules that were moved out of the assistant's files go back, or it would be left without them."""
     project = _project(assistant, workspace)
-    change = assistants.plan_disconnect(assistant.name, project)
-    backups = mover.backups(runtime, assistant.name, project)
+    change = plan_disconnect(assistant.name, project)
+    backups = mover.backups(morrow, assistant.name, project)
     restorable = [backup for backup in backups if not backup.problem]
 
     def accept(job: Job) -> str:
         for backup in restorable:
-            mover.restore(runtime, backup.path, cause=CAUSE)
-        return assistants.disconnect(assistant.name, change, _own_store(runtime))
+            mover.restore(morrow, backup.path, cause=CAUSE)
+        return disconnect(assistant.name, change, _own_store(morrow))
 
     notes = [
         b.problem or f"{counted(b.rules, 'moved rule')} will return to {short_path(b.path)}." for b in backups
@@ -64,8 +70,8 @@ def _project(assistant: HostStatus, workspace: str) -> Path | None:
     return Path(workspace) if assistant.in_project and not assistant.connected else None
 
 
-def _own_store(runtime: Runtime) -> str | None:
-    return None if runtime.store.path == store_path(None) else str(runtime.store.path)
+def _own_store(morrow: Morrow) -> str | None:
+    return None if morrow.store.path == store_path(None) else str(morrow.store.path)
 
 
 def _changed_lines(diff: str) -> list[tuple[Content, Content]]:

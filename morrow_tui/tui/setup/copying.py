@@ -10,8 +10,8 @@ from textual.widgets import Static
 
 from morrow_tui.common.errors import MorrowError
 from morrow_tui.common.text import counted
-from morrow_tui.service.projects import instructions
-from morrow_tui.service.projects.instructions import TARGETS, Pasteable
+from morrow_tui.conversation import instructions
+from morrow_tui.conversation.instructions import TARGETS, Pasteable
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.shell import Shell
@@ -44,7 +44,7 @@ def copy_prompt(shell: Shell, prompt: str, workspace: str) -> None:
 
         copy(shell, paste.text, copied)
 
-    shell.jobs.run(lambda job: instructions.prompt_with_rules(shell.runtime, prompt, workspace), ready)
+    shell.jobs.run(lambda job: instructions.prompt_with_rules(shell.morrow, prompt, workspace), ready)
 
 
 class InstructionsDialog(Dialog[None]):
@@ -74,7 +74,7 @@ class InstructionsDialog(Dialog[None]):
     def _load(self) -> None:
         target, workspace = self._target, self.workspace
         self.jobs.run(
-            lambda job: instructions.custom_instructions(self.runtime, workspace, target),
+            lambda job: instructions.custom_instructions(self.morrow, workspace, target),
             self._loaded,
             group="load",
             failed=self._failed,

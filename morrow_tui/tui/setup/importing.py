@@ -9,14 +9,14 @@ from textual.content import Content
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import counted
 from morrow_tui.domain import Lesson
-from morrow_tui.rulefiles import corrections, discovery, importer
-from morrow_tui.rulefiles.firm_guards import with_firm_guards_only
-from morrow_tui.rulefiles.splitter import Item
-from morrow_tui.service.lessons import packs
-from morrow_tui.service.runtime import Runtime
-from morrow_tui.teach.guards.deriving import with_derived_guards
-from morrow_tui.teach.guards.describing import guard_line
-from morrow_tui.teach.pack_format import read_pack
+from morrow_tui.guards.deriving import with_derived_guards
+from morrow_tui.guards.describing import guard_line
+from morrow_tui.lessons.pack_format import read_pack
+from morrow_tui.lessons.packs import ExportFormat
+from morrow_tui.morrow import Morrow
+from morrow_tui.projects.rulefiles import corrections, discovery, importer
+from morrow_tui.projects.rulefiles.firm_guards import with_firm_guards_only
+from morrow_tui.projects.rulefiles.splitter import Item
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.scoping import scope_words
 from morrow_tui.tui.setup.proposition import Proposition, bullets
@@ -24,19 +24,19 @@ from morrow_tui.tui.shell import CAUSE
 from morrow_tui.tui.text import ACCENT, MUTED, joined, line, lines, short_path
 
 _MOST_CORRECTIONS = 50
-_FORMATS: dict[str, packs.ExportFormat] = {".json": "json", ".md": "markdown"}
+_FORMATS: dict[str, ExportFormat] = {".json": "json", ".md": "markdown"}
 
 
-def rule_files(runtime: Runtime, paths: Sequence[Path]) -> Proposition:
+def rule_files(morrow: Morrow, paths: Sequence[Path]) -> Proposition:
     files = discovery.gather([str(path) for path in paths])
-    new = [row for row in importer.preview(runtime, files) if row.is_new]
+    new = [row for row in importer.preview(morrow, files) if row.is_new]
     names = ", ".join(dict.fromkeys(row.file.path.name for row in new))
     if not new:
         return Proposition("Nothing to import", "These files hold no rule that Morrow lacks.")
 
     def accept(job: Job) -> str:
         names = [str(path) for path in paths]
-        result = importer.import_all(runtime, names, cause=CAUSE, progress=job.progress, cancel=job.cancel)
+        result = importer.import_all(morrow, names, cause=CAUSE, progress=job.progress, cancel=job.cancel)
         waiting = f" The Inbox holds {counted(len(result.failed), 'other')}." if result.failed else ""
         return f"Imported {counted(result.live, 'rule')}.{waiting}"
 
@@ -45,12 +45,12 @@ def rule_files(runtime: Runtime, paths: Sequence[Path]) -> Proposition:
     return Proposition(f"Import {counted(len(new), 'rule')}?", intro, items, "Import all", accept)
 
 
-def pack(runtime: Runtime, path: Path, workspace: str) -> Proposition:
+def pack(morrow: Morrow, path: Path, workspace: str) -> Proposition:
     lessons = read_pack(path)
 
     def accept(job: Job) -> str:
-        result = packs.import_lessons(
-            runtime, lessons, cause=CAUSE, workspace=workspace, progress=job.progress, cancel=job.cancel
+        result = morrow.packs.import_lessons(
+            lessons, cause=CAUSE, workspace=workspace, progress=job.progress, cancel=job.cancel
         )
         parts = {
             "live": len(result.outcomes) - len(result.refused),
@@ -64,8 +64,8 @@ def pack(runtime: Runtime, path: Path, workspace: str) -> Proposition:
     return Proposition(f"Import {counted(len(lessons), 'lesson')}?", intro, items, "Import all", accept)
 
 
-def past_corrections(runtime: Runtime, path: Path) -> Proposition:
-    found = corrections.find_corrections(runtime, path, progress=runtime.progress)[:_MOST_CORRECTIONS]
+def past_corrections(morrow: Morrow, path: Path) -> Proposition:
+    found = corrections.find_corrections(morrow, path, progress=morrow.progress)[:_MOST_CORRECTIONS]
     if not found:
         return Proposition("Nothing to import", "These chats hold no correction that Morrow lacks.")
     items = [
@@ -77,14 +77,14 @@ def past_corrections(runtime: Runtime, path: Path) -> Proposition:
         "They wait in the Inbox as drafts, where you approve or discard each.",
         bullets(items),
         "Keep as drafts",
-        lambda job: f"{counted(len(corrections.save_corrections(runtime, found)), 'draft')} in the Inbox.",
+        lambda job: f"{counted(len(corrections.save_corrections(morrow, found)), 'draft')} in the Inbox.",
     )
 
 
-def export(runtime: Runtime, path: Path, workspace: str) -> str:
+def export(morrow: Morrow, path: Path, workspace: str) -> str:
     if os.path.lexists(path):
         raise InputError(f"{short_path(path)} exists already. Pick another name.")
-    packs.export_to_file(runtime, path, workspace, _FORMATS.get(path.suffix.lower(), "jsonl"))
+    morrow.packs.export_to_file(path, workspace, _FORMATS.get(path.suffix.lower(), "jsonl"))
     return f"Wrote the lessons to {short_path(path)}."
 
 

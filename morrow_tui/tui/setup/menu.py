@@ -10,9 +10,9 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Static
 
-from morrow_tui.connect.hooks.assistants import HostStatus
-from morrow_tui.service.projects import rule_block, team
-from morrow_tui.service.projects.scopes import scope_name
+from morrow_tui.connect.hooks.setup import HostStatus
+from morrow_tui.projects import rule_block
+from morrow_tui.scopes import scope_name
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.dialogs.models import choose_writer
 from morrow_tui.tui.dialogs.prompts import Field, Form, typed_path
@@ -78,8 +78,8 @@ class SetupMenu(Dialog[None]):
         hooked = [] if self.shell.demo else [self._assistant(each) for each in found if each.installed]
         absent = [] if self.shell.demo else [self._assistant(each) for each in found if not each.installed]
         waiting = [
-            *notices.waiting(self.runtime, self.workspace, []),
-            *notices.slow_ones(self.runtime, self.workspace),
+            *notices.waiting(self.morrow, self.workspace, []),
+            *notices.slow_ones(self.morrow, self.workspace),
         ]
         return {
             "Offers": [self._notice(notice) for notice in waiting],
@@ -111,7 +111,7 @@ class SetupMenu(Dialog[None]):
         else:
             state = plain("○ found on this machine") if assistant.installed else plain("not found", MUTED)
             about, plan = "Gives it your rules, and lets your lessons stop its calls.", connecting.connection
-        load = partial(plan, self.runtime, assistant, self.workspace)
+        load = partial(plan, self.morrow, assistant, self.workspace)
         return MenuItem(assistant.title, state, about, partial(propose, self.shell, load))
 
     def _without_hooks(self) -> Iterator[MenuItem]:
@@ -121,7 +121,7 @@ class SetupMenu(Dialog[None]):
             "They have no hooks, so paste your rules in as custom instructions.",
             lambda: self.app.push_screen(InstructionsDialog()),
         )
-        kept = rule_block.kept(self.runtime, self.workspace)
+        kept = rule_block.kept(self.morrow, self.workspace)
         yield MenuItem(
             "Any other tool",
             _kept_in(kept, "keep your rules in AGENTS.md"),
@@ -130,7 +130,7 @@ class SetupMenu(Dialog[None]):
         )
 
     def _imports(self) -> Iterator[MenuItem]:
-        runtime, workspace = self.runtime, self.workspace
+        morrow, workspace = self.morrow, self.workspace
         names = ", ".join(path.name for path in notices.rule_files_of(workspace))
         field = Field("A rule file, or a folder that has some", workspace if names else "", "CLAUDE.md")
         yield MenuItem(
@@ -138,7 +138,7 @@ class SetupMenu(Dialog[None]):
             line(names) if names else plain("CLAUDE.md, AGENTS.md, Cursor rules", MUTED),
             "Turns each rule into a lesson. The files stay as they are.",
             partial(
-                self._ask_path, "Import rule files", field, lambda path: importing.rule_files(runtime, [path])
+                self._ask_path, "Import rule files", field, lambda path: importing.rule_files(morrow, [path])
             ),
         )
         yield MenuItem(
@@ -149,7 +149,7 @@ class SetupMenu(Dialog[None]):
                 self._ask_path,
                 "Find corrections",
                 Field(_CHATS),
-                partial(importing.past_corrections, runtime),
+                partial(importing.past_corrections, morrow),
             ),
         )
         field = Field("The pack's file", "", "lessons.json")
@@ -158,12 +158,12 @@ class SetupMenu(Dialog[None]):
             plain("lessons that Morrow exported", MUTED),
             "Shows its lessons, and asks you.",
             partial(
-                self._ask_path, "Import a pack", field, lambda path: importing.pack(runtime, path, workspace)
+                self._ask_path, "Import a pack", field, lambda path: importing.pack(morrow, path, workspace)
             ),
         )
 
     def _exports(self) -> Iterator[MenuItem]:
-        kept = team.file_of(self.runtime, self.workspace)
+        kept = self.morrow.team.file_of(self.workspace)
         in_project = os.path.isabs(self.workspace)
         yield MenuItem(
             "To your team" if in_project else "To another machine",
@@ -179,7 +179,7 @@ class SetupMenu(Dialog[None]):
         )
 
     def _settings(self) -> Iterator[MenuItem]:
-        shell, settings = self.shell, self.runtime.settings
+        shell, settings = self.shell, self.morrow.settings
         about = "Who writes each lesson's example prompts. The bank needs no model."
         yield MenuItem("Writer", line(settings.writer or "bank"), about, partial(choose_writer, shell))
         state = plain("● on", WARN) if settings.shadow else plain("off")
@@ -190,7 +190,7 @@ class SetupMenu(Dialog[None]):
 
     def _with_file(self, plan: Callable[..., Proposition], is_kept: bool, example: str) -> None:
         """A project has a usual place for the file. Elsewhere the user names one."""
-        load = partial(plan, self.runtime, self.workspace)
+        load = partial(plan, self.morrow, self.workspace)
         if is_kept or os.path.isabs(self.workspace):
             propose(self.shell, load)
         else:
@@ -205,11 +205,11 @@ class SetupMenu(Dialog[None]):
         )
 
     def _export(self) -> None:
-        runtime, workspace = self.runtime, self.workspace
+        morrow, workspace = self.morrow, self.workspace
         form = Form(
             f"Export the lessons of {scope_name(workspace)}" if workspace else "Export the global lessons",
             [Field("A new file: .json, .jsonl or .md", "lessons.json")],
-            lambda text: importing.export(runtime, typed_path(text), workspace),
+            lambda text: importing.export(morrow, typed_path(text), workspace),
             verb="Export",
             then=self.shell.tell,
         )

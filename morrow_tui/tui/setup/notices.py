@@ -7,16 +7,15 @@ from functools import partial
 from pathlib import Path
 
 from morrow_tui.common.text import counted
-from morrow_tui.connect.hooks.assistants import HostStatus
-from morrow_tui.rulefiles.locations import files_at
-from morrow_tui.service.guards import recording
-from morrow_tui.service.maintenance import declined, encoder_change
-from morrow_tui.service.projects import team
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.connect.hooks.setup import HostStatus
+from morrow_tui.morrow import Morrow
+from morrow_tui.projects.rulefiles.locations import files_at
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.setup import connecting, guarding, importing, sharing
 from morrow_tui.tui.setup.proposition import Proposition
 from morrow_tui.tui.shell import CAUSE
+from morrow_tui.upkeep.reembedding import reembed, upgrade_offer
+from morrow_tui.upkeep.tasks import decline, is_declined
 
 
 @dataclass(frozen=True)
@@ -30,19 +29,19 @@ class Notice:
 
     @property
     def is_declined(self) -> bool:
-        return bool(self.key) and declined.is_declined(self.key)
+        return bool(self.key) and is_declined(self.key)
 
     def proposition(self) -> Proposition:
         found = self.load()
-        return replace(found, decline=partial(declined.decline, self.key)) if self.key else found
+        return replace(found, decline=partial(decline, self.key)) if self.key else found
 
 
-def waiting(runtime: Runtime, workspace: str, assistants: list[HostStatus]) -> Iterator[Notice]:
-    own = [entry for entry in runtime.snapshot().in_sight(workspace) if entry.workspace == workspace]
-    if changed := team.notice(runtime, workspace):
-        yield Notice("Team changes", changed, "Review", partial(sharing.team_changes, runtime, workspace))
+def waiting(morrow: Morrow, workspace: str, assistants: list[HostStatus]) -> Iterator[Notice]:
+    own = [entry for entry in morrow.snapshot().in_sight(workspace) if entry.workspace == workspace]
+    if changed := morrow.team.notice(workspace):
+        yield Notice("Team changes", changed, "Review", partial(sharing.team_changes, morrow, workspace))
     elif not own and (files := rule_files_of(workspace)):
-        load = partial(importing.rule_files, runtime, [Path(workspace)])
+        load = partial(importing.rule_files, morrow, [Path(workspace)])
         yield Notice(
             "This project’s rules",
             f"This project has rules in {files[0].name}.",
@@ -52,7 +51,7 @@ def waiting(runtime: Runtime, workspace: str, assistants: list[HostStatus]) -> I
         )
     unconnected = not any(map(connecting.is_connected, assistants))
     for assistant in assistants:
-        load = partial(connecting.connection, runtime, assistant, workspace)
+        load = partial(connecting.connection, morrow, assistant, workspace)
         if assistant.outdated:
             said = f"{assistant.title} lacks some of Morrow's hooks."
             yield Notice(assistant.title, said, "Update", load, f"update {assistant.name}")
@@ -66,24 +65,24 @@ def waiting(runtime: Runtime, workspace: str, assistants: list[HostStatus]) -> I
             )
 
 
-def slow_ones(runtime: Runtime, workspace: str) -> list[Notice]:
+def slow_ones(morrow: Morrow, workspace: str) -> list[Notice]:
     """Those that take a while to work out. They change only with `slow_stamp`."""
     found = []
-    if offered := guarding.most_pressing(runtime, workspace):
+    if offered := guarding.most_pressing(morrow, workspace):
         found.append(
-            Notice("Guards", guarding.headline(offered), "Review", partial(guarding.guards, runtime, offered))
+            Notice("Guards", guarding.headline(offered), "Review", partial(guarding.guards, morrow, offered))
         )
-    if offer := encoder_change.upgrade_offer(runtime):
+    if offer := upgrade_offer(morrow):
         said = "A newer encoder would miss fewer rules."
         found.append(
-            Notice("Encoder", said, "Review", partial(_upgrade, runtime, offer), "upgrade the encoder")
+            Notice("Encoder", said, "Review", partial(_upgrade, morrow, offer), "upgrade the encoder")
         )
     return found
 
 
-def _upgrade(runtime: Runtime, offer: str) -> Proposition:
+def _upgrade(morrow: Morrow, offer: str) -> Proposition:
     def accept(job: Job) -> str:
-        fitted = encoder_change.reembed(runtime, cause=CAUSE, progress=job.progress)
+        fitted = reembed(morrow, cause=CAUSE, progress=job.progress)
         return f"Upgraded, and refitted {counted(fitted, 'lesson')}."
 
     intro = offer.replace("`morrow reembed`", "Upgrading")
@@ -96,9 +95,9 @@ def _upgrade(runtime: Runtime, offer: str) -> Proposition:
     )
 
 
-def slow_stamp(runtime: Runtime, workspace: str) -> object:
-    breaches = sum(counts.breached for counts in recording.counts(runtime).values())
-    return workspace, runtime.snapshot().revision, runtime.settings, breaches
+def slow_stamp(morrow: Morrow, workspace: str) -> object:
+    breaches = sum(counts.breached for counts in morrow.tally.counts().values())
+    return workspace, morrow.snapshot().revision, morrow.settings, breaches
 
 
 def rule_files_of(workspace: str) -> list[Path]:

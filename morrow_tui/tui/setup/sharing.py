@@ -5,9 +5,9 @@ from pathlib import Path
 from textual.content import Content
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.service.projects import rule_block, team
-from morrow_tui.service.projects.team_changes import TeamChange
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.morrow import Morrow
+from morrow_tui.projects import rule_block
+from morrow_tui.projects.team_changes import TeamChange
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.setup.proposition import Proposition, bullets
 from morrow_tui.tui.shell import CAUSE
@@ -16,8 +16,8 @@ from morrow_tui.tui.text import BAD, COOL, GOOD, MUTED, WARN, line, lines, plain
 _STYLES = {"new": GOOD, "resumed": GOOD, "edited": COOL, "paused": WARN, "removed": BAD}
 
 
-def team_changes(runtime: Runtime, workspace: str) -> Proposition:
-    found = next((each for each in team.incoming(runtime, workspace) if each.changes or each.problem), None)
+def team_changes(morrow: Morrow, workspace: str) -> Proposition:
+    found = next((each for each in morrow.team.incoming(workspace) if each.changes or each.problem), None)
     if found is None:
         raise InputError("No change waits in the team's file.")
     title = f"Changes in {found.path.name}"
@@ -25,7 +25,7 @@ def team_changes(runtime: Runtime, workspace: str) -> Proposition:
         return Proposition(title, found.problem)
 
     def accept(job: Job) -> str:
-        return team.accept(runtime, found, cause=CAUSE, progress=job.progress, cancel=job.cancel).summary
+        return morrow.team.accept(found, cause=CAUSE, progress=job.progress, cancel=job.cancel).summary
 
     own = {change.pairing.lesson_id for change in found.changes}
     return Proposition(
@@ -34,8 +34,8 @@ def team_changes(runtime: Runtime, workspace: str) -> Proposition:
         [(plain(f"{change.kind:<9}", _STYLES[change.kind]), _described(change)) for change in found.changes],
         "Accept all",
         accept,
-        lambda: team.decline(runtime, found, cause=CAUSE),
-        [entry for entry in runtime.snapshot().entries.values() if entry.id in own],
+        lambda: morrow.team.decline(found, cause=CAUSE),
+        [entry for entry in morrow.snapshot().entries.values() if entry.id in own],
     )
 
 
@@ -43,20 +43,20 @@ def _described(change: TeamChange) -> Content:
     return lines(plain(change.rule, "bold"), *(plain(detail, MUTED) for detail in change.details))
 
 
-def team_file(runtime: Runtime, workspace: str, path: Path | None = None) -> Proposition:
+def team_file(morrow: Morrow, workspace: str, path: Path | None = None) -> Proposition:
     """Starts sharing, or stops it."""
-    if kept := team.file_of(runtime, workspace):
+    if kept := morrow.team.file_of(workspace):
 
         def stop(job: Job) -> str:
-            team.stop_sharing(runtime, workspace, cause=CAUSE)
+            morrow.team.stop_sharing(workspace, cause=CAUSE)
             return "Morrow no longer keeps the file current."
 
         return Proposition(
             "Stop sharing?", f"{short_path(kept)} and your lessons both stay as they are.", (), "Stop", stop
         )
-    personal = team.personal_lessons(runtime)
+    personal = morrow.team.personal_lessons()
     shared = [
-        e for e in runtime.snapshot().entries.values() if e.workspace == workspace and e.id not in personal
+        e for e in morrow.snapshot().entries.values() if e.workspace == workspace and e.id not in personal
     ]
     where = short_path(path) if path else "one file in the repository, for you to commit"
     return Proposition(
@@ -65,23 +65,23 @@ def team_file(runtime: Runtime, workspace: str, path: Path | None = None) -> Pro
         "and so does a lesson on which you press P.",
         bullets([line(entry.rule) for entry in shared]),
         "Share",
-        lambda job: team.share(runtime, workspace, path, cause=CAUSE),
+        lambda job: morrow.team.share(workspace, path, cause=CAUSE),
         quotes=shared,
     )
 
 
-def agents_block(runtime: Runtime, workspace: str, path: Path | None = None) -> Proposition:
+def agents_block(morrow: Morrow, workspace: str, path: Path | None = None) -> Proposition:
     """Starts keeping the block, or takes it out."""
 
     def keep(job: Job) -> str:
-        target = rule_block.keep(runtime, workspace, path, cause=CAUSE)
+        target = rule_block.keep(morrow, workspace, path, cause=CAUSE)
         return f"Morrow keeps your rules current in {short_path(target)}."
 
     def drop(job: Job) -> str:
-        rule_block.drop(runtime, workspace, cause=CAUSE)
+        rule_block.drop(morrow, workspace, cause=CAUSE)
         return "The block is gone."
 
-    if kept := rule_block.kept(runtime, workspace):
+    if kept := rule_block.kept(morrow, workspace):
         names = ", ".join(map(short_path, kept))
         return Proposition(
             "Take the block out?", f"The rest of {names} stays as it is.", (), "Take it out", drop

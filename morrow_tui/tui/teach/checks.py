@@ -4,7 +4,7 @@ from textual.content import Content
 
 from morrow_tui.common.text import counted
 from morrow_tui.domain import GateReport
-from morrow_tui.service.lessons.inspection import Sheet
+from morrow_tui.lessons.inspection import Sheet
 from morrow_tui.tui.teach.controller import Standing
 from morrow_tui.tui.teach.summary import doubts
 from morrow_tui.tui.text import ACCENT, BAD, GOOD, MUTED, WARN, hanging, joined, line, lines, plain

@@ -8,17 +8,17 @@ from typing import Any
 from morrow_tui.common.errors import CancelledError, MorrowError, NotFoundError
 from morrow_tui.common.progress import stop_if_cancelled
 from morrow_tui.domain import Draft, Example, GuardExample
-from morrow_tui.service.lessons import approval, draft_editor, draft_review, draft_writer, inbox, inspection
-from morrow_tui.service.lessons.draft_review import Review
-from morrow_tui.service.lessons.inspection import Sheet
-from morrow_tui.service.projects.scopes import names_this_project, scope_for
-from morrow_tui.service.runtime import Runtime
+from morrow_tui.lessons.inspection import Sheet
+from morrow_tui.lessons.review import Review
+from morrow_tui.lessons.teaching import Approval
+from morrow_tui.morrow import Morrow
+from morrow_tui.scopes import names_this_project, scope_for
 from morrow_tui.tui.jobs import Job, Jobs
 from morrow_tui.tui.scoping import scopes_of
 from morrow_tui.tui.shell import CAUSE, Shell
 
 Edit = Callable[..., object]
-"""Called with the runtime, the draft's id, and then its own arguments."""
+"""Called with the draft's id, and then its own arguments."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class TeachController:
     """
 
     def __init__(self, shell: Shell, jobs: Jobs, draw: Callable[[Standing | None], object]) -> None:
-        self._shell, self._runtime, self._jobs, self._draw = shell, shell.runtime, jobs, draw
+        self._shell, self._morrow, self._jobs, self._draw = shell, shell.morrow, jobs, draw
         self.lesson_id = ""
         self._stored: Standing | None = None
         self._review: Review | None = None
@@ -85,8 +85,8 @@ class TeachController:
         )
 
         def work(job: Job) -> Draft:
-            return draft_editor.create_draft(
-                self._runtime, correction, origin=CAUSE, workspace=workspace, examples=pinned
+            return self._morrow.drafts.create_draft(
+                correction, origin=CAUSE, workspace=workspace, examples=pinned
             )
 
         if not self._jobs.running("create"):
@@ -101,7 +101,7 @@ class TeachController:
                 self.open(draft_id)
                 then()
 
-        self._jobs.run(lambda job: inspection.left_open(self._runtime, workspace, CAUSE), found)
+        self._jobs.run(lambda job: self._morrow.inspector.left_open(workspace, CAUSE), found)
 
     def open(self, lesson_id: str) -> None:
         if lesson_id != self.lesson_id:
@@ -111,18 +111,31 @@ class TeachController:
     def reload(self) -> None:
         lesson_id = self.lesson_id
         self._jobs.run(
-            lambda job: _read(self._runtime, lesson_id),
+            lambda job: _read(self._morrow, lesson_id),
             lambda stored: self._loaded(stored) if lesson_id == self.lesson_id else None,
             group="load",
         )
 
+    def add_example(self, draft_id: str, example: Example | GuardExample) -> Draft:
+
+        if isinstance(example, GuardExample):
+            return self._morrow.guard_editor.add_example(draft_id, example)
+        return self._morrow.drafts.add_example(draft_id, example)
+
+    def replace_example(self, draft_id: str, old: Example | GuardExample, new: Any) -> Draft:
+        """`new` is of the same kind as `old`, or None to drop it."""
+
+        if isinstance(old, GuardExample):
+            return self._morrow.guard_editor.replace_example(draft_id, old, new)
+        return self._morrow.drafts.replace_example(draft_id, old, new)
+
     def saver(self, change: Edit) -> Callable[..., object]:
         """For a job's thread. It keeps to the lesson that is open now."""
-        runtime, lesson_id = self._runtime, self.lesson_id
+        morrow, lesson_id = self._morrow, self.lesson_id
 
         def save(*arguments: object) -> object:
-            inspection.make_editable(runtime, lesson_id, origin=CAUSE)
-            return change(runtime, lesson_id, *arguments)
+            morrow.inspector.make_editable(lesson_id, origin=CAUSE)
+            return change(lesson_id, *arguments)
 
         return save
 
@@ -137,9 +150,8 @@ class TeachController:
     def write(self, draft_id: str, *, more: bool = False, conditional: bool = False) -> None:
         def work(job: Job) -> None:
             stop_if_cancelled(job.cancel)
-            inspection.make_editable(self._runtime, draft_id, origin=CAUSE)
-            draft_writer.write_draft(
-                self._runtime,
+            self._morrow.inspector.make_editable(draft_id, origin=CAUSE)
+            self._morrow.teacher.write_draft(
                 draft_id,
                 more=more,
                 conditional=conditional,
@@ -166,22 +178,22 @@ class TeachController:
         if now.writing:
             self._shell.tell("Examples are still being written. Wait, or press esc to make do with these.")
             return
-        runtime, draft_id, reviewed = self._runtime, self.lesson_id, now.review is not None or force
+        morrow, draft_id, reviewed = self._morrow, self.lesson_id, now.review is not None or force
 
-        def work(job: Job) -> inbox.Approval:
+        def work(job: Job) -> Approval:
             ids, progress, cancel = [draft_id], job.progress, job.cancel
             if not reviewed:
-                return inbox.approve_unless_doubtful(
-                    runtime, ids, cause=CAUSE, progress=progress, cancel=cancel
+                return morrow.teacher.approve_unless_doubtful(
+                    ids, cause=CAUSE, progress=progress, cancel=cancel
                 )
-            outcomes = approval.approve(
-                runtime, ids, cause=CAUSE, force=force, replacing=replacing, progress=progress, cancel=cancel
+            outcomes = morrow.approver.approve(
+                ids, cause=CAUSE, force=force, replacing=replacing, progress=progress, cancel=cancel
             )
-            return inbox.Approval(outcomes)
+            return Approval(outcomes)
 
         def failed(error: MorrowError) -> None:
             self._shell.report_error(error)
-            self._gated(draft_id, inbox.Approval(()))
+            self._gated(draft_id, Approval(()))
 
         self._gating = draft_id
         self._jobs.run(work, lambda result: self._gated(draft_id, result), group="gate", failed=failed)
@@ -220,13 +232,13 @@ class TeachController:
 
         # Approving reviews the draft again if this fails, and then shows the cause.
         self._jobs.run(
-            lambda job: draft_review.review(self._runtime, sheet.lesson.id),
+            lambda job: self._morrow.reviewer.review(sheet.lesson.id),
             done,
             group="review",
             failed=lambda _: None,
         )
 
-    def _gated(self, draft_id: str, result: inbox.Approval) -> None:
+    def _gated(self, draft_id: str, result: Approval) -> None:
         self._gating = ""
         if result.held_back:
             self._shell.tell(
@@ -240,28 +252,11 @@ class TeachController:
         self._shell.check_store()
 
 
-def add_example(runtime: Runtime, draft_id: str, example: Example | GuardExample) -> Draft:
-    from morrow_tui.service.guards import editing
-
-    if isinstance(example, GuardExample):
-        return editing.add_example(runtime, draft_id, example)
-    return draft_editor.add_example(runtime, draft_id, example)
-
-
-def replace_example(runtime: Runtime, draft_id: str, old: Example | GuardExample, new: Any) -> Draft:
-    """`new` is of the same kind as `old`, or None to drop it."""
-    from morrow_tui.service.guards import editing
-
-    if isinstance(old, GuardExample):
-        return editing.replace_example(runtime, draft_id, old, new)
-    return draft_editor.replace_example(runtime, draft_id, old, new)
-
-
-def _read(runtime: Runtime, lesson_id: str) -> Standing | None:
-    if (sheet := inspection.load_sheet(runtime, lesson_id)) is None:
+def _read(morrow: Morrow, lesson_id: str) -> Standing | None:
+    if (sheet := morrow.inspector.load_sheet(lesson_id)) is None:
         return None
     # These are slow to import, so they wait for a lesson, and for a job's thread.
-    import_module("morrow_tui.service.lessons.triggers")
-    from morrow_tui.teach.guards.gate import misplaced
+    import_module("morrow_tui.lessons.triggers")
+    from morrow_tui.guards.gate import misplaced
 
-    return Standing(sheet, scopes_of(runtime, [sheet.lesson])[lesson_id], tuple(misplaced(sheet.lesson)))
+    return Standing(sheet, scopes_of(morrow, [sheet.lesson])[lesson_id], tuple(misplaced(sheet.lesson)))

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from morrow_tui.domain import Example, GuardExample, Lesson
-from morrow_tui.teach.guards.describing import example_text, guard_line
+from morrow_tui.guards.describing import example_text, guard_line
 from morrow_tui.tui.dialogs.picker import Choice, Picker
 from morrow_tui.tui.dialogs.prompts import Field, Form
 from morrow_tui.tui.shell import Shell
-from morrow_tui.tui.teach.controller import TeachController, add_example, replace_example
+from morrow_tui.tui.teach.controller import TeachController
 
 Save = Callable[..., object]
 
@@ -27,7 +27,7 @@ def patterns_form(lesson: Lesson, save: Save) -> Form:
 
 
 def example_form(controller: TeachController, old: Example | GuardExample) -> Form:
-    save = controller.saver(replace_example)
+    save = controller.saver(controller.replace_example)
     if isinstance(old, Example):
 
         def reword(text: str) -> None:
@@ -52,7 +52,7 @@ def new_example_form(
     is_call: bool,
     positive: bool,
 ) -> Form:
-    save = controller.saver(add_example)
+    save = controller.saver(controller.add_example)
 
     def add(text: str) -> Example | GuardExample:
         as_call = is_call or text.startswith("$ ")
@@ -65,18 +65,17 @@ def new_example_form(
 
 
 def choose_guard_to_drop(shell: Shell, controller: TeachController, lesson: Lesson) -> None:
-    from morrow_tui.service.guards.editing import drop_guard
 
     def chosen(at: str | None) -> None:
         if at:
-            controller.edit(drop_guard, lesson.guards[int(at)])
+            controller.edit(shell.morrow.guard_editor.drop_guard, lesson.guards[int(at)])
 
     choices = [Choice(str(at), guard_line(guard)) for at, guard in enumerate(lesson.guards)]
     shell.push_screen(Picker("Drop which guard?", lambda: choices, shares=(1, 0)), chosen)
 
 
 def _call(text: str, lesson: Lesson | None, *, positive: bool) -> GuardExample:
-    from morrow_tui.teach.guards.typed import typed_example
+    from morrow_tui.guards.typed import typed_example
 
     return typed_example(text, positive=positive, lesson=lesson)
 

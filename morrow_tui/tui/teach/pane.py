@@ -11,8 +11,7 @@ from textual.widget import Widget
 
 from morrow_tui.common.text import one_line
 from morrow_tui.domain import Draft, Example, GuardExample
-from morrow_tui.service.lessons import draft_editor
-from morrow_tui.service.lessons.inspection import Sheet
+from morrow_tui.lessons.inspection import Sheet
 from morrow_tui.tui.dialogs.models import with_writer
 from morrow_tui.tui.dialogs.picker import Choice, Picker
 from morrow_tui.tui.dialogs.prompts import Confirm
@@ -20,7 +19,7 @@ from morrow_tui.tui.messages import Handover, OpenLesson, StartCorrection, TryPr
 from morrow_tui.tui.pane import Pane
 from morrow_tui.tui.scoping import switch_personal, switch_scope
 from morrow_tui.tui.teach import forms
-from morrow_tui.tui.teach.controller import Standing, TeachController, replace_example
+from morrow_tui.tui.teach.controller import Standing, TeachController
 from morrow_tui.tui.teach.discarding import ask_to_discard
 from morrow_tui.tui.teach.examples import CallRow
 from morrow_tui.tui.teach.sheet import SheetView
@@ -157,7 +156,7 @@ class TeachPane(Pane):
     def action_edit_rule(self) -> None:
         if sheet := self._sheet:
             self.app.push_screen(
-                forms.rule_form(sheet.lesson, self._controller.saver(draft_editor.set_wording))
+                forms.rule_form(sheet.lesson, self._controller.saver(self.morrow.drafts.set_wording))
             )
 
     def action_switch_scope(self) -> None:
@@ -170,29 +169,29 @@ class TeachPane(Pane):
 
     def action_edit_patterns(self) -> None:
         if sheet := self._sheet:
-            save = self._controller.saver(draft_editor.set_patterns)
+            save = self._controller.saver(self.morrow.drafts.set_patterns)
             self.app.push_screen(forms.patterns_form(sheet.lesson, save))
 
     def action_always(self) -> None:
         if sheet := self._sheet:
             lesson, lacks_examples = sheet.lesson, sheet.lesson.always and not sheet.rows
             self._controller.edit(
-                draft_editor.set_always,
+                self.morrow.drafts.set_always,
                 not lesson.always,
                 then=lambda: self._write(lesson.id, conditional=True) if lacks_examples else None,
             )
 
     def action_topics(self) -> None:
-        from morrow_tui.service.lessons import triggers
         from morrow_tui.tui.teach.topics import TopicsDialog
 
         if sheet := self._sheet:
-            self.app.push_screen(TopicsDialog(sheet.lesson, partial(self._controller.edit, triggers.choose)))
+            self.app.push_screen(
+                TopicsDialog(sheet.lesson, partial(self._controller.edit, self.morrow.triggers.choose))
+            )
 
     def action_resize_trigger(self, wider: bool) -> None:
-        from morrow_tui.service.lessons import triggers
 
-        self._controller.edit(triggers.widen if wider else triggers.narrow)
+        self._controller.edit(self.morrow.triggers.widen if wider else self.morrow.triggers.narrow)
 
     def action_questions(self) -> None:
         from morrow_tui.tui.lessons.questions import QuestionsDialog
@@ -234,7 +233,7 @@ class TeachPane(Pane):
 
     def action_drop_at_fault(self) -> None:
         if (sheet := self._sheet) and sheet.refused and sheet.report and sheet.report.misplaced:
-            self._controller.edit(draft_editor.drop_misplaced)
+            self._controller.edit(self.morrow.drafts.drop_misplaced)
 
     def action_more(self) -> None:
         if (now := self._controller.standing) and not now.writing and not now.sheet.lesson.always:
@@ -297,7 +296,7 @@ class TeachPane(Pane):
 
     def _change_example(self, old: Example | GuardExample, new: Example | GuardExample | None) -> None:
         self._view.examples.follow = new
-        self._controller.edit(replace_example, old, new)
+        self._controller.edit(self._controller.replace_example, old, new)
 
     def _focus(self, widget: Widget) -> None:
         """A job can end after the user has gone to another tab, whose focus must stay."""

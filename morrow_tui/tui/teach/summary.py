@@ -6,8 +6,8 @@ from textual.content import Content
 
 from morrow_tui.common.text import canonical, counted
 from morrow_tui.domain import Draft, Lesson
-from morrow_tui.service.lessons.draft_review import Review
-from morrow_tui.teach.guards.describing import describe
+from morrow_tui.guards.describing import describe
+from morrow_tui.lessons.review import Review
 from morrow_tui.tui.scoping import scope_words
 from morrow_tui.tui.text import (
     ACCENT,
@@ -29,10 +29,10 @@ _CONFLICTS_SHOWN = 3
 
 
 def wording(lesson: Lesson, draft: Draft | None, width: int, scope: str) -> Content:
-    from morrow_tui.service.lessons import triggers
+    from morrow_tui.lessons.triggers import describe_trigger
 
     reworded = draft and not draft.base_revision and canonical(lesson.correction) != canonical(lesson.rule)
-    fires_on = "" if lesson.always else triggers.describe(lesson)
+    fires_on = "" if lesson.always else describe_trigger(lesson)
     rows: list[tuple[str, Content | str]] = [
         ("rule", plain(lesson.rule, "bold")),
         ("does", lines(*describe(lesson))),

@@ -8,8 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from morrow_tui.domain import Lesson
-from morrow_tui.service.lessons import triggers
-from morrow_tui.service.lessons.triggers import TriggerChoice
+from morrow_tui.lessons.triggers import TriggerChoice
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.text import GOOD, line
 from morrow_tui.tui.widgets.fields import LineField
@@ -37,7 +36,7 @@ class TopicsDialog(Dialog[None]):
         yield self._table
 
     def on_mount(self) -> None:
-        self.jobs.run(lambda job: triggers.choices(self.runtime, self._lesson), self._loaded)
+        self.jobs.run(lambda job: self.morrow.triggers.choices(self._lesson), self._loaded)
 
     def on_input_changed(self) -> None:
         words = self._filter.value.casefold().split()

@@ -6,7 +6,7 @@ from textual.style import Style
 from textual.widget import Widget
 
 from morrow_tui.common.text import counted
-from morrow_tui.service.projects.scopes import scope_name
+from morrow_tui.scopes import scope_name
 from morrow_tui.tui.shell import InShell
 from morrow_tui.tui.text import ACCENT, BAD, MUTED, WARN, bar, joined, line, plain
 

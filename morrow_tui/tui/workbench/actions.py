@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from textual.content import Content
 
 from morrow_tui.domain import Effect, GuardExample
-from morrow_tui.service.guards.judging import Verdict
-from morrow_tui.service.guards.trying import try_example
-from morrow_tui.service.runtime import Runtime
-from morrow_tui.teach.guards.typed import names_an_action, typed_example
+from morrow_tui.guards.judging import Verdict
+from morrow_tui.guards.typed import names_an_action, typed_example
+from morrow_tui.morrow import Morrow
 from morrow_tui.tui.text import BAD, COOL, GOOD, MUTED, WARN, joined, listed, paragraphs, plain
 
 _LONGEST = 4000
@@ -41,12 +40,12 @@ class TriedCall:
     verdict: Verdict
 
 
-def as_call(runtime: Runtime, text: str, workspace: str) -> TriedCall | None:
+def as_call(morrow: Morrow, text: str, workspace: str) -> TriedCall | None:
     """None for a line that reads as a prompt and that nothing would stop."""
     if not text.strip() or len(text) > _LONGEST:
         return None
     example = typed_example(text)
-    verdict = try_example(runtime, example, workspace)
+    verdict = morrow.guards.try_example(example, workspace)
     return TriedCall(example, verdict) if verdict.stops or names_an_action(text) else None
 
 

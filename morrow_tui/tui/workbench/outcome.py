@@ -5,10 +5,10 @@ from collections import Counter
 from textual.content import Content
 
 from morrow_tui.common.text import counted
-from morrow_tui.select.injection import CLOSING, OPENING
-from morrow_tui.select.selection import THRESHOLDS
-from morrow_tui.service.prompts.briefing import REASONS
-from morrow_tui.service.prompts.scoreboard import Score, Scoreboard
+from morrow_tui.conversation.briefing import REASONS
+from morrow_tui.conversation.scoreboard import Score, Scoreboard
+from morrow_tui.selection.injection import CLOSING, OPENING
+from morrow_tui.selection.live import THRESHOLDS
 from morrow_tui.tui.text import GOOD, MUTED, WARN, joined, lines, listed, named, plain
 
 SURE = THRESHOLDS["precise"]

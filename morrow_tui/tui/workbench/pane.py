@@ -12,11 +12,11 @@ from textual.widgets import Static
 
 from morrow_tui.common.errors import MorrowError
 from morrow_tui.common.text import counted, one_line
+from morrow_tui.conversation.scoreboard import Attempt, Scoreboard, scoreboard
 from morrow_tui.domain import Entry
-from morrow_tui.service.lessons import inspection
-from morrow_tui.service.projects.scopes import scope_name
-from morrow_tui.service.prompts.scoreboard import Attempt, Scoreboard, scoreboard
-from morrow_tui.teach.guards.describing import describe
+from morrow_tui.guards.describing import describe
+from morrow_tui.lessons.inspection import Why
+from morrow_tui.scopes import scope_name
 from morrow_tui.tui.dialogs.picker import Choice, Picker
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.lessons.keys import LessonPane, lesson_bindings
@@ -105,8 +105,8 @@ class TryPane(LessonPane):
         cosine = self.has_class("-numbers")
 
         def work(job: Job) -> tuple[Scoreboard, TriedCall | None]:
-            call = as_call(self.runtime, attempt.prompt, attempt.workspace)
-            return scoreboard(self.runtime, attempt, cosine=cosine, source="" if call else source), call
+            call = as_call(self.morrow, attempt.prompt, attempt.workspace)
+            return scoreboard(self.morrow, attempt, cosine=cosine, source="" if call else source), call
 
         self.jobs.run(
             work,
@@ -240,12 +240,12 @@ class TryPane(LessonPane):
             self._why.show(lines(*does), f"Why · {named(lesson)}")
             return
 
-        def work(job: Job) -> inspection.Why | None:
-            if lesson.id not in self.runtime.snapshot().heads:
+        def work(job: Job) -> Why | None:
+            if lesson.id not in self.morrow.snapshot().heads:
                 return None
-            return inspection.why(self.runtime, lesson.id, attempt.prompt, attempt.previous)
+            return self.morrow.inspector.why(lesson.id, attempt.prompt, attempt.previous)
 
-        def draw(why: inspection.Why | None) -> None:
+        def draw(why: Why | None) -> None:
             def drawing(width: int) -> Content:
                 if why and numbers:
                     return explained(why, score, attempt.prompt, board.threshold, width, roomy=self._is_roomy)

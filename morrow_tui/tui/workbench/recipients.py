@@ -3,10 +3,9 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from morrow_tui.assistants.hosts import HOSTS, MAX_CONTEXT_BYTES
 from morrow_tui.common.settings import Connection, Settings
-from morrow_tui.connect.hooks.answers import MAX_CONTEXT_BYTES
-from morrow_tui.connect.hooks.hosts import HOSTS
-from morrow_tui.service.prompts.scoreboard import Attempt
+from morrow_tui.conversation.scoreboard import Attempt
 
 
 @dataclass(frozen=True)

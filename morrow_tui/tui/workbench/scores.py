@@ -4,8 +4,8 @@ from typing import Any
 
 from textual.content import Content
 
+from morrow_tui.conversation.scoreboard import Score, Scoreboard
 from morrow_tui.domain import Effect
-from morrow_tui.service.prompts.scoreboard import Score, Scoreboard
 from morrow_tui.tui.text import COOL, GOOD, MUTED, WARN, line, plain, score_bar, stretched
 from morrow_tui.tui.widgets.table import Cell, Column, Table
 from morrow_tui.tui.workbench.actions import REMARKS, TriedCall

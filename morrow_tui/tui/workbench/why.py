@@ -5,11 +5,11 @@ from itertools import pairwise
 from textual.content import Content
 
 from morrow_tui.common.text import one_line
+from morrow_tui.conversation.briefing import REASONS
+from morrow_tui.conversation.scoreboard import Score
 from morrow_tui.domain import Example
-from morrow_tui.select.explanation import Breakdown
-from morrow_tui.service.lessons.inspection import Why
-from morrow_tui.service.prompts.briefing import REASONS
-from morrow_tui.service.prompts.scoreboard import Score
+from morrow_tui.lessons.inspection import Why
+from morrow_tui.selection.explanation import Breakdown
 from morrow_tui.tui.text import (
     ACCENT,
     COOL,

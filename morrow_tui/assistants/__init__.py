@@ -1,0 +1,1 @@
+"""What differs between the coding assistants: their settings files, events and tools."""

@@ -1,0 +1,155 @@
+"""The one object that every front end calls. Each subject is a part of it, which is loaded when first used."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from morrow_tui.runtime import Runtime
+
+if TYPE_CHECKING:
+    from morrow_tui.activity import Activity
+    from morrow_tui.conversation.briefing import Briefer
+    from morrow_tui.conversation.selector import Selector
+    from morrow_tui.erasure.eraser import Eraser
+    from morrow_tui.guards.judging import Guards
+    from morrow_tui.guards.tally import Tally
+    from morrow_tui.lessons.approval import Approver
+    from morrow_tui.lessons.catalog import Catalog
+    from morrow_tui.lessons.drafts import Drafts
+    from morrow_tui.lessons.guarding import GuardEditor
+    from morrow_tui.lessons.inspection import Inspector
+    from morrow_tui.lessons.packs import Packs
+    from morrow_tui.lessons.questions import Questions
+    from morrow_tui.lessons.review import Reviewer
+    from morrow_tui.lessons.teaching import Teacher
+    from morrow_tui.lessons.triggers import Triggers
+    from morrow_tui.projects.moves import Moves
+    from morrow_tui.projects.team import Team
+    from morrow_tui.scopes import Scopes
+    from morrow_tui.upkeep.tasks import Upkeep
+
+
+class Core(Runtime):
+    @cached_property
+    def scopes(self) -> "Scopes":
+        from morrow_tui.scopes import Scopes
+
+        return Scopes(self)
+
+    @cached_property
+    def activity(self) -> "Activity":
+        from morrow_tui.activity import Activity
+
+        return Activity(self)
+
+    @cached_property
+    def catalog(self) -> "Catalog":
+        from morrow_tui.lessons.catalog import Catalog
+
+        return Catalog(self)
+
+    @cached_property
+    def teacher(self) -> "Teacher":
+        from morrow_tui.lessons.teaching import Teacher
+
+        return Teacher(self)
+
+    @cached_property
+    def drafts(self) -> "Drafts":
+        from morrow_tui.lessons.drafts import Drafts
+
+        return Drafts(self)
+
+    @cached_property
+    def triggers(self) -> "Triggers":
+        from morrow_tui.lessons.triggers import Triggers
+
+        return Triggers(self)
+
+    @cached_property
+    def reviewer(self) -> "Reviewer":
+        from morrow_tui.lessons.review import Reviewer
+
+        return Reviewer(self)
+
+    @cached_property
+    def approver(self) -> "Approver":
+        from morrow_tui.lessons.approval import Approver
+
+        return Approver(self)
+
+    @cached_property
+    def guard_editor(self) -> "GuardEditor":
+        from morrow_tui.lessons.guarding import GuardEditor
+
+        return GuardEditor(self)
+
+    @cached_property
+    def questions(self) -> "Questions":
+        from morrow_tui.lessons.questions import Questions
+
+        return Questions(self)
+
+    @cached_property
+    def inspector(self) -> "Inspector":
+        from morrow_tui.lessons.inspection import Inspector
+
+        return Inspector(self)
+
+    @cached_property
+    def packs(self) -> "Packs":
+        from morrow_tui.lessons.packs import Packs
+
+        return Packs(self)
+
+    @cached_property
+    def guards(self) -> "Guards":
+        from morrow_tui.guards.judging import Guards
+
+        return Guards(self)
+
+    @cached_property
+    def tally(self) -> "Tally":
+        from morrow_tui.guards.tally import Tally
+
+        return Tally(self)
+
+    @cached_property
+    def selector(self) -> "Selector":
+        from morrow_tui.conversation.selector import Selector
+
+        return Selector(self)
+
+    @cached_property
+    def briefer(self) -> "Briefer":
+        from morrow_tui.conversation.briefing import Briefer
+
+        return Briefer(self)
+
+    @cached_property
+    def eraser(self) -> "Eraser":
+        from morrow_tui.erasure.eraser import Eraser
+
+        return Eraser(self)
+
+    @cached_property
+    def team(self) -> "Team":
+        from morrow_tui.projects.team import Team
+
+        return Team(self)
+
+    @cached_property
+    def moves(self) -> "Moves":
+        from morrow_tui.projects.moves import Moves
+
+        return Moves(self)
+
+    @cached_property
+    def upkeep(self) -> "Upkeep":
+        from morrow_tui.upkeep.tasks import Upkeep
+
+        return Upkeep(self)
+
+    def lessons_changed(self) -> list[str]:
+        from morrow_tui.projects.kept_files import keep_current
+
+        return keep_current(self)

@@ -1,0 +1,1 @@
+"""Erasing lessons and facts, with every copy that Morrow made of them."""

@@ -1,0 +1,61 @@
+"""Guards and their examples as JSON from outside: in a pack, or from a writer model."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from morrow_tui.domain import Effect, Guard, GuardExample, GuardKind, LengthUnit, Lesson
+from morrow_tui.guards.describing import example_json, guard_json
+
+_Patterns = Annotated[list[Annotated[str, Field(min_length=1, max_length=2000)]], Field(max_length=500)]
+
+
+class GuardJson(BaseModel):
+    # A misspelt `unless` must not widen a ban in silence.
+    model_config = ConfigDict(extra="forbid")
+
+    kind: GuardKind
+    effect: Effect = "deny"
+    patterns: _Patterns = []
+    unless: _Patterns = []
+    files: _Patterns = []
+    required: bool = False
+    limit: Annotated[int, Field(ge=0, le=10**9)] = 0
+    unit: LengthUnit = "words"
+    label: Annotated[str, Field(max_length=2000)] = ""
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if not (self.patterns or self.limit):
+            raise ValueError("needs `patterns` or a `limit`")
+        return self
+
+    def value(self) -> Guard:
+        return Guard.from_json(self.model_dump())
+
+
+class GuardExampleJson(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    kind: GuardKind
+    text: Annotated[str, Field(max_length=100_000)] = ""
+    positive: bool
+    path: Annotated[str, Field(max_length=4096)] = ""
+    hold: bool = False
+
+    def value(self) -> GuardExample:
+        return GuardExample(**self.model_dump(), source="pack")
+
+
+class GuardKeys(BaseModel):
+    guards: Annotated[list[GuardJson], Field(max_length=2000)] = []
+    guard_examples: Annotated[list[GuardExampleJson], Field(max_length=5000)] = []
+    holds: bool = False
+
+
+def guard_keys(lesson: Lesson) -> dict[str, Any]:
+    return {
+        "guards": [*map(guard_json, lesson.guards)],
+        "guard_examples": [*map(example_json, lesson.guard_examples)],
+        "holds": lesson.holds and bool(lesson.globs or lesson.commands),
+    }

@@ -1,0 +1,78 @@
+"""What lessons did about calls and replies, in the activity log."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Literal
+
+from morrow_tui.common import workspaces
+from morrow_tui.common.errors import InputError
+from morrow_tui.domain import GLOBAL, ActivityRow
+from morrow_tui.guards.secrets import without_secrets
+from morrow_tui.runtime import Runtime
+from morrow_tui.store.activity import clipped
+
+if TYPE_CHECKING:  # Every prompt counts its rules here, and needs no shell grammar for that.
+    from morrow_tui.guards.judging import Finding
+
+Event = Literal["held", "stopped", "breached", "allowed"]
+
+
+@dataclass(frozen=True)
+class GuardCounts:
+    told: int = 0
+    held: int = 0
+    stopped: int = 0
+    """Calls that were denied or put to the user, and replies that were sent back."""
+    breached: int = 0
+    """Calls and replies that broke the rule and went through all the same."""
+    allowed: int = 0
+    """Stops that the user lifted."""
+    shadow: int = 0
+    """What would have been held or stopped outside shadow mode."""
+
+
+class Tally:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    def record(
+        self,
+        event: Event,
+        findings: "Iterable[Finding]",
+        *,
+        source: str,
+        workspace: str = GLOBAL,
+        shadow: bool = False,
+    ) -> None:
+        """One row in the feed and one count for each finding. With `shadow`, the event did not really happen."""
+        place = workspaces.normalise(workspace)
+        for found in findings:
+            texts = (without_secrets(clipped(found.subject)), without_secrets(clipped(found.line)))
+            row = ActivityRow(
+                source, place, "", 0, {}, [found.lesson.tag], shadow, "", *texts, event=event, kind=found.kind
+            )
+            self._save(row, in_feed=True)
+
+    def record_told(self, tags: Iterable[str]) -> None:
+        """Count rules that were sent to a model."""
+        if sent := [*tags]:
+            self._save(ActivityRow("", GLOBAL, "", 0, {}, sent, event="told"), in_feed=False)
+
+    def counts(self) -> dict[str, GuardCounts]:
+        """By id, for every approved lesson. Counted even when nothing is kept in the feed."""
+        events, names = self._runtime.log.events(), [field.name for field in fields(GuardCounts)]
+        return {
+            entry.id: GuardCounts(*(events.get((entry.tag, name), 0) for name in names))
+            for entry in self._runtime.snapshot().entries.values()
+        }
+
+    def _save(self, row: ActivityRow, *, in_feed: bool) -> None:
+        try:
+            settings = self._runtime.settings
+        except InputError:
+            return  # Without readable settings there is no knowing whether commands may be kept.
+        if self._runtime.store.path.exists():
+            keep = in_feed and settings.activity
+            self._runtime.log.record(
+                row, keep_prompt=keep, days=settings.activity_days, rows=settings.activity_rows
+            )

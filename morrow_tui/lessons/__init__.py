@@ -1,0 +1,1 @@
+"""A lesson's life: drafted, written, gated, approved, inspected and packed."""

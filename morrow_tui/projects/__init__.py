@@ -1,0 +1,1 @@
+"""What a project keeps outside the store: team files and rule files."""

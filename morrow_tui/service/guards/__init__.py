@@ -1,1 +1,0 @@
-"""Lessons applied to what an agent does."""

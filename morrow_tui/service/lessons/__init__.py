@@ -1,1 +1,0 @@
-"""A lesson's life: drafted, written, reviewed, approved, read, shared and erased."""

@@ -1,1 +1,0 @@
-"""Which project a lesson belongs to."""

@@ -1,1 +1,0 @@
-"""What a prompt is sent, and the record of it."""

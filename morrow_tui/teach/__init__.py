@@ -1,1 +1,0 @@
-"""Synthesis, fitting and gates."""

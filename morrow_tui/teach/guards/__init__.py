@@ -1,1 +1,0 @@
-"""Guards from a correction: deriving, describing, gating and mending them."""

@@ -1,0 +1,85 @@
+"""The end of a host's transcript. The whole can run to gigabytes, and is being written."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from morrow_tui.transcripts.claude_code import claude_code_turn, is_claude_code
+from morrow_tui.transcripts.dates import seconds
+from morrow_tui.transcripts.messages import as_object, words_in
+
+_TAIL_BYTES = 4 * 2**20
+_FLUSH_SECONDS = 3.0
+
+
+def user_turns(path: str) -> Iterator[str]:
+    """Newest first."""
+    return filter(None, map(_user_text, _records(path)))
+
+
+def final_reply(path: str, ended: float) -> str:
+    """The model's last words in the turn that `ended` then. Copilot writes them a moment after it calls the hook."""
+    give_up = time.monotonic() + _FLUSH_SECONDS
+    while path and ended and _lags(path, ended):
+        if time.monotonic() > give_up:
+            break
+        time.sleep(0.05)
+    for record in _records(path):
+        if "agentId" in record or record.get("isSidechain"):
+            continue
+        if record.get("type") == "assistant.message":  # Copilot CLI and VS Code
+            return words_in(as_object(record.get("data")).get("content"))
+        if "assistant" in (record.get("type"), record.get("role")):  # Claude Code and Cursor
+            return words_in(as_object(record.get("message")).get("content"))
+        if _user_text(record):
+            break
+    return ""
+
+
+def _lags(path: str, ended: float) -> bool:
+    """Copilot notes the start of each hook, so its transcript is whole once that has reached the turn's end."""
+    starts = (record for record in _records(path) if record.get("type") == "hook.start")
+    if (newest := next(starts, None)) is None:
+        return not os.path.exists(path)
+    return seconds(newest.get("timestamp")) < ended - 0.002
+
+
+def _records(path: str) -> Iterator[dict[str, Any]]:
+    for line in reversed(_tail(path).splitlines()):
+        try:
+            yield as_object(json.loads(line))
+        except (ValueError, RecursionError):
+            continue
+
+
+def last_line_with(path: str, mark: bytes) -> str:
+    before, found, after = _tail(path).rpartition(mark)
+    line = before.rpartition(b"\n")[2] + found + after.partition(b"\n")[0]
+    return line.decode(errors="replace") if found else ""
+
+
+def _tail(path: str) -> bytes:
+    try:
+        if not os.path.isfile(path):
+            return b""
+        with open(path, "rb") as file:
+            file.seek(max(os.fstat(file.fileno()).st_size - _TAIL_BYTES, 0))
+            return file.read(_TAIL_BYTES)
+    except OSError:
+        return b""
+
+
+def _user_text(record: dict[str, Any]) -> str:
+    if record.get("type") == "event_msg":  # Codex, in its older layout and its newer one.
+        payload = as_object(record.get("payload"))
+        if payload.get("type") == "user_message":
+            return words_in(payload.get("message"))
+        item = as_object(payload.get("item"))
+        return words_in(item.get("content")) if item.get("type") == "UserMessage" else ""
+    if record.get("type") == "user.message":  # Copilot CLI and VS Code
+        return "" if "agentId" in record else words_in(as_object(record.get("data")).get("content"))
+    if is_claude_code(record):
+        return "".join(turn.text for turn in claude_code_turn(record, "", 0) if turn.role == "user")
+    return words_in(record.get("content")) if record.get("type") == "user" else ""  # Gemini CLI
