@@ -1,14 +1,14 @@
 """The values that the store holds. All are immutable: change one with `dataclasses.replace`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Literal
 
 from morrow_tui.common.invisible import visible
 from morrow_tui.common.text import counted
 
 Status = Literal["draft", "live", "paused"]
-GuardKind = Literal["command", "write", "create", "delete", "read", "text", "reply"]
+GuardKind = Literal["command", "write", "create", "delete", "read", "text", "tool", "reply", "finish"]
 Effect = Literal["remind", "hold", "ask", "deny"]
 LengthUnit = Literal["words", "sentences", "lines", "paragraphs", "characters"]
 FactState = Literal["proposed", "approved", "superseded", "turn"]
@@ -54,8 +54,9 @@ class Example:
 class Guard:
     """What a lesson does about a tool call or a reply.
 
-    `patterns` are command patterns (`command`), globs (`write` to `read`) or regular expressions
-    (`text`, which is what an edit adds, and `reply`). `unless` lists exceptions in the same notation.
+    `patterns` are command patterns (`command`), globs (`write` to `read`), tools' names (`tool`) or regular
+    expressions (`text`, which is what an edit adds, and `reply`). `unless` lists exceptions in the same notation.
+    `finish` needs no pattern: its check runs at the end of every turn.
     `remind` sends the rule along with a call, and `hold` refuses it while the model has not been told the rule.
     A reply that is denied is retried.
     """
@@ -72,23 +73,24 @@ class Guard:
     """The longest reply, in `unit`s."""
     unit: LengthUnit = "words"
     label: str = ""
-    """Plain words for patterns that are hard to read."""
+    """What it stops, in plain words, where its patterns or its check are hard to read."""
+    check: str = ""
+    """A program that decides, once a pattern has matched. Without one, the match decides."""
+
+    @property
+    def stops(self) -> bool:
+        return self.effect in ("ask", "deny")
 
     def __post_init__(self) -> None:
-        _keep_visible(self, "label")
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Guard":
-        parts: dict[str, Any] = {key: tuple(data[key]) for key in ("patterns", "unless", "files")}
-        return cls(**(data | parts))
+        _keep_visible(self, "label", "check")
 
 
 @dataclass(frozen=True)
 class GuardExample:
     """A call or a reply that a lesson's guards must stop (`positive`) or let through.
 
-    `text` is the command, the reply, or what an edit adds to `path`. With `hold`, it is an example for
-    the guards that hold, and not for those that stop.
+    `text` is the command, the reply, what an edit adds to `path`, or the JSON arguments of the tool that `path`
+    names. With `hold`, it is an example for the guards that hold, and not for those that stop.
     """
 
     kind: GuardKind
@@ -97,6 +99,21 @@ class GuardExample:
     path: str = ""
     hold: bool = False
     source: str = "user"
+    removed: str = ""
+    """What the edit takes out."""
+    before: tuple[str, ...] = ()
+    """What has happened so far and how the project stands, in the lines that `guards.cases` reads."""
+
+
+def reminders(globs: Sequence[str], commands: Sequence[str], *, hold: bool) -> tuple[Guard, ...]:
+    """The guards for files and commands that bring a rule up, and stop nothing."""
+    kinds: dict[GuardKind, Sequence[str]] = {"command": commands, "write": globs}
+    effect: Effect = "hold" if hold else "remind"
+    return tuple(Guard(kind, effect, tuple(patterns)) for kind, patterns in kinds.items() if patterns)
+
+
+def reminding_on(guards: Sequence[Guard], kind: GuardKind) -> tuple[str, ...]:
+    return tuple(p for guard in guards if guard.kind == kind and not guard.stops for p in guard.patterns)
 
 
 @dataclass(frozen=True)
@@ -109,42 +126,28 @@ class Lesson:
     when: str = ""
     workspace: str = GLOBAL
     always: bool = False
-    globs: tuple[str, ...] = ()
-    commands: tuple[str, ...] = ()
     examples: tuple[Example, ...] = ()
     guards: tuple[Guard, ...] = ()
     guard_examples: tuple[GuardExample, ...] = ()
-    holds: bool = False
-    """Whether `globs` and `commands` hold a call. In lessons from before guards they only remind."""
     topics: tuple[str, ...] = ()
     """The bank's topics that it fires on as wholes."""
+    unenforced: str = ""
+    """The part of the rule that its guards do not cover."""
+    overrides: tuple[str, ...] = ()
+    """The tags of the global lessons that it takes the place of, in its own project alone."""
 
     def __post_init__(self) -> None:
-        _keep_visible(self, "correction", "rule", "when")
+        _keep_visible(self, "correction", "rule", "when", "unenforced")
 
     @property
     def has_head(self) -> bool:
-        """Whether prompts are scored for it. They are not if it is always on, or has only patterns and guards."""
-        acts = self.globs or self.commands or self.guards
-        return not self.always and bool(self.topics or any(e.positive for e in self.examples) or not acts)
+        """Whether prompts are scored for it. They are not if it is always on, or has only guards."""
+        return not self.always and bool(
+            self.topics or any(e.positive for e in self.examples) or not self.guards
+        )
 
     def texts(self, *, positive: bool) -> list[str]:
         return [example.text for example in self.examples if example.positive == positive]
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Lesson":
-        parts: dict[str, Any] = {
-            "globs": tuple(data["globs"]),
-            "commands": tuple(data["commands"]),
-            "examples": tuple(Example(**example) for example in data["examples"]),
-            "guards": tuple(map(Guard.from_json, data.get("guards", ()))),
-            "topics": tuple(data.get("topics", ())),
-            "guard_examples": tuple(GuardExample(**example) for example in data.get("guard_examples", ())),
-        }
-        return cls(**(data | parts))
 
 
 @dataclass(frozen=True)
@@ -220,15 +223,6 @@ class GateReport:
     def held_out_errors(self) -> tuple[Case, ...]:
         return tuple(case for case in self.held_out if not case.right)
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "GateReport":
-        parts: dict[str, Any] = {key: tuple(data[key]) for key in ("refusals", "weaknesses")}
-        parts |= {key: tuple(Case(**case) for case in data[key]) for key in ("misplaced", "held_out")}
-        return cls(**(data | parts))
-
 
 @dataclass(frozen=True)
 class Draft:
@@ -252,19 +246,6 @@ class Draft:
     def id(self) -> str:
         return self.lesson.id
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Draft":
-        parts: dict[str, Any] = {
-            "lesson": Lesson.from_json(data["lesson"]),
-            "situations": tuple(data["situations"]),
-            "notes": tuple(data["notes"]),
-            "report": data["report"] and GateReport.from_json(data["report"]),
-        }
-        return cls(**(data | parts))
-
 
 @dataclass(frozen=True)
 class Entry:
@@ -280,13 +261,12 @@ class Entry:
     revision: int = 0
     tag: str = ""
     """Random and stable: names the lesson in a conversation without giving its text away."""
-    globs: tuple[str, ...] = ()
-    commands: tuple[str, ...] = ()
     created: float = 0.0
     guards: tuple[Guard, ...] = ()
-    holds: bool = False
     only_acts: bool = False
-    """It has patterns or guards, and no head."""
+    """It has guards, and no head."""
+    unenforced: str = ""
+    overrides: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         _keep_visible(self, "rule", "when")

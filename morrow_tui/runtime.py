@@ -189,5 +189,7 @@ class Snapshot:
         home = self.home_of(workspace)
         if home not in self._live:
             entries = [entry for entry in self._with_global(home) if entry.status == "live"]
+            overridden = {tag for entry in entries if entry.workspace for tag in entry.overrides}
+            entries = [entry for entry in entries if entry.workspace or entry.tag not in overridden]
             self._live[home] = LiveLessons(entries, self.heads, self.revision)
         return self._live[home]

@@ -125,7 +125,7 @@ def standing_block(
     def rank(rule: Entry) -> tuple[bool, bool, bool, bool, float, float]:
         score = selection.scores.get(rule.id, 0.0)
         # A rule that hangs on an action, or on a weak head, is one that no later prompt can be trusted to select.
-        unselectable = bool(rule.guards or rule.commands or rule.globs) + rule.weak / 2
+        unselectable = bool(rule.guards) + rule.weak / 2
         likelihood = (
             (score > selection.threshold) + score + firings.get(rule.tag, 0) / most + unselectable / 2
         )

@@ -116,7 +116,7 @@ class CommandPattern:
 
 def command_patterns(text: str, *, loose: bool = False) -> list[CommandPattern]:
     """One for each choice that its {a,b} groups offer."""
-    text, _, expression = (text, "", "") if loose else text.partition(MENTIONS)
+    text, _, expression = text.partition(MENTIONS)
     choices = filter(None, map(split_words, alternatives(text)))
     return [CommandPattern(words, loose=loose, expression=expression) for words in choices]
 

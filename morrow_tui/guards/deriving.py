@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.domain import Guard, GuardExample, Lesson
+from morrow_tui.domain import Guard, GuardExample, Lesson, reminding_on
 from morrow_tui.guards.derived import Derived
 from morrow_tui.guards.gate import GuardTrial, check_guard
 from morrow_tui.guards.reading import reply_checks
@@ -24,14 +24,13 @@ _MAX_GUARDS = 24
 def with_derived_guards(lesson: Lesson, wording: str = "") -> Lesson:
     """The lesson with the guards that its correction, or this other wording of it, calls for."""
     found = derive(wording or lesson.correction)
-    if lesson.globs:
+    if globs := reminding_on(lesson.guards, "write"):
         # The user, or a rule file, has said which files the rule is for.
         found = [d for d in found if d.guard.effect in _STOPPING or d.guard.kind == "command"]
         found = [
-            replace(d, guard=replace(d.guard, files=lesson.globs)) if d.guard.kind == "text" else d
-            for d in found
+            replace(d, guard=replace(d.guard, files=globs)) if d.guard.kind == "text" else d for d in found
         ]
-    return with_guards(replace(lesson, holds=True), found)
+    return with_guards(lesson, found)
 
 
 def with_guards(lesson: Lesson, found: Sequence[Derived]) -> Lesson:
@@ -51,7 +50,7 @@ def with_new_wording(before: Lesson, after: Lesson) -> Lesson:
         with_derived_guards(bare, wording).guards == before.guards
         for wording in (before.rule, before.correction)
     )
-    if before.rule == after.rule or not (before.holds and untouched):
+    if before.rule == after.rule or not untouched:
         return after
     own = tuple(example for example in after.guard_examples if example.source not in (DERIVED, "pack"))
     return with_derived_guards(replace(bare, guard_examples=own), after.rule)

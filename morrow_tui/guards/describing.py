@@ -30,10 +30,7 @@ _SHOWN = 6
 
 def describe(lesson: Lesson | Entry) -> list[str]:
     """One line for each thing that the lesson does about calls and replies."""
-    lines = [*map(guard_line, lesson.guards)]
-    if patterns := (*lesson.commands, *lesson.globs):
-        lines.append(f"{_VERBS['hold' if lesson.holds else 'remind']}: {_listed(patterns)}.")
-    return lines
+    return [*map(guard_line, lesson.guards)]
 
 
 def guard_line(guard: Guard) -> str:

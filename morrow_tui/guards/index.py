@@ -50,10 +50,6 @@ class GuardIndex:
         for lesson in lessons:
             for guard in lesson.guards:
                 self._add(_Slot(lesson.id, lesson.workspace, guard))
-            kinds: dict[GuardKind, tuple[str, ...]] = {"command": lesson.commands, "write": lesson.globs}
-            for kind, patterns in kinds.items():
-                guard = Guard(kind, "hold" if lesson.holds else "remind", patterns)
-                self._add(_Slot(lesson.id, lesson.workspace, guard), loose=True)
 
     def __bool__(self) -> bool:
         return bool(self._commands or self._by_glob or self._by_text)
@@ -78,11 +74,11 @@ class GuardIndex:
                 hits = (*self._path_hits(touch, fitting), *(self._text_hits(touch, fitting) if forms else ()))
                 yield from (hit for slot, hit in hits if slot.workspace == workspace)
 
-    def _add(self, slot: _Slot, *, loose: bool = False) -> None:
+    def _add(self, slot: _Slot) -> None:
         guard = slot.guard
         if guard.kind == "command":
             for text in guard.patterns:
-                for pattern in command_patterns(text, loose=loose):
+                for pattern in command_patterns(text, loose=not guard.stops):
                     self._commands[pattern.key].append((pattern, slot))
         elif guard.kind != "reply" and guard.patterns:
             self._workspaces.add(slot.workspace)

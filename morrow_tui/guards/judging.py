@@ -142,7 +142,7 @@ class Guards:
     def watched(self, live: LiveLessons) -> list[Entry]:
         """The most used of the lessons that stop nothing, each with the bans that its rule would bear."""
         # A lesson that was taught with guards and got none has no ban to find.
-        lessons = [e for e in live.entries.values() if not can_stop(e) and (e.guards or not e.holds)]
+        lessons = [e for e in live.entries.values() if not can_stop(e)]
         if not lessons:
             return []
         from morrow_tui.guards.deriving import firm_bans
@@ -153,7 +153,7 @@ class Guards:
         bans = [
             (lesson, tuple(ban.guard for ban in firm_bans(lesson.rule))) for lesson in lessons[:MAX_WATCHED]
         ]
-        return [replace(lesson, guards=guards, globs=(), commands=()) for lesson, guards in bans if guards]
+        return [replace(lesson, guards=guards) for lesson, guards in bans if guards]
 
     def _prepared(self, workspace: str) -> tuple[_Indexed, _Indexed]:
         live = self._runtime.snapshot().live(workspace)

@@ -36,7 +36,7 @@ def with_guard_feedback_of(live: Lesson, incoming: Lesson) -> Lesson:
     """A pack does not undo the user's word on a call, nor, if it has no guards, those that the user accepted."""
     if not incoming.guards:
         accepted = live.rule == incoming.rule and any(e.source != "pack" for e in live.guard_examples)
-        own = replace(incoming, guards=live.guards, guard_examples=live.guard_examples, holds=live.holds)
+        own = replace(incoming, guards=live.guards, guard_examples=live.guard_examples)
         return own if accepted else incoming
     for example in live.guard_examples:
         if example.source == "feedback":
@@ -81,10 +81,6 @@ def _swapped(lesson: Lesson, old: Guard, new: Guard) -> Lesson:
 def _narrowed(lesson: Lesson, example: GuardExample, trial: GuardTrial) -> Iterator[Lesson]:
     hit = trial.hits(example)[0]
     guard = hit.guard
-    if guard not in lesson.guards:
-        # One of the lesson's plain patterns, which take no exception until they are a guard.
-        emptied = replace(lesson, commands=()) if guard.kind == "command" else replace(lesson, globs=())
-        lesson = replace(emptied, guards=(*lesson.guards, guard))
     path = _exact(hit.path)
     if guard.kind == "command":
         exceptions = [pattern for run in _runs(example, hit.line) for pattern in _patterns(run, guard)]

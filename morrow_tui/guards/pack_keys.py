@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, Self
 
+import msgspec
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from morrow_tui.domain import Effect, Guard, GuardExample, GuardKind, LengthUnit, Lesson
@@ -31,7 +32,7 @@ class GuardJson(BaseModel):
         return self
 
     def value(self) -> Guard:
-        return Guard.from_json(self.model_dump())
+        return msgspec.convert(self.model_dump(), Guard)
 
 
 class GuardExampleJson(BaseModel):
@@ -51,11 +52,12 @@ class GuardKeys(BaseModel):
     guards: Annotated[list[GuardJson], Field(max_length=2000)] = []
     guard_examples: Annotated[list[GuardExampleJson], Field(max_length=5000)] = []
     holds: bool = False
+    unenforced: Annotated[str, Field(max_length=20_000)] = ""
 
 
 def guard_keys(lesson: Lesson) -> dict[str, Any]:
     return {
         "guards": [*map(guard_json, lesson.guards)],
         "guard_examples": [*map(example_json, lesson.guard_examples)],
-        "holds": lesson.holds and bool(lesson.globs or lesson.commands),
+        "unenforced": lesson.unenforced,
     }

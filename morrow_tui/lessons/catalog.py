@@ -216,9 +216,7 @@ def _parts(lesson: Lesson) -> Iterator[tuple[object, str]]:
         "when": lesson.when,
         "always on": "yes" if lesson.always else "",
         "topics": ", ".join(lesson.topics),
-        "files": "  ".join(lesson.globs),
-        "commands": "  ".join(lesson.commands),
-        "files and commands hold": "yes" if lesson.holds and (lesson.globs or lesson.commands) else "",
+        "not enforced": lesson.unenforced,
     }
     yield from ((name, f"{name}: {value}") for name, value in fields.items() if value)
     yield from (((example.text, example.context), _example_line(example)) for example in lesson.examples)

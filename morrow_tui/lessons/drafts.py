@@ -9,7 +9,7 @@ from dataclasses import replace
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.invisible import visible
 from morrow_tui.common.text import canonical, one_line, storable
-from morrow_tui.domain import GLOBAL, Draft, Example, Lesson
+from morrow_tui.domain import GLOBAL, Draft, Example, Lesson, reminders
 from morrow_tui.guards.describing import example_text
 from morrow_tui.lessons import examples as edits
 from morrow_tui.lessons.catalog import not_found
@@ -59,8 +59,7 @@ class Drafts:
             when=storable(guess.when if when is None else when).strip(),
             workspace=self._scopes.home_for_new(workspace),
             always=guess.always and not (examples or globs or commands) if always is None else always,
-            globs=tuple(map(storable, globs)),
-            commands=tuple(map(storable, commands)),
+            guards=reminders([*map(storable, globs)], [*map(storable, commands)], hold=True),
         )
         lesson = with_derived_guards(lesson)
         if always is None and not (examples or globs or commands) and checks_every_reply(lesson):
@@ -131,7 +130,13 @@ class Drafts:
         files, programs = (
             tuple(storable(p).strip() for p in group if p.strip()) for group in (globs, commands)
         )
-        return self.edit_lesson(draft_id, lambda lesson: replace(lesson, globs=files, commands=programs))
+        return self.edit_lesson(
+            draft_id,
+            lambda lesson: replace(
+                lesson,
+                guards=(*(g for g in lesson.guards if g.stops), *reminders(files, programs, hold=True)),
+            ),
+        )
 
     def add_example(self, draft_id: str, example: Example) -> Draft:
         return self.edit_lesson(draft_id, lambda lesson: edits.with_example(lesson, example))
@@ -170,12 +175,11 @@ def checked_text(text: str, name: str) -> str:
 def _added_to(earlier: Lesson, later: Lesson, always: bool | None) -> Lesson:
     for example in later.examples:
         earlier = edits.with_example(earlier, example)
-    triggered = later.examples or later.globs or later.commands
+    triggered = later.examples or not set(later.guards) <= set(earlier.guards)
     return replace(
         earlier,
         always=earlier.always and not triggered if always is None else always,
-        globs=tuple(dict.fromkeys(earlier.globs + later.globs)),
-        commands=tuple(dict.fromkeys(earlier.commands + later.commands)),
+        guards=tuple(dict.fromkeys(earlier.guards + later.guards)),
     )
 
 

@@ -95,11 +95,10 @@ def merged(base: Lesson, mine: Lesson, theirs: Lesson) -> Lesson:
         "rule",
         "when",
         "always",
-        "globs",
-        "commands",
         "guards",
         "guard_examples",
-        "holds",
+        "unenforced",
+        "overrides",
         "topics",
     )
     edited = {name: getattr(mine, name) for name in names if getattr(mine, name) != getattr(base, name)}

@@ -169,7 +169,8 @@ class GuardEditor:
                 e.id
                 for e in entries
                 if e.id in breaches
-                and breaches[e.id] >= due.get(e.id, BREACHES if e.holds or e.guards else 0)
+                and breaches[e.id]
+                >= due.get(e.id, BREACHES if any(g.effect == "hold" for g in e.guards) else 0)
             ]
             stored = [lesson for lesson_id in asked if (lesson := lessons.get(connection, lesson_id))]
         for lesson in stored:
@@ -190,7 +191,8 @@ def without_guards(lesson: Lesson, guards: Sequence[Guard]) -> Lesson:
 
 
 def _guarded(lesson: Lesson, breaches: int) -> Lesson | None:
-    offered = lesson if lesson.guards else with_derived_guards(lesson, lesson.rule)
-    if breaches >= BREACHES or lesson.guards:
+    holds = any(guard.effect != "remind" for guard in lesson.guards)
+    offered = lesson if holds else with_derived_guards(lesson, lesson.rule)
+    if breaches >= BREACHES or holds:
         offered = without_outdated_examples(with_guards(offered, firm_bans(lesson.rule)))
     return offered if describe(offered) != describe(lesson) else None

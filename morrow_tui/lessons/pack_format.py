@@ -10,7 +10,7 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import JsonRecord, scan_records, source_name
 from morrow_tui.common.invisible import visible
 from morrow_tui.common.text import one_line, storable
-from morrow_tui.domain import Example, Lesson
+from morrow_tui.domain import Example, Lesson, reminders
 from morrow_tui.guards.pack_keys import GuardKeys, guard_keys
 from morrow_tui.lessons.examples import MAX_EXAMPLE_CHARACTERS, MAX_RULE_CHARACTERS, checked
 
@@ -117,8 +117,6 @@ def pack_line(lesson: Lesson) -> dict[str, Any]:
     line |= {
         "when": lesson.when,
         "always": lesson.always,
-        "globs": [*lesson.globs],
-        "commands": [*lesson.commands],
         "topics": [*lesson.topics],
     }
     line |= guard_keys(lesson)
@@ -160,12 +158,13 @@ def lesson_from(record: JsonRecord) -> Lesson:
         line.rule or line.correction,
         line.when,
         always=line.always,
-        globs=tuple(line.globs),
-        commands=tuple(line.commands),
         examples=tuple(examples.values()),
-        guards=tuple(guard.value() for guard in line.guards),
+        guards=(
+            *(guard.value() for guard in line.guards),
+            *reminders(line.globs, line.commands, hold=line.holds),
+        ),
         guard_examples=tuple(example.value() for example in line.guard_examples),
-        holds=line.holds,
+        unenforced=line.unenforced,
         topics=() if line.always else tuple(line.topics),
     )
 

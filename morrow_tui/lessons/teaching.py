@@ -318,7 +318,9 @@ class Teacher:
 
     def _suggested(self, lesson: Lesson, open_to_all: bool) -> Trigger:
         narrowed = (
-            lesson.when or lesson.globs or lesson.commands or any(not e.pinned for e in lesson.examples)
+            lesson.when
+            or any(guard.effect == "remind" for guard in lesson.guards)
+            or any(not e.pinned for e in lesson.examples)
         )
         may_be_always = open_to_all and not (narrowed or stops_calls(lesson))
         return suggest_trigger(
@@ -375,7 +377,7 @@ def _rewording(
         now = draft.lesson
         if (now.rule, now.when, now.always) != (lesson.rule, lesson.when, lesson.always):
             return draft  # The user's own edit, made while the model was thinking, wins.
-        always = now.always or (rewrite.always and not (conditional or now.examples or now.when or now.globs))
+        always = now.always or (rewrite.always and not (conditional or now.examples or now.when))
         return replace(
             draft,
             lesson=replace(now, rule=rewrite.rule, when=rewrite.when or now.when, always=always),
@@ -389,7 +391,7 @@ def _guarding(
     model: ChatModel | None, draft: Draft, cancel: threading.Event | None
 ) -> Callable[[Draft], Draft]:
     """The writer's guards, the first time that a new lesson is written."""
-    if model is None or draft.written or not draft.lesson.holds:
+    if model is None or draft.written:
         return lambda d: d
     from morrow_tui.lessons.writer.guards import with_written_guards, written_guards
 

@@ -1,23 +1,23 @@
 """Drafts, each kept as one JSON document."""
 
-import json
 import time
 from dataclasses import replace
 from itertools import count
 
 from morrow_tui.domain import Draft
+from morrow_tui.store.documents import dumped, loaded
 from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 
 def get(connection: StoreReader, draft_id: str) -> Draft | None:
     row = connection.execute("SELECT body FROM drafts WHERE id = ?", (draft_id,)).fetchone()
-    return Draft.from_json(json.loads(row[0])) if row else None
+    return loaded(row[0], Draft) if row else None
 
 
 def every(connection: StoreReader) -> list[Draft]:
     """Oldest first."""
     rows = connection.execute("SELECT body FROM drafts ORDER BY rowid")
-    return [Draft.from_json(json.loads(body)) for (body,) in rows]
+    return [loaded(body, Draft) for (body,) in rows]
 
 
 def number_waiting(connection: StoreReader) -> int:
@@ -33,7 +33,7 @@ def free_id(connection: StoreReader, stem: str) -> str:
 
 def put(db: StoreWriter, draft: Draft) -> Draft:
     draft = replace(draft, updated=time.time())
-    body = json.dumps(draft.to_json(), ensure_ascii=False)
+    body = dumped(draft)
     db.table("drafts").upsert({"id": draft.id, "workspace": draft.lesson.workspace, "body": body}, pk="id")
     return draft
 

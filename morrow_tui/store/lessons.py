@@ -1,54 +1,32 @@
 """Approved lessons, with their examples, gate reports and revisions."""
 
-import json
 import os
 import time
 from dataclasses import asdict
 from typing import Any
 
 from morrow_tui.domain import Entry, Example, GateReport, Guard, GuardExample, Lesson, Revision, Status
+from morrow_tui.store.documents import dumped, loaded
 from morrow_tui.store.transactions import StoreReader, StoreWriter
 
-_ENTRY = """SELECT id, rule, applies_when, status, workspace, always, weak, revision, tag, globs, commands,
-            created, guards, holds, id IN (SELECT lesson FROM heads) FROM lessons"""
+_ENTRY = """SELECT id, rule, applies_when, status, workspace, always, weak, revision, tag, created,
+            guards, id IN (SELECT lesson FROM heads), unenforced, overrides FROM lessons"""
 
 
 def _entry(row: tuple[Any, ...]) -> Entry:
-    (
-        id_,
-        rule,
-        when,
-        status,
-        workspace,
-        always,
-        weak,
-        revision,
-        tag,
-        globs,
-        commands,
-        created,
-        guards,
-        holds,
-        headed,
-    ) = row
-    patterns = [() if text == "[]" else tuple(json.loads(text)) for text in (globs, commands)]
+    *named, always, weak, revision, tag, created, guards, headed, unenforced, overrides = row
     return Entry(
-        id_,
-        rule,
-        when,
-        status,
-        workspace,
-        bool(always),
-        bool(weak),
-        revision,
-        tag,
-        patterns[0],
-        patterns[1],
-        created,
-        () if guards == "[]" else tuple(map(Guard.from_json, json.loads(guards))),
-        bool(holds),
-        not (always or headed),
-    )
+        *named,
+        always=bool(always),
+        weak=bool(weak),
+        revision=revision,
+        tag=tag,
+        created=created,
+        guards=loaded(guards, tuple[Guard, ...]),
+        only_acts=not (always or headed),
+        unenforced=unenforced,
+        overrides=loaded(overrides, tuple[str, ...]),
+    )  # type: ignore[misc]
 
 
 def entries(connection: StoreReader) -> list[Entry]:
@@ -82,13 +60,12 @@ def get(connection: StoreReader, lesson_id: str) -> Lesson | None:
         found.when,
         found.workspace,
         found.always,
-        found.globs,
-        found.commands,
         examples,
         found.guards,
-        tuple(GuardExample(**example) for example in json.loads(guard_examples)),
-        found.holds,
-        tuple(json.loads(topics)),
+        loaded(guard_examples, tuple[GuardExample, ...]),
+        loaded(topics, tuple[str, ...]),
+        found.unenforced,
+        found.overrides,
     )
 
 
@@ -102,12 +79,12 @@ def workspaces(connection: StoreReader) -> set[str]:
 
 def report(connection: StoreReader, lesson_id: str) -> GateReport | None:
     row = connection.execute("SELECT body FROM reports WHERE lesson = ?", (lesson_id,)).fetchone()
-    return GateReport.from_json(json.loads(row[0])) if row else None
+    return loaded(row[0], GateReport) if row else None
 
 
 def reports(connection: StoreReader) -> dict[str, GateReport]:
     rows = connection.execute("SELECT lesson, body FROM reports")
-    return {lesson_id: GateReport.from_json(json.loads(body)) for lesson_id, body in rows}
+    return {lesson_id: loaded(body, GateReport) for lesson_id, body in rows}
 
 
 def revisions(connection: StoreReader, lesson_id: str) -> list[Revision]:
@@ -115,9 +92,7 @@ def revisions(connection: StoreReader, lesson_id: str) -> list[Revision]:
     rows = connection.execute(
         "SELECT number, time, cause, body FROM revisions WHERE lesson = ? ORDER BY number", (lesson_id,)
     )
-    return [
-        Revision(number, at, cause, Lesson.from_json(json.loads(body))) for number, at, cause, body in rows
-    ]
+    return [Revision(number, at, cause, loaded(body, Lesson)) for number, at, cause, body in rows]
 
 
 def put(db: StoreWriter, lesson: Lesson, cause: str) -> int:
@@ -131,12 +106,11 @@ def put(db: StoreWriter, lesson: Lesson, cause: str) -> int:
         "rule": lesson.rule,
         "applies_when": lesson.when,
         "always": lesson.always,
-        "globs": json.dumps(lesson.globs, ensure_ascii=False),
-        "commands": json.dumps(lesson.commands, ensure_ascii=False),
-        "guards": json.dumps([*map(asdict, lesson.guards)], ensure_ascii=False),
-        "guard_examples": json.dumps([*map(asdict, lesson.guard_examples)], ensure_ascii=False),
-        "holds": lesson.holds,
-        "topics": json.dumps(lesson.topics),
+        "guards": dumped(lesson.guards),
+        "guard_examples": dumped(lesson.guard_examples),
+        "topics": dumped(lesson.topics),
+        "unenforced": lesson.unenforced,
+        "overrides": dumped(lesson.overrides),
         "revision": number,
     }
     if before:
@@ -145,7 +119,7 @@ def put(db: StoreWriter, lesson: Lesson, cause: str) -> int:
         fresh = {"status": "live", "weak": False, "tag": os.urandom(5).hex(), "created": time.time()}
         db.table("lessons").insert(row | fresh)
     put_examples(db, lesson)
-    body = json.dumps(lesson.to_json(), ensure_ascii=False)
+    body = dumped(lesson)
     db.execute("INSERT INTO revisions VALUES (?, ?, ?, ?, ?)", [lesson.id, number, time.time(), cause, body])
     return number
 
@@ -165,12 +139,12 @@ def with_examples_from(connection: StoreReader, source: str) -> list[str]:
 
 def rewrite_revision(db: StoreWriter, number: int, lesson: Lesson) -> None:
     """For erasures only: history is otherwise never changed."""
-    body = json.dumps(lesson.to_json(), ensure_ascii=False)
+    body = dumped(lesson)
     db.execute("UPDATE revisions SET body = ? WHERE lesson = ? AND number = ?", [body, lesson.id, number])
 
 
 def put_report(db: StoreWriter, lesson_id: str, gate_report: GateReport) -> None:
-    body = json.dumps(gate_report.to_json(), ensure_ascii=False)
+    body = dumped(gate_report)
     db.execute("INSERT OR REPLACE INTO reports VALUES (?, ?)", [lesson_id, body])
     db.execute("UPDATE lessons SET weak = ? WHERE id = ?", [gate_report.weak, lesson_id])
 

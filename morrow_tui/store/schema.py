@@ -1,5 +1,8 @@
 """The store's migrations. Add new ones at the end, raise FORMAT to match, and never edit a released one."""
 
+import json
+from typing import Any
+
 from sqlite_utils import Database, Migrations
 
 from morrow_tui.store.format import APPLICATION_ID
@@ -177,3 +180,39 @@ def m006_projects(db: Database) -> None:
 @migrations()
 def m007_topics(db: Database) -> None:
     run_step(db, 7, "ALTER TABLE lessons ADD COLUMN topics TEXT NOT NULL DEFAULT '[]'")
+
+
+@migrations()
+def m008_one_kind_of_guard(db: Database) -> None:
+    """`globs`, `commands` and `holds` become guards, in lessons, in their revisions and in drafts."""
+
+    def converted(lesson: dict[str, Any]) -> dict[str, Any]:
+        effect = "hold" if lesson.pop("holds", False) else "remind"
+        kinds = {"command": lesson.pop("commands"), "write": lesson.pop("globs")}
+        added = [
+            {"kind": kind, "effect": effect, "patterns": found} for kind, found in kinds.items() if found
+        ]
+        return lesson | {"guards": [*lesson.get("guards", ()), *added]}
+
+    def save(table: str, column: str, row: int, value: object) -> None:
+        db.execute(
+            f"UPDATE {table} SET {column} = ? WHERE rowid = ?", [json.dumps(value, ensure_ascii=False), row]
+        )
+
+    for row, holds, *lists in db.execute(
+        "SELECT rowid, holds, globs, commands, guards FROM lessons"
+    ).fetchall():
+        lesson = dict(zip(("globs", "commands", "guards"), map(json.loads, lists), strict=True), holds=holds)
+        save("lessons", "guards", row, converted(lesson)["guards"])
+    for row, body in db.execute("SELECT rowid, body FROM revisions").fetchall():
+        save("revisions", "body", row, converted(json.loads(body)))
+    for row, body in db.execute("SELECT rowid, body FROM drafts").fetchall():
+        draft = json.loads(body)
+        save("drafts", "body", row, draft | {"lesson": converted(draft["lesson"])})
+    run_step(
+        db,
+        8,
+        *(f"ALTER TABLE lessons DROP COLUMN {name}" for name in ("globs", "commands", "holds")),
+        "ALTER TABLE lessons ADD COLUMN unenforced TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE lessons ADD COLUMN overrides TEXT NOT NULL DEFAULT '[]'",
+    )

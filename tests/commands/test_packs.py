@@ -94,6 +94,10 @@ def test_every_field_survives_a_round_trip(tmp_path, style):
         "held_out_negatives": ["Define salutation"],
     }
     run("import", write_pack(tmp_path, line))
+    line["guards"] = [
+        {"kind": "command", "effect": "remind", "patterns": line.pop("commands")},
+        {"kind": "write", "effect": "remind", "patterns": line.pop("globs")},
+    ]
     assert json.loads(run("export").stdout) == line
     run("export", tmp_path / "out", "--format", style)
     assert run_json("import", tmp_path / "out")["unchanged"] == ["grüße 1"]

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from morrow_tui.assistants.tool_calls import ToolCall
@@ -115,7 +115,7 @@ def model_reply(text, folder):
 def pack(text, folder):
     lessons = read_pack(saved(text, folder / "pack.jsonl"))
     lines = as_lines(*map(pack_line, lessons))
-    json.dumps([lesson.to_json() for lesson in lessons], ensure_ascii=False).encode()
+    json.dumps([asdict(lesson) for lesson in lessons], ensure_ascii=False).encode()
     if lessons:
         assert as_lines(*map(pack_line, read_pack(saved(lines, folder / "pack.jsonl")))) == lines
 

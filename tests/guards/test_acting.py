@@ -6,7 +6,7 @@ import pytest
 
 from morrow_tui import Morrow, MorrowError
 from morrow_tui.assistants.tool_calls import FileChange, ToolCall
-from morrow_tui.domain import FROM_BANK, Example, Guard, Lesson
+from morrow_tui.domain import FROM_BANK, Example, Guard, Lesson, reminders
 from morrow_tui.lessons.guarding import BREACHES
 from tests.support.commands import files_holding, run, run_json
 
@@ -85,7 +85,7 @@ def test_erasing_a_lesson_takes_its_guards_and_stops_along(core, home):
 
 
 def test_an_old_lesson_only_reminds_and_counts_breaches_until_its_guard_is_accepted(core):
-    old = Lesson("uv", "use uv, never pip", "use uv, never pip", commands=("pip",))
+    old = Lesson("uv", "use uv, never pip", "use uv, never pip", guards=reminders([], ["pip"], hold=False))
     core.packs.import_lessons([old], cause="test")
     verdict = attempt(core, "pip install x")
     assert (len(verdict.findings), verdict.effect) == (1, None)

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from morrow_tui.assistants.tool_calls import FileChange, ToolCall
-from morrow_tui.domain import Guard, GuardExample, Lesson
+from morrow_tui.domain import Guard, GuardExample, Lesson, reminders
 from morrow_tui.guards.actions import Actions
 from morrow_tui.guards.gate import GuardTrial
 from morrow_tui.guards.index import GuardIndex
@@ -214,7 +214,9 @@ def test_any_line_can_be_read():
         "git push npm run sudo bash -c -m pwsh cmd /c docker exec ssh -- - sed -i find -exec cp tee".split()
     )
     parts += [*"'\"`\\|&;(){}<>\n$*=\0\ud800", "<<E", "\nE\n", "$(", "''", "python", "uv", "yarn", "cd"]
-    index = GuardIndex([Lesson("x", "", "", globs=("*",), commands=("* -x", "git push main $"))])
+    index = GuardIndex(
+        [Lesson("x", "", "", guards=reminders(["*"], ["* -x", "git push main $"], hold=False))]
+    )
     for _ in range(3000):
         line = " ".join(chance.choices(parts, k=chance.randint(1, 12)))
         for tool in ("Bash", "PowerShell"):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from morrow_tui.common.settings import save_settings
-from morrow_tui.domain import Example
+from morrow_tui.domain import Example, reminding_on
 from morrow_tui.projects.rulefiles import batch_approval, importer
 from morrow_tui.projects.rulefiles.discovery import gather
 from tests.rules.files import write
@@ -64,7 +64,7 @@ def test_the_same_words_for_other_files_are_another_rule(project, core):
         write(project / f".cursor/rules/{ending}.mdc", f"---\nglobs: *.{ending}\n---\nKeep functions short\n")
     run("rules", "import")
     drafts = core.catalog.list_drafts(None)
-    assert [draft.lesson.globs for draft in drafts] == [("*.py",), ("*.rs",)]
+    assert [reminding_on(draft.lesson.guards, "write") for draft in drafts] == [("*.py",), ("*.rs",)]
     assert "writing-rust-code" in drafts[1].situations
 
 
@@ -167,7 +167,10 @@ def test_a_rule_that_the_gates_refuse_is_told_unless_its_file_limits_it(project,
         core.drafts.edit_lesson(draft.id, lambda lesson: replace(lesson, examples=torn))
     ids = [draft.id for draft in core.catalog.list_drafts(None)]
     assert batch_approval.approve_batch(core, ids, cause="test") == {}
-    assert {e.globs: e.always for e in core.catalog.list_lessons(None)} == {(): True, ("db/**",): False}
+    assert {reminding_on(e.guards, "write"): e.always for e in core.catalog.list_lessons(None)} == {
+        (): True,
+        ("db/**",): False,
+    }
 
 
 def test_a_model_takes_over_the_rules_that_the_bank_could_not_place(project, core):

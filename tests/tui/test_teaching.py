@@ -4,8 +4,8 @@ import json
 import os
 
 from morrow_tui.common.settings import load_settings
-from morrow_tui.domain import Example
-from morrow_tui.lessons.triggers import chosen_ids
+from morrow_tui.domain import Example, reminding_on
+from morrow_tui.lessons.triggers import chosen_ids, describe_trigger
 from morrow_tui.tui.teach.welcome import SUGGESTIONS
 from tests.support.commands import files_holding
 from tests.support.fake_models import Fault
@@ -118,7 +118,7 @@ async def test_every_edit_is_saved_and_the_draft_is_back_after_a_quit(core, bank
         await user.press("enter", "ctrl+q")
 
     lesson = only_draft(core).lesson
-    assert (lesson.rule, lesson.globs, lesson.commands) == (
+    assert (lesson.rule, reminding_on(lesson.guards, "write"), reminding_on(lesson.guards, "command")) == (
         "Assume spelt.",
         ("bread/*.md", "starter.log"),
         ("feed --now",),
@@ -142,7 +142,7 @@ async def test_a_standing_constraint_shows_its_topics_and_one_key_widens_or_narr
         await user.type("my daughter has coeliac disease")
         await user.press("enter")
         first = only_draft(core).lesson
-        assert describe(first)[:30] in user.boxed("#wording")
+        assert describe_trigger(first)[:30] in user.boxed("#wording")
         await user.press("greater_than_sign")
         wider = set(only_draft(core).lesson.topics)
         assert wider > set(first.topics) > set()

@@ -137,7 +137,7 @@ def _status(hook: HookCall) -> list[str]:
     lines = teaching.outcome(hook) if conversation.state.approving else []
     live, lessons = [*hook.live.entries.values()], morrow.snapshot().in_sight(workspace)
     own = sum(rule.workspace != GLOBAL for rule in live)
-    guarding = sum(bool(rule.guards or rule.holds) for rule in live)
+    guarding = sum(bool(rule.guards) for rule in live)
     told = [rule for rule in live if conversation.told.turns_since(rule) is not None]
     paused = [lesson for lesson in lessons if lesson.status == "paused"]
     lines += [

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from morrow_tui.common.progress import Progress, no_progress
-from morrow_tui.domain import BANK, Draft, Lesson
+from morrow_tui.domain import BANK, Draft, Lesson, reminding_on
 from morrow_tui.lessons.approval import Approver
 from morrow_tui.lessons.catalog import Catalog
 from morrow_tui.lessons.drafts import Drafts
@@ -85,7 +85,7 @@ def _tell(runtime: Runtime, draft_id: str, note: str) -> None:
 
 
 def _is_limited(lesson: Lesson) -> bool:
-    return bool(lesson.globs) and ", ".join(lesson.globs)[:100] in lesson.when
+    return any(glob in lesson.when for glob in reminding_on(lesson.guards, "write"))
 
 
 def _hand_to_a_model(runtime: Runtime, draft_id: str) -> None:
@@ -110,7 +110,7 @@ def _has_trigger(runtime: Runtime, draft: Draft, of_section: str) -> bool:
         Teacher(runtime).set_situations(draft.id, list(dict.fromkeys([*chosen_ids(lesson), of_section])))
         return True
     has_own_examples = any(not example.source.startswith(BANK) for example in lesson.examples)
-    if has_own_examples or lesson.topics or lesson.globs or lesson.commands:
+    if has_own_examples or lesson.topics or any(not guard.stops for guard in lesson.guards):
         return True
     return bool(draft.situations) and Teacher(runtime).match_situations(lesson)[0].fit >= _SURE_FIT
 

@@ -12,7 +12,7 @@ from morrow_tui.assistants.hosts import HOSTS, MAX_CONTEXT_BYTES, Host
 from morrow_tui.common.paths import home_dir
 from morrow_tui.common.repositories import is_within
 from morrow_tui.common.settings import Connection
-from morrow_tui.domain import Entry
+from morrow_tui.domain import Entry, reminding_on
 from morrow_tui.projects import git
 from morrow_tui.projects.rulefiles import locations
 from morrow_tui.projects.rulefiles.discovery import RuleFile
@@ -93,7 +93,7 @@ def must_stay(
             reasons[entry.id] = (
                 f"it is too long for a hook's reply{_more_room(audience) if len(entry.rule) < _LARGEST_BUDGET else ''}"
             )
-        elif is_limited and entry.globs and not entry.always:
+        elif is_limited and reminding_on(entry.guards, "write") and not entry.always:
             continue  # It comes with the files that it is for, as it did before.
         elif not (is_told or entry.always):
             reasons[entry.id] = "only the `complete` profile is sure to send it"

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from morrow_tui.domain import Example, GuardExample, Lesson
+from morrow_tui.domain import Example, GuardExample, Lesson, reminding_on
 from morrow_tui.guards.describing import example_text, guard_line
 from morrow_tui.tui.dialogs.picker import Choice, Picker
 from morrow_tui.tui.dialogs.prompts import Field, Form
@@ -20,8 +20,14 @@ def rule_form(lesson: Lesson, save: Save) -> Form:
 
 def patterns_form(lesson: Lesson, save: Save) -> Form:
     fields = [
-        Field("Files that it is about (ctrl+j adds a line)", "\n".join(lesson.globs), "such as src/**/*.sql"),
-        Field("Commands that it is about", "\n".join(lesson.commands), "such as git push"),
+        Field(
+            "Files that it is about (ctrl+j adds a line)",
+            "\n".join(reminding_on(lesson.guards, "write")),
+            "such as src/**/*.sql",
+        ),
+        Field(
+            "Commands that it is about", "\n".join(reminding_on(lesson.guards, "command")), "such as git push"
+        ),
     ]
     return Form("Files and commands", fields, lambda *texts: save(*(text.splitlines() for text in texts)))
 
