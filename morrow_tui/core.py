@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from morrow_tui.conversation.briefing import Briefer
     from morrow_tui.conversation.selector import Selector
     from morrow_tui.erasure.eraser import Eraser
+    from morrow_tui.erasure.facts import FactEraser
+    from morrow_tui.facts.memory import Memory
     from morrow_tui.guards.judging import Guards
     from morrow_tui.guards.tally import Tally
     from morrow_tui.lessons.approval import Approver
@@ -130,6 +132,18 @@ class Core(Runtime):
         from morrow_tui.erasure.eraser import Eraser
 
         return Eraser(self)
+
+    @cached_property
+    def memory(self) -> "Memory":
+        from morrow_tui.facts.memory import Memory
+
+        return Memory(self)
+
+    @cached_property
+    def fact_eraser(self) -> "FactEraser":
+        from morrow_tui.erasure.facts import FactEraser
+
+        return FactEraser(self)
 
     @cached_property
     def team(self) -> "Team":

@@ -203,48 +203,37 @@ class Morrow(Core):
 
     def remember(self, text: str) -> Fact:
         """Save an approved fact. A repeat is merged, and an outdated fact replaced."""
-        from morrow_tui.facts.keeping import remember
-
-        return _fact(remember(self, text, workspace=self._workspace, cause=_CAUSE).fact)
+        return _fact(self.memory.remember(text, workspace=self._workspace, cause=_CAUSE).fact)
 
     def distil(self, transcript: str | os.PathLike[str], *, model: str | None = None) -> list[Fact]:
         """The newly proposed facts. `model` is a spec such as `ollama:llama3.2`; by default, the writer."""
-        from morrow_tui.facts.distilling import configured_model, distil
-
-        opened = configured_model(self.settings, model)
-        result = distil(self, transcript, opened, workspace=self._workspace, cause=_CAUSE)
+        opened = self.memory.distiller(model)
+        result = self.memory.distil(transcript, opened, workspace=self._workspace, cause=_CAUSE)
         return [*map(_fact, result.new.values())]
 
     def recall(self, question: str, *, limit: int = 5, approved_only: bool = True) -> list[Fact]:
         """Best first, and empty to abstain. Without `approved_only`, also proposed facts and source turns."""
-        from morrow_tui.facts.recalling import recall
-
-        found = recall(self, question, workspace=self._workspace, limit=limit, approved_only=approved_only)
+        found = self.memory.recall(
+            question, workspace=self._workspace, limit=limit, approved_only=approved_only
+        )
         return [Fact(fact.id, fact.text, fact.state, fact.date, fact.score) for fact in found]
 
     def facts(self) -> list[Fact]:
-        from morrow_tui.facts.browsing import list_facts
-
-        return [*map(_fact, list_facts(self, self._workspace))]
+        return [*map(_fact, self.memory.facts(self._workspace))]
 
     def approve_fact(self, fact_id: str) -> None:
-        from morrow_tui.facts.keeping import approve
-
-        approve(self, [fact_id], workspace=self._workspace, cause=_CAUSE)
+        self.memory.approve([fact_id], workspace=self._workspace, cause=_CAUSE)
 
     def erase_fact(self, fact_id: str) -> None:
         """Raises StoreError as `erase` does."""
         from morrow_tui.erasure.eraser import BLOCKED
-        from morrow_tui.erasure.facts import erase
 
-        if not erase(self, [fact_id], workspace=self._workspace, cause=_CAUSE).scrubbed:
+        if not self.fact_eraser.erase([fact_id], workspace=self._workspace, cause=_CAUSE).scrubbed:
             raise StoreError(BLOCKED)
 
     def notebook(self) -> str:
         """The user's own current facts, approved or not, within the `notebook_budget` setting."""
-        from morrow_tui.facts.browsing import notebook
-
-        return notebook(self, self._workspace)
+        return self.memory.notebook(self._workspace)
 
     def __enter__(self) -> Self:
         return self

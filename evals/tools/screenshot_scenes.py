@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from evals import FIXTURES, ROOT
 from morrow_tui.common.settings import Connection, Settings, save_settings
 from morrow_tui.connect.hooks.setup import connect, plan_connect
-from morrow_tui.facts.importing import import_facts
 from morrow_tui.lab.calibration import run_calibration
 from morrow_tui.lab.fixtures import Calibration, read_fixture
 from morrow_tui.lab.record import LabRecord
@@ -132,7 +131,7 @@ async def weak(user):
 
 
 async def facts(user):
-    import_facts(user.app.core, FIXTURES / "facts" / "platform" / "facts.jsonl", cause="command line")
+    user.app.core.memory.import_file(FIXTURES / "facts" / "platform" / "facts.jsonl", cause="command line")
     await script(*tab(8))(user)
 
 

@@ -20,8 +20,7 @@ from morrow_tui.common.files import read_text
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.domain import StoredFact
 from morrow_tui.erasure.eraser import BLOCKED
-from morrow_tui.erasure.facts import erase as erase_facts
-from morrow_tui.facts import browsing, distilling, doubts, importing, keeping, recalling
+from morrow_tui.facts import browsing, doubts
 
 _LISTED = ("id", "text", "state", "subject", "date", "source", "line", "workspace")
 
@@ -39,13 +38,13 @@ def facts() -> None:
 @pass_scope
 def add(scope: Scope, text: str, beside: bool) -> None:
     """Save one fact, approved. A repeat is merged, and an outdated fact replaced. In doubt, both are kept."""
-    kept = keeping.remember(scope.morrow, text, workspace=scope.workspace, cause=CAUSE, beside=beside)
+    kept = scope.morrow.memory.remember(text, workspace=scope.workspace, cause=CAUSE, beside=beside)
     say(f"{'Saved' if kept.outcome == 'new' else 'Already known'} as {kept.fact.id}: {kept.fact.text}")
     if kept.outcome == "merged":
         say("Your new wording is kept with it. If it means something else, add it again with --beside.")
     for old in kept.replaces:
         say(f"It replaces “{one_line(old.text)}” (`morrow facts approve {old.id}` keeps both).")
-    for doubt in doubts.open_doubts(scope.morrow, scope.workspace) if kept.outcome == "new" else ():
+    for doubt in scope.morrow.memory.doubts(scope.workspace) if kept.outcome == "new" else ():
         if doubt.fact.number == kept.fact.number:
             _ask(doubt)
     if kept.warning:
@@ -58,7 +57,7 @@ def add(scope: Scope, text: str, beside: bool) -> None:
 @pass_scope
 def questions(scope: Scope, as_json: bool) -> None:
     """List what Morrow asks about your facts. They also wait in the app's Inbox."""
-    found = doubts.open_doubts(scope.morrow, scope.workspace)
+    found = scope.morrow.memory.doubts(scope.workspace)
     if as_json:
         return say_json(
             [
@@ -84,7 +83,7 @@ def answer(scope: Scope, doubt_id: str, choice: str) -> None:
     Of two facts, the `newer` or the `older` holds, or `both` do, or they are the `same`. An offer becomes a
     draft `lesson`, or stays a `fact`.
     """
-    answered = doubts.answer(scope.morrow, doubt_id, choice, cause=CAUSE)
+    answered = scope.morrow.memory.answer(doubt_id, choice, cause=CAUSE)
     say(answered.summary)
     if answered.draft_id:
         warn(f"Review it in the app's Inbox, or run: morrow approve {answered.draft_id}")
@@ -99,11 +98,11 @@ def answer(scope: Scope, doubt_id: str, choice: str) -> None:
 @pass_scope
 def distil(scope: Scope, transcript: str, model: str | None) -> None:
     """Propose facts from a transcript, a chat export or a folder of them. Run it again to resume."""
-    opened = distilling.configured_model(scope.morrow.settings, model)
+    opened = scope.morrow.memory.distiller(model)
     if opened:
         warn(f"Distilling with {opened.name} ({'hosted' if opened.hosted else 'local'}).")
-    result = distilling.distil(
-        scope.morrow, transcript, opened, workspace=scope.workspace, cause=CAUSE, progress=show_progress
+    result = scope.morrow.memory.distil(
+        transcript, opened, workspace=scope.workspace, cause=CAUSE, progress=show_progress
     )
     for fact in result.new.values():
         say(f"{fact.id}  {one_line(fact.text)}")
@@ -126,8 +125,8 @@ def distil(scope: Scope, transcript: str, model: str | None) -> None:
 @pass_scope
 def import_facts(scope: Scope, file: str) -> None:
     """Add approved facts from JSON Lines with `id` and `text`."""
-    result = importing.import_facts(
-        scope.morrow, file, workspace=scope.workspace, cause=CAUSE, progress=show_progress
+    result = scope.morrow.memory.import_file(
+        file, workspace=scope.workspace, cause=CAUSE, progress=show_progress
     )
     say(f"{counted(result.added, 'fact')} added, {result.changed:,} changed, {result.unchanged:,} unchanged.")
     if result.erased:
@@ -142,7 +141,7 @@ def import_facts(scope: Scope, file: str) -> None:
 @pass_scope
 def export(scope: Scope) -> None:
     """Print the approved facts as JSON Lines, for `import`."""
-    for record in importing.export_facts(scope.morrow, scope.workspace):
+    for record in scope.morrow.memory.export(scope.workspace):
         say_json(record)
 
 
@@ -157,16 +156,16 @@ def recall(scope: Scope, question: str | None, batch_file: str | None, limit: in
     """Print the facts that answer QUESTION, best first, or nothing. `-` reads standard input."""
     if (question is None) == (batch_file is None):
         raise click.UsageError("Give either a QUESTION or --batch FILE.")
-    if problem := recalling.fetch_reranker(scope.morrow):
+    if problem := scope.morrow.memory.fetch_models():
         warn(problem)
     if question is None:
-        for result in recalling.recall_batch(
-            scope.morrow, str(batch_file), workspace=scope.workspace, limit=limit
+        for result in scope.morrow.memory.recall_batch(
+            str(batch_file), workspace=scope.workspace, limit=limit
         ):
             say_json(result)
         return
     text = read_text("-") if question == "-" else question
-    found = recalling.recall(scope.morrow, text, workspace=scope.workspace, limit=limit)
+    found = scope.morrow.memory.recall(text, workspace=scope.workspace, limit=limit)
     if as_json:
         return say_json({"facts": [asdict(fact) for fact in found]})
     for fact in found:
@@ -184,9 +183,9 @@ def recall(scope: Scope, question: str | None, batch_file: str | None, limit: in
 def list_facts(scope: Scope, history: bool, as_json: bool) -> None:
     """List facts: those that await approval, then the newest."""
     states = browsing.EVER_STATED if history else browsing.CURRENT
-    found = browsing.list_facts(scope.morrow, scope.workspace, states)
+    found = scope.morrow.memory.facts(scope.workspace, states)
     if as_json:
-        merged = browsing.paraphrases(scope.morrow)
+        merged = scope.morrow.memory.paraphrases()
         return say_json([_json(fact) | {"wordings": merged.get(fact.number, [])} for fact in found])
     width = max((len(fact.id) for fact in found), default=0)
     for fact in found:
@@ -201,7 +200,7 @@ def list_facts(scope: Scope, history: bool, as_json: bool) -> None:
 @pass_scope
 def show(scope: Scope, fact_id: str) -> None:
     """Show a fact with its sources and history."""
-    details = browsing.details(scope.morrow, fact_id, scope.workspace)
+    details = scope.morrow.memory.details(fact_id, scope.workspace)
     say(details.fact.text)
     for label, text in details.described():
         say(f"  {label}: {one_line(text)}")
@@ -216,10 +215,8 @@ def approve(scope: Scope, fact_ids: tuple[str, ...], everything: bool) -> None:
     """Allow facts to be injected. A superseded one is brought back."""
     if everything == bool(fact_ids):
         raise click.UsageError("Give either IDs or --all.")
-    wanted = [*fact_ids] or [
-        fact.id for fact in browsing.list_facts(scope.morrow, scope.workspace, ["proposed"])
-    ]
-    approved = keeping.approve(scope.morrow, wanted, workspace=scope.workspace, cause=CAUSE)
+    wanted = [*fact_ids] or [fact.id for fact in scope.morrow.memory.facts(scope.workspace, ["proposed"])]
+    approved = scope.morrow.memory.approve(wanted, workspace=scope.workspace, cause=CAUSE)
     say(f"Approved {counted(len(approved), 'fact')}.")
     _mention_questions(scope)
 
@@ -231,7 +228,7 @@ def approve(scope: Scope, fact_ids: tuple[str, ...], everything: bool) -> None:
 @pass_scope
 def edit(scope: Scope, fact_id: str, text: str) -> None:
     """Reword a fact."""
-    keeping.edit(scope.morrow, fact_id, text, workspace=scope.workspace, cause=CAUSE)
+    scope.morrow.memory.edit(fact_id, text, workspace=scope.workspace, cause=CAUSE)
     say(f"Saved {fact_id}.")
 
 
@@ -243,11 +240,11 @@ def edit(scope: Scope, fact_id: str, text: str) -> None:
 def erase(scope: Scope, fact_ids: tuple[str, ...], yes: bool) -> None:
     """Erase facts or source turns without trace."""
     if not yes:
-        texts = [browsing.details(scope.morrow, fact_id, scope.workspace).fact.text for fact_id in fact_ids]
+        texts = [scope.morrow.memory.details(fact_id, scope.workspace).fact.text for fact_id in fact_ids]
         if not at_terminal():
             raise click.ClickException("Erasing cannot be undone, so it needs --yes.")
         click.confirm(f"Erase “{one_line('”, “'.join(texts), 300)}” for good?", abort=True, err=True)
-    if not erase_facts(scope.morrow, fact_ids, workspace=scope.workspace, cause=CAUSE).scrubbed:
+    if not scope.morrow.fact_eraser.erase(fact_ids, workspace=scope.workspace, cause=CAUSE).scrubbed:
         raise click.ClickException(BLOCKED)
     say("Erased.")
 
@@ -263,7 +260,7 @@ def notebook(scope: Scope, scribe: str | None) -> None:
 
         text = rewritten_from_facts(scope.morrow, scope.workspace, scribe, show_progress)
     else:
-        text = browsing.notebook(scope.morrow, scope.workspace)
+        text = scope.morrow.memory.notebook(scope.workspace)
     if text:
         say(text)
     else:
@@ -279,7 +276,7 @@ def _ask(doubt: doubts.Doubt) -> None:
 
 
 def _mention_questions(scope: Scope) -> None:
-    if waiting := doubts.open_doubts(scope.morrow, scope.workspace):
+    if waiting := scope.morrow.memory.doubts(scope.workspace):
         warn(f"Morrow has {counted(len(waiting), 'question')} about your facts: `morrow facts questions`.")
 
 

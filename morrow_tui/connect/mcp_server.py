@@ -15,7 +15,6 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.connect.bridge import Choices
 from morrow_tui.connect.faults import fault_of
 from morrow_tui.domain import Status
-from morrow_tui.facts.recalling import recall
 from morrow_tui.guards.describing import describe
 from morrow_tui.morrow import Morrow
 
@@ -98,7 +97,9 @@ class _Tools:
     ) -> RecalledFacts:
         """Look up facts that the user has saved and approved."""
         with self._reporting():
-            found = recall(self._morrow, question, workspace=self._workspace, limit=limit, approved_only=True)
+            found = self._morrow.memory.recall(
+                question, workspace=self._workspace, limit=limit, approved_only=True
+            )
         return RecalledFacts(
             facts=[RecalledFact(id=f.id, text=f.text, score=round(f.score, 4), date=f.date) for f in found]
         )

@@ -154,10 +154,10 @@ class Briefer:
         """The facts for a prompt, if that is switched on, and any warning. A fault here must not cost the rules."""
         if not self._runtime.settings.inject_facts:
             return (), []
-        from morrow_tui.facts.recalling import facts_for_prompt
+        from morrow_tui.facts.memory import Memory
 
         try:
-            return facts_for_prompt(self._runtime, prompt, workspace), []
+            return Memory(self._runtime).for_prompt(prompt, workspace), []
         except EncoderError as error:
             return (), [f"No facts were recalled. {error}"]
 

@@ -21,24 +21,30 @@ from morrow_tui.store.transactions import StoreReader, StoreWriter
 _REPLIES = 3
 
 
-def erase(runtime: Runtime, fact_ids: Iterable[str], *, workspace: str = GLOBAL, cause: str) -> Erasure:
-    """Erase facts or source turns. Never refused, not even without an encoder."""
-    with runtime.store.read() as connection:
-        wanted = {fact.number for fact in (find(connection, fact_id, workspace) for fact_id in fact_ids)}
-    with runtime.store.write(facts.FACTS, UNSCRUBBED) as db:
-        passages, shortened = list[str](), set[int]()
-        for number in wanted:
-            # An earlier one may have taken it along.
-            if fact := facts.numbered(db, [number]).get(number):
-                passages += (
-                    _erase_turn(db, fact) if fact.state == "turn" else _erase_fact(db, fact, shortened)
-                )
-                audit.forget(db, fact.id, "fact")
-                audit.record(db, "erase", cause, kind="fact")
-        fact_index.purge_words(db)
-        Eraser(runtime).forget_copies(db, containing(passages, passages))
-    _embed_again(runtime, shortened)
-    return Erasure(Eraser(runtime).finish_erasures())
+class FactEraser:
+    """`morrow.fact_eraser`: the only thing that destroys a fact."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    def erase(self, fact_ids: Iterable[str], *, workspace: str = GLOBAL, cause: str) -> Erasure:
+        """Erase facts or source turns. Never refused, not even without an encoder."""
+        with self._runtime.store.read() as connection:
+            wanted = {fact.number for fact in (find(connection, fact_id, workspace) for fact_id in fact_ids)}
+        with self._runtime.store.write(facts.FACTS, UNSCRUBBED) as db:
+            passages, shortened = list[str](), set[int]()
+            for number in wanted:
+                # An earlier one may have taken it along.
+                if fact := facts.numbered(db, [number]).get(number):
+                    passages += (
+                        _erase_turn(db, fact) if fact.state == "turn" else _erase_fact(db, fact, shortened)
+                    )
+                    audit.forget(db, fact.id, "fact")
+                    audit.record(db, "erase", cause, kind="fact")
+            fact_index.purge_words(db)
+            Eraser(self._runtime).forget_copies(db, containing(passages, passages))
+        _embed_again(self._runtime, shortened)
+        return Erasure(Eraser(self._runtime).finish_erasures())
 
 
 def _erase_turn(db: StoreWriter, turn: StoredFact) -> list[str]:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from morrow_tui.common.errors import InputError, NotFoundError
 from morrow_tui.common.text import one_line, storable
 from morrow_tui.domain import GLOBAL, FactState, StoredFact
-from morrow_tui.facts.memory import in_sight
 from morrow_tui.facts.notebook import choose, written
 from morrow_tui.facts.recalling import recall
+from morrow_tui.facts.shelves import in_sight
 from morrow_tui.runtime import Runtime
 from morrow_tui.store import fact_links, facts
 from morrow_tui.store.transactions import StoreReader

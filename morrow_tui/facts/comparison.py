@@ -9,8 +9,8 @@ from morrow_tui.domain import StoredFact
 from morrow_tui.facts import saving
 from morrow_tui.facts.index import best
 from morrow_tui.facts.judge import Judge
-from morrow_tui.facts.memory import check_space, memory
 from morrow_tui.facts.reconciling import FactVerdict, Neighbour, Reconciler, repeated, worth_judging
+from morrow_tui.facts.shelves import check_space, memory
 from morrow_tui.facts.words import terms
 from morrow_tui.models.builtin_files import INFERENCE
 from morrow_tui.models.encoder import Vectors

@@ -6,7 +6,7 @@ from morrow_tui.common.errors import InputError, NotFoundError
 from morrow_tui.common.text import one_line
 from morrow_tui.domain import StoredFact
 from morrow_tui.facts import keeping
-from morrow_tui.facts.memory import in_sight
+from morrow_tui.facts.shelves import in_sight
 from morrow_tui.runtime import Runtime
 from morrow_tui.store import audit, fact_links, facts
 from morrow_tui.store.transactions import StoreReader, StoreWriter

@@ -1,102 +1,120 @@
-"""What a process keeps between recalls: the latest indexes, and an encoder that has proved itself."""
+"""`morrow.memory`: what is so, as every front end reaches it."""
 
-import math
+import os
 import threading
-import time
-from collections.abc import Sequence
-from weakref import WeakKeyDictionary
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
-import numpy as np
-
-from morrow_tui.common import workspaces
-from morrow_tui.common.errors import EncoderError
-from morrow_tui.domain import GLOBAL
-from morrow_tui.facts.index import Index
-from morrow_tui.models.builtin_files import HubModel
-from morrow_tui.models.cross_encoders import CrossEncoder, open_cross_encoder
-from morrow_tui.models.encoder import PROBE, Encoder, same_probe
-from morrow_tui.models.encoders.specs import ENGLISH_ONLY
+from morrow_tui.common.progress import Progress, no_progress
+from morrow_tui.domain import GLOBAL, FactState, StoredFact
+from morrow_tui.facts import browsing, distilling, doubts, importing, keeping, moving, recalling
+from morrow_tui.facts.doubts import Answered
+from morrow_tui.models.chat import ChatModel
 from morrow_tui.runtime import Runtime
-from morrow_tui.store import fact_index, facts, projects
-from morrow_tui.store.fact_index import FactSpace, Shelf
-from morrow_tui.store.transactions import StoreReader
-
-_RECHECK_SECONDS = 30
-_RETRY_SECONDS = 600
-_CACHED_INDEXES = 12
-_UNRELATED = (
-    "Which train goes to the airport?",
-    "The soup needs more salt.",
-    "Her loan has a fixed rate of interest.",
-    "How do bats find their way?",
-)
+from morrow_tui.transcripts import Turn
 
 
 class Memory:
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._indexes: dict[tuple[Shelf, frozenset[str]], Index] = {}
-        self._failures: dict[str, tuple[float, str]] = {}
-        self._probed: tuple[Encoder, FactSpace, float] | None = None
-        self._unrelated: tuple[Encoder, float] | None = None
+    """The facts of a store: saving, recalling, distilling, and the questions that they raise."""
 
-    def index(self, connection: StoreReader, places: Sequence[str], shelf: Shelf) -> Index:
-        key = (shelf, frozenset(places))
-        with self._lock:
-            index = Index.load(connection, places, shelf, self._indexes.pop(key, None))
-            if len(self._indexes) >= _CACHED_INDEXES:
-                del self._indexes[next(iter(self._indexes))]
-            self._indexes[key] = index
-            return index
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
 
-    def cross_encoder(self, runtime: Runtime, model: HubModel) -> tuple[CrossEncoder | None, str]:
-        """The model, fetched if need be and allowed, or else why it cannot be had. Facts work without it."""
-        failed_at, problem = self._failures.get(model.repository, (-math.inf, ""))
-        if time.monotonic() - failed_at < _RETRY_SECONDS:
-            return None, problem
-        try:
-            return open_cross_encoder(model, download=runtime.may_download, progress=runtime.progress), ""
-        except EncoderError as error:
-            self._failures[model.repository] = (time.monotonic(), str(error))
-            return None, str(error)
+    def remember(
+        self, text: str, *, workspace: str = GLOBAL, cause: str, beside: bool = False
+    ) -> keeping.Kept:
+        return keeping.remember(self._runtime, text, workspace=workspace, cause=cause, beside=beside)
 
-    def space_of(self, encoder: Encoder) -> FactSpace:
-        probed, now = self._probed, time.monotonic()
-        if not probed or probed[0] is not encoder or now - probed[2] > _RECHECK_SECONDS:
-            space = FactSpace(encoder.name, encoder.identity, encoder.embed([PROBE])[0])
-            probed = self._probed = (encoder, space, now)
-        return probed[1]
+    def approve(self, fact_ids: Sequence[str], *, workspace: str = GLOBAL, cause: str) -> list[StoredFact]:
+        return keeping.approve(self._runtime, fact_ids, workspace=workspace, cause=cause)
 
-    def unrelated(self, encoder: Encoder) -> float:
-        """The cosine of texts with nothing in common: about 0 for the built-in encoder, 0.7 for some others."""
-        if encoder.name in ENGLISH_ONLY:
-            return 0.0
-        known = self._unrelated
-        if not known or known[0] is not encoder:
-            vectors = encoder.embed(_UNRELATED)
-            cosines = (vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]
-            known = self._unrelated = (encoder, float(np.clip(cosines.mean(), 0, 0.9)))
-        return known[1]
+    def edit(self, fact_id: str, text: str, *, workspace: str = GLOBAL, cause: str) -> None:
+        keeping.edit(self._runtime, fact_id, text, workspace=workspace, cause=cause)
 
+    def facts(
+        self,
+        workspace: str = GLOBAL,
+        states: Sequence[FactState] = browsing.CURRENT,
+        limit: int | None = None,
+    ) -> list[StoredFact]:
+        return browsing.list_facts(self._runtime, workspace, states, limit)
 
-_memories: WeakKeyDictionary[Runtime, Memory] = WeakKeyDictionary()
+    def paraphrases(self) -> dict[int, list[str]]:
+        return browsing.paraphrases(self._runtime)
 
+    def listing(self, question: str, workspace: str, history: bool) -> browsing.Listing:
+        return browsing.listing(self._runtime, question, workspace, history)
 
-def memory(runtime: Runtime) -> Memory:
-    return _memories.setdefault(runtime, Memory())
+    def details(self, fact_id: str, workspace: str = GLOBAL) -> browsing.Details:
+        return browsing.details(self._runtime, fact_id, workspace)
 
+    def notebook(self, workspace: str = GLOBAL, budget: int | None = None) -> str:
+        return browsing.notebook(self._runtime, workspace, budget)
 
-def in_sight(connection: StoreReader, workspace: str) -> list[str]:
-    """The workspace that this one falls in, then the global one."""
-    known = projects.known_repositories(connection)
-    return [known.nearest(workspaces.normalise(workspace), facts.workspaces(connection)), GLOBAL]
-
-
-def check_space(connection: StoreReader, space: FactSpace) -> None:
-    """Refuse an encoder other than the one behind the stored vectors."""
-    stored = fact_index.get_space(connection)
-    if stored and not (stored.identity == space.identity and same_probe(stored.probe, space.probe)):
-        raise EncoderError(
-            f"The encoder {space.encoder} is not the model that this store's facts were embedded with "
-            f"({stored.encoder}). Run `morrow reembed` to move the store to it, or set the encoder back."
+    def recall(
+        self, question: str, *, workspace: str = GLOBAL, limit: int = 5, approved_only: bool = False
+    ) -> list[recalling.Recalled]:
+        return recalling.recall(
+            self._runtime, question, workspace=workspace, limit=limit, approved_only=approved_only
         )
+
+    def recall_batch(self, path: str, *, workspace: str, limit: int) -> Iterator[dict[str, Any]]:
+        return recalling.recall_batch(self._runtime, path, workspace=workspace, limit=limit)
+
+    def for_prompt(self, prompt: str, workspace: str) -> tuple[str, ...]:
+        return recalling.facts_for_prompt(self._runtime, prompt, workspace)
+
+    def fetch_models(self) -> str:
+        return recalling.fetch_reranker(self._runtime)
+
+    def import_file(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        workspace: str = GLOBAL,
+        cause: str,
+        progress: Progress = no_progress,
+    ) -> importing.ImportedFacts:
+        return importing.import_facts(
+            self._runtime, path, workspace=workspace, cause=cause, progress=progress
+        )
+
+    def export(self, workspace: str = GLOBAL) -> Iterator[dict[str, object]]:
+        return importing.export_facts(self._runtime, workspace)
+
+    def distiller(self, spec: str | None = None) -> ChatModel | None:
+        return distilling.configured_model(self._runtime.settings, spec)
+
+    def distil(
+        self,
+        path: str | os.PathLike[str],
+        model: ChatModel | None,
+        *,
+        workspace: str = GLOBAL,
+        cause: str,
+        progress: Progress = no_progress,
+        cancel: threading.Event | None = None,
+    ) -> distilling.Distilled:
+        return distilling.distil(
+            self._runtime, path, model, workspace=workspace, cause=cause, progress=progress, cancel=cancel
+        )
+
+    def distil_turns(
+        self,
+        turns: Iterable[Turn],
+        model: ChatModel | None,
+        *,
+        source: str,
+        cause: str,
+        cancel: threading.Event | None = None,
+    ) -> distilling.Distilled:
+        return distilling.distil_turns(self._runtime, turns, model, source=source, cause=cause, cancel=cancel)
+
+    def doubts(self, workspace: str | None = None) -> list[doubts.Doubt]:
+        return doubts.open_doubts(self._runtime, workspace)
+
+    def answer(self, doubt_id: str, choice: str, *, cause: str) -> Answered:
+        return doubts.answer(self._runtime, doubt_id, choice, cause=cause)
+
+    def embed_all(self, progress: Progress) -> moving.FactVectors:
+        return moving.embed_facts(self._runtime, progress)

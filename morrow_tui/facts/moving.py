@@ -5,8 +5,8 @@ from typing import get_args
 
 from morrow_tui.common.progress import Progress
 from morrow_tui.domain import FactState
-from morrow_tui.facts.memory import memory
 from morrow_tui.facts.saving import embedded
+from morrow_tui.facts.shelves import memory
 from morrow_tui.facts.turn_ranking import spoken
 from morrow_tui.models.encoder import Vectors
 from morrow_tui.models.encoders.specs import part_for_facts

@@ -10,10 +10,10 @@ from morrow_tui.common.files import scan_records
 from morrow_tui.common.text import storable
 from morrow_tui.domain import GLOBAL, FactState, StoredFact
 from morrow_tui.facts.index import Index
-from morrow_tui.facts.memory import check_space, in_sight, memory
 from morrow_tui.facts.question import Method, Question
 from morrow_tui.facts.ranking import Ranked, rank_facts
 from morrow_tui.facts.recall_weights import fitted
+from morrow_tui.facts.shelves import check_space, in_sight, memory
 from morrow_tui.facts.turn_ranking import rank_turns, spoken
 from morrow_tui.facts.words import sentences, terms, without
 from morrow_tui.models.builtin_files import RERANKER

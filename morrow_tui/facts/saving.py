@@ -13,7 +13,7 @@ from morrow_tui.common.invisible import visible
 from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
 from morrow_tui.common.text import storable
 from morrow_tui.domain import StoredFact
-from morrow_tui.facts.memory import check_space, memory
+from morrow_tui.facts.shelves import check_space, memory
 from morrow_tui.facts.turn_ranking import marks
 from morrow_tui.facts.words import terms
 from morrow_tui.models.encoder import Encoder, Vectors

@@ -11,7 +11,7 @@ from textual.content import Content
 from morrow_tui.common.errors import CancelledError, MorrowError
 from morrow_tui.common.text import counted
 from morrow_tui.domain import Draft
-from morrow_tui.facts.doubts import Doubt, open_doubts
+from morrow_tui.facts.doubts import Doubt
 from morrow_tui.lessons.teaching import Approval, state_of
 from morrow_tui.scopes import scope_name
 from morrow_tui.tui.dialogs.models import with_writer
@@ -77,7 +77,7 @@ class InboxPane(Pane):
 
     def reload(self) -> None:
         self.jobs.run(
-            lambda job: (self.morrow.catalog.list_drafts(None), open_doubts(self.morrow)),
+            lambda job: (self.morrow.catalog.list_drafts(None), self.morrow.memory.doubts()),
             lambda found: self._loaded(*found),
             group="load",
         )

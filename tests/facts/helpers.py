@@ -4,8 +4,6 @@ import json
 from pathlib import Path
 
 from morrow_tui.facts import browsing
-from morrow_tui.facts.distilling import distil
-from morrow_tui.facts.importing import import_facts
 from morrow_tui.facts.recalling import recall
 from morrow_tui.facts.words import sentences
 from tests.support.fake_models import ScriptedModel
@@ -25,13 +23,13 @@ def small_model(*script):
 
 def distilled(core, folder, transcript, model=None, name="chat.txt", **options):
     (folder / name).write_text(transcript, encoding="utf-8")
-    return distil(core, folder / name, model, cause="test", **options)
+    return core.memory.distil(folder / name, model, cause="test", **options)
 
 
 def imported(core, folder, texts, **options):
     lines = [json.dumps({"id": fact_id, "text": text}) for fact_id, text in texts.items()]
     (folder / "facts.jsonl").write_text("\n".join(lines))
-    return import_facts(core, folder / "facts.jsonl", cause="test", **options)
+    return core.memory.import_file(folder / "facts.jsonl", cause="test", **options)
 
 
 def recalled(core, question, **options):
@@ -39,12 +37,10 @@ def recalled(core, question, **options):
 
 
 def stored(core, *states, workspace=""):
-    return sorted(fact.text for fact in browsing.list_facts(core, workspace, states or browsing.CURRENT))
+    return sorted(fact.text for fact in core.memory.facts(workspace, states or browsing.CURRENT))
 
 
 def id_of(core, words, *states):
     return next(
-        fact.id
-        for fact in browsing.list_facts(core, "", states or browsing.EVER_STATED)
-        if words in fact.text
+        fact.id for fact in core.memory.facts("", states or browsing.EVER_STATED) if words in fact.text
     )

@@ -5,8 +5,7 @@ import pytest
 
 from morrow_tui.common.errors import CancelledError, ModelError
 from morrow_tui.common.settings import Settings
-from morrow_tui.erasure.facts import erase
-from morrow_tui.facts import browsing, distilling
+from morrow_tui.facts import distilling
 from morrow_tui.models.chat import Reply
 from morrow_tui.selection.injection import compose
 from tests.facts.helpers import copy_sentences, distilled, id_of, recalled, small_model, stored
@@ -25,7 +24,7 @@ FACTS = ["I row for Vesta.", "My boat is called Tern.", "My locker is number 82.
 def test_each_fact_has_its_subject_date_and_source_line_and_awaits_approval(core, tmp_path):
     result = distilled(core, tmp_path, CHAT, small_model())
     assert (stored(core, "proposed"), result.turns, result.unsupported) == (FACTS, 5, 0)
-    details = browsing.details(core, id_of(core, "Vesta"))
+    details = core.memory.details(id_of(core, "Vesta"))
     fact = details.fact
     assert (fact.subject, fact.date, fact.source, fact.line) == ("user", "2026-02-03", "chat.txt", 4)
     assert [turn.text for turn in details.sources] == ["I row for Vesta."]
@@ -84,7 +83,7 @@ def test_a_fact_is_also_found_by_its_topic(core, tmp_path):
 def test_a_fact_with_a_borrowed_subject_is_erased_from_its_own_sentence(core, tmp_path):
     model = small_model("We own two Rohde kilns. | kilns\nWe fire the two Rohde kilns at 1240. | heat")
     distilled(core, tmp_path, "User: We own two Rohde kilns. We fire at 1240.", model)
-    erase(core, [id_of(core, "1240")], cause="test")
+    core.fact_eraser.erase([id_of(core, "1240")], cause="test")
     assert stored(core, "turn") == ["We own two Rohde kilns."]
 
 
@@ -137,7 +136,7 @@ def test_a_renamed_and_longer_transcript_adds_only_what_is_new(core, tmp_path):
     model = small_model()
     result = distilled(core, tmp_path, f"{CHAT}User: Hi. I row for Vesta.", model, name="later.txt")
     assert (result.turns, result.repeated, len(model.calls), stored(core)) == (1, 1, 1, FACTS)
-    assert len(browsing.details(core, id_of(core, "Vesta")).sources) == 2
+    assert len(core.memory.details(id_of(core, "Vesta")).sources) == 2
 
 
 def test_turns_stored_without_a_model_are_distilled_later(core, tmp_path):
@@ -155,7 +154,7 @@ def test_a_long_transcript_reaches_a_large_model_in_chunks_and_whole(core, tmp_p
 def test_what_several_people_say_of_themselves_stays_theirs(core, tmp_path):
     distilled(core, tmp_path, "Maya: I live in Oslo.\nJon: I live in Lima.", small_model())
     assert stored(core) == ["Jon: I live in Lima.", "Maya: I live in Oslo."]
-    assert browsing.notebook(core) == ""
+    assert core.memory.notebook() == ""
 
 
 def test_a_real_model_yields_only_facts_that_its_source_holds(core, tmp_path, real_ollama):

@@ -4,8 +4,6 @@ import pytest
 
 from morrow_tui.common.errors import InputError, NotFoundError
 from morrow_tui.common.settings import save_settings
-from morrow_tui.erasure.facts import erase
-from morrow_tui.facts import browsing, doubts, keeping
 from morrow_tui.models.builtin_files import INFERENCE
 from tests.facts.helpers import distilled, id_of, recalled, small_model, stored
 from tests.support.commands import run, run_json
@@ -15,7 +13,7 @@ QUESTION = "Which printer does the office have?"
 
 
 def remember(core, *texts, **options):
-    return [keeping.remember(core, text, cause="test", **options) for text in texts]
+    return [core.memory.remember(text, cause="test", **options) for text in texts]
 
 
 @pytest.fixture
@@ -45,37 +43,37 @@ def test_a_fact_that_is_said_again_becomes_the_newer(unsure):
     [("newer", [NEW], [OLD]), ("older", [OLD], [NEW]), ("both", [OLD, NEW], []), ("same", [OLD], [])],
 )
 def test_each_answer_settles_the_pair_and_loses_no_wording(unsure, choice, current, history):
-    (doubt,) = doubts.open_doubts(unsure)
+    (doubt,) = unsure.memory.doubts()
     run("facts", "answer", doubt.id, choice)
-    assert (stored(unsure), stored(unsure, "superseded"), doubts.open_doubts(unsure)) == (
+    assert (stored(unsure), stored(unsure, "superseded"), unsure.memory.doubts()) == (
         current,
         history,
         [],
     )
     assert recalled(unsure, "Canon") == ([] if choice == "newer" else [OLD])
-    assert browsing.details(unsure, doubt.older.id).paraphrases == [NEW] * (choice == "same")
+    assert unsure.memory.details(doubt.older.id).paraphrases == [NEW] * (choice == "same")
     with pytest.raises(NotFoundError):
-        doubts.answer(unsure, doubt.id, choice, cause="test")
+        unsure.memory.answer(doubt.id, choice, cause="test")
 
 
 def test_an_answer_must_fit_its_question(unsure):
     with pytest.raises(InputError, match="newer, older, both, same"):
-        doubts.answer(unsure, doubts.open_doubts(unsure)[0].id, "lesson", cause="test")
+        unsure.memory.answer(unsure.memory.doubts()[0].id, "lesson", cause="test")
 
 
 def test_a_question_goes_when_a_fact_of_it_is_erased_or_reworded(unsure):
-    keeping.edit(unsure, id_of(unsure, "Ricoh"), "The kettle is new.", cause="test")
-    assert doubts.open_doubts(unsure) == []
+    unsure.memory.edit(id_of(unsure, "Ricoh"), "The kettle is new.", cause="test")
+    assert unsure.memory.doubts() == []
     remember(unsure, THIRD)
-    erase(unsure, [id_of(unsure, "Xerox")], cause="test")
-    assert doubts.open_doubts(unsure) == [] and not unsure.store.integrity_problems()
+    unsure.fact_eraser.erase([id_of(unsure, "Xerox")], cause="test")
+    assert unsure.memory.doubts() == [] and not unsure.store.integrity_problems()
 
 
 def test_a_link_brings_no_unapproved_fact_into_a_prompt_and_follows_the_dates(core, tmp_path):
     save_settings({"judge_facts": False})
     distilled(core, tmp_path, f"2026-05-01\nUser: {NEW}", small_model())
     distilled(core, tmp_path, f"2021-05-01\nUser: {OLD}", small_model())
-    keeping.approve(core, [id_of(core, "Canon")], cause="test")
+    core.memory.approve([id_of(core, "Canon")], cause="test")
     assert recalled(core, "Canon") == [NEW, OLD]
     assert recalled(core, "Canon", approved_only=True) == [OLD]
 
@@ -95,8 +93,8 @@ def test_a_judge_that_cannot_be_downloaded_costs_no_fact(core, monkeypatch):
 def test_a_fact_that_bears_on_many_requests_is_offered_once_and_becomes_a_draft(core):
     assert "lesson" not in run("facts", "add", "My locker is number 82").stdout
     assert "Make it a lesson?" in run("facts", "add", "I have a nut allergy").stdout
-    (doubt,) = doubts.open_doubts(core)
-    answered = doubts.answer(core, doubt.id, "lesson", cause="test")
+    (doubt,) = core.memory.doubts()
+    answered = core.memory.answer(doubt.id, "lesson", cause="test")
     assert core.catalog.get_draft(answered.draft_id).lesson.correction == "I have a nut allergy"
     remember(core, "i have a nut allergy.")
-    assert doubts.open_doubts(core) == []
+    assert core.memory.doubts() == []

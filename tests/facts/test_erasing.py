@@ -2,8 +2,6 @@ import pytest
 
 from morrow_tui.common.errors import NotFoundError
 from morrow_tui.common.settings import save_settings
-from morrow_tui.erasure.facts import erase
-from morrow_tui.facts import browsing, keeping
 from tests.facts.helpers import distilled, id_of, imported, recalled, small_model, stored
 from tests.support.commands import files_holding
 
@@ -16,14 +14,14 @@ User: My locker is number 82.
 def test_an_erased_fact_leaves_no_bytes_and_its_neighbours_stay(core, tmp_path, home):
     distilled(core, tmp_path, CHAT, small_model())
     fact_id = id_of(core, "Quillfeather")
-    keeping.edit(core, fact_id, "My therapist is Dr. Marrowby.", cause="test")
+    core.memory.edit(fact_id, "My therapist is Dr. Marrowby.", cause="test")
     core.selector.select("As I said: My therapist is Quillfeather.", source="test")
-    assert "Marrowby" in browsing.notebook(core) and files_holding(home, "quillfeath")
-    assert erase(core, [fact_id], cause="test").scrubbed
+    assert "Marrowby" in core.memory.notebook() and files_holding(home, "quillfeath")
+    assert core.fact_eraser.erase([fact_id], cause="test").scrubbed
     for trace in ("quillfeath", "marrowb", "therapist", fact_id):
         assert files_holding(home, trace) == [], trace
     assert recalled(core, "Who is my therapist?") == []
-    assert browsing.notebook(core) == "I row for Vesta.\nMy locker is number 82."
+    assert core.memory.notebook() == "I row for Vesta.\nMy locker is number 82."
     assert stored(core, "turn") == ["Enjoy the river.", "I row for Vesta.", "My locker is number 82."]
     assert recalled(core, "stream or waterway") == ["Enjoy the river."]
 
@@ -31,14 +29,14 @@ def test_an_erased_fact_leaves_no_bytes_and_its_neighbours_stay(core, tmp_path, 
 def test_a_sentence_that_gave_two_facts_goes_with_either(core, tmp_path, home):
     model = small_model("I see Quillfeather. | therapist\nI row for Vesta. | club")
     distilled(core, tmp_path, "User: I see Quillfeather and I row for Vesta. Lovely day.", model)
-    erase(core, [id_of(core, "Quillfeather")], cause="test")
+    core.fact_eraser.erase([id_of(core, "Quillfeather")], cause="test")
     assert (files_holding(home, "quillfeath"), stored(core)) == ([], ["I row for Vesta."])
 
 
 @pytest.mark.parametrize("transcript", [CHAT, f"2026-01-01\nUser: Hello again.\n{CHAT}"])
 def test_distilling_again_does_not_bring_it_back(core, tmp_path, home, transcript):
     distilled(core, tmp_path, CHAT, small_model())
-    erase(core, [id_of(core, "Quillfeather")], cause="test")
+    core.fact_eraser.erase([id_of(core, "Quillfeather")], cause="test")
     distilled(core, tmp_path, transcript, small_model(), name="copy.txt")
     assert files_holding(home, "quillfeath") == [] and "I row for Vesta." in stored(core)
 
@@ -46,17 +44,17 @@ def test_distilling_again_does_not_bring_it_back(core, tmp_path, home, transcrip
 def test_importing_again_leaves_it_out_but_adding_it_by_hand_works(core, tmp_path, home):
     texts = {"secret-id": "My therapist is Quillfeather.", "club": "I row for Vesta."}
     imported(core, tmp_path, texts)
-    erase(core, ["secret-id"], cause="test")
+    core.fact_eraser.erase(["secret-id"], cause="test")
     assert imported(core, tmp_path, texts).erased == ["secret-id"]
     assert files_holding(home, "quillfeath") == files_holding(home, "secret-id") == []
-    keeping.remember(core, texts["secret-id"], cause="test")
+    core.memory.remember(texts["secret-id"], cause="test")
     assert recalled(core, "Quillfeather") == [texts["secret-id"]]
 
 
 def test_erasing_needs_no_encoder(core, tmp_path, home):
     distilled(core, tmp_path, CHAT, small_model())
     save_settings({"encoder": "ollama:down"})
-    assert erase(core, [id_of(core, "Quillfeather")], cause="test").scrubbed
+    assert core.fact_eraser.erase([id_of(core, "Quillfeather")], cause="test").scrubbed
     assert files_holding(home, "quillfeath") == []
     save_settings({"encoder": "builtin"})
     assert recalled(core, "river") == ["Enjoy the river."]
@@ -64,13 +62,13 @@ def test_erasing_needs_no_encoder(core, tmp_path, home):
 
 def test_erasing_a_proposal_restores_what_it_would_have_replaced(core, tmp_path):
     distilled(core, tmp_path, "User: I live in Oslo.\nUser: I moved to Lima.", small_model())
-    erase(core, [id_of(core, "Lima")], cause="test")
+    core.fact_eraser.erase([id_of(core, "Lima")], cause="test")
     assert recalled(core, "Where do I live?") == ["I live in Oslo."]
 
 
 def test_a_source_turn_can_be_erased_for_good(core, tmp_path, home):
     distilled(core, tmp_path, CHAT)
-    erase(core, [id_of(core, "locker", "turn")], cause="test")
+    core.fact_eraser.erase([id_of(core, "locker", "turn")], cause="test")
     distilled(core, tmp_path, CHAT, small_model())
     assert files_holding(home, "locker") == []
 
@@ -78,7 +76,7 @@ def test_a_source_turn_can_be_erased_for_good(core, tmp_path, home):
 def test_one_unknown_id_erases_nothing(core, tmp_path):
     imported(core, tmp_path, {"club": "I row for Vesta."})
     with pytest.raises(NotFoundError, match="'nope'"):
-        erase(core, ["club", "nope"], cause="test")
+        core.fact_eraser.erase(["club", "nope"], cause="test")
     assert stored(core) == ["I row for Vesta."]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from morrow_tui.common.settings import save_settings
-from morrow_tui.facts import browsing, keeping
+from morrow_tui.facts import browsing
 from morrow_tui.facts.judge import Chances, ruling
 from morrow_tui.facts.owners import standing_alone, subject_of
 from morrow_tui.facts.support import supporting_sentence
@@ -13,7 +13,7 @@ from tests.support.commands import files_holding, run, run_json
 
 
 def remember(core, *texts, **options):
-    return [keeping.remember(core, text, cause="test", **options) for text in texts]
+    return [core.memory.remember(text, cause="test", **options) for text in texts]
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_a_paraphrase_is_merged_and_keeps_its_wording(core, first, second):
         "merged",
         "repeated",
     )
-    assert browsing.details(core, kept.fact.id).paraphrases == [second]
+    assert core.memory.details(kept.fact.id).paraphrases == [second]
 
 
 def test_a_merged_wording_is_found_exported_and_erased_with_its_fact(core, tmp_path, home):
@@ -51,7 +51,7 @@ def test_a_merged_wording_is_found_exported_and_erased_with_its_fact(core, tmp_p
 def test_a_merging_is_undone_by_adding_the_wording_beside_it(core):
     kept = remember(core, "I own a bicycle", "I'm a bicycle owner")[0]
     run("facts", "add", "I'm a bicycle owner", "--beside")
-    assert len(stored(core)) == 2 and not browsing.details(core, kept.fact.id).paraphrases
+    assert len(stored(core)) == 2 and not core.memory.details(kept.fact.id).paraphrases
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_however_sure_the_judge_is_other_particulars_are_not_merged():
 def test_a_changed_fact_supersedes_the_old_one_which_is_kept_as_history(core, old, new):
     _, kept = remember(core, old, new)
     assert (stored(core), stored(core, "superseded")) == ([new], [old])
-    assert [fact.text for fact in browsing.details(core, kept.fact.id).replaces] == [old]
+    assert [fact.text for fact in core.memory.details(kept.fact.id).replaces] == [old]
 
 
 @pytest.mark.parametrize(
@@ -162,9 +162,9 @@ def test_an_approved_fact_stands_until_its_successor_is_approved(core, tmp_path)
     distilled(core, tmp_path, "User: I moved to Lima.", small_model())
     distilled(core, tmp_path, "User: I live in Quito now.", small_model())
     assert recalled(core, "Where do I live?", approved_only=True) == ["I live in Oslo."]
-    keeping.approve(core, [id_of(core, "Quito")], cause="test")
+    core.memory.approve([id_of(core, "Quito")], cause="test")
     assert recalled(core, "I live in Oslo.", approved_only=True)[0] == "I live in Quito now."
-    keeping.approve(core, [id_of(core, "Lima")], cause="test")
+    core.memory.approve([id_of(core, "Lima")], cause="test")
     assert "I live in Oslo." in stored(core, "superseded")
 
 
@@ -177,16 +177,16 @@ def test_an_older_transcript_does_not_replace_a_newer_fact(core, tmp_path):
 def test_approving_a_superseded_fact_keeps_both(core):
     old, _ = remember(core, "I live in Oslo.", "I moved to Lima.")
     assert len(stored(core)) == 1
-    keeping.approve(core, [old.fact.id], cause="test")
+    core.memory.approve([old.fact.id], cause="test")
     assert len(stored(core, "approved")) == 2
 
 
 def test_an_edit_moves_both_indexes_and_keeps_the_earlier_wording(core):
     (kept,) = remember(core, "My bicycle is a Brompton.")
-    keeping.edit(core, kept.fact.id, "I am allergic to peanuts.", cause="test")
+    core.memory.edit(kept.fact.id, "I am allergic to peanuts.", cause="test")
     assert recalled(core, "Brompton") == []
     assert recalled(core, "Is there a nut that I cannot eat?") == ["I am allergic to peanuts."]
-    assert browsing.details(core, kept.fact.id).wordings == ["My bicycle is a Brompton."]
+    assert core.memory.details(kept.fact.id).wordings == ["My bicycle is a Brompton."]
 
 
 @pytest.mark.parametrize(

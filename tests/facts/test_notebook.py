@@ -2,7 +2,6 @@ import pytest
 
 from morrow_tui.common.errors import InputError, ModelError
 from morrow_tui.common.settings import Settings, save_settings
-from morrow_tui.facts import browsing
 from morrow_tui.lab.notebook.experiment import COPY, SCRIBE, Experiment, run_notebook
 from morrow_tui.lab.notebook.scoring import notebooks
 from morrow_tui.lab.notebook.scribes import copy_everything
@@ -33,10 +32,10 @@ def world(tmp_path):
 
 def test_the_notebook_follows_each_chat_and_holds_only_the_users_current_facts(core, tmp_path):
     distilled(core, tmp_path, "User: I live in Oslo. My manager is Dana.", small_model())
-    assert browsing.notebook(core) == "I live in Oslo.\nMy manager is Dana."
+    assert core.memory.notebook() == "I live in Oslo.\nMy manager is Dana."
     later = "User: I moved to Lima. The platform team's manager is Omar. My neighbour's dog is Bruno."
     distilled(core, tmp_path, later, small_model())
-    assert browsing.notebook(core) == "My manager is Dana.\nI moved to Lima."
+    assert core.memory.notebook() == "My manager is Dana.\nI moved to Lima."
 
 
 def test_a_full_notebook_drops_whole_facts_and_keeps_what_was_said_most(core, tmp_path):
@@ -49,10 +48,10 @@ def test_a_full_notebook_drops_whole_facts_and_keeps_what_was_said_most(core, tm
     ]
     distilled(core, tmp_path, "\n".join(f"User: {text}" for text in said), small_model())
     for budget in range(1, 90):
-        text = browsing.notebook(core, budget=budget)
+        text = core.memory.notebook(budget=budget)
         assert len(text) <= budget and set(text.splitlines()) <= set(said)
     save_settings({"notebook_budget": 40})
-    assert browsing.notebook(core) == "I row for Vesta.\nMy boat is called Tern."
+    assert core.memory.notebook() == "I row for Vesta.\nMy boat is called Tern."
 
 
 def test_the_experiment_counts_lift_traps_and_stale_values_and_keeps_the_notebooks(world):

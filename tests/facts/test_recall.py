@@ -11,12 +11,9 @@ from hypothesis import strategies as st
 from morrow_tui import Morrow
 from morrow_tui.common.errors import EncoderError
 from morrow_tui.common.files import read_records
+from morrow_tui.common.invisible import visible
 from morrow_tui.common.settings import Connection, save_settings
-from morrow_tui.erasure.facts import erase
-from morrow_tui.facts import keeping
-from morrow_tui.facts.importing import import_facts
 from morrow_tui.facts.recall_weights import fitted
-from morrow_tui.facts.recalling import recall
 from morrow_tui.models.builtin_files import RERANKER
 from morrow_tui.models.cross_encoders import open_cross_encoder
 from morrow_tui.store import fact_index
@@ -38,15 +35,15 @@ Jon: And I spent the morning baking bread.
 
 @pytest.fixture
 def household(core):
-    import_facts(core, SETS / "household" / "facts.jsonl", cause="test")
+    core.memory.import_file(SETS / "household" / "facts.jsonl", cause="test")
     return core
 
 
 def test_the_shipped_weights_answer_and_refuse_a_sample_of_the_benchmark(core):
-    import_facts(core, SETS / "lumen" / "facts.jsonl", cause="test")
+    core.memory.import_file(SETS / "lumen" / "facts.jsonl", cause="test")
     right = {"unanswerable": [], "two_hop": [], "one": []}
     for asked in (record.data for record in list(read_records(SETS / "lumen" / "questions.jsonl"))[::3]):
-        ids, expected = [found.id for found in recall(core, asked["question"])], asked["expect"]
+        ids, expected = [found.id for found in core.memory.recall(asked["question"])], asked["expect"]
         passed = set(expected) <= set(ids) if asked["kind"] == "two_hop" else ids[:1] == expected
         right.get(asked["kind"], right["one"]).append(passed)
     for kind, target in (("one", 0.8), ("unanswerable", 0.6), ("two_hop", 0.6)):
@@ -87,7 +84,9 @@ def test_the_order_of_saving_decides_nothing(core, tmp_path):
     }
     imported(core, tmp_path, texts, workspace="one")
     imported(core, tmp_path, dict(reversed(texts.items())), workspace="two")
-    first, second = (recall(core, "What is in the locker?", workspace=place) for place in ("one", "two"))
+    first, second = (
+        core.memory.recall("What is in the locker?", workspace=place) for place in ("one", "two")
+    )
     assert first == second and len(first) == 3
 
 
@@ -99,7 +98,7 @@ def test_a_word_inside_chinese_or_japanese_text_is_found(core, tmp_path):
     }
     imported(core, tmp_path, texts)
     for query, fact_id in (("小白", "zh"), ("猫", "zh"), ("渋谷", "ja"), ("本社はどこですか？", "ja")):
-        assert [found.id for found in recall(core, query)] == [fact_id], query
+        assert [found.id for found in core.memory.recall(query)] == [fact_id], query
     assert recalled(core, "北京烤鸭") == recalled(core, "天気はどうですか") == []
 
 
@@ -122,18 +121,22 @@ def test_turns_are_found_with_no_model_by_neighbour_speaker_and_date(core, tmp_p
 
 
 @settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.text(st.characters(exclude_categories=()), min_size=1, max_size=40).filter(str.strip))
+@given(
+    st.text(st.characters(exclude_categories=()), min_size=1, max_size=40).filter(
+        lambda text: visible(text).strip()
+    )
+)
 def test_any_text_can_be_saved_and_asked(core, text):
-    keeping.remember(core, text, cause="test")
-    scores = [found.score for found in recall(core, text)]
+    core.memory.remember(text, cause="test")
+    scores = [found.score for found in core.memory.recall(text)]
     assert scores == sorted(scores, reverse=True) and all(0 <= score <= 1 for score in scores)
 
 
 def test_a_running_process_reads_only_what_another_has_changed(household, monkeypatch):
     assert recalled(household, "Brompton") == []
     with closing(Morrow()) as other:
-        keeping.remember(other, "The bicycle is a Brompton.", cause="test")
-        erase(other, [id_of(other, "thyroid")], cause="test")
+        other.memory.remember("The bicycle is a Brompton.", cause="test")
+        other.fact_eraser.erase([id_of(other, "thyroid")], cause="test")
     read, shelved = [], fact_index.shelved
     monkeypatch.setattr(fact_index, "shelved", lambda *given: read.append(rows := shelved(*given)) or rows)
     assert recalled(household, "Brompton") == ["The bicycle is a Brompton."]
@@ -158,7 +161,7 @@ def test_facts_are_injected_only_when_switched_on_and_approved(taught, tmp_path)
     distilled(taught, tmp_path, "User: I live in Oslo.", small_model())
     save_settings({"inject_facts": True})
     assert "Oslo" not in taught.briefer.brief(prompt, connection, source="").injection.text
-    keeping.approve(taught, [id_of(taught, "Oslo")], cause="test")
+    taught.memory.approve([id_of(taught, "Oslo")], cause="test")
     assert "- I live in Oslo." in taught.briefer.brief(prompt, connection, source="").injection.text
     assert not taught.briefer.brief("Explain how a transistor works.", connection, source="").facts
     save_settings({"inject_facts": False})
@@ -166,7 +169,7 @@ def test_facts_are_injected_only_when_switched_on_and_approved(taught, tmp_path)
 
 
 def test_the_select_command_sends_the_facts_that_the_api_does(taught):
-    keeping.remember(taught, "The staging server is called Atlas.", cause="test")
+    taught.memory.remember("The staging server is called Atlas.", cause="test")
     save_settings({"inject_facts": True})
     prompt = "What is the staging server called?"
     with Morrow() as opened:
@@ -174,8 +177,8 @@ def test_the_select_command_sends_the_facts_that_the_api_does(taught):
 
 
 def test_rules_come_before_facts_in_one_budget(taught):
-    keeping.remember(
-        taught, "The web app uses the zod package " + "for forms and " * 20 + "nothing else.", cause="test"
+    taught.memory.remember(
+        "The web app uses the zod package " + "for forms and " * 20 + "nothing else.", cause="test"
     )
     save_settings({"inject_facts": True})
     prompt = "Install the zod package in the web app"
@@ -191,9 +194,9 @@ def test_another_encoder_is_refused_until_the_facts_are_embedded_again(core, tmp
     with FakeModelServer("") as server:
         save_settings({"encoder": "ollama:fake", "ollama_host": server.url, "inject_facts": True})
         with pytest.raises(EncoderError, match="morrow reembed"):
-            recall(core, "kiln")
+            core.memory.recall("kiln")
         with pytest.raises(EncoderError, match="morrow reembed"):
-            keeping.remember(core, "The wheel is electric.", cause="test")
+            core.memory.remember("The wheel is electric.", cause="test")
         assert (
             "No facts" in core.briefer.brief("kiln", Connection("precise"), source="").selection.warnings[0]
         )

@@ -1,8 +1,6 @@
 """What is erased, by the app or by another process, leaves the screen and the next request."""
 
 from morrow_tui.conversation import chat
-from morrow_tui.erasure.facts import erase
-from morrow_tui.facts import keeping
 from morrow_tui.selection.injection import compose
 from tests.support.commands import files_holding
 from tests.tui.driving import open_app
@@ -26,10 +24,10 @@ async def test_replies_that_quote_an_erased_rule_leave_the_chat(taught, server):
 
 def test_an_erased_fact_leaves_the_chat(core):
     text = "My locker is number 4417."
-    fact = keeping.remember(core, text, workspace="", cause="test").fact
+    fact = core.memory.remember(text, workspace="", cause="test").fact
     turns = [chat.ChatTurn("Which locker?", injection=compose([], facts=[text]), reply=text)]
     assert chat.as_things_stand(core, turns)[0] == turns
-    erase(core, [fact.id], workspace="", cause="test")
+    core.fact_eraser.erase([fact.id], workspace="", cause="test")
     assert "4417" not in str(chat.as_things_stand(core, turns))
 
 

@@ -1,5 +1,4 @@
 from morrow_tui.common.settings import save_settings
-from morrow_tui.facts import keeping
 from morrow_tui.tui.facts import FactsPane
 from morrow_tui.tui.inbox import InboxPane
 from tests.facts.helpers import copy_sentences, distilled, imported, small_model, stored
@@ -55,7 +54,7 @@ async def test_the_inbox_asks_about_two_facts_and_one_key_answers(core):
     save_settings({"judge_facts": False})
     texts = [f"The office printer is a {make}." for make in ("Canon", "[bold]Ricoh")]
     for text in texts:
-        keeping.remember(core, text, cause="test")
+        core.memory.remember(text, cause="test")
     async with open_app(core, pane=InboxPane, size=SMALL) as user:
         assert "Do both of these facts hold?" in user.text and all(text in user.text for text in texts)
         await user.press("l", "n")

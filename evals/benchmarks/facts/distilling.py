@@ -10,8 +10,6 @@ from pathlib import Path
 
 from evals import FIXTURES
 from morrow_tui.common.files import read_records
-from morrow_tui.facts import browsing, distilling, keeping
-from morrow_tui.facts.recalling import recall
 from morrow_tui.morrow import Morrow
 
 LAB = FIXTURES / "facts" / "tidewater"
@@ -19,15 +17,15 @@ LAB = FIXTURES / "facts" / "tidewater"
 
 def main(spec):
     with tempfile.TemporaryDirectory() as scratch, closing(Morrow(Path(scratch, "facts.db"))) as core:
-        model = distilling.configured_model(core.settings, spec)
-        result = distilling.distil(core, LAB / "transcript.txt", model, cause="benchmark")
-        keeping.approve(core, list(result.new), cause="benchmark")
-        print(result, *(fact.text for fact in browsing.list_facts(core)), sep="\n  ")
+        model = core.memory.distiller(spec)
+        result = core.memory.distil(LAB / "transcript.txt", model, cause="benchmark")
+        core.memory.approve(list(result.new), cause="benchmark")
+        print(result, *(fact.text for fact in core.memory.facts()), sep="\n  ")
         questions = [record.data for record in read_records(LAB / "questions.jsonl")]
         for label, approved_only in (("facts and source turns", False), ("distilled facts alone", True)):
             right = 0
             for asked in questions:
-                found = recall(core, asked["question"], approved_only=approved_only)
+                found = core.memory.recall(asked["question"], approved_only=approved_only)
                 if found and asked["answer"] in found[0].text:
                     right += 1
                 else:

@@ -22,11 +22,10 @@ from sklearn.linear_model import LogisticRegression
 from evals import ROOT
 from evals.benchmarks.facts import worlds
 from morrow_tui.common.settings import Settings
-from morrow_tui.facts.importing import import_facts
-from morrow_tui.facts.memory import memory
 from morrow_tui.facts.question import Method, Question
 from morrow_tui.facts.ranking import FactSearch, rank_facts
 from morrow_tui.facts.recall_weights import FILE, RecallWeights, weighed
+from morrow_tui.facts.shelves import memory
 from morrow_tui.models.builtin_files import RERANKER
 from morrow_tui.models.cross_encoders import open_cross_encoder
 from morrow_tui.morrow import Morrow
@@ -121,7 +120,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         for world in worlds.FITTED:
             core = stack.enter_context(closing(Morrow(Path(scratch, world.name), settings=Settings())))
-            import_facts(core, world / "facts.jsonl", cause="benchmark")
+            core.memory.import_file(world / "facts.jsonl", cause="benchmark")
             encoder, connection = core.fact_encoder(), stack.enter_context(core.store.read())
             store = (connection, memory(core).index(connection, [""], "current"))
             cases += [(world, asked, store) for asked in worlds.rows(world, "questions")]

@@ -21,10 +21,6 @@ import numpy as np
 from evals.benchmarks.facts import worlds
 from morrow_tui.common.files import read_json
 from morrow_tui.common.settings import Settings
-from morrow_tui.facts.browsing import list_facts
-from morrow_tui.facts.distilling import distil_turns
-from morrow_tui.facts.importing import import_facts
-from morrow_tui.facts.recalling import recall
 from morrow_tui.facts.turn_ranking import spoken
 from morrow_tui.facts.words import terms
 from morrow_tui.morrow import Morrow
@@ -53,11 +49,11 @@ def hybrid(core, rows):
 
 def askers(core, variants):
     def through(opened):
-        return lambda question: [fact.id for fact in recall(opened, question, limit=10)]
+        return lambda question: [fact.id for fact in opened.memory.recall(question, limit=10)]
 
     for variant in variants:
         if variant == "plain-hybrid":
-            yield variant, hybrid(core, list_facts(core, states=["approved", "turn"]))
+            yield variant, hybrid(core, core.memory.facts(states=["approved", "turn"]))
         elif variant == "defaults":
             yield variant, through(core)
         else:
@@ -67,7 +63,7 @@ def askers(core, variants):
 
 
 def measure_set(core, folder, variants, results):
-    import_facts(core, folder / "facts.jsonl", cause="benchmark")
+    core.memory.import_file(folder / "facts.jsonl", cause="benchmark")
     for variant, ask in askers(core, variants):
         for question in worlds.rows(folder, "questions"):
             ids, milliseconds = timed(ask, question["question"])
@@ -86,8 +82,8 @@ def measure_locomo(core, path, variants, results):
             moment = day.replace(tzinfo=UTC).timestamp()
             turns.append(Turn(session, "user", said["speaker"], said["text"] + photo, moment, len(names)))
             names.append(said["dia_id"])
-    distil_turns(core, turns, None, source=path.name, cause="benchmark")
-    name_of = {turn.id: names[turn.line] for turn in list_facts(core, states=["turn"])}
+    core.memory.distil_turns(turns, None, source=path.name, cause="benchmark")
+    name_of = {turn.id: names[turn.line] for turn in core.memory.facts(states=["turn"])}
     for variant, ask in askers(core, variants):
         for question in data["qa"]:
             evidence = set(re.findall(r"D\d+:\d+", " ".join(question.get("evidence", []))))

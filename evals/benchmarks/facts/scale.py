@@ -22,7 +22,7 @@ from evals import FIXTURES
 from morrow_tui.common.files import read_records
 from morrow_tui.common.settings import Settings
 from morrow_tui.domain import StoredFact
-from morrow_tui.facts import keeping, saving
+from morrow_tui.facts import saving
 from morrow_tui.facts.recalling import recall
 from morrow_tui.models.encoder import unit_rows
 from morrow_tui.morrow import Morrow
@@ -69,7 +69,7 @@ def processor_time():
 def after_a_change(core, number, question):
     """Made by another core, as another process would."""
     with closing(Morrow(core.store.path, settings=Settings())) as other:
-        keeping.remember(other, f"Crate {number} holds spare parts.", cause="benchmark", beside=True)
+        other.memory.remember(f"Crate {number} holds spare parts.", cause="benchmark", beside=True)
     return seconds(recall, core, question)[0]
 
 
@@ -84,7 +84,7 @@ def main():
         for core, size in zip(stores, SIZES, strict=True):
             fill(core, real, size)
         with closing(Morrow(stores[0].store.path, settings=Settings())) as loading_the_models:
-            recall(loading_the_models, questions[-1]["question"])
+            loading_the_models.memory.recall(questions[-1]["question"])
         first = [seconds(recall, core, questions[1]["question"])[0] for core in stores]
         warm = [[seconds(recall, core, asked["question"]) for core in stores] for asked in questions]
         changed = [

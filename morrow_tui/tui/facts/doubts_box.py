@@ -60,7 +60,7 @@ class DoubtsBox(InShell, Container):
     def action_answer(self, choice: str) -> None:
         if (doubt := self.table.current) and not self.jobs.running("answer"):
             self.jobs.run(
-                lambda job: doubts.answer(self.morrow, doubt.id, choice, cause=CAUSE),
+                lambda job: self.morrow.memory.answer(doubt.id, choice, cause=CAUSE),
                 self._answered,
                 group="answer",
             )

@@ -14,8 +14,6 @@ from morrow_tui.common.settings import save_settings
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.domain import StoredFact
 from morrow_tui.erasure.eraser import BLOCKED, Erasure
-from morrow_tui.erasure.facts import erase
-from morrow_tui.facts import browsing, distilling, keeping
 from morrow_tui.facts.browsing import Details, FactRow, Listing
 from morrow_tui.models.chat import ChatModel
 from morrow_tui.tui.dialogs.prompts import Confirm, Field, Form
@@ -88,7 +86,7 @@ class FactsPane(Pane):
 
     def reload(self) -> None:
         asked = (self._search.value, self.workspace, self._history)
-        self.jobs.run(lambda job: browsing.listing(self.morrow, *asked), self._loaded, group="load")
+        self.jobs.run(lambda job: self.morrow.memory.listing(*asked), self._loaded, group="load")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         state = self._fact.state if self._fact else None
@@ -111,7 +109,7 @@ class FactsPane(Pane):
         self.refresh_bindings()
         if fact := self._fact:
             self.jobs.run(
-                lambda job: browsing.details(self.morrow, fact.id, fact.workspace),
+                lambda job: self.morrow.memory.details(fact.id, fact.workspace),
                 self._describe,
                 group="details",
                 failed=lambda error: self.reload(),
@@ -133,9 +131,7 @@ class FactsPane(Pane):
     def action_approve(self) -> None:
         if fact := self._fact:
             self._table.action_move(1)
-            self._change(
-                lambda: keeping.approve(self.morrow, [fact.id], workspace=fact.workspace, cause=CAUSE)
-            )
+            self._change(lambda: self.morrow.memory.approve([fact.id], workspace=fact.workspace, cause=CAUSE))
 
     def action_approve_all(self) -> None:
         ids, workspace = (
@@ -144,7 +140,7 @@ class FactsPane(Pane):
         )
 
         def approve() -> None:
-            self._change(lambda: keeping.approve(self.morrow, ids, workspace=workspace, cause=CAUSE))
+            self._change(lambda: self.morrow.memory.approve(ids, workspace=workspace, cause=CAUSE))
 
         self.app.push_screen(
             Confirm("Approve all", f"Approve {counted(len(ids), 'fact')}?", "Approve", approve)
@@ -152,16 +148,16 @@ class FactsPane(Pane):
 
     def action_edit(self) -> None:
         if (fact := self._fact) and fact.state != "turn":
-            save = partial(keeping.edit, self.morrow, fact.id, workspace=fact.workspace, cause=CAUSE)
+            save = partial(self.morrow.memory.edit, fact.id, workspace=fact.workspace, cause=CAUSE)
             self.app.push_screen(Form("Edit the fact", [Field("Fact", fact.text)], save))
 
     def action_new(self) -> None:
-        save = partial(keeping.remember, self.morrow, workspace=self.workspace, cause=CAUSE)
+        save = partial(self.morrow.memory.remember, workspace=self.workspace, cause=CAUSE)
         self.app.push_screen(Form("New fact", [Field("Fact", placeholder="I live in Oslo")], save))
 
     def action_erase(self) -> None:
         if fact := self._fact:
-            work = partial(erase, self.morrow, [fact.id], workspace=fact.workspace, cause=CAUSE)
+            work = partial(self.morrow.fact_eraser.erase, [fact.id], workspace=fact.workspace, cause=CAUSE)
             question = f"{one_line(fact.text, 400)}\n\n{_ERASING}"
             self.app.push_screen(
                 Confirm("Erase", question, "Erase", lambda: self.jobs.run(lambda job: work(), self._erased))
@@ -175,7 +171,7 @@ class FactsPane(Pane):
 
     def _distil(self, path: Path, model: ChatModel | None) -> None:
         self._last_transcript = str(path)
-        work = partial(distilling.distil, self.morrow, path, model, workspace=self.workspace, cause=CAUSE)
+        work = partial(self.morrow.memory.distil, path, model, workspace=self.workspace, cause=CAUSE)
         self.jobs.run(
             lambda job: work(progress=job.progress, cancel=job.cancel),
             lambda result: self._finished(
