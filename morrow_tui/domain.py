@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from morrow_tui.common.invisible import visible
+from morrow_tui.common.secrets import hidden
 from morrow_tui.common.text import counted
 
 Status = Literal["draft", "live", "paused"]
@@ -21,6 +22,8 @@ BANK = "bank"
 FROM_BANK = f"{BANK}:"
 PAST_PROMPT = "history"
 """The source of an example that was copied from the user's own past prompts."""
+CAPTURED = ("feedback", PAST_PROMPT)
+"""The sources of examples that were really sent or run."""
 TOPIC_SAMPLE = f"{FROM_BANK}topics"
 THRESHOLD, GENEROUS_THRESHOLD = 0.5, 0.07
 """The scores above which a lesson is selected, under `precise` and under the other profiles."""
@@ -32,6 +35,12 @@ def _keep_visible(value: object, *fields: str) -> None:
     """Text that reaches a model is cleaned as its value is made, whether it is new or read from an older store."""
     for name in fields:
         object.__setattr__(value, name, visible(getattr(value, name)))
+
+
+def _hide_secrets(value: object, *fields: str) -> None:
+    """As the value is made, so that no vector, head, report, revision or export ever sees them."""
+    for name in fields:
+        object.__setattr__(value, name, hidden(getattr(value, name)))
 
 
 @dataclass(frozen=True)
@@ -48,6 +57,10 @@ class Example:
     held_out: bool = False
     pinned: bool = False
     context: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.source.startswith(FROM_BANK):
+            _hide_secrets(self, "text", "context")
 
 
 @dataclass(frozen=True)
@@ -103,6 +116,12 @@ class GuardExample:
     """What the edit takes out."""
     before: tuple[str, ...] = ()
     """What has happened so far and how the project stands, in the lines that `guards.cases` reads."""
+
+    def __post_init__(self) -> None:
+        # A made-up case keeps its made-up key, which may be the very thing that its guard stops.
+        if self.source in CAPTURED:
+            _hide_secrets(self, "text", "path", "removed")
+            object.__setattr__(self, "before", tuple(map(hidden, self.before)))
 
 
 def reminders(globs: Sequence[str], commands: Sequence[str], *, hold: bool) -> tuple[Guard, ...]:

@@ -9,7 +9,7 @@ from morrow_tui.common import workspaces
 from morrow_tui.common.errors import EncoderError
 from morrow_tui.common.paths import settings_path, store_path
 from morrow_tui.common.progress import Progress, no_progress
-from morrow_tui.common.settings import Settings, load_settings
+from morrow_tui.common.settings import Settings, read_settings
 from morrow_tui.domain import GLOBAL, Entry
 from morrow_tui.language.terms import stem
 from morrow_tui.models.encoder import PROBE, Encoder, Vectors, same_probe
@@ -43,7 +43,7 @@ class Runtime:
         self.may_download = download
         self._fixed_settings = settings
         self._settings_path = settings_path()
-        self._settings: tuple[object, Settings] | None = None
+        self._settings: tuple[object, tuple[Settings, str]] | None = None
         self._encoders: tuple[object, dict[str, Encoder]] = (None, {})
         self._verified: tuple[Encoder, str, float] | None = None
         self._snapshot: Snapshot | None = None
@@ -53,15 +53,24 @@ class Runtime:
 
     @property
     def settings(self) -> Settings:
+        """Never fails: what cannot be read has a safe value, and `settings_problem` says so."""
+        return self._read_settings()[0]
+
+    @property
+    def settings_problem(self) -> str:
+        """What is wrong with the settings file, with its line and the way out. Empty if nothing is."""
+        return self._read_settings()[1]
+
+    def _read_settings(self) -> tuple[Settings, str]:
         if self._fixed_settings is not None:
-            return self._fixed_settings
+            return self._fixed_settings, ""
         try:
             status = self._settings_path.stat()
-            stamp: object = (status.st_mtime_ns, status.st_size, status.st_ino)
+            stamp: object = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
         except OSError:
             stamp = None
         if self._settings is None or self._settings[0] != stamp:
-            self._settings = (stamp, load_settings(self._settings_path))
+            self._settings = (stamp, read_settings(self._settings_path))
         return self._settings[1]
 
     def changes(self) -> int:

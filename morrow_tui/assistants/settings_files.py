@@ -3,7 +3,6 @@
 import difflib
 import json
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,12 +10,10 @@ from morrow_tui.assistants import json_edits
 from morrow_tui.assistants.hosts import Host
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import read_text, write_private
+from morrow_tui.common.secrets import hidden
 from morrow_tui.common.user_files import overwrite
 
 _MAX_BYTES = 8 * 2**20
-_SECRET = re.compile(
-    r'("[^"\n]{0,80}(?:key|token|secret|password|auth)[^"\n]{0,80}"\s*:\s*)"(?:[^"\\]|\\.)*"', re.I
-)
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ class SettingsChange:
 
     def diff(self) -> str:
         """Only the lines that change, with keys hidden: these files often hold some."""
-        old, new = (_SECRET.sub(r'\1"…"', text or "").splitlines() for text in (self.before, self.after))
+        old, new = (hidden(text or "").splitlines() for text in (self.before, self.after))
         return "\n".join(difflib.unified_diff(old, new, str(self.path), str(self.path), n=0, lineterm=""))
 
     def apply(self) -> None:

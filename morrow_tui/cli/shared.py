@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from morrow_tui.common.errors import MorrowError
+from morrow_tui.common.errors import InputError, MorrowError
 from morrow_tui.common.text import one_line, printable
 
 if TYPE_CHECKING:
@@ -23,6 +23,8 @@ _OPEN_ON_PROJECT = frozenset(
     "app teach approve feedback select list pause resume erase guard guards copy".split()
 )
 _HINTED = frozenset("import export check serve".split())
+_FOLLOW_SETTINGS = frozenset("teach approve feedback ask select import facts reembed check".split())
+"""These stop at a fault in the settings. The others go on, and say so."""
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
@@ -43,6 +45,11 @@ class Scope:
 
         morrow = Morrow(self.db, progress=show_progress)
         click.get_current_context().find_root().call_on_close(morrow.close)
+        command = _top_command(click.get_current_context())
+        if morrow.settings_problem and command in _FOLLOW_SETTINGS:
+            raise InputError(morrow.settings_problem)
+        if morrow.settings_problem and command not in ("app", "doctor"):
+            warn(morrow.settings_problem)
         return morrow
 
     def _scope_words(self) -> str:

@@ -15,9 +15,10 @@ from morrow_tui.cli.shared import (
     say,
     scope_options,
     show_progress,
+    warn,
 )
 from morrow_tui.common.paths import settings_path
-from morrow_tui.common.settings import flattened, load_settings
+from morrow_tui.common.settings import flattened, load_settings, mend_settings, read_settings
 from morrow_tui.common.text import counted, one_line
 
 
@@ -97,12 +98,19 @@ def _hooks(morrow: object) -> str:
 @click.command()
 @click.argument("key", required=False)
 @click.argument("value", required=False)
-def config(key: str | None, value: str | None) -> None:
+@click.option("--mend", is_flag=True, help="Turn the lines that cannot be used into comments.")
+def config(key: str | None, value: str | None, mend: bool) -> None:
     """Show the settings, or one KEY, or set it to VALUE."""
+    if mend:
+        say("\n".join(f"Set aside: {line}" for line in mend_settings()) or "Nothing needed mending.")
+        if key is None:
+            return
     if key is not None and value is not None:
         from morrow_tui.upkeep.tasks import change_setting
 
         change_setting(key, value)
+        if problem := read_settings()[1]:
+            warn(problem)
         return
     values = flattened(load_settings())
     if key is None:

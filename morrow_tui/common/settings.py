@@ -1,8 +1,9 @@
-"""`settings.toml`: typed, optional, and never holding a key."""
+"""`settings.toml`: typed, optional, and never holding a key. A fault in it costs only the line that it is on."""
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -10,7 +11,7 @@ from typing import Any, Literal, get_args
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import read_text, write_private
 from morrow_tui.common.paths import make_private_dir, settings_path
-from morrow_tui.common.text import storable
+from morrow_tui.common.text import one_line, storable
 
 Profile = Literal["precise", "generous", "complete"]
 PROFILES: tuple[Profile, ...] = get_args(Profile)
@@ -56,56 +57,77 @@ _KINDS = {
     str: "text in quotes",
     int: f"a whole number from 1 to {_MAX_NUMBER:,}",
     bool: "true or false",
-    dict: "a table",
 }
+_DEFAULTS = {entry.name: entry.default for entry in fields(Settings) if entry.name != "connections"}
+_CONNECTION_KEY = re.compile(r"connections\.[^.]+\.(?:profile|budget)")
+
+
+@dataclass(frozen=True)
+class _Fault:
+    """Something in the file that cannot be used. Its message never repeats a value, which may be a key."""
+
+    lines: range
+    key: str
+    """The setting that was probably meant, if any."""
+    cause: str
+
+
+def read_settings(path: Path | None = None) -> tuple[Settings, str]:
+    """Every value that can be read, with safe ones for the rest, and what is wrong with the file, if anything."""
+    path = path or settings_path()
+    try:
+        values, faults = _parse(_text_of(path))
+    except InputError as error:
+        return _settings_of({}, doubted=set(_DEFAULTS)), str(error)
+    if not faults:
+        return _settings_of(values, doubted=set()), ""
+    doubted = {fault.key or "activity" for fault in faults} - values.keys()
+    way_out = "Correct it, or run `morrow config --mend` to set it aside."
+    more = f" {len(faults) - 1} more cannot be used." if faults[1:] else ""
+    return _settings_of(values, doubted), f"{_message(path, faults[0])}{more} {way_out}"
 
 
 def load_settings(path: Path | None = None) -> Settings:
-    path = path or settings_path()
-    return _parse(_text_of(path), path) if os.path.exists(path) else Settings()
-
-
-def _text_of(path: Path) -> str:
-    return read_text(path, _MAX_FILE_BYTES) if os.path.exists(path) else ""
-
-
-def save_settings(changes: Mapping[str, object], path: Path | None = None) -> Settings:
-    """Set keys (dotted for tables) and keep the rest of the file, comments included."""
-    from filelock import FileLock
-
-    path = path or settings_path()
-    try:
-        make_private_dir(path.parent)
-        with FileLock(f"{path}.lock", mode=0o600):
-            text = _changed(_text_of(path), changes, path)
-            settings = _parse(text, path)
-            write_private(path, text)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    """For work that must not go on with part of the settings."""
+    settings, problem = read_settings(path)
+    if problem:
+        raise InputError(problem)
     return settings
 
 
-def _changed(text: str, changes: Mapping[str, object], path: Path) -> str:
-    import tomlkit
+def save_settings(changes: Mapping[str, object], path: Path | None = None) -> Settings:
+    """Set keys (dotted for tables) and keep the rest of the file, comments included.
 
-    try:
-        document = tomlkit.parse(text)
-        for dotted, value in changes.items():
-            *tables, key = dotted.split(".")
-            table: Any = document
-            for name in tables:
-                table = table.setdefault(name, {})
-            table[key] = value
-    except (tomlkit.exceptions.TOMLKitError, TypeError, AttributeError) as error:
-        raise InputError(f"{path} cannot be changed: {error}.") from None
-    return storable(tomlkit.dumps(document))
+    A faulty line that was meant for one of these keys becomes a comment.
+    """
+    path = path or settings_path()
+    for key, value in changes.items():
+        if cause := _refusal(key, value):
+            raise InputError(f"{path}: {cause}")
+    with _locked(path):
+        text = _text_of(path)
+        text = _commented_out(text, [fault for fault in _parse(text)[1] if fault.key in changes])
+        write_private(path, _changed(text, changes, path))
+    return read_settings(path)[0]
+
+
+def mend_settings(path: Path | None = None) -> list[str]:
+    """Turn every line that cannot be used into a comment, and say why each was."""
+    path = path or settings_path()
+    with _locked(path):
+        text = _text_of(path)
+        values, faults = _parse(text)
+        text = _commented_out(text, faults)
+        if any(fault.key == "activity" for fault in faults) and "activity" not in values:
+            text = _changed(text, {"activity": False}, path)  # The line may have been meant to say so.
+        if faults:
+            write_private(path, storable(text))
+    return [_message(path, fault) for fault in faults]
 
 
 def flattened(settings: Settings) -> dict[str, object]:
     """Every value under its dotted key."""
-    values = {
-        entry.name: getattr(settings, entry.name) for entry in fields(Settings) if entry.name != "connections"
-    }
+    values = {key: getattr(settings, key) for key in _DEFAULTS}
     for name, connection in settings.connections.items():
         values |= {f"connections.{name}.{key}": value for key, value in connection.items()}
     return values
@@ -119,45 +141,152 @@ def parse_value(key: str, typed: str) -> object:
     return int(typed) if kind is int and typed.isdecimal() and len(typed) < 16 else typed
 
 
-def _parse(text: str, path: Path) -> Settings:
+def _text_of(path: Path) -> str:
+    return read_text(path, _MAX_FILE_BYTES, lenient=True) if os.path.exists(path) else ""
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    from filelock import FileLock
+
+    try:
+        make_private_dir(path.parent)
+        with FileLock(f"{path}.lock", mode=0o600):
+            yield
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _changed(text: str, changes: Mapping[str, object], path: Path) -> str:
+    import tomlkit
+
+    try:
+        document = tomlkit.parse(storable(text))
+        for dotted, value in changes.items():
+            *tables, key = dotted.split(".")
+            table: Any = document
+            for name in tables:
+                table = table.setdefault(name, {})
+            table[key] = value
+    except (tomlkit.exceptions.TOMLKitError, TypeError, AttributeError, RecursionError):
+        raise InputError(read_settings(path)[1] or f"{path} cannot be changed.") from None
+    return storable(tomlkit.dumps(document))
+
+
+def _commented_out(text: str, faults: list[_Fault]) -> str:
+    numbers = {number for fault in faults for number in fault.lines}
+    return "\n".join(f"# {line}" if at in numbers else line for at, line in enumerate(text.split("\n")))
+
+
+def _message(path: Path, fault: _Fault) -> str:
+    return f"{path}, line {fault.lines.start + 1}: {fault.cause}"
+
+
+def _settings_of(values: Mapping[str, Any], doubted: set[str]) -> Settings:
+    """Where a value is in doubt, nothing is kept, deleted or sent that the user may not want to be."""
+    plain = {key: value for key, value in values.items() if "." not in key}
+    if doubted & {"activity", "activity_days", "activity_rows"}:
+        plain["activity"] = False
+        plain |= dict.fromkeys(doubted & {"activity_days", "activity_rows"}, _MAX_NUMBER)
+    if doubted & {"openai_base_url", "openai_key_variable"}:
+        plain = {key: value for key, value in plain.items() if not str(value).startswith("openai:")}
+    connections: dict[str, dict[str, Any]] = {}
+    for key in values:
+        if key.startswith("connections."):
+            name, _, option = key.removeprefix("connections.").rpartition(".")
+            connections.setdefault(name, {})[option] = values[key]
+    return Settings(**plain, connections=connections)
+
+
+def _parse(text: str) -> tuple[dict[str, Any], list[_Fault]]:
+    """The good values under their dotted keys. Each statement is read alone, so a bad one costs no other."""
+    values: dict[str, Any] = {}
+    faults: list[_Fault] = []
+    lines, headers, seen, header, at = text.split("\n"), set[str](), set[str](), "", 0
+    while at < len(lines):
+        span, found = _statement(lines, at, header)
+        line, at = lines[at].strip(), span.stop
+        if line.startswith("["):
+            header, table = line, _toml(line)
+            if table is None or str(table) in headers or "connections" not in table:
+                header = "["  # Nothing under it parses.
+                faults.append(_Fault(span, "", "this is no new table such as [connections.proxy]."))
+            headers.add(str(table))
+        elif found is None and line[:1] not in ("", "#"):
+            name = re.split(r"[\s=:]", line)[0]
+            faults.append(_Fault(span, _meant(name), 'this is not valid TOML, such as writer = "bank".'))
+        for key, value in _dotted(found or {}):
+            if cause := f"{key} is set twice." if key in seen else _refusal(key, value):
+                faults.append(_Fault(span, key if key in seen else _meant(key), cause))
+                values.pop(key, None)
+            else:
+                values[key] = value
+            seen.add(key)
+    return values, faults
+
+
+def _statement(lines: list[str], at: int, header: str) -> tuple[range, dict[str, Any] | None]:
+    """A text in triple quotes may run over several lines."""
+    is_long = '"""' in lines[at] or "'''" in lines[at]
+    for end in range(at + 1, at + (10 if is_long else 2)):
+        if (found := _toml("\n".join([header, *lines[at:end]]))) is not None:
+            return range(at, end), found
+    return range(at, at + 1), None
+
+
+def _toml(text: str) -> dict[str, Any] | None:
     import tomllib
 
     try:
-        values = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
-    defaults = Settings()
-    known = [entry.name for entry in fields(Settings)]
-    for key, value in values.items():
-        if key not in known:
-            raise InputError(f"{path}: unknown setting {key!r}. The settings are {', '.join(known)}.")
-        kind = type(getattr(defaults, key))
-        if type(value) is not kind or (kind is int and not 0 < value <= _MAX_NUMBER):
-            raise InputError(f"{path}: {key} must be {_KINDS[kind]}.")
-    for name, connection in values.get("connections", {}).items():
-        _check_connection(connection, f"{path}: connections.{name}")
-    settings = Settings(**values)
-    _check_holds_no_key(settings, path)
-    return settings
+        return tomllib.loads(text)
+    except (ValueError, RecursionError):
+        return None
 
 
-def _check_holds_no_key(settings: Settings, path: Path) -> None:
-    """Neither message repeats the value."""
-    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z_]+", settings.openai_key_variable):
-        raise InputError(
-            f"{path}: openai_key_variable is the name of an environment variable, such as OPENAI_API_KEY, "
-            "and never the key itself."
+def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict) and prefix.count(".") < 3:
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _meant(key: str) -> str:
+    from difflib import get_close_matches
+
+    if _CONNECTION_KEY.fullmatch(key):
+        return key
+    return next(iter(get_close_matches(key.rpartition(".")[2][:40].lower(), _DEFAULTS, cutoff=0.75)), "")
+
+
+def _refusal(key: str, value: object) -> str:
+    """Why this value cannot stand under this key, or nothing."""
+    name = key.partition(".")[0]
+    if name == "connections":
+        return _connection_refusal(key, value)
+    if name not in _DEFAULTS:
+        advice = (
+            f"Did you mean {_meant(key)}?" if _meant(key) else f"The settings are {', '.join(_DEFAULTS)}."
         )
-    for key in ("ollama_host", "openai_base_url"):
-        if re.match(r"(?:\w+://)?[^/]*@", getattr(settings, key)):
-            raise InputError(f"{path}: {key} must not hold a password. Set {key.upper()} in the environment.")
+        return f"unknown setting {one_line(name, 60)!r}. {advice}"
+    kind = type(_DEFAULTS[name])
+    if key != name or type(value) is not kind or (type(value) is int and not 0 < value <= _MAX_NUMBER):
+        return f"{name} must be {_KINDS[kind]}."
+    if storable(str(value)) != str(value):
+        return f"{key} is not UTF-8 text. Save the file as UTF-8."
+    if key == "openai_key_variable" and not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z_]+", str(value)):
+        return (
+            f"{key} is the name of an environment variable, such as OPENAI_API_KEY, and never the key itself."
+        )
+    if key in ("ollama_host", "openai_base_url") and re.match(r"(?:\w+://)?[^/]*@", str(value)):
+        return f"{key} must not hold a password. Set {key.upper()} in the environment."
+    return ""
 
 
-def _check_connection(connection: object, place: str) -> None:
-    if not isinstance(connection, dict) or set(connection) - {"profile", "budget"}:
-        raise InputError(f"{place} must be a table with `profile`, `budget` or both.")
-    if connection.get("profile", PROFILES[0]) not in PROFILES:
-        raise InputError(f"{place}.profile must be {' or '.join(PROFILES)}.")
-    budget = connection.get("budget", DEFAULT_BUDGET)
-    if type(budget) is not int or budget < MIN_BUDGET:
-        raise InputError(f"{place}.budget must be a whole number of characters, {MIN_BUDGET} or more.")
+def _connection_refusal(key: str, value: object) -> str:
+    if not _CONNECTION_KEY.fullmatch(key):
+        return f"{one_line(key, 60)} is unknown. A connection's table has `profile`, `budget` or both."
+    if key.endswith(".profile"):
+        return "" if value in PROFILES else f"{key} must be {' or '.join(PROFILES)}."
+    is_enough = type(value) is int and value >= MIN_BUDGET
+    return "" if is_enough else f"{key} must be a whole number of characters, {MIN_BUDGET} or more."

@@ -7,10 +7,6 @@ from morrow_tui.common.invisible import bare
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_KEY = re.compile(
-    r"\b(?:sk-|[sr]k_live_|gh[opsur]_|github_pat_|glpat-|xox[abprs]-|hf_(?=[A-Za-z]{30})|AIza|AKIA)[\w-]{16,}"
-    r"|(?<=Bearer )[\w.~+/=-]{16,}|(?<=://)[^\s/:@]+:[^\s/@]+(?=@)"
-)
 _WORD = re.compile(r"\w+")
 # The dots of `git add .` and `cd ..` are no stops.
 _FINAL_STOP = re.compile(r"(?<=[^\s./])[.。．।۔]\Z")
@@ -24,11 +20,6 @@ def printable(text: str) -> str:
 def storable(text: str) -> str:
     """Replace NULs and lone surrogates, which SQLite and the tokenizer cannot take."""
     return _UNSTORABLE.sub("\ufffd", text)
-
-
-def without_keys(text: str) -> str:
-    """Hide what has the shape of a well-known API key, a bearer token or a password in a URL."""
-    return _KEY.sub("[hidden]", text)
 
 
 def one_line(text: str, limit: int | None = None) -> str:

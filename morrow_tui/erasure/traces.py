@@ -5,7 +5,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 
-from morrow_tui.common.text import canonical, without_keys
+from morrow_tui.common.secrets import hidden
+from morrow_tui.common.text import canonical
 from morrow_tui.store.activity import CUT
 
 _DISTINCTIVE = 11
@@ -43,7 +44,7 @@ def containing(passages: Iterable[str], wording: Collection[str] = ()) -> Callab
 
 
 def _squeezed(text: str) -> str:
-    plain = unicodedata.normalize("NFKC", _QUOTING.sub("", without_keys(text)))
+    plain = unicodedata.normalize("NFKC", _QUOTING.sub("", hidden(text)))
     return _LAYOUT.sub("", canonical(plain)).rstrip(".!?")
 
 

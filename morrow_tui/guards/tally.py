@@ -5,11 +5,8 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Literal
 
 from morrow_tui.common import workspaces
-from morrow_tui.common.errors import InputError
 from morrow_tui.domain import GLOBAL, ActivityRow
-from morrow_tui.guards.secrets import without_secrets
 from morrow_tui.runtime import Runtime
-from morrow_tui.store.activity import clipped
 
 if TYPE_CHECKING:  # Every prompt counts its rules here, and needs no shell grammar for that.
     from morrow_tui.guards.judging import Finding
@@ -47,7 +44,7 @@ class Tally:
         """One row in the feed and one count for each finding. With `shadow`, the event did not really happen."""
         place = workspaces.normalise(workspace)
         for found in findings:
-            texts = (without_secrets(clipped(found.subject)), without_secrets(clipped(found.line)))
+            texts = (found.subject, found.line)
             row = ActivityRow(
                 source, place, "", 0, {}, [found.lesson.tag], shadow, "", *texts, event=event, kind=found.kind
             )
@@ -67,10 +64,7 @@ class Tally:
         }
 
     def _save(self, row: ActivityRow, *, in_feed: bool) -> None:
-        try:
-            settings = self._runtime.settings
-        except InputError:
-            return  # Without readable settings there is no knowing whether commands may be kept.
+        settings = self._runtime.settings
         if self._runtime.store.path.exists():
             keep = in_feed and settings.activity
             self._runtime.log.record(

@@ -12,7 +12,8 @@ from scipy.special import logit
 from morrow_tui.activity import Activity
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
-from morrow_tui.common.text import canonical, without_keys
+from morrow_tui.common.secrets import hidden
+from morrow_tui.common.text import canonical
 from morrow_tui.domain import BANK, PAST_PROMPT, Example, Lesson
 from morrow_tui.lessons.approval import Approver, Outcome
 from morrow_tui.lessons.bank.background import background_of
@@ -151,7 +152,7 @@ def _in_chats(chats: Sequence[str | os.PathLike[str]]) -> deque[tuple[str, str]]
     found: deque[tuple[str, str]] = deque(maxlen=_MOST_PROMPTS)
     conversation, before = "", ""
     for turn in (turn for path in chats for turn in read_turns(path) if turn.role == "user"):
-        text = without_keys(without_injections(turn.text).strip()[:_LONGEST])
+        text = hidden(without_injections(turn.text).strip()[:_LONGEST])
         found.append((text, before if turn.conversation == conversation and leans_on_history(text) else ""))
         conversation, before = turn.conversation, text
     return found

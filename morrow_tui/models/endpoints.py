@@ -6,6 +6,7 @@ import re
 from urllib.parse import SplitResult, parse_qsl, urlsplit
 
 from morrow_tui.common.errors import InputError
+from morrow_tui.common.secrets import HIDDEN, hidden
 from morrow_tui.common.settings import Settings
 from morrow_tui.common.text import one_line
 
@@ -13,7 +14,6 @@ OPENAI_URL = "https://api.openai.com/v1"
 SKIP_PROXY = {"X-Morrow-Skip": "1"}
 """The address may be Morrow's own proxy, which must add no rules to Morrow's own calls."""
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
-_SECRET_SHAPE = re.compile(r"\b(?:sk-|gh[opsu]_|github_pat_)[\w*-]{6,}|(?<=Bearer )\S+|(?<=://)[^\s/]+(?=@)")
 
 
 def ollama_url(settings: Settings) -> str:
@@ -88,5 +88,5 @@ def quoted(detail: object, settings: Settings) -> str:
     for name, value in os.environ.items():
         shortest = 4 if name == settings.openai_key_variable else 12 if _SECRET_NAME.search(name) else None
         if shortest and len(value.strip()) >= shortest:
-            text = text.replace(value.strip(), "[hidden]")
-    return one_line(_SECRET_SHAPE.sub("[hidden]", text[:4000]), 300).rstrip(".") or "no reason given"
+            text = text.replace(value.strip(), HIDDEN)
+    return one_line(hidden(text[:4000]), 300).rstrip(".") or "no reason given"

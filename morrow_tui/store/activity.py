@@ -11,7 +11,8 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from morrow_tui.common.errors import StoreError
-from morrow_tui.common.text import storable, without_keys
+from morrow_tui.common.secrets import hidden
+from morrow_tui.common.text import storable
 from morrow_tui.domain import ActivityRow, Firings
 from morrow_tui.store import connections
 from morrow_tui.store.faults import for_lack_of_room, is_damage, translated
@@ -48,10 +49,13 @@ class _ClearedError(StoreError):
 
 
 def clipped(text: str) -> str:
-    """Both ends of a long prompt, which is where its request stands, without any key that was pasted in."""
-    half = MAX_PROMPT_CHARACTERS // 2
-    ends = text if len(text) <= MAX_PROMPT_CHARACTERS else f"{text[:half]}{CUT}{text[-half:]}"
-    return without_keys(storable(ends))
+    """Both ends of a long prompt, which is where its request stands, without any secret that was pasted in."""
+    # Hidden before the final cut, which could part a secret from its name.
+    return _ends(hidden(storable(_ends(text, MAX_PROMPT_CHARACTERS))), MAX_PROMPT_CHARACTERS // 2)
+
+
+def _ends(text: str, length: int) -> str:
+    return text if len(text) <= 2 * length else f"{text[:length]}{CUT}{text[-length:]}"
 
 
 class ActivityLog:

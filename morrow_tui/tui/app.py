@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import ClassVar
 
@@ -15,7 +14,6 @@ from textual.screen import Screen
 from textual.widgets import Static, Tab, Tabs
 
 from morrow_tui.common import workspaces
-from morrow_tui.common.errors import MorrowError
 from morrow_tui.morrow import Morrow
 from morrow_tui.tui import themes
 from morrow_tui.tui.commands import Commands
@@ -69,8 +67,7 @@ class MorrowApp(Shell):
         self.tab = ""
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
-        with suppress(MorrowError):  # The first poll reports it.
-            self.overview = Overview(settings=morrow.settings)
+        self.overview = Overview(settings=morrow.settings)
         saved = self.overview.settings.theme
         self.theme = self._saved_theme = saved if saved in self.available_themes else themes.DARK.name
 

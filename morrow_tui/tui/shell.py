@@ -88,6 +88,8 @@ class Shell(App[None]):
         self.board.wait()
 
     def _seen(self, now: Overview) -> None:
+        if now.problem and now.problem != self.overview.problem:
+            self.tell(now.problem, severity="error")
         if now != self.overview or self.fault:
             self.overview, self.fault = now, ""
             self.changed.publish(now)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from morrow_tui.activity import Activity
-from morrow_tui.common.errors import MorrowError, StoreError
+from morrow_tui.common.errors import InputError, MorrowError, StoreError
 from morrow_tui.common.paths import settings_path
 from morrow_tui.common.text import counted
 from morrow_tui.domain import BANK
@@ -52,6 +52,8 @@ def examine(runtime: Runtime, **more: Callable[[Runtime], str]) -> Iterator[Diag
 
 
 def _settings(runtime: Runtime) -> str:
+    if runtime.settings_problem:
+        raise InputError(runtime.settings_problem)
     settings = runtime.settings
     kept = (
         f"prompts kept for {counted(settings.activity_days, 'day')}"

@@ -44,6 +44,8 @@ class Overview:
     revision: int = 0
     """Moves with the approved lessons, and not with drafts."""
     fact_questions: int = 0
+    problem: str = ""
+    """What is wrong with the settings file."""
 
 
 CONNECTIONS = ("claude-code", "codex", "gemini", "copilot", "cursor", "proxy", "python", "mcp", "chat")
@@ -96,7 +98,13 @@ class Upkeep:
     def overview(self, workspace: str, last: Overview) -> Overview:
         """Counts again only if something has changed since `last`."""
         changes, settings = self._runtime.changes(), self._runtime.settings
-        if (changes, workspace, settings) == (last.changes, last.workspace, last.settings):
+        problem = self._runtime.settings_problem
+        if (changes, workspace, settings, problem) == (
+            last.changes,
+            last.workspace,
+            last.settings,
+            last.problem,
+        ):
             return last
         snapshot = self._runtime.snapshot()
         statuses = [entry.status for entry in snapshot.in_sight(workspace)]
@@ -104,7 +112,9 @@ class Upkeep:
             waiting = drafts.number_waiting(connection)
             asked = len(fact_links.open_links(connection)) + len(fact_links.open_offers(connection))
         live, paused = statuses.count("live"), statuses.count("paused")
-        return Overview(changes, workspace, live, paused, waiting, settings, snapshot.revision, asked)
+        return Overview(
+            changes, workspace, live, paused, waiting, settings, snapshot.revision, asked, problem
+        )
 
     def back_up(self, file: str | os.PathLike[str]) -> None:
         backups.back_up(self._runtime.store, _absolute(file))

@@ -195,8 +195,13 @@ async def test_a_failing_encoder_costs_only_the_lessons_and_is_said_once(proxy, 
     assert told(await proxy.post(chat())) == ("injected", "greeting")
 
 
-@pytest.mark.parametrize("name", ["lessons.db", "settings.toml"])
-async def test_a_damaged_file_does_not_stop_the_proxy(core, home, upstream, name):
+async def test_broken_settings_do_not_stop_rules(proxy, home):
+    (home / "settings.toml").write_text("not what it should be " * 20)
+    assert told(await proxy.post(chat())) == ("injected", "greeting")
+
+
+async def test_a_damaged_store_does_not_stop_the_proxy(core, home, upstream):
+    name = "lessons.db"
     home.mkdir(exist_ok=True)
     (home / name).write_text("not what it should be " * 20)
     async with proxying(core, upstream.url) as proxy:

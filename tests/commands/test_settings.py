@@ -70,3 +70,54 @@ def test_a_tilde_that_names_nobody_is_an_ordinary_folder(home, tmp_path, monkeyp
     assert "~nobody-here" in run("doctor", status=1).output
     monkeypatch.setenv("MORROW_HOME", "~nobody-here")
     assert str(tmp_path / "~nobody-here") in run("config").output
+
+
+GOOD = 'theme = "nord"\n{}\n[connections.proxy]\nbudget = 900\n'
+
+
+@pytest.mark.parametrize(
+    ("line", "cause", "keeps_prompts"),
+    [
+        ("shadw = true", "Did you mean shadow?", True),
+        ('shadow = "yes"', "true or false", True),
+        ("shadow = True", "not valid TOML", True),
+        ("shadow = true\nshadow = false", "set twice", True),
+        ("activty = false", "Did you mean activity?", False),
+        ("activity = off", "not valid TOML", False),
+        ("keep_prompts = false", "unknown setting", False),
+        ("<<<<<<< HEAD", "not valid TOML", False),
+        ("[connections.chat\nprofile = 'precise'", "no new table", False),
+    ],
+)
+def test_a_fault_costs_only_its_own_line_and_can_be_mended(home, core, line, cause, keeps_prompts):
+    home.mkdir()
+    (home / "settings.toml").write_text(GOOD.format(line))
+    settings = core.settings
+    assert (settings.theme, settings.connection("proxy", "precise").budget) == ("nord", 900)
+    assert (settings.shadow, settings.activity) == (False, keeps_prompts)
+    assert cause in core.settings_problem and cause in run("select", "hello", status=1).stderr
+    assert cause in run("list").stderr and cause in run("doctor", status=1).stdout
+    assert cause in run("config", "--mend").stdout
+    assert not core.settings_problem and core.settings.theme == "nord"
+    assert core.settings.activity == (keeps_prompts or "activ" not in line)
+
+
+def test_setting_a_key_replaces_the_line_that_was_meant_for_it(home, core):
+    home.mkdir()
+    (home / "settings.toml").write_text(GOOD.format("shadw = true\nwriter = 3"))
+    assert "writer must be text" in run("config", "shadow", "true").stderr
+    assert not run("config", "writer", "bank").stderr
+    assert (core.settings.shadow, core.settings.writer, core.settings_problem) == (True, "bank", "")
+
+
+def test_what_is_in_doubt_neither_deletes_prompts_nor_sends_text_elsewhere(home, core):
+    home.mkdir()
+    (home / "settings.toml").write_text(
+        'activity_days = "365"\nwriter = "openai:local"\nopenai_baseurl = "http://127.0.0.1:1/v1"\n'
+    )
+    assert core.settings.activity_days > 365 and core.settings.writer == ""
+
+
+def test_a_file_that_cannot_be_read_keeps_no_prompts(home, core):
+    (home / "settings.toml").mkdir(parents=True)
+    assert not (core.settings.activity or core.settings.shadow) and "Cannot read" in core.settings_problem

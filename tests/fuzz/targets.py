@@ -10,6 +10,7 @@ from pathlib import Path
 from morrow_tui.assistants.tool_calls import ToolCall
 from morrow_tui.common.documents import read_document
 from morrow_tui.common.errors import MorrowError
+from morrow_tui.common.secrets import hidden
 from morrow_tui.common.text import storable
 from morrow_tui.domain import Lesson
 from morrow_tui.facts import extraction
@@ -18,7 +19,6 @@ from morrow_tui.guards.command_patterns import command_patterns
 from morrow_tui.guards.deriving import with_derived_guards
 from morrow_tui.guards.describing import describe
 from morrow_tui.guards.gate import misplaced
-from morrow_tui.guards.secrets import without_secrets
 from morrow_tui.lessons.examples import MAX_RULE_CHARACTERS
 from morrow_tui.lessons.pack_format import pack_line, read_pack
 from morrow_tui.lessons.writer.example_text import tidied
@@ -83,7 +83,7 @@ def transcript(text, folder):
 def command(text, folder):
     for tool in ("Bash", "PowerShell"):
         Actions(ToolCall(tool, text, folder=str(folder)))
-    without_secrets(text)
+    hidden(text)
     command_patterns(text[:500])
 
 

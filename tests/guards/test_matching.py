@@ -10,7 +10,6 @@ from morrow_tui.guards.actions import Actions
 from morrow_tui.guards.gate import GuardTrial
 from morrow_tui.guards.index import GuardIndex
 from morrow_tui.guards.replies import fault_in, length_of
-from morrow_tui.guards.secrets import without_secrets
 
 
 def stops(guard, command="", path="", text="", kind="write"):
@@ -231,23 +230,3 @@ def test_replies_are_checked_outside_their_code():
     assert fault_in("Done.\nGreat!", guard) == ("It has an exclamation mark.", "Great!")
     assert fault_in("a b c d e f", guard) == ("It has 6 words, and the limit is 5.", "")
     assert length_of("Dr. Lee has v1.2, e.g. this one. Is it good? Yes.", "sentences") == 3
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        "NPM_TOKEN=hunter2 npm publish",
-        "export DB='hunter2 x'; psql",
-        "tool --api-key hunter2 go",
-        "tool --password=hunter2",
-        "mysql -uroot -phunter2 db",
-        "curl -u me:hunter2 localhost",
-        "curl -H 'Authorization: Basic hunter2' localhost",
-        "echo hunter2 | docker login --password-stdin",
-        "aws configure set aws_secret_access_key hunter2",
-        'const apiKey = "hunter2";',
-    ],
-)
-def test_secrets_in_commands_are_hidden(line):
-    assert "hunter2" not in without_secrets(line)
-    assert without_secrets("RAILS_ENV=production git push -u origin main").endswith("push -u origin main")

@@ -213,9 +213,9 @@ def test_shadow_mode_only_says_what_it_would_have_stopped(guarding):
     assert (guarding.tally.counts()["pip"].shadow, guarding.tally.counts()["pip"].stopped) == (1, 0)
 
 
-def test_a_failure_lets_the_call_through(guarding, home):
+def test_broken_settings_do_not_stop_a_guard(guarding, home):
     (home / "settings.toml").write_text("broken =")
-    assert list(Chat(guarding).run("pip list")) == ["systemMessage"]
+    assert Chat(guarding).run("pip list").decision == "deny"
 
 
 def test_a_rule_met_only_in_a_refusal_can_be_withdrawn(guarding):

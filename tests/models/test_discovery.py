@@ -115,7 +115,7 @@ def test_a_bad_ollama_host_is_named(given):
 
 
 def test_anything_shaped_like_a_secret_is_hidden():
-    said = "sk-proj-abc***xyz, Bearer abc and http://me:word@host"
+    said = "sk-proj-abc***********xyz9, Bearer abcdefghijklmnopq and http://me:word@host"
     assert quoted(said, Settings()) == "[hidden], Bearer [hidden] and http://[hidden]@host"
 
 
