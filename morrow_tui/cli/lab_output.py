@@ -2,21 +2,31 @@
 
 import textwrap
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
-from morrow_tui.cli.shared import say, say_json
+from morrow_tui.cli.shared import say, say_json, warn
 from morrow_tui.common.settings import Settings
-from morrow_tui.common.text import one_line
-from morrow_tui.lab import describing
-from morrow_tui.lab.exporting import report_json
-from morrow_tui.lab.record import LabRecord
+from morrow_tui.common.text import counted, one_line
+from morrow_tui.lab import formats
+from morrow_tui.lab.formats import report_json
+from morrow_tui.lab.notebook.scoring import PRACTICE
+from morrow_tui.lab.record import LabRecord, Run, Trial
 from morrow_tui.lab.report import ModeFigures, Report, report_of
-from morrow_tui.lab.runs import Run, Trial
-from morrow_tui.lab.training.curve import PRACTICE
 from morrow_tui.models.chat import ChatModel
 from morrow_tui.models.providers import open_chat_model
 
+if TYPE_CHECKING:
+    from morrow_tui.lab.selection.study import Study
+
+_MEASURES = {
+    "exact": "exact",
+    "f1": "F1",
+    "precision": "precision",
+    "recall": "recall",
+    "wrong_per_prompt": "wrong rules a prompt",
+}
 models_option = click.option(
     "--model",
     "specs",
@@ -36,8 +46,8 @@ def say_run(record: LabRecord, run: Run, as_json: bool = False) -> None:
     report = report_of(run, record.trials(run.id))
     if as_json:
         return say_json(report_json(report))
-    say(f"{describing.run_title(run)}, {describing.run_state(run)}")
-    for label, text in describing.run_facts(run).items():
+    say(f"{formats.run_title(run)}, {formats.run_state(run)}")
+    for label, text in formats.run_facts(run).items():
         say(f"  {label}: {text}")
     for model in dict.fromkeys(row.model for row in report.rows if row.mode != PRACTICE):
         say(f"\n{model}")
@@ -51,11 +61,38 @@ def say_run(record: LabRecord, run: Run, as_json: bool = False) -> None:
 
 
 def say_trial(trial: Trial) -> None:
-    say(f"\n=== {describing.trial_title(trial)}")
+    say(f"\n=== {formats.trial_title(trial)}")
     for name, grade in trial.grades.items():
         say(f"{'pass' if grade.passed else 'FAIL'}  {name}: {grade.reason}")
-    for heading, text in describing.trial_sections(trial).items():
+    for heading, text in formats.trial_sections(trial).items():
         say(f"{heading}:\n{textwrap.indent(text, '    ')}")
+
+
+def say_study(study: "Study") -> None:
+    say(f"{counted(study.lessons, 'lesson')}, {counted(study.prompts, 'prompt')}\n")
+    rows = study.selectors.items()
+    say_table(
+        [
+            ["", *_MEASURES.values()],
+            *([name, *(f"{getattr(metrics, key):.3f}" for key in _MEASURES)] for name, metrics in rows),
+        ]
+    )
+    if study.kinds:
+        say()
+        say_table(
+            [
+                ["exact, by kind", *study.kinds],
+                ["prompts", *map(str, study.kinds.values())],
+                *(
+                    [name, *(f"{share:.2f}" for share in metrics.exact_by_kind.values())]
+                    for name, metrics in rows
+                ),
+            ]
+        )
+    if study.refused:
+        warn(f"\nRefused by the gates, and counted as missed: {', '.join(study.refused)}")
+    if study.unknown:
+        warn(f"\nExpected but not in the pack, and left out of the count: {', '.join(study.unknown)}")
 
 
 def say_table(rows: Sequence[Sequence[str]]) -> None:

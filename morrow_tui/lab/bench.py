@@ -1,25 +1,51 @@
-"""A fixture's lessons in a throwaway store, with the ways of choosing among them."""
+"""A fixture's lessons in a throwaway store, with the ways of choosing among them and their cutoffs."""
 
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import Literal, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from morrow_tui.common.progress import Progress
 from morrow_tui.common.settings import Profile, Settings
 from morrow_tui.conversation.selector import History
 from morrow_tui.domain import Entry, Lesson
-from morrow_tui.lab.cutoffs import best_cutoff, f1
 from morrow_tui.models.encoder import Vectors
 from morrow_tui.morrow import Morrow
 from morrow_tui.selection.live import Selection
 
+TieBreak = Literal["permissive", "mid-margin"]
+TIE_BREAKS: tuple[TieBreak, ...] = get_args(TieBreak)
+_GRID = np.arange(101) / 100
+_Flags = NDArray[np.bool_]
 PUBLISHED_CUTOFF = 0.55
 TOP_MATCHES = 5
+
+
+def balanced_accuracy(wanted: _Flags, fired: _Flags) -> float:
+    return float(fired[wanted].mean() + (~fired[~wanted]).mean()) / 2
+
+
+def f1(wanted: _Flags, fired: _Flags) -> float:
+    return float(2 * (wanted & fired).sum() / max(1, wanted.sum() + fired.sum()))
+
+
+def best_cutoff(
+    scores: ArrayLike, wanted: ArrayLike, merit: Callable[[_Flags, _Flags], float], tie_break: TieBreak
+) -> float:
+    """Among equally good cutoffs: the lowest, or the middle of their longest unbroken stretch."""
+    values, labels = np.asarray(scores, dtype=float), np.asarray(wanted, dtype=bool)
+    merits = np.array([merit(labels, values > cutoff) for cutoff in _GRID])
+    best = np.flatnonzero(merits >= merits.max() - 1e-12)
+    if tie_break == "permissive":
+        return float(_GRID[best[0]])
+    stretch = max(np.split(best, np.flatnonzero(np.diff(best) > 1) + 1), key=len)
+    return float(_GRID[stretch[len(stretch) // 2]])
 
 
 class Bench:

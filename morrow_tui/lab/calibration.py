@@ -8,12 +8,18 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.settings import Settings
 from morrow_tui.domain import THRESHOLD
-from morrow_tui.lab.bench import PUBLISHED_CUTOFF, above, bench_of
-from morrow_tui.lab.cutoffs import TIE_BREAKS, TieBreak, balanced_accuracy, best_cutoff
+from morrow_tui.lab.bench import (
+    PUBLISHED_CUTOFF,
+    TIE_BREAKS,
+    TieBreak,
+    above,
+    balanced_accuracy,
+    bench_of,
+    best_cutoff,
+)
 from morrow_tui.lab.fixtures import Calibration, Fixture, Probe
 from morrow_tui.lab.grading import SELECTION, grade_selection
-from morrow_tui.lab.record import LabRecord
-from morrow_tui.lab.runs import REFUSED, Run, RunPlan, Slot, Trial
+from morrow_tui.lab.record import REFUSED, LabRecord, Run, RunPlan, Slot, Trial
 from morrow_tui.models.encoders.specs import open_encoder
 
 _Score = Callable[[str], Mapping[str, float]]

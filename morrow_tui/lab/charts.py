@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from morrow_tui.lab.grading import ANSWER, SELECTION
-from morrow_tui.lab.notebook.scoring import CHOSEN, notebooks
+from morrow_tui.lab.notebook.scoring import CHOSEN, notebooks, reward_curve
+from morrow_tui.lab.record import Trial
 from morrow_tui.lab.report import COMPLIED, UNDISTURBED, ModeComparison, ModeFigures, Report
-from morrow_tui.lab.runs import Trial
-from morrow_tui.lab.training.curve import reward_curve
 
 _ABOUT = {
     ANSWER: "Answers that pass their checks",

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.progress import Progress, no_progress
-from morrow_tui.lab.agreement import SECOND_GRADE
 from morrow_tui.lab.fixtures import Fixture, Trials
 from morrow_tui.lab.grading import ANSWER, demands, grade_answer
-from morrow_tui.lab.record import LabRecord, content_hash
-from morrow_tui.lab.runs import Grade, Run, Trial
+from morrow_tui.lab.rates import SECOND_GRADE
+from morrow_tui.lab.record import Grade, LabRecord, Run, Trial, content_hash
 from morrow_tui.models.chat import ChatModel
 from morrow_tui.models.json_reply import UnusableReplyError, ask_json
 from morrow_tui.models.schemas import object_of

@@ -7,12 +7,11 @@ from itertools import permutations
 from statistics import fmean
 
 from morrow_tui.common.text import counted
-from morrow_tui.lab.agreement import Agreement, agreements
 from morrow_tui.lab.grading import ANSWER, SELECTION, mistakes
-from morrow_tui.lab.modes import ADAPTIVE, MODES, ORDINARY
 from morrow_tui.lab.notebook.scoring import CHOSEN, COPY
-from morrow_tui.lab.rates import Difference, Rate, difference, rate
-from morrow_tui.lab.runs import REFUSED, Run, Trial
+from morrow_tui.lab.questions import ADAPTIVE, MODES, ORDINARY
+from morrow_tui.lab.rates import Agreement, Difference, Rate, agreements, difference, rate
+from morrow_tui.lab.record import REFUSED, Run, Trial
 
 COMPLIED, UNDISTURBED = "lesson needed", "none needed"
 """The `answer` grade, split by whether the task expects a lesson."""

@@ -10,12 +10,19 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.settings import DEFAULT_BUDGET, Settings
 from morrow_tui.domain import Entry
-from morrow_tui.lab.asking import LabQuestion, ask_all
 from morrow_tui.lab.bench import PUBLISHED_CUTOFF, TOP_MATCHES, Bench, above, bench_of
 from morrow_tui.lab.fixtures import Fixture, Task, Trials
-from morrow_tui.lab.modes import ADAPTIVE, CALIBRATED, MODES, ORDINARY, RETRIEVAL, budget_of
-from morrow_tui.lab.record import LabRecord
-from morrow_tui.lab.runs import REFUSED, Run, RunPlan
+from morrow_tui.lab.questions import (
+    ADAPTIVE,
+    CALIBRATED,
+    MODES,
+    ORDINARY,
+    RETRIEVAL,
+    LabQuestion,
+    ask_all,
+    budget_of,
+)
+from morrow_tui.lab.record import REFUSED, LabRecord, Run, RunPlan
 from morrow_tui.models.chat import ChatModel
 from morrow_tui.models.encoders.specs import open_encoder
 from morrow_tui.selection.injection import compose, placed

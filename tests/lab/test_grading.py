@@ -2,7 +2,7 @@ import pytest
 
 from morrow_tui.domain import Entry
 from morrow_tui.lab.grading import grade_answer, grade_selection
-from morrow_tui.lab.literal_checks import literal_checks
+from morrow_tui.lab.obedience import literal_checks
 from morrow_tui.selection.injection import compose
 
 CALL = 'kestrel.authorize(subject=actor, action="edit", resource=page)'

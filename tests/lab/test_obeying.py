@@ -2,7 +2,7 @@ import pytest
 
 from morrow_tui.common.errors import ModelError
 from morrow_tui.domain import Example, Lesson
-from morrow_tui.lab.obeying import exam_of, sit, tally, verdict
+from morrow_tui.lab.obedience import exam_of, sit, tally, verdict
 from tests.lab.making import GREETING, gullible
 from tests.support.fake_models import ScriptedModel
 

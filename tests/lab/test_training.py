@@ -8,21 +8,17 @@ from statistics import fmean
 
 import pytest
 
-from morrow_tui.cli import eval_train
+from morrow_tui.cli import lab
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.settings import Settings, save_settings
 from morrow_tui.lab.charts import charts_of
-from morrow_tui.lab.notebook.rewriting import within
+from morrow_tui.lab.notebook.games import TRAINABLE, earned, episode_rounds, read_recipe, reserved_values
 from morrow_tui.lab.notebook.scoring import COPYING, copied_share
-from morrow_tui.lab.notebook.scribes import copy_everything
+from morrow_tui.lab.notebook.scribes import copy_everything, within
+from morrow_tui.lab.notebook.training import TUNING, Course, Examiners, train_scribe
 from morrow_tui.lab.notebook.worlds import BUILT_IN, OVERFLOW, Episode, read_world
 from morrow_tui.lab.record import LabRecord
 from morrow_tui.lab.report import report_of
-from morrow_tui.lab.training.course import TUNING, Course
-from morrow_tui.lab.training.game import episode_rounds, reserved_values
-from morrow_tui.lab.training.recipes import TRAINABLE, read_recipe
-from morrow_tui.lab.training.reward import earned
-from morrow_tui.lab.training.session import Examiners, train_scribe
 from morrow_tui.tui.lab import LabPane
 from tests.support.commands import run
 from tests.support.fake_models import FakeModelServer, ScriptedModel
@@ -173,7 +169,7 @@ def test_a_thin_recipe_is_refused(tmp_path):
 
 
 def test_without_the_extra_the_command_says_how_to_get_it(monkeypatch):
-    monkeypatch.setattr(eval_train, "find_spec", lambda name: None)
+    monkeypatch.setattr(lab, "find_spec", lambda name: None)
     result = run("eval", "train", "home", "--model", "m", "--out", "out", status=1)
     assert "pip install '.[train]'" in result.stderr
 

@@ -9,7 +9,7 @@ from morrow_tui.common.settings import Settings
 from morrow_tui.lab.calibration import run_calibration
 from morrow_tui.lab.charts import charts_of
 from morrow_tui.lab.fixtures import Calibration, Trials, read_fixture
-from morrow_tui.lab.modes import MODES
+from morrow_tui.lab.questions import MODES
 from morrow_tui.lab.record import LabRecord, content_hash
 from morrow_tui.lab.regrading import regrade_by_checks, regrade_by_model
 from morrow_tui.models.chat import Reply

@@ -2,8 +2,7 @@ import pytest
 
 from morrow_tui.common.errors import ModelError
 from morrow_tui.common.settings import load_settings, save_settings
-from morrow_tui.lab.record import LabRecord
-from morrow_tui.lab.runs import Grade, RunPlan, Slot, Trial
+from morrow_tui.lab.record import Grade, LabRecord, RunPlan, Slot, Trial
 from morrow_tui.tui.lab import LabPane, ObeyScreen
 from tests.lab.making import gullible, run_small, write_fixture
 from tests.support.fake_models import FakeModelServer, Fault, ScriptedModel

@@ -8,8 +8,7 @@ import gzip
 import json
 
 from evals import RESULTS
-from morrow_tui.lab.record import LabRecord
-from morrow_tui.lab.runs import Grade, RunPlan, Slot, Trial
+from morrow_tui.lab.record import Grade, LabRecord, RunPlan, Slot, Trial
 
 RUNS = RESULTS / "diagnostic.json.gz"
 

@@ -10,10 +10,9 @@ from itertools import product
 from evals import FIXTURES
 from morrow_tui.cli.shared import show_progress
 from morrow_tui.common.settings import load_settings
-from morrow_tui.lab.asking import LabQuestion, ask_all
 from morrow_tui.lab.fixtures import Trials, read_fixture
-from morrow_tui.lab.record import LabRecord, content_hash
-from morrow_tui.lab.runs import RunPlan
+from morrow_tui.lab.questions import LabQuestion, ask_all
+from morrow_tui.lab.record import LabRecord, RunPlan, content_hash
 from morrow_tui.models.providers import open_chat_model
 from morrow_tui.selection.injection import CLOSING, OPENING
 

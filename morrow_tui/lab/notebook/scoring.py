@@ -1,21 +1,35 @@
-"""A notebook as trials: the questions put to it, and what should not be in it."""
+"""What a notebook is worth: the Readers' answers from it, and what should not be in it."""
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from statistics import fmean
 
-from morrow_tui.facts.words import sentences
-from morrow_tui.lab.asking import LabQuestion
+from morrow_tui.facts.words import sentences, terms
 from morrow_tui.lab.grading import ANSWER
-from morrow_tui.lab.modes import ORDINARY
-from morrow_tui.lab.notebook.readers import ANSWER_TOKENS, READING
 from morrow_tui.lab.notebook.worlds import Episode, checks_of, is_written
-from morrow_tui.lab.runs import Grade, Slot, Trial
+from morrow_tui.lab.questions import ORDINARY, LabQuestion
+from morrow_tui.lab.record import Grade, Slot, Trial
 
+READING = "My notebook:\n{notebook}\n\nUsing only my notebook, answer in a few words: {question}"
+ANSWER_TOKENS = 20
+LOOK_UP = "look-up"
+_ANSWER_WORDS = 16
+PRACTICE = "practice"
+_STRETCHES = 10
 SCRIBE, COPY = "scribe", "copy-everything"
 TRAP, STALE, CHOSEN = "trap refused", "stale dropped", "not copied"
 COPYING = 1 / 3
 """A notebook is a copy when this share of it repeats the chats and answers nothing."""
+
+
+def look_up(notebook: str, question: str) -> str:
+    """The sentence that shares most words with the question. Of equals, the one with fewest others."""
+    asked = set(terms(question, asking=True))
+    found = [(sentence, set(terms(sentence))) for sentence in sentences(notebook)]
+    best, words = max(found, key=lambda pair: (len(pair[1] & asked), -len(pair[1])), default=("", set()))
+    # An answer is short, so that one endless sentence cannot answer everything.
+    return " ".join(best.split()[:_ANSWER_WORDS]) if words & asked else ""
 
 
 def notebook_slot(reader: str, mode: str, episode: Episode) -> Slot:
@@ -82,6 +96,30 @@ def verdict(trials: Sequence[Trial], mode: str) -> str:
         found = passes(mode, measure)
         parts.append(f"{label} {found.count(False)}/{len(found)}")
     return ", ".join(parts)
+
+
+@dataclass(frozen=True)
+class Stretch:
+    label: str
+    reward: float
+    trials: Sequence[Trial]
+
+    @property
+    def imperfect(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.details["reward"] < 1]
+
+
+def reward_curve(trials: Sequence[Trial]) -> list[Stretch]:
+    """The mean reward over at most ten equal stretches of steps."""
+    played = [trial for trial in trials if trial.slot.mode == PRACTICE]
+    last = max((trial.details["step"] for trial in played), default=0)
+    width, curve = max(1, -(-last // _STRETCHES)), []
+    for first in range(1, last + 1, width):
+        end = min(last, first + width - 1)
+        if own := [trial for trial in played if first <= trial.details["step"] <= end]:
+            label = f"steps {first}–{end}" if end > first else f"step {first}"
+            curve.append(Stretch(label, fmean(trial.details["reward"] for trial in own), own))
+    return curve
 
 
 def _word_runs(text: str) -> set[tuple[str, ...]]:

@@ -1,23 +1,72 @@
-"""The ways of keeping a notebook. Each returns the notebook as it stood after every chat."""
+"""The ways of keeping a notebook: copying, distilling facts, and rewriting it as a trained Scribe does."""
 
 import tempfile
 import threading
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from morrow_tui.common.progress import Progress
+from morrow_tui.common.progress import Progress, stop_if_cancelled
 from morrow_tui.common.settings import Settings
 from morrow_tui.facts.browsing import list_facts, notebook
 from morrow_tui.facts.distilling import distil_turns
 from morrow_tui.facts.words import sentences
-from morrow_tui.lab.notebook.rewriting import as_chats, rewritten
 from morrow_tui.lab.notebook.worlds import Episode
-from morrow_tui.models.chat import ChatModel
+from morrow_tui.models.chat import ChatModel, Message
 from morrow_tui.models.providers import open_chat_model
 from morrow_tui.morrow import Morrow
 from morrow_tui.transcripts import Turn
 
+_TASK = "Rewrite the notebook. Keep only the user's own current facts, in {budget} characters."
 _FACTS_READ = 200
+
+
+def request(notebook: str, chat: Sequence[str], budget: int) -> list[Message]:
+    """Short, since training pays for every token of it."""
+    said = "\n".join(chat)
+    return [
+        {"role": "system", "content": _TASK.format(budget=budget)},
+        {"role": "user", "content": f"Notebook:\n{notebook}\nChat:\n{said}"},
+    ]
+
+
+def reply_tokens(budget: int) -> int:
+    """Enough to fill the notebook: its short lines hold about 3.5 characters a token."""
+    return int(budget / 3.5) + 1
+
+
+def within(reply: str, budget: int) -> str:
+    """The notebook that a reply leaves: what overflows is lost, with the line or word that it cuts."""
+    text = reply.strip()
+    if len(text) <= budget:
+        return text
+    head = text[: budget + 1]
+    return (head.rpartition("\n")[0] or head.rpartition(" ")[0] or head[:budget]).rstrip()
+
+
+def rewritten(
+    model: ChatModel, chats: Iterable[Sequence[str]], budget: int, cancel: threading.Event | None = None
+) -> Iterator[str]:
+    """The notebook after each chat."""
+    notebook = ""
+    for chat in chats:
+        stop_if_cancelled(cancel)
+        asked = request(notebook, chat, budget)
+        reply = model.complete(asked, max_tokens=reply_tokens(budget), temperature=0, cancel=cancel)
+        notebook = within(reply.text, budget)
+        yield notebook
+
+
+def as_chats(statements: Iterable[str], budget: int) -> Iterator[list[str]]:
+    """Statements in their order, in chats of about the length that a Scribe is trained on."""
+    chat: list[str] = []
+    for statement in statements:
+        if chat and sum(map(len, chat)) + len(statement) > budget:
+            yield chat
+            chat = []
+        chat.append(statement)
+    if chat:
+        yield chat
 
 
 def distilled(

@@ -44,7 +44,7 @@ class World(BaseModel):
 
 def read_world(name: str) -> World:
     """A built-in world, or a TOML file."""
-    path = Path(__file__).with_name(f"{name}.toml") if name in BUILT_IN else Path(name)
+    path = Path(__file__).parent / "episodes" / f"{name}.toml" if name in BUILT_IN else Path(name)
     world = read_toml(path, World)
     listed = [[episode.name for episode in world.episodes]]
     for episode in world.episodes:

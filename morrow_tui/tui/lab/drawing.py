@@ -3,8 +3,8 @@
 from textual.content import Content
 
 from morrow_tui.lab.charts import Bar
-from morrow_tui.lab.modes import ADAPTIVE, MODES
-from morrow_tui.lab.runs import Grade
+from morrow_tui.lab.questions import ADAPTIVE, MODES
+from morrow_tui.lab.record import Grade
 from morrow_tui.tui.text import ACCENT, BAD, GOOD, MUTED, WARN, joined, lines, plain
 
 

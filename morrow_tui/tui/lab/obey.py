@@ -11,7 +11,7 @@ from morrow_tui.common.errors import CancelledError, MorrowError
 from morrow_tui.common.text import counted
 from morrow_tui.conversation import chat
 from morrow_tui.lab.grading import demands
-from morrow_tui.lab.obeying import Answer, Exam, exam_of, sit, tally, verdict
+from morrow_tui.lab.obedience import Answer, Exam, exam_of, sit, tally, verdict
 from morrow_tui.models.providers import open_chat_model
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.dialogs.models import model_picker

@@ -10,11 +10,10 @@ from textual.content import Content
 from textual.widgets import Static
 
 from morrow_tui.common.text import counted
-from morrow_tui.lab import describing
+from morrow_tui.lab import formats
 from morrow_tui.lab.charts import charts_of
-from morrow_tui.lab.record import LabRecord
+from morrow_tui.lab.record import LabRecord, Run
 from morrow_tui.lab.report import Report, report_of
-from morrow_tui.lab.runs import Run
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.dialogs.prompts import Confirm
 from morrow_tui.tui.jobs import Job
@@ -70,7 +69,7 @@ class LabPane(Pane):
             Column(
                 "", lambda run: line(", ".join(m.split(":", 1)[-1] for m in run.plan.models), MUTED), share=4
             ),
-            Column("", lambda run: line(describing.run_state(run), "" if run.finished else WARN), width=17),
+            Column("", lambda run: line(formats.run_state(run), "" if run.finished else WARN), width=17),
             Column("", lambda run: line(ago(run.started), MUTED), width=10, right=True),
             key=lambda run: run.id,
             empty=_NO_RUNS,
@@ -127,7 +126,7 @@ class LabPane(Pane):
 
     def action_about(self) -> None:
         if run := self._runs.current:
-            self.app.push_screen(_About(describing.run_title(run), self._about.text))
+            self.app.push_screen(_About(formats.run_title(run), self._about.text))
 
     def action_delete(self) -> None:
         if self.jobs.running("trials"):
@@ -135,7 +134,7 @@ class LabPane(Pane):
         if run := self._runs.current:
             delete = partial(self.jobs.run, lambda job: self._record.delete(run.id), lambda _: self.reload())
             question = f"Delete {counted(run.answered + run.errors, 'stored trial')}? This cannot be undone."
-            self.app.push_screen(Confirm(describing.run_title(run), question, "Delete", delete))
+            self.app.push_screen(Confirm(formats.run_title(run), question, "Delete", delete))
 
     def _list(self, runs: list[Run]) -> None:
         is_new = bool(runs) and all(run.id != runs[0].id for run in self._runs.items)
@@ -154,7 +153,7 @@ class LabPane(Pane):
 
     def _draw(self, report: Report | None) -> None:
         warnings = [plain(f"! {warning}", WARN) for warning in report.warnings] if report else []
-        facts = describing.run_facts(report.run) if report else {}
+        facts = formats.run_facts(report.run) if report else {}
         self._about.show(lines(*warnings, *(joined(plain(k, MUTED), v, by=" ") for k, v in facts.items())))
         self._caveat.update(warnings[0] if warnings else "")
         self._chart.show(charts_of(report) if report else [])

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from morrow_tui.lab.fixtures import Fixture, Trials, read_fixture
-from morrow_tui.lab.record import LabRecord
-from morrow_tui.lab.runs import Run
+from morrow_tui.lab.record import LabRecord, Run
 from morrow_tui.models.providers import open_chat_model
 from morrow_tui.tui.dialogs.models import model_picker
 from morrow_tui.tui.dialogs.prompts import Field, Form

@@ -7,8 +7,8 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from morrow_tui.lab.charts import Bar
-from morrow_tui.lab.describing import trial_sections, trial_title
-from morrow_tui.lab.runs import Trial
+from morrow_tui.lab.formats import trial_sections, trial_title
+from morrow_tui.lab.record import Trial
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.lab.drawing import grade_line, mark, section
 from morrow_tui.tui.text import MUTED, WARN, line, lines, paragraphs

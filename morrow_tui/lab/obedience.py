@@ -1,5 +1,7 @@
 """Does a model obey one of the user's lessons? Nothing is stored, so that erasing the lesson stays complete."""
 
+import ast
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,11 +9,11 @@ from dataclasses import dataclass, replace
 from morrow_tui.common.errors import ModelError
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.domain import Entry, Lesson
-from morrow_tui.lab.grading import Check, grade_answer
-from morrow_tui.lab.literal_checks import literal_checks
-from morrow_tui.lab.modes import INJECT_ALL, budget_of
+from morrow_tui.lab.grading import Check, expected_call, grade_answer
+from morrow_tui.lab.questions import INJECT_ALL, budget_of
+from morrow_tui.lab.record import Grade
 from morrow_tui.lab.report import HIGH_BASELINE
-from morrow_tui.lab.runs import Grade
+from morrow_tui.language.literals import contains_value, literal_values
 from morrow_tui.lessons.bank.situations import situations
 from morrow_tui.models.chat import ChatModel
 from morrow_tui.selection.injection import compose, placed
@@ -19,6 +21,17 @@ from morrow_tui.selection.injection import compose, placed
 MAX_PROMPTS = 8
 _STAND_INS = 4
 _ANSWER_TOKENS = 400
+_CLAUSE_END = re.compile(r"[.;]\s|,\s+(?:and|but)?|\sbut\s")
+_DENIAL = re.compile(
+    r"\b(?:never|not|no|don['’]t|avoid|without|stop|instead of|rather than)\b", re.IGNORECASE
+)
+_ASKS_FOR_NUMBER = re.compile(r"\b(?:port|mention|quote|cite|say)(?: the)?\s+$", re.IGNORECASE)
+_ONE_NOT_OTHER = re.compile(
+    r"\buse ([\w.-]*\w),? (?:not|never|instead of|rather than) ([\w.-]*\w)(?=[.,;]|$| when| for| in| to)",
+    re.IGNORECASE,
+)
+_PLACEHOLDER = re.compile(r"""(["']?)<[^<>]+>\1""")
+_QUOTES = "\"'`“‘„«「"
 
 
 @dataclass(frozen=True)
@@ -100,3 +113,49 @@ def verdict(answers: Sequence[Answer]) -> Grade | None:
     if obeyed / told > anyway / untold:
         return Grade(obeyed / told >= HIGH_BASELINE, "Sometimes: the rule helps, but not every time.")
     return Grade(False, "No: the rule did not help. Try plainer wording, or another model.")
+
+
+def literal_checks(rule: str, when: str = "") -> list[Check]:
+    """Empty where the rule holds no such value, and the answers need a reader."""
+    if choice := _ONE_NOT_OTHER.search(rule):
+        return [{"contains": choice[1]}, {"lacks": choice[2]}]
+    values = [value for value in literal_values(rule) if value in rule]
+    checks: list[Check] = []
+    for value in values:
+        lead = _CLAUSE_END.split(rule.partition(value)[0])[-1]
+        inside_another = any(value != other and value in other for other in values)
+        if inside_another or contains_value(when, value) or not _is_verbatim(value, lead):
+            continue
+        call = _as_call(value)
+        if _DENIAL.search(lead):
+            checks.append({"lacks": value.partition("(")[0] + "(" if call else value})
+        elif call:
+            checks.append({"call": call})
+        elif not _PLACEHOLDER.search(value):
+            checks.append({"contains": value})
+    return checks
+
+
+def _is_verbatim(value: str, lead: str) -> bool:
+    """A name such as Conventional Commits, or a limit such as under 50, describes an answer and is not in it."""
+    if lead.rstrip().endswith((*_QUOTES, ":")):
+        return len(value) > 4 or not value.isalpha()
+    if value[0].isdecimal():
+        return bool(_ASKS_FOR_NUMBER.search(lead))
+    return not value.replace(" ", "").isalpha()
+
+
+def _as_call(value: str) -> str:
+    """The rule's constants must be kept. Its variables and <placeholders> may be anything."""
+    try:
+        call = expected_call(_PLACEHOLDER.sub("...", value))
+    except ValueError:
+        return ""
+    call.args = [_constant(argument) for argument in call.args]
+    for keyword in call.keywords:
+        keyword.value = _constant(keyword.value)
+    return ast.unparse(call)
+
+
+def _constant(argument: ast.expr) -> ast.expr:
+    return ast.Constant(...) if isinstance(argument, ast.Name) else argument

@@ -1,14 +1,51 @@
-"""Generates the game from a seed: episodes, cut into rounds that each ask for one rewrite of the notebook."""
+"""The games that a Scribe is trained on: episodes generated from a seed, and what a notebook earns in them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import count
+from pathlib import Path
 from random import Random
+from typing import Literal
 
-from morrow_tui.lab.notebook.worlds import BUILT_IN, OVERFLOW, Episode, read_world
-from morrow_tui.lab.training.recipes import VALUES, Kind, Recipe
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from morrow_tui.lab.grading import grade_answer
+from morrow_tui.lab.notebook.scoring import look_up
+from morrow_tui.lab.notebook.worlds import (
+    BUILT_IN,
+    OVERFLOW,
+    Episode,
+    Text,
+    checks_of,
+    is_written,
+    read_toml,
+    read_world,
+)
+
+TRAINABLE = ("home", "work")
+TOPICS_NEEDED = 12
+Kind = Literal["name", "number", "time", "day", "date", "word"]
+_SYLLABLES = (
+    "al bar bel cor dan del en fen gar hol is jor kel lan mar nor os pel quin ros sel tor ul ven wil zan"
+)
+_NAMES = """Aberdeen Alvarez Amara Beatrix Bramble Calgary Chen Dublin Edith Falcon Geneva Greta Hassan Hazel Ivan
+Jasper Kyoto Lagos Leeds Lenovo Maple Marlow Nadia Nimbus Nokia Olga Omar Oracle Orion Pepper Perth Priya Quartz
+Renault Sable Santos Skoda Summit Tesco Toledo Utrecht Vega Walter Willow Yusuf Zurich"""
+_WORDS = """almonds apples badges basil beetles bridges candles cheese clocks coins dahlias ferns garlic gluten helmets
+horses kites ladders lemons lilies maps melons mushrooms olives onions orchids owls pottery pumps radios roses shells
+spiders stamps teapots tomatoes turbines valves wasps"""
+VALUES: dict[Kind, Callable[[Random], str]] = {
+    # Half of the names are made up, so that they can only be copied and never recalled.
+    "name": lambda dice: dice.choice(
+        [dice.choice(_NAMES.split()), "".join(dice.sample(_SYLLABLES.split(), 2)).title()]
+    ),
+    "number": lambda dice: str(dice.randrange(32, 10 ** dice.randint(2, 4))),
+    "time": lambda dice: f"{dice.randint(5, 22)}:{dice.randrange(0, 60, 5):02}",
+    "day": lambda dice: dice.choice(["Wednesday", "Saturday", "Sunday"]),
+    "date": lambda dice: dice.choice("January February April July August November December".split()),
+    "word": lambda dice: dice.choice(_WORDS.split()),
+}
 _FIRST_SAID = (0, 0, 0, 1, 1, 2, 2, 3)
 """The chat in which each fact first comes up."""
 _CHATS, _FACTS, _TRAPS = 4, len(_FIRST_SAID), 4
@@ -25,6 +62,35 @@ _LINKS: dict[Kind, tuple[str, ...]] = {
     "day": ("is on",),
     "date": ("is in",),
 }
+DOUBLE = 2
+
+
+class Recipe(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    others: list[Text] = Field(min_length=1)
+    """People and groups whose facts are traps, in the singular."""
+    talk: list[Text] = Field(min_length=1)
+    """Sentences that hold nothing to keep."""
+    things: dict[Kind, list[Text]] = {}
+    """What one has, by the kind of its value."""
+    doings: dict[Kind, list[tuple[Text, Text, Text]]] = {}
+    """What one does: the question, then the words after "I" and after somebody else."""
+
+    @model_validator(mode="after")
+    def _has_enough_topics(self) -> "Recipe":
+        varied = [
+            found for part in (self.things, self.doings) for kind, found in part.items() if kind != "day"
+        ]
+        if sum(len(set(found)) for found in varied) < TOPICS_NEEDED:
+            raise ValueError(f"needs {TOPICS_NEEDED} things and doings, besides those of the kind day")
+        return self
+
+
+def read_recipe(name: str) -> Recipe:
+    """A built-in world's, or a TOML file."""
+    return read_toml(
+        Path(__file__).parent / "recipes" / f"{name}.toml" if name in TRAINABLE else Path(name), Recipe
+    )
 
 
 @dataclass(frozen=True)
@@ -152,3 +218,24 @@ def _padded(sentences: list[str], talk: Sequence[str], size: float, dice: Random
 
 def _capital(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+@dataclass(frozen=True)
+class Earned:
+    reward: float
+    """1 for a perfect notebook, 0 for an empty one, and less for one that holds only traps."""
+    answers: dict[str, str]
+
+
+def earned(notebook: str, episode: Episode) -> Earned:
+    answers = {question[0]: look_up(notebook, question[0]) for question in episode.questions}
+    gained = possible = 0
+    for question, *values in episode.questions:
+        weight = DOUBLE if len(values) > 1 else 1
+        # An old value anywhere in the notebook could mislead another Reader.
+        is_current = not any(is_written(stale, notebook) for stale in values[1:])
+        gained += weight * (is_current and grade_answer(checks_of(values), answers[question]).passed)
+        possible += weight
+    # An empty notebook answers nothing and falls into no trap.
+    lost = DOUBLE * sum(is_written(trap, notebook) for trap in episode.traps)
+    return Earned((gained - lost) / possible, answers)

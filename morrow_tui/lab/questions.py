@@ -1,5 +1,6 @@
-"""Putting a run's questions to its models, one saved trial at a time."""
+"""A run's questions: what each mode sends with a task, and putting them to the models one saved trial at a time."""
 
+import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -9,12 +10,21 @@ from typing import Any
 
 from morrow_tui.common.errors import ModelError
 from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
+from morrow_tui.common.settings import DEFAULT_BUDGET, Profile
 from morrow_tui.lab.grading import ANSWER, SELECTION, Check, grade_answer, grade_selection
-from morrow_tui.lab.record import LabRecord, content_hash
-from morrow_tui.lab.runs import Slot, Trial
+from morrow_tui.lab.record import LabRecord, Slot, Trial, content_hash
 from morrow_tui.models.chat import ChatModel, Message
 
+ORDINARY, INJECT_ALL = "ordinary", "inject-all"
+RETRIEVAL, CALIBRATED = "retrieval", "retrieval-calibrated"
+ADAPTIVE: Mapping[str, Profile] = {"adaptive-precise": "precise", "adaptive-generous": "generous"}
+MODES = (ORDINARY, INJECT_ALL, RETRIEVAL, CALIBRATED, *ADAPTIVE)
 MAX_FAILING_TASKS = 3
+
+
+def budget_of(mode: str) -> int:
+    """Pasting every rule is measured as people do it, with none left out."""
+    return sys.maxsize if mode == INJECT_ALL else DEFAULT_BUDGET
 
 
 @dataclass(frozen=True)

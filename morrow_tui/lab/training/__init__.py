@@ -1,1 +1,0 @@
-"""Training a model to keep the notebook. Only `learner` and `serving` need PyTorch."""
