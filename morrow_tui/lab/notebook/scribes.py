@@ -8,8 +8,6 @@ from pathlib import Path
 
 from morrow_tui.common.progress import Progress, stop_if_cancelled
 from morrow_tui.common.settings import Settings
-from morrow_tui.facts.browsing import list_facts, notebook
-from morrow_tui.facts.distilling import distil_turns
 from morrow_tui.facts.words import sentences
 from morrow_tui.lab.notebook.worlds import Episode
 from morrow_tui.models.chat import ChatModel, Message
@@ -82,15 +80,15 @@ def distilled(
             turns = [
                 Turn(f"chat {number}", "user", "user", text, line=line) for line, text in enumerate(chat, 1)
             ]
-            distil_turns(morrow, turns, model, source=episode.name, cause="lab", cancel=cancel)
-            notebooks.append(notebook(morrow, budget=budget))
+            morrow.memory.distil_turns(turns, model, source=episode.name, cause="lab", cancel=cancel)
+            notebooks.append(morrow.memory.notebook(budget=budget))
     return notebooks
 
 
 def rewritten_from_facts(morrow: Morrow, workspace: str, spec: str, progress: Progress) -> str:
     """A trained Scribe reads the current facts, oldest first. Nothing is kept, so an erasure leaves no trace."""
     model, budget = open_chat_model(spec, morrow.settings), morrow.settings.notebook_budget
-    current = [fact for fact in list_facts(morrow, workspace, limit=_FACTS_READ) if not fact.successor]
+    current = [fact for fact in morrow.memory.facts(workspace, limit=_FACTS_READ) if not fact.successor]
     chats = list(as_chats((fact.text for fact in sorted(current, key=lambda fact: fact.number)), budget))
     kept = [""]
     for state in rewritten(model, chats, budget):
