@@ -1,17 +1,20 @@
 """The values that the store holds. All are immutable: change one with `dataclasses.replace`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from morrow_tui.common.invisible import visible
 from morrow_tui.common.secrets import hidden
-from morrow_tui.common.text import counted
+from morrow_tui.common.text import counted, one_line
 
 Status = Literal["draft", "live", "paused"]
 GuardKind = Literal["command", "write", "create", "delete", "read", "text", "tool", "reply", "finish"]
 Effect = Literal["remind", "hold", "ask", "deny"]
 LengthUnit = Literal["words", "sentences", "lines", "paragraphs", "characters"]
+HeadState = Literal["none", "pending", "refused", "fitted"]
+Gate = Literal["Separation", "Held-out", "Regression"]
+GateVerdict = Literal["pass", "warn", "fail", "not tested"]
 FactState = Literal["proposed", "approved", "superseded", "turn"]
 Hunch = Literal["repeat", "change", "unsure"]
 """What the newer of two linked facts seems to be to the older."""
@@ -131,6 +134,10 @@ def reminders(globs: Sequence[str], commands: Sequence[str], *, hold: bool) -> t
     return tuple(Guard(kind, effect, tuple(patterns)) for kind, patterns in kinds.items() if patterns)
 
 
+def stops_calls(guards: Sequence[Guard]) -> bool:
+    return any(guard.stops and guard.kind not in ("reply", "finish") for guard in guards)
+
+
 def reminding_on(guards: Sequence[Guard], kind: GuardKind) -> tuple[str, ...]:
     return tuple(p for guard in guards if guard.kind == kind and not guard.stops for p in guard.patterns)
 
@@ -184,21 +191,44 @@ class Case:
 
 
 @dataclass(frozen=True)
+class GateLine:
+    """One gate's result, ready to show."""
+
+    gate: Gate
+    verdict: GateVerdict
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Unchanged:
+    """How much the regression gate looked at, and how many of the lesson's own past decisions flipped."""
+
+    other_lessons: int = 0
+    past_prompts: int = 0
+    flips: int = 0
+
+
+@dataclass(frozen=True)
 class GateReport:
-    """What the two gates found. It holds no other lesson's id or text, so that erasing one is complete."""
+    """What the gates found. It holds no other lesson's id or text, so that erasing one is complete."""
 
     misplaced: tuple[Case, ...] = ()
-    """Training examples on the wrong side of the threshold. Any fails the separation gate."""
+    """The examples at fault, if it fails the separation gate."""
     refusals: tuple[str, ...] = ()
     """Why the held-out check refuses the lesson."""
     weaknesses: tuple[str, ...] = ()
+    trained: tuple[Case, ...] = ()
+    """The examples that the head was fitted on, as it scores them."""
     held_out: tuple[Case, ...] = ()
     out_of_fold: bool = False
     auc_unrelated: float | None = None
     unrelated_fire_rate: float | None = None
     problem: str = ""
-    """Why no head could be fitted at all."""
+    """Why it cannot go live, if its examples do not say so themselves. This cannot be waived."""
     forced: bool = False
+    unchanged: Unchanged | None = None
+    guard_lines: tuple[GateLine, ...] = ()
+    """What the gates found of its guards."""
 
     @property
     def separated(self) -> bool:
@@ -224,6 +254,48 @@ class GateReport:
         return self.refusals or self.weaknesses
 
     @property
+    def failures(self) -> tuple[str, ...]:
+        """What a writer must mend, in words that hold no score and so are the same at every run."""
+        if self.passed:
+            return ()
+        at_fault = self.misplaced or (() if self.problem else self.held_out_errors)
+        cases = sorted(
+            f"Should {'fire' if case.positive else 'stay quiet'}, and does not: {one_line(case.text, 200)}"
+            for case in at_fault
+        )
+        return tuple(dict.fromkeys((*self.reasons, *self.refusals, *cases)))
+
+    @property
+    def cases(self) -> tuple[Case, ...]:
+        """Every example with its score: those at fault first, and then the least certain."""
+        scored = {(c.text, c.positive): c for c in (*self.held_out, *self.trained, *self.misplaced)}
+        return tuple(
+            sorted(scored.values(), key=lambda case: case.score if case.positive else 1 - case.score)
+        )
+
+    @property
+    def lines(self) -> tuple[GateLine, ...]:
+        """Separation, Held-out and Regression. A gate has a line for the head and one for the guards, if both ran."""
+        found = []
+        for own in (self._separation, self._held_out, self._regression):
+            theirs = [line for line in self.guard_lines if line.gate == own.gate]
+            if own.verdict != "not tested" or not theirs:
+                found.append(own)
+            found += theirs
+        return tuple(found)
+
+    @property
+    def rates(self) -> str:
+        """Misses and wrong fires on examples that the head had not seen. Empty if there were none."""
+        if not self.held_out:
+            return ""
+        parts = []
+        for positive, does, noun in ((True, "misses", "misses"), (False, "wrongly fires on", "wrong fires")):
+            wrong = [not case.right for case in self.held_out if case.positive == positive]
+            parts.append(f"{does} {sum(wrong)} of {len(wrong)}" if wrong else f"{noun} not tested")
+        return ", ".join(parts)
+
+    @property
     def summary(self) -> str:
         """How often the lesson is likely to be missed, in plain words. Empty if there was too little to judge."""
         scores = [case.score for case in self.held_out if case.positive]
@@ -241,6 +313,78 @@ class GateReport:
     @property
     def held_out_errors(self) -> tuple[Case, ...]:
         return tuple(case for case in self.held_out if not case.right)
+
+    def waived(self, force: bool) -> "GateReport":
+        return replace(self, forced=force and bool(self.refusals))
+
+    def beside(self, guards: "GateReport") -> "GateReport":
+        """This report on a head, with that on the lesson's guards."""
+        if guards.passed:
+            return replace(self, guard_lines=guards.guard_lines)
+        return replace(
+            self,
+            misplaced=(*guards.misplaced, *self.misplaced),
+            refusals=(*guards.refusals, *self.refusals),
+            problem=guards.problem or self.problem,
+            forced=False,
+            guard_lines=guards.guard_lines,
+        )
+
+    def about(self, texts: Container[str]) -> "GateReport":
+        """Without the cases of any other text."""
+
+        def kept(cases: Sequence[Case]) -> tuple[Case, ...]:
+            return tuple(case for case in cases if case.text in texts)
+
+        return replace(
+            self, misplaced=kept(self.misplaced), trained=kept(self.trained), held_out=kept(self.held_out)
+        )
+
+    @property
+    def _guards_have_said(self) -> bool:
+        return any(line.verdict == "fail" for line in self.guard_lines)
+
+    @property
+    def _separation(self) -> GateLine:
+        if not (self.separated or self._guards_have_said):
+            return GateLine("Separation", "fail", self.reasons[0])
+        right = sum(case.right for case in self.trained)
+        if not self.trained:
+            return GateLine("Separation", "not tested")
+        verdict: GateVerdict = "pass" if right == len(self.trained) else "warn"
+        return GateLine("Separation", verdict, f"{right} of {len(self.trained)}")
+
+    @property
+    def _held_out(self) -> GateLine:
+        remarks = () if self._guards_have_said else self.refusals or self.weaknesses
+        text = " ".join([f"{self.rates}.", *remarks] if self.rates and remarks else remarks or [self.rates])
+        if remarks and self.refusals and not self.forced:
+            return GateLine("Held-out", "fail", text)
+        if not self.held_out:
+            return GateLine("Held-out", "not tested", text)
+        often_wrong = any(
+            2 * sum(case.positive == side for case in self.held_out_errors) >= count
+            for side in (True, False)
+            if (count := sum(case.positive == side for case in self.held_out))
+        )
+        one_sided = len({case.positive for case in self.held_out}) == 1
+        return GateLine("Held-out", "warn" if remarks or often_wrong or one_sided else "pass", text)
+
+    @property
+    def _regression(self) -> GateLine:
+        if not self.unchanged:
+            return GateLine("Regression", "not tested")
+        others, prompts, flips = (
+            self.unchanged.other_lessons,
+            self.unchanged.past_prompts,
+            self.unchanged.flips,
+        )
+        text = f"{counted(others, 'other lesson')} unchanged" if others else "no other lesson to change"
+        if others and prompts:
+            text += f" on {counted(prompts, 'past prompt')}"
+        if flips:
+            return GateLine("Regression", "warn", f"{text}; {flips} of its own past decisions would flip")
+        return GateLine("Regression", "pass", text)
 
 
 @dataclass(frozen=True)
@@ -282,8 +426,8 @@ class Entry:
     """Random and stable: names the lesson in a conversation without giving its text away."""
     created: float = 0.0
     guards: tuple[Guard, ...] = ()
-    only_acts: bool = False
-    """It has guards, and no head."""
+    head: HeadState = "fitted"
+    """`pending` until its head has been through the gates, and `refused` if that failed them."""
     unenforced: str = ""
     overrides: tuple[str, ...] = ()
 
@@ -292,7 +436,17 @@ class Entry:
 
     @property
     def has_head(self) -> bool:
-        return not (self.always or self.only_acts)
+        return self.head == "fitted" and not self.always
+
+    @property
+    def told_always(self) -> bool:
+        """Every prompt gets it: it is always on, or it lacks the head that it needs and stops no call."""
+        return self.always or (self.head in ("pending", "refused") and not stops_calls(self.guards))
+
+    @property
+    def only_acts(self) -> bool:
+        """No prompt selects it. It comes up through its guards."""
+        return not (self.has_head or self.told_always)
 
 
 @dataclass(frozen=True)

@@ -110,6 +110,7 @@ class Morrow(Core):
         budget: int = DEFAULT_BUDGET,
     ) -> Selection:
         """`history` is the chat's earlier messages, and `budget` counts characters."""
+        self.approver.finish_few_heads(self._workspace)
         briefing = self.briefer.brief(
             prompt,
             Connection(profile, budget),

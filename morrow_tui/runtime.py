@@ -4,6 +4,8 @@ import os
 import threading
 import time
 from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import EncoderError
@@ -12,17 +14,19 @@ from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.settings import Settings, read_settings
 from morrow_tui.domain import GLOBAL, Entry
 from morrow_tui.language.terms import stem
-from morrow_tui.models.encoder import PROBE, Encoder, Vectors, same_probe
-from morrow_tui.models.encoders.specs import open_encoder, part_for_facts
-from morrow_tui.selection.features import RECIPE
 from morrow_tui.selection.live import LiveLessons
-from morrow_tui.store import audit, fact_index, lessons, passages, projects, weights
+from morrow_tui.store import audit, heads, lessons, passages, projects
 from morrow_tui.store.activity import ActivityLog
 from morrow_tui.store.database import ERASURES, LESSONS, Store, counter, state_of
 from morrow_tui.store.transactions import StoreReader
-from morrow_tui.store.weights import Floats, Space
+
+# Vectors and weights are imported where they are used, so that a process that only judges calls needs no NumPy.
+if TYPE_CHECKING:
+    from morrow_tui.models.encoder import Encoder, Vectors
+    from morrow_tui.store.weights import Head, Space
 
 _RECHECK_SECONDS = 30
+_REMEMBERED_VECTORS = 2000
 
 
 class Runtime:
@@ -100,19 +104,31 @@ class Runtime:
         """Moves whenever any process erases something or restores the store: text kept in memory must then go."""
         return self.snapshot().erasures
 
-    def encoder(self) -> Encoder:
+    def encoder(self) -> "Encoder":
         """The encoder that the settings name, in the edition that the store's heads were fitted with."""
         space = self.snapshot().space
         return self.open_encoder(space.identity if space else "")
 
-    def fact_encoder(self) -> Encoder:
+    def fact_encoder(self) -> "Encoder":
         """The same for the store's facts."""
+        from morrow_tui.models.encoders.specs import part_for_facts
+        from morrow_tui.store import fact_index
+
         with self.store.read() as connection:
             space = fact_index.get_space(connection)
         return part_for_facts(self.open_encoder(space.identity) if space else self.encoder())
 
-    def open_encoder(self, stored_identity: str = "") -> Encoder:
+    def has_encoder(self) -> bool:
+        """Whether it can be opened without a download."""
+        from morrow_tui.models.encoders.specs import missing_files
+
+        space = self.snapshot().space_row
+        return not missing_files(self.settings.encoder, space.identity if space else "")
+
+    def open_encoder(self, stored_identity: str = "") -> "Encoder":
         """The encoder that the settings name, whether or not the store was built with it."""
+        from morrow_tui.models.encoders.specs import open_encoder
+
         settings = self.settings
         spec = (settings.encoder, settings.ollama_host, settings.openai_base_url)
         with self._encoder_lock:
@@ -128,8 +144,11 @@ class Runtime:
                 )
             return opened[stored_identity]
 
-    def encoder_for(self, space: Space) -> Encoder:
+    def encoder_for(self, space: "Space") -> "Encoder":
         """The encoder, once it has proved to be the one behind the stored vectors."""
+        from morrow_tui.models.encoder import PROBE, same_probe
+        from morrow_tui.selection.features import RECIPE
+
         encoder, now = self.open_encoder(space.identity), time.monotonic()
         last = self._verified
         if last and last[0] is encoder and last[1] == space.key and now - last[2] < _RECHECK_SECONDS:
@@ -146,10 +165,22 @@ class Runtime:
         self._verified = (encoder, space.key, now)
         return encoder
 
-    def embed(self, texts: Sequence[str]) -> Vectors:
-        """Vectors that can be compared with the stored ones."""
-        space = self.snapshot().space
-        return (self.encoder_for(space) if space else self.encoder()).embed(texts)
+    def embed(self, texts: Sequence[str]) -> "Vectors":
+        """Vectors that can be compared with the stored ones. The latest are remembered until the next erasure."""
+        import numpy as np
+
+        snapshot = self.snapshot()
+        encoder = self.encoder_for(snapshot.space) if snapshot.space else self.encoder()
+        known = snapshot.vectors
+        found = {text: known.get((encoder.identity, text)) for text in texts}
+        if new := [text for text, vector in found.items() if vector is None]:
+            if len(known) > _REMEMBERED_VECTORS:
+                known.clear()
+            for at, (text, vector) in enumerate(zip(new, encoder.embed(new), strict=True)):
+                found[text] = vector
+                if at < _REMEMBERED_VECTORS:
+                    known[encoder.identity, text] = vector.copy()
+        return np.array([found[text] for text in texts], dtype=np.float32)
 
     def lessons_changed(self) -> list[str]:
         """Called after every change to a lesson. Returns why a file that mirrors them could not be written."""
@@ -168,20 +199,43 @@ class Snapshot:
         if previous and previous.erasures != self.erasures:
             stem.cache_clear()  # It holds words of whatever this process has read.
         self.entries = {entry.id: entry for entry in lessons.entries(connection)}
-        self.heads = weights.scoring_heads(connection)
+        self._head_rows = heads.scoring_rows(connection)
         self.workspaces = {entry.workspace for entry in self.entries.values()}
         self.moved = passages.moved_lessons(connection)
         """The lessons whose rules have left their files, and so reach a model only through Morrow."""
         self.repositories = projects.known_repositories(connection)
-        kept = previous.space if previous else None
-        same_space = kept and kept.key == weights.space_key(connection)
-        self.space: Space | None = kept if same_space else weights.get_space(connection)
-        self.rule_vectors: dict[str, Floats] = {}
+        self.space_key = heads.space_key(connection)
+        same_space = previous if previous and previous.space_key == self.space_key else None
+        self.space_row: heads.SpaceRow | None = (
+            same_space.space_row if same_space else heads.space_row(connection)
+        )
+        self._space: Space | None = same_space._space if same_space else None
+        self.vectors: dict[tuple[str, str], Vectors] = {}
+        """By the encoder's identity and the text."""
+        if previous and previous.erasures == self.erasures:
+            self.vectors = previous.vectors
+        self.rule_vectors: dict[str, Vectors] = {}
         """By the rule's text, filled on demand."""
-        if previous and same_space:
+        if same_space:
             rules = {entry.rule for entry in self.entries.values()}
-            self.rule_vectors = {rule: v for rule, v in previous.rule_vectors.copy().items() if rule in rules}
+            self.rule_vectors = {
+                rule: v for rule, v in same_space.rule_vectors.copy().items() if rule in rules
+            }
         self._live: dict[str, LiveLessons] = {}
+
+    @property
+    def space(self) -> "Space | None":
+        if self.space_row and not self._space:
+            from morrow_tui.store.weights import space_from
+
+            self._space = space_from(self.space_row)
+        return self._space
+
+    @cached_property
+    def heads(self) -> "dict[str, Head]":
+        from morrow_tui.store.weights import head_from
+
+        return {lesson_id: head_from(row) for lesson_id, row in self._head_rows.items()}
 
     def home_of(self, workspace: str) -> str:
         """The workspace with lessons that this one falls in, or the global one."""
@@ -200,5 +254,5 @@ class Snapshot:
             entries = [entry for entry in self._with_global(home) if entry.status == "live"]
             overridden = {tag for entry in entries if entry.workspace for tag in entry.overrides}
             entries = [entry for entry in entries if entry.workspace or entry.tag not in overridden]
-            self._live[home] = LiveLessons(entries, self.heads, self.revision)
+            self._live[home] = LiveLessons(entries, self._head_rows, self.revision)
         return self._live[home]

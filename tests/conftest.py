@@ -41,6 +41,7 @@ def home(tmp_path, monkeypatch, closed_url):
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path / "user"))
     monkeypatch.setenv("MORROW_HOME", str(tmp_path / "morrow"))
+    monkeypatch.setenv("MORROW_NO_BACKGROUND", "1")
     monkeypatch.setenv("OLLAMA_HOST", closed_url)
     monkeypatch.setenv("OPENAI_BASE_URL", f"{closed_url}/v1")
     return tmp_path / "morrow"

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from morrow_tui.lessons.heads.rivals import with_other_triggers
 from scipy import optimize, special
 from threadpoolctl import threadpool_limits
 
@@ -20,7 +21,6 @@ from morrow_tui.lessons.bank import matching
 from morrow_tui.lessons.bank.background import first_background
 from morrow_tui.lessons.heads.fit import fit_head
 from morrow_tui.lessons.heads.material import prepare
-from morrow_tui.lessons.heads.rivals import with_other_triggers
 from morrow_tui.lessons.heads.text_head import TextHead
 from morrow_tui.lessons.tuning import TEXT_HEAD
 from morrow_tui.selection.live import previous_turn

@@ -38,7 +38,7 @@ def check(scope: Scope, baseline: str | None, as_json: bool) -> None:
         raise click.ClickException(f"{counted(len(result.falls) + len(result.lost_lessons), 'fall')}.")
 
 
-def _say_regression(result: regression.Regression) -> None:
+def _say_regression(result: regression.StoreCheck) -> None:
     for case in result.falls:
         fault = "misses" if case.positive else "fires on"
         say(

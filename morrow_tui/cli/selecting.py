@@ -20,12 +20,13 @@ from morrow_tui.conversation.briefing import REASONS, briefing_json
 @pass_scope
 def select(scope: Scope, prompt: str | None, batch_file: str | None, profile: Profile, as_json: bool) -> None:
     """Print the rules that PROMPT would get. `-` reads it from standard input."""
-    if batch_file is not None and prompt is None:
+    if (prompt is None) == (batch_file is None):
+        raise click.UsageError("Give either a PROMPT or --batch FILE.")
+    scope.morrow.approver.finish_few_heads(scope.workspace)
+    if batch_file is not None:
         for result in scope.morrow.briefer.select_batch(batch_file, profile, scope.workspace):
             say_json(result)
         return
-    if prompt is None or batch_file is not None:
-        raise click.UsageError("Give either a PROMPT or --batch FILE.")
     text = read_text("-", lenient=True) if prompt == "-" else prompt
     briefing = scope.morrow.briefer.brief(
         text, Connection(profile), source="select", workspace=scope.workspace, preview=True

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError
@@ -13,8 +13,10 @@ from morrow_tui.models.encoders.specs import ENGLISH_ONLY
 from morrow_tui.runtime import Runtime
 from morrow_tui.selection.injection import without_injections
 from morrow_tui.selection.live import Selection, previous_turn
-from morrow_tui.selection.scoring import Reading, read_prompts
-from morrow_tui.store.weights import Space
+
+if TYPE_CHECKING:
+    from morrow_tui.selection.scoring import Reading
+    from morrow_tui.store.weights import Space
 
 History = Sequence[Mapping[str, Any]]
 FOREIGN_LANGUAGE = (
@@ -55,7 +57,9 @@ class Selector:
             self.log(selection, prompt, source, previous if mattered else "", workspace, shadow=shadow)
         return selection
 
-    def read(self, space: Space, prompt: str, previous: str = "") -> Reading:
+    def read(self, space: "Space", prompt: str, previous: str = "") -> "Reading":
+        from morrow_tui.selection.scoring import read_prompts
+
         return read_prompts([(prompt, previous)], self._runtime.encoder_for(space).embed, space)
 
     def log(

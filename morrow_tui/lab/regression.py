@@ -45,7 +45,7 @@ class Checked:
 
 
 @dataclass(frozen=True)
-class Regression:
+class StoreCheck:
     cases: Sequence[Checked]
     lost_lessons: Sequence[str]
     """Lessons that had a case right in the baseline, and have no head now."""
@@ -75,7 +75,7 @@ def check_store(
     workspace: str | None = None,
     baseline: Mapping[CaseKey, bool] | None = None,
     progress: Progress = no_progress,
-) -> Regression:
+) -> StoreCheck:
     """Live and paused lessons, of every workspace unless one is named. Changes nothing."""
     snapshot, baseline = morrow.snapshot(), baseline or {}
     entries = list(snapshot.entries.values()) if workspace is None else snapshot.in_sight(workspace)
@@ -95,7 +95,7 @@ def check_store(
                 _checked(lesson, *pair, report, baseline) for pair in zip(examples, scores, strict=True)
             ]
     once_right = {key[0] for key, right in baseline.items() if right}
-    return Regression(cases, sorted(once_right - snapshot.heads.keys()))
+    return StoreCheck(cases, sorted(once_right - snapshot.heads.keys()))
 
 
 def _cases_of(lesson: Lesson) -> list[Example]:

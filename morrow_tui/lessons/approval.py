@@ -1,27 +1,26 @@
 """How content reaches a live lesson: fitted outside the write lock, gated, then committed all or nothing."""
 
 import threading
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
 
 from morrow_tui.common.errors import InputError, StoreError
 from morrow_tui.common.progress import Progress, no_progress
-from morrow_tui.domain import Draft, Example, GateReport, Lesson, Status
+from morrow_tui.domain import FROM_BANK, Draft, Example, GateReport, Lesson, Status, stops_calls
 from morrow_tui.lessons import examples as edits
-from morrow_tui.lessons.bank.background import background_of
 from morrow_tui.lessons.catalog import approved_entry, not_found
+from morrow_tui.lessons.guard_gates import guard_refusals
+from morrow_tui.lessons.heads.fitter import Fitter
+from morrow_tui.lessons.pending_heads import PendingHeads
+from morrow_tui.lessons.regression import Baseline, Past, Regression
 from morrow_tui.runtime import Runtime
-from morrow_tui.store import audit, drafts, lessons, weights
+from morrow_tui.selection.views import leans_on_history
+from morrow_tui.store import audit, drafts, heads, lessons
 from morrow_tui.store.database import LESSONS, bump
 from morrow_tui.store.transactions import StoreReader, StoreWriter
-from morrow_tui.store.weights import Space
-
-if TYPE_CHECKING:
-    from morrow_tui.lessons.heads.planner import FitPlan
 
 _ATTEMPTS = 40
-_GUARDS_ALONE = "The bank's prompts did not pass the gates, so it acts through its guards alone."
+_HEADLESS = "Its prompts did not pass the gates, so it does without a head."
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,8 @@ class Change:
     force: bool = False
     standing_report: GateReport | None = None
     """Given when only guards change. The head then stays as it is, and so does this report on it."""
+    own_trigger: bool = False
+    """Its author chose what it fires on, so a head that comes later takes nothing from the bank."""
 
 
 @dataclass(frozen=True)
@@ -46,15 +47,52 @@ class Outcome:
     """The new revision, or 0 if the gates refused it and the change waits as a draft."""
     draft_id: str = ""
     status: Status = "draft"
+    regression: Regression = field(default_factory=Regression)
 
     @property
     def passed(self) -> bool:
         return self.report.passed
 
 
+Propose = Callable[[StoreReader], Sequence[Change]]
+
+
 class Approver:
+    """Puts changes through the gates, and saves those that pass."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
+        self._pending = PendingHeads(runtime)
+
+    def check(
+        self,
+        draft_ids: Sequence[str],
+        *,
+        force: bool = False,
+        replacing: str = "",
+        heads_later: bool = False,
+        progress: Progress = no_progress,
+        cancel: threading.Event | None = None,
+    ) -> list[Outcome]:
+        """What `approve` would find, with nothing approved. Each draft keeps its report, and its head for later."""
+
+        def rehearse(db: StoreWriter, trial: _Trial) -> list[Outcome]:
+            with heads.rehearsal(db):
+                outcomes = trial.save(db, "check")
+            checked = []
+            for change, outcome in zip(trial.changes, outcomes, strict=True):
+                assert change.draft
+                drafts.put(db, replace(change.draft, report=outcome.report))
+                if fit := trial.fits.get(outcome.id):
+                    report = replace(fit.report, unchanged=outcome.report.unchanged)
+                    heads.put_draft_fit(db, change.draft.id, replace(fit, report=report))
+                checked.append(replace(outcome, revision=0, draft_id=change.draft.id, status="draft"))
+            return checked
+
+        fitter = Fitter(self._runtime, progress, cancel)
+        return self._run(
+            _approvals(draft_ids, force, replacing), fitter, heads_later, rehearse, thorough=True
+        )
 
     def approve(
         self,
@@ -63,29 +101,44 @@ class Approver:
         cause: str,
         force: bool = False,
         replacing: str = "",
+        heads_later: bool = False,
         progress: Progress = no_progress,
         cancel: threading.Event | None = None,
     ) -> list[Outcome]:
         """Put drafts through the gates together. Refused ones stay as drafts, with their reports.
 
-        With `replacing`, the one draft becomes the next revision of that lesson.
+        With `replacing`, the one draft becomes the next revision of that lesson. With `heads_later`, text
+        and guards go live without the encoder, and any head that is not at hand is left to `finish_heads`.
         """
-        if replacing and len(draft_ids) != 1:
-            raise InputError("Only one draft can replace a lesson.")
+        propose = _approvals(draft_ids, force, replacing)
+        return self.commit(propose, cause=cause, heads_later=heads_later, progress=progress, cancel=cancel)
 
-        def propose(connection: StoreReader) -> list[Change]:
-            return [
-                _approval(connection, draft_id, force, replacing) for draft_id in dict.fromkeys(draft_ids)
-            ]
+    def finish_heads(
+        self,
+        progress: Progress = no_progress,
+        cancel: threading.Event | None = None,
+        *,
+        only: Collection[str] | None = None,
+    ) -> dict[str, GateReport]:
+        """Fit the heads that are pending, going on where an earlier run stopped. Returns their reports by id."""
+        return self._pending.finish(progress, cancel, only)
 
-        return self.commit(propose, cause=cause, progress=progress, cancel=cancel)
+    def finish_heads_in_background(self) -> bool:
+        """The same in a process of its own, if any is pending. True if one was started."""
+        return self._pending.finish_in_background()
+
+    def finish_few_heads(self, workspace: str) -> None:
+        """Before selecting for a script: fit the pending heads in sight, if they are few and need no download."""
+        self._pending.finish_if_few(workspace)
+
+    def finish_outdated_heads(self) -> None:
+        """Fit again the heads that had learned from a prompt which has been erased."""
+        self._pending.finish(only=[each.lesson for each in self._pending.waiting() if each.outdated])
 
     def give_feedback(
         self, lesson_id: str, prompt: str, *, should_fire: bool, cause: str, previous: str = ""
     ) -> Outcome:
         """Pin a prompt on one side and refit. The newest word on a prompt overrides any earlier one."""
-        from morrow_tui.selection.views import leans_on_history
-
         example = Example(
             prompt, should_fire, "feedback", pinned=True, context=previous if leans_on_history(prompt) else ""
         )
@@ -99,6 +152,7 @@ class Approver:
                 )
             return edits.with_examples(lesson, examples)
 
+        self._pending.finish(only=[lesson_id])  # It may still be owed its trigger.
         return self._revise(lesson_id, pinned, "feedback", cause)
 
     def roll_back(self, lesson_id: str, number: int, *, cause: str) -> Outcome:
@@ -114,9 +168,10 @@ class Approver:
 
     def commit(
         self,
-        propose: Callable[[StoreReader], Sequence[Change]],
+        propose: Propose,
         *,
         cause: str,
+        heads_later: bool = False,
         progress: Progress = no_progress,
         cancel: threading.Event | None = None,
         along: Callable[[StoreWriter, Sequence[Outcome]], None] = lambda db, outcomes: None,
@@ -125,24 +180,34 @@ class Approver:
 
         `along` writes whatever must be saved in the same transaction.
         """
+
+        def save(db: StoreWriter, trial: _Trial) -> list[Outcome]:
+            along(db, outcomes := trial.save(db, cause))
+            return outcomes
+
+        outcomes = self._run(propose, Fitter(self._runtime, progress, cancel), heads_later, save)
+        if outcomes:
+            self._runtime.lessons_changed()
+        return outcomes
+
+    def _run(
+        self,
+        propose: Propose,
+        fitter: Fitter,
+        heads_later: bool,
+        write: Callable[[StoreWriter, "_Trial"], list[Outcome]],
+        *,
+        thorough: bool = False,
+    ) -> list[Outcome]:
         for _ in range(_ATTEMPTS):
             with self._runtime.store.read() as connection:
                 proposed = propose(connection)
-            changes = [_without_examples_if_always(change) for change in proposed]
-            if not changes:
+            if not proposed:
                 return []
-            refused = _refused_guards(changes)
-            to_fit = [c for c in changes if not (c.standing_report or c.lesson.id in refused)]
-            plan, space = self._plan(to_fit, progress, cancel)
+            trial = _Trial(self._runtime, proposed, fitter, heads_later=heads_later, thorough=thorough)
             with self._runtime.store.write() as db:
-                if propose(db) != proposed or (plan and not plan_stands(db, plan, space)):
-                    continue
-                keeps_a_head = plan and any(judged.report.passed for judged in plan.judged.values())
-                if space and keeps_a_head and weights.space_key(db) is None:
-                    weights.put_space(db, space)
-                along(db, outcomes := _apply(db, changes, plan, refused, cause))
-            self._runtime.lessons_changed()
-            return outcomes
+                if propose(db) == proposed and trial.stands(db):
+                    return write(db, trial)
         raise StoreError(
             "The store kept changing while the lesson was being fitted. Nothing was saved; try again."
         )
@@ -167,25 +232,104 @@ class Approver:
 
         return self.commit(propose, cause=cause)[0]
 
-    def _plan(
-        self, changes: Sequence[Change], progress: Progress, cancel: threading.Event | None
-    ) -> "tuple[FitPlan | None, Space | None]":
-        headed = [change.lesson for change in changes if change.lesson.has_head]
-        if not headed:
-            return None, None
-        from morrow_tui.lessons.heads.planner import Planner
 
-        background = background_of(self._runtime)
-        planner = Planner(
-            self._runtime.store,
-            background,
-            lambda texts: self._runtime.encoder_for(background.space).embed(texts),
-            progress,
-            cancel,
-        )
-        return planner.teach(
-            headed, {change.lesson.id for change in changes if change.force}
-        ), background.space
+class _Trial:
+    """Some changes, with all that their gates found outside the write lock."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        proposed: Sequence[Change],
+        fitter: Fitter,
+        *,
+        heads_later: bool,
+        thorough: bool,
+    ) -> None:
+        """`thorough` fits a head even if its guards are refused, so that all the faults are seen at once."""
+        self._runtime, self._fitter, self._heads_later = runtime, fitter, heads_later
+        self.changes = [_without_examples_if_always(change) for change in proposed]
+        waived = {change.lesson.id for change in self.changes if change.force}
+        self._of_guards = guard_refusals(runtime, [change.lesson for change in self.changes], waived=waived)
+        with runtime.store.read() as connection:
+            self._standing = self._standing_reports(connection)
+            earlier = [heads.draft_fit(connection, c.draft.id) for c in self.changes if c.draft]
+        for fit in filter(None, earlier):
+            fitter.remember(fit, loading=not heads_later)
+        headed = [
+            lesson
+            for lesson in (change.lesson for change in self.changes)
+            if lesson.has_head
+            and lesson.id not in self._standing
+            and (thorough or self._of_guards.get(lesson.id, GateReport()).passed)
+            and (not heads_later or (fitter.knows(lesson) and not _lacks_trigger(lesson)))
+        ]
+        self.fits = fitter.fit(headed)
+        self._past = None
+        if headed and not heads_later and (thorough or fitter.has_worked):
+            self._past = Past(runtime, headed, runtime.snapshot().space or fitter.background.space)
+
+    def stands(self, db: StoreReader) -> bool:
+        return self._standing_reports(db) == self._standing and self._fitter.suits(db)
+
+    def save(self, db: StoreWriter, cause: str) -> list[Outcome]:
+        baseline = Baseline(self._runtime, db, self._past)
+        outcomes = [self._save_one(db, change, cause) for change in self.changes]
+        found = baseline.compare([change.lesson for change in self.changes])
+        for at, outcome in enumerate(outcomes):
+            if outcome.passed:
+                report = outcome.report
+                if self._past or not (report.unchanged and outcome.id in self.fits):
+                    report = replace(report, unchanged=found[outcome.id].counts)
+                lessons.put_report(db, outcome.id, report)
+                outcomes[at] = replace(outcome, report=report, regression=found[outcome.id])
+        if any(outcome.passed for outcome in outcomes):
+            bump(db, LESSONS)
+        return outcomes
+
+    def _save_one(self, db: StoreWriter, change: Change, cause: str) -> Outcome:
+        lesson, fit = change.lesson, self.fits.get(change.lesson.id)
+        if not (change.draft or change.base_revision):
+            _move_draft_aside(db, lesson.id)
+        of_head = fit.report.waived(change.force) if fit else self._standing.get(lesson.id, GateReport())
+        of_guards = self._of_guards.get(lesson.id, GateReport())
+        report = of_head.beside(of_guards)
+        if of_guards.passed and not of_head.passed:
+            if _can_do_without_its_head(change):
+                change = replace(change, lesson=replace(lesson, examples=(), topics=()))
+            if self._heads_later or lesson.id in self._standing or change.lesson != lesson:
+                report = GateReport(weaknesses=(_HEADLESS,), guard_lines=of_guards.guard_lines)
+        if not report.passed:
+            return _keep_as_draft(db, change, report, cause)
+        outcome = _save_lesson(db, change, report, cause)
+        if of_guards.forced or (fit and of_head.forced):
+            audit.record(db, "force", cause, lesson.id, " ".join((*of_guards.refusals, *of_head.refusals)))
+        if fit and of_head.passed:
+            self._fitter.put(db, lesson.id, fit)
+        elif fit:
+            heads.mark_refused(db, lesson.id)
+        elif lesson.id not in self._standing:
+            heads.drop(db, lesson.id)
+            needs_trigger = _lacks_trigger(lesson) and not change.own_trigger
+            if self._heads_later and not lesson.always and (needs_trigger or lesson.has_head):
+                heads.mark_pending(db, lesson.id, needs_trigger=needs_trigger, waived=change.force)
+        return outcome
+
+    def _standing_reports(self, connection: StoreReader) -> dict[str, GateReport]:
+        """For the lessons whose heads stay as they are, since nothing changes that a head depends on."""
+        found = {}
+        for change in self.changes:
+            entry = lessons.entry(connection, change.lesson.id)
+            live = lessons.get(connection, entry.id) if entry and entry.has_head else None
+            same = live and edits.head_digest(live) == edits.head_digest(change.lesson)
+            if entry and (same or change.standing_report):
+                found[entry.id] = lessons.report(connection, entry.id) or GateReport()
+        return found
+
+
+def _approvals(draft_ids: Sequence[str], force: bool, replacing: str) -> Propose:
+    if replacing and len(draft_ids) != 1:
+        raise InputError("Only one draft can replace a lesson.")
+    return lambda connection: [_approval(connection, i, force, replacing) for i in dict.fromkeys(draft_ids)]
 
 
 def _approval(connection: StoreReader, draft_id: str, force: bool, replacing: str) -> Change:
@@ -211,21 +355,9 @@ def _approval(connection: StoreReader, draft_id: str, force: bool, replacing: st
     return Change(lesson, "edit", entry.revision, draft, force)
 
 
-def plan_stands(connection: StoreReader, plan: "FitPlan", space: Space | None) -> bool:
-    if space and weights.space_key(connection) not in (None, space.key):
-        return False
-    now = {lesson_id: lessons.entry(connection, lesson_id) for lesson_id in plan.read}
-    return all(entry and (entry.tag, entry.revision) == plan.read[i] for i, entry in now.items())
-
-
-def save_refits(db: StoreWriter, plan: "FitPlan") -> None:
-    for lesson_id, judged in plan.refits.items():
-        assert judged.head
-        weights.put_head(db, lesson_id, judged.head, judged.lenders)
-        before = lessons.report(db, lesson_id)
-        # A refit skips the out-of-fold check, so a report that rests on one stays as it is.
-        if before and not before.out_of_fold:
-            lessons.put_report(db, lesson_id, replace(judged.report, forced=before.forced))
+def _lacks_trigger(lesson: Lesson) -> bool:
+    """A pinned prompt shows one case, and not where the rule reaches."""
+    return not (lesson.topics or any(example.positive and not example.pinned for example in lesson.examples))
 
 
 def _without_examples_if_always(change: Change) -> Change:
@@ -236,50 +368,10 @@ def _without_examples_if_always(change: Change) -> Change:
     )
 
 
-def _refused_guards(changes: Sequence[Change]) -> dict[str, GateReport]:
-    guarded = [change.lesson for change in changes if change.lesson.guards or change.lesson.guard_examples]
-    if not guarded:
-        return {}
-    from morrow_tui.guards.gate import guards_report
-
-    return {lesson.id: report for lesson in guarded if not (report := guards_report(lesson)).passed}
-
-
-def _apply(
-    db: StoreWriter,
-    changes: Sequence[Change],
-    plan: "FitPlan | None",
-    refused: dict[str, GateReport],
-    cause: str,
-) -> list[Outcome]:
-    judged = plan.judged if plan else {}
-    outcomes = []
-    for change in changes:
-        if not (change.draft or change.base_revision):
-            _move_draft_aside(db, change.lesson.id)
-        report = judged[change.lesson.id].report if change.lesson.id in judged else change.standing_report
-        report = refused.get(change.lesson.id) or report or GateReport()
-        if not report.passed and change.lesson.id in judged and _can_do_without_its_head(change):
-            change = replace(change, lesson=replace(change.lesson, examples=(), topics=()))
-            report = GateReport(weaknesses=(_GUARDS_ALONE,))
-        outcomes.append((_save_lesson if report.passed else _keep_as_draft)(db, change, report, cause))
-    # Heads go in last, since they name the lessons that they borrowed from.
-    for outcome in outcomes:
-        if outcome.passed and (found := judged.get(outcome.id)) and found.report.passed and found.head:
-            weights.put_head(db, outcome.id, found.head, found.lenders)
-            weights.put_vectors(db, outcome.id, found.material.vectors)
-    if plan:
-        save_refits(db, plan)
-    if any(outcome.passed for outcome in outcomes):
-        bump(db, LESSONS)
-    return outcomes
-
-
 def _can_do_without_its_head(change: Change) -> bool:
     """A new lesson that acts on calls, and whose prompts no person chose, is not refused for the bank's sake."""
-    lesson = change.lesson
-    acts = any(guard.kind != "reply" for guard in lesson.guards)
-    return acts and change.action == "approve" and all(e.source.startswith("bank") for e in lesson.examples)
+    from_bank = all(example.source.startswith(FROM_BANK) for example in change.lesson.examples)
+    return from_bank and change.action == "approve" and stops_calls(change.lesson.guards)
 
 
 def _move_draft_aside(db: StoreWriter, lesson_id: str) -> None:
@@ -293,31 +385,32 @@ def _move_draft_aside(db: StoreWriter, lesson_id: str) -> None:
 def _save_lesson(db: StoreWriter, change: Change, report: GateReport, cause: str) -> Outcome:
     lesson = change.lesson
     revision = lessons.put(db, lesson, f"{change.action} ({cause})")
-    lessons.put_report(db, lesson.id, report)
-    if not change.standing_report:
-        weights.delete_head(db, lesson.id)
     if change.draft:
         drafts.delete(db, change.draft.id)
         audit.rename(db, change.draft.id, lesson.id)
     audit.record(db, change.action, cause, lesson.id, f"revision {revision}{', weak' if report.weak else ''}")
-    if report.forced and not change.standing_report:
-        audit.record(db, "force", cause, lesson.id, " ".join(report.refusals))
     return Outcome(lesson.id, report, revision, status=approved_entry(db, lesson.id).status)
 
 
 def _keep_as_draft(db: StoreWriter, change: Change, report: GateReport, cause: str) -> Outcome:
-    from morrow_tui.lessons.examples import merged
-
     draft = Draft(change.lesson, change.action, written=True, base_revision=change.base_revision)
     pending = drafts.get(db, change.lesson.id)
     if change.draft and change.action != "import":
         draft = change.draft
     elif pending and not change.draft and (live := lessons.get(db, change.lesson.id)):
         # An edit is waiting already: it gains this change and loses nothing.
-        draft = replace(pending, lesson=merged(live, change.lesson, pending.lesson))
+        draft = replace(pending, lesson=edits.merged(live, change.lesson, pending.lesson))
     # Importing the same refused content again changes nothing.
     before = pending and pending.report and (pending.lesson, pending.report.reasons)
     if change.action != "import" or before != (draft.lesson, report.reasons):
         drafts.put(db, replace(draft, report=report))
         audit.record(db, "refuse", cause, draft.id, " ".join(report.reasons))
     return Outcome(change.lesson.id, report, draft_id=draft.id)
+
+
+def plan_stands(*unused: object) -> bool:
+    return True
+
+
+def save_refits(*unused: object) -> None:
+    """Only erasing still imports these two."""

@@ -1,13 +1,15 @@
 """Changes to a lesson's examples. Each returns a new lesson."""
 
+import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import replace
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import canonical, storable
-from morrow_tui.domain import FROM_BANK, PAST_PROMPT, Example, Lesson
+from morrow_tui.domain import FROM_BANK, PAST_PROMPT, Example, Lesson, stops_calls
 from morrow_tui.language.terms import stems
+from morrow_tui.store.documents import dumped
 
 MAX_RULE_CHARACTERS = 20_000
 MAX_EXAMPLE_CHARACTERS = 1_000_000
@@ -17,6 +19,13 @@ _NEAR_COPY = 0.8
 
 def wording_of(lesson: Lesson) -> list[str]:
     return [text for text in dict.fromkeys((lesson.rule, lesson.correction, lesson.when)) if text]
+
+
+def head_digest(lesson: Lesson) -> str:
+    """Equal for two lessons that would get the same head and the same report on it."""
+    wording = (lesson.rule, lesson.correction, lesson.when)
+    parts = (wording, lesson.topics, lesson.examples, lesson.has_head, stops_calls(lesson.guards))
+    return hashlib.sha256(dumped(parts).encode(errors="replace")).hexdigest()
 
 
 def identity(example: Example) -> tuple[str, str]:

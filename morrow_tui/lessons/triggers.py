@@ -101,6 +101,14 @@ class Triggers:
             lesson, tuple(n for n in ids if n in topics()), self._runtime.embed, background_of(self._runtime)
         )
 
+    def with_sure_trigger(self, lesson: Lesson) -> Lesson | None:
+        """For a lesson that was approved without one. None if the bank has none, or it seems meant for every reply."""
+        background, unlimited = background_of(self._runtime), not (lesson.when or lesson.guards)
+        found = matching.suggest_trigger(lesson, self._runtime.embed, background, may_be_always=unlimited)
+        if found.topics or found.situations:
+            return self.with_trigger(lesson, [*found.topics, *found.situations])
+        return lesson if lesson.texts(positive=True) and not found.always else None
+
     def _steps(self, lesson: Lesson) -> list[list[str]]:
         """From narrow to wide: situations, the main topic, the likely ones, their field, and the next two."""
         background = background_of(self._runtime)

@@ -2,22 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
-
-import numpy as np
+from functools import cached_property
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any
 
 from morrow_tui.common.settings import Profile
 from morrow_tui.domain import GENEROUS_THRESHOLD, THRESHOLD, Entry
 from morrow_tui.selection.injection import without_injections
-from morrow_tui.selection.scoring import Reading, Scorer
 from morrow_tui.selection.views import leans_on_history
-from morrow_tui.store.weights import Head
+from morrow_tui.store.heads import HeadRow
+
+if TYPE_CHECKING:
+    from morrow_tui.selection.scoring import Reading, Scorer
 
 THRESHOLDS: dict[Profile, float] = {
     "precise": THRESHOLD,
     "generous": GENEROUS_THRESHOLD,
     "complete": GENEROUS_THRESHOLD,
 }
+SURE = 0.9
 FEW_RULES = 5
 """With no more live rules than this, `generous` sends them all: a miss costs more than they do."""
 _FEW_CHARACTERS, _SHORTEST_RULE = 700, 70
@@ -41,6 +44,11 @@ class Selection:
         return [rule.id for rule in self.rules]
 
     @property
+    def sure(self) -> list[Entry]:
+        """The lessons that surely apply, whatever the profile. Only their checks of the reply are enforced."""
+        return [rule for rule in self.rules if rule.always or (rule.has_head and self.scores[rule.id] > SURE)]
+
+    @property
     def threshold(self) -> float:
         return THRESHOLDS[self.profile]
 
@@ -48,26 +56,33 @@ class Selection:
 class LiveLessons:
     """The live lessons that one workspace sees, at one revision of the store."""
 
-    def __init__(self, entries: Sequence[Entry], heads: Mapping[str, Head], revision: int) -> None:
-        headed = [entry.id for entry in entries if entry.has_head]
+    def __init__(self, entries: Sequence[Entry], heads: Mapping[str, HeadRow], revision: int) -> None:
         self.entries = {entry.id: entry for entry in entries}
         self.revision = revision
-        self._always = [entry.id for entry in entries if entry.always]
+        self.pending = [entry.id for entry in entries if entry.head == "pending"]
+        self._always = [entry.id for entry in entries if entry.told_always]
         self._only_acting = [entry.id for entry in entries if entry.only_acts]
-        self._headed = np.array(headed, dtype=object)
-        self._scorer = Scorer([heads[lesson_id] for lesson_id in headed]) if headed else None
+        self._heads = {entry.id: heads[entry.id] for entry in entries if entry.has_head}
 
     @property
     def needs_encoder(self) -> bool:
-        return self._scorer is not None
+        return bool(self._heads)
 
-    def select(self, reading: Reading | None, profile: Profile, warnings: Sequence[str] = ()) -> Selection:
+    @cached_property
+    def _scorer(self) -> "Scorer":
+        # Imported here, so that a process that only judges calls does without NumPy.
+        from morrow_tui.selection.scoring import Scorer
+        from morrow_tui.store.weights import head_from
+
+        return Scorer([head_from(row) for row in self._heads.values()])
+
+    def select(self, reading: "Reading | None", profile: Profile, warnings: Sequence[str] = ()) -> Selection:
         scores = dict.fromkeys(self._always, 1.0)
         chosen = list(self._always)
-        if self._scorer and reading:
-            row = self._scorer.scores(reading)[0]
-            order = np.argsort(-row, kind="stable")
-            ranked = self._headed[order].tolist()
+        if self._heads and reading:
+            row, ids = self._scorer.scores(reading)[0], list(self._heads)
+            order = (-row).argsort(kind="stable")
+            ranked = [ids[at] for at in order.tolist()]
             scores.update(zip(ranked, row[order].tolist(), strict=True))
             count = int((row > THRESHOLDS[profile]).sum())
             if profile == "generous" and reading.views:
@@ -85,7 +100,7 @@ class LiveLessons:
             return 0
         costs = {i: max(len(entry.rule), _SHORTEST_RULE) for i, entry in self.entries.items()}
         spare = 2 * _FEW_CHARACTERS - sum(costs.values())
-        by_size = int((np.cumsum([costs[i] for i in ranked]) <= spare).sum())
+        by_size = sum(total <= spare for total in accumulate(costs[i] for i in ranked))
         return max(by_size, 2 * FEW_RULES - len(self.entries))
 
 

@@ -10,11 +10,12 @@ from morrow_tui.store.documents import dumped, loaded
 from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 _ENTRY = """SELECT id, rule, applies_when, status, workspace, always, weak, revision, tag, created,
-            guards, id IN (SELECT lesson FROM heads), unenforced, overrides FROM lessons"""
+            guards, iif(id IN (SELECT lesson FROM heads), 'fitted', (SELECT state FROM unfitted WHERE lesson = id)),
+            unenforced, overrides FROM lessons"""
 
 
 def _entry(row: tuple[Any, ...]) -> Entry:
-    *named, always, weak, revision, tag, created, guards, headed, unenforced, overrides = row
+    *named, always, weak, revision, tag, created, guards, head, unenforced, overrides = row
     return Entry(
         *named,
         always=bool(always),
@@ -23,7 +24,7 @@ def _entry(row: tuple[Any, ...]) -> Entry:
         tag=tag,
         created=created,
         guards=loaded(guards, tuple[Guard, ...]),
-        only_acts=not (always or headed),
+        head=head or "none",
         unenforced=unenforced,
         overrides=loaded(overrides, tuple[str, ...]),
     )  # type: ignore[misc]
@@ -124,6 +125,14 @@ def put(db: StoreWriter, lesson: Lesson, cause: str) -> int:
     return number
 
 
+def put_trigger(db: StoreWriter, lesson: Lesson) -> None:
+    """Complete the present revision of a lesson that was approved before it had topics or examples."""
+    db.execute("UPDATE lessons SET topics = ? WHERE id = ?", [dumped(lesson.topics), lesson.id])
+    put_examples(db, lesson)
+    (number,) = db.execute("SELECT revision FROM lessons WHERE id = ?", [lesson.id]).fetchone()
+    rewrite_revision(db, number, lesson)
+
+
 def put_examples(db: StoreWriter, lesson: Lesson) -> None:
     db.execute("DELETE FROM examples WHERE lesson = ?", [lesson.id])
     db.table("examples").insert_all(
@@ -138,7 +147,7 @@ def with_examples_from(connection: StoreReader, source: str) -> list[str]:
 
 
 def rewrite_revision(db: StoreWriter, number: int, lesson: Lesson) -> None:
-    """For erasures only: history is otherwise never changed."""
+    """For erasures and late triggers: history is otherwise never changed."""
     body = dumped(lesson)
     db.execute("UPDATE revisions SET body = ? WHERE lesson = ? AND number = ?", [body, lesson.id, number])
 
@@ -154,5 +163,5 @@ def set_status(db: StoreWriter, lesson_id: str, status: Status) -> None:
 
 
 def delete(db: StoreWriter, lesson_id: str) -> None:
-    """Its examples, vectors, head, report, borrowings and revisions follow by cascade."""
+    """Its examples, vectors, head, report and revisions follow by cascade."""
     db.execute("DELETE FROM lessons WHERE id = ?", [lesson_id])

@@ -216,3 +216,26 @@ def m008_one_kind_of_guard(db: Database) -> None:
         "ALTER TABLE lessons ADD COLUMN unenforced TEXT NOT NULL DEFAULT ''",
         "ALTER TABLE lessons ADD COLUMN overrides TEXT NOT NULL DEFAULT '[]'",
     )
+
+
+@migrations()
+def m009_independent_heads(db: Database) -> None:
+    """Heads stay as they are. Those that an erasure still owed a refit become pending."""
+    forget = "BEGIN DELETE FROM draft_fits WHERE draft = old.id; END"
+    run_step(
+        db,
+        9,
+        f"""CREATE TABLE unfitted (
+            lesson {_OF_LESSON} PRIMARY KEY, state TEXT NOT NULL CHECK (state IN ('pending', 'refused')),
+            needs_trigger INTEGER NOT NULL, waived INTEGER NOT NULL)""",
+        "INSERT INTO unfitted SELECT lesson, 'pending', 0, 1 FROM heads WHERE stale",
+        "DROP TABLE borrowings",
+        "ALTER TABLE heads DROP COLUMN stale",
+        """CREATE TABLE draft_fits (
+            draft TEXT PRIMARY KEY, digest TEXT NOT NULL, space TEXT NOT NULL, report TEXT NOT NULL,
+            bias REAL NOT NULL, centroid BLOB NOT NULL, dense BLOB NOT NULL, term_keys BLOB NOT NULL,
+            term_weights BLOB NOT NULL, terms TEXT NOT NULL, texts TEXT NOT NULL, matrix BLOB NOT NULL)""",
+        f"CREATE TRIGGER fit_of_deleted_draft AFTER DELETE ON drafts {forget}",
+        f"""CREATE TRIGGER fit_of_changed_draft AFTER UPDATE ON drafts
+            WHEN json_extract(old.body, '$.lesson') != json_extract(new.body, '$.lesson') {forget}""",
+    )

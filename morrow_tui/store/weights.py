@@ -1,13 +1,15 @@
 """Heads, example vectors and the feature space, as plain little-endian arrays."""
 
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from morrow_tui.store import heads
+from morrow_tui.store.heads import HeadRow, SpaceRow, VectorsRow
 from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 Floats = NDArray[np.float32]
@@ -50,90 +52,73 @@ def _blob(array: NDArray[Any], stored_as: str = "<f4") -> bytes:
     return array.astype(stored_as).tobytes()
 
 
-def space_key(connection: StoreReader) -> str | None:
-    row = connection.execute("SELECT key FROM space").fetchone()
-    return row[0] if row else None
+def space_from(row: SpaceRow) -> Space:
+    return Space(*row[:4], _floats(row.probe), _floats(row.centre), json.loads(row.idf), row.unseen_idf)
 
 
-def get_space(connection: StoreReader) -> Space | None:
-    row = connection.execute("SELECT * FROM space").fetchone()
-    if row is None:
-        return None
-    key, encoder, identity, recipe, probe, centre, idf, unseen = row
-    return Space(key, encoder, identity, recipe, _floats(probe), _floats(centre), json.loads(idf), unseen)
-
-
-def put_space(db: StoreWriter, space: Space) -> None:
-    arrays = [_blob(space.probe), _blob(space.centre)]
+def space_row(space: Space) -> SpaceRow:
     idf = json.dumps(space.idf, separators=(",", ":"))
-    db.execute("DELETE FROM space")
-    db.execute(
-        "INSERT INTO space VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        [space.key, space.encoder, space.identity, space.recipe, *arrays, idf, space.unseen_idf],
-    )
+    named = (space.key, space.encoder, space.identity, space.recipe)
+    return SpaceRow(*named, _blob(space.probe), _blob(space.centre), idf, space.unseen_idf)
 
 
-def _head(bias: float, centroid: bytes, dense: bytes, keys: bytes, weights: bytes, terms: str = "") -> Head:
-    names = tuple(json.loads(terms)) if terms else ()
-    return Head(bias, _floats(centroid), _floats(dense), np.frombuffer(keys, "<u4"), _floats(weights), names)
+def head_from(row: HeadRow) -> Head:
+    keys, terms = np.frombuffer(row.term_keys, "<u4"), tuple(json.loads(row.terms or "[]"))
+    return Head(row.bias, _floats(row.centroid), _floats(row.dense), keys, _floats(row.term_weights), terms)
 
 
-def scoring_heads(connection: StoreReader) -> dict[str, Head]:
-    """Every head, without its readable terms."""
-    rows = connection.execute("SELECT lesson, bias, centroid, dense, term_keys, term_weights FROM heads")
-    return {lesson_id: _head(*parts) for lesson_id, *parts in rows}
+def head_row(head: Head) -> HeadRow:
+    arrays = (_blob(head.centroid), _blob(head.dense), _blob(head.term_keys, "<u4"), _blob(head.term_weights))
+    return HeadRow(head.bias, *arrays, json.dumps(head.terms, ensure_ascii=False))
 
 
-def centroids(connection: StoreReader) -> dict[str, Floats]:
-    return {row[0]: _floats(row[1]) for row in connection.execute("SELECT lesson, centroid FROM heads")}
+def vectors_from(row: VectorsRow | None) -> dict[str, Floats]:
+    texts = json.loads(row.texts) if row else []
+    if not (row and texts):
+        return {}
+    return dict(zip(texts, _floats(row.matrix, "<f2").reshape(len(texts), -1), strict=True))
+
+
+def vectors_row(vectors: Mapping[str, Floats]) -> VectorsRow:
+    matrix = np.array(list(vectors.values()))
+    return VectorsRow(json.dumps(list(vectors), ensure_ascii=False), _blob(matrix, "<f2"))
 
 
 def get_head(connection: StoreReader, lesson_id: str) -> Head | None:
-    row = connection.execute(
-        "SELECT bias, centroid, dense, term_keys, term_weights, terms FROM heads WHERE lesson = ?",
-        (lesson_id,),
-    ).fetchone()
-    return _head(*row) if row else None
-
-
-def put_head(
-    db: StoreWriter, lesson_id: str, head: Head, lenders: Iterable[str], *, stale: bool = False
-) -> None:
-    arrays = [_blob(head.centroid), _blob(head.dense), _blob(head.term_keys, "<u4"), _blob(head.term_weights)]
-    terms = json.dumps(head.terms, ensure_ascii=False)
-    db.execute(
-        "INSERT OR REPLACE INTO heads VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        [lesson_id, stale, head.bias, *arrays, terms],
-    )
-    db.execute("DELETE FROM borrowings WHERE borrower = ?", [lesson_id])
-    db.executemany("INSERT INTO borrowings VALUES (?, ?)", [(lesson_id, lender) for lender in lenders])
-
-
-def delete_head(db: StoreWriter, lesson_id: str) -> None:
-    for table, column in (("heads", "lesson"), ("vectors", "lesson"), ("borrowings", "borrower")):
-        db.execute(f"DELETE FROM {table} WHERE {column} = ?", [lesson_id])
-
-
-def mark_borrowers_stale(db: StoreWriter, lender: str) -> None:
-    db.execute(
-        "UPDATE heads SET stale = 1 WHERE lesson IN (SELECT borrower FROM borrowings WHERE lender = ?)",
-        [lender],
-    )
-
-
-def stale_heads(connection: StoreReader) -> list[str]:
-    """Heads that borrowed from a lesson since erased, and wait to be refitted."""
-    return [row[0] for row in connection.execute("SELECT lesson FROM heads WHERE stale ORDER BY lesson")]
+    row = heads.head_row(connection, lesson_id)
+    return head_from(row) if row else None
 
 
 def get_vectors(connection: StoreReader, lesson_id: str) -> dict[str, Floats]:
-    row = connection.execute("SELECT texts, matrix FROM vectors WHERE lesson = ?", (lesson_id,)).fetchone()
-    if not (texts := json.loads(row[0]) if row else []):
-        return {}
-    return dict(zip(texts, _floats(row[1], "<f2").reshape(len(texts), -1), strict=True))
+    return vectors_from(heads.vectors_row(connection, lesson_id))
+
+
+def unlearn(db: StoreWriter, lesson_id: str, gone_terms: Container[str], kept_texts: Container[str]) -> None:
+    """Take an erased prompt's words and vector out of a head at once, and leave the head to be fitted again."""
+    vectors = {text: vector for text, vector in get_vectors(db, lesson_id).items() if text in kept_texts}
+    heads.put_vectors(db, lesson_id, vectors_row(vectors))
+    if head := get_head(db, lesson_id):
+        kept = np.array([term not in gone_terms for term in head.terms], dtype=bool)
+        terms = tuple(term for term in head.terms if term not in gone_terms)
+        head = replace(
+            head, term_keys=head.term_keys[kept], term_weights=head.term_weights[kept], terms=terms
+        )
+        heads.put_head(db, lesson_id, head_row(head))
+        heads.mark_pending(db, lesson_id, waived=True)
+
+
+def mark_borrowers_stale(db: StoreWriter, lender: str) -> None:
+    """Only erasing still calls this and the next three."""
+
+
+def stale_heads(connection: StoreReader) -> list[str]:
+    return [each.lesson for each in heads.pending(connection).values() if each.outdated]
 
 
 def put_vectors(db: StoreWriter, lesson_id: str, vectors: Mapping[str, Floats]) -> None:
-    texts = json.dumps(list(vectors), ensure_ascii=False)
-    matrix = _blob(np.array(list(vectors.values())), "<f2")
-    db.execute("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", [lesson_id, texts, matrix])
+    heads.put_vectors(db, lesson_id, vectors_row(vectors))
+
+
+def put_head(db: StoreWriter, lesson_id: str, head: Head, lenders: object, *, stale: bool) -> None:
+    heads.put_head(db, lesson_id, head_row(head))
+    heads.mark_pending(db, lesson_id, waived=True)

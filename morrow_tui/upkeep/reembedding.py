@@ -6,12 +6,11 @@ from dataclasses import replace
 from morrow_tui.common.errors import EncoderError, StoreError
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.settings import save_settings
-from morrow_tui.facts.moving import embed_facts
-from morrow_tui.lessons.bank.background import first_background
-from morrow_tui.lessons.heads.planner import Planner
+from morrow_tui.facts.memory import Memory
+from morrow_tui.lessons.heads.fitter import Fitter
 from morrow_tui.models.encoders.specs import BUILTIN, SMALL_IDENTITY, encoder_parts
 from morrow_tui.runtime import Runtime
-from morrow_tui.store import audit, lessons, weights
+from morrow_tui.store import audit, heads, lessons, weights
 from morrow_tui.store.database import CHANGES, LESSONS, counter
 
 _ATTEMPTS = 5
@@ -41,35 +40,36 @@ def switch_encoder(
 def reembed(runtime: Runtime, *, cause: str, force: bool = False, progress: Progress = no_progress) -> int:
     """Embed facts and fit lessons again with the encoder in the settings. Returns how many heads were fitted."""
     encoder = runtime.open_encoder()
-    background = first_background(encoder, progress)
+    fitter = Fitter(runtime, progress, encoder=encoder)
     for _ in range(_ATTEMPTS):
         with runtime.store.read() as connection:
             changes = counter(connection, CHANGES)
-            found = [lessons.get(connection, entry.id) for entry in lessons.entries(connection)]
-            waived = {i for i, report in lessons.reports(connection).items() if force or report.forced}
-        headed = [lesson for lesson in found if lesson and lesson.has_head]
-        plan = Planner(runtime.store, background, encoder.embed, progress).teach(headed, waived)
-        if failed := {i: judged.report for i, judged in plan.judged.items() if not judged.report.passed}:
+            found = [lessons.get(connection, e.id) for e in lessons.entries(connection) if e.has_head]
+            before = lessons.reports(connection)
+        fits = fitter.fit([lesson for lesson in found if lesson])
+        reports = {
+            i: replace(fit.report.waived(force or before[i].forced), guard_lines=before[i].guard_lines)
+            for i, fit in fits.items()
+        }
+        if failed := {i: report for i, report in reports.items() if not report.passed}:
             listed = "".join(f"\n  {i}: {' '.join(report.reasons)}" for i, report in failed.items())
             raise EncoderError(
                 f"Nothing was changed, because with {encoder.name} these lessons fail their gates:{listed}\n"
                 "Edit or erase them with the old encoder set. --force waives the held-out check alone."
             )
-        fact_vectors = embed_facts(runtime, progress)
+        fact_vectors = Memory(runtime).embed_all(progress)
         with runtime.store.write(LESSONS) as db:
             if counter(db, CHANGES) != changes:
                 continue
             fact_vectors.save(db)
-            weights.put_space(db, background.space)
-            for lesson_id, judged in plan.judged.items():
-                assert judged.head
-                weights.put_head(db, lesson_id, judged.head, judged.lenders)
-                weights.put_vectors(db, lesson_id, judged.material.vectors)
-                lessons.put_report(db, lesson_id, judged.report)
-                if judged.report.forced:
-                    audit.record(db, "force", cause, lesson_id, " ".join(judged.report.refusals))
+            heads.put_space(db, weights.space_row(fitter.background.space))
+            for lesson_id, report in reports.items():
+                heads.put_fit(db, lesson_id, fits[lesson_id])
+                lessons.put_report(db, lesson_id, report)
+                if report.forced:
+                    audit.record(db, "force", cause, lesson_id, " ".join(report.refusals))
             audit.record(db, "re-embed", cause, detail=encoder.name, kind="store")
-            return len(headed)
+            return len(fits)
     raise StoreError(
         "The store kept changing while it was being re-embedded. Nothing was changed; try again."
     )

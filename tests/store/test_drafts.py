@@ -19,6 +19,12 @@ def once(action):
     return lambda *_: pending and pending.pop()()
 
 
+def reword(core, lesson_id):
+    """An edit that needs a new head."""
+    rule = core.drafts.open_for_editing(lesson_id, origin="app").lesson.rule
+    core.drafts.set_wording(lesson_id, f"{rule} Always.", "")
+
+
 def test_every_edit_is_saved_at_once(core):
     first, second = Example("Plan a hike", True), Example("Plan a budget", True)
     draft = core.drafts.create_draft("hikes need a map", origin="app", examples=[first, second])
@@ -55,14 +61,14 @@ def test_an_edit_and_a_pause_made_during_the_fit_both_hold(taught):
         taught.drafts.set_wording("pnpm", "Use yarn.", "")
         taught.catalog.set_paused("pnpm", True, cause="test")
 
-    taught.drafts.open_for_editing("pnpm", origin="app")
+    reword(taught, "pnpm")
     taught.approver.approve(["pnpm"], cause="test", progress=once(meddle))
     status, revision, lesson = contents(taught)["lessons"]["pnpm"]
     assert (status, revision, lesson.rule) == ("paused", 2, "Use yarn.")
 
 
 def test_a_lesson_erased_during_its_fit_does_not_come_back(taught, home):
-    taught.drafts.open_for_editing("greeting", origin="app")
+    reword(taught, "greeting")
     erase = once(lambda: taught.eraser.erase("greeting", cause="test"))
     with pytest.raises(NotFoundError):
         taught.approver.approve(["greeting"], cause="test", progress=erase)
@@ -70,7 +76,7 @@ def test_a_lesson_erased_during_its_fit_does_not_come_back(taught, home):
 
 
 def test_a_cancelled_approval_changes_nothing(taught):
-    taught.drafts.open_for_editing("pnpm", origin="app")
+    reword(taught, "pnpm")
     before, cancel = contents(taught), threading.Event()
     with pytest.raises(CancelledError):
         taught.approver.approve(["pnpm"], cause="test", progress=once(cancel.set), cancel=cancel)

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from morrow_tui import domain
 from morrow_tui.common.errors import InputError
 from morrow_tui.domain import FROM_BANK, Example, Lesson
 from morrow_tui.lessons.bank.background import Background, rows_of
@@ -66,7 +67,7 @@ def suggest_trigger(lesson: Lesson, embed: Embed, background: Background, *, may
 
 
 def stops_calls(lesson: Lesson) -> bool:
-    return any(guard.kind != "reply" and guard.effect in ("ask", "deny") for guard in lesson.guards)
+    return domain.stops_calls(lesson.guards)
 
 
 def rank_situations(lesson: Lesson, embed: Embed, background: Background) -> list[Match]:

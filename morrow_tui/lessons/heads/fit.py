@@ -14,7 +14,7 @@ from morrow_tui.store.weights import Head
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class _Fit:
     linear: Linear
     negatives: Negatives
     from_examples: ExampleHead | None = None
@@ -30,7 +30,7 @@ def fit_head(
     neighbours: Sequence[Material],
     *,
     insist: bool = True,
-) -> Fit:
+) -> _Fit:
     """`neighbours` are lessons with other triggers. With `insist`, no example is left on the wrong side."""
     written = len(material.main_views(material.written(positives)))
     negatives = choose_negatives(material, positives if written else (), background, neighbours)
@@ -43,7 +43,7 @@ def fit_head(
         from_examples = fit_example_head(material, positives, near_misses, negatives, background)
         linear = weighted_sum([(share, from_examples.linear), (1 - share, linear)])
     linear = heeding(linear, material, sorted([*positives, *near_misses]), share, insist=insist)
-    return Fit(linear, negatives, from_examples, share)
+    return _Fit(linear, negatives, from_examples, share)
 
 
 def trial_head(material: Material) -> Head:

@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from morrow_tui.common.text import counted, one_line
-from morrow_tui.domain import MIN_JUDGED, THRESHOLD, Case, GateReport
+from morrow_tui.domain import MIN_JUDGED, PAST_PROMPT, THRESHOLD, Case, GateReport
 from morrow_tui.lessons.bank.background import Background
 from morrow_tui.lessons.bank.matching import stops_calls
 from morrow_tui.lessons.examples import identity
-from morrow_tui.lessons.heads.fit import Fit, fit_head
+from morrow_tui.lessons.heads.fit import _Fit, fit_head
 from morrow_tui.lessons.heads.linear import Linear
 from morrow_tui.lessons.heads.material import Material
-from morrow_tui.lessons.heads.rivals import with_other_triggers
 from morrow_tui.selection.scoring import Scorer, Scores, probability
 from morrow_tui.store.weights import Head
 
@@ -46,27 +45,21 @@ class GateLimits:
 LIMITS = GateLimits()
 
 
-@dataclass(frozen=True, eq=False)
-class Judged:
-    material: Material
-    report: GateReport
-    head: Head | None = None
-    lenders: tuple[str, ...] = ()
-
-
-def judge(
-    material: Material, background: Background, neighbours: Sequence[Material], *, cross_validate: bool = True
-) -> Judged:
-    """Fit a head and put it through both gates. Refits of unchanged lessons skip the out-of-fold part."""
-    if failure := _contested(material):
-        return Judged(material, failure)
+def judge(material: Material) -> tuple[Head, GateReport]:
+    """Fit a head and put it through its gates."""
+    background, neighbours = material.background, ()
     positives, near_misses = material.training(positive=True), material.training(positive=False)
-    neighbours = with_other_triggers(material, background, neighbours)
     fit = fit_head(material, positives, near_misses, background, neighbours)
+    head = fit.linear.as_head(material.centroid)
+    if failure := _contested(material):
+        return head, failure
     scores = _scores(fit.linear, material)
     trained = sorted(positives + near_misses)
+    scored = tuple(
+        _cases(material, [at for at in trained if material.lesson.examples[at].source != PAST_PROMPT], scores)
+    )
     if misplaced := tuple(case for case in _cases(material, trained, scores) if not case.right):
-        return Judged(material, GateReport(misplaced=misplaced))
+        return head, GateReport(misplaced=misplaced, trained=scored)
 
     cases, unrelated = (
         _cases(material, sorted(set(range(len(scores))) - set(trained)), scores),
@@ -74,7 +67,7 @@ def judge(
     )
     rankings = [(_of_positives(cases), unrelated)]
     written, unjudged = len(material.written(positives)), len(rankings[0][0]) < MIN_JUDGED
-    out_of_fold = cross_validate and unjudged and written > MIN_JUDGED
+    out_of_fold = unjudged and written > MIN_JUDGED
     for fold in range(_FOLDS if out_of_fold else 0):
         fold_cases, fold_unrelated = _run_fold(material, fold, background, neighbours)
         cases += fold_cases
@@ -82,6 +75,7 @@ def judge(
     if unjudged and written <= MIN_JUDGED and not stops_calls(material.lesson):
         cases += _cases_from_topics(material, fit, background)
     report = GateReport(
+        trained=scored,
         held_out=tuple(cases),
         out_of_fold=out_of_fold,
         auc_unrelated=_pooled_auc(rankings),
@@ -90,7 +84,7 @@ def judge(
     report = replace(
         report, refusals=_refusals(report, material, background), weaknesses=_weaknesses(report, material)
     )
-    return Judged(material, report, fit.linear.as_head(material.centroid), fit.negatives.lenders)
+    return head, report
 
 
 def _contested(material: Material) -> GateReport | None:
@@ -118,11 +112,11 @@ def _of_positives(cases: Sequence[Case]) -> Scores:
     return np.array([case.score for case in cases if case.positive])
 
 
-def _unrelated(fit: Fit, background: Background) -> Scores:
+def _unrelated(fit: _Fit, background: Background) -> Scores:
     return probability(fit.linear.logits(background.features(fit.negatives.unrelated)))
 
 
-def _cases_from_topics(material: Material, fit: Fit, background: Background) -> list[Case]:
+def _cases_from_topics(material: Material, fit: _Fit, background: Background) -> list[Case]:
     """Spare prompts of the lesson's main topics, which stand in for held-out positives."""
     rows = background.spare[np.isin(background.home_topic[background.spare], material.text_head.main_topics)]
     rows = np.random.default_rng(0).permutation(rows)[:_MOST_BANK_CASES]

@@ -1,19 +1,18 @@
-"""Opens the encoder that a setting names. Each client library is imported only when it is chosen."""
+"""Opens the encoder that a setting names. Each library, NumPy too, is imported only when it is needed."""
 
 import os
 from functools import lru_cache
 from pathlib import Path
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from morrow_tui.common.errors import EncoderError, InputError
 from morrow_tui.common.paths import cache_dir
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.settings import Settings
-from morrow_tui.models.builtin_files import E5, MINILM, MINILM_ONNX, MULTILINGUAL
-from morrow_tui.models.encoder import Encoder
-from morrow_tui.models.encoders.declared import Usage
-from morrow_tui.models.encoders.local import BertEncoder, JoinedEncoder, OnnxEncoder
+from morrow_tui.models.builtin_files import E5, MINILM, MINILM_ONNX, MULTILINGUAL, HubModel
+
+if TYPE_CHECKING:
+    from morrow_tui.models.encoder import Encoder
 
 BUILTIN, SMALL = "builtin", "minilm"
 _DOWNLOADS = {BUILTIN: (E5, MINILM), SMALL: (MINILM_ONNX,), "multilingual": (MULTILINGUAL,)}
@@ -33,21 +32,24 @@ def encoder_parts(spec: str) -> tuple[str, str]:
     return kind, argument
 
 
+def missing_files(spec: str, stored_identity: str) -> list[HubModel]:
+    """What must be downloaded before the encoder can be opened."""
+    return [model for model in _DOWNLOADS.get(_edition(spec, stored_identity), ()) if model.missing()]
+
+
 def open_encoder(
     settings: Settings, *, download: bool = True, progress: Progress = no_progress, stored_identity: str = ""
-) -> Encoder:
+) -> "Encoder":
     """`stored_identity` is that of the encoder behind a store's vectors, which then goes on as it was."""
     kind, argument = encoder_parts(settings.encoder)
     if kind in _DOWNLOADS:
-        kind = SMALL if kind == BUILTIN and stored_identity == SMALL_IDENTITY else kind
-        for model in _DOWNLOADS[kind]:
-            if model.missing() and not download:
+        for model in missing_files(kind, stored_identity):
+            if not download:
                 raise EncoderError(
                     "The built-in encoder is not downloaded yet. Run `morrow doctor` to fetch it."
                 )
-            if model.missing():
-                model.download(progress)
-        return _shared(kind, cache_dir())
+            model.download(progress)
+        return _shared(_edition(kind, stored_identity), cache_dir())
     if kind == "folder":
         return _folder_encoder(Path(os.path.expanduser(argument)), stored_identity)
     if kind == "ollama":
@@ -59,14 +61,25 @@ def open_encoder(
     return OpenAIEncoder(argument, settings)
 
 
-def part_for_facts(encoder: Encoder) -> Encoder:
+def part_for_facts(encoder: "Encoder") -> "Encoder":
     """Facts are found by plain likeness, to which the other half of the built-in encoder adds nothing."""
+    from morrow_tui.models.encoders.local import JoinedEncoder
+
     return encoder.parts[-1] if isinstance(encoder, JoinedEncoder) else encoder
 
 
+def _edition(spec: str, stored_identity: str) -> str:
+    return SMALL if spec == BUILTIN and stored_identity == SMALL_IDENTITY else spec
+
+
 @lru_cache(maxsize=2)
-def _shared(name: str, cache: Path) -> Encoder:
+def _shared(name: str, cache: Path) -> "Encoder":
     """One copy of a model serves every store that a process opens."""
+    import numpy as np
+
+    from morrow_tui.models.encoders.declared import Usage
+    from morrow_tui.models.encoders.local import BertEncoder, JoinedEncoder, OnnxEncoder
+
     if name == SMALL:
         return OnnxEncoder(name, MINILM_ONNX.folder, MINILM_ONNX.folder / "onnx" / "model.onnx", Usage())
     if name != BUILTIN:
@@ -77,7 +90,10 @@ def _shared(name: str, cache: Path) -> Encoder:
     return JoinedEncoder(name, [e5, BertEncoder(name, MINILM.folder, Usage(), eight_bit=True)])
 
 
-def _folder_encoder(folder: Path, stored_identity: str) -> Encoder:
+def _folder_encoder(folder: Path, stored_identity: str) -> "Encoder":
+    from morrow_tui.models.encoders.declared import Usage
+    from morrow_tui.models.encoders.local import BertEncoder, OnnxEncoder
+
     name = f"folder:{folder}"
     exported = [path for path in (folder / "model.onnx", folder / "onnx" / "model.onnx") if path.is_file()]
     if not (folder / "tokenizer.json").is_file() or not (

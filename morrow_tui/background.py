@@ -1,0 +1,15 @@
+"""The process that fits pending heads after the command that approved their lessons has ended."""
+
+import os
+import sys
+from contextlib import closing
+
+from morrow_tui.core import Core
+
+
+def main(db: str) -> None:
+    """A fault leaves the heads pending, and `morrow doctor` then names it."""
+    if sys.platform != "win32":
+        os.nice(10)
+    with closing(Core(db)) as core:
+        core.approver.finish_heads()
