@@ -18,7 +18,7 @@ from morrow_tui.cli.shared import (
     warn,
 )
 from morrow_tui.common.paths import settings_path
-from morrow_tui.common.settings import flattened, load_settings, mend_settings, read_settings
+from morrow_tui.common.settings import Settings, flattened, load_settings, mend_settings, read_settings
 from morrow_tui.common.text import counted, one_line
 
 
@@ -108,7 +108,9 @@ def config(key: str | None, value: str | None, mend: bool) -> None:
     if key is not None and value is not None:
         from morrow_tui.upkeep.tasks import change_setting
 
-        change_setting(key, value)
+        settings = change_setting(key, value)
+        if key == "writer" and ":" in value:
+            warn(_terms(settings))
         if problem := read_settings()[1]:
             warn(problem)
         return
@@ -121,3 +123,10 @@ def config(key: str | None, value: str | None, mend: bool) -> None:
         say(str(values[key]).lower() if isinstance(values[key], bool) else str(values[key]))
     else:
         raise click.ClickException(f"No setting {key!r}. `morrow config` lists them.")
+
+
+def _terms(settings: Settings) -> str:
+    from morrow_tui.models.discovery import writer_terms
+    from morrow_tui.models.providers import open_chat_model
+
+    return writer_terms(settings.writer, settings, hosted=open_chat_model(settings.writer, settings).hosted)

@@ -145,7 +145,7 @@ _SHAPES = (
     ),
     _shape(
         _PREFIXES,
-        rf"(?<![\w-])(?P<secret>(?:{'|'.join(map(re.escape, _PREFIXES.split()))})[\w*-]{{16,}}+(?:\.[\w-]{{16,}}+)*+)",
+        rf"(?<![\w-])(?P<secret>(?:{'|'.join(map(re.escape, _PREFIXES.split()))})[\w*-]{{10,}}+(?:\.[\w-]{{16,}}+)*+)",
         lambda found: bool(re.search(r"\d|[a-z][A-Z]|[A-Za-z]{16}", found["secret"][3:])),
     ),
     _shape("eyJ", r"(?<![\w-])(?P<secret>eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+)", _always),

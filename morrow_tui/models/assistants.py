@@ -10,8 +10,9 @@ from typing import Any
 
 from morrow_tui.common.errors import ModelError
 from morrow_tui.common.files import read_text, write_private
+from morrow_tui.models.schemas import Schema, strict
 
-ROLE = "Follow the instructions in the message and reply with text only."
+ROLE = "Follow the instructions in the message and reply with nothing else."
 
 
 @dataclass(frozen=True)
@@ -25,22 +26,29 @@ class Output:
     error: str = ""
     cut_off: bool = False
     working: bool = False
+    tokens: tuple[int, ...] = ()
+    """Those of the prompt, and those of the reply."""
 
 
 @dataclass(frozen=True)
 class Invocation:
     arguments: list[str]
     environment: dict[str, str] = field(default_factory=dict)
+    holds_to_schema: bool = False
 
 
 @dataclass(frozen=True)
 class Assistant:
     program: str
     title: str
-    prepare: Callable[[str, Path], Invocation]
-    """Takes the program's path and a private folder, removed after the call, for files that it needs."""
+    prepare: Callable[[str, Path, Schema | None], Invocation]
+    """Takes the program's path, a private folder that is removed after the call, and the answer's schema."""
     read: Callable[[str], Output]
+    payer: Callable[[], str]
+    """What pays for a request, as things are set up now."""
     frontier: bool = True
+    patience: int = 1
+    """How many timeouts it may stay silent for."""
     marks_the_end: bool = True
     """Whether a finished answer is always printed whole, so that pieces alone mean it broke off."""
 
@@ -57,50 +65,88 @@ def _read_plain(line: str) -> Output:
     return Output(text=line)
 
 
-def _claude(program: str, scratch: Path) -> Invocation:
+def _claude(program: str, scratch: Path, schema: Schema | None) -> Invocation:
     # Safe mode turns off rules, hooks, skills and plugins, yet keeps the user's sign-in, endpoint and model.
     isolation = ["--safe-mode", "--tools=", "--strict-mcp-config", "--disable-slash-commands"]
     streaming = ["--output-format=stream-json", "--verbose", "--include-partial-messages"]
+    arguments = ["--print", "--no-session-persistence", f"--system-prompt={ROLE}", *isolation, *streaming]
+    # On Windows a launcher script's arguments pass through the shell, which would mangle JSON.
+    is_held = schema is not None and not program.lower().endswith((".cmd", ".bat"))
+    if is_held:
+        arguments.append(f"--json-schema={json.dumps(schema)}")
     return Invocation(
-        ["--print", "--no-session-persistence", f"--system-prompt={ROLE}", *isolation, *streaming],
+        arguments,
         # Otherwise `@path` in a text attaches that file, and a bad key is retried for minutes.
         {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1", "CLAUDE_CODE_MAX_RETRIES": "2"},
+        is_held,
     )
+
+
+def _claude_payer() -> str:
+    for cloud in ("Bedrock", "Vertex", "Foundry"):
+        if os.environ.get(f"CLAUDE_CODE_USE_{cloud.upper()}"):
+            return f"your {cloud} account, by the token"
+    return _key_among("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY") or "the account that it is signed in to"
+
+
+def _key_among(*variables: str) -> str:
+    """A key in the environment wins over a subscription."""
+    found = next(filter(os.environ.get, variables), "")
+    return found and f"the key in {found}, by the token, and not your subscription"
 
 
 def _read_claude(line: str) -> Output:
     event = _event(line)
     if event.get("type") == "stream_event":
         delta = event["event"].get("delta") or {}
-        return Output(text=delta.get("text", ""), working=True)
+        return Output(text=delta.get("text") or delta.get("partial_json") or "", working=True)
     if event.get("type") != "result":
         return Output()
     if event.get("is_error") or event.get("stop_reason") == "refusal":
         return Output(error=str(event.get("result") or event.get("errors") or event.get("subtype")))
-    return Output(answer=event["result"], cut_off=event.get("stop_reason") == "max_tokens")
+    filled, usage = event.get("structured_output"), event.get("usage") or {}
+    read = sum(count for key, count in usage.items() if key.endswith("input_tokens"))
+    return Output(
+        answer=event["result"] if filled is None else json.dumps(filled, ensure_ascii=False),
+        cut_off=event.get("stop_reason") == "max_tokens",
+        tokens=(read, usage["output_tokens"]) if usage else (),
+    )
 
 
-def _codex(program: str, scratch: Path) -> Invocation:
+def _codex(program: str, scratch: Path, schema: Schema | None) -> Invocation:
     from morrow_tui.models.codex_home import make_bare_home
 
     make_bare_home(program, scratch, ROLE)
-    return Invocation(
-        ["exec", "--json", "--skip-git-repo-check", "--ephemeral", "--sandbox=read-only", "-"],
-        {"CODEX_HOME": str(scratch)},
-    )
+    arguments = ["exec", "--json", "--skip-git-repo-check", "--ephemeral", "--sandbox=read-only"]
+    closed = strict(schema) if schema else None
+    if closed:
+        write_private(scratch / "schema.json", json.dumps(closed))
+        arguments.append(f"--output-schema={scratch / 'schema.json'}")
+    return Invocation([*arguments, "-"], {"CODEX_HOME": str(scratch)}, closed is not None)
+
+
+def _codex_payer() -> str:
+    from morrow_tui.models.codex_home import usual_home
+
+    account = "the account that it is signed in to"
+    if os.path.exists(keys := usual_home() / ".env"):
+        account += f", or the key in {keys} if its provider takes one"
+    return _key_among("CODEX_API_KEY") or account
 
 
 def _read_codex(line: str) -> Output:
     event = _event(line)
     if event.get("type") == "turn.failed":
         return Output(error=event["error"]["message"])
+    if event.get("type") == "turn.completed" and event.get("usage"):
+        return Output(tokens=(event["usage"]["input_tokens"], event["usage"]["output_tokens"]))
     item = event.get("item") or {}
     if event.get("type") == "item.completed" and item.get("type") == "agent_message":
         return Output(answer=item["text"])
     return Output(working=item.get("type") == "reasoning")
 
 
-def _copilot(program: str, scratch: Path) -> Invocation:
+def _copilot(program: str, scratch: Path, schema: Schema | None) -> Invocation:
     # A home of its own holds no hooks, plugins or MCP servers, and takes the saved session away with it.
     usual = Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot") / "config.json"
     try:
@@ -127,7 +173,7 @@ def _read_copilot(line: str) -> Output:
     return Output(working=kind == "assistant.reasoning_delta")
 
 
-def _llm(program: str, scratch: Path) -> Invocation:
+def _llm(program: str, scratch: Path, schema: Schema | None) -> Invocation:
     # It has tools, templates and earlier turns only when asked for them.
     return Invocation(["prompt", "--no-log"])
 
@@ -135,9 +181,17 @@ def _llm(program: str, scratch: Path) -> Invocation:
 ASSISTANTS = {
     assistant.program: assistant
     for assistant in (
-        Assistant("claude", "Claude Code", _claude, _read_claude),
-        Assistant("codex", "Codex", _codex, _read_codex),
-        Assistant("copilot", "GitHub Copilot", _copilot, _read_copilot),
-        Assistant("llm", "LLM's default model", _llm, _read_plain, frontier=False, marks_the_end=False),
+        Assistant("claude", "Claude Code", _claude, _read_claude, _claude_payer),
+        Assistant("codex", "Codex", _codex, _read_codex, _codex_payer, patience=5),
+        Assistant("copilot", "GitHub Copilot", _copilot, _read_copilot, lambda: "your Copilot plan"),
+        Assistant(
+            "llm",
+            "LLM's default model",
+            _llm,
+            _read_plain,
+            lambda: "that model's key, if it has one",
+            frontier=False,
+            marks_the_end=False,
+        ),
     )
 }

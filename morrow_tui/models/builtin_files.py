@@ -58,7 +58,7 @@ class HubModel:
     def _fetch(self, name: str, progress: Progress) -> Path:
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
-        from huggingface_hub.errors import RevisionNotFoundError
+        from huggingface_hub.errors import HfHubHTTPError, RevisionNotFoundError
         from huggingface_hub.utils.tqdm import tqdm
 
         # Its warnings would be drawn over the app.
@@ -74,7 +74,12 @@ class HubModel:
 
         def fetch(revision: str | None) -> Path:
             # With no network this fails at once, where the download would retry in silence for half a minute.
-            get_hf_file_metadata(hf_hub_url(self.repository, name, revision=revision))
+            try:
+                get_hf_file_metadata(hf_hub_url(self.repository, name, revision=revision))
+            except HfHubHTTPError as error:
+                # A hub that is there but busy is left to the download, which waits and tries again.
+                if error.response.status_code < 500 and error.response.status_code != 429:
+                    raise
             return Path(
                 hf_hub_download(
                     self.repository, name, revision=revision, local_dir=self.folder, tqdm_class=Relay

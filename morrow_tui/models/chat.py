@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from morrow_tui.common.errors import ModelError
+
 Message = dict[str, str]
 """A chat message with `role` and `content`."""
 ONLY_THOUGHT = "used all of its tokens before it wrote an answer, probably on thinking. Choose another model."
@@ -17,11 +19,22 @@ class Reply:
     text: str
     cut_off: bool = False
     prompt_tokens: int | None = None
+    reply_tokens: int | None = None
 
     @property
     def spoken(self) -> str:
         """Without the thoughts that some models write at its start."""
         return without_thoughts(self.text).strip()
+
+
+class UnusableReplyError(ModelError):
+    """The model answered, but not with the JSON that was asked for."""
+
+    def __init__(self, message: str = "", reply: Reply | None = None, problems: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.reply = reply
+        self.problems = problems
+        """In words for the model, each with the path of the key at fault."""
 
 
 def without_thoughts(text: str) -> str:

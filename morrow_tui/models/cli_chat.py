@@ -10,6 +10,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from morrow_tui.common.text import storable
 from morrow_tui.models.assistants import Assistant, Output
 from morrow_tui.models.chat import Message, Reply
 from morrow_tui.models.endpoints import quoted
-from morrow_tui.models.schemas import with_schema
+from morrow_tui.models.schemas import Schema, with_schema
 from morrow_tui.models.streaming import Emit, run_call
 
 MAX_LINE_BYTES = 4 * 2**20
@@ -52,13 +53,12 @@ class CommandLineChat:
         path = shutil.which(program)
         if path is None:
             raise ModelError(f"`{program}` is not on PATH. Install it, or choose another model.")
-        prompt = _as_one_prompt(with_schema(messages, schema))
         try:
             with tempfile.TemporaryDirectory(prefix="morrow-", ignore_cleanup_errors=True) as scratch:
                 text, last = run_call(
-                    lambda emit: self._run(os.path.abspath(path), Path(scratch), prompt, emit),
+                    lambda emit: self._run(os.path.abspath(path), Path(scratch), messages, schema, emit),
                     name=self.name,
-                    timeout=self._settings.model_timeout,
+                    timeout=self._settings.model_timeout * self._assistant.patience,
                     cancel=cancel,
                     on_text=on_text,
                 )
@@ -73,13 +73,16 @@ class CommandLineChat:
             raise ModelError(f"{self.name} stopped in the middle of its answer. Try again.")
         if on_text and not text:
             on_text(answer)
-        return Reply(answer, cut_off=last.cut_off)
+        return Reply(answer, last.cut_off, *last.tokens)
 
-    async def _run(self, path: str, scratch: Path, prompt: str, emit: Emit) -> Output:
+    async def _run(
+        self, path: str, scratch: Path, messages: Sequence[Message], schema: Schema | None, emit: Emit
+    ) -> Output:
         folder, files = scratch / "empty", scratch / "files"
         folder.mkdir()
         files.mkdir()
-        invocation = self._assistant.prepare(path, files)
+        invocation = self._assistant.prepare(path, files, schema)
+        prompt = _as_one_prompt(messages if invocation.holds_to_schema else with_schema(messages, schema))
         # Files in place of pipes: neither can fill up and block the program.
         with tempfile.TemporaryFile(dir=scratch) as given, tempfile.TemporaryFile(dir=scratch) as complaints:
             given.write(storable(prompt).encode())
@@ -118,6 +121,8 @@ class CommandLineChat:
                 emit(output.text)
             if output.error or output.answer is not None:
                 last = output
+            elif output.tokens:
+                last = replace(last, tokens=output.tokens)
         return last, line
 
 

@@ -35,8 +35,12 @@ _NO_TOOLS: dict[str, Any] = {
 }
 
 
+def usual_home() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
+
+
 def make_bare_home(program: str, home: Path, instructions: str) -> None:
-    usual = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
+    usual = usual_home()
     (home / "instructions.md").write_text(instructions, encoding="utf-8")
     (home / "models.json").write_text(json.dumps(_models_without_tools(program, home)), encoding="utf-8")
     skills = (Path.home() / ".agents" / "skills").glob("*/**/SKILL.md")
@@ -58,12 +62,14 @@ def make_bare_home(program: str, home: Path, instructions: str) -> None:
         },
     }
     (home / "config.toml").write_text(tomlkit.dumps(config), encoding="utf-8")
-    # A link, not a copy: Morrow never reads the sign-in, and a token that Codex renews reaches the original.
-    if (usual / "auth.json").exists():
+    # Links, not copies: Morrow never reads the sign-in or the keys, and a token that Codex renews reaches the original.
+    for name in ("auth.json", ".env"):
+        if not (usual / name).exists():
+            continue
         try:
-            os.symlink(usual / "auth.json", home / "auth.json")
+            os.symlink(usual / name, home / name)
         except OSError:  # Windows allows symbolic links only in developer mode.
-            os.link(usual / "auth.json", home / "auth.json")
+            os.link(usual / name, home / name)
 
 
 def _models_without_tools(program: str, home: Path) -> dict[str, Any]:

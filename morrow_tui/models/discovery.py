@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -27,6 +28,7 @@ from morrow_tui.models.providers import is_large
 ENDPOINTS = ("openai:", "ollama:")
 """These specs stand for a remote server, which `endpoint_models` asks once the user has chosen it."""
 PROBE_SECONDS = 1.0
+_SENT = "Each correction, what it answers and an outline of the project are sent"
 _NOT_FOR_CHAT = (
     "embed",
     "minilm",
@@ -48,12 +50,34 @@ class ModelChoice:
     label: str
     hosted: bool
     recommended: bool
+    """It is large enough to write a whole lesson. The first such choice is the best at hand."""
+
+    def terms(self, settings: Settings) -> str:
+        """One sentence on where a writer's requests go and who pays for them."""
+        return writer_terms(self.spec, settings, hosted=self.hosted)
+
+
+def best_of(choices: Sequence[ModelChoice]) -> ModelChoice | None:
+    return next((choice for choice in choices if choice.recommended), None)
+
+
+def writer_terms(spec: str, settings: Settings, *, hosted: bool) -> str:
+    kind, _, name = spec.partition(":")
+    if not hosted:
+        return "Nothing leaves this machine, and nothing is billed."
+    if kind == "cli":
+        return f"{_SENT} through {ASSISTANTS[name].title}, billed to {ASSISTANTS[name].payer()}."
+    if kind == "openai" and not is_local(url := openai_url(settings)):
+        return f"{_SENT} to {place(url)}, billed to the key in {settings.openai_key_variable}."
+    if kind == "ollama" and not is_local(url := ollama_url(settings)):
+        return f"{_SENT} to {place(url)}."
+    return f"{_SENT} to Ollama's cloud, billed to your Ollama account."
 
 
 def find_models(settings: Settings) -> list[ModelChoice]:
     """Recommended models first. A server that is down or misconfigured adds nothing."""
     choices = [
-        ModelChoice(f"cli:{name}", f"{assistant.title} (your account)", True, assistant.frontier)
+        ModelChoice(f"cli:{name}", assistant.title, True, assistant.frontier)
         for name, assistant in ASSISTANTS.items()
         if shutil.which(name)
     ]

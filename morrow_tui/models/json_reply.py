@@ -14,16 +14,26 @@ from morrow_tui.common.errors import ModelError
 from morrow_tui.common.progress import stop_if_cancelled
 from morrow_tui.common.text import storable
 from morrow_tui.models.chat import ChatModel, Message, without_thoughts
-from morrow_tui.models.schemas import MismatchError, Schema, conform, with_schema
+from morrow_tui.models.chat import UnusableReplyError as UnusableReplyError
+from morrow_tui.models.schemas import Schema, with_schema
 
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _CONTROL = re.compile(r"[\x00-\x1f]")
 _TRAILING_COMMA = re.compile(rf'({_STRING}|".*)|,(?=\s*[]}}])', re.DOTALL)
 _MAX_STARTS = 50
+_TYPES: dict[str, tuple[type, ...]] = {
+    "object": (dict,),
+    "array": (list,),
+    "string": (str,),
+    "integer": (int,),
+    "number": (int, float),
+    "boolean": (bool,),
+    "null": (type(None),),
+}
 
 
-class UnusableReplyError(ModelError):
-    """The model answered, but not with the JSON that was asked for."""
+class MismatchError(ValueError):
+    """A value does not have the shape that its schema asks for."""
 
 
 def ask_json(
@@ -140,3 +150,50 @@ def _is_json(text: str) -> bool:
     with suppress(ValueError):
         return bool(from_json(text))
     return False
+
+
+def conform(value: Any, schema: Schema, *, partial: bool = False) -> Any:
+    """The value without unknown keys and without list items that are malformed or repeated.
+
+    Types, `enum`, `required` and `maxItems` are enforced. In a `partial` object, a list that the reply never
+    reached counts as empty.
+    """
+    kinds = schema.get("type", list(_TYPES))
+    kinds = [kinds] if isinstance(kinds, str) else kinds
+    if not any(type(value) in _TYPES[kind] for kind in kinds) or value not in schema.get("enum", [value]):
+        raise MismatchError
+    if isinstance(value, dict) and "properties" in schema:
+        return _conform_object(value, schema, partial)
+    if isinstance(value, list):
+        return _conform_list(value, schema.get("items", {}))[: schema.get("maxItems")]
+    return storable(value) if isinstance(value, str) else value
+
+
+def _conform_object(value: dict[str, Any], schema: Schema, partial: bool) -> dict[str, Any]:
+    kept = {}
+    for key, part in schema["properties"].items():
+        try:
+            kept[key] = conform(value[key], part)
+        except (KeyError, MismatchError):
+            if partial and part.get("type") == "array":
+                kept[key] = []
+            elif key in schema.get("required", ()):
+                raise MismatchError from None
+    if partial and not any(kept.values()):
+        raise MismatchError
+    return kept
+
+
+def _conform_list(values: list[Any], schema: Schema) -> list[Any]:
+    kept: dict[object, Any] = {}
+    for position, value in enumerate(values):
+        try:
+            item = conform(value, schema)
+        except MismatchError:
+            continue
+        # Numbers, flags and choices repeat for good reasons; a text or a record that does is a model's loop.
+        may_repeat = not isinstance(item, str | dict) or "enum" in schema
+        kept.setdefault(position if may_repeat else json.dumps(item, sort_keys=True), item)
+    if values and not kept:
+        raise MismatchError
+    return list(kept.values())

@@ -19,6 +19,8 @@ from morrow_tui.models.streaming import Emit, run_call
 MIN_CONTEXT = 4096
 DEFAULT_REPLY_TOKENS = 3000
 THINKING_TOKENS = 2000
+_READ_IN_A_TIMEOUT = 8000
+"""Characters. A model on a processor is silent for minutes while it reads a long prompt."""
 
 
 class OllamaChat:
@@ -56,15 +58,16 @@ class OllamaChat:
         # Only these two keys go on: the client would read an `images` entry as a path on this machine.
         plain = [{"role": message["role"], "content": storable(message["content"])} for message in messages]
         options = {"num_predict": max_tokens, "temperature": temperature, "seed": seed}
+        size = sum(len(message["content"]) for message in plain)
         with self._server.errors_as(ModelError, self._model):
             text, last = run_call(
                 lambda emit: self._stream(plain, schema, options, emit),
                 name=self.name,
-                timeout=self._timeout,
+                timeout=self._timeout * (1 + size // _READ_IN_A_TIMEOUT),
                 cancel=cancel,
                 on_text=on_text,
             )
-        reply = Reply(text, cut_off=last.done_reason == "length", prompt_tokens=last.prompt_eval_count)
+        reply = Reply(text, last.done_reason == "length", last.prompt_eval_count, last.eval_count)
         if reply.cut_off and not reply.spoken:
             raise ModelError(f"{self.name} {ONLY_THOUGHT}")
         return reply

@@ -14,7 +14,7 @@ from morrow_tui.common.text import storable
 from morrow_tui.models.chat import ONLY_THOUGHT, Message, Reply
 from morrow_tui.models.endpoints import OPENAI_URL, place, quoted
 from morrow_tui.models.openai_server import OpenAIServer
-from morrow_tui.models.schemas import is_strict, with_schema
+from morrow_tui.models.schemas import strict, with_schema
 from morrow_tui.models.streaming import Emit, run_call
 
 REASONING_TOKENS = 8000
@@ -53,14 +53,14 @@ class OpenAIChat:
         while True:
             had_room = self._thinks or "max_tokens" in self._refused or not max_tokens
             with self._server.errors_as(ModelError, self._model):
-                text, (finish, prompt_tokens) = run_call(
+                text, (finish, usage) = run_call(
                     lambda emit: self._stream(plain, schema, options, emit),
                     name=self.name,
                     timeout=self._settings.model_timeout,
                     cancel=cancel,
                     on_text=on_text,
                 )
-            reply = Reply(text, cut_off=finish == "length", prompt_tokens=prompt_tokens)
+            reply = Reply(text, finish == "length", *usage)
             if reply.spoken or not reply.cut_off:
                 return reply
             if had_room:
@@ -69,7 +69,7 @@ class OpenAIChat:
 
     async def _stream(
         self, messages: list[Message], schema: dict[str, Any] | None, options: dict[str, Any], emit: Emit
-    ) -> tuple[str, int | None]:
+    ) -> tuple[str, tuple[int, ...]]:
         async with self._server.async_client(ModelError) as client:
             while True:
                 request = self._request(messages, schema, options)
@@ -93,7 +93,8 @@ class OpenAIChat:
         if options["max_tokens"] and self._thinks:
             request["max_tokens"] = options["max_tokens"] + REASONING_TOKENS
         if schema is not None and "json_schema" not in self._refused:
-            described = {"name": "reply", "schema": schema, "strict": is_strict(schema)}
+            closed = strict(schema)
+            described = {"name": "reply", "schema": closed or schema, "strict": closed is not None}
             request["response_format"] = {"type": "json_schema", "json_schema": described}
         elif schema is not None:
             request["messages"] = with_schema(messages, schema)
@@ -105,11 +106,13 @@ class OpenAIChat:
 
     async def _read(
         self, stream: openai.AsyncStream[ChatCompletionChunk], emit: Emit
-    ) -> tuple[str, int | None]:
-        finish, refusal, prompt_tokens, heard = "", "", None, False
+    ) -> tuple[str, tuple[int, ...]]:
+        finish, refusal, heard = "", "", False
+        usage: tuple[int, ...] = ()
         async for chunk in stream:
             heard = True
-            prompt_tokens = chunk.usage.prompt_tokens if chunk.usage else prompt_tokens
+            if chunk.usage:
+                usage = (chunk.usage.prompt_tokens, chunk.usage.completion_tokens)
             for choice in (chunk.choices or ())[:1]:
                 finish = choice.finish_reason or finish
                 if choice.delta:
@@ -122,7 +125,7 @@ class OpenAIChat:
             raise ModelError(self._server.not_compatible())
         if finish in ("", "error"):
             raise ModelError(f"{self.name} stopped in the middle of its answer. Try again.")
-        return finish, prompt_tokens
+        return finish, usage
 
 
 def _text_of(content: Any) -> str:

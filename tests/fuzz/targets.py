@@ -22,8 +22,8 @@ from morrow_tui.guards.gate import misplaced
 from morrow_tui.lessons.examples import MAX_RULE_CHARACTERS
 from morrow_tui.lessons.pack_format import pack_line, read_pack
 from morrow_tui.lessons.writer.example_text import tidied
-from morrow_tui.models.json_reply import parse_json
-from morrow_tui.models.schemas import conform, object_of
+from morrow_tui.models.json_reply import conform, parse_json
+from morrow_tui.models.schemas import object_of
 from morrow_tui.projects import team_format
 from morrow_tui.projects.rulefiles.correction_cues import cues_in
 from morrow_tui.projects.rulefiles.cuts import cut_out, put_back

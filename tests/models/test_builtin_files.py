@@ -24,6 +24,8 @@ class Hub(BaseHTTPRequestHandler):
 
     def do_HEAD(self):
         self.server.paths.append(self.path)
+        if self.server.refusals:
+            return self.send_error(self.server.refusals.pop())
         self.send_response(200)
         self.send_header("x-repo-commit", MINILM_ONNX.revision)
         self.send_header("etag", '"tag"')
@@ -38,7 +40,7 @@ class Hub(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.content, server.paths = CONTENT, []
+        server.content, server.paths, server.refusals = CONTENT, [], []
         url = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setenv("MORROW_CACHE", str(tmp_path / "cache"))
         monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", url)
@@ -58,6 +60,13 @@ def test_a_half_downloaded_file_is_fetched_again_at_the_pinned_revision(hub):
     assert (MODEL.folder / "onnx/model.onnx").read_bytes() == CONTENT
     assert steps[-1] == ("Downloading the encoder", len(CONTENT), len(CONTENT))
     assert all(MINILM_ONNX.revision in path for path in hub.paths if "model.onnx" in path)
+
+
+@pytest.mark.parametrize("refusals", [[429], [429, 503]])
+def test_a_busy_hub_is_asked_again(hub, refusals):
+    hub.refusals = [*refusals]
+    MODEL.download(lambda *_: None)
+    assert not MODEL.missing()
 
 
 def test_a_download_with_the_wrong_content_is_not_kept(hub):

@@ -1,6 +1,7 @@
 """The command-line path, against a script that prints what each assistant prints."""
 
 import json
+import os
 import sys
 import threading
 import tomllib
@@ -11,8 +12,11 @@ from filelock import FileLock
 
 from morrow_tui.common.errors import CancelledError, ModelError
 from morrow_tui.common.settings import Settings
+from morrow_tui.models.chat import Reply
+from morrow_tui.models.discovery import best_of, find_models
 from morrow_tui.models.providers import open_chat_model
 from morrow_tui.models.schemas import object_of
+from tests.support.commands import run
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a script with a shebang")
 
@@ -86,7 +90,13 @@ def test_runs_apart_with_the_prompt_on_stdin(install, name):
     reply = install(name).complete([{"role": "user", "content": text}], schema=schema, on_text=pieces.append)
     assert reply.text == "".join(pieces).strip() == "Good day"
     seen = seen_by(name)
-    assert seen["prompt"].startswith(f"User:\n{text}") and '"city"' in seen["prompt"]
+    assert seen["prompt"].startswith(f"User:\n{text}")
+    told = [seen["prompt"], " ".join(seen["arguments"]), (seen["home"] or {}).get("schema.json", "")]
+    assert ['"city"' in place for place in told] == [
+        name in ("copilot", "llm"),
+        name == "claude",
+        name == "codex",
+    ]
     assert "echo" not in " ".join(seen["arguments"])
     assert seen["listing"] == [] and seen["disabled"] == "1"
     assert not Path(seen["folder"]).parent.exists()
@@ -109,15 +119,61 @@ def test_tools_rules_and_history_are_off(install, name, flags):
 def test_codex_keeps_only_its_sign_in_and_provider(install):
     write(".codex/AGENTS.md", "A rule")
     write(".codex/auth.json", "dummy")
+    write(".codex/.env", "MY_KEY=dummy")
     write(".codex/config.toml", '\ufeffmodel_provider = "mine"\r\nnotify = ["x"]\r\n[mcp_servers.x]\r\n')
     write(".agents/skills/mine/SKILL.md", "A skill")
     install("codex").complete(HELLO)
     home = seen_by("codex")["home"]
     config = tomllib.loads(home["config.toml"])
     assert home["auth.json"] == (Path.home() / ".codex/auth.json").read_text() and "AGENTS.md" not in home
+    assert home[".env"] == "MY_KEY=dummy"
     assert config["model_provider"] == "mine" and not {"notify", "mcp_servers"} & set(config)
     assert not config["features"]["shell_tool"] and not config["skills"]["config"][0]["enabled"]
     assert json.loads(home["models.json"])["models"][0]["tool_mode"] is None
+
+
+@pytest.mark.parametrize(
+    ("name", "events"),
+    [
+        (
+            "claude",
+            [
+                {
+                    "type": "result",
+                    "result": "",
+                    "structured_output": {"a": 1},
+                    "usage": {"input_tokens": 3, "cache_read_input_tokens": 4, "output_tokens": 5},
+                }
+            ],
+        ),
+        (
+            "codex",
+            [
+                {"type": "item.completed", "item": {"type": "agent_message", "text": '{"a": 1}'}},
+                {
+                    "type": "turn.completed",
+                    "usage": {"input_tokens": 7, "cached_input_tokens": 4, "output_tokens": 5},
+                },
+            ],
+        ),
+    ],
+)
+def test_a_structured_answer_comes_with_its_tokens(install, name, events):
+    reply = install(name, printing(events)).complete(HELLO, schema=object_of(a={"type": "integer"}))
+    assert reply == Reply('{"a": 1}', prompt_tokens=7, reply_tokens=5)
+
+
+def test_each_choice_says_who_pays(install, monkeypatch):
+    install("claude"), install("codex"), install("llm")
+    for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "CLAUDE_", "CODEX_"))]:
+        monkeypatch.delenv(name)
+    claude, codex, _ = choices = find_models(Settings())
+    assert best_of(choices) == claude and "signed in" in claude.terms(Settings())
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
+    write(".codex/.env", "MY_KEY=dummy")
+    assert "ANTHROPIC_API_KEY, by the token, and not your subscription" in claude.terms(Settings())
+    assert ".codex/.env" in codex.terms(Settings())
+    assert "ANTHROPIC_API_KEY" in run("config", "writer", "cli:claude").stderr
 
 
 def test_a_codex_that_cannot_shed_its_tools_is_not_used(install):

@@ -1,21 +1,31 @@
 """Both clients against a real Ollama server."""
 
 import threading
+from typing import Annotated, Literal
 
 import numpy as np
 import pytest
+from pydantic import BaseModel, Field
 
 from morrow_tui.common.errors import CancelledError, EncoderError, ModelError
 from morrow_tui.common.settings import Settings
 from morrow_tui.models.discovery import find_models
 from morrow_tui.models.encoders.specs import open_encoder
-from morrow_tui.models.json_reply import ask_json
 from morrow_tui.models.providers import open_chat_model
-from morrow_tui.models.schemas import object_of
+from morrow_tui.models.structured import ask_for
 
 both = pytest.mark.parametrize("kind", ["ollama", "openai"])
 FRANCE = [{"role": "user", "content": "What is the capital of France? Answer in one sentence."}]
 STORY = [{"role": "user", "content": "Tell me a long story."}]
+
+
+class Label(BaseModel):
+    code: Literal["x7", "y9"]
+
+
+class Parcel(BaseModel):
+    label: Label
+    title: Annotated[str, Field(max_length=100_000, pattern="^[a-z]{1,8}$")] = ""
 
 
 def settings_for(server, **changes):
@@ -45,11 +55,9 @@ def test_a_reply_can_be_limited_or_cancelled(model):
 
 @both
 def test_the_server_holds_the_model_to_a_schema(model):
-    schema = object_of(code={"type": "string", "enum": ["x7", "y9"]})
-    assert ask_json(model, FRANCE, schema, max_tokens=40, temperature=0, describe=False)["code"] in (
-        "x7",
-        "y9",
-    )
+    filled = ask_for(model, FRANCE, Parcel, max_tokens=80, temperature=0)
+    assert filled.value.label.code in ("x7", "y9")
+    assert filled.reply.prompt_tokens > 10 and filled.reply.reply_tokens > 5
 
 
 @both
