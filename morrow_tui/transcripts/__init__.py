@@ -1,6 +1,6 @@
-"""Conversations from other tools' files, as a stream of what people and assistants said."""
+"""Conversations from other tools' files, as a stream of what was said and done."""
 
-from morrow_tui.transcripts.sources import read_turns
-from morrow_tui.transcripts.turn import Turn
+from morrow_tui.transcripts.sources import read_steps, read_turns
+from morrow_tui.transcripts.steps import CallMade, ChatStep, Compaction, Turn
 
-__all__ = ["Turn", "read_turns"]
+__all__ = ["CallMade", "ChatStep", "Compaction", "Turn", "read_steps", "read_turns"]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from morrow_tui.transcripts.dates import parse_time
-from morrow_tui.transcripts.turn import Turn, is_role_word, role_of
+from morrow_tui.transcripts.steps import Turn, is_role_word, role_of
 
 Json = dict[str, Any]
 
@@ -12,7 +12,7 @@ _LISTS = "messages chat_messages turns conversation conversations chats sessions
 _CONVERSATION_IDS = ("conversation_id", "conversation", "session_id", "session", "chat_id")
 _TIMES = ("timestamp", "time", "date", "date_time", "created_at", "create_time", "created")
 _BODIES = ("content", "text", "parts", "value", "message")
-_TEXT_BLOCKS = (None, "text", "input_text", "output_text", "audio_transcription")
+_TEXT_BLOCKS = (None, "text", "Text", "input_text", "output_text", "audio_transcription")
 
 
 def as_object(value: object) -> Json:
@@ -103,7 +103,7 @@ def _shown_message(message: Json) -> Json | None:
         role not in ("user", "assistant")
         or message.get("recipient") not in (None, "all")
         or as_object(message.get("metadata")).get("is_visually_hidden_from_conversation")
-        or content.get("content_type") not in (None, "text", "multimodal_text", "code")
+        or content.get("content_type") not in (None, "text", "Text", "multimodal_text", "code")
     ):
         return None
     return {"role": role, "content": content.get("parts") or content.get("text"), "time": time_of(message)}

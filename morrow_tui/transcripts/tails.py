@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from morrow_tui.transcripts.claude_code import claude_code_turn, is_claude_code
 from morrow_tui.transcripts.dates import seconds
 from morrow_tui.transcripts.messages import as_object, words_in
+from morrow_tui.transcripts.sessions import claude_code_turn, codex_event, is_claude_code
 
 _TAIL_BYTES = 4 * 2**20
 _FLUSH_SECONDS = 3.0
@@ -72,14 +72,12 @@ def _tail(path: str) -> bytes:
 
 
 def _user_text(record: dict[str, Any]) -> str:
-    if record.get("type") == "event_msg":  # Codex, in its older layout and its newer one.
-        payload = as_object(record.get("payload"))
-        if payload.get("type") == "user_message":
-            return words_in(payload.get("message"))
-        item = as_object(payload.get("item"))
-        return words_in(item.get("content")) if item.get("type") == "UserMessage" else ""
+    if record.get("type") == "event_msg":
+        role, text = codex_event(as_object(record.get("payload")))
+        return text if role == "user" else ""
     if record.get("type") == "user.message":  # Copilot CLI and VS Code
         return "" if "agentId" in record else words_in(as_object(record.get("data")).get("content"))
     if is_claude_code(record):
-        return "".join(turn.text for turn in claude_code_turn(record, "", 0) if turn.role == "user")
+        turn = claude_code_turn(record, "", 0)
+        return turn.text if turn and turn.role == "user" else ""
     return words_in(record.get("content")) if record.get("type") == "user" else ""  # Gemini CLI

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.transcripts import read_turns, sources, window
+from morrow_tui.transcripts import CallMade, Compaction, read_steps, read_turns, sources, window
 from morrow_tui.transcripts.dates import parse_time
 from tests.rules.files import (
     ENCODINGS,
@@ -279,3 +279,81 @@ def test_an_export_may_be_a_zip_in_a_zip(tmp_path):
         outer.write(tmp_path / "files.zip", "Activity/Files.zip")
         outer.write(tmp_path / "inner.zip", "Activity/Conversations.zip")
     assert [turn.text for turn in read_turns(tmp_path / "export.zip")] == ["Hi"]
+
+
+def outline(path):
+    def brief(step):
+        if isinstance(step, CallMade):
+            return step.tool, step.arguments, step.cwd, "refused" if step.refused else step.succeeded
+        return "compaction" if isinstance(step, Compaction) else step.text
+
+    return [*map(brief, read_steps(path))]
+
+
+def test_claude_codes_calls_come_with_their_outcome_and_the_words_that_rejected_them(tmp_path):
+    no = "The user doesn't want to proceed with this tool use. The tool use was rejected. "
+
+    def call(command, result=None, is_error=True):
+        use = {"type": "tool_use", "id": command, "name": "Bash", "input": {"command": command}}
+        answer = {"type": "tool_result", "tool_use_id": command, "content": result, "is_error": is_error}
+        lines = [
+            claude_line("assistant", [use], cwd="/shop"),
+            claude_line("user", [answer], cwd="/shop", toolUseResult=result),
+        ]
+        return lines if result else lines[:1]
+
+    path = rows(
+        tmp_path / "s.jsonl",
+        claude_line("user", "go"),
+        *call("cat log", f"{no}To tell you how to proceed, the user said:\nnot typed", is_error=False),
+        *call("false", "Exit code 1"),
+        *call("npm i", f"{no}To tell you how to proceed, the user said:\nuse pnpm\n\nNote: The user's next…"),
+        *call("git push", f"{no}The user provided the following reason for the rejection:  ask me first"),
+        *call("rm x", f"{no}STOP what you are doing and wait for the user to tell you how to proceed."),
+        {"type": "system", "subtype": "compact_boundary", "sessionId": "s1"},
+        *call("sleep 9"),
+    )
+
+    def ran(command, outcome):
+        return "Bash", {"command": command}, "/shop", outcome
+
+    assert outline(path) == [
+        *("go", ran("cat log", True), ran("false", False), ran("npm i", "refused"), "use pnpm"),
+        *(
+            ran("git push", "refused"),
+            "ask me first",
+            ran("rm x", "refused"),
+            "compaction",
+            ran("sleep 9", None),
+        ),
+    ]
+    rejections = {turn.text: turn.rejects.arguments for turn in read_turns(path) if turn.rejects}
+    assert rejections == {"use pnpm": {"command": "npm i"}, "ask me first": {"command": "git push"}}
+
+
+@pytest.mark.parametrize(
+    ("output", "outcome"),
+    [
+        ("Chunk ID: 1\nProcess exited with code 0\nOutput:\nExit code: 1", True),
+        ("Exit code: 2\nWall time: 0.1 seconds\nOutput:\n", False),
+        ('{"output": "", "metadata": {"exit_code": 0}}', True),
+        ("Chunk ID: 1\nProcess running with session ID 4\nOutput:\nExit code: 0", None),
+        ("apply_patch verification failed: no such file", False),
+        ("exec command rejected by user", "refused"),
+    ],
+)
+def test_codexs_calls_come_with_their_outcome(tmp_path, output, outcome):
+    items = [
+        {"type": "function_call", "name": "exec_command", "arguments": '{"cmd": "make"}', "call_id": "c"},
+        {"type": "function_call_output", "call_id": "c", "output": output},
+        {"type": "custom_tool_call", "name": "apply_patch", "input": "*** Begin Patch", "call_id": "d"},
+    ]
+    path = rows(
+        tmp_path / "rollout.jsonl",
+        {"type": "session_meta", "payload": {"id": "s", "cwd": "/shop"}},
+        *({"type": "response_item", "payload": item} for item in items),
+    )
+    assert outline(path) == [
+        ("exec_command", {"cmd": "make"}, "/shop", outcome),
+        ("apply_patch", "*** Begin Patch", "/shop", None),
+    ]

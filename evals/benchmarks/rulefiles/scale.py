@@ -18,7 +18,7 @@ from evals import FIXTURES
 from evals.benchmarks.rulefiles.split import read_labelled
 from morrow_tui.lessons.bank.situations import situations
 
-READ = "import sys; from morrow_tui.common.transcripts import read_turns; sum(1 for _ in read_turns(sys.argv[1]))"
+READ = "import sys; from morrow_tui.transcripts import read_turns; sum(1 for _ in read_turns(sys.argv[1]))"
 MORROW = [sys.executable, "-m", "morrow_tui", "rules"]
 PROMPTS = [prompt for situation in situations() for prompt in situation.prompts]
 

@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import JsonRecord, scan_records
-from morrow_tui.transcripts.claude_code import ClaudeCodeSession, is_claude_code
-from morrow_tui.transcripts.codex import CodexSession, is_codex
+from morrow_tui.transcripts import Turn
 from morrow_tui.transcripts.messages import as_object
+from morrow_tui.transcripts.sessions import ClaudeCodeSession, CodexSession, is_claude_code, is_codex
 
 _LABELS = ("needs", "breaks", "allow")
 
@@ -81,7 +81,9 @@ def _transcript(name: str, records: list[JsonRecord]) -> Recording:
     for record in records:
         data = record.data
         session = codex if is_codex(data) else claude if is_claude_code(data) else None
-        for turn in session.turns(data, record.line) if session else ():
+        for turn in session.steps(data, record.line) if session else ():
+            if not isinstance(turn, Turn):
+                continue
             folder = folder or turn.cwd
             moments.append(Moment("prompt" if turn.role == "user" else "reply", turn.text))
         moments += [] if data.get("isSidechain") else _calls(data)

@@ -1,4 +1,4 @@
-"""One thing said in a conversation."""
+"""What happens in a conversation: things said, tools called, and the history being summarised."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -23,7 +23,33 @@ _MACHINERY = frozenset(
 
 
 @dataclass(frozen=True)
+class CallMade:
+    """A tool call, which comes in the stream where it ended."""
+
+    conversation: str
+    tool: str
+    arguments: object
+    """As the model gave them: an object, or the plain text that a tool such as `apply_patch` takes."""
+    cwd: str = ""
+    time: float | None = None
+    line: int = 0
+    succeeded: bool | None = None
+    """None if the transcript does not say."""
+    refused: bool = False
+    """The user turned it down, so it never ran."""
+
+
+@dataclass(frozen=True)
+class Compaction:
+    """From here on the model has only a summary of what went before."""
+
+    conversation: str
+
+
+@dataclass(frozen=True)
 class Turn:
+    """One thing said."""
+
     conversation: str
     role: Role
     speaker: str
@@ -35,6 +61,11 @@ class Turn:
     """Its line in the file; inside a conversation that is one JSON value, the message's number."""
     cwd: str = ""
     """The folder that a coding assistant was working in."""
+    rejects: CallMade | None = None
+    """The call that the user turned down with these words."""
+
+
+ChatStep = Turn | CallMade | Compaction
 
 
 def role_of(label: str) -> Role | None:
