@@ -1,6 +1,6 @@
 """The values that the store holds. All are immutable: change one with `dataclasses.replace`."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -92,6 +92,8 @@ class Guard:
     """What it stops, in plain words, where its patterns or its check are hard to read."""
     check: str = ""
     """A program that decides, once a pattern has matched. Without one, the match decides."""
+    in_code: bool = False
+    """Added text counts only where its match begins outside comments and strings."""
 
     @property
     def stops(self) -> bool:
@@ -119,6 +121,13 @@ class GuardExample:
     """What the edit takes out."""
     before: tuple[str, ...] = ()
     """What has happened so far and how the project stands, in the lines that `guards.cases` reads."""
+    wanted: bool = False
+    """The rule asks for this call, so a lesson that forbids it clashes with this one."""
+
+    @property
+    def is_excused(self) -> bool:
+        """The user has said that this very call is fine, whatever the guards make of it."""
+        return self.source == "feedback" and not self.positive
 
     def __post_init__(self) -> None:
         # A made-up case keeps its made-up key, which may be the very thing that its guard stops.
@@ -171,6 +180,10 @@ class Lesson:
         return not self.always and bool(
             self.topics or any(e.positive for e in self.examples) or not self.guards
         )
+
+    @property
+    def excused(self) -> tuple[GuardExample, ...]:
+        return tuple(example for example in self.guard_examples if example.is_excused)
 
     def texts(self, *, positive: bool) -> list[str]:
         return [example.text for example in self.examples if example.positive == positive]
@@ -404,6 +417,11 @@ class Draft:
     base_revision: int = 0
     """The revision of the live lesson that this edits; 0 for a new lesson."""
     updated: float = field(default=0.0, compare=False)
+    occasion: tuple[str, ...] = ()
+    """The prompts, calls and replies that the correction answers, in the lines that `guards.cases` reads."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "occasion", tuple(map(hidden, self.occasion)))
 
     @property
     def id(self) -> str:
@@ -430,6 +448,7 @@ class Entry:
     """`pending` until its head has been through the gates, and `refused` if that failed them."""
     unenforced: str = ""
     overrides: tuple[str, ...] = ()
+    excused: tuple[GuardExample, ...] = ()
 
     def __post_init__(self) -> None:
         _keep_visible(self, "rule", "when")
@@ -447,6 +466,13 @@ class Entry:
     def only_acts(self) -> bool:
         """No prompt selects it. It comes up through its guards."""
         return not (self.has_head or self.told_always)
+
+
+def live_in(entries: Iterable[Entry], home: str) -> list[Entry]:
+    """A workspace's live lessons, and the global ones that none of them overrides."""
+    live = [entry for entry in entries if entry.status == "live" and entry.workspace in (GLOBAL, home)]
+    overridden = {tag for entry in live if entry.workspace for tag in entry.overrides}
+    return [entry for entry in live if entry.workspace or entry.tag not in overridden]
 
 
 @dataclass(frozen=True)
@@ -501,9 +527,9 @@ class StoredFact:
 
 @dataclass(frozen=True)
 class ActivityRow:
-    """A scored prompt, or an act of a guard.
+    """A scored prompt, a call or a reply, or an act of a guard.
 
-    The log keys `scores` and `selected` by tag; the service hands them out by lesson id.
+    The log keys `scores` and `selected` by tag; `Activity` hands them out by lesson id.
     """
 
     source: str
@@ -519,9 +545,15 @@ class ActivityRow:
     id: int = 0
     time: float = 0.0
     event: str = ""
-    """Empty for a prompt. Else what a guard did: `prompt` is then the command, the path or the reply, as
-    `kind` says, and `context` the offending line."""
+    """Empty for a prompt. Else what a guard did, or one of `STEP_EVENTS`. `prompt` is then the command, the
+    path, the tool or the reply, as `kind` says, and `context` the offending line or the added text."""
     kind: str = ""
+    conversation: str = ""
+    """A salted hash that the rows of one conversation share."""
+
+
+STEP_EVENTS = ("called", "failed", "replied")
+"""The rows for what an assistant did, with no guard in its way."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from morrow_tui.common.errors import EncoderError
 from morrow_tui.common.paths import settings_path, store_path
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.settings import Settings, read_settings
-from morrow_tui.domain import GLOBAL, Entry
+from morrow_tui.domain import GLOBAL, Entry, live_in
 from morrow_tui.language.terms import stem
 from morrow_tui.selection.live import LiveLessons
 from morrow_tui.store import audit, heads, lessons, passages, projects
@@ -251,8 +251,6 @@ class Snapshot:
     def live(self, workspace: str) -> LiveLessons:
         home = self.home_of(workspace)
         if home not in self._live:
-            entries = [entry for entry in self._with_global(home) if entry.status == "live"]
-            overridden = {tag for entry in entries if entry.workspace for tag in entry.overrides}
-            entries = [entry for entry in entries if entry.workspace or entry.tag not in overridden]
+            entries = live_in(self.entries.values(), home)
             self._live[home] = LiveLessons(entries, self._head_rows, self.revision)
         return self._live[home]

@@ -6,14 +6,14 @@ Lessons appear here by their opaque tags only.
 import json
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from morrow_tui.common.errors import StoreError
 from morrow_tui.common.secrets import hidden
 from morrow_tui.common.text import storable
-from morrow_tui.domain import ActivityRow, Firings
+from morrow_tui.domain import STEP_EVENTS, ActivityRow, Firings
 from morrow_tui.store import connections
 from morrow_tui.store.faults import for_lack_of_room, is_damage, translated
 from morrow_tui.store.lingering import LingeringConnection
@@ -40,8 +40,16 @@ _ACTIONS_SCHEMA = (
     "ALTER TABLE prompts ADD COLUMN event TEXT NOT NULL DEFAULT ''",
     "ALTER TABLE prompts ADD COLUMN kind TEXT NOT NULL DEFAULT ''",
     "CREATE TABLE events (tag TEXT, event TEXT, count INTEGER NOT NULL, PRIMARY KEY (tag, event))",
-    "PRAGMA user_version = 2",
 )
+_CONVERSATIONS_SCHEMA = (
+    "ALTER TABLE prompts ADD COLUMN conversation TEXT NOT NULL DEFAULT ''",
+    "CREATE INDEX prompts_conversation ON prompts (conversation)",
+    "CREATE INDEX prompts_event ON prompts (event)",
+)
+_UPGRADES = {2: _ACTIONS_SCHEMA, 3: _CONVERSATIONS_SCHEMA}
+_VERSION = max(_UPGRADES)
+_COLUMNS = """source, workspace, profile, revision, scores, selected, shadow, fault, prompt, context, id, time,
+              event, kind, conversation"""
 
 
 class _ClearedError(StoreError):
@@ -63,8 +71,9 @@ class ActivityLog:
         self.path = store_path.with_name(f"{store_path.name}.activity")
         self._writer = LingeringConnection(self._open_for_recording)
 
-    def record(self, row: ActivityRow, *, keep_prompt: bool, days: int, rows: int) -> None:
-        """Best effort: a busy, full or damaged file costs a row, never a prompt."""
+    def record(self, row: ActivityRow, *, keep_prompt: bool, days: int, rows: int) -> int:
+        """Best effort: a busy, full or damaged file costs a row, never a prompt. Returns its id, or 0."""
+        kept = 0
         if not self.path.exists():
             self.close()
         with (
@@ -78,32 +87,63 @@ class ActivityLog:
                 _count(connection, row, now)
                 if keep_prompt or row.fault:
                     texts = (row.prompt, _context_to_keep(connection, row)) if keep_prompt else ("", "")
-                    connection.execute(
-                        "INSERT INTO prompts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    inserted = connection.execute(
+                        "INSERT INTO prompts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                         (
                             *(now, row.source, storable(row.workspace), row.profile, row.revision),
                             *(json.dumps(row.scores), json.dumps(row.selected), row.shadow),
                             *map(clipped, (row.fault, *texts)),
-                            *(row.event, row.kind),
+                            *(row.event, row.kind, row.conversation),
                         ),
                     )
+                    kept = inserted.lastrowid or 0
                 _expire(connection, days, rows)
+        return kept
+
+    def mark_failed(self, row_ids: Sequence[int]) -> None:
+        """For calls that were logged as they were let through. Best effort, as `record` is."""
+        with suppress(sqlite3.Error, OSError), self._writer.borrowed() as connection:
+            connection.executemany(
+                "UPDATE prompts SET event = 'failed' WHERE id = ?", [(i,) for i in row_ids]
+            )
 
     def recent(
-        self, limit: int, *, before: int | None = None, search: str = "", actions: bool = False
+        self,
+        limit: int,
+        *,
+        before: int | None = None,
+        search: str = "",
+        actions: bool = False,
+        steps: bool = False,
     ) -> list[ActivityRow]:
-        """Newest first. `before` is a row id, for paging. With `actions`, what guards did is among them."""
+        """Newest first. `before` is a row id, for paging.
+
+        With `actions`, what guards did is among the prompts, and with `steps` so is every other call and reply.
+        """
+        if not actions:
+            wanted = "event = ''"
+        else:
+            wanted = "1" if steps else f"event NOT IN {STEP_EVENTS}"
+        return self._rows(
+            f"id < ? AND instr(lower(prompt), lower(?)) AND {wanted} ORDER BY id DESC LIMIT ?",
+            (2**62 if before is None else before, storable(search), limit),
+        )
+
+    def of_conversation(self, conversation: str) -> list[ActivityRow]:
+        """Oldest first."""
+        return self._rows("conversation = ? ORDER BY id", (conversation,))
+
+    def deletions(self) -> int:
+        """Moves whenever rows are deleted on purpose: what a process keeps of them must then go."""
         with self._existing(reading=True) as connection:
-            found = connection.execute(
-                """SELECT source, workspace, profile, revision, scores, selected, shadow, fault, prompt,
-                          context, id, time, event, kind
-                   FROM prompts WHERE id < ? AND instr(lower(prompt), lower(?)) AND (? OR event = '')
-                   ORDER BY id DESC LIMIT ?""",
-                (2**62 if before is None else before, storable(search), actions, limit),
-            )
+            query = "SELECT count FROM events WHERE (tag, event) = (?, ?)"
+            return int((connection.execute(query, _DELETIONS).fetchone() or [0])[0])
+
+    def _rows(self, condition: str, values: Sequence[object]) -> list[ActivityRow]:
+        with self._existing(reading=True) as connection:
             return [
                 ActivityRow(*row[:4], json.loads(row[4]), json.loads(row[5]), bool(row[6]), *row[7:])  # type: ignore[call-arg]
-                for row in found
+                for row in connection.execute(f"SELECT {_COLUMNS} FROM prompts WHERE {condition}", values)
             ]
 
     def firings(self) -> dict[str, Firings]:
@@ -184,7 +224,7 @@ class ActivityLog:
                 if not (reading and for_lack_of_room(error)):
                     raise
                 connection = connections.connect_read_only(self.path, wait_seconds=_PATIENT_WAIT)
-                if connection.execute("PRAGMA user_version").fetchone()[0] < 2:
+                if connection.execute("PRAGMA user_version").fetchone()[0] < _VERSION:
                     connection.close()
                     connection = self._open(_PATIENT_WAIT, in_memory=True)
             with self._discarded_if_damaged(), closing(connection):
@@ -207,7 +247,7 @@ class ActivityLog:
             connections.create_private(self.path)
         connection = connections.connect(":memory:" if in_memory else self.path, wait_seconds=wait_seconds)
         try:
-            if connection.execute("PRAGMA user_version").fetchone()[0] < 2:
+            if connection.execute("PRAGMA user_version").fetchone()[0] < _VERSION:
                 _upgrade(connection)
         except sqlite3.Error:
             connection.close()
@@ -219,9 +259,10 @@ def _upgrade(connection: sqlite3.Connection) -> None:
     connection.executescript(_SCHEMA)
     with connection:
         connection.execute("BEGIN IMMEDIATE")
-        if connection.execute("PRAGMA user_version").fetchone()[0] < 2:
-            for statement in _ACTIONS_SCHEMA:
-                connection.execute(statement)
+        for version, statements in _UPGRADES.items():
+            if connection.execute("PRAGMA user_version").fetchone()[0] < version:
+                for statement in (*statements, f"PRAGMA user_version = {version}"):
+                    connection.execute(statement)
 
 
 def _note_deletion(connection: sqlite3.Connection) -> None:

@@ -1,6 +1,8 @@
 """Drafts, each kept as one JSON document."""
 
+import hmac
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import count
 
@@ -40,3 +42,19 @@ def put(db: StoreWriter, draft: Draft) -> Draft:
 
 def delete(db: StoreWriter, draft_id: str) -> None:
     db.execute("DELETE FROM drafts WHERE id = ?", [draft_id])
+
+
+def mark_declined(db: StoreWriter, marks: Iterable[str]) -> None:
+    """Only keyed hashes are kept, which give no wording away."""
+    for mark in marks:
+        db.execute("INSERT OR IGNORE INTO declined VALUES (?)", [_digest(db, mark)])
+
+
+def is_declined(connection: StoreReader, marks: Iterable[str]) -> bool:
+    query = "SELECT 1 FROM declined WHERE digest = ?"
+    return any(connection.execute(query, (_digest(connection, mark),)).fetchone() for mark in marks)
+
+
+def _digest(connection: StoreReader, text: str) -> bytes:
+    key = connection.execute("SELECT key FROM hash_key").fetchone()[0]
+    return hmac.digest(key, text.encode(), "sha256")

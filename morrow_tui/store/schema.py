@@ -192,6 +192,9 @@ def m008_one_kind_of_guard(db: Database) -> None:
         added = [
             {"kind": kind, "effect": effect, "patterns": found} for kind, found in kinds.items() if found
         ]
+        for guard in lesson.get("guards", ()):  # Read as a command, the name of a tool never matched.
+            if guard["kind"] == "command" and all(name.startswith("mcp__") for name in guard["patterns"]):
+                guard["kind"] = "tool"
         return lesson | {"guards": [*lesson.get("guards", ()), *added]}
 
     def save(table: str, column: str, row: int, value: object) -> None:
@@ -239,3 +242,8 @@ def m009_independent_heads(db: Database) -> None:
         f"""CREATE TRIGGER fit_of_changed_draft AFTER UPDATE ON drafts
             WHEN json_extract(old.body, '$.lesson') != json_extract(new.body, '$.lesson') {forget}""",
     )
+
+
+@migrations()
+def m010_declined_proposals(db: Database) -> None:
+    run_step(db, 10, "CREATE TABLE declined (digest BLOB PRIMARY KEY) WITHOUT ROWID")
