@@ -94,15 +94,27 @@ def decline(scope: Scope, ids: tuple[str, ...]) -> None:
 
 
 @team.command()
+@scope_options
+@pass_scope
+def undo(scope: Scope) -> None:
+    """Take back the last accept. Its changes then wait again."""
+    record = scope.morrow.team.last_acceptance(scope.morrow.scopes.workspace_for(_place(scope)))
+    if not record:
+        raise NotFoundError("There is no accept to take back here. --global looks at your global lessons.")
+    say(scope.morrow.team.undo(record, cause=CAUSE))
+
+
+@team.command()
 @click.argument("lesson_id", metavar="ID")
 @click.option("--with-prompts", is_flag=True, help="Also the examples that came from your own prompts.")
 @scope_options
 @pass_scope
 def add(scope: Scope, lesson_id: str, with_prompts: bool) -> None:
-    """Put a personal lesson of this project in the file."""
+    """Put a lesson of this project in the file: a personal one, or one that waits for your word."""
     lesson_id = scope.morrow.catalog.id_in_sight(lesson_id, _place(scope))
     home = scope.morrow.catalog.get_lesson(lesson_id).workspace
-    if not (path := scope.morrow.team.file_of(home)):
+    path = scope.morrow.team.file_of(home) or next(iter(scope.morrow.rule_block.files(home)), None)
+    if path is None:
         way = (
             "`morrow team share` starts one"
             if home
@@ -177,7 +189,7 @@ def _show(found: Incoming) -> None:
 
 
 def _accept(scope: Scope, found: Incoming) -> None:
-    accepted = scope.morrow.team.accept(found, cause=CAUSE, progress=show_progress)
+    accepted = scope.morrow.team.accept(found, cause=CAUSE)
     if accepted.refused:
         raise InputError(accepted.summary)
     say(accepted.summary)
@@ -194,7 +206,10 @@ def _say_state(scope: Scope) -> None:
 
 
 def _say_personal(scope: Scope, workspace: str) -> None:
-    personal_ids = scope.morrow.team.personal_lessons()
+    withheld = scope.morrow.team.withheld(workspace)
+    for lesson_id, reason in withheld.items():
+        say(f"Not shared until you run `morrow team add {lesson_id}`: {reason}.")
+    personal_ids = scope.morrow.team.personal_lessons() - withheld.keys()
     entries = scope.morrow.catalog.list_lessons(workspace)
     if ids := [entry.id for entry in entries if entry.workspace == workspace and entry.id in personal_ids]:
         say(f"Personal, and so not in it: {', '.join(ids)}.")

@@ -20,7 +20,9 @@ def lines_ever_in(path: Path, prefix: str) -> set[str] | None:
         return None
     plain = ("--no-ext-diff", "--no-textconv", "--no-color", "--no-show-signature", "--format=")
     patches = _git(path.parent, "log", "-p", "-m", "-U0", "--full-history", *plain, "--", path.name)
-    return {line[1:].strip() for line in patches.split("\n") if line.startswith(f"+{prefix}")} or None
+    if not patches:
+        return None
+    return {line[1:].strip() for line in patches.split("\n") if line.startswith(f"+{prefix}")}
 
 
 def authors_of(path: Path) -> int:

@@ -28,7 +28,7 @@ def _send(runtime: Runtime, workspace: str, path: Path) -> None:
 
     with runtime.store.read() as reader:
         found = team_sync.compare(reader, workspace, path)
-    if team_sync.outgoing(found, workspace) != (found.tables, {}):
+    if team_sync.outgoing(found) != (found.tables, {}):
         with runtime.store.write() as db:
             team_sync.send(db, workspace, path)
 

@@ -1,13 +1,11 @@
 """Sharing a workspace's lessons through one file, and accepting what others put there."""
 
 import os
-import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 from morrow_tui.common.documents import Document
 from morrow_tui.common.errors import InputError, MorrowError, NotFoundError
@@ -20,47 +18,27 @@ from morrow_tui.projects.team_format import FILE_NAME, digest, digests
 from morrow_tui.runtime import Runtime
 from morrow_tui.scopes import Scopes, project_root, scope_name
 from morrow_tui.store import audit, drafts, lessons, passages, sharing
-from morrow_tui.store.sharing import AgreedState
+from morrow_tui.store.sharing import KEPT_OUT, AgreedState
 from morrow_tui.store.sharing import Choice as Choice
 from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 if TYPE_CHECKING:
+    from morrow_tui.projects.team_arrivals import Accepted
     from morrow_tui.projects.team_changes import Incoming
 
 PERSONAL_FILES = ("CLAUDE.local.md", "AGENTS.override.md")
 _MAX_NOTICES = 64
-_notices: WeakKeyDictionary[Runtime, dict[str, tuple[object, str]]] = WeakKeyDictionary()
-_paths: WeakKeyDictionary[Runtime, tuple[object, dict[str, str], list[str]]] = WeakKeyDictionary()
-
-
-@dataclass(frozen=True)
-class Accepted:
-    applied: int
-    told: tuple[str, ...] = ()
-    """Lessons whose examples the gates refused here. They are always on instead."""
-    refused: tuple[str, ...] = ()
-    """Drafts that wait in the Inbox."""
-    kept_personal: int = 0
-    """The user's earlier lessons, which joining a file does not put in it."""
-
-    @property
-    def summary(self) -> str:
-        said = [f"Accepted {counted(self.applied, 'change')}."]
-        if self.told:
-            said.append(f"Always on here, since the gates refused their examples: {', '.join(self.told)}.")
-        if self.refused:
-            said.append(f"Refused by the gates, and kept as drafts: {', '.join(self.refused)}.")
-        if self.kept_personal:
-            earlier = counted(self.kept_personal, "earlier lesson")
-            said.append(f"Left out of the file: your {earlier}. `morrow team add ID` shares one.")
-        return " ".join(said)
 
 
 class Team:
+    """`morrow.team`: what is shared, what waits, and the user's answers to it."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._catalog = Catalog(runtime)
         self._scopes = Scopes(runtime)
+        self._notices: dict[str, tuple[object, str]] = {}
+        self._paths: tuple[object, dict[str, str], list[str]] = (None, {}, [])
 
     def file_of(self, workspace: str) -> Path | None:
         """The file that Morrow keeps current for this workspace, once the user has shared or accepted it."""
@@ -72,7 +50,7 @@ class Team:
         try:
             files = self._files_in_sight(place)
             watched = [*map(str, files.values()), *self._kept_paths()[1]]
-            known = _notices.setdefault(self._runtime, {})
+            known = self._notices
             if not watched:
                 return ""
             if known.get(place, (None,))[0] != self._stamp(watched):
@@ -94,7 +72,7 @@ class Team:
 
     def share(self, workspace: str, path: Path | None = None, *, cause: str) -> str:
         """Keep the workspace's lessons in a file from now on. What the file holds already waits to be accepted."""
-        from morrow_tui.projects import git, team_sync
+        from morrow_tui.projects import git, team_arrivals, team_sync
 
         workspace = self._scopes.home_for_new(workspace)
         path = self._chosen_path(workspace, path)
@@ -108,7 +86,9 @@ class Team:
                 sharing.drop_team_file(db, workspace)
             if is_blank:
                 team_sync.write(Document(path, exists=path.exists()), {})
-            _keep_personal(db, workspace, _from_personal_files(db))
+            team_arrivals.keep_personal(db, workspace, _from_personal_files(db).__contains__)
+            if workspace not in sharing.team_files(db):
+                team_sync.confirm_wording(db, workspace, cause)
             sharing.set_team_file(db, workspace, str(path))
             team_sync.send(db, workspace, path)
             audit.record(db, "share", cause, kind="store")
@@ -134,41 +114,67 @@ class Team:
         with self._runtime.store.write() as db:
             sharing.set_choice(db, lesson.id, choice)
             if lesson.id in absent:
-                _release(db, lesson.workspace, lesson.id)
-            audit.record(db, "make personal" if choice == "personal" else "share", cause, lesson.id)
+                sharing.drop_agreement_of(db, lesson.id)
+            audit.record(db, "make personal" if choice == "personal" else sharing.SHARE, cause, lesson.id)
         return keep_current(self._runtime)
 
     def personal_lessons(self) -> set[str]:
+        """Those that stay out of shared files: by the user's choice, or until the user says otherwise."""
         with self._runtime.store.read() as reader:
-            return {
-                lesson_id for lesson_id, choice in sharing.choices(reader).items() if choice == "personal"
-            }
+            chosen = {lesson_id for lesson_id, choice in sharing.choices(reader).items() if choice in KEPT_OUT}
+        return chosen.union(*map(self.withheld, self._kept_paths()[0]))
 
-    def accept(
-        self,
-        shown: "Incoming",
-        *,
-        cause: str,
-        progress: Progress = no_progress,
-        cancel: threading.Event | None = None,
-    ) -> Accepted:
-        """Apply the changes that the user saw. New and edited lessons go through the gates."""
+    def withheld(self, workspace: str) -> dict[str, str]:
+        """The lessons that wait for `choose` before they are shared as they are now, each with the reason."""
+        from morrow_tui.projects import team_sync
+
+        with self._runtime.store.read() as reader:
+            if workspace in sharing.team_files(reader) or workspace in sharing.rule_blocks(reader).values():
+                return team_sync.withheld(reader, workspace)
+        return {}
+
+    def sharing_note(self, lesson_id: str) -> str:
+        """One sentence on whether a lesson or a draft goes into the team file. Nothing if there is no such file."""
+        with self._runtime.store.read() as reader:
+            draft, choice = drafts.get(reader, lesson_id), sharing.choice(reader, lesson_id)
+            origins = sharing.unconfirmed(reader).get(lesson_id, set())
+        lesson = draft.lesson if draft else self._catalog.get_lesson(lesson_id)
+        path = self.file_of(lesson.workspace)
+        if path is None or choice in KEPT_OUT:
+            return ""
+        from morrow_tui.projects.team_tables import private_parts
+
+        if draft:
+            reason = next(iter(private_parts(lesson, origins).values()), "")
+        else:
+            reason = self.withheld(lesson.workspace).get(lesson_id, "")
+        if reason:
+            return f"Not shared through {path.name} until you run `morrow team add {lesson_id}`: {reason}."
+        return f"Shared with your team through {path.name}."
+
+    def accept(self, shown: "Incoming", *, cause: str) -> "Accepted":
+        """Apply the changes that the user saw, and no others. A removed lesson is paused."""
         from morrow_tui.projects import git, team_arrivals
 
         if not shown.changes:
-            return Accepted(0)
+            return team_arrivals.Accepted(0)
         workspace = self._scopes.home_for_new(shown.workspace)
-        earlier = {entry.id for entry in self._catalog.list_lessons(None)}
-        arrived = team_arrivals.apply(self._runtime, workspace, shown.changes, cause, progress, cancel)
-        with self._runtime.store.write() as db:
-            kept_personal = 0
-            if workspace not in sharing.team_files(db):
-                kept_personal = _keep_personal(db, workspace, earlier - {*arrived.ids})
-                sharing.set_team_file(db, workspace, str(shown.path))
-        keep_current(self._runtime)
+        pairings = [change.pairing for change in shown.changes]
+        accepted = team_arrivals.accept(self._runtime, workspace, shown.path, pairings, cause)
         git.merge_by_lesson(shown.path)
-        applied = len(shown.changes) - len(arrived.refused)
-        return Accepted(applied, tuple(arrived.told), tuple(arrived.refused), kept_personal)
+        return accepted
+
+    def undo(self, record: str, *, cause: str) -> str:
+        """Take an acceptance back, by its `Accepted.undo`. The file stays as it is, so its changes wait again."""
+        from morrow_tui.projects import team_arrivals
+
+        undone = team_arrivals.undo(self._runtime, record, cause)
+        return f"Took back {counted(undone, 'change')}. Any lesson that was new is paused."
+
+    def last_acceptance(self, workspace: str) -> str:
+        """The record that undoes it, or nothing."""
+        with self._runtime.store.read() as reader:
+            return sharing.last_acceptance(reader, workspace)
 
     def decline(self, shown: "Incoming", *, cause: str) -> None:
         """Leave both sides as they are, and say no more until the file changes again.
@@ -181,25 +187,22 @@ class Team:
             for pairing in (change.pairing for change in shown.changes):
                 if pairing.theirs is None:
                     sharing.set_choice(db, pairing.lesson_id, "personal")
+                    sharing.drop_agreement_of(db, pairing.lesson_id)
                     continue
-                before = now.get(digest(pairing.key)) or AgreedState(None, declined=True)
+                before = now.get(pairing.slot) or AgreedState(None, declined=True)
                 sharing.set_agreement(
-                    db, workspace, digest(pairing.key), replace(before, theirs=digests(pairing.theirs))
+                    db, workspace, pairing.slot, replace(before, theirs=digests(pairing.theirs))
                 )
             audit.record(db, "decline", cause, detail=counted(len(shown.changes), "change"), kind="store")
         keep_current(self._runtime)
 
     def _kept_paths(self) -> tuple[dict[str, str], list[str]]:
         """The team files by workspace, and the files with a rule block."""
-        changes, known = self._runtime.changes(), _paths.get(self._runtime)
-        if known is None or known[0] != changes:
+        changes = self._runtime.changes()
+        if self._paths[0] != changes:
             with self._runtime.store.read() as reader:
-                known = _paths[self._runtime] = (
-                    changes,
-                    sharing.team_files(reader),
-                    [*sharing.rule_blocks(reader)],
-                )
-        return known[1], known[2]
+                self._paths = (changes, sharing.team_files(reader), [*sharing.rule_blocks(reader)])
+        return self._paths[1:]
 
     def _files_in_sight(self, place: str) -> dict[str, Path]:
         workspace = self._scopes.workspace_for(place)
@@ -244,18 +247,3 @@ class Team:
 def _from_personal_files(reader: StoreReader) -> set[str]:
     """Imports by earlier releases did not mark these."""
     return {source.lesson for source in passages.sources(reader) if source.path.endswith(PERSONAL_FILES)}
-
-
-def _keep_personal(db: StoreWriter, workspace: str, lesson_ids: set[str]) -> int:
-    own = [entry.id for entry in lessons.entries(db) if entry.workspace == workspace]
-    own += [d.id for d in drafts.every(db) if d.lesson.workspace == workspace and not d.base_revision]
-    unchosen = lesson_ids.intersection(own) - sharing.choices(db).keys()
-    for lesson_id in unchosen:
-        sharing.set_choice(db, lesson_id, "personal")
-    return len(unchosen)
-
-
-def _release(db: StoreWriter, workspace: str, lesson_id: str) -> None:
-    for key, agreed in sharing.agreements(db, workspace).items():
-        if agreed.lesson == lesson_id:
-            sharing.set_agreement(db, workspace, key, None)

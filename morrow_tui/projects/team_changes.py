@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import Literal
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.text import one_line
-from morrow_tui.guards.describing import describe
+from morrow_tui.common.invisible import revealed
+from morrow_tui.common.text import counted, one_line
+from morrow_tui.domain import Guard, Lesson
+from morrow_tui.guards.describing import guard_line
 from morrow_tui.projects import git, team_format, team_sync
 from morrow_tui.projects.team_sync import Pairing
 from morrow_tui.projects.team_tables import lesson_of
 from morrow_tui.runtime import Runtime
 
 ChangeKind = Literal["new", "edited", "paused", "resumed", "removed"]
-_SHOWN_IN_WORDS = {"rule", "when", "always", "paused", "globs", "commands", "holds", "guards"}
+_SHOWN_IN_WORDS = {"rule", "when", "always", "paused", "globs", "commands", "holds", "guards", "topics", "unenforced"}
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Incoming:
     @property
     def digest(self) -> str:
         """Tells whether this is still what the user was shown."""
-        return team_format.digest([(change.id, change.pairing.theirs) for change in self.changes])
+        return team_format.digest([(change.lines(), change.pairing.theirs) for change in self.changes])
 
     def lines(self) -> list[str]:
         return [*self.problem.splitlines(), *(line for change in self.changes for line in change.lines())]
@@ -73,8 +75,7 @@ def incoming_of(runtime: Runtime, workspace: str, path: Path) -> Incoming:
         return Incoming(workspace, path, problem=str(error))
     pending = [pairing for pairing in found.pairings if pairing.is_pending or pairing.theirs is None]
     gone = [pairing for pairing in pending if pairing.theirs is None]
-    history = git.lines_ever_in(Path(os.path.realpath(path)), "[") if gone else None
-    elsewhere = [p for p in gone if history and team_format.header(p.key) not in history]
+    elsewhere = _never_on_this_branch(gone, path)
     changes, problems = [], []
     for pairing in (pairing for pairing in pending if pairing not in elsewhere):
         try:
@@ -85,19 +86,29 @@ def incoming_of(runtime: Runtime, workspace: str, path: Path) -> Incoming:
     return Incoming(workspace, path, tuple(changes), "\n".join(problems[:5]), lesson_ids)
 
 
+def _never_on_this_branch(gone: list[Pairing], path: Path) -> list[Pairing]:
+    history = git.lines_ever_in(Path(os.path.realpath(path)), "[") if gone else None
+    if history is None:
+        return []
+    slots = {*map(team_format.digest, team_format.keys_among(history))}
+    return [pairing for pairing in gone if pairing.slot not in slots]
+
+
 def _change(pairing: Pairing, source: str) -> TeamChange:
     mine, merged = pairing.mine, pairing.merged
     if mine and pairing.theirs is None:
-        kept = ("You have changed it since, so it stays, paused and personal.",) if pairing.my_edits else ()
-        return TeamChange("removed", mine["rule"], kept, pairing)
-    rule, after = lesson_of(pairing.key, merged, source).rule, _behaviour(pairing.key, merged, source)
+        return TeamChange("removed", mine["rule"], ("It is paused here, and not erased.",), pairing)
+    lesson = lesson_of(pairing.key, merged, source)
+    after = _behaviour(lesson, merged)
     if mine is None:
-        return TeamChange("new", rule, tuple(after), pairing)
+        return TeamChange("new", lesson.rule, tuple(after), pairing)
     fields = {field for field in pairing.differences if merged.get(field) != mine.get(field)}
     clashes = sorted(fields & pairing.my_edits)
+    if fields == {"paused"} and merged.get("paused"):
+        return TeamChange("paused", lesson.rule, (), pairing)
     if fields == {"paused"}:
-        return TeamChange("paused" if merged.get("paused") else "resumed", rule, (), pairing)
-    before = _behaviour(pairing.key, mine, source)
+        return TeamChange("resumed", lesson.rule, tuple(after), pairing)
+    before = _behaviour(lesson_of(pairing.key, mine, source), mine)
     details = [f"Was: {mine['rule']}"] if "rule" in fields else []
     details += [f"- {line}" for line in before if line not in after]
     details += [f"+ {line}" for line in after if line not in before]
@@ -105,13 +116,34 @@ def _change(pairing: Pairing, source: str) -> TeamChange:
         details.append(f"Changed: {one_line(', '.join(unsaid).replace('_', ' '), 200)}.")
     if clashes:
         details.append(f"This replaces your own edit of: {', '.join(clashes)}. The history keeps yours.")
-    return TeamChange("edited", rule, tuple(details), pairing)
+    return TeamChange("edited", lesson.rule, tuple(details), pairing)
 
 
-def _behaviour(key: str, table: team_format.Table, source: str) -> list[str]:
-    lesson = lesson_of(key, table, source)
-    when = ["Always on."] if lesson.always else [f"When: {lesson.when}"] if lesson.when else []
-    return [*when, *describe(lesson), *(["Paused."] if table.get("paused") else [])]
+def _behaviour(lesson: Lesson, table: team_format.Table) -> list[str]:
+    prompts = len(lesson.texts(positive=True))
+    fires_on = [*lesson.topics, *table.get("situations", ())]
+    if prompts:
+        fires_on.append(f"prompts like its {counted(prompts, 'example')}")
+    lines = {
+        "Always on.": lesson.always,
+        f"When: {lesson.when}": lesson.when and not lesson.always,
+        f"Fires on: {one_line(', '.join(fires_on))}.": fires_on and not lesson.always,
+        **dict.fromkeys(map(_in_full, lesson.guards), True),
+        f"Not enforced: {lesson.unenforced}": lesson.unenforced,
+        "Paused.": table.get("paused"),
+    }
+    return [line for line, applies in lines.items() if applies]
+
+
+def _in_full(guard: Guard) -> str:
+    """A label is its author's word and a long list is cut short, so all that acts is spelt out below them."""
+    lines = [guard_line(guard)]
+    for name, patterns in (("Patterns", guard.patterns), ("Unless", guard.unless), ("Files", guard.files)):
+        if patterns and (guard.label or not all(pattern in lines[0] for pattern in patterns)):
+            lines.append(f"{name} ({guard.kind}): {', '.join(map(revealed, patterns))}")
+    if guard.check:
+        lines += ["Decided by this program:", *(f"  {line}" for line in guard.check.splitlines())]
+    return "\n".join(lines)
 
 
 def _indented(text: str) -> str:

@@ -7,7 +7,11 @@ from typing import Literal
 
 from morrow_tui.store.transactions import StoreReader, StoreWriter
 
-Choice = Literal["personal", "shared", "shared with prompts"]
+Choice = Literal["personal", "removed", "shared", "shared with prompts"]
+KEPT_OUT = ("personal", "removed")
+"""A `removed` lesson came from the file and has left it. It rejoins if its table comes back."""
+SHARE = "share"
+"""The audit's word for the user's leave to share a lesson as it stands."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ def set_team_file(db: StoreWriter, workspace: str, path: str) -> None:
 
 
 def drop_team_file(db: StoreWriter, workspace: str) -> None:
-    for table in ("team_files", "team_blocks"):
+    for table in ("team_files", "team_blocks", "acceptances"):
         db.execute(f"DELETE FROM {table} WHERE workspace = ?", [workspace])
 
 
@@ -54,6 +58,14 @@ def set_agreement(db: StoreWriter, workspace: str, key: str, agreement: AgreedSt
         db.execute("INSERT INTO team_blocks VALUES (?, ?, ?, ?, ?, ?)", row)
 
 
+def drop_agreement_of(db: StoreWriter, lesson_id: str) -> None:
+    """In the workspace that it is in now. One that it has left is still owed the table's withdrawal."""
+    db.execute(
+        "DELETE FROM team_blocks WHERE lesson = ?1 AND workspace = (SELECT workspace FROM lessons WHERE id = ?1)",
+        [lesson_id],
+    )
+
+
 def choices(reader: StoreReader) -> dict[str, Choice]:
     """By lesson, where the user or an import has made one."""
     return dict(reader.execute("SELECT lesson, choice FROM sharing"))
@@ -65,12 +77,41 @@ def choice(reader: StoreReader, lesson_id: str) -> Choice:
     return chosen
 
 
-def set_choice(db: StoreWriter, lesson_id: str, choice: Choice) -> None:
+def set_choice(db: StoreWriter, lesson_id: str, choice: Choice | None) -> None:
+    db.execute("DELETE FROM sharing WHERE lesson = ?", [lesson_id])
     db.execute(
-        """INSERT OR REPLACE INTO sharing SELECT :id, :choice
-           WHERE :id IN (SELECT id FROM lessons UNION SELECT id FROM drafts)""",
+        """INSERT INTO sharing SELECT :id, :choice
+           WHERE :choice IS NOT NULL AND :id IN (SELECT id FROM lessons UNION SELECT id FROM drafts)""",
         {"id": lesson_id, "choice": choice},
     )
+
+
+def unconfirmed(reader: StoreReader) -> dict[str, set[str]]:
+    """The lessons that have changed since the user last said to share them, each with its drafts' origins."""
+    found: dict[str, set[str]] = {}
+    confirmed = set()
+    for action, cause, subject in reader.execute(
+        """SELECT action, cause, subject FROM audit WHERE kind = 'lesson' AND subject != ''
+           AND (action IN ('draft', ?) OR detail LIKE 'revision %') ORDER BY number""",
+        [SHARE],
+    ):
+        origins = found.setdefault(subject, set())
+        if action == "draft":
+            origins.add(cause)
+        if action == SHARE:
+            confirmed.add(subject)
+        else:
+            confirmed.discard(subject)
+    return {lesson_id: origins for lesson_id, origins in found.items() if lesson_id not in confirmed}
+
+
+def last_acceptance(reader: StoreReader, workspace: str) -> str:
+    row = reader.execute("SELECT body FROM acceptances WHERE workspace = ?", [workspace]).fetchone()
+    return row[0] if row else ""
+
+
+def set_last_acceptance(db: StoreWriter, workspace: str, body: str) -> None:
+    db.execute("INSERT OR REPLACE INTO acceptances VALUES (?, ?)", [workspace, body])
 
 
 def rule_blocks(reader: StoreReader) -> dict[str, str]:

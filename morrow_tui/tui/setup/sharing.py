@@ -6,7 +6,6 @@ from textual.content import Content
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.morrow import Morrow
-from morrow_tui.projects import rule_block
 from morrow_tui.projects.team_changes import TeamChange
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.setup.proposition import Proposition, bullets
@@ -25,7 +24,7 @@ def team_changes(morrow: Morrow, workspace: str) -> Proposition:
         return Proposition(title, found.problem)
 
     def accept(job: Job) -> str:
-        return morrow.team.accept(found, cause=CAUSE, progress=job.progress, cancel=job.cancel).summary
+        return morrow.team.accept(found, cause=CAUSE).summary
 
     own = {change.pairing.lesson_id for change in found.changes}
     return Proposition(
@@ -74,14 +73,14 @@ def agents_block(morrow: Morrow, workspace: str, path: Path | None = None) -> Pr
     """Starts keeping the block, or takes it out."""
 
     def keep(job: Job) -> str:
-        target = rule_block.keep(morrow, workspace, path, cause=CAUSE)
+        target = morrow.rule_block.keep(workspace, path, cause=CAUSE)
         return f"Morrow keeps your rules current in {short_path(target)}."
 
     def drop(job: Job) -> str:
-        rule_block.drop(morrow, workspace, cause=CAUSE)
+        morrow.rule_block.drop(workspace, cause=CAUSE)
         return "The block is gone."
 
-    if kept := rule_block.kept(morrow, workspace):
+    if kept := morrow.rule_block.files(workspace):
         names = ", ".join(map(short_path, kept))
         return Proposition(
             "Take the block out?", f"The rest of {names} stays as it is.", (), "Take it out", drop
