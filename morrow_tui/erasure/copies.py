@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
 from morrow_tui.domain import PAST_PROMPT, GateReport, Lesson
 from morrow_tui.facts.words import sentences
 from morrow_tui.language.terms import terms
@@ -44,29 +42,14 @@ def forget_examples(db: StoreWriter, holds_erased_text: Callable[[str], bool]) -
 
 
 def _about(lesson: Lesson, report: GateReport) -> GateReport:
-    texts = {example.text for example in lesson.examples}
-    return replace(
-        report,
-        misplaced=tuple(case for case in report.misplaced if case.text in texts),
-        held_out=tuple(case for case in report.held_out if case.text in texts),
-    )
+    return report.about({example.text for example in lesson.examples})
 
 
 def _clear_head(db: StoreWriter, before: Lesson, after: Lesson) -> None:
     """Its words go at once, since the refit needs an encoder and an erasure must not."""
     left = _wording(after)
-    vectors = {text: vector for text, vector in weights.get_vectors(db, after.id).items() if text in left}
-    weights.put_vectors(db, after.id, vectors)
-    if head := weights.get_head(db, after.id):
-        gone = {term for text in _wording(before) - left for term in terms(text)}
-        gone -= {term for text in left for term in terms(text)}
-        kept = np.array([term not in gone for term in head.terms], dtype=bool)
-        names = tuple(term for term in head.terms if term not in gone)
-        head = replace(
-            head, term_keys=head.term_keys[kept], term_weights=head.term_weights[kept], terms=names
-        )
-        weights.put_head(db, after.id, head, (), stale=True)
-    weights.mark_borrowers_stale(db, after.id)
+    gone = {term for text in _wording(before) - left for term in terms(text)}
+    weights.unlearn(db, after.id, gone - {term for text in left for term in terms(text)}, left)
 
 
 def _wording(lesson: Lesson) -> set[str]:

@@ -8,11 +8,10 @@ from morrow_tui.common.text import storable
 from morrow_tui.domain import FROM_BANK, Lesson
 from morrow_tui.erasure.copies import forget_examples, forget_turns
 from morrow_tui.erasure.traces import containing
-from morrow_tui.lessons.approval import plan_stands, save_refits
-from morrow_tui.lessons.bank.background import background_of
+from morrow_tui.lessons.approval import Approver
 from morrow_tui.lessons.catalog import not_found
 from morrow_tui.runtime import Runtime
-from morrow_tui.store import audit, backups, drafts, lessons, weights
+from morrow_tui.store import audit, backups, drafts, lessons
 from morrow_tui.store.database import ERASURES, LESSONS, UNSCRUBBED, bump
 from morrow_tui.store.transactions import StoreReader, StoreWriter
 
@@ -21,7 +20,6 @@ BLOCKED = (
     "Morrow clears them at its next change; `morrow doctor` does it now."
 )
 _READER_WAIT_SECONDS = 5.0
-_REFIT_ATTEMPTS = 5
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,6 @@ class Eraser:
             # A past chat that happens to hold one of the bank's everyday prompts did not give rise to the lesson.
             holds_own_text = _recogniser(versions, skipped_source=FROM_BANK)
             forget_turns(db, holds_own_text)
-            weights.mark_borrowers_stale(db, lesson_id)
             lessons.delete(db, lesson_id)
             drafts.delete(db, lesson_id)
             self._forget_in_store(db, holds_own_text)
@@ -77,7 +74,7 @@ class Eraser:
         return Erasure(self.finish_erasures())
 
     def finish_erasures(self, *, wait: bool = True) -> bool:
-        """Do what an erasure still owes: refit its borrowers, clear its bytes. True if no bytes are left."""
+        """Do what an erasure still owes: refit heads that learned from it, clear its bytes. True if none are left."""
         try:
             self._refit_if_possible()
             return self._runtime.store.scrub(_READER_WAIT_SECONDS if wait else 0.0)
@@ -95,29 +92,10 @@ class Eraser:
     def _refit_if_possible(self) -> None:
         """Heads that cannot be refitted now stay marked. They hold none of the erased text."""
         try:
-            self._refit_stale()
+            Approver(self._runtime).finish_outdated_heads()
         except Exception as error:
             if not (isinstance(error, CancelledError | EncoderError | InputError) or is_out_of_memory(error)):
                 raise
-
-    def _refit_stale(self) -> None:
-        for _ in range(_REFIT_ATTEMPTS):
-            with self._runtime.store.read() as connection:
-                stale = weights.stale_heads(connection)
-            if not stale:
-                return
-            from morrow_tui.lessons.heads.planner import Planner
-
-            background = background_of(self._runtime)
-            plan = Planner(
-                self._runtime.store, background, self._runtime.embed, self._runtime.progress
-            ).refit(stale)
-            if not plan.refits:
-                return
-            with self._runtime.store.write(LESSONS, UNSCRUBBED) as db:
-                if plan_stands(db, plan, background.space):
-                    save_refits(db, plan)
-                    return
 
 
 def _versions(connection: StoreReader, lesson_id: str) -> list[Lesson]:

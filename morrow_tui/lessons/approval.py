@@ -132,8 +132,10 @@ class Approver:
         self._pending.finish_if_few(workspace)
 
     def finish_outdated_heads(self) -> None:
-        """Fit again the heads that had learned from a prompt which has been erased."""
-        self._pending.finish(only=[each.lesson for each in self._pending.waiting() if each.outdated])
+        """Fit again the heads that had learned from a prompt which has been erased. Downloads nothing."""
+        outdated = [each.lesson for each in self._pending.waiting() if each.outdated]
+        if outdated and self._runtime.has_encoder():
+            self._pending.finish(only=outdated)
 
     def give_feedback(
         self, lesson_id: str, prompt: str, *, should_fire: bool, cause: str, previous: str = ""
@@ -406,11 +408,3 @@ def _keep_as_draft(db: StoreWriter, change: Change, report: GateReport, cause: s
         drafts.put(db, replace(draft, report=report))
         audit.record(db, "refuse", cause, draft.id, " ".join(report.reasons))
     return Outcome(change.lesson.id, report, draft_id=draft.id)
-
-
-def plan_stands(*unused: object) -> bool:
-    return True
-
-
-def save_refits(*unused: object) -> None:
-    """Only erasing still imports these two."""

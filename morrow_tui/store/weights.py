@@ -105,20 +105,3 @@ def unlearn(db: StoreWriter, lesson_id: str, gone_terms: Container[str], kept_te
         )
         heads.put_head(db, lesson_id, head_row(head))
         heads.mark_pending(db, lesson_id, waived=True)
-
-
-def mark_borrowers_stale(db: StoreWriter, lender: str) -> None:
-    """Only erasing still calls this and the next three."""
-
-
-def stale_heads(connection: StoreReader) -> list[str]:
-    return [each.lesson for each in heads.pending(connection).values() if each.outdated]
-
-
-def put_vectors(db: StoreWriter, lesson_id: str, vectors: Mapping[str, Floats]) -> None:
-    heads.put_vectors(db, lesson_id, vectors_row(vectors))
-
-
-def put_head(db: StoreWriter, lesson_id: str, head: Head, lenders: object, *, stale: bool) -> None:
-    heads.put_head(db, lesson_id, head_row(head))
-    heads.mark_pending(db, lesson_id, waived=True)

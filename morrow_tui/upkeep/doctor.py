@@ -10,6 +10,7 @@ from morrow_tui.common.text import counted
 from morrow_tui.domain import BANK
 from morrow_tui.erasure.eraser import Eraser
 from morrow_tui.facts.recalling import recall
+from morrow_tui.lessons.approval import Approver
 from morrow_tui.lessons.bank.background import background_of
 from morrow_tui.lessons.bank.situations import situations
 from morrow_tui.lessons.bank.topics import topics
@@ -19,7 +20,6 @@ from morrow_tui.models.encoder import PROBE
 from morrow_tui.models.providers import open_chat_model
 from morrow_tui.projects.moves import Moves
 from morrow_tui.runtime import Runtime
-from morrow_tui.store import weights
 from morrow_tui.upkeep.reembedding import upgrade_offer
 
 
@@ -37,6 +37,7 @@ def examine(runtime: Runtime, **more: Callable[[Runtime], str]) -> Iterator[Diag
         "store": _store,
         "encoder": _encoder,
         "bank": _bank,
+        "heads": _heads,
         "erasures": _erasures,
         "projects": lambda runtime: Moves(runtime).check_projects(),
         "writer": _writer,
@@ -87,16 +88,15 @@ def _bank(runtime: Runtime) -> str:
     return f"{len(topics())} topics, {len(situations())} situations"
 
 
+def _heads(runtime: Runtime) -> str:
+    fitted = Approver(runtime).finish_heads(runtime.progress)
+    return f"{counted(len(fitted), 'pending head')} finished" if fitted else "none pending"
+
+
 def _erasures(runtime: Runtime) -> str:
     if not Eraser(runtime).finish_erasures():
         raise StoreError(
             "Erased text is still in the files, because another program is reading the store. Close it."
-        )
-    with runtime.store.read() as connection:
-        stale = weights.stale_heads(connection)
-    if stale:
-        raise StoreError(
-            f"{', '.join(stale)} could not be refitted after an erasure. Edit and approve them again."
         )
     return "none unfinished"
 

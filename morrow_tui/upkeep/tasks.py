@@ -88,7 +88,7 @@ class Upkeep:
         self._runtime.encoder()
         background_of(self._runtime)
         self._runtime.progress("Getting ready", 0, 0)
-        import_module("morrow_tui.lessons.heads.planner")
+        import_module("morrow_tui.lessons.heads.gates")
         if not demo:
             return ""
 

@@ -10,9 +10,9 @@ import pytest
 from morrow_tui.common.settings import Settings
 from morrow_tui.domain import Example
 from morrow_tui.morrow import Morrow
-from morrow_tui.store import weights
+from morrow_tui.store import heads
 from tests.support.commands import files_holding, run, run_json, selected, statuses
-from tests.support.packs import EXAMPLES, SOURDOUGH, always, contents, write_pack
+from tests.support.packs import EXAMPLES, SOURDOUGH, always, write_pack
 
 ID = SOURDOUGH["id"]
 # Cut short, so that their stems are found too.
@@ -31,7 +31,7 @@ def lending_store(tmp_path_factory):
 
 @pytest.fixture
 def lent(lending_store, home):
-    """An open store in which `grams` has borrowed the sourdough lesson's examples."""
+    """An open store with `grams` and its near neighbour, the sourdough lesson."""
     home.mkdir()
     shutil.copy(lending_store, home / "lessons.db")
     with closing(Morrow()) as opened:
@@ -45,7 +45,13 @@ def traces(home, words=OWN_WORDS):
 
 def stale(core):
     with core.store.read() as connection:
-        return weights.stale_heads(connection)
+        return list(heads.pending(connection))
+
+
+def learn_from_its_prompt(core):
+    """`grams` then holds a past prompt that goes with the sourdough lesson."""
+    answer = Example(SOURDOUGH["positives"][0], False, "history", pinned=True)
+    assert core.approver.pin("grams", [answer], cause="test").passed
 
 
 @contextmanager
@@ -77,14 +83,14 @@ def test_nothing_is_left_of_revisions_feedback_drafts_or_activity(lent, home):
     assert (newest.action, newest.subject, newest.detail) == ("erase", "", "")
 
 
-def test_a_borrower_ends_as_if_the_lesson_had_never_been(lent, tmp_path):
-    run("import", write_pack(tmp_path, EXAMPLES["grams"]), "--db", tmp_path / "alone.db")
+def test_a_head_that_learned_from_an_erased_prompt_ends_as_if_it_never_had(lent):
     prompt = "How do I bake a rye loaf with my starter?"
-    alone = run_json("select", prompt, "--db", tmp_path / "alone.db")["scores"]["grams"]
-    head = contents(lent)["heads"][0]
+    before = run_json("select", prompt)["scores"]["grams"]
+    learn_from_its_prompt(lent)
+    assert run_json("select", prompt)["scores"]["grams"] != pytest.approx(before, abs=0.001)
     run("erase", ID, "--yes")
-    assert contents(lent)["heads"] != [head] and stale(lent) == []
-    assert run_json("select", prompt)["scores"]["grams"] == pytest.approx(alone, abs=0.01)
+    assert run_json("select", prompt)["scores"]["grams"] == pytest.approx(before, abs=0.001)
+    assert stale(lent) == []
 
 
 @pytest.mark.parametrize("suffix", ["", ".activity"])
@@ -99,6 +105,7 @@ def test_a_reader_in_the_way_is_reported_and_the_job_finished_later(lent, home, 
 
 @pytest.mark.parametrize("settings", ['encoder = "ollama:gone"', "not toml"])
 def test_erasing_works_without_an_encoder_or_settings(lent, home, monkeypatch, tmp_path, settings):
+    learn_from_its_prompt(lent)
     (home / "settings.toml").write_text(settings)
     with monkeypatch.context() as cold:
         cold.setenv("MORROW_CACHE", str(tmp_path / "empty"))
@@ -186,20 +193,23 @@ def test_a_past_prompt_that_another_lesson_learned_from_goes_too(lent, home, tmp
     assert lent.approver.approve(["grams"], cause="test", force=True)[0].passed
     lent.drafts.open_for_editing("grams", origin="app")
     with monkeypatch.context() as without_encoder:
-        without_encoder.setattr("morrow_tui.erasure.eraser.Eraser._refit_stale", lambda core: None)
+        without_encoder.setattr(
+            "morrow_tui.lessons.approval.Approver.finish_outdated_heads", lambda core: None
+        )
         erase = (
             ["facts", "erase", run_json("facts", "list")[0]["id"]] if kind == "fact" else ["erase", "aunt"]
         )
         run(*erase, "--yes")
     assert list(traces(home, ["plorvanth", "snorkwhistl"])) == ["snorkwhistl"]
-    assert "grams" in stale(lent) and selected("Give me a recipe for lentil soup") == ["grams"]
+    assert stale(lent) == ["grams"] and selected("Give me a recipe for lentil soup") == ["grams"]
     run("doctor")
     assert stale(lent) == [] and not traces(home, ["plorvanth"])
 
 
 @pytest.mark.parametrize("fault", [MemoryError(), RuntimeError("std::bad_alloc")], ids=["Python", "native"])
 def test_a_refit_that_runs_out_of_memory_does_not_hold_an_erasure_up(lent, home, monkeypatch, fault):
-    monkeypatch.setattr("morrow_tui.lessons.heads.planner.Planner.refit", mock.Mock(side_effect=fault))
+    learn_from_its_prompt(lent)
+    monkeypatch.setattr("morrow_tui.lessons.heads.fitter.Fitter.fit", mock.Mock(side_effect=fault))
     run("erase", ID, "--yes")
     assert traces(home) == {} and stale(lent) == ["grams"]
 
