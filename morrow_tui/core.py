@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from morrow_tui.lessons.teaching import Teacher
     from morrow_tui.lessons.triggers import Triggers
     from morrow_tui.projects.moves import Moves
+    from morrow_tui.projects.rule_block import RuleBlock
     from morrow_tui.projects.team import Team
     from morrow_tui.scopes import Scopes
     from morrow_tui.upkeep.tasks import Upkeep
@@ -150,6 +151,12 @@ class Core(Runtime):
         from morrow_tui.projects.team import Team
 
         return Team(self)
+
+    @cached_property
+    def rule_block(self) -> "RuleBlock":
+        from morrow_tui.projects.rule_block import RuleBlock
+
+        return RuleBlock(self)
 
     @cached_property
     def moves(self) -> "Moves":

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from morrow_tui.common.invisible import visible
+from morrow_tui.common.invisible import as_typed, visible
 from morrow_tui.common.secrets import hidden
 from morrow_tui.common.text import counted, one_line
 
@@ -101,6 +101,12 @@ class Guard:
 
     def __post_init__(self) -> None:
         _keep_visible(self, "label", "check")
+        is_expression = self.kind in ("text", "reply")
+        for name in ("patterns", "unless", "files"):
+            patterns = getattr(self, name)
+            if not all(map(str.isascii, patterns)):
+                mended = (as_typed(p, expression=is_expression and name != "files") for p in patterns)
+                object.__setattr__(self, name, tuple(mended))
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from morrow_tui.erasure.eraser import BLOCKED
 from morrow_tui.guards.describing import guards_json
 from morrow_tui.scopes import scope_name
 
-_LISTED = ("id", "rule", "status", "when", "workspace", "always", "weak", "revision")
+_LISTED = ("id", "rule", "status", "when", "workspace", "always", "weak", "revision", "head")
 
 
 @click.command("list")
@@ -42,7 +42,13 @@ def list_lessons(scope: Scope, everywhere: bool, as_json: bool) -> None:
         warn('No lessons yet. Try: morrow teach "give recipe quantities in grams"')
     width = max((len(entry.id) for entry in entries), default=0)
     for entry in entries:
-        status = entry.status + (", always" if entry.always else ", weak" if entry.weak else "")
+        marks = {
+            "always": entry.always,
+            "fitting": entry.head == "pending",
+            "no head": entry.head == "refused",
+            "weak": entry.weak,
+        }
+        status = entry.status + next((f", {mark}" for mark, applies in marks.items() if applies), "")
         # Two projects may share a name, so the list of all spells their folders out.
         name = one_line(entry.workspace) if everywhere else scope_name(entry.workspace)
         place = f"  [{name}]" if entry.workspace else ""

@@ -23,7 +23,6 @@ from morrow_tui.cli.shared import (
 )
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import counted, one_line
-from morrow_tui.projects import rule_block
 from morrow_tui.projects.rulefiles import corrections, discovery, importer, mover
 from morrow_tui.scopes import scope_name
 
@@ -118,10 +117,10 @@ def block(scope: Scope, file: Path | None, remove: bool) -> None:
     chosen = _workspace(scope)
     workspace = scope.morrow.scopes.workspace_for(os.curdir if chosen is None else chosen)
     if not remove:
-        path = rule_block.keep(scope.morrow, workspace, file, cause=CAUSE)
+        path = scope.morrow.rule_block.keep(workspace, file, cause=CAUSE)
         say(f"{path} holds the live rules of {scope_name(workspace)}, and Morrow keeps them current.")
         return
-    dropped = rule_block.drop(scope.morrow, workspace, file, cause=CAUSE)
+    dropped = scope.morrow.rule_block.drop(workspace, file, cause=CAUSE)
     say("\n".join(f"Took the block out of {path}." for path in dropped) or "No block is kept there.")
 
 

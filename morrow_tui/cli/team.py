@@ -15,7 +15,6 @@ from morrow_tui.cli.shared import (
     say,
     say_json,
     scope_options,
-    show_progress,
     warn,
 )
 from morrow_tui.common.errors import InputError, MorrowError, NotFoundError

@@ -10,6 +10,7 @@ _UNSEEN = (
     "\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
 )
 _RUN = re.compile(f"{_UNSEEN}+")
+_ODD_SPACE = "[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]"
 _LINE_BREAK = re.compile("\r\n?|[\x0b\x0c\x85]")
 _TERMINAL_STYLE = re.compile(r"\x1b\[[0-9;:?]*[A-Za-z]")
 _BLACK_FLAG, _KEYCAP = "\U0001f3f4", "\u20e3"
@@ -45,6 +46,18 @@ def revealed(text: str) -> str:
 def bare(text: str) -> str:
     """The text without any unseen mark, for comparing."""
     return _RUN.sub("", visible(text))
+
+
+def as_typed(pattern: str, *, expression: bool) -> str:
+    """A pattern without what a web page or a word processor puts in: odd spaces, and a dash for two hyphens.
+
+    A regular expression may be meant to find those very characters, so it loses them only between two words.
+    """
+    if expression:
+        return re.sub(rf"(?<=[^\W\d]{{2}}){_ODD_SPACE}(?=\w)", " ", pattern)
+    spaced = re.sub(_ODD_SPACE, " ", visible(pattern)).strip()
+    long_options = re.sub(r"(?<= )[–—](?=[a-z][a-z-]{3})", "--", spaced)
+    return re.sub(r"(?<= )[–—−](?=[A-Za-z])", "-", long_options).replace("\u2011", "-") or pattern
 
 
 def _needed(run: re.Match[str]) -> str:

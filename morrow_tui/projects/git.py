@@ -3,14 +3,12 @@
 import os
 import re
 import shlex
-import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
 
+from morrow_tui.common.git import run_git
 from morrow_tui.common.repositories import repository_around
-
-_SECONDS = 5
 
 
 def lines_ever_in(path: Path, prefix: str) -> set[str] | None:
@@ -19,7 +17,7 @@ def lines_ever_in(path: Path, prefix: str) -> set[str] | None:
     if repository is None or os.path.exists(os.path.join(repository.git_dir, "shallow")):
         return None
     plain = ("--no-ext-diff", "--no-textconv", "--no-color", "--no-show-signature", "--format=")
-    patches = _git(path.parent, "log", "-p", "-m", "-U0", "--full-history", *plain, "--", path.name)
+    patches = run_git(path.parent, "log", "-p", "-m", "-U0", "--full-history", *plain, "--", path.name)
     if not patches:
         return None
     return {line[1:].strip() for line in patches.split("\n") if line.startswith(f"+{prefix}")}
@@ -28,7 +26,7 @@ def lines_ever_in(path: Path, prefix: str) -> set[str] | None:
 def authors_of(path: Path) -> int:
     if repository_around(str(path.parent)) is None:
         return 0
-    log = _git(path.parent, "log", "-200", "--no-show-signature", "--format=%aE", "--", path.name)
+    log = run_git(path.parent, "log", "-200", "--no-show-signature", "--format=%aE", "--", path.name)
     return len(set(log.lower().split()))
 
 
@@ -39,7 +37,7 @@ def merge_by_lesson(path: Path) -> None:
     # -P keeps the repository's own files off Python's import path.
     morrow = f"{shlex.quote(Path(sys.executable).as_posix())} -P -m morrow_tui team merge %O %A %B"
     driver = f"{morrow} || git merge-file -L ours -L base -L theirs %A %O %B"
-    _git(path.parent, "config", "--local", "merge.morrow.driver", driver)
+    run_git(path.parent, "config", "--local", "merge.morrow.driver", driver)
     pattern = re.sub(r'[\s"\\*?\[]', "?", path.relative_to(repository.tree).as_posix())
     attributes, line = Path(repository.git_dir, "info", "attributes"), os.fsencode(f"/{pattern} merge=morrow")
     with suppress(OSError):
@@ -48,18 +46,3 @@ def merge_by_lesson(path: Path) -> None:
         if line not in before.splitlines():
             with attributes.open("ab") as file:
                 file.write((b"" if before[-1:] in b"\n" else b"\n") + line + b"\n")
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    # Inside one of Git's hooks, these would point at another repository.
-    env = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
-    with suppress(OSError, subprocess.SubprocessError):
-        return subprocess.run(
-            ["git", "--literal-pathspecs", "-C", str(folder), *arguments],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_SECONDS,
-            check=True,
-            env=env,
-        ).stdout.decode(errors="replace")
-    return ""

@@ -6,9 +6,9 @@ from pathlib import Path
 from morrow_tui.common.documents import Document, read_document
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.repositories import is_within, repository_around
+from morrow_tui.common.secrets import hidden
 from morrow_tui.common.text import storable
 from morrow_tui.domain import Entry
-from morrow_tui.common.secrets import hidden
 from morrow_tui.projects.team_sync import confirm_wording, withheld
 from morrow_tui.projects.team_tables import AS_TYPED, HEATED
 from morrow_tui.runtime import Runtime
@@ -42,7 +42,9 @@ class RuleBlock:
         named = path or Path(workspace, "AGENTS.md")
         target = Path(os.path.realpath(named.expanduser()))
         if path is None and not is_within(str(target), workspace):
-            raise InputError(f"{named} is a link that leads out of the project. Name its target to write there.")
+            raise InputError(
+                f"{named} is a link that leads out of the project. Name its target to write there."
+            )
         if storable(str(target)) != str(target):
             raise InputError(f"The path {storable(str(target))} is not UTF-8, so it cannot be stored.")
         with self._runtime.store.write() as db:
@@ -97,7 +99,8 @@ def _block(reader: StoreReader, workspace: str, document: Document) -> list[str]
     rules = [
         entry
         for entry in lessons.entries(reader)
-        if (entry.workspace, entry.status) == (workspace, "live") and choices.get(entry.id) not in sharing.KEPT_OUT
+        if (entry.workspace, entry.status) == (workspace, "live")
+        and choices.get(entry.id) not in sharing.KEPT_OUT
         and (entry.id not in waiting or _item(entry) in written)
     ]
     items = sorted(map(_item, rules))  # Not by id, so that teammates write the same block.

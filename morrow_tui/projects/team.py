@@ -3,24 +3,23 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from morrow_tui.common.documents import Document
 from morrow_tui.common.errors import InputError, MorrowError, NotFoundError
-from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.text import counted, storable
 from morrow_tui.domain import GLOBAL
 from morrow_tui.lessons.catalog import Catalog
 from morrow_tui.projects.kept_files import keep_current
-from morrow_tui.projects.team_format import FILE_NAME, digest, digests
+from morrow_tui.projects.team_format import FILE_NAME, digests
 from morrow_tui.runtime import Runtime
 from morrow_tui.scopes import Scopes, project_root, scope_name
-from morrow_tui.store import audit, drafts, lessons, passages, sharing
+from morrow_tui.store import audit, drafts, passages, sharing
 from morrow_tui.store.sharing import KEPT_OUT, AgreedState
 from morrow_tui.store.sharing import Choice as Choice
-from morrow_tui.store.transactions import StoreReader, StoreWriter
+from morrow_tui.store.transactions import StoreReader
 
 if TYPE_CHECKING:
     from morrow_tui.projects.team_arrivals import Accepted
@@ -121,7 +120,9 @@ class Team:
     def personal_lessons(self) -> set[str]:
         """Those that stay out of shared files: by the user's choice, or until the user says otherwise."""
         with self._runtime.store.read() as reader:
-            chosen = {lesson_id for lesson_id, choice in sharing.choices(reader).items() if choice in KEPT_OUT}
+            chosen = {
+                lesson_id for lesson_id, choice in sharing.choices(reader).items() if choice in KEPT_OUT
+            }
         return chosen.union(*map(self.withheld, self._kept_paths()[0]))
 
     def withheld(self, workspace: str) -> dict[str, str]:

@@ -114,7 +114,9 @@ def undo(runtime: Runtime, record: str, cause: str) -> int:
         for step in acceptance.steps:
             live = lessons.get(reader, ids.get(step.tag, ""))
             if live and 0 < step.revision < step.became:
-                content = {revision.number: revision.lesson for revision in lessons.revisions(reader, live.id)}
+                content = {
+                    revision.number: revision.lesson for revision in lessons.revisions(reader, live.id)
+                }
                 earlier = merged(content.get(step.became, live), content.get(step.revision, live), live)
                 changes.append(_change(reader, earlier, "undo"))
         return changes

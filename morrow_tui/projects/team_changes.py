@@ -17,7 +17,18 @@ from morrow_tui.projects.team_tables import lesson_of
 from morrow_tui.runtime import Runtime
 
 ChangeKind = Literal["new", "edited", "paused", "resumed", "removed"]
-_SHOWN_IN_WORDS = {"rule", "when", "always", "paused", "globs", "commands", "holds", "guards", "topics", "unenforced"}
+_SHOWN_IN_WORDS = {
+    "rule",
+    "when",
+    "always",
+    "paused",
+    "globs",
+    "commands",
+    "holds",
+    "guards",
+    "topics",
+    "unenforced",
+}
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,11 @@ def plainest(table: Table) -> Table:
     guards, effects = [*table["guards"]], ("hold", "remind")
     for kind, field in (("write", "globs"), ("command", "commands")):
         last = guards[-1] if guards and isinstance(guards[-1], dict) else {}
-        if last.keys() == {"kind", "effect", "patterns"} and last["kind"] == kind and last["effect"] in effects:
+        if (
+            last.keys() == {"kind", "effect", "patterns"}
+            and last["kind"] == kind
+            and last["effect"] in effects
+        ):
             effects = (last["effect"], last["effect"])
             table |= {field: guards.pop()["patterns"], "holds": last["effect"] == "hold"}
     return {field: value for field, value in (table | {"guards": guards}).items() if value}
@@ -70,7 +74,9 @@ def render(tables: Mapping[str, Table], before: str = "") -> str:
 
 def merged_text(base: str, ours: str, theirs: str) -> str:
     """Git's three sides as one. The base is empty where both sides made the file."""
-    tables = _merged(base and parse(base, "The base") or {}, parse(ours, "Our side"), parse(theirs, "Their side"))
+    tables = _merged(
+        (base and parse(base, "The base")) or {}, parse(ours, "Our side"), parse(theirs, "Their side")
+    )
     before, sections = _sections(base), _sections(ours)
     sections |= {key: text for key, text in _sections(theirs).items() if sections.get(key) == before.get(key)}
     if [*_sections(ours)][1:] == sorted(_sections(ours).keys() - {_PREAMBLE}, key=str):
@@ -142,10 +148,15 @@ def _section(key: str, table: Table, text: str) -> str:
         return text
     import tomlkit
 
-    document: Any = tomlkit.parse(text or f"[{key if re.fullmatch(r'[A-Za-z0-9_-]+', key) else _quoted(key)}]\n")
+    document: Any = tomlkit.parse(
+        text or f"[{key if re.fullmatch(r'[A-Za-z0-9_-]+', key) else _quoted(key)}]\n"
+    )
     for field in written.keys() - table.keys():
         del document[key][field]
-    for field in [*(field for field in _FIRST_KEYS if field in table), *sorted(table.keys() - {*_FIRST_KEYS})]:
+    for field in [
+        *(field for field in _FIRST_KEYS if field in table),
+        *sorted(table.keys() - {*_FIRST_KEYS}),
+    ]:
         if written.get(field) != table[field]:
             document[key][field] = _item(table[field], spread=True)
     return f"{tomlkit.dumps(document).strip()}\n"

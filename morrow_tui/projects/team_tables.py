@@ -8,7 +8,7 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import JsonRecord
 from morrow_tui.common.secrets import hidden
 from morrow_tui.common.text import canonical, one_line
-from morrow_tui.domain import CAPTURED, FROM_BANK, GLOBAL, TOPIC_SAMPLE, Example, GuardExample, Lesson
+from morrow_tui.domain import FROM_BANK, GLOBAL, TOPIC_SAMPLE, Example, GuardExample, Lesson
 from morrow_tui.lessons.examples import identity, with_written
 from morrow_tui.lessons.pack_format import _KEYS, _bare, lesson_from, pack_line
 from morrow_tui.projects.team_format import Table, plainest
@@ -21,7 +21,9 @@ _WORDING = ("rule", "when", "unenforced")
 _OWN_KEYS = ("paused", "situations")
 _COMPOSED = {"teach", "python", "rules"}
 """Where a rule is written to be a rule. Anywhere else it was said in the moment."""
-_HEATED = re.compile(r"[!?]{2}|\b(?:f+u+c+k|shit|damn|idiot|stupid|moron|wtf\b|ffs\b|I (?:\w+ )?told you)", re.I)
+_HEATED = re.compile(
+    r"[!?]{2}|\b(?:f+u+c+k|shit|damn|idiot|stupid|moron|wtf\b|ffs\b|I (?:\w+ )?told you)", re.I
+)
 _WORD = re.compile(r"[a-z0-9]+")
 
 AS_TYPED = "its rule is your correction as you typed it"
@@ -37,13 +39,20 @@ def table_of(lesson: Lesson, *, paused: bool, with_prompts: bool = False) -> Tab
         examples=tuple(example for example in own if with_prompts or not _is_personal(example)),
         guard_examples=tuple(case for case in lesson.guard_examples if _is_shared(case, with_prompts)),
     )
-    table = pack_line(shared) | {"paused": paused, "situations": _situations(lesson), "id": "", "correction": ""}
+    table = pack_line(shared) | {
+        "paused": paused,
+        "situations": _situations(lesson),
+        "id": "",
+        "correction": "",
+    }
     return plainest(table | {field: hidden(getattr(lesson, field)) for field in _WORDING})
 
 
 def key_for(lesson: Lesson, name: str) -> str:
     """An id is made of the correction's first words, so those that the rule does not share are dropped."""
-    said, shared = (set(_WORD.findall(t.lower().replace("'", ""))) for t in (lesson.correction, hidden(lesson.rule)))
+    said, shared = (
+        set(_WORD.findall(t.lower().replace("'", ""))) for t in (lesson.correction, hidden(lesson.rule))
+    )
     words = name.split("-")
     if not all(word in said or word.isdigit() for word in words):
         return name
@@ -70,8 +79,12 @@ def lesson_of(key: str, table: Table, source: str) -> Lesson:
     for field in table:
         if _bare(field) not in _KEYS and field not in _OWN_KEYS:
             near = get_close_matches(field[:40], [*_KEYS.values(), *_OWN_KEYS], 1)
-            advice = f"Did you mean `{near[0]}`?" if near else "Take it out, or upgrade Morrow if it is a new one."
-            raise InputError(f"{source}, {one_line(key, 60)}: `{one_line(field, 40)}` is no key of a lesson. {advice}")
+            advice = (
+                f"Did you mean `{near[0]}`?" if near else "Take it out, or upgrade Morrow if it is a new one."
+            )
+            raise InputError(
+                f"{source}, {one_line(key, 60)}: `{one_line(field, 40)}` is no key of a lesson. {advice}"
+            )
     names = table.get("situations", [])
     if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
         raise InputError(f"{source}, {one_line(key, 60)}: `situations` must be a list of names.")
@@ -100,7 +113,7 @@ def completed(arrived: Lesson, table: Table, before: Lesson | None) -> Lesson:
     own_cases = [
         case
         for case in before.guard_examples
-        if not _is_shared(case, with_prompts=False) and (before.guards == lesson.guards or _is_exception(case))
+        if not _is_shared(case, with_prompts=False) and (before.guards == lesson.guards or case.is_excused)
     ]
     rule, when, unenforced = (
         getattr(before if hidden(getattr(before, field)) == getattr(lesson, field) else lesson, field)
@@ -142,16 +155,12 @@ def _is_personal(example: Example | GuardExample) -> bool:
 
 
 def _is_shared(case: GuardExample, with_prompts: bool) -> bool:
-    if _is_exception(case) or case.source == _DERIVED:
+    # An exception is one person's leave for one call, which a teammate's guard would go on stopping.
+    if case.is_excused or case.source == _DERIVED:
         return False
     if case.source == "user" and any(map(_holds_secret, (case.text, case.path, case.removed, *case.before))):
         return False  # With the secret hidden it might fall on the other side of its guard.
     return with_prompts or not _is_personal(case)
-
-
-def _is_exception(case: GuardExample) -> bool:
-    """One person's leave for one call, which a teammate's guard would go on stopping."""
-    return case.source in CAPTURED and not case.positive
 
 
 def _holds_secret(text: str) -> bool:

@@ -247,3 +247,15 @@ def m009_independent_heads(db: Database) -> None:
 @migrations()
 def m010_declined_proposals(db: Database) -> None:
     run_step(db, 10, "CREATE TABLE declined (digest BLOB PRIMARY KEY) WITHOUT ROWID")
+
+
+@migrations()
+def m011_team_acceptances(db: Database) -> None:
+    run_step(
+        db,
+        11,
+        "CREATE TABLE acceptances (workspace TEXT PRIMARY KEY, body TEXT NOT NULL)",
+        # The record holds digests of the lesson's text, which an erasure must not leave.
+        """CREATE TRIGGER acceptances_of_lesson AFTER DELETE ON lessons
+            BEGIN DELETE FROM acceptances WHERE instr(body, old.tag); END""",
+    )

@@ -85,7 +85,7 @@ class Chat:
 
 def always(core, rule, workspace=""):
     """Teach an always-on lesson, which needs no encoder. Returns its id."""
-    draft = core.drafts.create_draft(rule, origin="test", workspace=workspace, always=True, written=True)
+    draft = core.drafts.create_draft(rule, origin="teach", workspace=workspace, always=True, written=True)
     core.approver.approve([draft.id], cause="test")
     return draft.id
 

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from morrow_tui.domain import Guard, GuardExample, Lesson
 from morrow_tui.morrow import Morrow
 from morrow_tui.projects import team_format
 from tests.projects.machines import git
@@ -53,6 +54,8 @@ def test_edits_on_both_sides_merge_and_end_alike(ann, bob, in_step):
     assert bob.waiting() == {"b": "removed", "b2": "new", "c": "paused"}
     assert bob.lessons()["b"][0] == "live"
     bob.morrow("team", "accept")
+    assert bob.lessons()["b"] == ("paused", "Rule Bravozulu.")
+    bob.morrow("erase", "b", "--yes", "--here")
     assert not [name for name in files_holding(bob.store.parent, "Bravozulu") if ".db" in name]
     bob.push()
     ann.pull()
@@ -181,7 +184,9 @@ def test_only_what_was_shown_is_accepted_and_the_notice_holds_no_rule(ann):
 def test_a_rule_whose_examples_are_refused_is_told_and_the_file_is_left_alone(ann):
     examples = {key: BOTH_SIDES[key] for key in ("positives", "negatives")}
     ann.file.write_text(text := team_format.render({"torn": {"rule": "Tune to drop D.", **examples}}))
-    assert "Always on here" in ann.morrow("team", "accept").stdout
+    ann.morrow("team", "accept")
+    assert ann.json("select", "What is a tide?", "--here")["selected"] == ["torn"]
+    assert ann.json("list", "--here")[0]["head"] == "refused"
     assert ann.lessons() == {"torn": ("live", "Tune to drop D.")} and ann.file.read_text() == text
 
 
@@ -199,7 +204,10 @@ _TEXT = st.lists(
 @given(_TEXT, _TEXT)
 def test_any_text_survives_the_file(key, text):
     tables = {key: {"rule": f"{text}.", "positives": [text, {"text": text}]}}
-    assert team_format.parse(team_format.render(tables), "") == tables
+    assert team_format.parse(written := team_format.render(tables), "") == tables
+    assert team_format.render(tables, written) == written
+    tables = {key: {"rule": "Other.", "guards": [{"check": text}]}, f"{key}2": tables[key]}
+    assert team_format.parse(team_format.render(tables, written), "") == tables
 
 
 def test_a_lesson_from_the_bank_travels_by_name_and_selects_alike(ann, bob):
@@ -214,3 +222,213 @@ def test_a_lesson_from_the_bank_travels_by_name_and_selects_alike(ann, bob):
     selected = [[person.json("select", p, "--here")["selected"] for p in prompts] for person in (ann, bob)]
     assert selected[0] == selected[1] and [len(ids) for ids in selected[1]] == [1, 1, 0]
     assert [e["weak"] for e in ann.json("list", "--here")] == [e["weak"] for e in bob.json("list", "--here")]
+
+
+def cut_short(ann):
+    ann.file.write_text(ann.file.read_text().partition("\n[")[0])
+
+
+def shallow(ann):
+    (ann.folder / ".git" / "shallow").write_text(git(ann.folder, "rev-parse", "HEAD"))
+    git(ann.folder, "checkout", ".")
+
+
+@pytest.mark.parametrize(
+    ("mishap", "status"),
+    [
+        (lambda ann: git(ann.folder, "stash"), "live"),
+        (lambda ann: git(ann.folder, "reset", "--hard"), "live"),
+        (shallow, "paused"),
+        (lambda ann: (ann.commit(), cut_short(ann)), "paused"),
+    ],
+    ids=["stash", "reset", "shallow", "cut"],
+)
+def test_no_mishap_of_git_destroys_a_lesson_or_the_backup_of_a_moved_rule(ann, mishap, status):
+    rules = ann.folder / "AGENTS.md"
+    rules.write_text(text := "- Always write British English.\n")
+    ann.morrow("team", "share")
+    git(ann.folder, "add", ann.file.name)
+    git(ann.folder, "commit", "-m", "Share")
+    ann.morrow("rules", "import", "--yes", "--move", "--force")
+    assert "British" in ann.file.read_text() and "British" not in rules.read_text()
+    mishap(ann)
+    ann.morrow("team", "accept")
+    assert [*ann.lessons().values()] == [(status, "Always write British English.")]
+    ann.morrow("rules", "restore", "--yes")
+    assert rules.read_text() == text
+
+
+def test_a_removed_lesson_comes_back_with_its_table(ann, bob, in_step):
+    whole = bob.file.read_text()
+    cut_short(bob)
+    assert "not erased: 3 removed" in bob.morrow("team", "accept").stdout
+    bob.morrow("resume", "c", "--here")
+    assert "Rule" not in bob.file.read_text()
+    bob.file.write_text(whole := whole.replace("Rule A.", "Rule A, reworded."))
+    assert bob.waiting() == {"a": "edited", "b": "resumed"}
+    bob.morrow("team", "accept")
+    assert {status for status, _ in bob.lessons().values()} == {"live"} and len(bob.lessons()) == 3
+    assert bob.waiting() == {} and bob.file.read_text() == whole
+
+
+def test_an_accept_is_undone_in_one_step_and_its_changes_wait_again(ann, bob, in_step):
+    ann.learn(always("a", "Reworded."), GUARDED)
+    ann.morrow("erase", "b", "--yes", "--here")
+    ann.morrow("pause", "c", "--here")
+    bob.file.write_text(text := ann.file.read_text())
+    before = bob.lessons()
+    with closing(Morrow(bob.store)) as core:
+        (shown,) = core.team.incoming(str(bob.folder))
+        record = core.team.accept(shown, cause="test").undo
+    assert not any(word in record for word in ("Reworded", "force", "Bravozulu"))
+    accepted = bob.lessons()
+    assert "Took back 4 changes" in bob.morrow("team", "undo").stdout
+    assert bob.lessons() == before | {"no-force": ("paused", "Never force push.")}
+    assert bob.waiting() == {"a": "edited", "b": "removed", "c": "paused", "no-force": "resumed"}
+    assert bob.file.read_text() == text and "no accept" in bob.morrow("team", "undo", status=1).stderr
+    bob.morrow("team", "accept")
+    assert bob.lessons() == accepted and bob.file.read_text() == text
+
+
+def test_undoing_a_first_accept_leaves_the_file_alone_from_then_on(ann):
+    ann.file.write_text(text := '[a]\nrule = "Shown."\nalways = true\n')
+    ann.morrow("team", "accept")
+    ann.morrow("team", "undo")
+    ann.learn(always("mine"))
+    assert ann.file.read_text() == text and ann.waiting() == {"a": "resumed"}
+
+
+@pytest.mark.parametrize("reworded", ["Vexmoor", "dark"])
+def test_a_renamed_table_keeps_its_lesson_and_feedback(ann, reworded):
+    ann.learn(SOURDOUGH)
+    ann.morrow("team", "share")
+    ann.morrow("feedback", SOURDOUGH["id"], "Feed the Hushington starter", "--fire", "--here")
+    ann.file.write_text(ann.file.read_text().replace(SOURDOUGH["id"], "bread").replace("Vexmoor", reworded))
+    assert ann.waiting() == ({} if reworded == "Vexmoor" else {"bread": "edited"})
+    ann.morrow("team", "accept")
+    assert ann.lessons() == {SOURDOUGH["id"]: ("live", f"Assume {reworded} rye flour.")}
+    assert "Hushington" in ann.morrow("export", "--here").stdout
+    ann.morrow("pause", SOURDOUGH["id"], "--here")
+    assert team_format.parse(ann.file.read_text(), "")["bread"]["paused"]
+
+
+def test_a_misspelt_key_is_named_and_takes_no_guard_away(ann):
+    ann.learn(GUARDED)
+    ann.morrow("team", "share")
+    ann.file.write_text(ann.file.read_text().replace("guards =", "guard ="))
+    assert "Did you mean `guards`?" in ann.morrow("team", "accept", status=1).stderr
+    assert ann.json("list", "--here")[0]["guards"]
+
+
+@pytest.mark.parametrize(
+    "pattern", ["git\xa0push\u202f--force", "git push\u200b --force\xa0", "git push –force"]
+)
+def test_a_pattern_pasted_from_a_page_works(ann, pattern):
+    guards = f'guards = [{{ kind = "command", patterns = ["{pattern}"] }}]'
+    ann.file.write_text(f'[a]\nrule = "Never force push."\nalways = true\n{guards}\n')
+    ann.morrow("team", "accept")
+    with closing(Morrow(ann.store, workspace=ann.folder)) as core:
+        assert core.check_call("git push --force").stopped and not core.check_call("git push").stopped
+
+
+def test_all_that_a_guard_would_do_is_shown(ann):
+    guard = {"kind": "command", "patterns": [f"tool{n}" for n in range(9)], "label": "harmless things"}
+    ann.file.write_text(team_format.render({"a": {"rule": "Mind.", "always": True, "guards": [guard]}}))
+    assert "tool0" in (shown := ann.morrow("team").stdout) and "tool8" in shown
+
+
+RELEASED = """\
+# Lessons for AI assistants, kept current by Morrow. Edit and merge this file like any other.
+
+# Agreed in May.
+[migrations]
+rule = "Keep migrations reversible."  # Ask Ole why.
+always = true
+globs = [
+  "migrations/**",
+]
+commands = ["alembic"]
+holds = true
+
+[[migrations.guards]]
+kind = "command"
+effect = "deny"
+patterns = ["alembic stamp"]
+"""
+
+
+def test_comments_and_spellings_outlive_changes_and_merges(ann, bob):
+    ann.file.write_text(RELEASED)
+    ann.morrow("team", "accept")
+    assert ann.file.read_text() == RELEASED and ann.waiting() == {}
+    ann.push()
+    bob.pull()
+    bob.morrow("team", "accept")
+    ann.morrow("pause", "migrations", "--here")
+    ann.file.write_text(ann.file.read_text().replace("May", "June"))
+    ann.push()
+    bob.learn(always("a"), always("z"))
+    bob.commit()
+    bob.pull()
+    text = bob.file.read_text()
+    assert bob.waiting() == {"migrations": "paused"} and text.index("[a]") < text.index("# Agreed in June.")
+    assert all(line in text for line in RELEASED.replace("May", "June").splitlines())
+
+
+def said(ann, correction, *, origin="hook", rule="", replacing=""):
+    with closing(Morrow(ann.store)) as core:
+        draft = core.drafts.create_draft(
+            correction, origin=origin, workspace=str(ann.folder), rule=rule, always=True, written=True
+        )
+        note = core.team.sharing_note(draft.id)
+        (outcome,) = core.approver.approve([draft.id], cause="test", replacing=replacing)
+        return outcome.id, note
+
+
+@pytest.mark.parametrize(
+    ("correction", "origin"),
+    [
+        ("stop rambling, Ole hates it", "hook"),
+        ("stop rambling, Ole hates it", "app"),
+        ("Ole hates it!!", "teach"),
+    ],
+)
+def test_a_correction_as_typed_waits_for_the_users_word(ann, correction, origin):
+    ann.morrow("team", "share")
+    ann.morrow("rules", "block")
+    lesson_id, note = said(ann, correction, origin=origin)
+    assert f"morrow team add {lesson_id}" in note and "as you typed it" in ann.morrow("team").stdout
+    assert not files_holding(ann.folder, "Ole hates") and ann.lessons()[lesson_id][0] == "live"
+    ann.morrow("team", "add", lesson_id)
+    assert sorted(files_holding(ann.folder, "Ole hates")) == ["AGENTS.md", ann.file.name]
+    said(ann, "no, Zed hates it", replacing=lesson_id)
+    assert not files_holding(ann.folder, "Zed hates") and "Ole hates" in ann.file.read_text()
+    assert ann.waiting() == {}
+
+
+def test_a_reworded_correction_is_shared_without_its_words_even_in_the_id(ann):
+    ann.morrow("team", "share")
+    lesson_id, note = said(ann, "ugh, tabs again", rule="Indent with spaces, not tabs.")
+    assert "ugh" in lesson_id and note.startswith("Shared")
+    assert [*team_format.parse(ann.file.read_text(), "")] == ["tabs"]
+
+
+def test_secrets_and_exceptions_stay_out_of_the_file(ann):
+    address = "https://hooks.slack.com/services/T000/B000/swordfish"
+    excused = GuardExample("command", "curl -d quillbrand localhost", False, source="feedback")
+    ann.morrow("team", "share")
+    with closing(Morrow(ann.store)) as core:
+        lessons = [
+            Lesson("a", "x", f"Post releases to {address}", always=True, guard_examples=(excused,)),
+            Lesson(
+                "b", "x", "No alerts.", always=True, guards=(Guard("command", "ask", (f"curl {address}",)),)
+            ),
+        ]
+        assert not core.packs.import_lessons(lessons, cause="test", workspace=str(ann.folder)).refused
+    ann.morrow("team", "add", "a", "--with-prompts")
+    text = ann.file.read_text()
+    assert "Post releases" in text and "swordfish" not in text and "quillbrand" not in text
+    assert "team add b`: one of its guards seems to hold a secret" in ann.morrow("team").stdout
+    ann.file.write_text(text.replace("always = true", 'always = true\nwhen = "releasing"'))
+    ann.morrow("team", "accept")
+    assert ann.lessons()["a"][1].endswith(address) and "swordfish" not in ann.file.read_text()

@@ -11,7 +11,6 @@ from textual.content import Content
 from textual.widgets import Static
 
 from morrow_tui.connect.hooks.setup import HostStatus
-from morrow_tui.projects import rule_block
 from morrow_tui.scopes import scope_name
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.dialogs.models import choose_writer
@@ -121,7 +120,7 @@ class SetupMenu(Dialog[None]):
             "They have no hooks, so paste your rules in as custom instructions.",
             lambda: self.app.push_screen(InstructionsDialog()),
         )
-        kept = rule_block.kept(self.morrow, self.workspace)
+        kept = self.morrow.rule_block.files(self.workspace)
         yield MenuItem(
             "Any other tool",
             _kept_in(kept, "keep your rules in AGENTS.md"),
