@@ -79,19 +79,27 @@ def resume(scope: Scope, lesson_id: str) -> None:
 
 @click.command()
 @click.argument("lesson_id", metavar="ID")
-@click.option("--yes", is_flag=True, help="Do not ask.")
+@click.option(
+    "--yes", is_flag=True, help="Do not ask, and so take nothing that says more than the lesson does."
+)
 @scope_options
 @pass_scope
 def erase(scope: Scope, lesson_id: str, yes: bool) -> None:
     """Erase a lesson or a draft without trace."""
     lesson_id = scope.lesson_id(lesson_id)
     _warn_if_standing(scope, lesson_id)
+    shown = None
     if not yes:
         rule = scope.morrow.catalog.get_lesson(lesson_id).rule
         if not at_terminal():
             raise click.ClickException("Erasing cannot be undone, so it needs --yes.")
+        shown = scope.morrow.eraser.preview(lesson_id)
+        for line in shown.lines():
+            warn(line)
         click.confirm(f"Erase “{one_line(rule, 100)}” for good?", abort=True, err=True)
-    erased = scope.morrow.eraser.erase(lesson_id, cause=CAUSE)
+    erased = scope.morrow.eraser.erase(lesson_id, cause=CAUSE, shown=shown)
+    for line in erased.left:
+        warn(line)
     for problem in erased.unwritten:
         warn(f"{problem} The rule may still stand there; `morrow doctor` tries again.")
     if not erased.scrubbed:

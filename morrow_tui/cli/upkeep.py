@@ -62,7 +62,7 @@ def restore(scope: Scope, file: Path, yes: bool) -> None:
     earlier = scope.morrow.upkeep.restore(file, cause=CAUSE)
     say(f"Restored {file}. Anything erased since that backup was made is back.")
     if earlier:
-        say(f"What the store held before is in {earlier}, until you next erase something.")
+        say(f"What the store held before is in {earlier}. An erasure reaches into it too.")
 
 
 @click.command()

@@ -1,18 +1,28 @@
-"""Erasing, down to the bytes."""
+"""Erasing, down to the bytes. Morrow's own copies go; whatever else holds the text goes only once it is shown."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
-from morrow_tui.common.errors import CancelledError, EncoderError, InputError, StoreError, is_out_of_memory
-from morrow_tui.common.text import storable
-from morrow_tui.domain import FROM_BANK, Lesson
-from morrow_tui.erasure.copies import forget_examples, forget_turns
-from morrow_tui.erasure.traces import containing
+from morrow_tui.common.errors import (
+    CancelledError,
+    EncoderError,
+    InputError,
+    NotFoundError,
+    StoreError,
+    is_out_of_memory,
+)
+from morrow_tui.common.text import canonical, counted, one_line, storable
+from morrow_tui.domain import CAPTURED, FROM_BANK, Lesson, StoredFact
+from morrow_tui.erasure import copies
+from morrow_tui.erasure.copies import Erased
+from morrow_tui.erasure.traces import Traces
 from morrow_tui.lessons.approval import Approver
 from morrow_tui.lessons.catalog import not_found
 from morrow_tui.runtime import Runtime
 from morrow_tui.store import audit, backups, drafts, lessons
-from morrow_tui.store.database import ERASURES, LESSONS, UNSCRUBBED, bump
+from morrow_tui.store.database import ERASURES, LESSONS, UNSCRUBBED, Store, bump
 from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 BLOCKED = (
@@ -23,43 +33,112 @@ _READER_WAIT_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
+class ErasurePreview:
+    """What holds the text, beside the lesson or the fact itself."""
+
+    logged: int
+    examples: tuple[tuple[str, str], ...]
+    """Prompts and calls that Morrow copied into other lessons, each after that lesson's id."""
+    turns: tuple[StoredFact, ...]
+    """These say other things too."""
+    damaged: tuple[Path, ...]
+    """Stores that a restore set aside, and that cannot be edited."""
+
+    def lines(self) -> list[str]:
+        said = [f"{counted(self.logged, 'row')} of the activity log"] * bool(self.logged)
+        said += [f"an example of {lesson_id}: {one_line(text, 200)}" for lesson_id, text in self.examples]
+        said += [f"{_kind(turn)} {turn.id}: {one_line(turn.text)}" for turn in self.turns]
+        said += [f"all of the damaged store {path}" for path in self.damaged]
+        return [f"Also goes: {line}" for line in said]
+
+
+@dataclass(frozen=True)
 class Erasure:
     scrubbed: bool
     """False if a reader kept the old bytes from being cleared."""
     unwritten: tuple[str, ...] = ()
     """Why a team file or a rule block could not be brought up to date, and may still hold the rule."""
+    left: tuple[str, ...] = ()
+    """What still holds the text, because it holds more besides and the user was not shown it."""
 
 
 class Eraser:
+    """`morrow.eraser`: the only thing that destroys a lesson."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
 
-    def erase(self, lesson_id: str, *, cause: str) -> Erasure:
+    def preview(self, lesson_id: str) -> ErasurePreview:
+        """Changes nothing. Show it, and hand it to `erase` if the user agrees."""
+        with self._runtime.store.read() as reader:
+            versions = _versions(reader, storable(lesson_id))
+            erased = _text_of(versions)
+            turns = copies.turns_holding(reader, erased.with_examples)
+            examples = self._examples_holding(reader, erased, besides=versions[0].id)
+        logged = self._runtime.log.count_holding(_traces(versions, with_bank=True).among)
+        return ErasurePreview(logged, examples, tuple(turns), self._damaged_holding(erased.wording))
+
+    def preview_copies(self, traces: Traces) -> ErasurePreview:
+        """What `forget_copies` would take."""
+        with self._runtime.store.read() as reader:
+            examples = self._examples_holding(reader, Erased(traces, traces))
+        return ErasurePreview(self._runtime.log.count_holding(traces.among), examples, (), ())
+
+    def erase(self, lesson_id: str, *, cause: str, shown: ErasurePreview | None = None) -> Erasure:
         """Remove a lesson or a draft, with all that was made from it. Never refused."""
         lesson_id = storable(lesson_id)
-        with self._runtime.store.read() as connection:
-            if not _versions(connection, lesson_id):
-                raise not_found(lesson_id)
-        with self._runtime.store.write(LESSONS, UNSCRUBBED) as db:
-            entry = lessons.entry(db, lesson_id)
-            # Activity goes before the commit: after a kill in between, the lesson is still there to be erased again.
-            versions = _versions(db, lesson_id)
-            self._runtime.log.forget(_recogniser(versions), entry.tag if entry else "")
-            # A past chat that happens to hold one of the bank's everyday prompts did not give rise to the lesson.
-            holds_own_text = _recogniser(versions, skipped_source=FROM_BANK)
-            forget_turns(db, holds_own_text)
-            lessons.delete(db, lesson_id)
-            drafts.delete(db, lesson_id)
-            self._forget_in_store(db, holds_own_text)
-            audit.forget(db, lesson_id)
-            audit.record(db, "erase", cause)
-        unwritten = tuple(self._runtime.lessons_changed())
-        return Erasure(self.finish_erasures(), unwritten)
+        with self._runtime.store.read() as reader:
+            _versions(reader, lesson_id)
+        agreed = {turn.text for turn in shown.turns} if shown else set()
+        with self._runtime.store.write(LESSONS, ERASURES, UNSCRUBBED) as db:
+            entry, versions = lessons.entry(db, lesson_id), _versions(db, lesson_id)
+            tag, erased = entry.tag if entry else "", _text_of(versions)
 
-    def forget_copies(self, db: StoreWriter, holds_erased_text: Callable[[str], bool]) -> None:
+            def clear(store: StoreWriter) -> list[StoredFact]:
+                """Returns the turns that stay."""
+                for same in _same_lesson(store, tag, versions):
+                    lessons.delete(store, same)
+                    drafts.delete(store, same)
+                    audit.forget(store, same)
+                copies.forget_examples(store, erased)
+                turns = copies.turns_holding(store, erased.with_examples)
+                going = [t for t in turns if t.text in agreed or erased.with_examples.is_all_of(t.text)]
+                copies.forget_facts(store, going)
+                return [turn for turn in turns if turn not in going and erased.with_examples(turn.text)]
+
+            # The other files go before the commit: after a kill in between, the lesson is there to be erased again.
+            self._runtime.log.forget(_traces(versions, with_bank=True).among, tag)
+            self._in_replaced_stores(clear)
+            for path in shown.damaged if shown else ():
+                path.unlink(missing_ok=True)
+            staying = clear(db)
+            audit.record(db, "erase", cause)
+        left = [
+            f"It is still in {_kind(t)} {t.id}, which `morrow facts erase {t.id}` takes." for t in staying
+        ]
+        return self.finish(erased.wording, left)
+
+    def forget_copies(self, db: StoreWriter, traces: Traces) -> None:
         """Clear an erased fact out of the places that it was only copied to, before the erasure commits."""
-        self._runtime.log.forget(holds_erased_text)
-        self._forget_in_store(db, holds_erased_text)
+
+        def clear(replaced: StoreWriter) -> None:
+            copies.forget_facts(replaced, copies.facts_stating(replaced, traces))
+            copies.forget_examples(replaced, Erased(traces, traces))
+
+        self._runtime.log.forget(traces.among)
+        self._in_replaced_stores(clear)
+        copies.forget_examples(db, Erased(traces, traces))
+        bump(db, ERASURES)
+
+    def finish(self, traces: Traces, left: Sequence[str] = ()) -> Erasure:
+        """After the commit: bring the shared files up to date, clear the bytes, and say where the text still is."""
+        unwritten = tuple(self._runtime.lessons_changed())
+        scrubbed = self.finish_erasures()
+        entries = list(self._runtime.snapshot().entries.values())
+        ruled = [entries[at].id for at in traces.among([entry.rule for entry in entries])]
+        still = [f"It is still in the rule of {lesson_id}." for lesson_id in ruled]
+        still += [f"It is still in the damaged store {path}." for path in self._damaged_holding(traces)]
+        return Erasure(scrubbed, unwritten, (*left, *still))
 
     def discard_draft(self, draft_id: str, *, cause: str) -> Erasure:
         """Throw a draft away. If it was an edit, the live lesson stays as it is."""
@@ -77,17 +156,49 @@ class Eraser:
         """Do what an erasure still owes: refit heads that learned from it, clear its bytes. True if none are left."""
         try:
             self._refit_if_possible()
-            return self._runtime.store.scrub(_READER_WAIT_SECONDS if wait else 0.0)
+            seconds = _READER_WAIT_SECONDS if wait else 0.0
+            scrubbed = [self._runtime.store.scrub(seconds)]
+            self._each_replaced(lambda replaced: scrubbed.append(replaced.scrub(seconds)))
+            return all(scrubbed)
         except StoreError as error:
             cause = str(error).removesuffix(" Nothing changed.")
             raise StoreError(
                 f"An erasure is not finished. {cause} `morrow doctor` then finishes it."
             ) from error
 
-    def _forget_in_store(self, db: StoreWriter, holds_erased_text: Callable[[str], bool]) -> None:
-        forget_examples(db, holds_erased_text)
-        backups.drop_replaced(self._runtime.store)
-        bump(db, ERASURES)
+    def _examples_holding(
+        self, reader: StoreReader, erased: Erased, besides: str = ""
+    ) -> tuple[tuple[str, str], ...]:
+        holders = [lessons.get(reader, lesson_id) for lesson_id in copies.lessons_holding(reader, erased)]
+        holders += [draft.lesson for draft in drafts.every(reader)]
+        found = []
+        for lesson in filter(None, holders):
+            if lesson.id != besides:
+                found += [(lesson.id, e.text) for e in lesson.examples if erased.is_in(e)]
+                found += [(lesson.id, e.text or e.path) for e in lesson.guard_examples if erased.is_in(e)]
+        return tuple(dict.fromkeys(found))
+
+    def _in_replaced_stores(self, clear: Callable[[StoreWriter], object]) -> None:
+        """What a restore set aside loses the erased text, and keeps the rest."""
+
+        def edit(replaced: Store) -> None:
+            with replaced.write(UNSCRUBBED) as db:
+                clear(db)
+
+        backups.drop_unfinished(self._runtime.store)
+        self._each_replaced(edit)
+
+    def _each_replaced(self, act: Callable[[Store], None]) -> None:
+        for replaced in backups.replaced(self._runtime.store):
+            if not backups.is_damaged(replaced):
+                act(replaced)
+                with suppress(OSError):
+                    Path(f"{replaced.path}.lock").unlink()
+
+    def _damaged_holding(self, traces: Traces) -> tuple[Path, ...]:
+        damaged = [store.path for store in backups.replaced(self._runtime.store) if backups.is_damaged(store)]
+        contents = [path.read_bytes().replace(b"\0", b"").decode(errors="ignore") for path in damaged]
+        return tuple(damaged[at] for at in traces.among_documents(contents))
 
     def _refit_if_possible(self) -> None:
         """Heads that cannot be refitted now stay marked. They hold none of the erased text."""
@@ -98,20 +209,45 @@ class Eraser:
                 raise
 
 
-def _versions(connection: StoreReader, lesson_id: str) -> list[Lesson]:
-    draft = drafts.get(connection, lesson_id)
-    return [revision.lesson for revision in lessons.revisions(connection, lesson_id)] + (
-        [draft.lesson] if draft else []
-    )
+def _versions(reader: StoreReader, lesson_id: str) -> list[Lesson]:
+    found = [revision.lesson for revision in lessons.revisions(reader, lesson_id)]
+    if draft := drafts.get(reader, lesson_id):
+        found.append(draft.lesson)
+    if not found:
+        raise not_found(lesson_id)
+    return found
 
 
-def _recogniser(versions: list[Lesson], skipped_source: str | None = None) -> Callable[[str], bool]:
-    examples = {example for lesson in versions for example in lesson.examples}
-    if skipped_source:
-        examples = {example for example in examples if not example.source.startswith(skipped_source)}
+def _same_lesson(reader: StoreReader, tag: str, versions: list[Lesson]) -> set[str]:
+    """Its id in this store. In an earlier one, that id may have been another lesson's."""
+    lesson_id, said = versions[-1].id, {canonical(lesson.correction) for lesson in versions}
+    found = {entry.id for entry in lessons.entries(reader) if entry.tag == tag}
+    with suppress(NotFoundError):
+        if any(canonical(lesson.correction) in said for lesson in _versions(reader, lesson_id)):
+            found.add(lesson_id)
+    return found
+
+
+def _text_of(versions: list[Lesson]) -> Erased:
+    return Erased(Traces((), _wordings(versions)), _traces(versions, with_bank=False))
+
+
+def _wordings(versions: list[Lesson]) -> set[str]:
+    return {text for lesson in versions for text in (lesson.correction, lesson.rule)}
+
+
+def _traces(versions: list[Lesson], *, with_bank: bool) -> Traces:
+    """A past chat that happens to hold one of the bank's everyday prompts did not give rise to the lesson."""
+    examples = {
+        e for lesson in versions for e in lesson.examples if with_bank or not e.source.startswith(FROM_BANK)
+    }
     passages = [text for example in examples for text in (example.text, example.context)]
     passages += [lesson.when for lesson in versions]
     passages += [
-        e.text for lesson in versions for e in lesson.guard_examples if e.source in ("user", "feedback")
+        e.text for lesson in versions for e in lesson.guard_examples if e.source in ("user", *CAPTURED)
     ]
-    return containing(passages, [text for lesson in versions for text in (lesson.correction, lesson.rule)])
+    return Traces(passages, _wordings(versions))
+
+
+def _kind(stored: StoredFact) -> str:
+    return "the stored turn" if stored.state == "turn" else "the proposed fact"

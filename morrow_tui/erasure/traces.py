@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from typing import Any
 
 from morrow_tui.common.secrets import hidden
 from morrow_tui.common.text import canonical
@@ -14,61 +15,108 @@ _DISTINCTIVE = 11
 _SAMPLE = 1500
 """The log keeps only the ends of a long prompt, so a long passage is known by its own ends."""
 _AT_THE_CUT = 24
-_FEW = 300
+_CLUE_BYTES = 32
 _QUOTING = re.compile(r"^[ \t]*>[> \t]*", re.MULTILINE)
 _LAYOUT = re.compile(r"""\\[nrt]|[\s\\`*"'‘’“”]+""")
+_LOWER = bytes(range(256)).lower()
+_NO_CLUE = bytes(code for code in range(1, 128) if not chr(code).isalnum())
 
 
-def containing(passages: Iterable[str], wording: Collection[str] = ()) -> Callable[[str], bool]:
-    """Recognises a text that holds any of these passages, or the wording even if it is short."""
-    wanted = {_squeezed(text) for text in (*passages, *wording)} - {""}
-    distinctive = {
-        end for text in wanted if len(text) >= _DISTINCTIVE for end in (text[:_SAMPLE], text[-_SAMPLE:])
-    }
-    holds_distinctive = _searcher(distinctive)
-    short = {canonical(text) for text in wording if len(_squeezed(text)) < _DISTINCTIVE}
-    phrases = [
-        re.compile(rf"(?<![a-z0-9]){re.escape(text)}(?![a-z0-9])") for text in short if _is_phrase(text)
-    ]
+class Traces:
+    """Knows a text that holds any of some passages, or the wording even if that is short."""
 
-    def holds_one(text: str) -> bool:
+    def __init__(self, passages: Iterable[str], wording: Collection[str] = ()) -> None:
+        texts = {form for text in (*passages, *wording) for form in (text, hidden(text))}
+        self._wanted = {*map(_squeezed, texts)} - {""}
+        long = [text for text in self._wanted if len(text) >= _DISTINCTIVE]
+        self._distinctive = {end for text in long for end in (text[:_SAMPLE], text[-_SAMPLE:])}
+        short = {canonical(text) for text in wording if 0 < len(_squeezed(text)) < _DISTINCTIVE}
+        self._phrases = [text for text in short if _is_phrase(text)]
+
+    def __call__(self, text: str) -> bool:
         squeezed = _squeezed(text)
         return (
-            squeezed in wanted
-            or holds_distinctive(squeezed)
-            or any(phrase.search(canonical(text)) for phrase in phrases)
-            or any(piece in passage for piece in _beside_the_cut(text) for passage in wanted)
+            squeezed in self._wanted
+            or any(needle in squeezed for needle in self._distinctive)
+            or any(
+                re.search(rf"(?<![a-z0-9]){re.escape(p)}(?![a-z0-9])", canonical(text)) for p in self._phrases
+            )
+            or self._is_at_the_cut(text)
         )
 
-    return holds_one
+    def is_all_of(self, text: str) -> bool:
+        """Whether the text says nothing besides."""
+        return _squeezed(text) in self._wanted
+
+    def among(self, texts: Sequence[str]) -> list[int]:
+        """The positions of those that hold it. A hundred times quicker than asking about each."""
+        found = {at for at in self._suspects(texts, self._clues_in_texts) if self(texts[at])}
+        found.update(at for at, text in enumerate(texts) if CUT in text and self._is_at_the_cut(text))
+        return sorted(found)
+
+    def among_documents(self, documents: Sequence[str]) -> list[int]:
+        """The positions of the JSON documents in which some text may hold it."""
+        return self._suspects(documents, self._clues_in_documents)
+
+    @cached_property
+    def _clues_in_texts(self) -> Any:
+        return self._finder(b"\0%s\0")
+
+    @cached_property
+    def _clues_in_documents(self) -> Any:
+        return self._finder(b"%s")
+
+    def _finder(self, short_form: bytes) -> Any:
+        """One automaton for all the passages, so that the search does not slow with their number."""
+        import re2
+
+        clues = {
+            _skeleton(text)[:_CLUE_BYTES] for text in (*self._distinctive, *map(_squeezed, self._phrases))
+        }
+        clues |= {short_form % _skeleton(text) for text in self._wanted if len(text) < _DISTINCTIVE}
+        options = re2.Options()
+        options.encoding, options.max_mem = re2.Options.Encoding.LATIN1, 2**28
+        return re2.compile(b"|".join(re2.escape(clue) for clue in sorted(clues)), options)
+
+    def _suspects(self, texts: Sequence[str], clues: Any) -> list[int]:
+        if not self._wanted:
+            return []
+        joined = _skeleton("\0".join(["", *(t if t.isascii() else _squeezed(t) for t in texts), ""]))
+        found, position, at = [], -1, 0
+        while position + 1 < len(texts) and (clue := clues.search(joined, at)):
+            end = joined.find(b"\0", clue.start() + 1)
+            position += joined.count(b"\0", at, end)
+            found.append(position)
+            at = end
+        return found
+
+    def _is_at_the_cut(self, text: str) -> bool:
+        """Where the log dropped the middle of a prompt, a part of a passage may be left on either side."""
+        head, cut, tail = text.partition(CUT)
+        if not cut:
+            return False
+        near = 10 * _AT_THE_CUT
+        pieces = (_squeezed(head[-near:])[-_AT_THE_CUT:], _squeezed(tail[:near])[:_AT_THE_CUT])
+        return any(piece in whole for piece in pieces if len(piece) == _AT_THE_CUT for whole in self._wanted)
+
+
+def containing(passages: Iterable[str], wording: Collection[str] = ()) -> Traces:
+    return Traces(passages, wording)
 
 
 def _squeezed(text: str) -> str:
-    plain = unicodedata.normalize("NFKC", _QUOTING.sub("", hidden(text)))
+    plain = unicodedata.normalize("NFKC", _QUOTING.sub("", text))
     return _LAYOUT.sub("", canonical(plain)).rstrip(".!?")
+
+
+def _skeleton(text: str) -> bytes:
+    """Letters and digits alone, in lower case, at the speed of copying."""
+    raw = text.encode(errors="replace")
+    for escape in (b"\\n", b"\\r", b"\\t"):
+        raw = raw.replace(escape, b"")
+    return raw.translate(_LOWER, _NO_CLUE)
 
 
 def _is_phrase(text: str) -> bool:
     """More than one word. Some scripts put no space between them."""
     return " " in text or sum(unicodedata.east_asian_width(letter) == "W" for letter in text) > 3
-
-
-def _searcher(needles: set[str]) -> Callable[[str], bool]:
-    """With thousands of examples, one pass over the text takes the place of a pass for each."""
-    if len(needles) <= _FEW:
-        return lambda text: any(needle in text for needle in needles)
-    by_start = defaultdict(list)
-    for needle in needles:
-        by_start[needle[:_DISTINCTIVE]].append(needle)
-    return lambda text: any(
-        text.startswith(needle, at)
-        for at in range(len(text))
-        for needle in by_start.get(text[at : at + _DISTINCTIVE], ())
-    )
-
-
-def _beside_the_cut(text: str) -> list[str]:
-    """Where the log dropped the middle of a prompt, a part of a passage may be left on either side."""
-    head, cut, tail = text.partition(CUT)
-    pieces = [_squeezed(head)[-_AT_THE_CUT:], _squeezed(tail)[:_AT_THE_CUT]] if cut else []
-    return [piece for piece in pieces if len(piece) == _AT_THE_CUT]

@@ -20,6 +20,8 @@ _HEADER = """\
 # A change acts on your machine only after `morrow team accept`.
 """
 _FIRST_KEYS = ("rule", "when", "always", "paused", "globs", "commands", "holds", "guards")
+_GUARDING = {"globs", "commands", "holds", "guards"}
+_REMINDERS = (("command", "commands"), ("write", "globs"))
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 _TABLE_START = re.compile(r"^(?:[ \t]*#.*\n)*+[ \t]*\[", re.MULTILINE)
 _UNFIT_FOR_LINES = re.compile(r"'''|'\Z|^[<>=|]{7}", re.MULTILINE)
@@ -52,17 +54,21 @@ def parse(text: str, name: str) -> dict[str, Table]:
 def plainest(table: Table) -> Table:
     """One spelling for each meaning: no empty keys, and guards that only remind as `commands` and `globs`."""
     table = {field: value for field, value in table.items() if value}
-    if not isinstance(table.get("guards"), list) or table.keys() & {"globs", "commands", "holds"}:
+    if not all(isinstance(table.get(field, []), list) for field in _GUARDING - {"holds"}):
         return table
-    guards, effects = [*table["guards"]], ("hold", "remind")
-    for kind, field in (("write", "globs"), ("command", "commands")):
+    guards, effect = [*table.pop("guards", ())], "hold" if table.pop("holds", False) else "remind"
+    for kind, field in _REMINDERS:
+        if field in table:
+            guards.append({"kind": kind, "effect": effect, "patterns": table.pop(field)})
+    effects = ["hold", "remind"]
+    for kind, field in reversed(_REMINDERS):
         last = guards[-1] if guards and isinstance(guards[-1], dict) else {}
         if (
             last.keys() == {"kind", "effect", "patterns"}
             and last["kind"] == kind
             and last["effect"] in effects
         ):
-            effects = (last["effect"], last["effect"])
+            effects = [last["effect"]]
             table |= {field: guards.pop()["patterns"], "holds": last["effect"] == "hold"}
     return {field: value for field, value in (table | {"guards": guards}).items() if value}
 
@@ -146,6 +152,9 @@ def _section(key: str, table: Table, text: str) -> str:
     written = tomllib.loads(text).get(key, {})
     if written and plainest(written) == table:
         return text
+    if all(plainest(written).get(field) == table.get(field) for field in _GUARDING):
+        unchanged = {field: written[field] for field in written.keys() & _GUARDING}
+        table = {field: table[field] for field in table.keys() - _GUARDING} | unchanged
     import tomlkit
 
     document: Any = tomlkit.parse(
@@ -167,8 +176,13 @@ def _item(value: Any, *, spread: bool = False) -> Any:
 
     if isinstance(value, list):
         array = tomlkit.array()
-        array.extend(map(_item, value))
-        return array.multiline(spread)
+        if not spread:
+            array.extend(map(_item, value))
+            return array
+        for item in value:
+            array.add_line(_item(item), indent="  ")
+        array.add_line(indent="")
+        return array
     if isinstance(value, dict):
         inline = tomlkit.inline_table()
         inline.update({key: _item(part) for key, part in value.items()})

@@ -52,6 +52,10 @@ _COLUMNS = """source, workspace, profile, revision, scores, selected, shadow, fa
               event, kind, conversation"""
 
 
+Search = Callable[[Sequence[str]], list[int]]
+"""Gives the positions of the texts that hold what is to be erased."""
+
+
 class _ClearedError(StoreError):
     """The damaged file is gone, and with it whatever was to be deleted from it."""
 
@@ -120,9 +124,8 @@ class ActivityLog:
 
         With `actions`, what guards did is among the prompts, and with `steps` so is every other call and reply.
         """
-        if not actions:
-            wanted = "event = ''"
-        else:
+        wanted = "event = ''"
+        if actions:
             wanted = "1" if steps else f"event NOT IN {STEP_EVENTS}"
         return self._rows(
             f"id < ? AND instr(lower(prompt), lower(?)) AND {wanted} ORDER BY id DESC LIMIT ?",
@@ -175,23 +178,24 @@ class ActivityLog:
             )
             connection.execute("DELETE FROM prompts WHERE ?1 IS NULL OR id = ?1", (row_id,))
 
-    def forget(self, holds_erased_text: Callable[[str], bool], tag: str = "") -> None:
+    def count_holding(self, search: Search) -> int:
+        with self._existing(reading=True) as connection:
+            return len(_holding(connection, search))
+
+    def forget(self, search: Search, tag: str = "") -> None:
         """Delete the rows that hold it, and all that is counted under the tag."""
         try:
-            self._forget(holds_erased_text, tag)
+            self._forget(search, tag)
         except _ClearedError:
-            self._forget(holds_erased_text, tag)  # The new file must know of the deletion too.
+            self._forget(search, tag)  # The new file must know of the deletion too.
 
-    def _forget(self, holds_erased_text: Callable[[str], bool], tag: str) -> None:
+    def _forget(self, search: Search, tag: str) -> None:
         with translated(self.path):
             connections.create_private(self.path)
         with self._existing() as connection, connection:
             # Locked before the search, so that no row slips in behind it.
             connection.execute("BEGIN IMMEDIATE")
-            rows = connection.execute("SELECT id, prompt, context, fault FROM prompts")
-            doomed = [
-                (row_id,) for row_id, *texts in rows if any(map(holds_erased_text, filter(None, texts)))
-            ]
+            doomed = [(row_id,) for row_id in _holding(connection, search)]
             connection.executemany("DELETE FROM prompts WHERE id = ?", doomed)
             connection.execute("DELETE FROM firings WHERE tag = ?", (tag,))
             connection.execute("DELETE FROM events WHERE tag = ?", (tag,))
@@ -263,6 +267,14 @@ def _upgrade(connection: sqlite3.Connection) -> None:
             if connection.execute("PRAGMA user_version").fetchone()[0] < version:
                 for statement in (*statements, f"PRAGMA user_version = {version}"):
                     connection.execute(statement)
+
+
+def _holding(connection: sqlite3.Connection, search: Search) -> set[int]:
+    found, rows = set[int](), connection.execute("SELECT id, prompt, context, fault FROM prompts")
+    while batch := rows.fetchmany(2000):
+        ids, *columns = zip(*batch, strict=True)
+        found.update(ids[at] for texts in columns if any(texts) for at in search(texts))
+    return found
 
 
 def _note_deletion(connection: sqlite3.Connection) -> None:

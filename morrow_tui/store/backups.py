@@ -33,7 +33,7 @@ def restore(store: Store, source: Path, cause: str) -> Path | None:
         bump(copy, ERASURES)
         aside = next(p for n in count(1) if not (p := Path(f"{store.path}{_REPLACED}{n}")).exists())
         existed = store.path.is_file() and store.path.stat().st_size > 0
-        if existed and _is_damaged(store):
+        if existed and is_damaged(store):
             _swap_in(copy, store.path, aside)
             return aside
         with store.alone() as (db, mark):
@@ -53,14 +53,16 @@ def restore(store: Store, source: Path, cause: str) -> Path | None:
         return aside if existed else None
 
 
-def drop_replaced(store: Store) -> None:
-    """What a restore set aside is Morrow's own copy, so an erasure must not leave it."""
-    for pattern in (
-        f"{glob.escape(store.path.name)}{_REPLACED}*",
-        f".{glob.escape(store.path.name)}*.partial*",
-    ):
-        for path in store.path.parent.glob(pattern):
-            path.unlink(missing_ok=True)
+def replaced(store: Store) -> list[Store]:
+    """The stores that restores have set aside."""
+    paths = store.path.parent.glob(f"{glob.escape(store.path.name)}{_REPLACED}*")
+    return [Store(path) for path in sorted(paths) if path.name.rpartition(_REPLACED)[2].isdigit()]
+
+
+def drop_unfinished(store: Store) -> None:
+    """A killed restore leaves half a copy, which an erasure must not."""
+    for path in store.path.parent.glob(f".{glob.escape(store.path.name)}*.partial*"):
+        path.unlink(missing_ok=True)
 
 
 def _checked_copy(source: Path) -> StoreWriter:
@@ -83,7 +85,7 @@ def _checked_copy(source: Path) -> StoreWriter:
         raise StoreError(f"Cannot restore {source}: {cause}. Nothing changed.") from error
 
 
-def _is_damaged(store: Store) -> bool:
+def is_damaged(store: Store) -> bool:
     try:
         with store.read() as connection:
             return not connections.is_whole(connection)

@@ -141,10 +141,17 @@ def put_examples(db: StoreWriter, lesson: Lesson) -> None:
     )
 
 
-def with_examples_from(connection: StoreReader, source: str) -> list[str]:
-    """The lessons that have, in any revision, an example whose source begins so."""
-    query = "SELECT DISTINCT lesson FROM revisions WHERE instr(body, ?)"
-    return [row[0] for row in connection.execute(query, (f'"source": "{source}',))]
+def put_guard_examples(db: StoreWriter, lesson: Lesson) -> None:
+    db.execute(
+        "UPDATE lessons SET guard_examples = ? WHERE id = ?", [dumped(lesson.guard_examples), lesson.id]
+    )
+
+
+def documents(connection: StoreReader) -> list[tuple[str, str]]:
+    """Every revision and report as JSON, after its lesson's id."""
+    return connection.execute(
+        "SELECT lesson, body FROM revisions UNION ALL SELECT lesson, body FROM reports"
+    ).fetchall()
 
 
 def rewrite_revision(db: StoreWriter, number: int, lesson: Lesson) -> None:

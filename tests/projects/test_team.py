@@ -354,6 +354,14 @@ holds = true
 kind = "command"
 effect = "deny"
 patterns = ["alembic stamp"]
+
+[push]
+rule = "Push with care."
+always = true
+globs = ["deploy/**"]
+guards = [
+  { kind = "command", effect = "remind", patterns = ["git push"] },
+]
 """
 
 
@@ -365,13 +373,16 @@ def test_comments_and_spellings_outlive_changes_and_merges(ann, bob):
     bob.pull()
     bob.morrow("team", "accept")
     ann.morrow("pause", "migrations", "--here")
+    ann.morrow("pause", "push", "--here")
     ann.file.write_text(ann.file.read_text().replace("May", "June"))
     ann.push()
     bob.learn(always("a"), always("z"))
     bob.commit()
     bob.pull()
     text = bob.file.read_text()
-    assert bob.waiting() == {"migrations": "paused"} and text.index("[a]") < text.index("# Agreed in June.")
+    assert bob.waiting() == {"migrations": "paused", "push": "paused"} and text.index("[a]") < text.index(
+        "# Agreed in June."
+    )
     assert all(line in text for line in RELEASED.replace("May", "June").splitlines())
 
 

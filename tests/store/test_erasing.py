@@ -3,14 +3,19 @@
 import shutil
 import sqlite3
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from unittest import mock
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from morrow_tui.common.settings import Settings
-from morrow_tui.domain import Example
+from morrow_tui.domain import Example, Guard, GuardExample, Lesson
+from morrow_tui.erasure.traces import Traces
 from morrow_tui.morrow import Morrow
 from morrow_tui.store import heads
+from tests.facts.helpers import distilled, stored
 from tests.support.commands import files_holding, run, run_json, selected, statuses
 from tests.support.packs import EXAMPLES, SOURDOUGH, always, write_pack
 
@@ -220,3 +225,60 @@ def test_erasing_a_fact_bars_its_repeats_and_no_other(tmp_path):
     again = [{"id": "same", "text": "i  write c++"}, {"id": "other", "text": "I write C#."}]
     run("facts", "import", write_pack(tmp_path, *again))
     assert [fact["id"] for fact in run_json("facts", "list")] == ["other"]
+
+
+def test_a_fact_leaves_every_prompt_and_call_that_morrow_captured(lent, home):
+    run("facts", "add", fact := "My aunt lives in Plorvanth")
+    prompt = f"{fact}. Give me a recipe for her"
+    assert lent.approver.pin("grams", [Example(prompt, True, pinned=True)], cause="test").passed
+    assert not lent.feedback("grams", "A recipe for snorkwhistle pie", should_fire=True).refused
+    draft = lent.drafts.create_draft("be warmer", origin="hook", always=True)
+    lent.drafts.update_draft(draft.id, lambda old: replace(old, occasion=(f"user: {prompt}", "user: stays")))
+    excused = GuardExample("command", f"echo '{fact}'", False, source="feedback")
+    guarded = Lesson("npm", "x", "No npm.", always=True, guards=(Guard("command", "deny", ("npm",)),))
+    assert not lent.packs.import_lessons([replace(guarded, guard_examples=(excused,))], cause="test").refused
+    run("facts", "erase", run_json("facts", "list")[0]["id"], "--yes")
+    assert list(traces(home, ["plorvanth", "snorkwhistl"])) == ["snorkwhistl"]
+    assert lent.catalog.get_draft(draft.id).occasion == ("user: stays",)
+
+
+def test_a_stored_turn_that_says_more_goes_only_once_it_is_shown(core, tmp_path):
+    distilled(core, tmp_path, f"User: {(turn := 'I use pnpm at work and my boss is Ole')}")
+    pack = write_pack(tmp_path, always("pnpm", "use pnpm"))
+    run("import", pack)
+    assert "still in the stored turn" in run("erase", "pnpm", "--yes").stderr
+    assert stored(core, "turn") == [turn]
+    run("import", pack)
+    shown = core.eraser.preview("pnpm")
+    assert turn in shown.lines()[0] and stored(core, "turn") == [turn]
+    assert not core.eraser.erase("pnpm", cause="test", shown=shown).left and stored(core, "turn") == []
+
+
+def test_another_lessons_feedback_on_the_same_prompt_stays(lent):
+    assert not lent.feedback("grams", SOURDOUGH["positives"][1], should_fire=False).refused
+    run("erase", ID, "--yes")
+    assert SOURDOUGH["positives"][1] in run("export").stdout
+
+
+_PIECES = [
+    "never ship",
+    "on a Friday",
+    "hi",
+    "é",
+    "ß",
+    "SS",
+    "周五不要发布",
+    "?",
+    ".",
+    " ",
+    "\n> ",
+    "\\n",
+    "\u200b",
+]
+_TEXTS = st.lists(st.lists(st.sampled_from(_PIECES), max_size=4).map("".join), max_size=6)
+
+
+@given(_TEXTS, _TEXTS, _TEXTS)
+def test_searching_many_texts_at_once_finds_what_asking_about_each_does(passages, wording, texts):
+    found, texts = Traces(passages, wording), [*texts, *(f"so {text}" for text in wording), *passages]
+    assert found.among(texts) == [at for at, text in enumerate(texts) if found(text)]

@@ -14,7 +14,7 @@ import pytest
 
 from morrow_tui.common.errors import StoreError
 from morrow_tui.store import lessons, opening
-from tests.support.commands import files_holding, run, statuses
+from tests.support.commands import files_holding, run, run_json, statuses
 from tests.support.packs import always, write_pack
 
 FORMAT_3 = Path(__file__).with_name("released") / "format-3.db"
@@ -104,15 +104,32 @@ def test_a_killed_writers_log_is_replayed_onto_its_own_store_only(core, teach, b
     assert not core.store.integrity_problems()
 
 
-def test_a_restore_can_be_undone_until_the_next_erasure(teach, backup, home):
+def test_a_restore_can_be_undone_and_an_erasure_takes_only_its_own_text_from_the_copy(teach, backup, home):
     teach("zorpish")
+    teach("quillish")
+    run("facts", "add", "My aunt lives in Plorvanth")
     original = backup.read_bytes()
     assert "lessons.db.replaced-1" in run("restore", backup).stdout
     assert statuses() == {"older": "live"} and backup.read_bytes() == original
     run("restore", home / "lessons.db.replaced-1", "--yes")
-    assert set(statuses()) == {"older", "zorpish"}
+    assert set(statuses()) == {"older", "zorpish", "quillish"}
+    run("erase", run_json("teach", "a mistyped draft", "--always")["id"], "--yes")
     run("erase", "zorpish", "--yes")
-    assert not files_holding(home, "zorpish") and not list(home.glob("*replaced*"))
+    run("facts", "erase", run_json("facts", "list")[0]["id"], "--yes")
+    assert not files_holding(home, "zorpish") and not files_holding(home, "plorvanth")
+    assert sorted(path.name[-10:] for path in home.glob("*replaced*")) == ["replaced-1", "replaced-2"]
+    run("restore", home / "lessons.db.replaced-1", "--yes")
+    assert set(statuses()) == {"older", "quillish"}
+
+
+def test_a_damaged_copy_that_holds_the_text_goes_only_once_it_is_shown(core, teach, home):
+    for name in ("zorpish", "quillish"):
+        teach(name)
+    rules = [core.catalog.get_lesson(name).rule for name in ("zorpish", "quillish")]
+    (damaged := home / "lessons.db.replaced-1").write_text(" ".join(rules) * 100)
+    assert "still in the damaged store" in run("erase", "zorpish", "--yes").stderr and damaged.exists()
+    core.eraser.erase("quillish", cause="test", shown=core.eraser.preview("quillish"))
+    assert not damaged.exists()
 
 
 @pytest.mark.parametrize("state", ["missing", "cut short", "junk", "being read"])

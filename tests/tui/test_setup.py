@@ -92,7 +92,7 @@ async def test_a_teammates_changes_show_after_a_pull_and_one_key_accepts_them(co
         git(mine, "pull")
         await user.sees("f3 Review")
         await user.press("f3", "y")
-    assert rules(core) == {"Be brief.": ("paused", str(mine))}
+    assert rules(core) == dict.fromkeys(["Be brief.", "Be kind."], ("paused", str(mine)))
 
 
 async def test_a_lesson_is_the_projects_moves_with_one_key_and_can_stay_out_of_shared_files(core, tmp_path):

@@ -8,6 +8,7 @@ from textual.content import Content
 
 from morrow_tui.common.errors import CancelledError
 from morrow_tui.domain import Entry
+from morrow_tui.erasure.eraser import BLOCKED, Erasure, ErasurePreview
 from morrow_tui.morrow import Morrow
 from morrow_tui.tui.dialogs.prompts import Confirm
 from morrow_tui.tui.jobs import Job
@@ -81,15 +82,22 @@ class LessonPane(Pane):
         if not (lesson := self.lesson):
             return
 
-        def ask(warning: str) -> None:
+        def look(job: Job) -> tuple[str, ErasurePreview]:
+            return _still_standing(self.morrow, lesson), self.morrow.eraser.preview(lesson.id)
+
+        def ask(found: tuple[str, ErasurePreview]) -> None:
+            warning, shown = found
             question: Content = paragraphs(
-                line(lesson.rule, "bold"), plain(_ERASING, MUTED), plain(warning and f"▲ {warning}", WARN)
+                line(lesson.rule, "bold"),
+                plain(_ERASING, MUTED),
+                plain("\n".join(shown.lines()), WARN),
+                plain(warning and f"▲ {warning}", WARN),
             )
             if len(self.app.screen_stack) == 1:
-                confirm = Confirm("Erase this lesson?", question, "Erase", self._eraser(lesson))
+                confirm = Confirm("Erase this lesson?", question, "Erase", self._eraser(lesson, shown))
                 self.app.push_screen(confirm.quoting([lesson]))
 
-        self.jobs.run(lambda job: _still_standing(self.morrow, lesson), ask, group="standing")
+        self.jobs.run(look, ask, group="standing")
 
     def action_question_lesson(self) -> None:
         from morrow_tui.tui.lessons.questions import QuestionsDialog
@@ -117,17 +125,17 @@ class LessonPane(Pane):
         if self.lesson:
             self.app.push_screen(ObeyScreen(self.lesson.id).quoting([self.lesson]))
 
-    def _eraser(self, lesson: Entry) -> Callable[[], None]:
-        from morrow_tui.erasure.eraser import BLOCKED, Erasure
-
+    def _eraser(self, lesson: Entry, shown: ErasurePreview) -> Callable[[], None]:
         def work(job: Job) -> Erasure:
             with suppress(CancelledError):  # A quit does not take a confirmed erasure back.
                 job.progress("Erasing", 0, 0)
-            return self.morrow.eraser.erase(lesson.id, cause=CAUSE)
+            return self.morrow.eraser.erase(lesson.id, cause=CAUSE, shown=shown)
 
         def done(result: Erasure) -> None:
             self.shell.check_store()
-            if result.scrubbed:
+            if result.scrubbed and (result.left or result.unwritten):
+                self.shell.tell(" ".join(["Erased.", *result.left, *result.unwritten]), severity="warning")
+            elif result.scrubbed:
                 self.shell.tell("Erased. None of its text is left in Morrow's files.")
             else:
                 self.shell.tell(BLOCKED, severity="warning")
