@@ -15,7 +15,7 @@ LengthUnit = Literal["words", "sentences", "lines", "paragraphs", "characters"]
 HeadState = Literal["none", "pending", "refused", "fitted"]
 Gate = Literal["Separation", "Held-out", "Regression"]
 GateVerdict = Literal["pass", "warn", "fail", "not tested"]
-FactState = Literal["proposed", "approved", "superseded", "turn"]
+FactState = Literal["proposed", "approved", "superseded", "declined", "turn"]
 Hunch = Literal["repeat", "change", "unsure"]
 """What the newer of two linked facts seems to be to the older."""
 GLOBAL = ""
@@ -512,7 +512,7 @@ class StoredFact:
     subject: str = ""
     """Whom a fact is about, or who spoke a turn."""
     date: str = ""
-    """An ISO day, where the source gave one."""
+    """When it was first said: an ISO day, month or year, or empty if the source gave none."""
     source: str = ""
     line: int = 0
     thread: int = 0
@@ -521,14 +521,27 @@ class StoredFact:
     """What kind of fact it is, in the words of the model that distilled it."""
     successor: int | None = None
     number: int = 0
+    restated: str = ""
+    """When it was last said again, if that was later."""
 
     def __post_init__(self) -> None:
         _keep_visible(self, "text")
 
     @property
+    def with_date(self) -> str:
+        """What a model is sent where time matters."""
+        return f"{self.text} (as of {self.restated or self.date})" if self.date else self.text
+
+    @property
     def with_topic(self) -> str:
         """What it is found by. Questions tend to name the kind of fact, and facts only its value."""
         return f"{self.text} ({self.topic})" if self.topic else self.text
+
+
+def undated(sent: str) -> str:
+    """The text of a fact that was sent to a model, with its date or without."""
+    text, said, day = sent.rpartition(" (as of ")
+    return text if said and day.removesuffix(")").replace("-", "").isdigit() else sent
 
 
 @dataclass(frozen=True)

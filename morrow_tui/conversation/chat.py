@@ -10,7 +10,7 @@ from morrow_tui.common.text import storable
 from morrow_tui.conversation.briefing import Briefer
 from morrow_tui.conversation.scoreboard import SIMILAR
 from morrow_tui.conversation.selector import Selector
-from morrow_tui.domain import Entry
+from morrow_tui.domain import Entry, undated
 from morrow_tui.erasure.traces import containing
 from morrow_tui.guards.judging import Guards
 from morrow_tui.guards.tally import Tally
@@ -144,10 +144,10 @@ def as_things_stand(runtime: Runtime, turns: Sequence[ChatTurn]) -> tuple[list[C
     cleared = []
     for turn in turns:
         kept = tuple(pair for pair in turn.sent if pair[0].tag in now)
-        known_facts = tuple(fact for fact in turn.injection.facts if fact in known)
+        known_facts = tuple(fact for fact in turn.injection.facts if {fact, undated(fact)} & known)
         if (kept, known_facts) != (turn.sent, turn.injection.facts):
             gone += [rule.rule for rule, _ in turn.sent if rule.tag not in now]
-            gone += [fact for fact in turn.injection.facts if fact not in known]
+            gone += [undated(fact) for fact in turn.injection.facts if fact not in known_facts]
             injection = compose([rule for rule, _ in kept], facts=known_facts)
             turn = replace(
                 turn, sent=kept, injection=injection, erased=turn.erased + len(turn.sent) - len(kept)

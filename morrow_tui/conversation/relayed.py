@@ -18,7 +18,7 @@ from morrow_tui.common.errors import StoreError
 from morrow_tui.common.settings import Connection
 from morrow_tui.conversation.briefing import Briefer, Briefing
 from morrow_tui.conversation.told import Told
-from morrow_tui.domain import Entry
+from morrow_tui.domain import Entry, undated
 from morrow_tui.runtime import Runtime
 from morrow_tui.selection.injection import compose, with_notes
 from morrow_tui.store import facts, lessons
@@ -229,7 +229,7 @@ class Stencils:
         named: list[dict[str, Any]] = [{"rule": rule.tag, "tagged": tagged} for rule in rules]
         for fact in fact_texts:
             with self._runtime.store.read() as connection:
-                named.append({"facts": fact_numbers(connection, fact)})
+                named.append({"facts": fact_numbers(connection, undated(fact))})
         stencil: Stencil = _LINE_END.split(text) if text else []
         items = [at for at, line in enumerate(stencil) if line.startswith("- ")]
         for at, gap in zip(items, named, strict=True):
@@ -264,8 +264,8 @@ class Stencils:
                 )
         elif numbers := gap.get("facts"):
             with self._runtime.store.read() as connection:
-                texts = [fact.text for fact in facts.numbered(connection, numbers).values()]
-            yield from (_item((), [text], False) for text in texts)
+                found = facts.numbered(connection, numbers).values()
+            yield from (_item((), [text], False) for fact in found for text in (fact.text, fact.with_date))
 
 
 def digest(*parts: str) -> str:

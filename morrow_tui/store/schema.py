@@ -259,3 +259,51 @@ def m011_team_acceptances(db: Database) -> None:
         """CREATE TRIGGER acceptances_of_lesson AFTER DELETE ON lessons
             BEGIN DELETE FROM acceptances WHERE instr(body, old.tag); END""",
     )
+
+
+@migrations()
+def m012_fact_times(db: Database) -> None:
+    """Facts can be declined, and their dates become ISO. One that was added by hand takes the day of that."""
+    from datetime import datetime
+
+    def iso(date: str) -> str:
+        """The leading parts that read the same under opposite assumptions."""
+        from dateutil import parser
+
+        readings = []
+        for default, day_first in (
+            (datetime(1000, 1, 1), False),
+            (datetime(1004, 3, 2), not date[:4].isdigit()),
+        ):
+            try:
+                readings.append(
+                    parser.parse(date, default=default, dayfirst=day_first, ignoretz=True).isoformat()
+                )
+            except (ValueError, OverflowError):
+                return ""
+        return next((readings[0][:end] for end in (10, 7, 4) if readings[0][:end] == readings[1][:end]), "")
+
+    for (date,) in db.execute("SELECT DISTINCT date FROM facts WHERE date != '' AND thread = 0").fetchall():
+        if iso(date) != date:
+            db.execute(
+                "UPDATE facts SET source = source || ' (dated ' || date || ')', date = ? WHERE date = ?",
+                [iso(date), date],
+            )
+    run_step(
+        db,
+        12,
+        "UPDATE facts SET date = date(created, 'unixepoch', 'localtime') WHERE source = '' AND date = ''",
+        "ALTER TABLE facts ADD COLUMN restated TEXT NOT NULL DEFAULT ''",
+        # Whether a superseded fact had been approved. No other may reach a model as history.
+        "ALTER TABLE facts ADD COLUMN vouched INTEGER NOT NULL DEFAULT 0",
+        """UPDATE facts SET vouched = 1 WHERE state = 'superseded'
+            AND (source = '' OR id IN (SELECT subject FROM audit WHERE kind = 'fact' AND action = 'approve'))""",
+        # A check can only be changed with its column.
+        "DROP INDEX facts_shelved",
+        "ALTER TABLE facts RENAME COLUMN state TO old_state",
+        """ALTER TABLE facts ADD COLUMN state TEXT NOT NULL DEFAULT 'turn'
+            CHECK (state IN ('proposed', 'approved', 'superseded', 'declined', 'turn'))""",
+        "UPDATE facts SET state = old_state WHERE old_state != 'turn'",
+        "ALTER TABLE facts DROP COLUMN old_state",
+        "CREATE INDEX facts_shelved ON facts (workspace, state, successor, vouched, signs)",
+    )
