@@ -42,6 +42,7 @@ class Settings:
     activity_days: int = 30
     activity_rows: int = 100_000
     shadow: bool = False
+    invite_proposals: bool = True
     inject_facts: bool = False
     judge_facts: bool = True
     rerank_facts: bool = True
