@@ -14,7 +14,7 @@ from morrow_tui.domain import (
     StoredFact,
 )
 from morrow_tui.erasure.traces import Traces
-from morrow_tui.facts.words import sentences
+from morrow_tui.language.sentences import sentences
 from morrow_tui.language.terms import terms
 from morrow_tui.store import audit, drafts, fact_index, facts, lessons, weights
 from morrow_tui.store.database import LESSONS, bump

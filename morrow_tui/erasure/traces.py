@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
+from morrow_tui.common.invisible import bare
 from morrow_tui.common.secrets import hidden
 from morrow_tui.common.text import canonical
 from morrow_tui.store.activity import CUT
@@ -17,7 +18,9 @@ _SAMPLE = 1500
 _AT_THE_CUT = 24
 _CLUE_BYTES = 32
 _QUOTING = re.compile(r"^[ \t]*>[> \t]*", re.MULTILINE)
-_LAYOUT = re.compile(r"""\\[nrt]|[\s\\`*"'‘’“”]+""")
+_LAYOUT = re.compile(r"""\\[nrt]|[\s`*"'‘’“”]+|\\""")
+_ESCAPE, _COLOUR = re.compile(rb"\\[nrtNRT]"), re.compile(rb"\x1b\[[0-9;:?]*[A-Za-z]")
+_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 _LOWER = bytes(range(256)).lower()
 _NO_CLUE = bytes(code for code in range(1, 128) if not chr(code).isalnum())
 
@@ -81,7 +84,7 @@ class Traces:
     def _suspects(self, texts: Sequence[str], clues: Any) -> list[int]:
         if not self._wanted:
             return []
-        joined = _skeleton("\0".join(["", *(t if t.isascii() else _squeezed(t) for t in texts), ""]))
+        joined = _skeleton("", *texts, "")
         found, position, at = [], -1, 0
         while position + 1 < len(texts) and (clue := clues.search(joined, at)):
             end = joined.find(b"\0", clue.start() + 1)
@@ -109,12 +112,15 @@ def _squeezed(text: str) -> str:
     return _LAYOUT.sub("", canonical(plain)).rstrip(".!?")
 
 
-def _skeleton(text: str) -> bytes:
-    """Letters and digits alone, in lower case, at the speed of copying."""
-    raw = text.encode(errors="replace")
-    for escape in (b"\\n", b"\\r", b"\\t"):
-        raw = raw.replace(escape, b"")
-    return raw.translate(_LOWER, _NO_CLUE)
+def _skeleton(*texts: str) -> bytes:
+    """Letters and digits alone, in lower case, with a NUL between the texts. Nearly as quick as copying them."""
+    raw = "\0".join([text if text.isascii() else _NOT_ASCII.sub(_letters, text) for text in texts]).encode()
+    return _ESCAPE.sub(b"", _COLOUR.sub(b"", raw)).translate(_LOWER, _NO_CLUE)
+
+
+def _letters(run: re.Match[str]) -> str:
+    folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", bare(run[0])).casefold())
+    return "".join(filter(str.isalnum, folded)) or " "
 
 
 def _is_phrase(text: str) -> bool:

@@ -3,11 +3,8 @@
 import re
 
 from morrow_tui.language import cues
+from morrow_tui.language.sentences import sentences as split
 
-# `(?<!\s)` tries a run of spaces once, and not again from each of them.
-_SENTENCE_END = re.compile(
-    r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\b\d\.)(?<=[.!?])[\"”)]?\s+|(?<!\s)\s*\n\s*"
-)
 _JOINT = re.compile(
     r"\s*;\s+|\s+[—–+&-]\s+|—|:\s+|\s+\(?\d[.)]\s+|,\s+(?:and\s+|but\s+)?"
     r"|\s+(?:(?:oh\s+)?and|then|also|plus|btw|as well as|along with|followed by)\s+",
@@ -18,7 +15,8 @@ _NEW_THING = re.compile(r"(?:an?|the|some|another|my|our|one|two|three|five|ten)
 
 
 def sentences(text: str) -> list[str]:
-    return [sentence for sentence in _SENTENCE_END.split(text) if re.search(r"[^\W\d_]", sentence)]
+    """Those of a prompt that hold a word."""
+    return [sentence for sentence in split(text, casual=True) if re.search(r"[^\W\d_]", sentence)]
 
 
 def clauses(sentence: str) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from morrow_tui.language import cues
+from morrow_tui.language.sentences import sentences
 
 _EDGE = 6000
 """Of a huge prompt, this much of each end is read closely; the middle is only searched for requests."""
@@ -120,7 +121,7 @@ def _by_introduction(own: str, *, has_paste: bool) -> tuple[str, str]:
 
 
 def _has_request(paragraph: str) -> bool:
-    return any(map(cues.is_request, re.split(r"(?<=[.!?])\s+|\n", paragraph)))
+    return any(map(cues.is_request, sentences(paragraph, casual=True)))
 
 
 def _lists_requests(first: str, own: str) -> bool:

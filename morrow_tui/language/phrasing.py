@@ -3,6 +3,7 @@
 import re
 
 from morrow_tui.language.cues import VERBS
+from morrow_tui.language.sentences import sentences as split
 
 READ_CHARACTERS = 1200
 """Only this much of a block is looked at, which keeps the patterns' time bounded."""
@@ -28,7 +29,7 @@ _MORE_VERBS = """
 _VERBS = VERBS | frozenset(_MORE_VERBS.split())
 _CODE = re.compile(r"`[^`]*`")
 _MARKUP = re.compile(r"\*+|(?<!\w)_+|_+(?!\w)|^[^\w`]+")
-_SENTENCE_END = re.compile(r"(?<=[.!?;:])\s+|\s[-–—]+\s|—")
+_PAUSE = re.compile(r"(?<=[;:])\s+|\s[-–—]+\s|—")
 _SOFTENER = re.compile(
     r"(?:(?:please|important|also|and|but|so|then|just|first|only|instead|by default|[a-z]{3,}(?<!pp)(?<!re)ly)"
     r"\b[ ,!]+){0,3}"
@@ -80,7 +81,9 @@ def plain(text: str) -> str:
 
 
 def sentences(text: str) -> list[str]:
-    return [sentence for part in _SENTENCE_END.split(plain(text)) if (sentence := plain(part))]
+    """In plain form, and cut at colons, semicolons and dashes too, since an order may follow any of those."""
+    parts = (plain(part) for whole in split(plain(text), casual=True) for part in _PAUSE.split(whole))
+    return [part for part in parts if part]
 
 
 def is_plain_order(text: str) -> bool:

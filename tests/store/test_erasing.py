@@ -274,6 +274,10 @@ _PIECES = [
     "\n> ",
     "\\n",
     "\u200b",
+    "e\u0301",
+    "\x1b[1m",
+    "ｈｉ",
+    "’",
 ]
 _TEXTS = st.lists(st.lists(st.sampled_from(_PIECES), max_size=4).map("".join), max_size=6)
 
