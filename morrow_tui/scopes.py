@@ -28,6 +28,8 @@ _EVERYWHERE = re.compile(
 
 
 class Scopes:
+    """`morrow.scopes`: from a folder to its workspace, following repositories as they move."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
 

@@ -42,7 +42,6 @@ def reembed(scope: Scope, encoder: str, force: bool) -> None:
 @pass_scope
 def backup(scope: Scope, file: Path) -> None:
     """Copy the store to FILE, safely, while it is in use. Erasing does not reach copies."""
-
     scope.morrow.upkeep.back_up(file)
     say(f"Copied to {file}.")
 
@@ -54,7 +53,6 @@ def backup(scope: Scope, file: Path) -> None:
 @pass_scope
 def restore(scope: Scope, file: Path, yes: bool) -> None:
     """Replace the store with the backup in FILE, safely, while it is in use."""
-
     if not yes and at_terminal():
         click.confirm(
             f"Replace all lessons and facts with those in {one_line(str(file))}?", abort=True, err=True
@@ -71,10 +69,9 @@ def restore(scope: Scope, file: Path, yes: bool) -> None:
 def doctor(scope: Scope) -> None:
     """Check the settings, store, encoder and writer, and finish work that was cut short."""
     from morrow_tui.connect.hooks.setup import health
-    from morrow_tui.upkeep.doctor import examine
 
     healthy = True
-    for finding in examine(scope.morrow, hooks=_hooks):
+    for finding in scope.morrow.upkeep.examine(hooks=_hooks):
         say(f"{'ok  ' if finding.ok else 'FAIL'}  {finding.subject:9} {finding.message}")
         healthy &= finding.ok
     for ok, message in health(Path.cwd()):

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -186,8 +187,6 @@ def _json_problem(error: Exception) -> str:
 
 def write_private(path: Path, content: str | bytes) -> None:
     """Replace a file whole or not at all, readable by its owner only."""
-    import tempfile
-
     raw = content.encode() if isinstance(content, str) else content
     try:
         if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
@@ -195,15 +194,25 @@ def write_private(path: Path, content: str | bytes) -> None:
             return
         path = Path(os.path.realpath(path))  # Nor a link, as into a folder of dotfiles.
         make_private_dir(path.parent)
-        handle, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-        try:
-            with os.fdopen(handle, "wb") as file:
-                file.write(raw)
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(temporary, path)
-        except BaseException:
-            Path(temporary).unlink(missing_ok=True)
-            raise
+        replace_whole(path, raw)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def replace_whole(path: Path, content: bytes, like: os.stat_result | None = None) -> None:
+    """Write beside the file, then swap. It is private, unless it takes its owner and permissions from `like`."""
+    import tempfile
+
+    handle, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(handle, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if like:
+            with suppress(OSError, AttributeError):
+                os.chown(temporary, like.st_uid, like.st_gid)
+            os.chmod(temporary, like.st_mode & 0o7777)
+        os.replace(temporary, path)
+    finally:
+        Path(temporary).unlink(missing_ok=True)

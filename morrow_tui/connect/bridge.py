@@ -48,6 +48,10 @@ def default_profile(url: str, model: object = "") -> Profile:
     return "complete" if is_cloud_model or _is_hosted(url) else "precise"
 
 
+def _is_continued(body: Body) -> bool:
+    return bool(body.get("previous_response_id") or body.get("conversation"))
+
+
 @lru_cache(maxsize=16)
 def _is_hosted(url: str) -> bool:
     host = urlsplit(url).hostname or ""
@@ -73,7 +77,7 @@ class Bridge:
     def amend(
         self, route: Route, body: object, url: str, workspace: str, given_up: threading.Event | None = None
     ) -> Amendment:
-        """Once `given_up` is set, the newest turn gets nothing. The earlier ones keep what they had."""
+        """Once `given_up` is set, the newest turn gets only the rules that need no selecting."""
         try:
             prompts = find_prompts(route, body)
             if prompts is None or not isinstance(body, dict):
@@ -103,17 +107,21 @@ class Bridge:
 
     def _amend(self, exchange: Exchange, body: Body, url: str, given_up: threading.Event) -> Amendment:
         conversation, counting = exchange.conversation, exchange.route == "count"
-        briefing, failed = None, given_up.is_set()
+        briefing, failed, connection = None, given_up.is_set(), self._connection(body, url)
+        if problem := self._morrow.settings_problem:
+            self.report(problem)
         if not failed:
             try:
-                briefing = conversation.extend(self._connection(body, url), "" if counting else self._name)
+                briefing = conversation.extend(
+                    connection, "" if counting else self._name, continued=_is_continued(body)
+                )
             except Exception as error:
                 self.fail(fault_of(error), exchange.workspace)
                 failed = True
             if given_up.is_set():
                 return Amendment("failed")  # The request has gone without this, so it must not be remembered.
         if failed:
-            conversation.pass_over()
+            conversation.fall_back(connection)
         for warning in briefing.selection.warnings if briefing else ():
             self.report(warning)
         selected, left_out = tuple(conversation.selected), briefing.injection.left_out if briefing else ()
@@ -129,6 +137,6 @@ class Bridge:
 
     def _connection(self, body: Body, url: str) -> Connection:
         default = default_profile(url, body.get("model"))
-        if default == "complete" and body.get("previous_response_id"):
+        if default == "complete" and _is_continued(body):
             default = "generous"  # The server keeps the earlier turns, and the standing rules with them.
         return self._choices.connection(self._morrow.settings, self._name, default)

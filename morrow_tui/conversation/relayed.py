@@ -8,6 +8,7 @@ import hashlib
 import json
 import re
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -21,10 +22,14 @@ from morrow_tui.conversation.told import Told
 from morrow_tui.domain import Entry, undated
 from morrow_tui.runtime import Runtime
 from morrow_tui.selection.injection import compose, with_notes
-from morrow_tui.store import facts, lessons
+from morrow_tui.store import audit, facts, lessons
 from morrow_tui.store.turns import SentTurn, TurnLog, fact_numbers
 
 _WITHDRAWN = "The user has withdrawn these earlier preferences, which no longer apply: {}."
+_SUPERSEDED = (
+    "The user has changed their preferences. Those in earlier notes apply only where these repeat them."
+)
+_SERVER_KEEPS_SECONDS = 30 * 86400
 _AGAIN = "A first reply to this broke the preferences below. Keep to them exactly."
 
 
@@ -84,8 +89,11 @@ class RelayedConversation:
         """Whether the newest prompt, or a step after it, carries any."""
         return any(addition.text for addition in self._since_prompt())
 
-    def extend(self, connection: Connection, source: str) -> Briefing | None:
-        """Brief the newest turn. None if it is sealed, and was briefed before."""
+    def extend(self, connection: Connection, source: str, *, continued: bool = False) -> Briefing | None:
+        """Brief the newest turn. None if it is sealed, and was briefed before.
+
+        In a `continued` conversation the server keeps the earlier turns, so what they were told is unknown.
+        """
         last, turns = len(self._turns) - 1, self._turns
         if last in self.additions:
             return None
@@ -93,6 +101,9 @@ class RelayedConversation:
         tagged = connection.profile == "complete"
         withdrawn = self._outdated(tagged)
         places = ", ".join(place for places in withdrawn.values() for place in places)
+        notes = [_WITHDRAWN.format(places)] if places else []
+        if continued and self._has_withdrawn_lately():
+            notes.append(_SUPERSEDED)
         briefing = Briefer(self._runtime).brief(
             turns[self._prompt_at].text if is_new else None,
             connection,
@@ -101,7 +112,7 @@ class RelayedConversation:
             workspace=self._workspace,
             # A small model needs a rule beside each prompt that selects it, and would copy tags into its answer.
             told=self._told() if tagged else None,
-            notes=[_WITHDRAWN.format(places)] if places else [],
+            notes=notes,
         )
         at = self._prompt_at if is_new and not turns[self._prompt_at].sealed else last
         text, injection = briefing.injection.text, briefing.injection
@@ -118,6 +129,21 @@ class RelayedConversation:
             body["fired"] = [rule.tag for rule in briefing.selection.rules]
         self._add(at, body, text if stencil else "")
         return briefing
+
+    def fall_back(self, connection: Connection) -> None:
+        """When selection has failed: the rules that need none, or for a large model all that fit."""
+        last = len(self._turns) - 1
+        if last in self.additions or last != self._prompt_at:
+            self.pass_over()
+            return
+        live = self._runtime.snapshot().live(self._workspace).entries
+        rules = [rule for rule in live.values() if rule.told_always]
+        if connection.profile != "precise":
+            rules += [rule for rule in live.values() if rule.has_head and not rule.told_always]
+        injection = compose(rules, connection.budget)
+        sent = [live[lesson_id] for lesson_id in injection.included]
+        stencil = self._stencils.cut(injection.text, sent, (), False)
+        self._add(last, {"stencil": stencil, "withdrawn": []}, injection.text)
 
     def pass_over(self) -> None:
         """The newest turn goes as it came, and must do so in later requests too."""
@@ -198,6 +224,10 @@ class RelayedConversation:
                 elif not tags_are_handled:
                     standing[tag] = [f"[{tag}]"]
         return standing
+
+    def _has_withdrawn_lately(self) -> bool:
+        with self._runtime.store.read() as connection:
+            return audit.has_withdrawn_since(connection, time.time() - _SERVER_KEEPS_SECONDS)
 
     def _since_prompt(self) -> list[Addition]:
         return [addition for at, addition in self.additions.items() if at >= self._prompt_at]

@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import subprocess
+import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +15,27 @@ from morrow_tui.common.files import read_text, write_private
 from morrow_tui.models.schemas import Schema, strict
 
 ROLE = "Follow the instructions in the message and reply with nothing else."
+# Where requests go and on whose account. Dropping these would send text to a service the user did not choose.
+_KEPT_SETTINGS = (
+    "model",
+    "model_provider",
+    "model_providers",
+    "openai_base_url",
+    "chatgpt_base_url",
+    "forced_login_method",
+    "forced_chatgpt_workspace_id",
+)
+_FEATURES_OFF = """
+    apps browser_use computer_use daemon_auto_start goals hooks image_generation memories multi_agent plugins
+    shell_snapshot shell_tool sleep_tool tool_suggest unbounded_connection_retries unified_exec view_image
+"""
+_NO_TOOLS: dict[str, Any] = {
+    "tool_mode": None,
+    "multi_agent_version": None,
+    "apply_patch_tool_type": None,
+    "experimental_supported_tools": [],
+    "supports_search_tool": False,
+}
 
 
 @dataclass(frozen=True)
@@ -114,9 +137,7 @@ def _read_claude(line: str) -> Output:
 
 
 def _codex(program: str, scratch: Path, schema: Schema | None) -> Invocation:
-    from morrow_tui.models.codex_home import make_bare_home
-
-    make_bare_home(program, scratch, ROLE)
+    _make_bare_codex_home(program, scratch)
     arguments = ["exec", "--json", "--skip-git-repo-check", "--ephemeral", "--sandbox=read-only"]
     closed = strict(schema) if schema else None
     if closed:
@@ -126,10 +147,8 @@ def _codex(program: str, scratch: Path, schema: Schema | None) -> Invocation:
 
 
 def _codex_payer() -> str:
-    from morrow_tui.models.codex_home import usual_home
-
     account = "the account that it is signed in to"
-    if os.path.exists(keys := usual_home() / ".env"):
+    if os.path.exists(keys := _codex_home() / ".env"):
         account += f", or the key in {keys} if its provider takes one"
     return _key_among("CODEX_API_KEY") or account
 
@@ -144,6 +163,73 @@ def _read_codex(line: str) -> Output:
     if event.get("type") == "item.completed" and item.get("type") == "agent_message":
         return Output(answer=item["text"])
     return Output(working=item.get("type") == "reasoning")
+
+
+def _codex_home() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
+
+
+def _make_bare_codex_home(program: str, home: Path) -> None:
+    """No flag keeps Codex from reading the AGENTS.md in its usual home, so it gets a throwaway one."""
+    import tomlkit
+
+    usual = _codex_home()
+    (home / "instructions.md").write_text(ROLE, encoding="utf-8")
+    (home / "models.json").write_text(json.dumps(_models_without_tools(program, home)), encoding="utf-8")
+    skills = (Path.home() / ".agents" / "skills").glob("*/**/SKILL.md")
+    config = _codex_connection(usual / "config.toml") | {
+        "model_instructions_file": str(home / "instructions.md"),
+        "model_catalog_json": str(home / "models.json"),
+        "analytics": {"enabled": False},
+        "include_permissions_instructions": False,
+        "include_environment_context": False,
+        "tools": {"experimental_request_user_input": {"enabled": False}, "update_plan": {"enabled": False}},
+        "project_doc_max_bytes": 0,
+        "web_search": "disabled",
+        "features": dict.fromkeys(_FEATURES_OFF.split(), False),
+        "skills": {
+            "include_instructions": False,
+            "bundled": {"enabled": False},
+            # Unlisted skills are still pasted in when the text names one with `$`.
+            "config": [{"path": str(path), "enabled": False} for path in skills],
+        },
+    }
+    (home / "config.toml").write_text(tomlkit.dumps(config), encoding="utf-8")
+    # Links, not copies: Morrow never reads the sign-in or the keys, and a token that Codex renews reaches the original.
+    for name in ("auth.json", ".env"):
+        if not (usual / name).exists():
+            continue
+        try:
+            os.symlink(usual / name, home / name)
+        except OSError:  # Windows allows symbolic links only in developer mode.
+            os.link(usual / name, home / name)
+
+
+def _models_without_tools(program: str, home: Path) -> dict[str, Any]:
+    """Codex's own list of models grants each of them tools that no setting turns off."""
+    try:
+        listed = subprocess.run(
+            [program, "debug", "models", "--bundled"],
+            env=os.environ | {"CODEX_HOME": str(home), "MORROW_DISABLE": "1"},
+            cwd=home,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=20,
+            check=True,
+        )
+        return {"models": [model | _NO_TOOLS for model in json.loads(listed.stdout)["models"]]}
+    except (subprocess.SubprocessError, ValueError, KeyError, TypeError):
+        raise ModelError(
+            "This Codex cannot be run without tools. Update it, or choose another model."
+        ) from None
+
+
+def _codex_connection(path: Path) -> dict[str, Any]:
+    try:
+        settings = tomllib.loads(read_text(path)) if path.exists() else {}
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ModelError(f"Codex's {path} is not valid TOML: {error}.") from None
+    return {key: settings[key] for key in _KEPT_SETTINGS if key in settings}
 
 
 def _copilot(program: str, scratch: Path, schema: Schema | None) -> Invocation:

@@ -63,6 +63,10 @@ def best_of(choices: Sequence[ModelChoice]) -> ModelChoice | None:
 
 def writer_terms(spec: str, settings: Settings, *, hosted: bool) -> str:
     kind, _, name = spec.partition(":")
+    if kind == "openai" and not hosted:
+        return (
+            f"{_SENT} to {place(openai_url(settings))} on this machine, and to wherever that forwards them."
+        )
     if not hosted:
         return "Nothing leaves this machine, and nothing is billed."
     if kind == "cli":

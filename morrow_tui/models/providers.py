@@ -17,11 +17,11 @@ def open_chat_model(spec: str, settings: Settings) -> ChatModel:
     """Nothing is sent or run until the model is asked something."""
     kind, name = check_model_spec(spec)
     if kind == "ollama":
-        from morrow_tui.models.ollama_chat import OllamaChat
+        from morrow_tui.models.ollama_server import OllamaChat
 
         return OllamaChat(name, settings)
     if kind == "openai":
-        from morrow_tui.models.openai_chat import OpenAIChat
+        from morrow_tui.models.openai_server import OpenAIChat
 
         return OpenAIChat(name, settings)
     from morrow_tui.models.cli_chat import CommandLineChat

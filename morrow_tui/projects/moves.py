@@ -16,6 +16,8 @@ from morrow_tui.store.database import LESSONS
 
 
 class Moves:
+    """`morrow.moves`: changing which workspace a lesson belongs to."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._catalog = Catalog(runtime)

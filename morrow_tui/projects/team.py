@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from morrow_tui.common.documents import Document
 from morrow_tui.common.errors import InputError, MorrowError, NotFoundError
 from morrow_tui.common.text import counted, storable
+from morrow_tui.common.user_files import Document
 from morrow_tui.domain import GLOBAL
 from morrow_tui.lessons.catalog import Catalog
 from morrow_tui.projects.kept_files import keep_current

@@ -15,8 +15,8 @@ from morrow_tui.common.secrets import hidden
 from morrow_tui.common.text import storable
 from morrow_tui.domain import STEP_EVENTS, ActivityRow, Firings
 from morrow_tui.store import connections
+from morrow_tui.store.connections import LingeringConnection
 from morrow_tui.store.faults import for_lack_of_room, is_damage, translated
-from morrow_tui.store.lingering import LingeringConnection
 
 MAX_PROMPT_CHARACTERS = 8000
 CUT = "\n…\n"

@@ -38,6 +38,13 @@ def last_time(connection: StoreReader, kind: Kind | None = None) -> float | None
     return float(row[0]) if row else None
 
 
+def has_withdrawn_since(connection: StoreReader, moment: float) -> bool:
+    """Whether a rule has been paused, erased or given a new revision, other than by feedback."""
+    query = """SELECT 1 FROM audit WHERE time > ? AND kind = 'lesson' AND (action IN ('pause', 'erase')
+               OR (action != 'feedback' AND detail GLOB 'revision *' AND CAST(substr(detail, 10) AS INTEGER) > 1))"""
+    return connection.execute(query, (moment,)).fetchone() is not None
+
+
 def rename(db: StoreWriter, old: str, new: str) -> None:
     """A draft that replaces a lesson hands its events on, so that erasing that lesson reaches them."""
     db.execute("UPDATE audit SET subject = ? WHERE subject = ? AND kind = 'lesson'", [new, old])

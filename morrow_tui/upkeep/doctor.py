@@ -9,7 +9,7 @@ from morrow_tui.common.paths import settings_path
 from morrow_tui.common.text import counted
 from morrow_tui.domain import BANK
 from morrow_tui.erasure.eraser import Eraser
-from morrow_tui.facts.recalling import recall
+from morrow_tui.facts.memory import Memory
 from morrow_tui.lessons.approval import Approver
 from morrow_tui.lessons.bank.background import background_of
 from morrow_tui.lessons.bank.situations import situations
@@ -78,7 +78,7 @@ def _store(runtime: Runtime) -> str:
 
 
 def _encoder(runtime: Runtime) -> str:
-    recall(runtime, PROBE)  # Facts keep their own record of the encoder.
+    Memory(runtime).recall(PROBE)  # Facts keep their own record of the encoder.
     found = f"{runtime.settings.encoder}, {len(runtime.embed([PROBE])[0])} dimensions"
     return f"{found}. {offer}" if (offer := upgrade_offer(runtime)) else found
 

@@ -6,12 +6,15 @@ import io
 import json
 import os
 import threading
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from morrow_tui.activity import Activity
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import read_json, write_private
 from morrow_tui.common.paths import home_dir
@@ -20,7 +23,7 @@ from morrow_tui.common.settings import Settings, parse_value, save_settings
 from morrow_tui.common.text import printable
 from morrow_tui.conversation.selector import Selector
 from morrow_tui.domain import AuditEvent
-from morrow_tui.erasure.eraser import Eraser
+from morrow_tui.erasure.eraser import BLOCKED, Eraser
 from morrow_tui.lessons.bank.background import background_of
 from morrow_tui.lessons.catalog import Catalog
 from morrow_tui.lessons.packs import Packs
@@ -30,6 +33,9 @@ from morrow_tui.models.providers import check_model_spec
 from morrow_tui.projects.kept_files import keep_current
 from morrow_tui.runtime import Runtime
 from morrow_tui.store import backups, drafts, fact_links
+
+if TYPE_CHECKING:
+    from morrow_tui.upkeep.doctor import Diagnosis
 
 
 @dataclass(frozen=True)
@@ -60,10 +66,12 @@ _SCORED_PROMPTS = (
 )
 _CAUSE = "demo"
 
-_KEPT = 500
+_DECLINES_KEPT = 500
 
 
 class Upkeep:
+    """`morrow.upkeep`: what is done to the store as a whole."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._eraser = Eraser(runtime)
@@ -73,11 +81,14 @@ class Upkeep:
 
     def tidy_up(self) -> str:
         """Drop expired prompts and finish what an erasure still owes. Returns a warning, or nothing."""
-        from morrow_tui.activity import Activity
-        from morrow_tui.erasure.eraser import BLOCKED, Eraser
-
         Activity(self._runtime).expire()
-        return "" if Eraser(self._runtime).finish_erasures(wait=False) else BLOCKED
+        return "" if self._eraser.finish_erasures(wait=False) else BLOCKED
+
+    def examine(self, **more: Callable[[Runtime], str]) -> "Iterator[Diagnosis]":
+        """What `morrow doctor` reports. A front end may add checks, which say what they found or raise."""
+        from morrow_tui.upkeep.doctor import examine
+
+        return examine(self._runtime, **more)
 
     def warm_up(self, *, demo: bool = False, cancel: threading.Event | None = None) -> str:
         """Load the encoder, the bank and the fitting code while the user is still typing.
@@ -190,15 +201,16 @@ def _never_a_formula(value: object) -> str:
 
 
 def is_declined(key: str) -> bool:
+    """Whether the user has turned down the app's offer of this name."""
     return _digest(key) in _digests()
 
 
 def decline(key: str) -> None:
     """Only a digest is kept, since a key may name a folder."""
-    write_private(_path(), json.dumps([*_digests(), _digest(key)][-_KEPT:]))
+    write_private(_declines_path(), json.dumps([*_digests(), _digest(key)][-_DECLINES_KEPT:]))
 
 
-def _path() -> Path:
+def _declines_path() -> Path:
     return home_dir() / "declined.json"
 
 
@@ -208,6 +220,6 @@ def _digest(key: str) -> str:
 
 def _digests() -> list[object]:
     with suppress(InputError):
-        if _path().exists() and isinstance(found := read_json(_path()), list):
+        if _declines_path().exists() and isinstance(found := read_json(_declines_path()), list):
             return found
     return []

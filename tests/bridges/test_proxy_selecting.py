@@ -12,6 +12,7 @@ from morrow_tui.connect import bridge
 from morrow_tui.connect.bridge import Amendment, Choices
 from morrow_tui.connect.proxy import amending, headers
 from morrow_tui.connect.proxy.encodings import zstd
+from morrow_tui.domain import Lesson
 from morrow_tui.selection.injection import placed
 from tests.bridges.rig import BONJOUR, CHAT, GREET, GREETING, always_on, chat, proxying, user
 
@@ -198,6 +199,23 @@ async def test_a_failing_encoder_costs_only_the_lessons_and_is_said_once(proxy, 
 async def test_broken_settings_do_not_stop_rules(proxy, home):
     (home / "settings.toml").write_text("not what it should be " * 20)
     assert told(await proxy.post(chat())) == ("injected", "greeting")
+    assert "settings.toml" in proxy.warnings[0]
+
+
+async def test_a_failed_selection_still_sends_the_rules_that_need_none(proxy, upstream, taught, monkeypatch):
+    taught.packs.import_lessons([Lesson("brief", "x", "Be brief.", always=True)], cause="test")
+    monkeypatch.setattr("morrow_tui.conversation.briefing.Briefer.brief", lambda *_, **__: 1 / 0)
+    assert told(await proxy.post(chat()))[0] == "failed"
+    assert "Be brief." in str(upstream.last.json) and GREETING not in str(upstream.last.json)
+
+
+async def test_a_paused_rule_is_withdrawn_where_the_server_keeps_the_conversation(proxy, upstream, taught):
+    body = {"input": GREET, "previous_response_id": "r"}
+    await proxy.post(body, "/v1/responses")
+    assert GREETING in upstream.last.json["input"] and "earlier notes" not in upstream.last.json["input"]
+    taught.catalog.set_paused("greeting", True, cause="test")
+    await proxy.post(body, "/v1/responses")
+    assert GREETING not in upstream.last.json["input"] and "earlier notes" in upstream.last.json["input"]
 
 
 async def test_a_damaged_store_does_not_stop_the_proxy(core, home, upstream):

@@ -8,10 +8,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from morrow_tui.assistants.tool_calls import ToolCall
-from morrow_tui.common.documents import read_document
 from morrow_tui.common.errors import MorrowError
 from morrow_tui.common.secrets import hidden
 from morrow_tui.common.text import storable
+from morrow_tui.common.user_files import read_document
 from morrow_tui.domain import Lesson
 from morrow_tui.facts import extraction
 from morrow_tui.guards.actions import Actions

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from morrow_tui.common.documents import Document
 from morrow_tui.common.errors import InputError
+from morrow_tui.common.user_files import Document
 from morrow_tui.projects.rulefiles import importer, mover
 from morrow_tui.projects.rulefiles.cuts import cut_out, put_back
 from morrow_tui.projects.rulefiles.discovery import gather

@@ -11,7 +11,7 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
-from morrow_tui.common.documents import Document
+from morrow_tui.common.user_files import Document
 from morrow_tui.projects.rulefiles.splitter import split
 
 KINDS = {"c": "conditional", "a": "always", "n": "other"}

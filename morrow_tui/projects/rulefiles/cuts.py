@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import accumulate, groupby
 
-from morrow_tui.common.documents import Document
+from morrow_tui.common.user_files import Document
 from morrow_tui.projects.rulefiles.front_matter import read_front_matter
 from morrow_tui.projects.rulefiles.passages import Passage, heading_lines, read_passages
 from morrow_tui.store.passages import Cut, Line, Move

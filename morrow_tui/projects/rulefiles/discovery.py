@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from morrow_tui.common import workspaces
-from morrow_tui.common.documents import Document, read_document
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import storable
+from morrow_tui.common.user_files import Document, read_document
 from morrow_tui.projects.rulefiles import locations
 from morrow_tui.projects.rulefiles.splitter import Item, is_manual_only, split
 from morrow_tui.scopes import main_root

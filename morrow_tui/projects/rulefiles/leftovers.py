@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from pathlib import Path
 
-from morrow_tui.common.documents import read_document
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import words_only
+from morrow_tui.common.user_files import read_document
 from morrow_tui.lessons.catalog import Catalog
 from morrow_tui.projects.kept_files import keep_current
 from morrow_tui.projects.rulefiles import locations

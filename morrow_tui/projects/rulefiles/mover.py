@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from morrow_tui.assistants.hosts import HOSTS
-from morrow_tui.common.documents import Document, read_document
 from morrow_tui.common.errors import InputError, NotFoundError
+from morrow_tui.common.user_files import Document, read_document
 from morrow_tui.projects.rulefiles import locations
 from morrow_tui.projects.rulefiles.cuts import cut_out, put_back
 from morrow_tui.projects.rulefiles.passages import Passage

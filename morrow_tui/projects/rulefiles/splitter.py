@@ -6,9 +6,9 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from morrow_tui.common.documents import Document
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import one_line
+from morrow_tui.common.user_files import Document
 from morrow_tui.language import phrasing
 from morrow_tui.language.foreign import looks_foreign
 from morrow_tui.language.triggers import has_no_trigger, trigger_of
