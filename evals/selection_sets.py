@@ -11,8 +11,8 @@ from morrow_tui.common.paths import cache_dir
 from morrow_tui.common.settings import Settings
 from morrow_tui.domain import Lesson
 from morrow_tui.lab.selection.labelled import Labelled, read_labelled
+from morrow_tui.language.triggers import has_no_trigger, trigger_of
 from morrow_tui.lessons.pack_format import read_pack
-from morrow_tui.lessons.writer.synthesis import plain_rewrite
 from morrow_tui.models.encoders.specs import open_encoder
 
 PARTS = ("used", "aside", "all")
@@ -26,10 +26,17 @@ class Store:
     prompts: list[Labelled]
 
     def corrections_only(self):
-        guesses = [(lesson, plain_rewrite(lesson.correction)) for lesson in self.lessons]
-        return replace(
-            self, lessons=[Lesson(e.id, e.correction, g.rule, g.when, always=g.always) for e, g in guesses]
-        )
+        bare = [
+            Lesson(
+                e.id,
+                e.correction,
+                e.correction,
+                trigger_of(e.correction),
+                always=has_no_trigger(e.correction),
+            )
+            for e in self.lessons
+        ]
+        return replace(self, lessons=bare)
 
 
 def load(bench, name, part="used"):

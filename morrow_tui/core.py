@@ -1,17 +1,24 @@
 """The one object that every front end calls. Each subject is a part of it, which is loaded when first used."""
 
+from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from morrow_tui.domain import Draft, live_in
 from morrow_tui.runtime import Runtime
 
 if TYPE_CHECKING:
     from morrow_tui.activity import Activity
     from morrow_tui.conversation.briefing import Briefer
+    from morrow_tui.conversation.journal import Journals
+    from morrow_tui.conversation.replies import Replies
     from morrow_tui.conversation.selector import Selector
-    from morrow_tui.erasure.eraser import Eraser
+    from morrow_tui.domain import StoredFact
+    from morrow_tui.erasure.eraser import Eraser, Erasure
     from morrow_tui.erasure.facts import FactEraser
     from morrow_tui.facts.memory import Memory
+    from morrow_tui.guards.commits import Inspection
     from morrow_tui.guards.judging import Guards
     from morrow_tui.guards.tally import Tally
     from morrow_tui.lessons.approval import Approver
@@ -20,6 +27,7 @@ if TYPE_CHECKING:
     from morrow_tui.lessons.guarding import GuardEditor
     from morrow_tui.lessons.inspection import Inspector
     from morrow_tui.lessons.packs import Packs
+    from morrow_tui.lessons.proposals import Proposals, Submission
     from morrow_tui.lessons.questions import Questions
     from morrow_tui.lessons.review import Reviewer
     from morrow_tui.lessons.teaching import Teacher
@@ -170,7 +178,70 @@ class Core(Runtime):
 
         return Upkeep(self)
 
+    @cached_property
+    def journals(self) -> "Journals":
+        from morrow_tui.conversation.journal import Journals
+
+        return Journals(self)
+
+    @cached_property
+    def replies(self) -> "Replies":
+        from morrow_tui.conversation.replies import Replies
+
+        return Replies(self)
+
+    @cached_property
+    def proposals(self) -> "Proposals":
+        from morrow_tui.lessons.proposals import Proposals
+
+        return Proposals(self)
+
+    def propose(
+        self, text: str, *, workspace: str, answering: Draft | None = None, instead_of: Sequence[Draft] = ()
+    ) -> "tuple[Submission, list[StoredFact]]":
+        """Take an assistant's proposal in, as JSON. Its lessons become drafts, and its new facts wait beside them."""
+        submission, stated = self.proposals.read(
+            text, workspace=workspace, answering=answering, instead_of=instead_of
+        )
+        if submission.failures or not stated:
+            return submission, []
+        kept = self.memory.propose(stated, workspace=self.scopes.workspace_for(workspace), cause="assistant")
+        return submission, [each.fact for each in kept if each.outcome == "new"]
+
+    def discard_draft(self, draft_id: str, *, cause: str) -> "Erasure":
+        """What an assistant proposed is not proposed again."""
+        self.proposals.note_declined(self.catalog.get_draft(draft_id))
+        return self.eraser.discard_draft(draft_id, cause=cause)
+
+    def review_changes(
+        self,
+        folder: str,
+        commits: str = "",
+        *,
+        workspace: str,
+        lessons_file: Path | None = None,
+        message: str = "",
+    ) -> "Inspection":
+        """Judge a repository's staged changes, or some commits. With a team file or a pack, no store is opened."""
+        from morrow_tui.guards.commits import inspect
+
+        if lessons_file is None:
+            snapshot = self.snapshot()
+            return inspect(
+                folder, live_in(snapshot.entries.values(), snapshot.home_of(workspace)), commits, message
+            )
+        from morrow_tui.projects.lesson_files import entries_in
+
+        return inspect(folder, entries_in(lessons_file), commits, message)
+
+    def keep_spare(self) -> None:
+        from morrow_tui.guards.spare import keep_spare
+
+        if self.store.path.exists():
+            keep_spare(self)
+
     def lessons_changed(self) -> list[str]:
         from morrow_tui.projects.kept_files import keep_current
 
+        self.keep_spare()
         return keep_current(self)

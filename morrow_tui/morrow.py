@@ -15,11 +15,11 @@ from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.settings import DEFAULT_BUDGET, Connection, Profile, Settings
 from morrow_tui.core import Core
 from morrow_tui.domain import Entry, Example, FactState, GuardExample, Status, StoredFact
-from morrow_tui.guards.describing import describe
+from morrow_tui.guards.describing import Enforcement, describe, enforcement
 from morrow_tui.lessons.approval import Outcome
 
 if TYPE_CHECKING:
-    from morrow_tui.guards.judging import Verdict
+    from morrow_tui.guards.verdicts import Verdict
 
 _CAUSE = "python"
 
@@ -48,6 +48,7 @@ class Lesson:
     refused: bool = False
     guards: tuple[str, ...] = ()
     """What it does about tool calls and replies, in plain words."""
+    enforcement: Enforcement = "not enforced"
 
 
 @dataclass(frozen=True)
@@ -76,12 +77,20 @@ def _fact(stored: StoredFact) -> Fact:
 
 def _lesson(entry: Entry, reasons: tuple[str, ...] = (), refused: bool = False) -> Lesson:
     return Lesson(
-        entry.id, entry.rule, entry.when, entry.status, entry.weak, reasons, refused, tuple(describe(entry))
+        entry.id,
+        entry.rule,
+        entry.when,
+        entry.status,
+        entry.weak,
+        reasons,
+        refused,
+        tuple(describe(entry)),
+        enforcement(entry),
     )
 
 
 def _check(verdict: "Verdict") -> Check:
-    effects: dict[str, str] = {found.lesson.id: found.effect or "remind" for found in verdict.findings}
+    effects: dict[str, str] = {found.lesson.id: found.effect for found in verdict.findings}
     return Check(bool(verdict.stops), effects, verdict.reason)
 
 
@@ -138,7 +147,12 @@ class Morrow(Core):
     def check_reply(self, reply: str, *, prompt: str = "") -> Check:
         """A lesson that applies to some prompts only checks the reply if it fires on `prompt`."""
 
-        fired = self.select(prompt).selected if prompt else []
+        self.approver.finish_few_heads(self._workspace)
+        fired = (
+            [rule.id for rule in self.selector.select(prompt, workspace=self._workspace).sure]
+            if prompt
+            else []
+        )
         return _check(self.guards.judge_reply(reply, self._workspace, fired=fired))
 
     def teach(
@@ -149,24 +163,18 @@ class Morrow(Core):
         negatives: Sequence[str] = (),
         approve: bool = True,
     ) -> Lesson:
-        """Without `positives`, the configured writer supplies the examples. A refused lesson stays a draft."""
+        """Without `positives`, the configured writer writes the lesson. A refused lesson stays a draft.
 
+        A correction that holds two rules makes two lessons, of which the first is returned.
+        """
         if isinstance(positives, str) or isinstance(negatives, str):
             raise InputError("`positives` and `negatives` are lists of prompts, not single strings.")
         examples = [
             Example(text, side) for side, texts in ((True, positives), (False, negatives)) for text in texts
         ]
-        draft = self.drafts.create_draft(
-            correction,
-            origin=_CAUSE,
-            workspace=self._workspace,
-            examples=examples,
-            written=bool(positives),
-        )
-        if not draft.written:
-            self.teacher.write_draft(draft.id)
-        outcomes = self.approver.approve([draft.id], cause=_CAUSE) if approve else []
-        return self._described([draft.id], outcomes)[0]
+        drafts = self.teacher.teach(correction, origin=_CAUSE, workspace=self._workspace, examples=examples)
+        ids = [draft.id for draft in drafts]
+        return self._described(ids, self.teacher.approve(ids, cause=_CAUSE) if approve else [])[0]
 
     def feedback(
         self, lesson_id: str, prompt: str, *, should_fire: bool, history: Sequence[Mapping[str, Any]] = ()

@@ -74,7 +74,7 @@ def furnish(core, project):
     connect("claude-code", plan_connect("claude-code"))
     for source, text in PROMPTS:
         if source == "call":
-            stops = core.guards.try_action(text, project).stops
+            stops = core.guards.try_line(text, project).stops
             core.tally.record("stopped", stops, source="claude-code", workspace=project)
         else:
             core.briefer.brief(text, Connection("complete"), source=source, workspace=project)

@@ -61,7 +61,9 @@ _CLAUDE_CODE = Host(
     home_variable="CLAUDE_CONFIG_DIR",
     matchers={
         "UserPromptSubmit": "",
-        "PreToolUse": "Bash|PowerShell|Read|Edit|MultiEdit|Write|NotebookEdit",
+        "PreToolUse": "",
+        "PostToolUse": "",
+        "PostToolUseFailure": "",
         "SessionStart": "",
         "SubagentStart": "",
         "Stop": "",
@@ -76,10 +78,10 @@ _CODEX = Host(
     user_file="hooks.json",
     project_file=".codex/hooks.json",
     home_variable="CODEX_HOME",
-    matchers={**_CLAUDE_CODE.matchers, "PreToolUse": "Bash|apply_patch"},
+    matchers={event: "" for event in _CLAUDE_CODE.matchers if event != "PostToolUseFailure"},
+    powershell_on_windows=True,
     next_step="Codex skips new hooks until you trust them: it asks at its next start, or type /hooks.",
 )
-_GEMINI_TOOLS = "^(run_shell_command|read_file|write_file|replace)$"
 _GEMINI = Host(
     name="gemini",
     title="Gemini CLI",
@@ -90,14 +92,15 @@ _GEMINI = Host(
     home_variable="GEMINI_CLI_HOME",
     matchers={
         "BeforeAgent": "",
-        "BeforeTool": _GEMINI_TOOLS,
-        "AfterTool": _GEMINI_TOOLS,
+        "BeforeTool": "",
+        "AfterTool": "",
         "SessionStart": "",
         # With the trigger `auto`, PreCompress fires before every request, compressed or not.
         "PreCompress": "manual",
         "AfterAgent": "",
     },
     carries=("prompt", "result"),
+    asks=True,
     shortens_results=True,
     compaction_mark=b'"text":"Got it. Thanks for the additional context!"',
     timeout_units_per_second=1000,
@@ -118,6 +121,7 @@ _COPILOT = Host(
             "userPromptTransformed",
             "preToolUse",
             "postToolUse",
+            "postToolUseFailure",
             "sessionStart",
             "subagentStart",
             "preCompact",
@@ -144,6 +148,7 @@ _CURSOR = Host(
             "beforeSubmitPrompt",
             "preToolUse",
             "postToolUse",
+            "postToolUseFailure",
             "sessionStart",
             "preCompact",
             "afterAgentResponse",

@@ -41,11 +41,10 @@ def hook_command(host: Host, db: str | None = None, workspace: str = "", *, wind
     ]
     words += ["--db", str(store_path(db))] if db or os.environ.get("MORROW_DB") else []
     words += ["--workspace", workspaces.normalise(workspace)] if workspace else []
-    places = {"MORROW_HOME": home_dir, "MORROW_CACHE": cache_dir}
-    moved = {name: str(place()) for name, place in places.items() if os.environ.get(name)}
+    words += ["--home", str(home_dir())] if os.environ.get("MORROW_HOME") else []
+    words += ["--cache", str(cache_dir())] if os.environ.get("MORROW_CACHE") else []
     if not windows:
-        settings = ["env", *(f"{name}={place}" for name, place in moved.items())] if moved else []
-        return f'sh -c \'"$@" || echo "$0"\' {shlex.join([_GONE, *settings, *words])}'
+        return f'sh -c \'"$@" || echo "$0"\' {shlex.join([_GONE, *words])}'
     if not host.powershell_on_windows:
         # The console script exits 1 where Python would exit 2, which blocks, if the install is gone.
         script = Path(sysconfig.get_path("scripts"), "morrow.exe")
@@ -62,7 +61,7 @@ def _for_powershell(word: str) -> str:
 
 
 def plan_connect(host: Host, command: str, project: Path | None = None) -> SettingsChange:
-    """An entry that is there already keeps its place, matcher and timeout, and gets the current command."""
+    """An entry that is there already keeps its place and timeout, and gets the current command and matcher."""
     if storable(command) != command:
         raise InputError(
             f"A path in `{storable(command)}` is not UTF-8, which {host.title} needs. Rename it."
@@ -77,6 +76,11 @@ def plan_connect(host: Host, command: str, project: Path | None = None) -> Setti
     ours = list(_entries(host, text))
     for pointer, _ in ours:
         text = json_edits.replaced(text, ["hooks", *pointer], command)
+        event, at = str(pointer[0]), pointer[1]
+        group = json_edits.parsed(text)["hooks"][event][at]
+        # A matcher would hide some tools from the guards. In a group with others' hooks, it is theirs too.
+        if host.matchers.get(event) == "" and "matcher" in group and len(group.get("hooks", ())) <= 1:
+            text = json_edits.removed(text, ["hooks", event, at, "matcher"])
     for event, matcher in host.matchers.items():
         if event not in json_edits.parsed(text)["hooks"]:
             text = json_edits.appended(text, ["hooks"], [], event)

@@ -61,7 +61,7 @@ def hook(scope: Scope, host_name: str) -> None:
     """What a connected assistant runs: its hook JSON in, Morrow's out. Always exits 0."""
     # `cli.main` goes straight to the client. This is for the help text, and for callers of the group.
     with chdir("."):
-        client.run(client.Call(host_name, scope.db or "", scope.workspace))
+        client.run(client.Call(host_name, {"--db": scope.db, "--workspace": scope.workspace}))
 
 
 def _insist(diff: str, question: str, yes: bool) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from textwrap import indent
 from typing import Any, get_args
 
 import click
@@ -12,6 +13,7 @@ from morrow_tui.cli.shared import (
     CAUSE,
     Scope,
     at_terminal,
+    force_option,
     json_option,
     pass_scope,
     say,
@@ -20,14 +22,14 @@ from morrow_tui.cli.shared import (
     warn,
 )
 from morrow_tui.common.errors import InputError
+from morrow_tui.common.files import read_text
 from morrow_tui.common.text import counted, one_line
-from morrow_tui.domain import Effect, Guard, GuardKind, LengthUnit, Lesson
+from morrow_tui.domain import Effect, Guard, GuardKind, LengthUnit, Lesson, stops_calls
 from morrow_tui.guards import describing, mending
+from morrow_tui.guards.cases import example_text, typed_example
 from morrow_tui.guards.tally import GuardCounts
-from morrow_tui.guards.typed import typed_example
-from morrow_tui.lessons.guarding import with_guard, without_guards
 
-_RESPONSES = {"deny": "stopped", "ask": "asks you", "hold": "held once", None: "reminded"}
+_RESPONSES = {"deny": "stopped", "ask": "asks you", "hold": "held once", "remind": "reminded"}
 _FEED_ROWS = 10_000
 
 
@@ -68,6 +70,19 @@ def show(scope: Scope, lesson_id: str, as_json: bool) -> None:
         _say_guards(lesson)
 
 
+@guards.command()
+@json_option
+def ready(as_json: bool) -> None:
+    """List the catalogue's ready guards, which a correction finds by its meaning."""
+    from morrow_tui.guards.catalogue import catalogue
+
+    if as_json:
+        say_json([{"id": key, "stops": each.label} for key, each in catalogue().items()])
+        return
+    for key, each in catalogue().items():
+        say(f"{key:32}{each.label}")
+
+
 @guards.command("try")
 @click.argument("call")
 @json_option
@@ -76,17 +91,18 @@ def show(scope: Scope, lesson_id: str, as_json: bool) -> None:
 def try_call(scope: Scope, call: str, as_json: bool) -> None:
     """Say what the lessons would do about CALL, without running it.
 
-    CALL is a command, a path, "edit PATH: ADDED TEXT", "read PATH", "delete PATH" or "reply: TEXT".
+    CALL is a command, a path, "edit PATH: ADDED TEXT", "read PATH", "delete PATH",
+    "tool NAME: JSON" or "reply: TEXT".
     """
     verdict = scope.morrow.guards.try_example(typed_example(call), scope.workspace)
     if as_json:
-        found = [
-            {"id": f.lesson.id, "effect": f.effect or "remind", "reason": f.reason} for f in verdict.findings
-        ]
+        found = [{"id": f.lesson.id, "effect": f.effect, "reason": f.reason} for f in verdict.findings]
         say_json({"stopped": bool(verdict.stops), "lessons": found})
         return
     for finding in verdict.findings:
         say(f"{finding.lesson.id}: {_RESPONSES[finding.effect]}. {finding.reason or finding.lesson.rule}")
+    for fault in verdict.faults:
+        warn(fault)
     if not verdict.findings:
         say("No lesson responds to it.")
 
@@ -106,7 +122,14 @@ def give_feedback(scope: Scope, lesson_id: str, call: str, should_stop: bool | N
 
     def change(lesson: Lesson) -> Lesson:
         example = typed_example(call, positive=should_stop, lesson=lesson)
-        return mending.with_example(lesson, replace(example, hold=example.hold and not should_stop))
+        return mending.with_example(
+            lesson,
+            replace(
+                example,
+                source="feedback",
+                hold=not (should_stop or stops_calls(lesson.guards) or example.kind == "reply"),
+            ),
+        )
 
     _change(scope, lesson_id, change, "feedback")
 
@@ -121,11 +144,18 @@ def give_feedback(scope: Scope, lesson_id: str, call: str, should_stop: bool | N
 @click.option("--required", is_flag=True, help="For a reply: it must match, instead of must not.")
 @click.option("--limit", type=click.IntRange(0, 10**9), default=0, help="For a reply: its greatest length.")
 @click.option("--unit", type=click.Choice(get_args(LengthUnit)), default="words", show_default=True)
+@click.option("--in-code", is_flag=True, help="For text: skip comments and strings.")
+@click.option(
+    "--check", metavar="FILE", default="", help="A program that decides, once a pattern has matched."
+)
+@click.option("--label", default="", help="What it stops, in plain words.")
+@force_option
 @scope_options
 @pass_scope
-def add(scope: Scope, lesson_id: str, **fields: Any) -> None:
+def add(scope: Scope, lesson_id: str, check: str, force: bool, **fields: Any) -> None:
     """Add a guard of your own to a lesson or a draft. docs/guards.md explains the patterns."""
-    _change(scope, lesson_id, lambda lesson: with_guard(lesson, Guard(**fields)), "guard")
+    guard = Guard(**fields, check=check and read_text(check))
+    _change(scope, lesson_id, lambda lesson: mending.with_guard(lesson, guard), "guard", force=force)
 
 
 @guards.command()
@@ -144,7 +174,9 @@ def drop(scope: Scope, lesson_id: str, numbers: tuple[int, ...], every: bool) ->
             raise InputError(
                 f"{lesson.id} has no guard {unknown[0]}. `morrow guards show {lesson.id}` lists them."
             )
-        return without_guards(lesson, [lesson.guards[number - 1] for number in numbers] or lesson.guards)
+        return mending.without_guards(
+            lesson, [lesson.guards[number - 1] for number in numbers] or lesson.guards
+        )
 
     _change(scope, lesson_id, change, "guard")
 
@@ -179,7 +211,7 @@ def log(scope: Scope, limit: int, as_json: bool) -> None:
 @scope_options
 @pass_scope
 def wrong(scope: Scope, row_id: int | None) -> None:
-    """Say that a stop in `log`, by default the latest, was wrong. The guard is mended to let that through."""
+    """Say that a stop in `log`, by default the latest, was wrong. Exactly that call is excused."""
     rows = scope.morrow.activity.recent(_FEED_ROWS, actions=True)
     row = next((r for r in rows if (r.id == row_id if row_id else r.event in ("held", "stopped"))), None)
     if row is None:
@@ -187,7 +219,7 @@ def wrong(scope: Scope, row_id: int | None) -> None:
     outcome = scope.morrow.guard_editor.mark_wrong(row, cause=CAUSE)
     say_outcome(outcome)
     fail_if_refused([outcome])
-    _say_guards(scope.morrow.catalog.get_lesson(outcome.id), with_examples=False)
+    say(f"It now lets exactly this through: {one_line(row.prompt, 200)}")
 
 
 @guards.command()
@@ -253,8 +285,7 @@ def _list(scope: Scope, as_json: bool) -> None:
             ]
         )
         return
-    shown = [(entry, times) for entry, times in entries if describing.describe(entry) or times["breached"]]
-    for entry, times in shown:
+    for entry, times in entries:
         tally = ", ".join(f"{event} {number}" for event, number in times.items() if number)
         state = "" if entry.status == "live" else f" ({entry.status})"
         say(
@@ -262,20 +293,23 @@ def _list(scope: Scope, as_json: bool) -> None:
                 [
                     f"{entry.id}{state}: {one_line(entry.rule, 100)}",
                     *describing.describe(entry),
+                    describing.enforcement_line(entry),
                     *filter(None, [tally.capitalize()]),
                 ]
             )
         )
-    if not shown:
+    if not any(entry.guards for entry, _ in entries):
         warn("No lesson has a guard yet.")
     if waiting := len(scope.morrow.guard_editor.offers(scope.workspace)):
         warn(f"`morrow guards offer` has guards for {counted(waiting, 'lesson')}.")
 
 
-def _change(scope: Scope, typed_id: str, change: Callable[[Lesson], Lesson], action: str) -> None:
+def _change(
+    scope: Scope, typed_id: str, change: Callable[[Lesson], Lesson], action: str, *, force: bool = False
+) -> None:
     lesson_id = scope.lesson_id(typed_id)
     if lesson_id in scope.morrow.snapshot().entries:
-        outcomes = scope.morrow.guard_editor.revise([lesson_id], change, action, cause=CAUSE)
+        outcomes = scope.morrow.guard_editor.revise([lesson_id], change, action, cause=CAUSE, force=force)
         say_outcome(outcomes[0])
         fail_if_refused(outcomes)
     else:
@@ -284,10 +318,10 @@ def _change(scope: Scope, typed_id: str, change: Callable[[Lesson], Lesson], act
 
 
 def _say_guards(lesson: Lesson, *, with_examples: bool = True) -> None:
-    lines = describing.describe(lesson)
-    for number, line in enumerate(lines, 1):
-        say(f"{number}. {line}" if number <= len(lesson.guards) else line)
+    for number, guard in enumerate(lesson.guards, 1):
+        say(f"{number}. {describing.guard_line(guard)}")
+        if with_examples and (guard.label or guard.check):
+            say(indent(describing.guard_in_full(guard), "    "))
+    say(describing.enforcement_line(lesson))
     for example in lesson.guard_examples if with_examples else ():
-        say(f"    {describing.example_line(example)}")
-    if not lines:
-        say("It has no guards.")
+        say(f"    {describing.example_side(example)}: {example_text(example)}")

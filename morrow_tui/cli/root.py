@@ -16,6 +16,8 @@ from morrow_tui.common.text import printable
 _COMMANDS = {
     "demo": "app:demo",
     "teach": "teaching:teach",
+    "propose": "teaching:propose",
+    "review": "review:review",
     "approve": "teaching:approve",
     "feedback": "teaching:feedback",
     "ask": "refining:ask",

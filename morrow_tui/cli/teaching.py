@@ -1,6 +1,8 @@
 """Teaching without the screen."""
 
 import shlex
+from dataclasses import asdict
+from pathlib import Path
 
 import click
 
@@ -18,20 +20,30 @@ from morrow_tui.cli.shared import (
     show_progress,
     warn,
 )
-from morrow_tui.common.errors import EncoderError, ModelError
+from morrow_tui.common.errors import EncoderError, InputError, ModelError
+from morrow_tui.common.files import read_text
 from morrow_tui.common.text import one_line
-from morrow_tui.domain import Draft, Example
+from morrow_tui.domain import Example
 from morrow_tui.guards import describing
+from morrow_tui.guards.cases import example_text
 from morrow_tui.lessons.approval import Outcome
 from morrow_tui.lessons.review import Review
-from morrow_tui.lessons.triggers import describe_trigger
 from morrow_tui.upkeep.tasks import check_writer
 
 writer_option = click.option(
     "--writer",
     default="",
     metavar="MODEL",
-    help="Who writes the examples: bank, ollama:NAME, openai:NAME or cli:NAME.",
+    help="Who writes the lesson: bank, ollama:NAME, openai:NAME or cli:NAME.",
+)
+
+past_option = click.option(
+    "--past",
+    "transcripts",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    metavar="TRANSCRIPT",
+    help="Also replay its guards on the calls in these Claude Code or Codex transcripts.",
 )
 
 
@@ -47,6 +59,7 @@ writer_option = click.option(
 @click.option("--glob", "globs", multiple=True, metavar="PATTERN", help="Also fire on files that match.")
 @click.option("--command", "commands", multiple=True, metavar="PATTERN", help="Also fire on such commands.")
 @click.option("--replace", "replacing", default="", metavar="ID", help="Take the place of this lesson.")
+@past_option
 @force_option
 @json_option
 @scope_options
@@ -62,6 +75,7 @@ def teach(
     globs: tuple[str, ...],
     commands: tuple[str, ...],
     replacing: str,
+    transcripts: tuple[Path, ...],
     force: bool,
     as_json: bool,
 ) -> None:
@@ -84,32 +98,78 @@ def teach(
         pick_writer(scope)
     warn(f"Writer: {writer or morrow.teacher.current_writer()}")
     try:
-        if not (draft.written and draft.lesson.examples and writer in ("", draft.writer)):
-            draft = morrow.teacher.write_draft(
+        drafts = [draft]
+        if not (draft.written and writer in ("", draft.writer)):
+            drafts = morrow.teacher.write_draft(
                 draft.id, writer=writer, conditional=always is False, progress=show_progress
             )
-        review = morrow.reviewer.review(draft.id)
+        reviews = [
+            morrow.reviewer.review(
+                d.id, replacing=replacing, force=force, transcripts=transcripts, progress=show_progress
+            )
+            for d in drafts
+        ]
     except (ModelError, EncoderError) as error:
-        retry = _approve_command(scope, draft.id, writer)
+        retry = _approve_command(scope, drafts[0].id, writer)
         raise type(error)(f"{error}\nThe draft is kept. `{retry}` tries again.") from None
-    _show(draft, review, with_examples=asking)
-    if asking and review.conflicts and not replacing:
-        rival = review.conflicts[0].lesson.id
-        replacing = rival if click.confirm(f"Replace {rival}?", err=True) else ""
-    outcomes = []
-    if yes or (asking and click.confirm("Approve?", default=True, err=True)):
-        outcomes = morrow.approver.approve(
-            [draft.id], cause=CAUSE, force=force, replacing=replacing, progress=show_progress
+    if replacing and len(reviews) > 1:
+        raise InputError(
+            "That makes several lessons, and only one can replace another. They are kept as drafts."
         )
+    outcomes = [_settle(scope, review, replacing, yes=yes, force=force, quiet=as_json) for review in reviews]
     if as_json:
-        say_json(_draft_json(draft, review, outcomes))
-    elif outcomes:
-        say_outcome(outcomes[0])
+        first, *others = map(_draft_json, reviews, outcomes)
+        say_json(first | {"others": others})
+    morrow.approver.finish_heads_in_background()
+    fail_if_refused([outcome for outcome in outcomes if outcome])
+
+
+@click.command()
+@click.argument("file", default="-")
+@click.option("--guide", is_flag=True, help="Print the guide and the schema.")
+@json_option
+@scope_options
+@pass_scope
+def propose(scope: Scope, file: str, guide: bool, as_json: bool) -> None:
+    """Put a proposal, as JSON, through the gates and save it as drafts. It never goes live.
+
+    It belongs to the current project, unless --global or --workspace says otherwise. Exits 1 if anything fails.
+    """
+    if guide:
+        from morrow_tui.lessons.writer.requests import guide_in_full
+
+        say(guide_in_full())
+        return
+    morrow = scope.morrow
+    workspace = (
+        scope.workspace if scope.named or scope.here or scope.global_only else morrow.scopes.project_of()
+    )
+    submission, facts = morrow.propose(read_text(file), workspace=workspace)
+    failures = submission.failures
+    if as_json:
+        drafts = [_draft_json(review, None) for review in submission.reviews]
+        say_json(
+            {
+                "passed": not failures,
+                "failures": failures,
+                "drafts": drafts,
+                "facts": [fact.id for fact in facts],
+            }
+        )
     else:
-        say(f"{draft.id}: kept as a draft. `{_approve_command(scope, draft.id)}` puts it through the gates.")
-    if draft.lesson.has_head and not (draft.lesson.topics or draft.lesson.texts(positive=True)):
-        warn("`morrow feedback`, `morrow ask` and `morrow topics` make it stronger.")
-    fail_if_refused(outcomes)
+        for review in submission.reviews:
+            say("\n    ".join([f"{review.draft.id}: {review.draft.lesson.rule}", *review.lines()]))
+        for line in (
+            *(f"{fact.id}: proposed. {fact.text}" for fact in facts),
+            *(f"Failed: {each}" for each in failures),
+        ):
+            say(line)
+        if submission.reviews and not failures:
+            say("It is only a draft. The user approves it in the app, or with `morrow approve`.")
+        elif not (failures or facts):
+            say(submission.question or submission.no_lesson)
+    if failures:
+        raise SystemExit(1)
 
 
 @click.command()
@@ -127,9 +187,11 @@ def approve(scope: Scope, draft_ids: tuple[str, ...], every_draft: bool, writer:
     ids = ids or [draft.id for draft in scope.morrow.catalog.list_drafts(scope.workspace)]
     if not ids:
         warn("No drafts are waiting.")
-    failures = scope.morrow.teacher.write_queue(ids, writer=writer, progress=show_progress)
-    ready = [draft_id for draft_id in ids if draft_id not in failures]
-    outcomes = scope.morrow.approver.approve(ready, cause=CAUSE, force=force, progress=show_progress)
+    for draft_id in ids:
+        scope.morrow.catalog.get_draft(draft_id)
+    ready, failures = scope.morrow.teacher.write_queue(ids, writer=writer, progress=show_progress)
+    outcomes = scope.morrow.teacher.approve(ready, cause=CAUSE, force=force, progress=show_progress)
+    scope.morrow.approver.finish_heads_in_background()
     for outcome in outcomes:
         say_outcome(outcome, with_cases=len(ids) == 1)
     if failures:
@@ -171,8 +233,48 @@ def _approve_command(scope: Scope, draft_id: str, writer: str = "") -> str:
     )
 
 
-def _draft_json(draft: Draft, review: Review, outcomes: list[Outcome]) -> dict[str, object]:
-    lesson, outcome = draft.lesson, outcomes[0] if outcomes else None
+def _settle(
+    scope: Scope, review: Review, replacing: str, *, yes: bool, force: bool, quiet: bool
+) -> Outcome | None:
+    """Show a draft, and approve it if the user agrees."""
+    morrow, draft, asking = scope.morrow, review.draft, at_terminal() and not yes
+    _show(review, with_examples=asking)
+    if note := morrow.team.sharing_note(draft.id):
+        warn(note)
+    rival = next(
+        (
+            conflict.lesson
+            for conflict in review.conflicts
+            if conflict.lesson.tag not in draft.lesson.overrides
+        ),
+        None,
+    )
+    if asking and rival and not replacing and click.confirm(f"Replace {rival.id}?", err=True):
+        if draft.lesson.workspace and not rival.workspace:  # Other projects keep the global rule.
+            morrow.drafts.override(draft.id, [rival.tag])
+        else:
+            replacing = rival.id
+    outcome = None
+    if yes or (asking and click.confirm("Approve?", default=True, err=True)):
+        [outcome] = morrow.teacher.approve(
+            [draft.id], cause=CAUSE, force=force, replacing=replacing, progress=show_progress
+        )
+    if outcome and not quiet:
+        say_outcome(outcome)
+    elif not quiet:
+        say(f"{draft.id}: kept as a draft. `{_approve_command(scope, draft.id)}` puts it through the gates.")
+    if review.guards.blocking and not (outcome and outcome.passed):
+        warn(
+            f"`--replace {review.guards.blocking[0].other.id}` puts it in that lesson's place, "
+            "and `--force` keeps both."
+        )
+    if draft.lesson.has_head and not (draft.lesson.topics or draft.lesson.texts(positive=True)):
+        warn("`morrow feedback`, `morrow ask` and `morrow topics` make it stronger.")
+    return outcome
+
+
+def _draft_json(review: Review, outcome: Outcome | None) -> dict[str, object]:
+    draft, lesson = review.draft, review.draft.lesson
     return (outcome_json(outcome) if outcome else {}) | {
         "id": outcome.id if outcome and outcome.passed else draft.id,
         "status": outcome.status if outcome else "draft",
@@ -182,10 +284,13 @@ def _draft_json(draft: Draft, review: Review, outcomes: list[Outcome]) -> dict[s
         "writer": draft.writer,
         "situations": draft.situations,
         "topics": lesson.topics,
-        "notes": [*draft.notes, *review.warnings],
+        "notes": draft.notes,
         "positives": lesson.texts(positive=True),
         "negatives": lesson.texts(positive=False),
         "conflicts": [conflict.lesson.id for conflict in review.conflicts],
+        "gates": [*map(asdict, review.report.lines)],
+        "replayed": review.guards.replayed,
+        "would_stop": [*map(example_text, review.guards.would_stop)],
         **describing.guards_json(lesson),
     }
 
@@ -193,12 +298,11 @@ def _draft_json(draft: Draft, review: Review, outcomes: list[Outcome]) -> dict[s
 def pick_writer(scope: Scope) -> None:
     choices = scope.morrow.teacher.writer_choices()
     for number, choice in enumerate(choices, 1):
-        where = "sends the correction off this machine" if choice.hosted else "stays on this machine"
         warn(
-            f"{number}. {choice.spec}: {choice.label}; {where}{' (recommended)' if choice.recommended else ''}"
+            f"{number}. {choice.label}{' (recommended)' * (number == 1)}. {choice.terms(scope.morrow.settings)}"
         )
     picked = click.prompt(
-        "Who writes the examples?", type=click.IntRange(1, len(choices)), default=len(choices), err=True
+        "Who writes your lessons?", type=click.IntRange(1, len(choices)), default=1, err=True
     )
     scope.morrow.teacher.choose_writer(_model_at(scope, choices[picked - 1].spec))
 
@@ -217,26 +321,22 @@ def _model_at(scope: Scope, spec: str) -> str:
     return models[picked - 1].spec
 
 
-def _show(draft: Draft, review: Review, *, with_examples: bool) -> None:
-    lesson = draft.lesson
+def _show(review: Review, *, with_examples: bool) -> None:
+    lesson = review.draft.lesson
     warn(f"Rule: {lesson.rule}")
-    if lesson.always or lesson.when:
-        warn(f"When: {'always' if lesson.always else lesson.when}")
-    if not lesson.always and (trigger := describe_trigger(lesson)):
-        warn(f"Fires on: {trigger}")
-    for line in describing.describe(lesson):
+    for line in review.lines():
         warn(line)
-    for call in lesson.guard_examples:
-        warn(f"  {describing.example_line(call)}")
+    for call in lesson.guard_examples if with_examples else review.guards.misplaced:
+        warn(f"  {describing.example_side(call)}: {example_text(call)}")
+    for guard in lesson.guards if with_examples else ():
+        if guard.check:
+            warn(describing.guard_in_full(guard))
     for example in lesson.examples if with_examples else ():
         warn(f"  {'+' if example.positive else '-'} {one_line(example.text, 100)}")
-    for note in (*draft.notes, *review.warnings):
-        warn(note)
-    for conflict in review.conflicts[:3]:
-        warn(f"{conflict.lesson.id} {conflict.reason}: {one_line(conflict.lesson.rule, 100)}")
-    if review.recent_prompts:
+    regression = review.regression
+    if regression.past_prompts and lesson.has_head:
         warn(
-            f"It would have fired on {len(review.would_fire_on)} of your last {review.recent_prompts} prompts."
+            f"It would have fired on {len(regression.would_fire_on)} of your last {regression.past_prompts} prompts."
         )
-    for prompt in review.would_fire_on[:5] if with_examples else ():
+    for prompt in regression.would_fire_on[:5] if with_examples else ():
         warn(f"  > {one_line(prompt, 100)}")

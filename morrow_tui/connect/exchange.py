@@ -68,17 +68,16 @@ class Exchange:
             return None
 
     def _hear(self, events: Iterable[Any], retry: bool) -> Amendment | None:
-        reply, shadow = read_reply(events), self.morrow.settings.shadow
-        text = reply.text if reply.is_final else ""
-        verdict = self.morrow.guards.judge_reply(text, self.workspace, fired=self.conversation.fired)
-        self.morrow.tally.record("breached", verdict.unguarded, source=self.source, workspace=self.workspace)
-        broken = verdict.findings
-        event: Literal["stopped", "breached"] = "stopped" if retry else "breached"
-        self.morrow.tally.record(
-            event, broken, source=self.source, workspace=self.workspace, shadow=shadow and retry
+        reply = read_reply(events)
+        hearing = self.morrow.replies.hear(
+            reply.text if reply.is_final else "",
+            source=self.source,
+            workspace=self.workspace,
+            fired=self.conversation.fired,
+            may_send_back=lambda finding: retry,
         )
-        if broken and retry and not shadow:
-            self.conversation.insist([finding.lesson for finding in broken])
+        if hearing.sent_back:
+            self.conversation.insist([finding.lesson for finding in hearing.sent_back])
             with suppress(StoreError):
                 self.save()
             body, headers = self.request()

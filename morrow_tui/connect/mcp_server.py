@@ -1,9 +1,10 @@
 """`morrow mcp`: lessons and facts as tools. No tool approves, edits, pauses or erases anything."""
 
+import json
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -16,13 +17,15 @@ from morrow_tui.connect.bridge import Choices
 from morrow_tui.connect.faults import fault_of
 from morrow_tui.domain import Status
 from morrow_tui.guards.describing import describe
+from morrow_tui.lessons.writer.proposal import Proposal, ProposedLesson
+from morrow_tui.lessons.writer.requests import guide_in_full, to_mend
 from morrow_tui.morrow import Morrow
 
 _NAME = "mcp"
 _INSTRUCTIONS = (
     "Morrow holds the user's standing preferences and saved facts. Call select_lessons with each new request "
     "before acting on it, and follow the text that comes back. Call recall_facts for what the user may have said "
-    "before. When the user corrects you in a way that should last, call propose_lesson."
+    "before. When the user corrects you in a way that should last, call propose."
 )
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(
@@ -86,7 +89,7 @@ class _Tools:
             # Ids are made from a rule's words, so in shadow mode they too would steer the agent.
             selected=[] if briefing.shadow else briefing.selected,
             left_out=list(briefing.injection.left_out),
-            warnings=list(briefing.selection.warnings),
+            warnings=[*briefing.selection.warnings, *filter(None, [self._morrow.settings_problem])],
             guards={rule.id: lines for rule in briefing.sent if (lines := describe(rule))},
         )
 
@@ -121,13 +124,39 @@ class _Tools:
     ) -> Proposed:
         """Propose a lasting rule, with example requests that you write. It is a draft until the user approves it."""
         with self._proposing, self._reporting():
-            proposal = self._morrow.teacher.propose(
-                rule, when, positives, negatives, always=always, workspace=self._workspace
+            if always and (when or positives or negatives):
+                raise InputError("An always-on lesson takes no `when` and no examples.")
+            if not always and not (when and positives):
+                raise InputError(
+                    "Give `when` and `positives`, or set `always` for a rule that has no trigger."
+                )
+            lesson = ProposedLesson(rule=rule, when=when, positives=[*positives], negatives=[*negatives])
+            submission = self._morrow.proposals.propose(
+                Proposal(lessons=[lesson]), workspace=self._workspace, origin=_NAME
             )
-        message = "Saved as a draft." if proposal.new else "This lesson exists already, and was not changed."
-        if proposal.status == "draft":
-            message += " It has no effect until the user approves it in Morrow's inbox. Tell them so."
-        return Proposed(id=proposal.id, status=proposal.status, message=message)
+            if submission.problems or submission.declined:
+                raise InputError(" ".join(submission.problems) or submission.no_lesson)
+        if not submission.drafts:
+            known = submission.known[0]
+            return Proposed(
+                id=known.id, status=known.status, message="This lesson exists already, and was not changed."
+            )
+        return Proposed(id=submission.drafts[0].id, status="draft", message=_outcome(submission.failures))
+
+    def propose(
+        self, lessons: Sequence[dict[str, Any]] = (), facts: Sequence[dict[str, Any]] = (), question: str = ""
+    ) -> str:
+        """Propose lessons with guards, and facts. Call it with no arguments first: it then returns the guide."""
+        if not (lessons or facts):
+            return guide_in_full()
+        with self._proposing, self._reporting():
+            text = json.dumps({"lessons": lessons, "facts": facts, "question": question})
+            submission, kept = self._morrow.propose(text, workspace=self._workspace)
+        return (
+            _outcome(submission.failures)
+            if submission.failures or submission.drafts or kept
+            else submission.no_lesson
+        )
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -140,6 +169,12 @@ class _Tools:
             raise ToolError(fault_of(error)) from None
 
 
+def _outcome(failures: Sequence[str]) -> str:
+    if failures:
+        return to_mend(failures)
+    return "Saved as a draft. It has no effect until the user approves it in Morrow's app. Tell them so."
+
+
 def build_server(morrow: Morrow, workspace: str, choices: Choices) -> MCPServer:
     """The workspace is the user's choice and no tool's argument, so an agent cannot read another project's."""
     tools = _Tools(morrow, workspace, choices)
@@ -147,4 +182,5 @@ def build_server(morrow: Morrow, workspace: str, choices: Choices) -> MCPServer:
     server.add_tool(tools.select_lessons, annotations=_READS)
     server.add_tool(tools.recall_facts, annotations=_READS)
     server.add_tool(tools.propose_lesson, annotations=_ADDS)
+    server.add_tool(tools.propose, annotations=_ADDS)
     return server

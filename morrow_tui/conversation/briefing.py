@@ -88,6 +88,7 @@ class Briefer:
         notes: Sequence[str] = (),
         max_bytes: int | None = None,
         preview: bool = False,
+        conversation: str = "",
     ) -> Briefing:
         """The rules and facts for one prompt. With a `source`, it also goes to the activity feed.
 
@@ -101,7 +102,7 @@ class Briefer:
         if prompt is None:
             selection = self._unprompted(connection, workspace, matched)
         else:
-            selection = self._prompted(prompt, connection, history, workspace, source, shadow)
+            selection = self._prompted(prompt, connection, history, workspace, source, shadow, conversation)
             facts, trouble = ((), []) if shadow else self.facts_to_inject(prompt, workspace)
             selection = replace(selection, warnings=(*selection.warnings, *trouble))
         tagged, complete = told is not None, connection.profile == "complete"
@@ -188,6 +189,7 @@ class Briefer:
         workspace: str,
         source: str,
         shadow: bool,
+        conversation: str,
     ) -> Selection:
         profile = connection.profile
         try:
@@ -198,6 +200,7 @@ class Briefer:
                 workspace=workspace,
                 source=source,
                 shadow=shadow,
+                conversation=conversation,
             )
         except EncoderError as error:
             if profile != "complete":
@@ -227,7 +230,7 @@ class Briefer:
                 selection, budget, {} if all_fit else self._firings(), self._runtime.snapshot().moved
             )
             wanted = {rule.id: rule for rule in due}
-            wanted |= {r.id: r for r in order if (r.always or all_fit) and told.turns_since(r) is None}
+            wanted |= {r.id: r for r in order if (r.told_always or all_fit) and told.turns_since(r) is None}
             return [*wanted.values()], [r for r in order if r.id in wanted or told.turns_since(r) is None]
         reworded = [r for r in live if r.tag in told.rules and told.rules[r.tag].wording != told.wording(r)]
         return paced([*due, *(rule for rule in reworded if rule not in due)], told, budget), []

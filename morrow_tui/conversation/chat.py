@@ -3,17 +3,17 @@
 import threading
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from morrow_tui.common.errors import CancelledError, MorrowError
 from morrow_tui.common.settings import Connection, save_settings
 from morrow_tui.common.text import storable
 from morrow_tui.conversation.briefing import Briefer
+from morrow_tui.conversation.replies import Replies
 from morrow_tui.conversation.scoreboard import SIMILAR
 from morrow_tui.conversation.selector import Selector
 from morrow_tui.domain import Entry, undated
 from morrow_tui.erasure.traces import containing
-from morrow_tui.guards.judging import Guards
-from morrow_tui.guards.tally import Tally
 from morrow_tui.language.literals import literal_values
 from morrow_tui.lessons.inspection import Inspector
 from morrow_tui.models.chat import ChatModel, Message
@@ -94,7 +94,7 @@ def answer(
         return _streamed(model, again, replace(turn, retried_for=broken), on_change, cancel)
 
     try:
-        return _checked(runtime, first, retry, selection.selected, workspace)
+        return _checked(runtime, first, retry, [rule.id for rule in selection.sure], workspace)
     except MorrowError:
         return first  # A check that cannot run costs no reply.
 
@@ -192,19 +192,15 @@ def _checked(
     workspace: str,
 ) -> ChatTurn:
     """A reply that breaks a rule is sent back, once. If the second try fails to come, the first stands."""
-    verdict = Guards(runtime).judge_reply(first.reply, workspace, fired=fired)
-    Tally(runtime).record("breached", verdict.unguarded, source=SOURCE, workspace=workspace)
-    if first.problem or not verdict.stops:
+    if first.problem:
         return first
-    shadow = runtime.settings.shadow
-    Tally(runtime).record("stopped", verdict.stops, source=SOURCE, workspace=workspace, shadow=shadow)
-    turn = first
-    if not shadow:
-        second = retry(verdict.reason, tuple(finding.lesson for finding in verdict.stops))
+    hear = partial(Replies(runtime).hear, source=SOURCE, workspace=workspace, fired=fired)
+    turn, hearing = first, hear(first.reply, may_send_back=lambda finding: True)
+    if hearing.sent_back:
+        second = retry(hearing.reason, tuple(finding.lesson for finding in hearing.sent_back))
         turn = second if second.reply else replace(first, problem=f"The retry failed. {second.problem}")
-        verdict = Guards(runtime).judge_reply(turn.reply, workspace, fired=fired)
-        Tally(runtime).record("breached", verdict.stops, source=SOURCE, workspace=workspace)
-    return replace(turn, breaches=tuple(finding.lesson for finding in verdict.stops))
+        hearing = hear(turn.reply, may_send_back=lambda finding: False)
+    return replace(turn, breaches=tuple(finding.lesson for finding in hearing.standing))
 
 
 def _streamed(

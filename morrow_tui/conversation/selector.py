@@ -39,6 +39,7 @@ class Selector:
         workspace: str = GLOBAL,
         source: str = "",
         shadow: bool = False,
+        conversation: str = "",
     ) -> Selection:
         """Score a prompt. With a `source` (`app`, `proxy`, a host's name) it also goes to the activity feed."""
         if profile not in PROFILES:
@@ -54,7 +55,15 @@ class Selector:
         selection = live.select(reading, profile, warnings)
         if source:
             mattered = reading and any(view.kind == "follow-up" for view in reading.views)
-            self.log(selection, prompt, source, previous if mattered else "", workspace, shadow=shadow)
+            self.log(
+                selection,
+                prompt,
+                source,
+                previous if mattered else "",
+                workspace,
+                shadow=shadow,
+                conversation=conversation,
+            )
         return selection
 
     def read(self, space: "Space", prompt: str, previous: str = "") -> "Reading":
@@ -71,6 +80,7 @@ class Selector:
         workspace: str = GLOBAL,
         *,
         shadow: bool = False,
+        conversation: str = "",
     ) -> None:
         best = islice(selection.scores.items(), len(selection.rules) + _LOGGED_RUNNERS_UP)
         scores = {selection.live[lesson_id].tag: round(score, 4) for lesson_id, score in best}
@@ -88,6 +98,7 @@ class Selector:
                 "",
                 prompt,
                 previous,
+                conversation=conversation,
             ),
         )
 

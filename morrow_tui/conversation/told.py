@@ -109,7 +109,7 @@ def told_in(history: Sequence[Mapping[str, Any]], live: Iterable[Entry]) -> Told
 def is_due(told: Told, rule: Entry) -> bool:
     """For a rule that applies right now: it is unseen, or was sent long ago."""
     since = told.turns_since(rule)
-    return since is None or (not rule.always and since >= PACING.remind_after)
+    return since is None or (not rule.told_always and since >= PACING.remind_after)
 
 
 def standing_block(
@@ -132,7 +132,7 @@ def standing_block(
         unsure = score <= THRESHOLDS["precise"]
         return (
             rule.id not in moved,
-            not rule.always,
+            not rule.told_always,
             rule.workspace == GLOBAL,
             unsure,
             -likelihood,
@@ -164,7 +164,7 @@ def within(rules: Iterable[Entry], room: int) -> list[Entry]:
 
 
 def _best(rules: Sequence[Entry]) -> list[Entry]:
-    return [rule for rule in rules if not rule.always][: PACING.leading]
+    return [rule for rule in rules if not rule.told_always][: PACING.leading]
 
 
 def _once(rules: Iterable[Entry]) -> list[Entry]:

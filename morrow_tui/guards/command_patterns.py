@@ -3,12 +3,12 @@
 import shlex
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from morrow_tui.common.text import storable
-from morrow_tui.guards.branches import ANY_BRANCH
 from morrow_tui.guards.expressions import alternatives, compiled
-from morrow_tui.guards.program_run import ProgramRun, is_option, options_in
-from morrow_tui.guards.programs import program, program_name
+from morrow_tui.guards.git_runs import ANY_BRANCH
+from morrow_tui.guards.programs import ProgramRun, is_option, options_in, program, program_name
 from morrow_tui.guards.wrappers import ASSIGNMENT
 
 MENTIONS = " =~ "
@@ -74,7 +74,7 @@ class CommandPattern:
             return False
         if self.program == "*" and run.name in _PRINTERS:
             return False
-        if self.upstream and not any(map(self.upstream.matches, _piped_into(run))):
+        if self.upstream and not any(map(self.upstream.matches, run.piped_from())):
             return False
         if self.writes and all(path.startswith("/dev/") for path, _ in run.command.outputs):
             return False
@@ -84,7 +84,7 @@ class CommandPattern:
         settings += [variable for outer in run.with_wrappers() for variable in outer.command.variables]
         return (
             self._has_operands(run)
-            and all(_has_option(run, option) for option in self.options)
+            and all(has_option(run, option) for option in self.options)
             and all(any(_fits(word, setting) for word in settings) for setting in self.settings)
             and all(phrase in " ".join(_said(run).casefold().split()) for phrase in self.phrases)
             and (not self.expression or bool(compiled(self.expression).search(_said(run))))
@@ -104,7 +104,10 @@ class CommandPattern:
         rest, position = self.operands, 0
         if self.anchored:
             places = (at for at, word in enumerate(run.operands[: run.leading], 1) if same(word, rest[0]))
-            if not (position := next(places, 0)):
+            position = next(places, 0)
+            if not position and run.subcommand in known.groups and rest[0] not in known.subcommands:
+                position = run.leading + 1 if rest[0] in run.operands[run.leading :][:1] else 0
+            if not position:
                 return False
             rest = rest[1:]
         words = iter([*run.operands[position:], *run.implied])
@@ -114,11 +117,16 @@ class CommandPattern:
         return not self.closed or all(word in run.implied for word in words)
 
 
+@lru_cache(maxsize=4096)
 def command_patterns(text: str, *, loose: bool = False) -> list[CommandPattern]:
     """One for each choice that its {a,b} groups offer."""
     text, _, expression = text.partition(MENTIONS)
     choices = filter(None, map(split_words, alternatives(text)))
     return [CommandPattern(words, loose=loose, expression=expression) for words in choices]
+
+
+def fits(run: ProgramRun, text: str) -> bool:
+    return any(pattern.matches(run) for pattern in command_patterns(text))
 
 
 def keys_of(run: ProgramRun) -> Iterator[tuple[str, str]]:
@@ -147,7 +155,7 @@ def _fits(word: str, wanted: str) -> bool:
     return word == wanted or (is_wild(wanted) and fnmatchcase(word, wanted))
 
 
-def _has_option(run: ProgramRun, wanted: str) -> bool:
+def has_option(run: ProgramRun, wanted: str) -> bool:
     known = program(run.name)
 
     def has(name: str, value: str) -> bool:
@@ -159,14 +167,6 @@ def _has_option(run: ProgramRun, wanted: str) -> bool:
 
     whole, *letters = options_in(wanted, known)
     return has(*whole) or (bool(letters) and all(has(*letter) for letter in letters))
-
-
-def _piped_into(run: ProgramRun) -> Iterator[ProgramRun]:
-    source = run.upstream
-    for _ in range(20):
-        if source:
-            yield source
-            source = source.upstream
 
 
 def _said(run: ProgramRun) -> str:

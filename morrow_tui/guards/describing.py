@@ -1,15 +1,16 @@
-"""Guards and their examples in plain words, and as JSON."""
+"""Guards and their cases in plain words, and as JSON."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any
+from typing import Any, Literal
+
+import msgspec
 
 from morrow_tui.common.invisible import revealed
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.domain import Entry, Guard, GuardExample, Lesson
-from morrow_tui.guards import knowledge
 
+Enforcement = Literal["enforced", "partly", "not enforced"]
 _VERBS = {
     "deny": "Stops",
     "ask": "Asks you before",
@@ -21,11 +22,23 @@ _ACTS = {
     "create": "creating ",
     "delete": "deleting ",
     "read": "reading ",
-    "text": "adding ",
+    "tool": "calls of ",
 }
-_ALSO = {"pip": "pip, python -m pip", "pytest": "pytest, python -m pytest"}
-_NAMES = {knowledge.COMMENT: "comments", knowledge.DOCUMENTS: "documents"}
 _SHOWN = 6
+
+
+def enforcement(lesson: Lesson | Entry) -> Enforcement:
+    if not any(guard.stops for guard in lesson.guards):
+        return "not enforced"
+    return "partly" if lesson.unenforced else "enforced"
+
+
+def enforcement_line(lesson: Lesson | Entry) -> str:
+    return {
+        "enforced": "Enforced.",
+        "partly": f"Partly enforced. This is only told: {one_line(lesson.unenforced, 300).removesuffix('.')}.",
+        "not enforced": "Not enforced: the model is only told it.",
+    }[enforcement(lesson)]
 
 
 def describe(lesson: Lesson | Entry) -> list[str]:
@@ -34,26 +47,36 @@ def describe(lesson: Lesson | Entry) -> list[str]:
 
 
 def guard_line(guard: Guard) -> str:
-    listed = _commands if guard.kind == "command" else _listed if guard.kind in ("text", "reply") else _files
-    what = guard.label or listed(guard.patterns)
+    listed = _commands if guard.kind == "command" else _listed
+    label = one_line(guard.label).removesuffix(".")
+    if guard.kind == "finish":
+        return f"Sends a turn back: {label or 'when its check objects'}."
     if guard.kind == "reply":
         faults = [f"longer than {counted(guard.limit, guard.unit[:-1])}"] if guard.limit else []
-        faults += [f"{'without' if guard.required else 'with'} {what}"] if guard.patterns else []
+        if guard.patterns:
+            faults.append(f"{'without' if guard.required else 'with'} {label or listed(guard.patterns)}")
         return f"Retries a reply {' or '.join(faults)}."
     inside = [glob for glob in guard.files if not glob.startswith("!")]
     outside = [glob[1:] for glob in guard.files if glob.startswith("!")]
-    line = f"{_VERBS[guard.effect]}: {_ACTS.get(guard.kind, '')}{what}{f' to {_files(inside)}' if inside else ''}."
-    spared = ", ".join(filter(None, (listed(guard.unless), _files(outside))))
+    what = label or _ACTS.get(guard.kind, "") + listed(guard.patterns) + ", if its check objects" * bool(
+        guard.check
+    )
+    if guard.kind == "text" and not label:
+        what = f"adding {what}"
+    line = f"{_VERBS[guard.effect]}: {what}{f' in {_listed(inside)}' if inside else ''}."
+    spared = ", ".join(
+        filter(None, ("" if guard.kind == "text" and label else listed(guard.unless), _listed(outside)))
+    )
     return f"{line} Lets through: {spared}." if spared else line
 
 
-def example_text(example: GuardExample) -> str:
-    """The call or the reply, on one line."""
-    text = one_line(revealed(example.text), 200)
-    if example.kind in ("command", "reply"):
-        return text if example.kind == "command" else f"reply: {text}"
-    act = {"read": "read", "delete": "delete"}.get(example.kind, "edit")
-    return f"{act} {one_line(revealed(example.path), 200)}{f': {text}' if text else ''}"
+def guard_in_full(guard: Guard) -> str:
+    """All that decides what it does, for a user who wants more than its sentence."""
+    lists = {"patterns": guard.patterns, "unless": guard.unless, "files": guard.files}
+    lines = [f"{name}: {'  ·  '.join(values)}" for name, values in lists.items() if values]
+    return revealed(
+        "\n".join([f"{guard.effect} on {guard.kind}", *lines, *filter(None, [guard.check.strip()])])
+    )
 
 
 def example_side(example: GuardExample) -> str:
@@ -62,64 +85,46 @@ def example_side(example: GuardExample) -> str:
     return "stops" if example.positive else "lets through"
 
 
-def example_line(example: GuardExample) -> str:
-    return f"{example_side(example)}: {example_text(example)}"
-
-
 def guards_json(lesson: Lesson | Entry) -> dict[str, Any]:
     """For a command's JSON: as in a pack, and in words."""
-    found = {"guards": [*map(guard_json, lesson.guards)], "acts": describe(lesson)}
-    return found | (
-        {"guard_examples": [*map(example_json, lesson.guard_examples)]} if isinstance(lesson, Lesson) else {}
-    )
+    found = {
+        "guards": [*map(guard_json, lesson.guards)],
+        "acts": describe(lesson),
+        "enforcement": enforcement(lesson),
+        "unenforced": lesson.unenforced,
+    }
+    if isinstance(lesson, Lesson):
+        found["guard_examples"] = [*map(example_json, lesson.guard_examples)]
+    return found
 
 
 def guard_json(guard: Guard) -> dict[str, Any]:
     """Optional keys appear only when they hold something."""
-    data = asdict(guard) | {"unit": guard.unit if guard.limit else ""}
-    return {key: [*value] if isinstance(value, tuple) else value for key, value in data.items() if value}
+    return _filled(msgspec.to_builtins(guard) | {"unit": guard.unit if guard.limit else ""})
 
 
 def example_json(example: GuardExample) -> dict[str, Any]:
-    data = asdict(example) | {"source": ""}
-    return {key: value for key, value in data.items() if value or key == "positive"}
+    data = msgspec.to_builtins(example) | {"source": "", "excused": example.is_excused}
+    return _filled(data) | {"positive": example.positive}
+
+
+def _filled(data: dict[str, Any]) -> dict[str, Any]:
+    return {key: [*value] if isinstance(value, tuple) else value for key, value in data.items() if value}
 
 
 def _commands(patterns: Sequence[str]) -> str:
     def said(pattern: str) -> str:
         command, _, expression = pattern.partition(" =~ ")
-        command = re.sub(r"^\* ", "any command with ", command.replace("* | ", "a pipe into ")).replace(
-            " branch=", " on the branch "
-        )
-        command = re.sub(r" \$$", " alone", command).replace(" ?*", " NAME").replace(" >", " > FILE")
-        stage = re.search(r"\)(\w+)\(\?:uction", expression)
-        return (
-            f"{command} that names {stage[1] if stage else expression}"
-            if expression
-            else _ALSO.get(command, command)
-        )
+        command = re.sub(r"^\* ", "any command with ", command.replace("* | ", "a pipe into "))
+        command = re.sub(r" \$$", " alone", command.replace(" branch=", " on the branch "))
+        if command in ("pip", "pytest"):
+            return f"{command}, python -m {command}"
+        return f"{command} that names {expression}" if expression else command
 
     return _listed([*map(said, patterns)])
 
 
-def _files(globs: Sequence[str]) -> str:
-    """A kind of file goes by its name where its globs are hard to read."""
-    names = [*globs]
-    for kind in knowledge.concepts("files") if len("".join(globs)) > 20 else ():
-        if len("".join(kind.files)) > 20 and set(kind.files) <= set(names):
-            name = (
-                f"{kind.name} files"
-                if (kind.name[0].isupper() and " " not in kind.name and not kind.name.endswith("files"))
-                or kind.name == "code"
-                else kind.name
-            )
-            names = [*dict.fromkeys(name if glob in kind.files else glob for glob in names)]
-    return _listed([name.removeprefix("**/") for name in names])
-
-
 def _listed(patterns: Sequence[str]) -> str:
-    shown = ", ".join(
-        _NAMES.get(pattern) or one_line(revealed(pattern), 80)
-        for pattern in patterns[: _SHOWN + (len(patterns) == _SHOWN + 1)]
-    )
-    return shown + (f" and {len(patterns) - _SHOWN} more" if len(patterns) > _SHOWN + 1 else "")
+    shown = patterns[: _SHOWN + (len(patterns) == _SHOWN + 1)]
+    more = f" and {len(patterns) - _SHOWN} more" if len(patterns) > len(shown) else ""
+    return ", ".join(one_line(revealed(pattern.removeprefix("**/")), 80) for pattern in shown) + more

@@ -1,7 +1,8 @@
 """Regular expressions and globs from users, matched by RE2 in time linear in the text."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import bracex
@@ -33,6 +34,7 @@ class ExpressionSet:
         return {self._added[at] for at in found or ()}
 
 
+@lru_cache(maxsize=512)
 def compiled(expression: str) -> Any:
     try:
         return re2.compile(f"(?m){storable(expression)}", _options(8 << 20))
@@ -45,14 +47,27 @@ def compiled(expression: str) -> Any:
 
 
 def forget_compiled() -> None:
-    """RE2 keeps recent expressions, which may be an erased lesson's."""
+    """Recent expressions are kept, and may be an erased lesson's."""
     re2.purge()
+    glob_expression.cache_clear()
+    compiled.cache_clear()
 
 
 def literal(text: str) -> str:
     return re.sub(r"([\\.^$|?*+()\[\]{}])", r"\\\1", text)
 
 
+def fits_globs(path: str, globs: Sequence[str]) -> bool:
+    """A glob that begins with `!` leaves files out. With no other, every file fits."""
+
+    def fits(glob: str) -> bool:
+        return bool(compiled(glob_expression(glob)).search(storable(path)))
+
+    wanted = [glob for glob in globs if not glob.startswith("!")]
+    return (not wanted or any(map(fits, wanted))) and not any(fits(g[1:]) for g in globs if g.startswith("!"))
+
+
+@lru_cache(maxsize=4096)
 def glob_expression(glob: str) -> str:
     """As in .gitignore, with {a,b}: with no slash it fits at any depth, and a folder stands for all it holds."""
     found = []

@@ -1,247 +1,245 @@
-"""Judging a tool call or a reply by the live lessons. Nothing here keeps state or writes."""
+"""Judging a tool call or a reply by the live lessons. Nothing here keeps a conversation's state."""
 
 import os
-import re
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
 from weakref import WeakKeyDictionary, finalize
 
 from morrow_tui.assistants.tool_calls import ToolCall
-from morrow_tui.common.invisible import revealed
-from morrow_tui.common.repositories import is_within, relocated, repository_around
-from morrow_tui.common.text import one_line, printable
-from morrow_tui.domain import GLOBAL, Effect, Entry, GuardExample, GuardKind
+from morrow_tui.common import workspaces
+from morrow_tui.common.errors import StoreError
+from morrow_tui.common.repositories import is_within, repository_around
+from morrow_tui.domain import GLOBAL, Entry, GuardExample, live_in
+from morrow_tui.guards import checks, spare
 from morrow_tui.guards.actions import Actions
+from morrow_tui.guards.cases import call_of, typed_example
+from morrow_tui.guards.command_patterns import command_patterns
 from morrow_tui.guards.expressions import forget_compiled
-from morrow_tui.guards.gate import call_of
-from morrow_tui.guards.index import GuardIndex, Hit
-from morrow_tui.guards.replies import fault_in
-from morrow_tui.guards.typed import typed_example
-from morrow_tui.runtime import Runtime
-from morrow_tui.scopes import project_root
-from morrow_tui.selection.live import LiveLessons
+from morrow_tui.guards.history import History
+from morrow_tui.guards.index import Hit, offence
+from morrow_tui.guards.project import Project
+from morrow_tui.guards.protection import loosenings
+from morrow_tui.guards.verdicts import Finding, Rulebook, Verdict, strongest_first, verdict_on
+from morrow_tui.runtime import Runtime, Snapshot
 
-_STRENGTH: dict[Effect | None, int] = {None: 0, "hold": 1, "ask": 2, "deny": 3}
-_QUOTED_CHARACTERS = 2000
-_ACTS = {"write": "It edits", "delete": "It deletes", "read": "It reads"}
-_ADVICE = {
-    "deny": "Do it the way that the rule says, and do not work around the rule. If you cannot, tell the user.",
-    "ask": "It needs the user's consent.",
-    "hold": "If the call keeps to the rule, make it again as it is.",
-}
-
-
-class _Indexed:
-    def __init__(self, lessons: Iterable[Entry]) -> None:
-        self.lessons = {lesson.id: lesson for lesson in lessons}
-        self.index = GuardIndex(self.lessons.values())
-        self.checking_replies = [e for e in self.lessons.values() if any(g.kind == "reply" for g in e.guards)]
+MORROW_ITSELF = Entry(
+    "morrow", "Only the user changes Morrow's lessons, settings and hooks.", "", "live", tag="morrow"
+)
+UNREADABLE = Entry(
+    "unread", "A call that Morrow cannot read in full is put to the user.", "", "live", tag="unread"
+)
+_MAX_WATCHED = 100
+"""Reading a rule takes about a millisecond, and a hook is waiting."""
 
 
-# An index goes when its revision of the store does, and an erased lesson's patterns with it.
-_indexes: WeakKeyDictionary[LiveLessons, tuple[_Indexed, _Indexed]] = WeakKeyDictionary()
+class _Shelf:
+    """The rulebook of each workspace, at one revision of the store."""
+
+    def __init__(self, entries: Iterable[Entry], home_of: Callable[[str], str], fault: str = "") -> None:
+        self.entries = {entry.id: entry for entry in entries}
+        self.home_of, self.fault = home_of, fault
+        self.has_projects = any(
+            os.path.isabs(e.workspace) and (e.guards or e.overrides) for e in self.entries.values()
+        )
+        self.rulebooks: dict[str, Rulebook] = {}
+        self.watched: dict[str, Rulebook] = {}
+
+    def rulebook(self, home: str) -> Rulebook:
+        if home not in self.rulebooks:
+            self.rulebooks[home] = Rulebook(live_in(self.entries.values(), home))
+        return self.rulebooks[home]
 
 
-@dataclass(frozen=True)
-class Finding:
-    """One lesson's answer to a call or a reply."""
-
-    lesson: Entry
-    effect: Effect | None
-    """None for a pattern that only reminds."""
-    kind: GuardKind
-    subject: str
-    """The command line, the path or the reply."""
-    line: str = ""
-    """The offending part of it."""
-    reason: str = ""
-    """For the model or the user. It quotes the rule and names the offending line."""
-
-
-@dataclass(frozen=True)
-class Verdict:
-    findings: tuple[Finding, ...] = ()
-    """One for each lesson that is concerned, the strongest effect first."""
-    unguarded: tuple[Finding, ...] = ()
-    """Breaches of lessons that have no guard against them. They are for the record only."""
-
-    @property
-    def stops(self) -> tuple[Finding, ...]:
-        return tuple(finding for finding in self.findings if finding.effect in ("deny", "ask"))
-
-    @property
-    def holds(self) -> tuple[Finding, ...]:
-        """Lessons that hold the call if the model has not been told them."""
-        return tuple(finding for finding in self.findings if finding.effect == "hold")
-
-    @property
-    def effect(self) -> Effect | None:
-        return self.findings[0].effect if self.findings else None
-
-    @property
-    def reason(self) -> str:
-        """Why it is stopped, or empty."""
-        return "\n\n".join(finding.reason for finding in self.stops)
-
-
-MAX_WATCHED = 100
-"""Deriving takes a few milliseconds a lesson, and a hook is waiting."""
+# A shelf goes when its revision of the store does, and an erased lesson's patterns with it.
+_shelves: WeakKeyDictionary[Snapshot, _Shelf] = WeakKeyDictionary()
 
 
 class Guards:
+    """What the live lessons say to calls and replies."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
 
-    def judge_call(self, call: ToolCall, workspace: str = GLOBAL) -> Verdict:
-        guarded, unguarded = self._prepared(workspace)
-        if not (guarded.index or unguarded.index):
-            return Verdict()
-        actions, spelt = Actions(call), cache(partial(spellings, call.folder))
-        findings, breaches = (
-            _strongest(_finding(group.lessons, hit, call) for hit in group.index.hits(actions, spelt))
-            for group in (guarded, unguarded)
-        )
+    def judge_call(self, call: ToolCall, workspace: str = GLOBAL, history: History | None = None) -> Verdict:
+        """A project's guards follow what is acted on, so a part of the call may be judged by another project's."""
+        shelf, history = self._shelf(), history or History()
+        home, actions = shelf.home_of(workspace), Actions(call, Project())
+        own = shelf.rulebook(home)
+        follows = shelf.has_projects and os.path.isabs(workspace) and shelf.home_of(call.folder) == home
+        hits = _routed_hits(shelf, home, actions) if follows else own.index.hits(actions)
+        verdict = verdict_on(hits, shelf.entries, actions, history)
+        findings = [*verdict.findings, *self._protecting(actions)]
+        if actions.unread and any(guard.stops for entry in shelf.entries.values() for guard in entry.guards):
+            reason = f"Morrow could not judge this call, since {actions.unread}. It needs the user's consent."
+            whole = frozenset([offence(actions, None) + call.command])
+            findings.append(Finding(UNREADABLE, "ask", "command", call.command, "", reason, whole))
         # Whether the user had asked for it cannot be told.
-        return Verdict(findings, tuple(breach for breach in breaches if breach.effect == "deny"))
+        breaches = [
+            f for f in self._watched(shelf, home).judge(actions, history).findings if f.effect == "deny"
+        ]
+        faults = (*filter(None, [shelf.fault]), *verdict.faults)
+        return Verdict(strongest_first(findings), tuple(breaches), faults, actions)
 
-    def judge_reply(self, reply: str, workspace: str = GLOBAL, *, fired: Collection[str] = ()) -> Verdict:
-        """`fired` holds the ids or tags of the lessons whose heads fired on the turn's prompt.
+    def judge_reply(
+        self,
+        reply: str,
+        workspace: str = GLOBAL,
+        *,
+        fired: Collection[str] | None = (),
+        history: History | None = None,
+        folder: str = "",
+    ) -> Verdict:
+        """`fired` holds the ids or tags of the lessons that surely apply to the turn's prompt. None stands for all.
 
-        A lesson without a head checks every reply, unless it names an occasion. `Verdict.reason` asks for a retry.
+        A lesson without a head checks every reply, unless it names an occasion. What a turn has left undone is
+        judged only with its `history`.
         """
+        shelf = self._shelf()
+        home, actions = shelf.home_of(workspace), Actions(ToolCall(folder=folder), Project())
 
-        def applies(lesson: Entry) -> bool:
-            return (
-                lesson.always
-                or lesson.id in fired
-                or lesson.tag in fired
-                or not (lesson.has_head or lesson.when)
+        def counts(hit: Hit) -> bool:
+            lesson = shelf.entries[hit.lesson_id]
+            if hit.kind == "finish":
+                return history is not None
+            if fired is None or lesson.id in fired or lesson.tag in fired:
+                return True
+            return lesson.always or not (lesson.has_head or lesson.when)
+
+        verdict, watched = (
+            verdict_on(
+                filter(counts, book.index.reply_hits(reply)), book.lessons, actions, history or History()
             )
-
-        findings, breaches = (
-            check_reply(reply, filter(applies, group.checking_replies)).findings
-            for group in self._prepared(workspace)
+            for book in (shelf.rulebook(home), self._watched(shelf, home))
         )
-        return Verdict(findings, breaches)
+        return replace(
+            verdict, unguarded=watched.findings, faults=(*filter(None, [shelf.fault]), *verdict.faults)
+        )
 
     def checks_replies(self, workspace: str = GLOBAL) -> bool:
-        return any(group.checking_replies for group in self._prepared(workspace))
+        shelf = self._shelf()
+        home = shelf.home_of(workspace)
+        return shelf.rulebook(home).index.checks_replies or self._watched(shelf, home).index.checks_replies
 
-    def try_action(self, line: str, workspace: str = GLOBAL) -> Verdict:
-        """`line` is written as `typed.typed_example` reads it."""
+    def try_line(self, line: str, workspace: str = GLOBAL) -> Verdict:
+        """`line` is written as `cases.typed_example` reads it. Nothing is run, and nothing is logged."""
         return self.try_example(typed_example(line), workspace) if line.strip() else Verdict()
 
     def try_example(self, example: GuardExample, workspace: str = GLOBAL) -> Verdict:
         """A reply is checked by every lesson, as if all had fired. Paths start at the project or the current folder."""
-        if example.kind == "reply":
-            return check_reply(example.text, self._runtime.snapshot().live(workspace).entries.values())
         folder = os.path.abspath(workspace if os.path.isdir(workspace) else os.curdir)
+        if example.kind == "reply":
+            return self.judge_reply(example.text, workspace, fired=None, history=History(), folder=folder)
         return self.judge_call(call_of(example, folder), workspace)
 
-    def watched(self, live: LiveLessons) -> list[Entry]:
-        """The most used of the lessons that stop nothing, each with the bans that its rule would bear."""
-        # A lesson that was taught with guards and got none has no ban to find.
-        lessons = [e for e in live.entries.values() if not can_stop(e)]
-        if not lessons:
+    def _protecting(self, actions: Actions) -> list[Finding]:
+        found = [*loosenings(actions, self._runtime.store.path)]
+        if not found:
             return []
-        from morrow_tui.guards.deriving import firm_bans
-
-        if len(lessons) > MAX_WATCHED:
-            firings = self._runtime.log.firings()
-            lessons.sort(key=lambda entry: -firings[entry.tag].count if entry.tag in firings else 0)
-        bans = [
-            (lesson, tuple(ban.guard for ban in firm_bans(lesson.rule))) for lesson in lessons[:MAX_WATCHED]
+        subject = actions.call.command or actions.touches[0].path
+        reason = f"Morrow paused this call. {found[0][1]} It needs the user's consent."
+        offences = frozenset(offence(actions, part, getattr(part, "text", "")) for part, _ in found)
+        return [
+            Finding(
+                MORROW_ITSELF,
+                "ask",
+                "command" if actions.call.command else "write",
+                subject,
+                "",
+                reason,
+                offences,
+            )
         ]
-        return [replace(lesson, guards=guards) for lesson, guards in bans if guards]
 
-    def _prepared(self, workspace: str) -> tuple[_Indexed, _Indexed]:
-        live = self._runtime.snapshot().live(workspace)
-        if live not in _indexes:
-            _indexes[live] = (_Indexed(live.entries.values()), _Indexed(self.watched(live)))
-            finalize(live, forget_compiled)
-        return _indexes[live]
-
-
-def check_reply(reply: str, lessons: Iterable[Entry]) -> Verdict:
-    """By these lessons' reply checks. An empty reply breaks none."""
-    found = []
-    for lesson in lessons if reply.strip() else ():
-        faults = [fault for g in lesson.guards if g.kind == "reply" and (fault := fault_in(reply, g))]
-        if faults:
-            details = " ".join(
-                f"{what} See: {one_line(line, 200)}" if line else what for what, line in faults
+    def _shelf(self) -> _Shelf:
+        store = self._runtime.store.path
+        try:
+            if spare.is_emptied(store):
+                raise StoreError(f"{store} has been emptied. `morrow restore` puts a backup in its place.")
+            snapshot = self._runtime.snapshot()
+        except StoreError as error:
+            return _spare_shelf(store, error)
+        if snapshot not in _shelves:
+            repositories, known = snapshot.repositories, snapshot.workspaces
+            _shelves[snapshot] = _Shelf(
+                snapshot.entries.values(),
+                lambda place: repositories.nearest(workspaces.normalise(place), known),
             )
-            reason = (
-                f"Your reply breaks the user's rule: {_quoted(lesson)}\n{details}\n"
-                "Write the reply again so that it keeps to the rule, and do not mention this note."
-            )
-            found.append(Finding(lesson, "deny", "reply", reply, faults[0][1] or faults[0][0], reason))
-    return Verdict(tuple(found))
+            finalize(snapshot, _forget_patterns)
+        return _shelves[snapshot]
+
+    def _watched(self, shelf: _Shelf, home: str) -> Rulebook:
+        """The most used of the lessons that stop nothing, each with the bans that its rule would bear."""
+        if home not in shelf.watched:
+            lessons = [e for e in live_in(shelf.entries.values(), home) if not any(g.stops for g in e.guards)]
+            if len(lessons) > _MAX_WATCHED:
+                firings = self._runtime.log.firings()
+                lessons.sort(key=lambda entry: -firings[entry.tag].count if entry.tag in firings else 0)
+            shelf.watched[home] = Rulebook(map(_with_its_bans, lessons[:_MAX_WATCHED]))
+        return shelf.watched[home]
 
 
-def _finding(lessons: Mapping[str, Entry], hit: Hit, call: ToolCall) -> Finding:
-    lesson, effect = lessons[hit.lesson_id], hit.guard.effect
-    path = min(spellings(call.folder, hit.path, lesson.workspace) or [hit.path], key=len) if hit.path else ""
-    subject = path or call.command
-    if effect == "remind" or hit.in_passing:
-        return Finding(lesson, None, hit.kind, subject, hit.line)
-    if hit.kind == "command":
-        offence = f"It runs: {one_line(hit.line, 300)}"
-    elif hit.kind == "text":
-        offence = f"It adds this line to {one_line(path, 300)}: {one_line(hit.line, 300)}"
-    else:
-        offence = f"{_ACTS[hit.kind]} {one_line(path, 300)}"
-    opening = {
-        "deny": "stopped this call. It breaks",
-        "ask": "paused this call under",
-        "hold": "held this call for",
-    }
-    reason = (
-        f"Morrow {opening[effect]} the user's rule: {_quoted(lesson)}\n{revealed(offence)}\n{_ADVICE[effect]}"
+def _spare_shelf(store: Path, error: StoreError) -> _Shelf:
+    entries = spare.read_spare(store)
+    if entries is None:
+        raise error
+    known = {entry.workspace for entry in entries}
+    fault = f"Morrow cannot read its store, so only a spare copy of its guards is at work. {error}"
+    return _Shelf(entries, lambda place: workspaces.nearest(workspaces.normalise(place), known), fault)
+
+
+def _routed_hits(shelf: _Shelf, home: str, actions: Actions) -> list[Hit]:
+    @cache
+    def home_of(folder: str) -> str:
+        """A folder that is in no project falls to the one that the assistant stands in."""
+        if folder == actions.folder or not os.path.isabs(folder):
+            return home
+        if found := shelf.home_of(folder):
+            return found
+        repository = repository_around(os.path.realpath(folder))
+        return (
+            GLOBAL
+            if repository and not is_within(os.path.realpath(actions.folder), repository.tree)
+            else home
+        )
+
+    def judged(homes: Sequence[str], hits_in: Callable[[Rulebook], Iterable[Hit]]) -> list[Hit]:
+        found = [hit for place in dict.fromkeys(homes) for hit in hits_in(shelf.rulebook(place))]
+        if home not in homes:
+            found += filter(_is_about_the_outside, hits_in(shelf.rulebook(home)))
+        return found
+
+    hits = [*shelf.rulebook(home).index.tool_hits(actions.call)]
+    changed_by: dict[object, list[str]] = {}
+    for touch in actions.touches:
+        place = home_of(touch.path if actions.project.is_folder(touch.path) else os.path.dirname(touch.path))
+        hits += judged([place], lambda book, touch=touch: book.index.touch_hits(actions, touch))  # type: ignore[misc]
+        if touch.act in ("write", "delete"):
+            changed_by.setdefault(touch.run, []).append(place)
+    for run in actions.runs:
+        homes = [home_of(run.folder), *changed_by.get(run, ())]
+        hits += judged(homes, lambda book, run=run: book.index.run_hits(run))  # type: ignore[misc]
+    return hits
+
+
+def _is_about_the_outside(hit: Hit) -> bool:
+    guard = hit.guard
+    names_a_place = guard.kind != "command" and any(
+        glob.startswith(("/", "~/")) and hit.path.startswith(os.path.expanduser(glob).partition("*")[0])
+        for glob in guard.patterns
     )
-    return Finding(lesson, effect, hit.kind, subject, hit.line, reason)
+    return names_a_place or checks.looks_outside(guard.check)
 
 
-def _quoted(lesson: Entry) -> str:
-    rule = printable(lesson.rule)
-    return f'"{rule}"' if len(rule) <= _QUOTED_CHARACTERS else f'"{rule[:_QUOTED_CHARACTERS]}…"'
+def _with_its_bans(lesson: Entry) -> Entry:
+    from morrow_tui.guards.literal import read_rule
+
+    return replace(
+        lesson, guards=tuple(guard for guard in read_rule(lesson.rule, firm=True).guards if guard.stops)
+    )
 
 
-def _strongest(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    strongest: dict[str, Finding] = {}
-    for finding in sorted(findings, key=lambda found: -_STRENGTH[found.effect]):
-        strongest.setdefault(finding.lesson.id, finding)
-    return tuple(strongest.values())
-
-
-def spellings(folder: str, path: str, workspace: str) -> list[str]:
-    """The path from each base that a lesson's globs may start at. None, if it is outside the lesson's project.
-
-    That is the lesson's folder, in whichever work tree the file is. For a lesson without a folder it is the
-    top of the work tree, or the working folder.
-    """
-    if not os.path.isabs(path):  # Another system's path, or a call without a folder.
-        start = re.sub(r"^.*/(?=[A-Za-z]:/)", "", folder.replace("\\", "/")).rstrip("/")
-        return [path.removeprefix(f"{start}/").removeprefix("../")]
-    # Workspaces are kept with links resolved. A file that is itself a link keeps its own name.
-    parent, name = os.path.split(path)
-    parent, folder = os.path.realpath(parent), os.path.realpath(folder)
-    file, repository = os.path.join(parent, name), repository_around(parent)
-    trees = [repository.tree] if repository else []
-    if not os.path.isabs(workspace):
-        return _from(file, [project_root(folder), folder, *trees]) or [name]
-    if repository and is_within(workspace, repository.root):
-        return _from(file, [relocated(workspace, repository.root, repository.tree), workspace])
-    # A folder of several projects, or a project that has been moved since the lesson was taught.
-    is_here = is_within(file, workspace) or trees == [project_root(folder)]
-    return _from(file, [workspace, *trees]) if is_here else []
-
-
-def _from(file: str, bases: Iterable[str]) -> list[str]:
-    within = [base for base in dict.fromkeys(bases) if is_within(file, base)]
-    return [os.path.relpath(file, base).replace(os.sep, "/") for base in within]
-
-
-def can_stop(lesson: Entry) -> bool:
-    return any(guard.effect in ("ask", "deny") for guard in lesson.guards)
+def _forget_patterns() -> None:
+    forget_compiled()
+    command_patterns.cache_clear()

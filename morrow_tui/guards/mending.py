@@ -1,176 +1,143 @@
-"""Changing a lesson's guards so that an example comes out on the side where the user has put it."""
+"""Changing a lesson's guards, with no model, so that they heed the user's word on one call."""
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from morrow_tui.common.errors import InputError
+from morrow_tui.common.secrets import HIDDEN
 from morrow_tui.domain import Effect, Guard, GuardExample, Lesson
-from morrow_tui.guards import programs
 from morrow_tui.guards.actions import Actions
-from morrow_tui.guards.expressions import literal
-from morrow_tui.guards.gate import GuardTrial, call_of, misplaced
-from morrow_tui.guards.program_run import ProgramRun
+from morrow_tui.guards.cases import GuardTrial, call_of
+from morrow_tui.guards.command_patterns import MENTIONS, command_patterns
+from morrow_tui.guards.expressions import compiled, literal
+from morrow_tui.guards.programs import program, program_name
+from morrow_tui.guards.project import SCENE_ROOT, Scene
 from morrow_tui.guards.replies import length_of
-from morrow_tui.guards.samples import DERIVED
 
-_HIDDEN = "[hidden]"
-_MAX_WORDS = 12
+_USERS_OWN = ("user", "feedback")
+
+
+def usable(guard: Guard) -> Guard:
+    """Refuses a guard that cannot work, or that would stop everything."""
+    if guard.kind == "finish" and (guard.patterns or not guard.check):
+        raise InputError("A `finish` guard needs a check, and takes no patterns.")
+    has_patterns = guard.patterns or guard.limit or guard.kind == "finish"
+    if not (has_patterns and all(map(str.strip, (*guard.patterns, *guard.unless)))):
+        raise InputError("A guard needs a pattern that is not empty.")
+    if guard.kind != "reply" and (guard.limit or guard.required):
+        raise InputError("Only a `reply` guard can have a length or require a pattern.")
+    if guard.kind != "text" and (guard.files or guard.in_code):
+        raise InputError("Only a `text` guard can be limited to some files, or to code.")
+    if guard.kind in ("reply", "finish") and guard.effect != "deny":
+        raise InputError(f"A `{guard.kind}` guard can only send the turn back: its effect must be `deny`.")
+    if guard.check and not re.search(r"^def check\(", guard.check, re.MULTILINE):
+        raise InputError("A check must define `def check(x)`.")
+    for pattern in (*guard.patterns, *guard.unless):
+        if (
+            guard.kind in ("text", "reply")
+            and compiled(pattern).search("")
+            and not (guard.required or guard.check)
+        ):
+            raise InputError(f"The pattern `{pattern}` matches any text.")
+        if guard.kind in ("command", "tool"):
+            compiled(pattern.partition(MENTIONS)[2])
+        if guard.kind == "command" and not command_patterns(pattern):
+            raise InputError(f"The pattern `{pattern}` names no program.")
+    return guard
+
+
+def misplaced(lesson: Lesson) -> list[GuardExample]:
+    trial = GuardTrial([lesson])
+    return [example for example in lesson.guard_examples if not trial.is_right(example)]
+
+
+def with_guard(lesson: Lesson, guard: Guard) -> Lesson:
+    return _overruled(replace(lesson, guards=tuple(dict.fromkeys((*lesson.guards, usable(guard))))), lesson)
+
+
+def without_guards(lesson: Lesson, guards: Sequence[Guard]) -> Lesson:
+    """The cases that only they caught go with them."""
+    lesson = replace(lesson, guards=tuple(guard for guard in lesson.guards if guard not in guards))
+    wrong = misplaced(lesson) if lesson.guards else lesson.guard_examples
+    return replace(lesson, guard_examples=tuple(e for e in lesson.guard_examples if e not in wrong))
 
 
 def with_example(lesson: Lesson, new: GuardExample | None, old: GuardExample | None = None) -> Lesson:
-    """Add, edit, flip or drop an example, and mend the guards to fit it.
+    """Add, edit, flip or drop a case. The newest word on a call overrides any earlier one.
 
-    Derived examples give way to the user's. If the user's own contradict each other, the gate says so.
+    A call to let through is excused, exactly as it stands. For a call to stop, a guard is added.
     """
+    if new and not new.positive and GuardTrial([lesson]).hits(replace(new, hold=True)):
+        new = replace(new, source="feedback")
     examples = [new if example == old else example for example in lesson.guard_examples]
-    examples += [] if old in lesson.guard_examples else [new]
-    same_call = new and (new.kind, new.path, new.text, new.hold)
-    kept = [e for e in examples if e and (e == new or (e.kind, e.path, e.text, e.hold) != same_call)]
-    lesson = replace(lesson, guard_examples=tuple(dict.fromkeys(kept)))
-    return without_outdated_examples(_mended(lesson, new)) if new else lesson
+    if old not in lesson.guard_examples:
+        examples.append(new)
+    kept = [e for e in examples if e and (e == new or not (new and _same_call(e, new)))]
+    changed = replace(lesson, guard_examples=tuple(dict.fromkeys(kept)))
+    if new and new.positive and not GuardTrial([changed]).is_right(new):
+        changed = replace(changed, guards=(*changed.guards, _guard_against(new, changed)))
+    return _overruled(changed, lesson)
 
 
 def with_guard_feedback_of(live: Lesson, incoming: Lesson) -> Lesson:
-    """A pack does not undo the user's word on a call, nor, if it has no guards, those that the user accepted."""
-    if not incoming.guards:
+    """A pack does not undo the user's word on a call, nor, if it stops nothing, guards that the user accepted."""
+    if not any(guard.stops for guard in incoming.guards):
         accepted = live.rule == incoming.rule and any(e.source != "pack" for e in live.guard_examples)
-        own = replace(incoming, guards=live.guards, guard_examples=live.guard_examples)
+        guards = tuple(dict.fromkeys((*live.guards, *incoming.guards)))
+        own = replace(incoming, guards=guards, guard_examples=live.guard_examples, unenforced=live.unenforced)
         return own if accepted else incoming
     for example in live.guard_examples:
-        if example.source == "feedback":
+        if example.source == "feedback" and example not in incoming.guard_examples:
             incoming = with_example(incoming, example, replace(example, source="pack"))
     return incoming
 
 
-def without_outdated_examples(lesson: Lesson) -> Lesson:
-    """Those that no person chose, and that the guards no longer bear out."""
-    outdated = {example for example in misplaced(lesson) if example.source not in ("user", "feedback")}
-    return replace(lesson, guard_examples=tuple(e for e in lesson.guard_examples if e not in outdated))
+def _overruled(changed: Lesson, before: Lesson) -> Lesson:
+    """Without the made-up cases that the user's change has just put on the wrong side."""
+    outdated = {e for e in misplaced(changed) if e.source not in _USERS_OWN} - set(misplaced(before))
+    return replace(changed, guard_examples=tuple(e for e in changed.guard_examples if e not in outdated))
 
 
-def _mended(lesson: Lesson, example: GuardExample) -> Lesson:
-    """Of the changes that put the example right, the first that puts the fewest others wrong."""
-    for _ in range(len(lesson.guards) + 4):  # One line can break several guards, or one several times.
-        trial = GuardTrial(lesson)
-        if trial.is_right(example):
-            break
-        catches = len(trial.hits(example))
-        options = _widened(lesson, example) if example.positive else _narrowed(lesson, example, trial)
-        better = [
-            o
-            for o in options
-            if (len(GuardTrial(o).hits(example)) - catches) * (1 if example.positive else -1) > 0
-        ]
-        if not better:
-            break
-        lesson = min(better, key=_harm)
-    return lesson
+def _same_call(first: GuardExample, second: GuardExample) -> bool:
+    return (first.kind, first.path, first.text) == (second.kind, second.path, second.text)
 
 
-def _harm(lesson: Lesson) -> tuple[int, int]:
-    wrong = misplaced(lesson)
-    return sum(example.source != DERIVED for example in wrong), len(wrong)
-
-
-def _swapped(lesson: Lesson, old: Guard, new: Guard) -> Lesson:
-    return replace(lesson, guards=tuple(new if guard == old else guard for guard in lesson.guards))
-
-
-def _narrowed(lesson: Lesson, example: GuardExample, trial: GuardTrial) -> Iterator[Lesson]:
-    hit = trial.hits(example)[0]
-    guard = hit.guard
-    path = _exact(hit.path)
-    if guard.kind == "command":
-        exceptions = [pattern for run in _runs(example, hit.line) for pattern in _patterns(run, guard)]
-    elif guard.kind in ("text", "reply"):
-        exceptions = [literal(hit.line).replace(literal(_HIDDEN), ".*")] if hit.line else []
-    else:
-        exceptions = [path]
-    # An exception that undoes a whole pattern is better said by dropping that pattern.
-    for pattern in guard.patterns if len(guard.patterns) > 1 else ():
-        if pattern in exceptions or f"{pattern} $" in exceptions or f"/{pattern}" == path:
-            yield _swapped(
-                lesson,
-                guard,
-                replace(guard, label="", patterns=tuple(p for p in guard.patterns if p != pattern)),
-            )
-    for exception in exceptions:
-        if exception not in guard.patterns:
-            yield _swapped(lesson, guard, replace(guard, unless=(*guard.unless, exception)))
-    if guard.kind == "text":
-        yield _swapped(lesson, guard, replace(guard, files=(*guard.files, f"!{path}")))
-    if guard.limit:
-        yield _swapped(lesson, guard, replace(guard, limit=length_of(example.text, guard.unit)))
-    if guard.required and not hit.line:
-        yield replace(lesson, guards=tuple(other for other in lesson.guards if other != guard))
-
-
-def _widened(lesson: Lesson, example: GuardExample) -> Iterator[Lesson]:
-    effects: tuple[Effect, ...] = ("hold", "remind") if example.hold else ("deny", "ask")
-    own = [guard for guard in lesson.guards if guard.effect in effects]
-    for guard in own:
-        for exception in guard.unless:
-            yield _swapped(
-                lesson, guard, replace(guard, unless=tuple(e for e in guard.unless if e != exception))
-            )
-        if guard.kind == "text" and example.path:
-            for spared in (glob for glob in guard.files if glob.startswith("!")):
-                yield _swapped(
-                    lesson, guard, replace(guard, files=tuple(g for g in guard.files if g != spared))
-                )
-            suffix = PurePosixPath(example.path).suffix
-            yield _swapped(
-                lesson, guard, replace(guard, files=(*guard.files, f"*{suffix}" if suffix else example.path))
-            )
-        if guard.limit and example.kind == "reply" and (length := length_of(example.text, guard.unit)) > 1:
-            yield _swapped(lesson, guard, replace(guard, limit=length - 1))
+def _guard_against(example: GuardExample, lesson: Lesson) -> Guard:
+    effect: Effect = "hold" if example.hold else next((g.effect for g in lesson.guards if g.stops), "deny")
+    first_line = next((line.strip() for line in example.text.splitlines() if line.strip()), "")
     if example.kind == "command":
-        runs = [run for run in Actions(call_of(example)).runs if run.name not in ("cd", "sudo", "env")]
-        patterns = [pattern for run in runs[:1] for pattern in _patterns(run, None)]
-    elif example.kind in ("text", "reply"):
-        line = next((line.strip() for line in example.text.splitlines() if line.strip()), "")
-        patterns = [literal(line[:200])] if line else []
-    else:
-        patterns = [_exact(example.path)]
-    alike = next(
-        (g for g in own if g.kind == example.kind and g.patterns and not (g.label or g.unless)), None
-    )
-    effect: Effect = "deny" if example.kind == "reply" else own[0].effect if own else effects[0]
-    for pattern in patterns:
-        if alike:
-            yield _swapped(lesson, alike, replace(alike, patterns=(*alike.patterns, pattern)))
-        yield replace(lesson, guards=(*lesson.guards, Guard(example.kind, effect, (pattern,))))
+        return Guard("command", effect, (_pattern_for(example),))
+    if example.kind == "reply":
+        for guard in lesson.guards:
+            if guard.limit and (length := length_of(example.text, guard.unit)) > 1:
+                return Guard("reply", limit=length - 1, unit=guard.unit)
+        return Guard("reply", "deny", (literal(first_line[:200]),))
+    if example.kind == "text":
+        suffix = PurePosixPath(example.path).suffix
+        return Guard(
+            "text", effect, (literal(first_line[:200]),), files=(f"*{suffix}" if suffix else example.path,)
+        )
+    if example.kind == "tool":
+        return Guard("tool", effect, (example.path,))
+    path = example.path.replace("\\", "/").removeprefix("./")
+    return Guard(example.kind, effect, (path if path.startswith(("/", "~/")) else f"/{path}",))
 
 
-def _runs(example: GuardExample, source: str) -> list[ProgramRun]:
-    """The command that was caught, before what it goes on to run: `docker exec box pip` excuses only that."""
-    runs = [run for run in Actions(call_of(example)).runs if run.command.source == source]
-    return runs[:1] if runs and runs[0].name not in ("sudo", "env", "time", "timeout") else runs[1:2] or runs
-
-
-def _patterns(run: ProgramRun, guard: Guard | None) -> Iterator[str]:
-    """Patterns that fit a run, from the broadest that is safe to the narrowest."""
-    words = [re.sub(r"[*?\[\]{}]|\S*\[hidden\]", "*", word.replace(_HIDDEN, "*")) for word in run.words[1:]]
+def _pattern_for(example: GuardExample) -> str:
+    """Its program, subcommand and options where those are known, and otherwise all its words."""
+    runs = Actions(call_of(example, SCENE_ROOT), Scene()).runs
+    run = next((run for run in runs if run.name not in ("cd", "sudo", "env")), None)
+    if run is None:
+        raise InputError("That runs no program.")
+    name = program_name(run.words[0])
+    if run.subcommand in program(name).subcommands:
+        return " ".join(
+            [name, run.subcommand, *(word.partition("=")[0] for word in run.words if word.startswith("-"))]
+        )
     words = [
-        word.split()[0] + "*" if len(word.split()) > 1 else word
-        for word in words[:_MAX_WORDS]
-        if word.strip()
+        re.sub(r"[*?\[\]{}]", "*", word.replace(HIDDEN, "*")) for word in run.words[1:12] if word.strip()
     ]
-    name = programs.program_name(run.words[0])
-    bans_the_program = guard is None or any(len(pattern.split()) == 1 for pattern in guard.patterns)
-    if run.subcommand in programs.program(name).subcommands and bans_the_program:
-        flags = [word.partition("=")[0] for word in words if word.startswith("-")]
-        if guard or not flags:
-            yield f"{name} {run.subcommand}"
-        yield " ".join([name, run.subcommand, *flags])
-    whole = " ".join([name, *(shlex.quote(word) if "'" in word or '"' in word else word for word in words)])
-    if words or guard is None:
-        yield whole
-    yield f"{whole} $"
-    yield f"{name} =~ ^(?:\\S+=\\S* )*{literal(' '.join(run.words[1:])[:300]).replace(literal(_HIDDEN), '.*')}"
-
-
-def _exact(path: str) -> str:
-    return "/" + path.replace("\\", "/").removeprefix("./").lstrip("/")
+    return shlex.join([name, *words])

@@ -1,12 +1,15 @@
 """Checking a reply against one guard."""
 
 import re
+from collections.abc import Iterator
+from itertools import islice
 
 from morrow_tui.common.text import storable
 from morrow_tui.domain import Guard, LengthUnit
 from morrow_tui.guards.expressions import compiled
 
 _CODE = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|`[^`\n]+`", re.DOTALL | re.MULTILINE)
+_MOST_MATCHES = 10_000
 _UNITS = {
     "sentences": re.compile(
         r"[^\W\d_](?:[^.!?\n]|[.!?]++(?![\"')*]*(?:\s+[^a-z\s]|\s*$))|(?<=\b[A-Z][rs])\.)*+"
@@ -31,26 +34,27 @@ def fault_in(reply: str, guard: Guard) -> tuple[str, str] | None:
         return f"It lacks {guard.label or guard.patterns[0]}.", ""
     for pattern in guard.patterns:
         text = reply if "```" in pattern else prose
-        line = offending_line(text, pattern, guard.unless)
+        line = next(offending_lines(text, pattern, guard.unless), None)
         if line is not None:
             return f"It has {guard.label or 'what the rule forbids'}.", line
     return None
 
 
-def offending_line(text: str, pattern: str, unless: tuple[str, ...]) -> str | None:
-    """The first line on which the pattern matches and no exception does."""
+def offending_lines(
+    text: str, pattern: str, unless: tuple[str, ...], code: str | None = None
+) -> Iterator[str]:
+    """The lines on which the pattern matches and no exception does. With `code`, a match must begin in that."""
     exceptions, end = [*map(compiled, unless)], -1
-    for match in (
-        compiled(pattern).finditer(text) if exceptions else filter(None, [compiled(pattern).search(text)])
-    ):
-        if match.start() > end:
-            start = text.rfind("\n", 0, match.start() + (match.group()[:1] == "\n")) + 1
-            end = text.find("\n", max(start, match.end() - 1)) % (len(text) + 1)
-            line = text[start:end]
-            if not any(exception.search(line) for exception in exceptions):
-                # Of a long line, the part around the match.
-                return line[max(0, match.start() - start - 100) :][:300].strip()
-    return None
+    for match in islice(compiled(pattern).finditer(text), _MOST_MATCHES):
+        first = match.start() + len(match.group()) - len(match.group().lstrip())
+        if match.start() <= end or (code is not None and code[first : first + 1] != text[first : first + 1]):
+            continue
+        start = text.rfind("\n", 0, first) + 1
+        end = text.find("\n", max(start, match.end() - 1)) % (len(text) + 1)
+        line = text[start:end]
+        if not any(exception.search(line) for exception in exceptions):
+            # Of a long line, the part around the match.
+            yield line[max(0, match.start() - start - 100) :][:300].strip()
 
 
 def length_of(text: str, unit: LengthUnit) -> int:

@@ -1,8 +1,10 @@
 """The simple commands of a shell script, by the Bash grammar of tree-sitter. It is only read, never run."""
 
 import re
+import shlex
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -10,10 +12,12 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 MAX_CHARACTERS = 400_000
-_PARSE_SECONDS = 0.3
+_PARSE_SECONDS = 0.5
 # A backslash inside a word, before a letter, is a Windows path: no shell user escapes a letter.
 _ESCAPE = re.compile(r"^\\(\w)|\\\n|\\([^\w.])", re.DOTALL)
 _QUOTED_ESCAPE = re.compile(r'\\\n|\\([$`"\\])')
+_LOOPS = ("while_statement", "for_statement", "c_style_for_statement")
+_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-? *(['"]?)(\w+)\1([^\n]*)\n(.*?)^\t*\2$""", re.DOTALL | re.MULTILINE)
 _CHAINS = ("list", "pipeline", "negated_command", "redirected_statement")
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 
@@ -35,39 +39,60 @@ class SimpleCommand:
     """The command that is piped into it."""
     subshell: tuple[int, ...] = ()
     """The subshells that it stands in, outermost first. A `cd` lasts to the end of its own."""
+    in_loop: bool = False
+    background: bool = False
+
+
+class TooLargeError(Exception):
+    """Only a part of the call could be read. The text says which limit it met."""
 
 
 def simple_commands(script: str) -> list[SimpleCommand]:
     """In the order of the text. Where the script has a syntax error, those that can still be made out."""
-    text = script[:MAX_CHARACTERS].replace("\r\n", "\n").replace("\0", " ")
-    source, deadline = f"{text}\n".encode(errors="replace"), time.thread_time() + _PARSE_SECONDS
-
-    def read(offset: int, point: object) -> bytes:
-        # Recovery from thousands of syntax errors is quadratic. The text then ends where time has run out.
-        return source[offset : offset + 512] if time.thread_time() < deadline else b""
-
-    try:
-        tree = Parser(_bash()).parse(
-            read, progress_callback=lambda *_: time.thread_time() > deadline + _PARSE_SECONDS
-        )
-    except ValueError:
-        return []
-    deadline = float("inf")
+    if len(script) > MAX_CHARACTERS:
+        raise TooLargeError(f"it is longer than {MAX_CHARACTERS:,} characters")
+    text = script.replace("\r\n", "\n").replace("\0", " ")
+    root = _parsed(text)
+    if root.has_error and 0 < text.count("<<") < 50:
+        # The grammar cannot take a `;` or a second command on the line that opens a here-document.
+        root = _parsed(_HERE_DOCUMENT.sub(lambda found: f"<<< {shlex.quote(found[4])}{found[3]}", text))
     commands: dict[int, SimpleCommand] = {}
     joints: list[Node] = []
-    waiting: list[tuple[Node, tuple[int, ...]]] = [(tree.root_node, ())]
+    waiting: list[tuple[Node, tuple[int, ...], bool, bool]] = [(root, (), False, False)]
     while waiting:
-        node, subshell = waiting.pop()
+        node, subshell, in_loop, background = waiting.pop()
         if node.type in ("command", "declaration_command"):
-            commands[node.id] = _command(node, subshell)
+            command = commands[node.id] = _command(node, subshell)
+            command.in_loop, command.background = in_loop, background
         elif node.type in ("redirected_statement", "pipeline"):
             joints.append(node)
         elif node.type in ("subshell", "command_substitution"):
             subshell = (*subshell[:8], node.id)
-        waiting += [(child, subshell) for child in reversed(node.named_children)]
+        following = ""
+        for child in reversed(node.children):
+            if child.is_named:
+                waiting.append(
+                    (child, subshell, in_loop or node.type in _LOOPS, background or following == "&")
+                )
+            following = child.type
     for node in joints:
         (_pipe if node.type == "pipeline" else _redirect_statement)(node, commands)
     return list(commands.values())
+
+
+def _parsed(text: str) -> Node:
+    source, deadline = f"{text}\n".encode(errors="replace"), time.thread_time() + _PARSE_SECONDS
+
+    def read(offset: int, point: object) -> bytes:
+        # Recovery from thousands of syntax errors is quadratic.
+        return source[offset : offset + 512] if time.thread_time() < deadline else b""
+
+    with suppress(ValueError):
+        tree = Parser(_bash()).parse(read, progress_callback=lambda *_: time.thread_time() > deadline)
+        if time.thread_time() < deadline:
+            deadline = float("inf")  # A node's text is read in the same way.
+            return tree.root_node
+    raise TooLargeError("it is too tangled to parse")
 
 
 @cache
@@ -93,6 +118,8 @@ def _redirect_statement(node: Node, commands: dict[int, SimpleCommand]) -> None:
     command = _last_command(node.child_by_field_name("body"), commands)
     if command is None:
         command = commands[node.id] = SimpleCommand([], _text(node))
+    elif re.match(r"\s+-\s+<<", _text(node)[len(_text(node.children[0])) :]):
+        command.words.append("-")  # The grammar drops a lone dash before a here-document.
     for child in node.named_children:
         if child.type in _REDIRECTS:
             _redirect(child, command)

@@ -3,20 +3,27 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal
 
-from morrow_tui.guards.program_run import ProgramRun
+from morrow_tui.assistants.tool_calls import hunks
+from morrow_tui.guards.programs import ProgramRun
+from morrow_tui.guards.project import Project, joined
 
 Act = Literal["write", "delete", "read", "name"]
-_MAX_OPERANDS = 200
 _READERS = frozenset(
-    "cat bat head tail less more nl tac od xxd strings base64 cut sort uniq diff source . type gc".split()
+    (
+        "cat bat head tail less more nl tac od xxd hexdump strings base64 cut paste rev sort uniq diff "
+        "source . type gc"
+    ).split()
 )
 _SEARCHERS = frozenset("grep rg ag ack awk sed jq yq".split())
 _EDITORS = frozenset("touch truncate vi vim nano emacs ed new-item clear-content".split())
 _FORMATTERS = frozenset("clang-format gofmt goimports prettier eslint autopep8 yapf".split())
 _REMOVERS = frozenset("rm rmdir unlink shred trash".split())
+_GIT_READERS = frozenset("show cat-file diff blame grep".split())
+_FILE_PATCH = re.compile(r"^--- (\S+).*\n\+\+\+ (\S+).*\n", re.MULTILINE)
 _SINKS = frozenset("tee sponge out-file set-content add-content tee-object".split())
 _SUBSTITUTION = re.compile(r"(?:^|[;\s\d/$])s([/|#,@:])(?:\\.|(?!\1).)*+\1((?:\\.|(?!\1).)*+)\1")
 _INSERTION = re.compile(r"(?:^\d+|^\$|/)\s?[aic](?:\\\n?|\s)(.+)", re.DOTALL)
@@ -30,43 +37,92 @@ class Touch:
     path: str
     text: str = ""
     replaced: str | None = ""
+    created: bool | None = None
+    run: ProgramRun | None = field(default=None, compare=False)
+    """The command that does it, if any."""
+    output: bool = False
+    """What is written is a program's own output, such as a log or formatted code."""
 
 
-def touches(run: ProgramRun) -> Iterator[Touch]:
+def touches(run: ProgramRun, project: Project) -> Iterator[Touch]:
     """Paths are as the command spells them."""
-    name, operands = run.name, run.operands[:_MAX_OPERANDS]
-    if name == "git" and run.subcommand in ("rm", "mv") and "--cached" not in run.options:
-        name, operands = run.subcommand, operands[run.leading :]
+    name, operands = run.name, [*run.operands, *_piped_operands(run)]
+    if name == "git":
+        name, operands = _git_as(run), operands[run.leading :]
+        operands = [word.rpartition(":")[2] for word in operands] if name == "cat" else operands
     if name in _REMOVERS:
         yield from (Touch("delete", path) for path in operands)
+    elif name == "find" and _finds_to_delete(run):
+        names = run.options.get("-name") or run.options.get("-iname") or [""]
+        yield from (Touch("delete", f"{start}/{found}") for start in operands[:1] or ["."] for found in names)
     elif name in _EDITORS:
         yield from (Touch("write", path) for path in operands)
     elif name in _SINKS:
         yield from _sunk(run, operands)
-    elif name in ("cp", "mv", "ln", "install", "rsync") and len(operands) > 1:
+    elif name in ("cp", "mv", "ln", "install", "rsync", "scp") and len(operands) > 1:
         *sources, target = operands
         yield from (Touch("delete" if name == "mv" else "read", path) for path in sources)
-        into_folder = target.endswith("/") or os.path.isdir(os.path.join(run.folder, target))
-        names = (
-            [os.path.join(target, os.path.basename(path)) for path in sources] if into_folder else [target]
-        )
-        yield from (Touch("write", path) for path in names)
+        if target.endswith("/") or project.is_folder(joined(run.folder, target)):
+            yield from (Touch("write", f"{target}/{os.path.basename(path)}") for path in sources)
+        else:
+            yield Touch("write", target)
     elif name in ("sed", "perl", "yq") and "-i" in run.options:
         yield from _edited_in_place(run, [word for word in operands if word])
     elif name in _FORMATTERS and not {"-i", "-w", "--write", "--fix"}.isdisjoint(run.options):
-        yield from (Touch("write", path) for path in operands)
+        yield from (Touch("write", path, output=True) for path in operands)
+    elif name == "patch":
+        files = (project.text(joined(run.folder, path)) for path in (*operands, *run.command.inputs))
+        yield from _patched("\n".join([_piped_text(run), *files]))
     elif name in _READERS:
         yield from (Touch("read", path) for path in operands)
     elif name in _SEARCHERS:
-        yield from (Touch("read", path) for path in operands[0 if "-e" in run.options else 1 :])
+        limited = [*run.options.get("--include", ()), *run.options.get("--glob", ())]
+        yield from (Touch("read", path) for path in (*operands[0 if "-e" in run.options else 1 :], *limited))
     elif name in ("curl", "wget"):
         saved = run.options.get("-o" if name == "curl" else "-O", []) + run.options.get("--output", [])
-        yield from (Touch("write", path) for path in saved)
+        yield from (Touch("write", path) for path in saved if path != "-")
     elif name == "dd":
-        yield from (Touch("write", word[3:]) for word in operands if word.startswith("of="))
+        acts: dict[str, Act] = {"of=": "write", "if=": "read"}
+        yield from (Touch(acts[word[:3]], word[3:]) for word in operands if word[:3] in acts)
     for word in (run.words[0], *operands):
-        if os.path.isfile(os.path.join(run.folder, word)):
+        path = joined(run.folder, word)
+        if project.exists(path) and not project.is_folder(path):
             yield Touch("name", word)
+
+
+def _git_as(run: ProgramRun) -> str:
+    """The plain program that this Git command is like, in what it does to files."""
+    if run.subcommand in ("rm", "mv") and not {"--cached", "--dry-run"} & set(run.options):
+        return run.subcommand
+    if run.subcommand in ("apply", "am") and not {"--check", "--stat"} & set(run.options):
+        return "patch"
+    if run.subcommand in _GIT_READERS or (run.subcommand == "log" and "-p" in run.options):
+        return "grep" if run.subcommand == "grep" else "cat"
+    return "git"
+
+
+def _finds_to_delete(run: ProgramRun) -> bool:
+    runs = [after for before, after in pairwise(run.words) if before in ("-exec", "-execdir")]
+    return "-delete" in run.options or not _REMOVERS.isdisjoint(runs)
+
+
+def _piped_operands(run: ProgramRun) -> list[str]:
+    """What `xargs` hands to it, where that stands in the command line."""
+    if run.upstream and run.wrapper and run.wrapper.name == "xargs":
+        return printed_text(run.upstream).split()
+    return []
+
+
+def _piped_text(run: ProgramRun) -> str:
+    return run.command.stdin or (printed_text(run.upstream) if run.upstream else "")
+
+
+def _patched(patch: str) -> Iterator[Touch]:
+    parts = _FILE_PATCH.split(patch)
+    for old, new, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        deleted = new == "/dev/null"
+        for change in hunks(re.sub(r"^[ab]/", "", old if deleted else new), body, deleted=deleted):
+            yield Touch("delete" if deleted else "write", change.path, change.text, change.replaced)
 
 
 def printed_text(run: ProgramRun) -> str:
@@ -83,13 +139,13 @@ def printed_text(run: ProgramRun) -> str:
 
 
 def _sunk(run: ProgramRun, operands: list[str]) -> Iterator[Touch]:
-    text = run.command.stdin or (printed_text(run.upstream) if run.upstream else "")
+    text = _piped_text(run)
     if "-" in run.name:
         named = {option.lower(): values for option, values in run.options.items()}
         text = "\n".join(named.get("-value") or operands[1:2]) or text
         operands = named.get("-path") or named.get("-filepath") or named.get("-literalpath") or operands[:1]
     appends = run.name == "add-content" or bool({"-a", "--append", "-Append"} & set(run.options))
-    yield from (Touch("write", path, text, "" if appends else None) for path in operands)
+    yield from (Touch("write", path, text, "" if appends else None, output=not text) for path in operands)
 
 
 def _edited_in_place(run: ProgramRun, operands: list[str]) -> Iterator[Touch]:

@@ -1,4 +1,4 @@
-"""What lessons did about calls and replies, in the activity log."""
+"""What lessons did about calls and replies: rows of the activity log, and counts that outlast them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
@@ -9,7 +9,7 @@ from morrow_tui.domain import GLOBAL, ActivityRow
 from morrow_tui.runtime import Runtime
 
 if TYPE_CHECKING:  # Every prompt counts its rules here, and needs no shell grammar for that.
-    from morrow_tui.guards.judging import Finding
+    from morrow_tui.guards.verdicts import Finding
 
 Event = Literal["held", "stopped", "breached", "allowed"]
 
@@ -29,6 +29,8 @@ class GuardCounts:
 
 
 class Tally:
+    """Counts are kept even when the feed is not."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
 
@@ -40,33 +42,43 @@ class Tally:
         source: str,
         workspace: str = GLOBAL,
         shadow: bool = False,
-    ) -> None:
+        conversation: str = "",
+    ) -> list[ActivityRow]:
         """One row in the feed and one count for each finding. With `shadow`, the event did not really happen."""
-        place = workspaces.normalise(workspace)
-        for found in findings:
-            texts = (found.subject, found.line)
-            row = ActivityRow(
-                source, place, "", 0, {}, [found.lesson.tag], shadow, "", *texts, event=event, kind=found.kind
+        rows = [
+            ActivityRow(
+                *(source, workspaces.normalise(workspace), "", 0, {}, [found.lesson.tag], shadow),
+                prompt=found.subject,
+                context=found.line,
+                event=event,
+                kind=found.kind,
+                conversation=conversation,
             )
-            self._save(row, in_feed=True)
+            for found in findings
+        ]
+        for row in rows:
+            self.save(row)
+        return rows
 
     def record_told(self, tags: Iterable[str]) -> None:
         """Count rules that were sent to a model."""
         if sent := [*tags]:
-            self._save(ActivityRow("", GLOBAL, "", 0, {}, sent, event="told"), in_feed=False)
+            self.save(ActivityRow("", GLOBAL, "", 0, {}, sent, event="told"), in_feed=False)
 
     def counts(self) -> dict[str, GuardCounts]:
-        """By id, for every approved lesson. Counted even when nothing is kept in the feed."""
+        """By id, for every approved lesson."""
         events, names = self._runtime.log.events(), [field.name for field in fields(GuardCounts)]
         return {
             entry.id: GuardCounts(*(events.get((entry.tag, name), 0) for name in names))
             for entry in self._runtime.snapshot().entries.values()
         }
 
-    def _save(self, row: ActivityRow, *, in_feed: bool) -> None:
+    def save(self, row: ActivityRow, *, in_feed: bool = True) -> int:
+        """Returns the row's id, or 0 if it is not kept. A missing store is left missing."""
         settings = self._runtime.settings
-        if self._runtime.store.path.exists():
-            keep = in_feed and settings.activity
-            self._runtime.log.record(
-                row, keep_prompt=keep, days=settings.activity_days, rows=settings.activity_rows
-            )
+        keep = in_feed and settings.activity
+        if not ((keep or row.selected) and self._runtime.store.path.exists()):
+            return 0
+        return self._runtime.log.record(
+            row, keep_prompt=keep, days=settings.activity_days, rows=settings.activity_rows
+        )

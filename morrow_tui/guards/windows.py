@@ -8,11 +8,22 @@ from collections.abc import Sequence
 _POWERSHELL = re.compile(
     r"""@(?P<mark>['"])\r?\n(?P<here>.*?)(?:\r?\n(?P=mark)@|\Z)"""
     r"""|'(?P<single>(?:[^']|'')*+)'|"(?P<double>(?:[^"`]|`.)*+)"|"""
-    r"(?P<call>(?:^|(?<=[;|({\n]))[ \t]*(?:&(?!&)|\$\w+[ \t]*=))|`\r?\n|`|\\|[{}]",
+    r"(?P<call>(?:^|(?<=[;|({\n]))[ \t]*(?:&(?!&)|\$[\w:]+[ \t]*=))|`\r?\n|`|\\|[{}]",
     re.DOTALL,
+)
+# What Bash would not run: an assignment with spaces, a here-string, or a cmdlet.
+_ONLY_POWERSHELL = re.compile(
+    r"""(?:^|[;|]|&&)[ \t]*(?:\$[\w:]+[ \t]+=|& ['"]|(?:Get|Set|New|Remove|Invoke|Write|Select|Out|Add)-[A-Z]\w+)"""
+    r"""|(?:^|[\s=(])@['"]\r?$""",
+    re.MULTILINE,
 )
 _SPELLINGS = {"\\": "/", "{": "\n", "}": "\n", "`": ""}
 _VALUED = ("-executionpolicy", "-ep", "-workingdirectory", "-wd", "-windowstyle", "-outputformat")
+
+
+def looks_like_powershell(script: str) -> bool:
+    """Hosts give their shell tool one name on every system. A here-document may hold any text, and shows Bash."""
+    return bool(_ONLY_POWERSHELL.search(script.partition("<<")[0]))
 
 
 def from_powershell(script: str) -> str:

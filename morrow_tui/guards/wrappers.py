@@ -1,18 +1,33 @@
-"""What a command goes on to run: `sudo X`, `npx X`, `bash -c 'X'`, `python -m X`, `docker exec box X`."""
+"""What a command goes on to run: `sudo X`, `bash -c 'X'`, `docker exec box X`, a package script, a Make target."""
 
+import json
 import re
+import shlex
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise, takewhile
 
+from morrow_tui.common.repositories import upwards
+from morrow_tui.common.text import storable
 from morrow_tui.guards import windows
-from morrow_tui.guards.program_run import ProgramRun
-from morrow_tui.guards.programs import program, program_name, wrappers
+from morrow_tui.guards.programs import ProgramRun, program, program_name, wrappers
+from morrow_tui.guards.project import Project, inside, joined
 from morrow_tui.guards.shell_files import printed_text
 
 ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _SHELLS = frozenset("sh bash zsh dash ash ksh fish su".split())
 _INTERPRETERS = frozenset("python pypy php node ruby perl tsx ts-node".split())
+_SHELLS_OUT = re.compile(
+    r"""\b(?:os\.system|os\.popen|execSync|subprocess\.\w+)\(\s*\\?(["'])(.{1,2000}?)\1"""
+)
+_RECIPE = re.compile(r"^([^\s:=#][^:=#\n]*?)[ \t]*::?(?!=)([^\n]*)\n((?:[ \t]+[^\n]*\n|\n)*)", re.MULTILINE)
+_MAKE_VARIABLE = re.compile(r"^(\w+)[ \t]*[:?]?=[ \t]*(.*)", re.MULTILINE)
+_RECIPE_FILES = {
+    "make": ("GNUmakefile", "Makefile", "makefile"),
+    "just": ("justfile", "Justfile", ".justfile"),
+}
 _JOIN_THEIR_WORDS = frozenset("ssh watch parallel".split())
+_SCRIPT_NAMES = frozenset("test start build dev".split())
 _SCRIPT_RUNNERS = frozenset("npm pnpm yarn bun".split())
 
 
@@ -33,10 +48,17 @@ def inner_commands(run: ProgramRun) -> Iterator[str | Sequence[str]]:
                 yield [*takewhile(lambda part: part not in (";", "+"), arguments[at + 1 : at + 100])]
     elif name in _INTERPRETERS:
         yield _run_by_interpreter(arguments)
+        yield from (
+            found[2].replace("\\", "")
+            for found in _SHELLS_OUT.finditer(" ".join([*arguments, run.command.stdin]))
+        )
     elif name in ("docker-compose", "podman-compose"):
         yield [*name.split("-"), *arguments]
     elif name == "command" and {"-v", "-V"} & set(arguments[:1]):
         return
+    elif name == "parallel" and ":::" in arguments:
+        command, _, inputs = " ".join(map(shlex.quote, _wrapped(run) or ())).partition(":::")
+        yield f"{command} {inputs}" if command else "\n".join(shlex.split(inputs))
     elif (inner := _wrapped(run)) is not None:
         yield " ".join(inner) if name in _JOIN_THEIR_WORDS or (len(inner) == 1 and " " in inner[0]) else inner
         if name == "ssh" and not inner:
@@ -50,7 +72,9 @@ def _run_by_shell(run: ProgramRun) -> Iterator[str | Sequence[str]]:
         if re.fullmatch(r"-[a-z]*c[a-z]*|--command", option):
             yield next((word for word in run.words[at + 1 :] if not word.startswith("-")), "")
             return
-    if run.operands and run.name != "su":
+    if "-n" in run.options:  # It only checks the syntax.
+        return
+    if run.operands and run.name != "su" and run.operands[0] not in run.options.get("-o", ()):
         yield run.words[run.words.index(run.operands[0], 1) :]
     else:
         yield run.command.stdin or (printed_text(run.upstream) if run.upstream else "")
@@ -107,8 +131,61 @@ def _package_script(run: ProgramRun) -> Iterator[Sequence[str]]:
     if run.subcommand == "run":
         if run.name != "npm" or {"test", "start"} & set(rest[1:2]):
             yield [run.name, *rest[1:]]
-    elif run.subcommand in ("test", "start", "build", "dev"):
+    elif run.subcommand in _SCRIPT_NAMES:
         yield [run.name, "run", *rest]
     elif run.name != "npm" and run.subcommand not in program(run.name).subcommands:
         yield [run.name, "run", *rest]
         yield rest
+
+
+def project_script(run: ProgramRun, project: Project) -> str:
+    """The package script or the recipes that it runs, as the project's files define them."""
+    if run.name in _RECIPE_FILES:
+        names = run.options.get("-f") or _RECIPE_FILES[run.name]
+        text = next(filter(None, (project.text(joined(run.folder, name)) for name in names)), "")
+        targets = [word for word in run.operands if not ASSIGNMENT.match(word)]
+        return recipes(text, targets) if text and "-n" not in run.options else ""
+    if run.name not in _SCRIPT_RUNNERS or (run.wrapper and run.wrapper.name == run.name and not run.scripted):
+        return ""
+    words = [word for word in run.words[1:] if word != "--"]
+    named = run.operands[run.leading :][:1] if run.subcommand == "run" else [run.subcommand]
+    if not named or (named[0] in program(run.name).subcommands - _SCRIPT_NAMES and run.subcommand != "run"):
+        return ""
+    scripts = package_scripts(run.folder, project)
+    if named[0] not in scripts:
+        return ""
+    passed_on = shlex.join(words[words.index(named[0]) + 1 :]) if named[0] in words else ""
+    return "\n".join(
+        [
+            scripts.get(f"pre{named[0]}", ""),
+            f"{scripts[named[0]]} {passed_on}",
+            scripts.get(f"post{named[0]}", ""),
+        ]
+    )
+
+
+def package_scripts(folder: str, project: Project) -> dict[str, str]:
+    """Those of the nearest package.json."""
+    places = takewhile(lambda place: inside(place, project.root(folder)), upwards(folder))
+    text = next(filter(None, (project.text(f"{place}/package.json") for place in places)), "{}")
+    with suppress(ValueError, KeyError, AttributeError, TypeError, RecursionError):
+        return {name: storable(line) for name, line in json.loads(text)["scripts"].items()}
+    return {}
+
+
+def recipes(text: str, targets: Sequence[str]) -> str:
+    """The lines of these targets, or of the first, after those of what they need. Plain variables are filled in."""
+    text = text.replace("\r\n", "\n").replace("\\\n", " ") + "\n"
+    variables = {"MAKE": "make", **dict(_MAKE_VARIABLE.findall(text))}
+    rules = {
+        name: (needs.split(), body) for names, needs, body in _RECIPE.findall(text) for name in names.split()
+    }
+    waiting, bodies = [*targets] or [name for name in rules if not name.startswith(".")][:1], []
+    while waiting:
+        needs, body = rules.pop(waiting.pop(), ([], ""))
+        waiting += needs
+        bodies.append(re.sub(r"^[ \t]+[@+-]*", "", body, flags=re.MULTILINE))
+    filled = re.sub(
+        r"\$[({](\w+)[)}]", lambda found: variables.get(found[1], ""), "\n".join(reversed(bodies))
+    )
+    return filled.replace("$$", "$")

@@ -4,18 +4,18 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from pydantic import BaseModel
+
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.lab.fixtures import Fixture, Trials
 from morrow_tui.lab.grading import ANSWER, demands, grade_answer
 from morrow_tui.lab.rates import SECOND_GRADE
 from morrow_tui.lab.record import Grade, LabRecord, Run, Trial, content_hash
-from morrow_tui.models.chat import ChatModel
-from morrow_tui.models.json_reply import UnusableReplyError, ask_json
-from morrow_tui.models.schemas import object_of
+from morrow_tui.models.chat import ChatModel, UnusableReplyError
+from morrow_tui.models.structured import ask_for
 
 BY_CHECKS = f"{SECOND_GRADE}checks"
-_VERDICT = object_of(reason={"type": "string"}, passed={"type": "boolean"})
 _VERDICT_TOKENS = 200
 _BRIEF = (
     "You grade an answer. It passes only if it meets every requirement. "
@@ -91,12 +91,15 @@ def _case(trial: Trial) -> str:
     return f"Requirements:\n{wanted}\n\nAnswer:\n{json.dumps(trial.answer, ensure_ascii=False)}"
 
 
+class _Verdict(BaseModel):
+    reason: str
+    passed: bool
+
+
 def _verdict(grader: ChatModel, case: str) -> Grade | None:
     messages = [{"role": "system", "content": _BRIEF}, {"role": "user", "content": case}]
     try:
-        verdict = ask_json(
-            grader, messages, _VERDICT, max_tokens=_VERDICT_TOKENS, temperature=0, seed=1, describe=False
-        )
+        verdict = ask_for(grader, messages, _Verdict, max_tokens=_VERDICT_TOKENS, temperature=0, seed=1).value
     except UnusableReplyError:
         return None
-    return Grade(verdict["passed"], verdict["reason"])
+    return Grade(verdict.passed, verdict.reason)

@@ -23,6 +23,7 @@ from morrow_tui.domain import (
     Status,
 )
 from morrow_tui.guards import describing
+from morrow_tui.guards.cases import example_text
 from morrow_tui.runtime import Runtime
 from morrow_tui.store import audit, drafts, lessons
 from morrow_tui.store.database import LESSONS
@@ -117,7 +118,10 @@ class Catalog:
         approved = list(snapshot.entries.values()) if workspace is None else snapshot.in_sight(workspace)
         new = [draft.lesson for draft in self.list_drafts(workspace) if draft.id not in snapshot.entries]
         return approved + [
-            Entry(n.id, n.rule, n.when, "draft", n.workspace, n.always, guards=n.guards) for n in new
+            Entry(
+                n.id, n.rule, n.when, "draft", n.workspace, n.always, guards=n.guards, unenforced=n.unenforced
+            )
+            for n in new
         ]
 
     def get_lesson(self, lesson_id: str) -> Lesson:
@@ -222,7 +226,10 @@ def _parts(lesson: Lesson) -> Iterator[tuple[object, str]]:
     yield from (((example.text, example.context), _example_line(example)) for example in lesson.examples)
     yield from ((guard, describing.guard_line(guard)) for guard in lesson.guards)
     for call in lesson.guard_examples:
-        yield (call.kind, call.path, call.text, call.hold), describing.example_line(call)
+        yield (
+            (call.kind, call.path, call.text, call.hold, call.before),
+            f"{describing.example_side(call)}: {example_text(call)}",
+        )
 
 
 def _example_line(example: Example) -> str:

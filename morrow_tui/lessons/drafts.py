@@ -9,10 +9,13 @@ from dataclasses import replace
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.invisible import visible
 from morrow_tui.common.text import canonical, one_line, storable
-from morrow_tui.domain import GLOBAL, Draft, Example, Lesson, reminders
-from morrow_tui.guards.describing import example_text
+from morrow_tui.domain import GLOBAL, Draft, Example, Lesson, reminders, reminding_on, stops_calls
+from morrow_tui.guards.cases import example_text
+from morrow_tui.guards.literal import LiteralReading, read_rule
+from morrow_tui.guards.phrases import sample_path
+from morrow_tui.language.triggers import has_no_trigger, trigger_of
 from morrow_tui.lessons import examples as edits
-from morrow_tui.lessons.catalog import not_found
+from morrow_tui.lessons.catalog import Catalog, not_found
 from morrow_tui.runtime import Runtime
 from morrow_tui.scopes import Scopes
 from morrow_tui.store import audit, drafts, lessons
@@ -24,9 +27,11 @@ _FILLER = frozenset(
 
 
 class Drafts:
+    """Saves drafts, and each edit of one."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._scopes = Scopes(runtime)
+        self._scopes, self._catalog = Scopes(runtime), Catalog(runtime)
 
     def create_draft(
         self,
@@ -40,45 +45,75 @@ class Drafts:
         examples: Sequence[Example] = (),
         globs: Sequence[str] = (),
         commands: Sequence[str] = (),
+        occasion: Sequence[str] = (),
         written: bool = False,
         resume: bool = False,
     ) -> Draft:
-        """Save a correction, with no model or encoder. Unless `written`, it waits for `writing.write_draft`.
+        """Save a correction with its literal reading. No model or encoder is used.
 
-        With `resume`, an earlier draft of the same correction is added to instead.
+        Unless `written`, it waits for `Teacher.write_draft`. With `resume`, an earlier draft of the same correction
+        is added to instead.
         """
-        from morrow_tui.guards.deriving import checks_every_reply, with_derived_guards
-        from morrow_tui.lessons.writer.synthesis import plain_rewrite
-
         correction = checked_text(correction, "correction")
-        guess = plain_rewrite(correction)
+        reading, has_trigger = read_rule(rule or correction), bool(examples or globs or commands)
+        if always is None and not any(not example.pinned for example in examples) and not (globs or commands):
+            guessed = reading.every_reply or (has_no_trigger(correction) and not stops_calls(reading.guards))
+        else:
+            guessed = bool(always)
         lesson = Lesson(
             id="",
             correction=correction,
-            rule=checked_text(rule or guess.rule, "rule"),
-            when=storable(guess.when if when is None else when).strip(),
+            rule=checked_text(rule or correction, "rule"),
+            when=storable(trigger_of(correction) if when is None else when).strip(),
             workspace=self._scopes.home_for_new(workspace),
-            always=guess.always and not (examples or globs or commands) if always is None else always,
+            always=guessed,
             guards=reminders([*map(storable, globs)], [*map(storable, commands)], hold=True),
         )
-        lesson = with_derived_guards(lesson)
-        if always is None and not (examples or globs or commands) and checks_every_reply(lesson):
-            lesson = replace(lesson, always=True)
         positives = {edits.identity(example) for example in examples if example.positive}
         for example in examples:
             if not example.positive and edits.identity(example) in positives:
                 raise InputError(
                     f"“{one_line(example.text, 80)}” is both a positive and a negative. Drop one of the two."
                 )
-        lesson = edits.with_examples(lesson, examples)
+        lesson = edits.with_examples(with_reading(lesson, reading), examples)
         with self._runtime.store.write() as db:
             for earlier in drafts.every(db) if resume else ():
                 repeats = canonical(earlier.lesson.correction) == canonical(correction)
                 if repeats and earlier.lesson.workspace == lesson.workspace and not earlier.base_revision:
-                    return drafts.put(db, replace(earlier, lesson=_added_to(earlier.lesson, lesson, always)))
+                    stays_on = earlier.lesson.always and not has_trigger if always is None else always
+                    return drafts.put(
+                        db, replace(earlier, lesson=_added_to(earlier.lesson, lesson, stays_on))
+                    )
             lesson = replace(lesson, id=drafts.free_id(db, _slug(correction)))
             audit.record(db, "draft", origin, lesson.id)
-            return drafts.put(db, Draft(lesson, origin, written))
+            return drafts.put(db, Draft(lesson, origin, written, occasion=tuple(occasion)))
+
+    def swap(self, old: Sequence[Draft], new: Sequence[Draft]) -> list[Draft]:
+        """Put some drafts in the place of others. A new one with no id gets one."""
+        saved = []
+        with self._runtime.store.write() as db:
+            standing = [draft.id for draft in old if draft.id and drafts.get(db, draft.id)]
+            if not standing and any(draft.id for draft in old):
+                raise not_found(old[0].id)
+            for draft_id in standing:
+                drafts.delete(db, draft_id)
+                if draft_id not in (draft.id for draft in new) and not lessons.entry(db, draft_id):
+                    audit.forget(db, draft_id)
+            for draft in new:
+                lesson = replace(draft.lesson, id=draft.id or drafts.free_id(db, _slug(draft.lesson.rule)))
+                audit.record(db, "write", draft.writer, lesson.id)
+                saved.append(drafts.put(db, replace(draft, lesson=lesson)))
+        return saved
+
+    def drop(self, draft_id: str) -> None:
+        """For a draft that has only just been made. One that the user discards goes through the `Eraser`."""
+        self.swap([self._catalog.get_draft(draft_id)], [])
+
+    def override(self, draft_id: str, tags: Sequence[str]) -> Draft:
+        """Have global lessons give way to this one, in its project alone."""
+        return self.edit_lesson(
+            draft_id, lambda old: replace(old, overrides=tuple(dict.fromkeys((*old.overrides, *tags))))
+        )
 
     def open_for_editing(self, lesson_id: str, *, origin: str) -> Draft:
         """The lesson's pending draft, made from its live content if there is none. The live one goes on working."""
@@ -115,12 +150,15 @@ class Drafts:
         return self.update_draft(draft_id, lambda draft: replace(draft, lesson=change(draft.lesson)))
 
     def set_wording(self, draft_id: str, rule: str, when: str) -> Draft:
-        from morrow_tui.guards.deriving import with_new_wording
-
+        """Guards that were read from the old wording follow the new one. Those that anyone has shaped stay."""
         rule, when = checked_text(rule, "rule"), storable(when).strip()
-        return self.edit_lesson(
-            draft_id, lambda old: with_new_wording(old, replace(old, rule=rule, when=when))
-        )
+
+        def change(old: Lesson) -> Lesson:
+            new, read = replace(old, rule=rule, when=when), read_rule(old.rule).guards
+            follows = rule != old.rule and {g for g in old.guards if g.stops} == {g for g in read if g.stops}
+            return with_reading(new, read_rule(rule), instead_of=old.rule) if follows else new
+
+        return self.edit_lesson(draft_id, change)
 
     def set_always(self, draft_id: str, always: bool) -> Draft:
         """The draft keeps its examples until approval, so this can be undone."""
@@ -172,15 +210,51 @@ def checked_text(text: str, name: str) -> str:
     return text
 
 
-def _added_to(earlier: Lesson, later: Lesson, always: bool | None) -> Lesson:
-    for example in later.examples:
-        earlier = edits.with_example(earlier, example)
-    triggered = later.examples or not set(later.guards) <= set(earlier.guards)
+def with_reading(lesson: Lesson, reading: LiteralReading, *, instead_of: str = "") -> Lesson:
+    """`instead_of` is the wording that its present guards were read from."""
+    if instead_of:
+        lesson = without_reading(lesson, instead_of)
+    guards = reading.guards
+    if globs := reminding_on(
+        lesson.guards, "write"
+    ):  # The user, or a rule file, has said which files it is for.
+        guards = tuple(guard for guard in guards if guard.stops or guard.kind == "command")
+        if any(guard.kind == "text" for guard in guards):
+            return _in_files(lesson, replace(reading, guards=guards), globs)
     return replace(
-        earlier,
-        always=earlier.always and not triggered if always is None else always,
-        guards=tuple(dict.fromkeys(earlier.guards + later.guards)),
+        lesson,
+        guards=tuple(dict.fromkeys((*guards, *lesson.guards))),
+        guard_examples=tuple(dict.fromkeys((*reading.cases, *lesson.guard_examples))),
+        unenforced=reading.unenforced,
     )
+
+
+def without_reading(lesson: Lesson, wording: str = "") -> Lesson:
+    read = read_rule(wording or lesson.rule).guards
+    return replace(
+        lesson,
+        guards=tuple(guard for guard in lesson.guards if guard not in read),
+        guard_examples=tuple(e for e in lesson.guard_examples if e.source not in ("derived", "catalogue")),
+        unenforced="",
+    )
+
+
+def _in_files(lesson: Lesson, reading: LiteralReading, globs: Sequence[str]) -> Lesson:
+    path = sample_path(globs[0])
+    guards = (
+        replace(guard, files=tuple(globs)) if guard.kind == "text" else guard for guard in reading.guards
+    )
+    cases = [e for e in reading.cases if e.kind not in ("text", "create")]
+    cases += [replace(e, path=path, before=()) for e in reading.cases if e.kind == "text" and e.positive][:1]
+    return replace(
+        lesson, guards=(*guards, *lesson.guards), guard_examples=tuple(cases), unenforced=reading.unenforced
+    )
+
+
+def _added_to(earlier: Lesson, later: Lesson, always: bool) -> Lesson:
+    holds = [guard for guard in later.guards if not guard.stops]
+    guards = tuple(dict.fromkeys((*earlier.guards, *holds)))
+    return replace(edits.with_examples(earlier, later.examples), always=always, guards=guards)
 
 
 def _slug(correction: str) -> str:

@@ -1,22 +1,19 @@
-"""Changing guards and their examples: on a draft, where it is saved at once, or on a live lesson."""
+"""Changing a lesson's guards: by hand, on the user's word about a call, or by accepting what Morrow offers."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import cast
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.domain import GLOBAL, ActivityRow, Draft, Entry, Guard, GuardExample, GuardKind, Lesson
+from morrow_tui.domain import GLOBAL, ActivityRow, Draft, Entry, Guard, GuardExample, Lesson
 from morrow_tui.guards import mending
-from morrow_tui.guards.derived import Derived
-from morrow_tui.guards.deriving import firm_bans, with_derived_guards, with_guards
+from morrow_tui.guards.cases import example_line
 from morrow_tui.guards.describing import describe
-from morrow_tui.guards.gate import check_guard, misplaced
-from morrow_tui.guards.judging import can_stop
-from morrow_tui.guards.mending import without_outdated_examples
+from morrow_tui.guards.literal import read_rule
+from morrow_tui.guards.steps import example_in
 from morrow_tui.guards.tally import Tally
 from morrow_tui.lessons.approval import Approver, Change, Outcome
 from morrow_tui.lessons.catalog import approved_entry
-from morrow_tui.lessons.drafts import Drafts
+from morrow_tui.lessons.drafts import Drafts, with_reading
 from morrow_tui.runtime import Runtime
 from morrow_tui.store import audit, lessons
 from morrow_tui.store.transactions import StoreReader
@@ -24,6 +21,7 @@ from morrow_tui.store.transactions import StoreReader
 BREACHES = 3
 """So many make a habit."""
 _DECLINED = "decline guards"
+_LONG_COMMAND = 4000
 
 
 @dataclass(frozen=True)
@@ -38,26 +36,22 @@ class Offer:
 
 
 class GuardEditor:
+    """A draft's guards are saved at once. A live lesson's go through the gates, and its head stays as it is."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._tally = Tally(runtime)
-        self._approver = Approver(runtime)
-        self._drafts = Drafts(runtime)
+        self._drafts, self._tally = Drafts(runtime), Tally(runtime)
 
     def add_example(self, draft_id: str, example: GuardExample) -> Draft:
-        """The guards are mended to fit it."""
         return self._drafts.edit_lesson(draft_id, lambda lesson: mending.with_example(lesson, example))
 
     def replace_example(self, draft_id: str, old: GuardExample, new: GuardExample | None) -> Draft:
-        """Edit or flip an example, or drop it with None. The guards are mended to fit."""
-        chosen = new and replace(new, source="user")
+        """Edit or flip a case, or drop it with None."""
+        chosen = new and replace(new, source="user", wanted=False)
         return self._drafts.edit_lesson(draft_id, lambda lesson: mending.with_example(lesson, chosen, old))
 
-    def add_guard(self, draft_id: str, guard: Guard) -> Draft:
-        return self._drafts.edit_lesson(draft_id, lambda lesson: with_guard(lesson, guard))
-
     def drop_guard(self, draft_id: str, guard: Guard) -> Draft:
-        return self._drafts.edit_lesson(draft_id, lambda lesson: without_guards(lesson, [guard]))
+        return self._drafts.edit_lesson(draft_id, lambda lesson: mending.without_guards(lesson, [guard]))
 
     def revise(
         self,
@@ -66,9 +60,8 @@ class GuardEditor:
         action: str,
         *,
         cause: str,
+        force: bool = False,
     ) -> list[Outcome]:
-        """Change the guards of live lessons, through the gate. Their heads stay as they are, so no encoder loads."""
-
         def propose(connection: StoreReader) -> list[Change]:
             changes = []
             for lesson_id in dict.fromkeys(lesson_ids):
@@ -76,12 +69,12 @@ class GuardEditor:
                 assert before
                 after = change(before)
                 kept = lessons.report(connection, lesson_id) if after.has_head == before.has_head else None
-                changes.append(Change(after, action, entry.revision, standing_report=kept))
+                changes.append(Change(after, action, entry.revision, force=force, standing_report=kept))
             return changes
 
-        return self._approver.commit(propose, cause=cause)
+        return Approver(self._runtime).commit(propose, cause=cause, heads_later=True)
 
-    def give_guard_feedback(self, lesson_id: str, example: GuardExample, *, cause: str) -> Outcome:
+    def give_feedback(self, lesson_id: str, example: GuardExample, *, cause: str) -> Outcome:
         """The newest word on a call overrides any earlier one."""
         said = replace(example, source="feedback")
         return self.revise(
@@ -89,23 +82,25 @@ class GuardEditor:
         )[0]
 
     def mark_wrong(self, row: ActivityRow, *, cause: str) -> Outcome:
-        """Say that what a row of the feed held, stopped or counted as a breach was fine."""
+        """Excuse exactly what a row of the feed held, stopped or counted as a breach, for that lesson alone."""
         if not (row.event and row.selected and row.prompt):
-            raise InputError("That row is no stop by a guard, or its lesson has been erased.")
-        kind, hold = cast(GuardKind, row.kind), row.event == "held"
-        if kind == "command":
-            # Of a long script, only the command at fault is kept.
-            example = GuardExample(
-                kind, row.prompt if len(row.prompt) < 500 else row.context, False, hold=hold
-            )
-        elif kind == "reply":
-            example = GuardExample(kind, row.prompt, False)
-        else:
-            example = GuardExample(kind, row.context, False, row.prompt, hold)
-        return self.give_guard_feedback(row.selected[0], example, cause=cause)
+            raise InputError("That row is no stop by a lesson's guard, or its lesson has been erased.")
+        example = replace(example_in(row), positive=False, hold=row.event == "held")
+        if row.kind == "command" and len(row.prompt) > _LONG_COMMAND and row.context:
+            example = replace(example, text=row.context)  # The log has only the ends of a long script.
+        return self.give_feedback(row.selected[0], example, cause=cause)
+
+    def open_for_mending(self, lesson_id: str, reason: str = "", *, origin: str) -> Draft:
+        """A draft in which a writer can mend the guard, so that calls like the last excused one pass too."""
+        lesson = self._drafts.open_for_editing(lesson_id, origin=origin).lesson
+        occasion = [f"The call: {example_line(example)[:2000]}" for example in lesson.excused[-1:]]
+        occasion += [f"The user says: {reason}"] if reason else []
+        return self._drafts.update_draft(
+            lesson_id, lambda d: replace(d, written=False, occasion=tuple(occasion))
+        )
 
     def offers(self, workspace: str | None = GLOBAL) -> list[Offer]:
-        """The most breached first. None sees all workspaces. It takes a few milliseconds a lesson."""
+        """For lessons that stop nothing and could, the most breached first. None sees all workspaces."""
         snapshot = self._runtime.snapshot()
         return self._offers(
             [*snapshot.entries.values()] if workspace is None else snapshot.in_sight(workspace)
@@ -115,17 +110,9 @@ class GuardEditor:
         """For these lessons, even if the user has declined before."""
         counts = self._tally.counts()
         with self._runtime.store.read() as connection:
-            stored = [
-                lessons.get(connection, approved_entry(connection, lesson_id).id) for lesson_id in lesson_ids
-            ]
+            stored = [lessons.get(connection, approved_entry(connection, i).id) for i in lesson_ids]
         offered = [_guarded(lesson, counts[lesson.id].breached) for lesson in stored if lesson]
         return [Offer(lesson, counts[lesson.id].breached) for lesson in offered if lesson]
-
-    def breach_offer(self, lesson_id: str) -> Offer | None:
-        entry = self._runtime.snapshot().entries.get(lesson_id)
-        return next(
-            (offer for offer in self._offers([entry] if entry else []) if offer.breaches >= BREACHES), None
-        )
 
     def accept(self, lesson_ids: Sequence[str], *, cause: str) -> list[Outcome]:
         """An offer that was declined can still be accepted."""
@@ -150,49 +137,28 @@ class GuardEditor:
                 audit.record(db, _DECLINED, cause, lesson_id, f"{counts[lesson_id].breached} breaches")
 
     def _offers(self, entries: Sequence[Entry]) -> list[Offer]:
-        counts, found = self._tally.counts(), []
+        counts = self._tally.counts()
         with self._runtime.store.read() as connection:
             declines = [
-                event for event in audit.events(connection, _DECLINED, None) if event.action == _DECLINED
+                e for e in audit.events(connection, _DECLINED, None) if e.action == _DECLINED and e.detail
             ]
-            due = {
-                e.subject: int(e.detail.split()[0]) + BREACHES
-                for e in sorted(declines, key=lambda e: e.number)
-                if e.detail
-            }
-            breaches = {
-                entry.id: counts[entry.id].breached
-                for entry in entries
-                if entry.id in counts and not can_stop(entry)
-            }
-            asked = [
-                e.id
-                for e in entries
-                if e.id in breaches
-                and breaches[e.id]
-                >= due.get(e.id, BREACHES if any(g.effect == "hold" for g in e.guards) else 0)
-            ]
-            stored = [lesson for lesson_id in asked if (lesson := lessons.get(connection, lesson_id))]
-        for lesson in stored:
-            if offered := _guarded(lesson, breaches[lesson.id]):
-                found.append(Offer(offered, breaches[lesson.id]))
-        return sorted(found, key=lambda offer: -offer.breaches)
-
-
-def with_guard(lesson: Lesson, guard: Guard) -> Lesson:
-    return mending.without_outdated_examples(with_guards(lesson, [Derived(check_guard(guard))]))
-
-
-def without_guards(lesson: Lesson, guards: Sequence[Guard]) -> Lesson:
-    """The examples that only they caught go with them."""
-    lesson = replace(lesson, guards=tuple(guard for guard in lesson.guards if guard not in guards))
-    wrong = misplaced(lesson) if lesson.guards else lesson.guard_examples
-    return replace(lesson, guard_examples=tuple(e for e in lesson.guard_examples if e not in wrong))
+        due = {
+            e.subject: int(e.detail.split()[0]) + BREACHES for e in sorted(declines, key=lambda e: e.number)
+        }
+        ids = [
+            entry.id
+            for entry in entries
+            if entry.id in counts
+            and not any(guard.stops for guard in entry.guards)
+            and counts[entry.id].breached >= due.get(entry.id, 0)
+            and any(guard.stops for guard in read_rule(entry.rule, firm=True).guards)
+        ]
+        return sorted(self.offers_for(ids), key=lambda offer: -offer.breaches)
 
 
 def _guarded(lesson: Lesson, breaches: int) -> Lesson | None:
-    holds = any(guard.effect != "remind" for guard in lesson.guards)
-    offered = lesson if holds else with_derived_guards(lesson, lesson.rule)
-    if breaches >= BREACHES or holds:
-        offered = without_outdated_examples(with_guards(offered, firm_bans(lesson.rule)))
-    return offered if describe(offered) != describe(lesson) else None
+    """A preference becomes a ban once it has been breached enough."""
+    reading = read_rule(lesson.rule, firm=breaches >= BREACHES)
+    if all(guard in lesson.guards for guard in reading.guards if guard.stops):
+        return None
+    return with_reading(lesson, reading, instead_of=lesson.rule)

@@ -11,7 +11,7 @@ from morrow_tui.common.files import JsonRecord, scan_records, source_name
 from morrow_tui.common.invisible import visible
 from morrow_tui.common.text import one_line, storable
 from morrow_tui.domain import Example, Lesson, reminders
-from morrow_tui.guards.pack_keys import GuardKeys, guard_keys
+from morrow_tui.guards.notation import GuardKeys, guard_keys
 from morrow_tui.lessons.examples import MAX_EXAMPLE_CHARACTERS, MAX_RULE_CHARACTERS, checked
 
 MAX_LESSONS = 20_000

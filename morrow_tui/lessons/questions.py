@@ -110,7 +110,7 @@ class Questions:
         cancel: threading.Event | None = None,
     ) -> list[tuple[UnsurePrompt, bool]]:
         """What the writer would answer, for `answer`. Questions that it cannot decide are left out."""
-        from morrow_tui.lessons.writer.labelling import applies_to
+        from morrow_tui.lessons.writer.requests import applies_to
 
         if (spec := writer or self._teacher.current_writer()) == BANK:
             raise InputError("No model is chosen as the writer, so only you can answer.")

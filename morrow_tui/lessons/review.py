@@ -1,171 +1,185 @@
-"""What the user should see before approving a draft, and which neither gate can tell."""
+"""A draft's sheet: what its gates found, and all else that the user should see before approving it."""
 
+import os
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from difflib import SequenceMatcher
+from dataclasses import dataclass, replace
 
-import numpy as np
-
-from morrow_tui.activity import Activity
 from morrow_tui.common.errors import EncoderError
-from morrow_tui.common.text import canonical
-from morrow_tui.domain import THRESHOLD, Entry, Lesson
-from morrow_tui.language.stances import Stance, stance_of
-from morrow_tui.lessons.bank.background import background_of
+from morrow_tui.common.progress import Progress, no_progress
+from morrow_tui.common.text import canonical, counted, one_line, rule_name
+from morrow_tui.domain import BANK, Draft, Entry, GateReport, Lesson, stops_calls
+from morrow_tui.guards.cases import example_text
+from morrow_tui.guards.catalogue import telling
+from morrow_tui.guards.describing import describe, enforcement_line
+from morrow_tui.lessons.approval import Approver
 from morrow_tui.lessons.catalog import Catalog
-from morrow_tui.lessons.heads.material import Material, prepare
-from morrow_tui.lessons.inspection import Inspector
-from morrow_tui.models.encoder import unit_rows
-from morrow_tui.models.encoders.specs import part_for_facts
+from morrow_tui.lessons.drafts import Drafts
+from morrow_tui.lessons.guard_gates import GuardFindings, examine
+from morrow_tui.lessons.regression import Regression
 from morrow_tui.runtime import Runtime
-from morrow_tui.selection.scoring import Scorer, read_prompts
 
-OFF_TOPIC = "These examples do not seem to be about this rule. Check them before approving."
-_REPEATS, _SAME_SUBJECT = 0.88, 0.68
-_SAME_TRIGGER = 0.6
-_ON_TOPIC_AMONG = 0.04
-"""The examples should be closer to the rule than all but this share of the bank's situations."""
-_RECENT_PROMPTS = 60
+MARKS = {"pass": "✓", "warn": "▲", "fail": "✗", "not tested": "·"}
+_ALIKE_IN_MEANING, _ALIKE_IN_WORDS = 0.68, 0.6
+_LISTED = 5
 
 
 @dataclass(frozen=True)
 class Conflict:
     lesson: Entry
     reason: str
+    is_clash: bool = False
+    """Proved by a call that one asks for and the other denies. Otherwise the two are only alike."""
 
 
 @dataclass(frozen=True)
 class Review:
+    draft: Draft
+    report: GateReport
+    regression: Regression
+    guards: GuardFindings
     conflicts: tuple[Conflict, ...] = ()
-    """Approved lessons that this one repeats or may contradict, the likeliest first."""
-    warnings: tuple[str, ...] = ()
-    recent_prompts: int = 0
-    would_fire_on: tuple[str, ...] = ()
-    """Those of the user's recent prompts that it would have fired on."""
+    """Clashes first, then repeats, then the closest lesson."""
 
+    @property
+    def passed(self) -> bool:
+        return self.report.passed
 
-@dataclass(frozen=True)
-class Likeness:
-    """Cosines between two rules, set on the dev part with evals/benchmarks/connections/reversals.py."""
+    @property
+    def failures(self) -> list[str]:
+        """What a writer can mend. A clash is for the user to settle."""
+        found = [*self.guards.problems]
+        for case in self.guards.misplaced:
+            should = "be stopped, and passes" if case.positive else "pass, and is stopped"
+            found.append(f"This should {should}: {example_text(case)}")
+        if self.guards.stops_too_much:
+            some = "; ".join(dict.fromkeys(map(example_text, self.guards.would_stop[:_LISTED])))
+            found.append(f"Its guards would have stopped much of the user's ordinary work, such as: {some}")
+        if not (found or self.guards.blocking):
+            found += self.report.failures
+        return found
 
-    related: float = 0.5
-    """Worth a mention. With a word of change, such as "now", it is taken for a reversal."""
-    one_part_changed: float = 0.55
-    """A reversal if, besides, the two read the same but for one stretch."""
+    def lines(self) -> list[str]:
+        """All that approving it would do, and what the gates say, for a front end that only prints."""
+        from morrow_tui.lessons.triggers import describe_trigger
 
-
-LIKENESS = Likeness()
-_COMPARED = 40
-
-
-@dataclass(frozen=True)
-class Rival:
-    lesson: Entry
-    reversed: bool
-    """If not, the two are only about the same thing."""
+        lesson, found = self.draft.lesson, []
+        if lesson.always:
+            found.append("The model is told it in every conversation.")
+        elif lesson.when:
+            found.append(f"When: {one_line(lesson.when)}")
+        if lesson.has_head and (lesson.topics or self.draft.situations):
+            found.append(f"Fires on: {describe_trigger(lesson)}")
+        found += [*describe(lesson), enforcement_line(lesson)]
+        shown = [
+            line for line in self.report.lines if line.verdict != "not tested" or line.gate == "Held-out"
+        ]
+        found += [f"{MARKS[line.verdict]} {line.gate}: {line.text or line.verdict}" for line in shown]
+        stopped = [*dict.fromkeys(map(example_text, self.guards.would_stop))]
+        found += [f"  It would have stopped: {one_line(text, 120)}" for text in stopped[:_LISTED]]
+        if len(stopped) > _LISTED:
+            found.append(f"  And {counted(len(stopped) - _LISTED, 'other call')}.")
+        for flip in self.regression.flips[:_LISTED]:
+            found.append(
+                f"  It would {'now' if flip.fires else 'no longer'} fire on: {one_line(flip.prompt, 100)}"
+            )
+        return [*found, *(conflict.reason for conflict in self.conflicts[:_LISTED]), *self.draft.notes]
 
 
 class Reviewer:
+    """Runs a draft's gates while it is still a draft, so that the user approves a result."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._activity = Activity(runtime)
         self._catalog = Catalog(runtime)
-        self._inspector = Inspector(runtime)
 
-    def review(self, draft_id: str) -> Review:
-        lesson = self._catalog.get_draft(draft_id).lesson
-        if not lesson.has_head:
-            return Review(self._conflicts(lesson, None))
-        background = background_of(self._runtime)
-        material = prepare(lesson, {}, self._runtime.embed, background)
-        wording = material.descriptions.meaning.mean(axis=0)
-        closer = (unit_rows(background.situation_means) @ wording > material.centroid @ wording).mean()
-        rows = self._activity.recent(_RECENT_PROMPTS)
-        prompts = list(dict.fromkeys((row.prompt, row.context) for row in rows if row.prompt))
+    def review(
+        self,
+        draft_id: str,
+        *,
+        replacing: str = "",
+        force: bool = False,
+        guards_only: bool = False,
+        transcripts: Sequence[str | os.PathLike[str]] = (),
+        progress: Progress = no_progress,
+        cancel: threading.Event | None = None,
+    ) -> Review:
+        """A guard is replayed on the activity log, and on the `transcripts`."""
+        draft = self._catalog.get_draft(draft_id)
+        progress("Running the gates", 0, 0)
+        lesson = draft.lesson
+        if replaced := self._runtime.snapshot().entries.get(replacing):
+            lesson = replace(lesson, id=replaced.id, workspace=replaced.workspace)
+        guards = examine(self._runtime, [lesson], transcripts)[lesson.id]
+        overridden = [clash.other.tag for clash in guards.clashes if clash.is_override]
+        if not {*overridden} <= {*lesson.overrides}:
+            draft = Drafts(self._runtime).override(draft_id, overridden)
+        [outcome] = Approver(self._runtime).check(
+            [draft_id],
+            force=force,
+            replacing=replacing,
+            heads_later=guards_only or self.head_waits(draft),
+            progress=progress,
+            cancel=cancel,
+        )
+        conflicts = tuple(self._conflicts(replace(draft.lesson, id=lesson.id), guards))
         return Review(
-            self._conflicts(lesson, material),
-            (OFF_TOPIC,) if closer > _ON_TOPIC_AMONG and not lesson.topics else (),
-            len(prompts),
-            self._would_fire_on(material, prompts) if prompts else (),
+            replace(draft, report=outcome.report), outcome.report, outcome.regression, guards, conflicts
         )
 
-    def rival_of(self, correction: str, live: Sequence[Entry]) -> Rival | None:
-        new = stance_of(correction)
-        stances = {
-            rule.id: stance_of(rule.rule) for rule in live if canonical(rule.rule) != canonical(correction)
-        }
-        nearest = sorted(
-            (rule for rule in live if rule.id in stances),
-            key=lambda rule: (
-                not new.opposes(stances[rule.id]),
-                -len(new.subjects & stances[rule.id].subjects),
-            ),
-        )[:_COMPARED]
-        cosines = [0.0] * len(nearest)
-        with suppress(EncoderError):
-            if nearest:
-                vectors = part_for_facts(self._runtime.encoder()).embed(
-                    [correction, *(rule.rule for rule in nearest)]
+    def head_waits(self, draft: Draft) -> bool:
+        """Whether its head is left until it is live: a ban needs none to act, and a hook may not fetch the encoder."""
+        lesson = draft.lesson
+        if not draft.written or (
+            lesson.has_head and not (self._runtime.may_download or self._runtime.has_encoder())
+        ):
+            return True
+        return (
+            draft.writer == BANK
+            and stops_calls(lesson.guards)
+            and not lesson.has_head
+            and not draft.base_revision
+        )
+
+    def repeat_of(self, rule: str, workspace: str) -> Entry | None:
+        """The approved lesson in sight that says the same."""
+        said = canonical(rule)
+        return next(
+            (e for e in self._runtime.snapshot().in_sight(workspace) if canonical(e.rule) == said), None
+        )
+
+    def _conflicts(self, lesson: Lesson, guards: GuardFindings) -> list[Conflict]:
+        found = {}
+        for clash in guards.clashes:
+            outcome = " That rule gives way to this one, in this project alone." if clash.is_override else ""
+            found[clash.other.id] = Conflict(clash.other, f"{clash.words}.{outcome}", not clash.is_override)
+        others = [e for e in self._runtime.snapshot().in_sight(lesson.workspace) if e.id != lesson.id]
+        for other in others:
+            if other.tag in lesson.overrides:
+                found.setdefault(
+                    other.id,
+                    Conflict(other, f"{rule_name(other.rule)} gives way to it, in this project alone."),
                 )
-                cosines = (vectors[1:] @ vectors[0]).tolist()
-        ranked = [
-            (_strength(new, stances[rule.id], cosine), cosine, rule)
-            for rule, cosine in zip(nearest, cosines, strict=True)
-        ]
-        strength, cosine, rule = max(ranked, key=lambda found: found[:2], default=(0, 0.0, None))
-        return Rival(rule, strength > 0) if rule and (strength or cosine > LIKENESS.related) else None
+        repeat = self.repeat_of(lesson.rule, lesson.workspace)
+        if repeat and repeat.id != lesson.id:
+            found.setdefault(repeat.id, Conflict(repeat, f"{rule_name(repeat.rule)} says the same."))
+        if not found and (closest := self._closest(lesson, others)):
+            found[closest.id] = Conflict(closest, f"It is close to {rule_name(closest.rule)}.")
+        return [*found.values()]
 
-    def _conflicts(self, lesson: Lesson, material: Material | None) -> tuple[Conflict, ...]:
-        snapshot = self._runtime.snapshot()
-        others = [entry for entry in snapshot.in_sight(lesson.workspace) if entry.id != lesson.id]
-        if not others:
-            return ()
-        vectors, own = self._inspector.rule_vectors(lesson.workspace), self._runtime.embed([lesson.rule])[0]
-        shares: dict[str, float] = {}
-        headed = [entry.id for entry in others if entry.has_head]
-        if material and headed and not lesson.topics and (positives := material.training(positive=True)):
-            scores = Scorer([snapshot.heads[lesson_id] for lesson_id in headed]).scores(material.reading)
-            shares = dict(zip(headed, (scores[positives] > THRESHOLD).mean(axis=0).tolist(), strict=True))
-        found = []
-        for entry in others:
-            likeness, share = (
-                float(vectors.get(entry.id, np.zeros_like(own)) @ own),
-                shares.get(entry.id, 0.0),
-            )
-            if canonical(entry.rule) == canonical(lesson.rule):
-                found.append((3.0, Conflict(entry, "says the same")))
-            elif likeness > _REPEATS:
-                found.append(
-                    (1 + likeness, Conflict(entry, "is worded almost alike: a repeat, or its opposite"))
-                )
-            elif share >= _SAME_TRIGGER:
-                found.append((likeness, Conflict(entry, "fires on the same prompts, and may contradict it")))
-            elif likeness > _SAME_SUBJECT:
-                found.append((likeness, Conflict(entry, "is about the same thing, and may contradict it")))
-        return tuple(conflict for _, conflict in sorted(found, key=lambda pair: -pair[0]))
+    def _closest(self, lesson: Lesson, others: Sequence[Entry]) -> Entry | None:
+        """Only a hint, for a user who may want to replace that lesson. The encoder is not loaded for it alone."""
+        own = telling(lesson.rule)
+        shares = [len(own & (words := telling(other.rule))) / (len(own | words) or 1) for other in others]
+        margins = [share - _ALIKE_IN_WORDS for share in shares]
+        if others and lesson.has_head and self._runtime.has_encoder():
+            from morrow_tui.lessons.inspection import Inspector
 
-    def _would_fire_on(self, material: Material, prompts: list[tuple[str, str]]) -> tuple[str, ...]:
-        from morrow_tui.lessons.heads.fit import trial_head
-
-        background = background_of(self._runtime)
-        head = trial_head(material)
-        scores = Scorer([head]).scores(read_prompts(prompts, self._runtime.embed, background.space))[:, 0]
-        return tuple(prompt for (prompt, _), score in zip(prompts, scores, strict=True) if score > THRESHOLD)
-
-
-def _strength(new: Stance, old: Stance, cosine: float) -> int:
-    if new.opposes(old):
-        return 2
-    if new.unwanted and old.unwanted:
-        return 0  # Two bans can both hold.
-    changes = [
-        kind for kind, *_ in SequenceMatcher(None, old.words, new.words).get_opcodes() if kind != "equal"
-    ]
-    # "Use X for installs" and "use Y for installs" compete, however unlike X and Y are to the encoder.
-    same_job = "for" in new.words[1:-1] and new.words[-1] in new.subjects and old.words[-1:] == new.words[-1:]
-    alike = same_job or cosine > LIKENESS.one_part_changed
-    one_part_changed = changes == ["replace"] and alike and not new.demands
-    related = cosine > LIKENESS.related or ("for" in new.words[1:-1] and new.words[-1] in old.subjects)
-    adds_to_it = old.subjects <= new.subjects and bool(new.unwanted) == bool(old.unwanted)
-    return int(one_part_changed or (new.announces_change and related and not adds_to_it))
+            with suppress(EncoderError):
+                cosines = Inspector(self._runtime).cosines(lesson.rule, lesson.workspace)
+                margins = [
+                    max(m, cosines[o.id] - _ALIKE_IN_MEANING) for m, o in zip(margins, others, strict=True)
+                ]
+        best = max(range(len(others)), key=margins.__getitem__, default=None)
+        return others[best] if best is not None and margins[best] >= 0 else None

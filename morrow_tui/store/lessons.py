@@ -173,3 +173,11 @@ def set_status(db: StoreWriter, lesson_id: str, status: Status) -> None:
 def delete(db: StoreWriter, lesson_id: str) -> None:
     """Its examples, vectors, head, report and revisions follow by cascade."""
     db.execute("DELETE FROM lessons WHERE id = ?", [lesson_id])
+
+
+def wanted_calls(connection: StoreReader) -> dict[str, list[GuardExample]]:
+    """By id, the calls that each lesson asks for, where it says."""
+    rows = connection.execute(
+        """SELECT id, guard_examples FROM lessons WHERE instr(guard_examples, '"wanted": true')"""
+    )
+    return {i: [case for case in loaded(cases, list[GuardExample]) if case.wanted] for i, cases in rows}

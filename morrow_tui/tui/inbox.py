@@ -12,7 +12,6 @@ from morrow_tui.common.errors import CancelledError, MorrowError
 from morrow_tui.common.text import counted
 from morrow_tui.domain import Draft
 from morrow_tui.facts.doubts import Doubt
-from morrow_tui.lessons.teaching import Approval, state_of
 from morrow_tui.scopes import scope_name
 from morrow_tui.tui.dialogs.models import with_writer
 from morrow_tui.tui.facts.doubts_box import DoubtsBox
@@ -21,6 +20,7 @@ from morrow_tui.tui.messages import OpenLesson
 from morrow_tui.tui.pane import Pane
 from morrow_tui.tui.scoping import switch_scope
 from morrow_tui.tui.shell import CAUSE
+from morrow_tui.tui.teach.batches import Approval, approve_unless_doubtful, state_of
 from morrow_tui.tui.teach.discarding import ask_to_discard
 from morrow_tui.tui.teach.summary import doubts, draft_summary
 from morrow_tui.tui.text import BAD, GOOD, MUTED, WARN, joined, line, plain
@@ -115,8 +115,10 @@ class InboxPane(Pane):
         self.jobs.stop("batch")
 
     def action_write_all(self) -> None:
+        waiting = self._in_state("unwritten")
+
         def work(job: Job) -> dict[str, str]:
-            return self.morrow.teacher.write_waiting(progress=job.progress, cancel=job.cancel)
+            return self.morrow.teacher.write_queue(waiting, progress=job.progress, cancel=job.cancel)[1]
 
         if self._in_state("unwritten"):
             with_writer(self.shell, lambda: self._run(work, self._written))
@@ -137,9 +139,7 @@ class InboxPane(Pane):
 
     def _approve(self, draft_ids: Sequence[str], *, open_if_stuck: bool) -> None:
         def work(job: Job) -> Approval:
-            return self.morrow.teacher.approve_unless_doubtful(
-                draft_ids, cause=CAUSE, progress=job.progress, cancel=job.cancel
-            )
+            return approve_unless_doubtful(self.morrow, draft_ids, CAUSE, job)
 
         def done(approval: Approval) -> None:
             live = sum(outcome.passed for outcome in approval.outcomes)

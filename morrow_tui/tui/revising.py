@@ -24,7 +24,7 @@ def give_call_feedback(shell: Shell, lesson: Entry, call: GuardExample) -> None:
 
     revise(
         shell,
-        lambda: shell.morrow.guard_editor.give_guard_feedback(lesson.id, call, cause=CAUSE),
+        lambda: shell.morrow.guard_editor.give_feedback(lesson.id, call, cause=CAUSE),
         f"{named(lesson)} now {'stops this' if call.positive else 'lets this through'}",
     )
 

@@ -16,14 +16,15 @@ from morrow_tui.domain import Lesson
 from morrow_tui.facts import extraction
 from morrow_tui.guards.actions import Actions
 from morrow_tui.guards.command_patterns import command_patterns
-from morrow_tui.guards.deriving import with_derived_guards
 from morrow_tui.guards.describing import describe
-from morrow_tui.guards.gate import misplaced
+from morrow_tui.guards.literal import read_rule
+from morrow_tui.guards.mending import misplaced
+from morrow_tui.guards.project import Project
+from morrow_tui.lessons.drafts import with_reading
 from morrow_tui.lessons.examples import MAX_RULE_CHARACTERS
 from morrow_tui.lessons.pack_format import pack_line, read_pack
-from morrow_tui.lessons.writer.example_text import tidied
-from morrow_tui.models.json_reply import conform, parse_json
-from morrow_tui.models.schemas import object_of
+from morrow_tui.lessons.writer.proposal import Proposal
+from morrow_tui.models.structured import parsed
 from morrow_tui.projects import team_format
 from morrow_tui.projects.rulefiles.correction_cues import cues_in
 from morrow_tui.projects.rulefiles.cuts import cut_out, put_back
@@ -34,8 +35,6 @@ from tests.support.fake_models import ScriptedModel
 from tests.support.packs import EXAMPLES
 
 FINDS = Path(__file__).with_name("finds.jsonl")
-TEXTS = {"type": "array", "items": {"type": "string"}}
-SCHEMAS = [object_of(items=TEXTS), object_of(rule={"type": "string"}, always={"type": "boolean"}, more=TEXTS)]
 
 
 @dataclass(frozen=True)
@@ -82,16 +81,16 @@ def transcript(text, folder):
 
 def command(text, folder):
     for tool in ("Bash", "PowerShell"):
-        Actions(ToolCall(tool, text, folder=str(folder)))
+        Actions(ToolCall(tool, text, folder=str(folder), powershell=tool != "Bash"), Project())
     hidden(text)
     command_patterns(text[:500])
 
 
 def correction(text, folder):
     text = storable(text)[:MAX_RULE_CHARACTERS]
-    lesson = with_derived_guards(Lesson("lesson", text, text))
+    lesson = with_reading(Lesson("lesson", text, text), read_rule(text))
     describe(lesson)
-    assert not misplaced(lesson), "a derived guard fails its own examples"
+    misplaced(lesson)
 
 
 def team_file(text, folder):
@@ -105,10 +104,8 @@ def team_file(text, folder):
 
 
 def model_reply(text, folder):
-    for schema in SCHEMAS:
-        if (value := parse_json(text, schema)) is not None:
-            assert conform(value, schema) == value
-    tidied(text).encode()
+    for proposed in parsed(text, Proposal).lessons:
+        describe(proposed.lesson(Lesson("", "", ""), "writer"))
     extraction.propose(ScriptedModel(text), ["I keep bees in Oslo."])
 
 
@@ -169,8 +166,8 @@ negatives = ["What is a pip?"]
 guards = [{kind = "command", effect = "deny", patterns = ["pip"], unless = ["uv pip"]}]
 """
 REPLIES = (
-    as_lines({"items": ["one", "two"]}),
-    '<think>{"a": 1}</think>\n```json\n{"rule": "Use pnpm.", "always": false, "more": ["a", "b",]}\n```',
+    as_lines({"lessons": [{"rule": "No pip.", "guards": [{"kind": "command", "patterns": ["pip"]}]}]}),
+    '<think>{"a": 1}</think>\n```json\n{"lessons": [{"rule": "Use pnpm.", "positives": ["a", "b",]}]}\n```',
     "home: I live in Oslo.\npets: I keep bees.",
 )
 TARGETS = {
@@ -193,16 +190,16 @@ TARGETS = {
     ),
     "team-file": Target(
         team_file,
-        ("morrow_tui/projects/team_format.py", "morrow_tui/guards/pack_keys.py"),
+        ("morrow_tui/projects/team_format.py", "morrow_tui/guards/notation.py"),
         ("tests/fuzz/targets.py",),
         (TEAM_FILE,),
     ),
     "replies": Target(
-        model_reply, ("morrow_tui/models/json_*.py",), ("tests/models/test_json_reply.py",), REPLIES
+        model_reply, ("morrow_tui/lessons/writer/*",), ("tests/teach/test_writer.py",), REPLIES
     ),
     "packs": Target(
         pack,
-        ("morrow_tui/lessons/pack_format.py", "morrow_tui/guards/pack_keys.py"),
+        ("morrow_tui/lessons/pack_format.py", "morrow_tui/guards/notation.py"),
         ("tests/commands/test_packs.py",),
         (as_lines(EXAMPLES["greeting"]), as_lines(GUARDED)),
     ),

@@ -7,20 +7,19 @@ import pytest
 from morrow_tui.assistants.tool_calls import FileChange, ToolCall
 from morrow_tui.domain import Guard, GuardExample, Lesson, reminders
 from morrow_tui.guards.actions import Actions
-from morrow_tui.guards.gate import GuardTrial
+from morrow_tui.guards.cases import GuardTrial
 from morrow_tui.guards.index import GuardIndex
+from morrow_tui.guards.project import Project
 from morrow_tui.guards.replies import fault_in, length_of
 
 
 def stops(guard, command="", path="", text="", kind="write"):
     example = GuardExample("command", command, True) if command else GuardExample(kind, text, True, path)
-    return GuardTrial(Lesson("x", "", "", guards=(guard,))).is_right(example)
+    return GuardTrial.of([guard]).is_right(example)
 
 
 def hits(guard, call):
-    return [
-        *GuardIndex([Lesson("x", "", "", guards=(guard,))]).hits(Actions(call), lambda path, _: [path[1:]])
-    ]
+    return [*GuardIndex([Lesson("x", "", "", guards=(guard,))]).hits(Actions(call, Project()))]
 
 
 RUN_PIP = [
@@ -131,6 +130,25 @@ def test_a_program_counts_where_it_runs_and_not_where_it_is_named(line):
         ("psql 'drop table'", "psql -c 'DROP  TABLE a'", True),
         ("psql 'drop table'", "psql <<EOF\ndrop table a;\nEOF", True),
         ("sudo", "ls | sudo tee a", True),
+        ("git push --force", "git push --mirror", True),
+        ("git push --force", "git push --dry-run --force", False),
+        ("git push --force", "git push -n --no-dry-run --force", True),
+        ("git push --dry-run", "git push -n", True),
+        ("git push --force main", "git push -f origin $BRANCH", True),
+        ("git push --force", "cat <<EOF > a; git push -f\ntext\nEOF", True),
+        ("git push --force", "cat <<EOF > a;\nit's text\nEOF\ngit push -f", True),
+        ("git push --force", "cat <<EOF > a;\ngit push -f\nEOF", False),
+        ("git clean", "git clean -n", False),
+        ("git stash", "git stash list", False),
+        ("git stash", "git stash", True),
+        ("docker prune", "docker system prune", True),
+        ("docker rm", "docker volume rm a", False),
+        ("find -delete", "find . -name -delete", False),
+        ("find -delete", "find . -exec echo -delete +", False),
+        ("rm -rf", "parallel rm -rf ::: a b", True),
+        ("rm -rf", "python -c 'import os; os.system(\"rm -rf a\")'", True),
+        ("pip", "$out = pip install rich", True),
+        ("rm -rf", "$text = @'\nit's rm -rf a\n'@\nSet-Content a $text", False),
     ],
 )
 def test_command_patterns(pattern, line, expected):
@@ -169,6 +187,9 @@ def test_a_push_or_commit_that_names_no_branch_acts_on_the_one_checked_out(tmp_p
         ("echo x > db\\1.sql", True),
         ("pwsh -c \"Set-Content -Path 'db\\1.sql' -Value x\"", True),
         ("cat db/1.sql > /dev/null 2>&1", False),
+        ("find db -name '*.sql' -delete", True),
+        ("git apply <<'E'\n--- a/db/1.sql\n+++ b/db/1.sql\n@@ -1 +1 @@\n-a\n+b\nE", True),
+        ("git apply --check <<'E'\n--- a/db/1.sql\n+++ b/db/1.sql\n@@ -1 +1 @@\n-a\n+b\nE", False),
     ],
 )
 def test_files_that_the_shell_writes(line, expected):
@@ -220,7 +241,8 @@ def test_any_line_can_be_read():
         line = " ".join(chance.choices(parts, k=chance.randint(1, 12)))
         for tool in ("Bash", "PowerShell"):
             assert all(
-                hit.lesson_id == "x" for hit in index.hits(Actions(ToolCall(tool, line)), lambda p, _: [p])
+                hit.lesson_id == "x"
+                for hit in index.hits(Actions(ToolCall(tool, line, powershell=tool != "Bash"), Project()))
             )
 
 

@@ -8,13 +8,13 @@ from aiohttp import web
 
 from morrow_tui.common.errors import ModelError
 from morrow_tui.common.settings import Settings
-from morrow_tui.models.chat import Reply
+from morrow_tui.lessons.writer.proposal import Proposal
+from morrow_tui.models.chat import Reply, UnusableReplyError
 from morrow_tui.models.discovery import endpoint_models
 from morrow_tui.models.endpoints import OPENAI_URL
-from morrow_tui.models.json_reply import UnusableReplyError, ask_json
 from morrow_tui.models.openai_server import OpenAIServer
 from morrow_tui.models.providers import open_chat_model
-from morrow_tui.models.schemas import object_of
+from morrow_tui.models.structured import ask_for
 from tests.bridges.rig import recording, user
 from tests.support.fake_models import ScriptedModel
 
@@ -75,5 +75,5 @@ async def test_a_thinking_model_gets_room_once_and_is_then_an_error(endpoint):
 @pytest.mark.parametrize("text", ["", "<think>Let me see"])
 def test_silence_is_never_taken_for_an_unusable_answer(text):
     with pytest.raises(ModelError, match="wrote nothing") as caught:
-        ask_json(ScriptedModel(Reply(text)), [user("Hi")], object_of(a={"type": "string"}))
+        ask_for(ScriptedModel(Reply(text)), [user("Hi")], Proposal)
     assert not isinstance(caught.value, UnusableReplyError)

@@ -14,7 +14,7 @@ def teach(core, correction):
 
 
 def stops(core, line):
-    return bool(core.guards.try_action(line).stops)
+    return bool(core.guards.try_line(line).stops)
 
 
 async def test_a_draft_says_what_it_stops_and_its_calls_are_flipped_added_and_edited(core):
@@ -49,7 +49,7 @@ async def test_try_takes_a_command_or_a_path_and_one_key_corrects_it(core):
 async def test_a_stop_is_counted_shows_in_the_feed_and_one_key_says_that_it_was_wrong(core):
     teach(core, "use uv, never pip")
     for command, shadow in (("pip install rich", True), ("pip --version", False)):
-        core.tally.record("stopped", core.guards.try_action(command).stops, source="codex", shadow=shadow)
+        core.tally.record("stopped", core.guards.try_line(command).stops, source="codex", shadow=shadow)
     async with open_app(core, size=SMALL, tab="lessons") as user:
         assert "told stopped ▌● use uv, never pip global · 1" in user.boxed("Table")
         await user.press("4")

@@ -10,10 +10,11 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from morrow_tui.domain import GuardExample, Lesson
 from morrow_tui.guards.deriving import with_derived_guards
-from morrow_tui.guards.describing import describe, example_text
 from morrow_tui.guards.gate import GuardTrial
+
+from morrow_tui.domain import GuardExample, Lesson
+from morrow_tui.guards.describing import describe, example_text
 
 
 def response(trial: GuardTrial, case: dict[str, str]) -> tuple[str, GuardExample]:

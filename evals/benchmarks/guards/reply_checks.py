@@ -9,9 +9,10 @@ first answer, which is asked for as in the lab's `adaptive-precise` mode; one th
 import argparse
 from collections import Counter
 
+from morrow_tui.guards.deriving import with_derived_guards
+
 from morrow_tui.common.progress import no_progress
 from morrow_tui.common.settings import load_settings
-from morrow_tui.guards.deriving import with_derived_guards
 from morrow_tui.lab.bench import bench_of
 from morrow_tui.lab.fixtures import Trials, read_fixture
 from morrow_tui.lab.grading import grade_answer

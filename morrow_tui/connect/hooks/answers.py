@@ -8,7 +8,8 @@ from morrow_tui.common.text import one_line
 from morrow_tui.connect.hooks.events import Event
 from morrow_tui.selection.injection import placed
 
-_MAX_MESSAGE = 600
+MAX_SHOWN = 9000
+"""The most characters that a host is sure to show the user at once."""
 
 
 @dataclass
@@ -23,7 +24,7 @@ class HookAnswer:
 
 def render(event: Event, answer: HookAnswer) -> bytes:
     """It ends with its only line feed, which tells the client that it is complete."""
-    lines = [one_line(message, _MAX_MESSAGE) for message in answer.messages]
+    lines = [one_line(message, MAX_SHOWN) for message in answer.messages]
     write = {"gemini": _gemini, "copilot": _copilot, "cursor": _cursor, "vscode": _vs_code}
     output = write.get(event.host.name, _claude)(event, answer, "\n".join(lines))
     # Copilot shows the user no field of an answer, but does show such lines before it.
@@ -43,6 +44,12 @@ def _claude(event: Event, answer: HookAnswer, message: str) -> dict[str, Any]:
 
 
 def _gemini(event: Event, answer: HookAnswer, message: str) -> dict[str, Any]:
+    if answer.decision == "ask":  # Its question shows the message, and not the reason.
+        return {
+            "decision": "ask",
+            "reason": answer.reason,
+            "systemMessage": f"{answer.reason}\n{message}".strip(),
+        }
     if answer.decision:
         return {"decision": "deny", "reason": answer.reason, "systemMessage": message}
     return _claude(event, answer, message)

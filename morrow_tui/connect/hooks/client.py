@@ -11,13 +11,16 @@ if TYPE_CHECKING:
     from _socket import socket
     from typing import NoReturn
 
-_OPTIONS = ("--db", "--workspace")
+_PLACES = {"--db": "MORROW_DB", "--home": "MORROW_HOME", "--cache": "MORROW_CACHE"}
+_OPTIONS = (*_PLACES, "--workspace")
 USAGE = f"Usage: morrow hook [--db PATH] [--workspace NAME] {'|'.join(HOST_NAMES)}"
 
 
 class Call:
-    def __init__(self, host: str, db: str = "", workspace: str = "", problem: str = "") -> None:
-        self.host, self.db, self.workspace, self.problem = host, db, workspace, problem
+    def __init__(self, host: str, options: "dict[str, str | None] | None" = None, problem: str = "") -> None:
+        self.host, self.problem, given = host, problem, options or {}
+        self.workspace = given.get("--workspace") or ""
+        self.places = {variable: given.get(option) or "" for option, variable in _PLACES.items()}
 
 
 def parse(arguments: list[str]) -> Call | None:
@@ -37,7 +40,7 @@ def parse(arguments: list[str]) -> Call | None:
     elif words[1:] in (["-h"], ["--help"]):
         return None
     elif len(words) == 2 and words[1] in HOST_NAMES and None not in options.values():
-        return Call(words[1], options.get("--db") or "", options.get("--workspace") or "")
+        return Call(words[1], options)
     return Call("", problem=USAGE)
 
 
@@ -65,7 +68,7 @@ def _relay(call: Call, payload: bytes) -> None:
         folder = os.getcwd()
     except OSError:
         folder = ""
-    rendezvous.pin_environment(call.db)
+    rendezvous.pin_environment(call.places)
     workspace = call.workspace
     if workspace.startswith(".") or os.sep in workspace:
         workspace = os.path.join(folder, os.path.expanduser(workspace))

@@ -1,89 +1,88 @@
 """What the user can say to Morrow from inside an assistant, in a prompt that begins with `morrow:`."""
 
+import re
 from collections.abc import Callable
-from dataclasses import replace
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import counted, rule_name, words_only
 from morrow_tui.connect.faults import fault_of
 from morrow_tui.connect.hooks import notices, teaching, wording
 from morrow_tui.connect.hooks.answers import HookAnswer
-from morrow_tui.connect.hooks.hook_call import HookCall
+from morrow_tui.connect.hooks.enforcing import MOST_SENDINGS_BACK
+from morrow_tui.connect.hooks.hook_call import ORIGIN, HookCall
+from morrow_tui.connect.hooks.teaching import Said
+from morrow_tui.connect.hooks.wording import place
 from morrow_tui.conversation.briefing import REASONS
+from morrow_tui.conversation.state import TurnState, Undoable
 from morrow_tui.domain import GLOBAL, Entry
-from morrow_tui.lessons.teaching import ORIGIN
+from morrow_tui.guards.describing import enforcement
 
-_CORRECTION_NOTE = (
-    'The message that starts with "morrow:" is the user\'s correction. Their tool Morrow has saved it as a draft '
-    "for later conversations, so it needs no saving elsewhere. The user would like it acknowledged briefly, and "
-    "followed from here on."
-)
 _COMMAND_NOTE = (
     'The message that starts with "morrow:" was for the user\'s tool Morrow, which has answered it. '
     "It is no answer to any question of yours, and needs nothing from you but a word."
 )
 _ALLOW_NOTE = (
-    'With "morrow: allow" the user has told their tool Morrow to let the next stopped call through, once. '
-    "If a call was just stopped, they would like it made again."
+    'With "morrow: allow" the user has told their tool Morrow to let the call that it last stopped through, once. '
+    "They would like it made again, exactly as it was."
 )
 _HELP = (
     "`morrow: CORRECTION` teaches a lesson, and `morrow: yes` makes it live. "
-    "Also: no, status, why, allow, pause, resume, undo, everywhere, changes, accept."
+    "Also: no, show, status, why, allow, wrong, pause, resume, undo, everywhere, changes, accept."
 )
 _SAME_AS = {
     **dict.fromkeys(("y", "ok", "okay", "approve", "yes please", "yep"), "yes"),
     **dict.fromkeys(("n", "cancel", "discard"), "no"),
     **dict.fromkeys(("allow it", "allow once", "allow that"), "allow"),
+    **dict.fromkeys(("keep both", "anyway"), "both"),
     "yes everywhere": "everywhere yes",
-    "keep both": "both",
     "unpause": "resume",
     "?": "help",
 }
-_NAMES_A_LESSON = ("why", "pause", "resume", "everywhere")
-_ALLOWED_TURNS = 3
+_NAMES_A_LESSON = ("why", "pause", "resume", "everywhere", "replace")
+# After one of those verbs, such a word shows a sentence, as in "pause before committing" or "why did you push".
+_GOES_ON = re.compile(
+    r"(?:before|after|when|whenever|while|if|until|unless|for|to|and|at|on|in|between|with|from|every|each|all|only"
+    r"|did|do|does|are|is|was|were|would|have|has|not|you)\b|.* (?:with|by) "
+)
+_WRONG = re.compile(r"(?:that(?:'s| is| was) )?wrong\b[\s,:;.!-]*(.*)", re.IGNORECASE | re.DOTALL)
+_RECENT_TURNS = 3
 _LISTED = 8
 
 
 def obey(hook: HookCall, said: str, earlier: list[str]) -> HookAnswer:
     """A failure is told every time, or the user would believe that it had worked."""
-    conversation, note = hook.conversation, _COMMAND_NOTE
-    command = _understood(hook, said)
+    conversation, command = hook.conversation, _understood(hook, said)
     try:
-        if command is None:
-            lines, note = teaching.correct(hook, said, earlier), _CORRECTION_NOTE
-        else:
-            lines, note = command(), _ALLOW_NOTE if _verb(said) == "allow" else note
+        result = command() if command else teaching.correct(hook, said, earlier)
     except Exception as error:
-        lines = [
+        failed = (
             f"Morrow {'could not do that' if command else 'did not save this correction'}. {fault_of(error)}"
-        ]
-        note = note if command else ""
+        )
+        result = Said([failed], [] if command else [""])
+    answered = result if isinstance(result, Said) else Said(result)
     # The model's word on a command is no reply to check, but after `allow` it takes up its work again.
-    resumes = note == _ALLOW_NOTE
     turn = conversation.turn
-    conversation.turn = replace(
-        turn, fired=turn.fired if resumes else [], retried=bool(command) and not resumes
-    )
-    notes = [note] if note and not hook.morrow.settings.shadow else []
-    notes += [] if hook.event.shows_messages else [wording.for_the_user(lines)]
+    if answered.notes == [_ALLOW_NOTE]:
+        conversation.turn = TurnState(turn.current, turn.fired)
+    else:
+        conversation.turn = TurnState(turn.current, retried=bool(command), sent_back=MOST_SENDINGS_BACK)
+    notes = [] if hook.morrow.settings.shadow else [*filter(None, answered.notes or [_COMMAND_NOTE])]
+    if not hook.event.shows_messages:
+        notes.append(wording.for_the_user(answered.lines))
     answer = hook.tell(notes=notes)
-    return HookAnswer(answer.context, [*lines, *answer.messages])
+    return HookAnswer(answer.context, [*answered.lines, *answer.messages])
 
 
-def _verb(said: str) -> str:
-    plain = " ".join(said.casefold().replace(",", " ").split()).rstrip(".!")
-    return _SAME_AS.get(plain) or _SAME_AS.get(plain.rstrip("?"), plain.rstrip("?"))
-
-
-def _understood(hook: HookCall, said: str) -> Callable[[], list[str]] | None:
-    """None for a correction, such as "pause before you delete anything"."""
-    verb = _verb(said)
-    plain: dict[str, Callable[[], list[str]]] = {
-        "yes": lambda: _yes(hook),
-        "everywhere yes": lambda: [*_everywhere(hook, []), *_yes(hook)],
-        "replace": lambda: teaching.approve(hook, replace=True),
-        "both": lambda: teaching.approve(hook, replace=False),
+def _understood(hook: HookCall, said: str) -> Callable[[], list[str] | Said] | None:
+    """None for a correction."""
+    verb = " ".join(said.casefold().replace(",", " ").split()).rstrip(".!")
+    verb = _SAME_AS.get(verb) or _SAME_AS.get(verb.rstrip("?"), verb.rstrip("?"))
+    plain: dict[str, Callable[[], list[str] | Said]] = {
+        "yes": lambda: teaching.approve(hook),
+        "everywhere yes": lambda: _everywhere_and_yes(hook),
+        "both": lambda: teaching.approve(hook, force=True),
         "no": lambda: teaching.decline(hook),
+        "show": lambda: teaching.show(hook),
         "accept": lambda: notices.accept_changes(hook),
         "changes": lambda: notices.show_changes(hook),
         "status": lambda: _status(hook),
@@ -93,20 +92,25 @@ def _understood(hook: HookCall, said: str) -> Callable[[], list[str]] | None:
     }
     if verb in plain:
         return plain[verb]
+    wrong = _WRONG.fullmatch(said)
+    if wrong and (not wrong[1] or (_was_just_stopped(hook) and hook.journal.last_stop)):
+        return lambda: teaching.wrong(hook, wrong[1])
     verb, _, name = verb.partition(" ")
     if verb not in _NAMES_A_LESSON:
         return None
     name = "" if name in ("it", "that", "this") else name
     named = _named(hook, name) if name else []
     if name and not named:
-        if verb == "everywhere" or len(name.split()) > 2:
+        if verb in ("everywhere", "replace") or len(name.split()) > 2 or _GOES_ON.match(name):
             return None
         return lambda: [f"No lesson here goes by {rule_name(name)}. `morrow: status` lists some."]
+    if verb == "replace" and name and not teaching.waiting_drafts(hook):
+        return None
     if len(named) > 1:
         return lambda: [f"That could be {wording.names(named, _LISTED)}. Use more of its words."]
     if verb in ("pause", "resume"):
         return lambda: _pause(hook, named, verb == "pause")
-    return lambda: (_why if verb == "why" else _everywhere)(hook, named)
+    return lambda: {"why": _why, "everywhere": _everywhere, "replace": _replace}[verb](hook, named)
 
 
 def _named(hook: HookCall, name: str) -> list[Entry]:
@@ -115,9 +119,9 @@ def _named(hook: HookCall, name: str) -> list[Entry]:
     words = words_only(name).split()
     exact = [e for e in lessons if name in (e.id.casefold(), e.tag) or words_only(e.rule).split() == words]
     wanted = {*words} - {"the", "rule", "lesson", "about"}
-    return exact or [
-        e for e in lessons if wanted and wanted <= {*words_only(f"{e.rule} {e.when} {e.id}").split()}
-    ]
+    if exact or not wanted or _GOES_ON.match(name):
+        return exact
+    return [e for e in lessons if wanted <= {*words_only(f"{e.rule} {e.when} {e.id}").split()}]
 
 
 def _meant(hook: HookCall, possible: list[Entry]) -> list[Entry]:
@@ -125,35 +129,37 @@ def _meant(hook: HookCall, possible: list[Entry]) -> list[Entry]:
     return [lesson for lesson in possible if lesson.tag == hook.conversation.state.subject] or possible
 
 
-def _yes(hook: HookCall) -> list[str]:
+def _was_just_stopped(hook: HookCall) -> bool:
     state = hook.conversation.state
-    if state.offered and not teaching.waiting_draft(hook):
-        return notices.accept_changes(hook)
-    return teaching.approve(hook, replace=state.reverses)
+    return bool(state.stopped) and hook.conversation.told.turn - state.stopped_at < _RECENT_TURNS
+
+
+def _replace(hook: HookCall, named: list[Entry]) -> list[str]:
+    if named:
+        hook.conversation.state.offered.rival = named[0].tag
+    return teaching.approve(hook, replace_rival=True)
 
 
 def _status(hook: HookCall) -> list[str]:
-    morrow, conversation, workspace = hook.morrow, hook.conversation, hook.event.workspace
-    lines = teaching.outcome(hook) if conversation.state.approving else []
+    morrow, workspace = hook.morrow, hook.event.workspace
     live, lessons = [*hook.live.entries.values()], morrow.snapshot().in_sight(workspace)
     own = sum(rule.workspace != GLOBAL for rule in live)
-    guarding = sum(bool(rule.guards) for rule in live)
-    told = [rule for rule in live if conversation.told.turns_since(rule) is not None]
-    paused = [lesson for lesson in lessons if lesson.status == "paused"]
-    lines += [
-        f"Morrow has {counted(len(live), 'live lesson')} here: {own:,} for this project, {guarding:,} with guards. "
+    levels = [*map(enforcement, live)]
+    lines = [
+        f"Morrow has {counted(len(live), 'live lesson')} here: {own:,} for this project, {levels.count('enforced'):,} "
+        f"enforced, {levels.count('partly'):,} partly and {levels.count('not enforced'):,} not enforced. "
         f"The profile is {hook.connection.profile}{', in shadow mode' if morrow.settings.shadow else ''}."
     ]
-    for title, rules in (
-        ("The model has", told),
-        ("Not sent yet", [r for r in live if r not in told]),
-        ("Paused", paused),
-    ):
-        lines += [f"{title}: {wording.names(rules, _LISTED)}."] if rules else []
-    if draft := teaching.waiting_draft(hook):
-        lines.append(f"The draft {rule_name(draft.lesson.rule)} waits for `morrow: yes`.")
+    groups = {
+        "The model has": [rule for rule in live if hook.has_been_told(rule)],
+        "Not sent yet": [rule for rule in live if not hook.has_been_told(rule)],
+        "Paused": [lesson for lesson in lessons if lesson.status == "paused"],
+    }
+    lines += [f"{title}: {wording.names(rules, _LISTED)}." for title, rules in groups.items() if rules]
+    if waiting := teaching.waiting_drafts(hook):
+        lines += [f"The draft {rule_name(draft.lesson.rule)} waits for `morrow: yes`." for draft in waiting]
     elif drafts := morrow.catalog.list_drafts(workspace):
-        lines.append(f"In the Inbox: {counted(len(drafts), 'draft')}. Run `morrow` to review them.")
+        lines.append(f"Waiting: {counted(len(drafts), 'draft')}. Run `morrow` to review them.")
     return [*lines, *notices.team_notice(hook)]
 
 
@@ -163,7 +169,7 @@ def _why(hook: HookCall, named: list[Entry]) -> list[str]:
         return _explained(hook, named[0])
     stopped = hook.by_tags(state.stopped) if state.stopped_at == conversation.told.turn else []
     lines = [
-        f"Morrow stopped the model for {rule_name(r.rule, 120)}. {' '.join(teaching.effects(r)[1:])}"
+        f"Morrow stopped the model for {rule_name(r.rule, 120)}. {' '.join(teaching.effects(r))}"
         for r in stopped
     ]
     for outcome, words in _OUTCOMES.items():
@@ -192,90 +198,120 @@ def _explained(hook: HookCall, lesson: Entry) -> list[str]:
     else:
         here = "The model got it " + (f"{counted(since, 'prompt')} ago" if since else "in this turn")
     return [
-        f"{rule_name(lesson.rule, 200)} is {lesson.status} {teaching.place(lesson.workspace)}. {here}.",
+        f"{rule_name(lesson.rule, 200)} is {lesson.status} {place(lesson.workspace)}. {here}.",
         *teaching.effects(lesson),
         f"In all: told {counts.told}, held {counts.held}, stopped {counts.stopped}, breached {counts.breached}.",
     ]
 
 
-def _allow(hook: HookCall) -> list[str]:
-    state, turn = hook.conversation.state, hook.conversation.told.turn
-    # Just after a stop it lifts only that rule, so that it is not spent on something that the user never saw.
-    lifted = hook.by_tags(state.stopped) if turn - state.stopped_at <= 1 else []
-    lifted = [rule for rule in lifted if any(guard.kind != "reply" for guard in rule.guards)]
-    state.allowed, state.allowed_until = [rule.tag for rule in lifted], turn + _ALLOWED_TURNS
-    state.undoable.append(["allow", "", 0])
-    which = f"past {wording.names(lifted)}" if lifted else "that it would stop through"
-    return [f"Morrow will let the next call {which}, once."]
+def _allow(hook: HookCall) -> Said:
+    state = hook.conversation.state
+    if not (_was_just_stopped(hook) and state.offences):
+        return Said(["No call has just been stopped, so there is nothing to allow."])
+    state.allowed, state.allowed_until = state.offences, hook.conversation.told.turn + _RECENT_TURNS
+    state.undoable.append([Undoable("allow")])
+    lifted = hook.by_tags(state.stopped)
+    return Said(
+        [f"Morrow will let that call {f'past {wording.names(lifted)}' if lifted else 'through'}, once."],
+        [_ALLOW_NOTE],
+    )
 
 
 def _pause(hook: HookCall, lessons: list[Entry], paused: bool) -> list[str]:
-    verb, state = "pause" if paused else "resume", hook.conversation.state
+    state = hook.conversation.state
+    step = Undoable("pause" if paused else "resume")
     if not lessons:
         in_sight = hook.morrow.snapshot().in_sight(hook.event.workspace)
         possible = [lesson for lesson in in_sight if (lesson.status == "live") == paused]
-        if len(lessons := _meant(hook, possible)) != 1:
+        lessons = _meant(hook, possible)
+        if len(lessons) != 1:
             choices = f" Here are {wording.names(possible, _LISTED)}." if possible else ""
-            return [f"Say which lesson, with some of its words: `morrow: {verb} WORDS`.{choices}"]
+            return [f"Say which lesson, with some of its words: `morrow: {step.action} WORDS`.{choices}"]
     [lesson] = lessons
     if (lesson.status == "paused") == paused:
         return [f"{rule_name(lesson.rule)} is {lesson.status} already."]
     hook.morrow.catalog.set_paused(lesson.id, paused, cause=ORIGIN)
     state.subject = lesson.tag
-    state.undoable.append([verb, lesson.tag, 0])
+    state.undoable.append([step._replace(subject=lesson.tag)])
     return [
-        f"Morrow {verb}d {rule_name(lesson.rule)} {teaching.place(lesson.workspace)}. `morrow: undo` takes that back."
+        f"Morrow {step.action}d {rule_name(lesson.rule)} {place(lesson.workspace)}. `morrow: undo` takes that back."
     ]
 
 
 def _everywhere(hook: HookCall, named: list[Entry]) -> list[str]:
-    state = hook.conversation.state
-    if not named and (draft := teaching.waiting_draft(hook)):
-        hook.morrow.moves.move_lesson(draft.id, GLOBAL, cause=ORIGIN)
-        return [
-            f"The draft {rule_name(draft.lesson.rule)} is now for every project. `morrow: yes` makes it live."
-        ]
-    if len(lessons := named or _meant(hook, hook.morrow.snapshot().in_sight(hook.event.workspace))) != 1:
+    morrow, state = hook.morrow, hook.conversation.state
+    drafts = [] if named else [draft for draft in teaching.waiting_drafts(hook) if not draft.base_revision]
+    for draft in drafts:
+        morrow.moves.move_lesson(draft.id, GLOBAL, cause=ORIGIN)
+    if drafts:
+        return teaching.offer(hook, drafts)
+    lessons = named or _meant(hook, morrow.snapshot().in_sight(hook.event.workspace))
+    if len(lessons) != 1:
         return ["Say which lesson, with some of its words: `morrow: everywhere WORDS`."]
     [lesson] = lessons
     if lesson.workspace != GLOBAL:
-        hook.morrow.moves.move_lesson(lesson.id, GLOBAL, cause=ORIGIN)
-        state.undoable.append(["everywhere", lesson.tag, 0])
+        morrow.moves.move_lesson(lesson.id, GLOBAL, cause=ORIGIN)
+        state.undoable.append([Undoable("everywhere", lesson.tag)])
     state.subject = lesson.tag
-    shared = hook.morrow.moves.consequence(lesson.id, lesson.workspace)
-    return [f"{rule_name(lesson.rule)} now applies in every project. {shared}"]
+    return [
+        f"{rule_name(lesson.rule)} now applies in every project. "
+        f"{morrow.moves.consequence(lesson.id, lesson.workspace)}"
+    ]
+
+
+def _everywhere_and_yes(hook: HookCall) -> list[str]:
+    if teaching.waiting_drafts(hook):
+        _everywhere(hook, [])
+    return teaching.approve(hook)
 
 
 def _undo(hook: HookCall) -> list[str]:
-    morrow, state = hook.morrow, hook.conversation.state
-    if teaching.waiting_draft(hook):
-        return teaching.decline(hook)
-    if state.approving:
-        teaching.outcome(hook)
+    state = hook.conversation.state
+    if teaching.waiting_drafts(hook):
+        lines = teaching.decline(hook)
+        state.undoable.pop()
+        return lines
     if not state.undoable:
         return ["There is nothing from this conversation to undo."]
-    action, tag, revision = state.undoable.pop()
-    if action == "allow":
-        was_open, state.allowed_until = hook.conversation.told.turn <= state.allowed_until, -1
-        return ["Morrow will stop that call after all."] if was_open else _undo(hook)
-    lesson = next((e for e in morrow.snapshot().entries.values() if e.tag == tag), None)
-    if lesson is None:
-        return ["That lesson has been erased since."]
-    state.subject, name = tag, rule_name(lesson.rule)
-    if action == "replace":
-        if not (outcome := morrow.approver.roll_back(lesson.id, revision, cause=ORIGIN)).passed:
-            raise InputError(" ".join(outcome.report.reasons))
-        state.owed.append(tag)
-        return [f"{rule_name(morrow.catalog.get_lesson(lesson.id).rule)} is back in place of {name}."]
-    if action == "everywhere":
-        home = (
-            morrow.moves.toggle_scope(lesson.id, hook.event.workspace, cause=ORIGIN)
-            if not lesson.workspace
-            else lesson.workspace
+    lines = [_undone(hook, step) for step in reversed(state.undoable[-1])]
+    state.undoable.pop()
+    return [*dict.fromkeys(lines)]
+
+
+def _undone(hook: HookCall, step: Undoable) -> str:
+    morrow, state = hook.morrow, hook.conversation.state
+    if step.action == "allow":
+        was_open, state.allowed = bool(state.allowed), []
+        return "Morrow will stop that call after all." if was_open else "That call has been made already."
+    if step.action == "drop":
+        return "A dropped draft leaves no copy. Type the correction again to bring it back."
+    if step.action == "accept":
+        return morrow.team.undo(step.subject, cause=ORIGIN)
+    if step.action == "fact":
+        morrow.memory.undo(
+            teaching.facts_by_mark(hook, [step.subject]), workspace=hook.event.workspace, cause=ORIGIN
         )
-        return [f"{name} is {teaching.place(home)} only again."]
+        return "The fact is only proposed again."
+    lesson = next((e for e in morrow.snapshot().entries.values() if e.tag == step.subject), None)
+    if lesson is None:
+        return "That lesson has been erased since."
+    state.subject, name = lesson.tag, rule_name(lesson.rule)
+    if step.action == "revise":
+        for draft in morrow.catalog.list_drafts(None):
+            if draft.id == lesson.id and draft.origin == ORIGIN and not draft.written:
+                morrow.drafts.drop(draft.id)
+        outcome = morrow.approver.roll_back(lesson.id, step.revision, cause=ORIGIN)
+        if not outcome.passed:
+            raise InputError(" ".join(outcome.report.reasons))
+        state.owed.append(lesson.tag)
+        return f"{rule_name(morrow.catalog.get_lesson(lesson.id).rule)} is back as it was."
+    if step.action == "everywhere":
+        home = lesson.workspace or morrow.moves.toggle_scope(lesson.id, hook.event.workspace, cause=ORIGIN)
+        return f"{name} is {place(home)} only again."
     # A new lesson is paused and not erased, so that a slip of the hand loses nothing.
-    morrow.catalog.set_paused(lesson.id, action != "pause", cause=ORIGIN)
-    return [
-        f"{name} is live again." if action == "pause" else f"{name} is off. `morrow: resume` brings it back."
-    ]
+    morrow.catalog.set_paused(lesson.id, step.action != "pause", cause=ORIGIN)
+    return (
+        f"{name} is live again."
+        if step.action == "pause"
+        else f"{name} is off. `morrow: resume` brings it back."
+    )

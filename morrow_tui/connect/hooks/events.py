@@ -3,16 +3,19 @@
 import json
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from morrow_tui.assistants.hosts import COPILOT_AS_GUEST, HOSTS, VS_CODE, Host, Kind
 from morrow_tui.assistants.registering import events_in_force
-from morrow_tui.assistants.tool_calls import ToolCall, read_call
+from morrow_tui.assistants.tool_calls import ToolCall, native_path, read_call
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import decode
 from morrow_tui.common.text import storable
 from morrow_tui.connect.hooks import IN_COPILOT
+from morrow_tui.conversation.state import Conversation
+from morrow_tui.selection.injection import without_injections
 from morrow_tui.transcripts.dates import seconds
 
 _NAMES: dict[Kind, str] = {
@@ -20,7 +23,7 @@ _NAMES: dict[Kind, str] = {
     "subagent": "SubagentStart",
     "prompt": "UserPromptSubmit BeforeAgent beforeSubmitPrompt userPromptTransformed",
     "call": "PreToolUse BeforeTool beforeShellExecution",
-    "result": "PostToolUse AfterTool",
+    "result": "PostToolUse PostToolUseFailure AfterTool",
     "reply": "afterAgentResponse",
     "stop": "Stop AfterAgent agentStop",
     "compacted": "PreCompact PostCompact PreCompress",
@@ -30,6 +33,7 @@ _KINDS = {name.lower(): kind for kind, names in _NAMES.items() for name in names
 _COPILOT_EVENTS = {
     "transformedPrompt": "userPromptTransformed",
     "toolResult": "postToolUse",
+    "error": "postToolUseFailure",
     "toolName": "preToolUse",
     "response": "subagentStop",
     "stopReason": "agentStop",
@@ -40,6 +44,20 @@ _COPILOT_EVENTS = {
     "source": "sessionStart",
     "prompt": "userPromptSubmitted",
 }
+# How Codex, Gemini CLI, Copilot CLI and Cursor each report a command that has failed.
+_EXIT_CODE = re.compile(
+    r"^(?:Exit [Cc]ode:|Process exited with code) -?[1-9]\d*$|exit code -?[1-9]\d*>\s*\Z|\A\{.*\"exitCode\": ?-?[1-9]",
+    re.MULTILINE,
+)
+_TO_MORROW = re.compile(r"\s*morrow[ \t]*[:：]", re.IGNORECASE)
+# Hosts wrap what they pass on in a tag whose name has several words, one of which says what it is.
+_NOT_TYPED = re.compile(
+    r"<(?=[a-z]+[-_])(?:[a-z]+[-_]){0,4}"
+    r"(?:agent|command|context|hook|message|notification|reminder|result|snapshot|system|task|turn)[-_\s>]"
+    r"|\[SYSTEM\b|(?:Subagent)?Stop hook feedback:"
+)
+_DRIVE = re.compile(r"[A-Za-z]:[/\\]")
+_BARE_COMMAND = re.compile(r"/[\w:-]+")
 _VS_CODE_TOOL = re.compile(r"[a-z]+[_A-Z]")
 
 
@@ -65,6 +83,9 @@ class Event:
     for_model: str | None = None
     """The prompt as Copilot is about to send it. Context is added by giving it back changed."""
     call: ToolCall = ToolCall()  # noqa: RUF009
+    call_id: str = ""
+    """What a call and its result have in common."""
+    failed: bool = False
     result_size: int = 0
     reply: str | None = None
     """None where only the transcript has it."""
@@ -86,6 +107,17 @@ class Event:
     def can_ask(self) -> bool:
         return self.host.asks or self.name == "beforeShellExecution"
 
+    @property
+    def typed(self) -> str:
+        """The prompt without what hooks have added to it. Empty if no person wrote it."""
+        return own_words(self.prompt) if self.source in ("", "user", "sdk") else ""
+
+    def conversation(self, store: Path, *, main: bool = False) -> Conversation:
+        """With `main`, the one that the user types in, which for a subagent is its parent's."""
+        # Copilot and VS Code cannot always be told apart, and one session must not get two files.
+        host = "copilot" if self.host.name == "vscode" else self.host.name
+        return Conversation(host, self.session, "" if main else self.agent, store)
+
 
 def read_event(request: bytes) -> Event:
     """A request is the host's name, the hook's working folder, its --workspace and its input, between NULs."""
@@ -103,10 +135,13 @@ def read_event(request: bytes) -> Event:
     kind = _KINDS.get(name.lower(), "other")
     if (name, data.get("trigger")) == ("PreCompress", "auto") or data.get("status") in ("aborted", "error"):
         kind = "other"
-    folder = os.path.join(own_folder, _text(data, "cwd") or _first_root(data))
+    folder = os.path.join(own_folder, native_path(_text(data, "cwd") or _first_root(data)))
     tool, arguments = _text(data, "tool_name", "toolName"), data.get("tool_input", data.get("toolArgs"))
     if name == "beforeShellExecution":
         tool, arguments = "Shell", data
+    call = read_call(tool, arguments, folder)
+    if host.powershell_on_windows and tool != "bash" and _DRIVE.match(call.folder):
+        call = replace(call, powershell=True)
     replies = [data.get(key) for key in ("last_assistant_message", "prompt_response", "text")]
     return Event(
         host,
@@ -124,11 +159,46 @@ def read_event(request: bytes) -> Event:
         for_model=_text(data, "transformedPrompt") or _text(data, "prompt")
         if name == "userPromptTransformed"
         else None,
-        call=read_call(tool, arguments, folder),
+        call=call,
+        call_id=_text(data, "tool_use_id")
+        or repr((tool, call.command, call.reads, [c.path for c in call.changes])),
+        failed=kind == "result" and (name.lower().endswith("failure") or _has_failed(data)),
         result_size=len(payload) if kind == "result" else 0,
         reply=next((storable(reply) for reply in replies if isinstance(reply, str)), None),
         is_retry=bool(data.get("stop_hook_active") or data.get("loop_count")),
         in_copilot=in_copilot and host.name == "copilot",
+    )
+
+
+def said_to_morrow(text: str) -> str | None:
+    found = _TO_MORROW.match(text)
+    return text[found.end() :].strip() if found else None
+
+
+def own_words(prompt: str) -> str:
+    first, *rest = without_injections(prompt).split("<hook_context>")
+    text = "".join([first, *(part.partition("</hook_context>")[2] for part in rest)]).strip()
+    return "" if _NOT_TYPED.match(text) else text
+
+
+def is_request(text: str) -> bool:
+    """Whether it asks something of the assistant, and not of Morrow or of the host."""
+    has_words = re.search(r"[^\W_]", text) is not None
+    return has_words and said_to_morrow(text) is None and not _BARE_COMMAND.fullmatch(text)
+
+
+def _has_failed(data: dict[str, Any]) -> bool:
+    result = data.get("tool_response", data.get("toolResult", data.get("tool_output")))
+    if isinstance(result, dict):
+        if (
+            result.get("error")
+            or result.get("interrupted")
+            or result.get("resultType", "success") != "success"
+        ):
+            return True
+        result = result.get("llmContent") or result.get("textResultForLlm")
+    return isinstance(result, str) and bool(
+        _EXIT_CODE.search(result[:300]) or _EXIT_CODE.search(result[-300:])
     )
 
 

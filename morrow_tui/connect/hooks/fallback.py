@@ -8,7 +8,6 @@ from morrow_tui.common.paths import store_path
 from morrow_tui.connect.faults import fault_of
 from morrow_tui.connect.hooks import NOTHING
 from morrow_tui.connect.hooks.answers import HookAnswer, render
-from morrow_tui.connect.hooks.conversations import Conversation
 from morrow_tui.connect.hooks.events import read_event
 from morrow_tui.connect.hooks.wording import TOO_LATE, failure
 
@@ -43,8 +42,8 @@ def answer(request: bytes, deadline: float, deliver: Callable[[bytes], None]) ->
 def _admission(request: bytes, fault: str) -> bytes:
     try:
         event = read_event(request)
-        conversation = Conversation(event, store_path())
-        is_news = conversation.note_failure()
+        conversation = event.conversation(store_path())
+        is_news = conversation.note_failure() or event.kind == "call"
         conversation.save()
         return render(event, HookAnswer(messages=[failure(fault)] if is_news else []))
     except Exception:

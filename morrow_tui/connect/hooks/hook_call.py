@@ -1,7 +1,7 @@
 """One hook call in progress: the event, its conversation, and what is told in answer."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,14 +9,18 @@ from morrow_tui.assistants.hosts import MAX_CONTEXT_BYTES
 from morrow_tui.common.settings import Connection
 from morrow_tui.connect.hooks import wording
 from morrow_tui.connect.hooks.answers import HookAnswer
-from morrow_tui.connect.hooks.conversations import Conversation, TurnState
 from morrow_tui.connect.hooks.events import Event
 from morrow_tui.conversation.briefing import Briefing
+from morrow_tui.conversation.journal import Journal
+from morrow_tui.conversation.state import Conversation, TurnState
 from morrow_tui.conversation.told import Telling
 from morrow_tui.domain import Entry
+from morrow_tui.guards.history import History
 from morrow_tui.morrow import Morrow
-from morrow_tui.selection.live import THRESHOLDS, LiveLessons
+from morrow_tui.selection.live import LiveLessons
 
+ORIGIN = "hook"
+"""The cause of whatever the user does from inside an assistant."""
 _SHORTENED_AFTER = 200_000
 """Gemini CLI leaves the newest 50,000 tokens of tool output whole."""
 _ACCOUNTED = 60
@@ -27,6 +31,8 @@ class HookCall:
     morrow: Morrow
     event: Event
     conversation: Conversation
+    afterwards: list[Callable[[], object]] = field(default_factory=list)
+    """Work that the host need not wait for."""
     started: float = field(default_factory=time.monotonic)
 
     @property
@@ -42,11 +48,17 @@ class HookCall:
         """The conversation that the user types in, which for a subagent is its parent's."""
         if not self.event.agent:
             return self.conversation
-        return Conversation(replace(self.event, agent=""), self.morrow.store.path)
+        return self.event.conversation(self.morrow.store.path, main=True)
+
+    @cached_property
+    def journal(self) -> Journal:
+        if not self.event.session:
+            return Journal(self.morrow, "", History())
+        return self.morrow.journals.of(self.main.name)
 
     def save(self) -> None:
         state = self.conversation.state
-        if not (self.morrow.store.path.exists() or state.failing or state.notice or state.offered):
+        if not (self.morrow.store.path.exists() or state.failing or state.notice):
             return  # A missing store reads as empty, and reading it must leave nothing behind.
         self.conversation.save()
         if self.event.agent and "main" in vars(self):
@@ -58,6 +70,9 @@ class HookCall:
             return []
         found = {rule.tag: rule for rule in self.live.entries.values() if rule.tag in wanted}
         return [found[tag] for tag in wanted if tag in found]
+
+    def has_been_told(self, rule: Entry) -> bool:
+        return self.conversation.told.turns_since(rule) is not None
 
     def tell_at_prompt(self, prompt: str, earlier: Sequence[str], notes: Sequence[str] = ()) -> HookAnswer:
         conversation = self.conversation
@@ -72,7 +87,7 @@ class HookCall:
         selection = briefing.selection
         conversation.turn = TurnState(
             current=[rule.tag for rule in selection.rules],
-            fired=[r.tag for r in selection.rules if selection.scores.get(r.id, 0) > THRESHOLDS["precise"]],
+            fired=[rule.tag for rule in selection.sure],
         )
         conversation.state.failing, conversation.state.account = False, _account(briefing)
         if len(sure := [rule.tag for rule in self.by_tags(conversation.turn.fired) if not rule.always]) == 1:
@@ -95,7 +110,7 @@ class HookCall:
         """
         state, sure = self.conversation.state, self.event.carries_context or in_refusal
         if self.event.agent and self.conversation.is_new:
-            always = [rule for rule in self.live.entries.values() if rule.always]
+            always = [rule for rule in self.live.entries.values() if rule.told_always]
             matched = [*matched, *always, *self.by_tags(self.main.turn.current)]
         self._lapse(self.event.result_size)
         if not (sure or self.event.kind == "prompt"):
@@ -131,6 +146,8 @@ class HookCall:
         used: int = 0,
     ) -> Briefing:
         conversation, state = self.conversation, self.conversation.state
+        if sure and self._invites():
+            notes, state.invited = [*notes, wording.INVITATION], True
         briefing = self.morrow.briefer.brief(
             prompt,
             self.connection,
@@ -140,6 +157,7 @@ class HookCall:
             told=conversation.told,
             matched=[*matched, *self.by_tags(state.owed)],
             notes=notes,
+            conversation="" if self.event.agent else self.journal.name,
             max_bytes=MAX_CONTEXT_BYTES - used,
         )
         if sure:
@@ -153,6 +171,13 @@ class HookCall:
             ]
             state.revision = -1
         return briefing
+
+    def _invites(self) -> bool:
+        """Once, with the standing block. Before Morrow has a store, nothing could remember having done so."""
+        settings = self.morrow.settings
+        is_due = not (self.conversation.state.invited or self.event.agent or settings.shadow)
+        wanted = settings.invite_proposals and self.connection.profile == "complete"
+        return is_due and wanted and self.morrow.store.path.exists()
 
     def _answer(self, briefing: Briefing) -> HookAnswer:
         first_time, live = self.conversation.first_time, briefing.selection.live

@@ -1,34 +1,17 @@
-"""Starting and stopping the processes that outlive a hook."""
+"""Starting and stopping the warm process."""
 
 import _socket
 import os
-import subprocess
-import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import chdir, closing, contextmanager, suppress
 from pathlib import Path
 
-import morrow_tui
+from morrow_tui.common.processes import detach
 from morrow_tui.connect.hooks import DEADLINE_SECONDS, rendezvous
 
 _BACKLOG = 128
 _STARTING_SECONDS = 60
-
-
-def detach(module: str, *arguments: str, keep: Sequence[int] = ()) -> int:
-    """Run a module's `main` without the caller's pipes, or the host would wait for it. Returns its id."""
-    # -P keeps the working folder off the import path. The last argument finds a Morrow that is not installed.
-    code = f"import sys; sys.path.append(sys.argv.pop()); from {module} import main; main(*sys.argv[1:])"
-    return subprocess.Popen(
-        [sys.executable, "-P", "-c", code, *arguments, str(Path(morrow_tui.__file__).parents[1])],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        pass_fds=keep,
-        start_new_session=True,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-    ).pid
 
 
 def start_warm_process(name: str, deadline: float) -> _socket.socket:

@@ -1,86 +1,84 @@
 """What the user should hear at a prompt besides its rules, and the answer to a team's changes."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from morrow_tui.assistants.hosts import HOSTS
 from morrow_tui.assistants.registering import events_in_force
-from morrow_tui.common.text import rule_name
-from morrow_tui.connect.hooks import teaching
-from morrow_tui.connect.hooks.hook_call import HookCall
-from morrow_tui.lessons.teaching import ORIGIN
+from morrow_tui.common.text import counted
+from morrow_tui.connect.hooks.answers import MAX_SHOWN
+from morrow_tui.connect.hooks.hook_call import ORIGIN, HookCall
+from morrow_tui.conversation.state import Offered, Undoable
 
 if TYPE_CHECKING:
     from morrow_tui.projects.team_changes import Incoming
 
-_SHOWN_CHANGES = 12
-_NO_CHANGES = "No changes from your team are waiting."
+_IN_A_TERMINAL = "Run `morrow team` in a terminal to read the changes and accept them."
 
 
 def due(hook: HookCall) -> list[str]:
     """Each of them once."""
-    conversation, state = hook.conversation, hook.conversation.state
-    lines = teaching.outcome(hook) if state.approving else []
+    conversation, state, lines = hook.conversation, hook.conversation.state, []
     if hook.live.entries and conversation.first_time("entries"):
         lines += _about_entries(hook)
     notice = hook.morrow.team.notice(hook.event.workspace)
-    if (mark := notice and conversation.told.fingerprint(notice)) != state.notice:
-        state.notice, state.offered = mark, ""
+    mark = notice and conversation.fingerprint(notice)
+    if mark != state.notice:
+        state.notice = mark
         lines += team_notice(hook)
     return lines
 
 
 def team_notice(hook: HookCall) -> list[str]:
     """It holds no word of any rule, since none of them is accepted yet."""
-    if not (notice := hook.morrow.team.notice(hook.event.workspace)):
-        return []
-    hook.conversation.state.offered = _mark(hook, _waiting(hook))
-    return [f"Morrow: {notice} `morrow: changes` shows what waits, and `morrow: accept` takes it."]
+    notice = hook.morrow.team.notice(hook.event.workspace)
+    return [f"Morrow: {notice} `morrow: changes` shows what waits."] if notice else []
 
 
 def show_changes(hook: HookCall) -> list[str]:
-    waiting = _waiting(hook)
-    hook.conversation.state.offered = _mark(hook, waiting)
+    """As many as the host will show, going on from those that it has shown."""
+    state, waiting = hook.conversation.state, _waiting(hook)
     if not waiting:
-        return [_NO_CHANGES]
+        return ["No changes from your team are waiting."]
     if not hook.event.shows_messages:  # They would have to pass through the model.
-        return ["Run `morrow team` in a terminal to read the changes. `morrow: accept` takes them."]
+        return [_IN_A_TERMINAL]
+    changes, mark = [change.lines() for found in waiting for change in found.changes], _mark(hook, waiting)
+    start = state.offered.changes_shown if state.offered.changes == mark else 0
+    start = start if start < len(changes) else 0
+    sizes = accumulate(sum(len(line) + 1 for line in lines) for lines in changes[start:])
+    end = start + sum(size <= MAX_SHOWN - 1000 for size in sizes)
     problems = [found.problem for found in waiting if found.problem]
-    return [*problems, *_listed(waiting), "`morrow: accept` takes these changes."]
+    if end == start:
+        return [*problems, *[_IN_A_TERMINAL] * bool(changes)]
+    state.offered = Offered(changes=mark, changes_shown=end)
+    last = "`morrow: accept` takes these changes."
+    if end < len(changes):
+        last = f"`morrow: changes` shows the next of {counted(len(changes) - end, 'more change')}."
+    return [*problems, *(line for lines in changes[start:end] for line in lines), last]
 
 
 def accept_changes(hook: HookCall) -> list[str]:
+    """Nothing is accepted that the user has not been shown in full."""
     waiting, state = _waiting(hook), hook.conversation.state
-    if not any(found.changes for found in waiting) or state.offered != _mark(hook, waiting):
-        return show_changes(hook)  # Nothing is accepted that the user has not been told of.
-    state.offered, summaries = "", list[str]()
-
-    def accept() -> None:
-        for found in waiting:
-            if found.changes:
-                summaries.append(hook.morrow.team.accept(found, cause=ORIGIN).summary)
-
-    if not teaching.in_time(hook, accept):
-        return [
-            "Morrow is still putting the changes through the gates. `morrow: status` shows any that wait."
-        ]
-    return [*summaries, *_listed(waiting)]
+    count = sum(len(found.changes) for found in waiting)
+    if not count or (state.offered.changes, state.offered.changes_shown) != (_mark(hook, waiting), count):
+        return show_changes(hook)
+    state.offered = Offered()
+    accepted = [hook.morrow.team.accept(found, cause=ORIGIN) for found in waiting if found.changes]
+    state.undoable.append([Undoable("accept", each.undo) for each in accepted if each.undo])
+    hook.afterwards.append(hook.morrow.approver.finish_heads_in_background)
+    return [*(each.summary for each in accepted), "`morrow: undo` takes that back."]
 
 
 def _waiting(hook: HookCall) -> "list[Incoming]":
-    found = hook.morrow.team.incoming(hook.event.workspace)
-    return [each for each in found if each.changes or each.problem]
+    return [
+        found for found in hook.morrow.team.incoming(hook.event.workspace) if found.changes or found.problem
+    ]
 
 
 def _mark(hook: HookCall, waiting: "Sequence[Incoming]") -> str:
-    return hook.conversation.told.fingerprint(" ".join(found.digest for found in waiting)) if waiting else ""
-
-
-def _listed(waiting: "Sequence[Incoming]") -> list[str]:
-    changes = [change for found in waiting for change in found.changes]
-    lines = [f"{c.kind.capitalize()}: {rule_name(c.rule, 300)} {' '.join(c.details)}" for c in changes]
-    rest = len(lines) - _SHOWN_CHANGES
-    return lines if rest <= 0 else [*lines[:_SHOWN_CHANGES], f"And {rest:,} more, which `morrow team` shows."]
+    return hook.conversation.fingerprint(" ".join(found.digest for found in waiting))
 
 
 def _about_entries(hook: HookCall) -> list[str]:
@@ -90,10 +88,10 @@ def _about_entries(hook: HookCall) -> list[str]:
             f"{host.title} is running Morrow's entry for {HOSTS[event.entry].title}, which does less here."
         )
         return [f"{borrowed} Run `morrow connect {host.name}`."] if host.name in HOSTS else []
-    if (events := events_in_force(host, event.folder)) and host.matchers.keys() - events:
-        lacking = "stop a call before it runs, or " if host.name == "gemini" else "tell subagents, or "
+    events = events_in_force(host, event.folder)
+    if events and host.matchers.keys() - events:
         return [
-            f"Morrow's entries in {host.title} lack some events, so it may not {lacking}check replies. "
-            f"Run `morrow connect {host.name}` to add them."
+            f"Morrow's entries in {host.title} are out of date, so some calls go unguarded. "
+            f"Run `morrow connect {host.name}`."
         ]
     return []

@@ -11,15 +11,11 @@ import time
 
 import morrow_tui
 
-_PLACES = ("MORROW_DB", "MORROW_HOME", "MORROW_CACHE")
 
-
-def pin_environment(db: str) -> None:
-    """Make the places absolute, for processes that work in another folder."""
-    if db:
-        os.environ["MORROW_DB"] = db
-    for variable in _PLACES:
-        if value := os.environ.get(variable):
+def pin_environment(given: "dict[str, str]") -> None:
+    """Make the places absolute, for processes that work in another folder. Those that are given come first."""
+    for variable, place in given.items():
+        if value := place or os.environ.get(variable):
             os.environ[variable] = _absolute(value)
 
 
@@ -45,8 +41,7 @@ def socket_name(db: str = "") -> str:
 
 
 def store_mark(db: str = "") -> str:
-    """Also the whole name of the first release's socket, which is why that version is part of it."""
-    identity = os.fsencode("\0".join([*map(os.path.realpath, places(db)), "0.1.0"]))
+    identity = os.fsencode("\0".join(map(os.path.realpath, places(db))))
     # The remainder by a large prime tells places apart as well as `hashlib`, which is slow to import.
     return f"{int.from_bytes(identity, 'big') % (10**30 + 57):025x}"
 

@@ -5,15 +5,24 @@ from collections.abc import Callable
 from contextlib import suppress
 from weakref import WeakValueDictionary
 
+from morrow_tui.common.errors import StoreError
 from morrow_tui.connect.faults import fault_of
 from morrow_tui.connect.hooks import enforcing, notices, wording
 from morrow_tui.connect.hooks.answers import HookAnswer, render
-from morrow_tui.connect.hooks.conversations import Conversation, forget_old_conversations
-from morrow_tui.connect.hooks.events import Event, has_better_entry, read_event
+from morrow_tui.connect.hooks.events import (
+    Event,
+    has_better_entry,
+    is_request,
+    own_words,
+    read_event,
+    said_to_morrow,
+)
 from morrow_tui.connect.hooks.hook_call import HookCall
-from morrow_tui.connect.hooks.turns import RecentTurns, said_to_morrow, typed_text
+from morrow_tui.conversation.state import forget_old_conversations
 from morrow_tui.morrow import Morrow
-from morrow_tui.transcripts.tails import last_line_with
+from morrow_tui.transcripts.tails import last_line_with, user_turns
+
+_EARLIER_TURNS = 4
 
 
 class Responder:
@@ -21,7 +30,6 @@ class Responder:
 
     def __init__(self, morrow: Morrow) -> None:
         self._morrow = morrow
-        self._turns = RecentTurns()
         self._locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._finding_lock = threading.Lock()
 
@@ -30,13 +38,15 @@ class Responder:
         with suppress(Exception):
             if space := self._morrow.snapshot().space:
                 self._morrow.encoder_for(space)
+        with suppress(Exception):
+            self._morrow.keep_spare()
+            self._morrow.approver.finish_heads_in_background()
         forget_old_conversations()
 
     def drop_erased_text(self) -> None:
         """For an idle process, which would otherwise hold it until the next call."""
         with suppress(Exception):
-            self._morrow.snapshot()
-            self._turns.follow(self._morrow.erasures())
+            self._morrow.journals.follow_deletions()
 
     def respond(self, request: bytes, deliver: Callable[[bytes], None]) -> None:
         """`deliver` raises OSError if the host did not get the answer. Its rules then stay unsent."""
@@ -44,17 +54,22 @@ class Responder:
         with self._finding_lock:
             lock = self._locks.setdefault(event.session, threading.Lock())
         with lock:
-            hook = HookCall(self._morrow, event, Conversation(event, self._morrow.store.path))
+            hook = HookCall(self._morrow, event, event.conversation(self._morrow.store.path))
             try:
                 answer = self._answer(hook)
             except Exception as error:
-                answer = self._failed(hook, fault_of(error))
+                answer = self._failed(
+                    hook, fault_of(error), is_lasting=isinstance(error, StoreError) and event.kind == "prompt"
+                )
             try:
                 deliver(render(event, answer))
             except OSError:
                 self._log_fault(event, wording.TOO_LATE)
             else:
                 hook.save()
+                for work in hook.afterwards:
+                    with suppress(Exception):
+                        work()
 
     def _answer(self, hook: HookCall) -> HookAnswer:
         event = hook.event
@@ -66,7 +81,10 @@ class Responder:
             _notice_silent_compaction(hook)
         match event.kind:
             case "prompt":
-                return self._at_prompt(hook)
+                answer = self._at_prompt(hook)
+                if problem := self._morrow.settings_problem:
+                    answer.messages.append(f"Morrow: {problem}")
+                return answer
             case "call":
                 return enforcing.before_call(hook)
             case "result":
@@ -74,7 +92,7 @@ class Responder:
             case "reply":
                 return enforcing.at_reply(hook)
             case "stop":
-                return enforcing.at_stop(hook)
+                return _at_stop(hook)
             case "start":
                 return self._at_start(hook)
             case "subagent":
@@ -86,16 +104,24 @@ class Responder:
         return HookAnswer()
 
     def _at_prompt(self, hook: HookCall) -> HookAnswer:
-        event = hook.event
-        if not (text := typed_text(event)):
+        event, state, text = hook.event, hook.conversation.state, hook.event.typed
+        if not text:
             return hook.withdraw()
         if event.agent:  # Its task comes from the model, so it selects rules and commands nothing.
             return HookAnswer(hook.tell_at_prompt(text, ()).context)
-        earlier = self._turns.advance(event, hook.conversation.state, text, self._morrow.erasures())
+        self._morrow.journals.follow_deletions()
+        if hook.conversation.is_new and not hook.journal.history.steps:
+            for prompt in _from_transcript(event.transcript, text):
+                hook.journal.heard(prompt)
+        earlier, asked, state.asked = hook.journal.history.said("user")[-_EARLIER_TURNS:], state.asked, []
         if (words := said_to_morrow(text)) is not None:
             from morrow_tui.connect.hooks import commands
 
             return commands.obey(hook, words, earlier)
+        if asked:  # The user has spoken, and the model has been told to try again only if they agreed.
+            state.allowed, state.allowed_until = asked, hook.conversation.told.turn + 1
+        if is_request(text):
+            hook.journal.heard(text)
         lines = notices.due(hook)
         notes = [wording.for_the_user(lines)] if lines and not event.shows_messages else []
         answer = hook.tell_at_prompt(text, earlier, notes)
@@ -106,7 +132,7 @@ class Responder:
         event, conversation = hook.event, hook.conversation
         if event.source == "clear":
             conversation.clear()
-            self._turns.forget(event)
+            self._morrow.journals.restart(conversation.name)
         if event.source != "compact":
             # Where a prompt can carry the standing block, it waits for the first, which says what is likely.
             return HookAnswer() if "prompt" in event.host.carries else hook.tell()
@@ -117,13 +143,15 @@ class Responder:
             conversation.fade()  # It may as well fall between turns, and the next prompt needs its rules beside it.
         return answer
 
-    def _failed(self, hook: HookCall, fault: str) -> HookAnswer:
+    def _failed(self, hook: HookCall, fault: str, *, is_lasting: bool = False) -> HookAnswer:
         self._log_fault(hook.event, fault)
         answer = HookAnswer()
         # A pause holds even while the encoder is away.
         with suppress(Exception):
             answer = hook.withdraw()
-        answer.messages += [wording.failure(fault)] if hook.conversation.note_failure() else []
+        # A call that goes unjudged is never passed in silence, and a store stays damaged until the user acts.
+        if hook.conversation.note_failure() or hook.event.kind == "call" or is_lasting:
+            answer.messages.append(wording.failure(fault))
         return answer
 
     def _log_fault(self, event: Event, fault: str) -> None:
@@ -136,3 +164,25 @@ def _notice_silent_compaction(hook: HookCall) -> None:
     mark = event.host.compaction_mark
     if mark and (line := last_line_with(event.transcript, mark)) and conversation.first_time(line):
         conversation.fade()
+
+
+def _at_stop(hook: HookCall) -> HookAnswer:
+    answer = enforcing.at_stop(hook)
+    state = hook.conversation.state
+    if (state.awaited or state.proposed) and not answer.decision:
+        from morrow_tui.connect.hooks import teaching
+
+        answer.messages += teaching.without_a_proposal(hook)
+    return answer
+
+
+def _from_transcript(path: str, current: str) -> list[str]:
+    """The last prompts of a conversation that Morrow joins under way."""
+    turns: list[str] = []
+    for text in map(own_words, user_turns(path)):
+        # The host may have written the current prompt already, and may write a prompt twice.
+        if is_request(text) and text != (turns[0] if turns else current):
+            turns.insert(0, text)
+            if len(turns) == _EARLIER_TURNS:
+                break
+    return turns

@@ -6,14 +6,18 @@ from typing import TYPE_CHECKING
 from morrow_tui.common.text import counted, one_line, rule_name
 from morrow_tui.connect.hooks import DEADLINE_SECONDS
 from morrow_tui.domain import Entry
+from morrow_tui.scopes import scope_name
 
 if TYPE_CHECKING:
     from morrow_tui.conversation.briefing import Briefing
 
 TOO_LATE = f"There was no answer within {DEADLINE_SECONDS} seconds."
 ASK_FIRST = (
-    "If the user has asked for this in their latest message, make the call again. "
-    "If not, leave it and ask them first."
+    "Leave it for now and ask the user. If they agree in their next message, make the same call again."
+)
+INVITATION = (
+    "When the user corrects you in a way that should last, also while rejecting a call, they would like it saved "
+    "for their approval: the command `morrow propose --guide` says how."
 )
 _NAMED = 3
 
@@ -24,7 +28,7 @@ def names(rules: Sequence[Entry], most: int = _NAMED) -> str:
 
 
 def failure(fault: str) -> str:
-    return f"Morrow failed, so prompts and calls go through without lessons. {fault} `morrow doctor` may say more."
+    return f"Morrow failed, so this goes through without its lessons and guards. {fault} `morrow doctor` may say more."
 
 
 def report(briefing: "Briefing", waiting: Sequence[Entry], unsent: int) -> list[str]:
@@ -49,7 +53,8 @@ def shadow_report(rules: Sequence[Entry], done: str = "sent") -> list[str]:
 
 def refused(stopping: Sequence[Entry], holding: Sequence[Entry]) -> str:
     if stopping:
-        return f"Morrow stopped a call for {names(stopping)}. `morrow: allow` lets the next one through."
+        ways = "`morrow: allow` lets it through once, and `morrow: wrong` mends the guard."
+        return f"Morrow stopped a call for {names(stopping)}. {ways}"
     return f"Morrow held a call once, so that the model reads {names(holding)} first."
 
 
@@ -58,11 +63,11 @@ def let_through(rules: Sequence[Entry]) -> str:
 
 
 def sent_back(rules: Sequence[Entry]) -> str:
-    return f"Morrow asked for the reply again, since it breaks {names(rules)}."
+    return f"Morrow sent the turn back, since it breaks {names(rules)}."
 
 
 def still_broken(rules: Sequence[Entry]) -> str:
-    return f"This reply breaks {names(rules)}. Morrow asks for only one retry."
+    return f"This turn still breaks {names(rules)}. Morrow does not send it back again."
 
 
 def reply_broke(rules: Sequence[Entry]) -> str:
@@ -76,3 +81,7 @@ def reply_broke(rules: Sequence[Entry]) -> str:
 def for_the_user(lines: Sequence[str]) -> str:
     """Where the host shows no hook's messages, the model is the only way to the user."""
     return "The user cannot see this from their tool Morrow, and would like it passed on: " + " ".join(lines)
+
+
+def place(workspace: str) -> str:
+    return f"for {scope_name(workspace)}" if workspace else "for every project"

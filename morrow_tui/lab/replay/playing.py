@@ -11,8 +11,8 @@ from unittest.mock import patch
 
 from morrow_tui.common.files import read_records
 from morrow_tui.common.progress import Progress
+from morrow_tui.connect.hooks.events import said_to_morrow
 from morrow_tui.connect.hooks.responder import Responder
-from morrow_tui.connect.hooks.turns import said_to_morrow
 from morrow_tui.domain import BANK
 from morrow_tui.lab.replay.recordings import Moment, Recording
 from morrow_tui.morrow import Morrow
@@ -56,10 +56,10 @@ def fill(morrow: Morrow, pack_files: Sequence[str], corrections: str, progress: 
         progress("Teaching", done, len(records))
         if not isinstance(text := record.data.get("correction"), str):
             raise record.error("`correction` is missing.")
-        draft = morrow.drafts.create_draft(text, origin=_CAUSE)
-        morrow.teacher.write_draft(draft.id, writer=BANK)
-        morrow.approver.approve([draft.id], cause=_CAUSE)
-        ids[str(record.data.get("id", draft.id))] = draft.id
+        drafts = morrow.teacher.teach(text, origin=_CAUSE, writer=BANK)
+        morrow.teacher.approve([draft.id for draft in drafts], cause=_CAUSE)
+        ids[str(record.data.get("id", drafts[0].id))] = drafts[0].id
+    morrow.approver.finish_heads(progress)
     return ids
 
 

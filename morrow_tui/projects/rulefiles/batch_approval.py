@@ -7,11 +7,13 @@ from functools import cache, partial
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.domain import BANK, Draft, Lesson, reminding_on
 from morrow_tui.lessons.approval import Approver
+from morrow_tui.lessons.bank.background import background_of
+from morrow_tui.lessons.bank.matching import rank_situations
 from morrow_tui.lessons.catalog import Catalog
 from morrow_tui.lessons.drafts import Drafts
 from morrow_tui.lessons.review import Reviewer
 from morrow_tui.lessons.teaching import Teacher
-from morrow_tui.lessons.triggers import chosen_ids
+from morrow_tui.lessons.triggers import Triggers, chosen_ids
 from morrow_tui.projects.rulefiles.subjects import languages_in
 from morrow_tui.runtime import Runtime
 
@@ -39,8 +41,7 @@ def write_batch(
         for draft_id in subjects:
             if Catalog(runtime).get_draft(draft_id).writer == BANK:
                 _hand_to_a_model(runtime, draft_id)
-    batch = Batch(failed=Teacher(runtime).write_queue(list(subjects), writer=writer, progress=progress))
-    batch.ready = [draft_id for draft_id in subjects if draft_id not in batch.failed]
+    batch = Batch(*Teacher(runtime).write_queue(list(subjects), writer=writer, progress=progress))
     situation_of = cache(partial(_situation_of, runtime))
     for done, draft_id in enumerate(batch.ready):
         progress("Reviewing", done, len(batch.ready))
@@ -49,15 +50,13 @@ def write_batch(
         if (
             by_bank
             and not draft.lesson.always
-            and not _has_trigger(runtime, draft, situation_of(subjects[draft_id]))
+            and not _has_trigger(runtime, draft, situation_of(subjects.get(draft_id, "")))
         ):
             _tell(runtime, draft_id, NO_TRIGGER)
         if by_bank and not runtime.snapshot().in_sight(draft.lesson.workspace):
             continue
         review = Reviewer(runtime).review(draft_id)
-        if review.warnings and not by_bank:
-            _tell(runtime, draft_id, OFF_TOPIC)
-        batch.conflicts += [f"{draft_id}: {c.lesson.id} {c.reason}." for c in review.conflicts[:1]]
+        batch.conflicts += [f"{draft_id}: {c.reason}" for c in review.conflicts[:1]]
     return batch
 
 
@@ -96,7 +95,7 @@ def _hand_to_a_model(runtime: Runtime, draft_id: str) -> None:
         return replace(draft, lesson=replace(draft.lesson, always=always), written=False)
 
     notes = Catalog(runtime).get_draft(draft_id).notes
-    Teacher(runtime).set_situations(draft_id, [])
+    Triggers(runtime).choose(draft_id, [])
     Drafts(runtime).update_draft(draft_id, lambda draft: change(replace(draft, notes=notes)))
 
 
@@ -107,17 +106,20 @@ def _has_trigger(runtime: Runtime, draft: Draft, of_section: str) -> bool:
     """
     lesson = draft.lesson
     if of_section:
-        Teacher(runtime).set_situations(draft.id, list(dict.fromkeys([*chosen_ids(lesson), of_section])))
+        Triggers(runtime).choose(draft.id, list(dict.fromkeys([*chosen_ids(lesson), of_section])))
         return True
     has_own_examples = any(not example.source.startswith(BANK) for example in lesson.examples)
-    if has_own_examples or lesson.topics or any(not guard.stops for guard in lesson.guards):
+    if has_own_examples or lesson.topics or lesson.guards:
         return True
-    return bool(draft.situations) and Teacher(runtime).match_situations(lesson)[0].fit >= _SURE_FIT
+    return (
+        bool(draft.situations)
+        and rank_situations(lesson, runtime.embed, background_of(runtime))[0].fit >= _SURE_FIT
+    )
 
 
 def _situation_of(runtime: Runtime, subject: str) -> str:
     if not subject:
         return ""
     wording = next((f"writing {name} code" for name in reversed(languages_in(subject))), subject)
-    best = Teacher(runtime).match_situations(Lesson("", wording, wording))[0]
+    best = rank_situations(Lesson("", wording, wording), runtime.embed, background_of(runtime))[0]
     return best.situation.id if best.fit >= _SURE_FIT else ""

@@ -14,7 +14,6 @@ from morrow_tui.lessons.catalog import Catalog
 from morrow_tui.lessons.drafts import Drafts
 from morrow_tui.projects.rulefiles import batch_approval, locations, mover, readers
 from morrow_tui.projects.rulefiles.discovery import RuleFile, gather
-from morrow_tui.projects.rulefiles.firm_guards import with_firm_guards_only
 from morrow_tui.projects.rulefiles.splitter import Item, Kind
 from morrow_tui.runtime import Runtime
 from morrow_tui.scopes import Scopes, project_root
@@ -181,8 +180,6 @@ def _draft(runtime: Runtime, row: PreviewLine) -> str:
         commands=() if always else item.commands,
         written=always,
     )
-    if (firm := with_firm_guards_only(draft.lesson, item)) != draft.lesson:
-        Drafts(runtime).edit_lesson(draft.id, lambda lesson: firm)
     return draft.id
 
 

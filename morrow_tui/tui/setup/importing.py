@@ -9,13 +9,12 @@ from textual.content import Content
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import counted
 from morrow_tui.domain import Lesson
-from morrow_tui.guards.deriving import with_derived_guards
 from morrow_tui.guards.describing import guard_line
+from morrow_tui.guards.literal import read_rule
 from morrow_tui.lessons.pack_format import read_pack
 from morrow_tui.lessons.packs import ExportFormat
 from morrow_tui.morrow import Morrow
 from morrow_tui.projects.rulefiles import corrections, discovery, importer
-from morrow_tui.projects.rulefiles.firm_guards import with_firm_guards_only
 from morrow_tui.projects.rulefiles.splitter import Item
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.scoping import scope_words
@@ -89,7 +88,7 @@ def export(morrow: Morrow, path: Path, workspace: str) -> str:
 
 
 def _as_lesson(item: Item) -> Lesson:
-    return with_firm_guards_only(with_derived_guards(Lesson("", item.correction, item.rule)), item)
+    return Lesson("", item.correction, item.rule, guards=read_rule(item.rule).guards)
 
 
 def _listed(lessons: Sequence[Lesson]) -> list[tuple[Content, Content]]:

@@ -131,8 +131,11 @@ def _review(now: Standing, width: int, *, roomy: bool) -> list[Content]:
     if (review := now.review) is None:
         return []
     found = [_item("weak", doubt, width) for doubt in doubts(review)]
-    if review.recent_prompts and not now.sheet.refused:
-        hits, recent = review.would_fire_on, counted(review.recent_prompts, "recent prompt")
+    if review.regression.past_prompts and not now.sheet.refused:
+        hits, recent = (
+            review.regression.would_fire_on,
+            counted(review.regression.past_prompts, "recent prompt"),
+        )
         said = f"Would have fired on {len(hits) or 'none'} of {recent}{':' if hits else '.'}"
         prompts = [line(prompt, MUTED, limit=width - 2) for prompt in hits[: _PROMPTS_SHOWN if roomy else 1]]
         fired = (

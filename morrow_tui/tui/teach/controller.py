@@ -10,12 +10,12 @@ from morrow_tui.common.progress import stop_if_cancelled
 from morrow_tui.domain import Draft, Example, GuardExample
 from morrow_tui.lessons.inspection import Sheet
 from morrow_tui.lessons.review import Review
-from morrow_tui.lessons.teaching import Approval
 from morrow_tui.morrow import Morrow
 from morrow_tui.scopes import names_this_project, scope_for
 from morrow_tui.tui.jobs import Job, Jobs
 from morrow_tui.tui.scoping import scopes_of
 from morrow_tui.tui.shell import CAUSE, Shell
+from morrow_tui.tui.teach.batches import Approval, approve_unless_doubtful
 
 Edit = Callable[..., object]
 """Called with the draft's id, and then its own arguments."""
@@ -155,7 +155,6 @@ class TeachController:
                 draft_id,
                 more=more,
                 conditional=conditional,
-                on_change=lambda draft: job.send(self.reload),
                 progress=job.progress,
                 cancel=job.cancel,
             )
@@ -183,10 +182,8 @@ class TeachController:
         def work(job: Job) -> Approval:
             ids, progress, cancel = [draft_id], job.progress, job.cancel
             if not reviewed:
-                return morrow.teacher.approve_unless_doubtful(
-                    ids, cause=CAUSE, progress=progress, cancel=cancel
-                )
-            outcomes = morrow.approver.approve(
+                return approve_unless_doubtful(morrow, ids, CAUSE, job)
+            outcomes = morrow.teacher.approve(
                 ids, cause=CAUSE, force=force, replacing=replacing, progress=progress, cancel=cancel
             )
             return Approval(outcomes)
@@ -257,6 +254,6 @@ def _read(morrow: Morrow, lesson_id: str) -> Standing | None:
         return None
     # These are slow to import, so they wait for a lesson, and for a job's thread.
     import_module("morrow_tui.lessons.triggers")
-    from morrow_tui.guards.gate import misplaced
+    from morrow_tui.guards.mending import misplaced
 
     return Standing(sheet, scopes_of(morrow, [sheet.lesson])[lesson_id], tuple(misplaced(sheet.lesson)))

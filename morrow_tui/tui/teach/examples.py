@@ -7,7 +7,8 @@ from textual.content import Content
 
 from morrow_tui.common.text import counted
 from morrow_tui.domain import BANK, Example, GuardExample
-from morrow_tui.guards.describing import example_side, example_text
+from morrow_tui.guards.cases import example_text
+from morrow_tui.guards.describing import example_side
 from morrow_tui.lessons.inspection import ExampleRow
 from morrow_tui.tui.teach.controller import Standing
 from morrow_tui.tui.text import ACCENT, BAD, COOL, MUTED, WARN, joined, line, plain

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from morrow_tui.domain import Example, GuardExample, Lesson, reminding_on
-from morrow_tui.guards.describing import example_text, guard_line
+from morrow_tui.guards.cases import example_text
+from morrow_tui.guards.describing import guard_line
 from morrow_tui.tui.dialogs.picker import Choice, Picker
 from morrow_tui.tui.dialogs.prompts import Field, Form
 from morrow_tui.tui.shell import Shell
@@ -81,7 +82,7 @@ def choose_guard_to_drop(shell: Shell, controller: TeachController, lesson: Less
 
 
 def _call(text: str, lesson: Lesson | None, *, positive: bool) -> GuardExample:
-    from morrow_tui.guards.typed import typed_example
+    from morrow_tui.guards.cases import typed_example
 
     return typed_example(text, positive=positive, lesson=lesson)
 

@@ -19,7 +19,6 @@ from morrow_tui.tui.text import (
     labelled,
     line,
     lines,
-    named,
     paragraphs,
     plain,
 )
@@ -45,11 +44,8 @@ def wording(lesson: Lesson, draft: Draft | None, width: int, scope: str) -> Cont
 
 
 def doubts(review: Review) -> list[str]:
-    clashes = [
-        f"{named(conflict.lesson, 120)} {conflict.reason}."
-        for conflict in review.conflicts[:_CONFLICTS_SHOWN]
-    ]
-    return [*clashes, *review.warnings]
+    clashes = [conflict.reason for conflict in review.conflicts[:_CONFLICTS_SHOWN]]
+    return clashes
 
 
 def draft_summary(draft: Draft, warnings: Sequence[str], width: int) -> Content:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from textual.content import Content
 
 from morrow_tui.domain import Effect, GuardExample
-from morrow_tui.guards.judging import Verdict
-from morrow_tui.guards.typed import names_an_action, typed_example
+from morrow_tui.guards.cases import names_an_action, typed_example
+from morrow_tui.guards.verdicts import Verdict
 from morrow_tui.morrow import Morrow
 from morrow_tui.tui.text import BAD, COOL, GOOD, MUTED, WARN, joined, listed, paragraphs, plain
 

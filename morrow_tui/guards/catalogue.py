@@ -1,0 +1,132 @@
+"""Ready guards for what many people want, each with its own cases, and finding the one that some words mean."""
+
+import hashlib
+import re
+import tomllib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib import resources
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from morrow_tui.common.paths import cache_dir, make_private_dir
+from morrow_tui.domain import Guard, GuardExample
+from morrow_tui.guards.cases import case_from
+from morrow_tui.language.terms import stems
+
+if TYPE_CHECKING:
+    from morrow_tui.models.encoder import Encoder, Vectors
+
+SOURCE = "catalogue"
+_NEUTRAL = frozenset(
+    stems(
+        "a an the any all some every each my our your me us you i we ever again anymore please "
+        "always must should be is are "
+        "do doing does use using run running execute invoke perform try attempt make sure anything "
+        "something stuff thing "
+        "of to with via by from on in into for or and command kind sort type at whatsoever here this "
+        "repo repository project"
+    )
+)
+
+
+@dataclass(frozen=True)
+class Ready:
+    guards: tuple[Guard, ...]
+    stop: tuple[str | tuple[str, ...], ...]
+    allow: tuple[str | tuple[str, ...], ...]
+    """Cases for each side, in the lines that `cases` reads."""
+    bans: tuple[str, ...] = ()
+    """Names for the act, each of which could follow "never"."""
+    demands: tuple[str, ...] = ()
+    """Whole rules, for one that asks for something."""
+    words: str = ""
+    """Further words that may stand beside those without narrowing them."""
+
+    @property
+    def cases(self) -> list[GuardExample]:
+        return [
+            case_from([case] if isinstance(case, str) else case, positive=positive, source=SOURCE)
+            for positive, cases in ((True, self.stop), (False, self.allow))
+            for case in cases
+        ]
+
+    @property
+    def label(self) -> str:
+        return "; ".join(dict.fromkeys(guard.label for guard in self.guards))
+
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        return telling(" ".join([*self.bans, *self.demands, self.words]))
+
+
+@cache
+def catalogue() -> dict[str, Ready]:
+    found: dict[str, Ready] = {}
+    for file in sorted((resources.files(__package__) / "ready").iterdir(), key=lambda file: file.name):
+        found |= msgspec.convert(tomllib.loads(file.read_text("utf-8")), dict[str, Ready])
+    return found
+
+
+def telling(text: str) -> frozenset[str]:
+    """The stems that tell one rule from another."""
+    return frozenset(stems(re.sub(r"'s\b", "", text))) - _NEUTRAL
+
+
+def named_by(text: str, *, ban: bool) -> str:
+    """The entry that has one of its names in these words, and accounts for all the rest. It needs no model."""
+    said = telling(text)
+    fitting = [
+        (len(name), key) for key, name in _names(ban) if name <= said and said <= catalogue()[key].vocabulary
+    ]
+    return max(fitting, key=lambda found: found[0], default=(0, ""))[1]
+
+
+def sharing_words(text: str, most: int) -> list[str]:
+    """The entries that a writer may want for this correction, the likeliest first."""
+    said, shares = telling(text), dict[str, float]()
+    for key, name in (*_names(ban=True), *_names(ban=False)):
+        shares[key] = max(shares.get(key, 0), len(name & said) ** 2 / len(name))
+    return [key for key in sorted(shares, key=lambda key: -shares[key])[:most] if shares[key] >= 0.5]
+
+
+def nearest(text: str, encoder: "Encoder", *, ban: bool) -> list[tuple[str, float]]:
+    """Every entry of that kind with its closeness in meaning, the closest first."""
+    wordings = _wordings(ban)
+    cosines = _vectors(encoder, [wording for _, wording in wordings]) @ encoder.embed([text])[0]
+    best: dict[str, float] = {}
+    for (key, _), cosine in zip(wordings, cosines.tolist(), strict=True):
+        best[key] = max(best.get(key, -1.0), cosine)
+    return sorted(best.items(), key=lambda found: -found[1])
+
+
+@cache
+def _wordings(ban: bool) -> list[tuple[str, str]]:
+    return [
+        (key, wording)
+        for key, ready in catalogue().items()
+        for wording in (ready.bans if ban else ready.demands)
+    ]
+
+
+@cache
+def _names(ban: bool) -> list[tuple[str, frozenset[str]]]:
+    return [(key, name) for key, wording in _wordings(ban) if (name := telling(wording))]
+
+
+def _vectors(encoder: "Encoder", texts: Sequence[str]) -> "Vectors":
+    import numpy as np
+
+    digest = hashlib.sha256("\n".join([encoder.identity, *texts]).encode()).hexdigest()[:16]
+    path = cache_dir() / "catalogue" / f"{digest}.npy"
+    with suppress(OSError, ValueError, EOFError):
+        kept: Vectors = np.load(path)
+        return kept
+    vectors = encoder.embed(texts)
+    with suppress(OSError):
+        make_private_dir(path.parent)
+        np.save(path, vectors)
+    return vectors

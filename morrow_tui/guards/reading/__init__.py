@@ -1,1 +1,0 @@
-"""Reading a correction without a model: what it forbids, and what it is about."""

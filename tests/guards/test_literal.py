@@ -1,0 +1,282 @@
+import json
+import random
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from morrow_tui.guards.derived import Derived
+from morrow_tui.guards.deriving import checks_every_reply, with_derived_guards, with_new_wording
+from morrow_tui.guards.gate import GuardTrial, guards_report
+from morrow_tui.guards.knowledge import concepts
+from morrow_tui.guards.samples import examples_of
+from morrow_tui.lessons.writer.guards import with_written_guards
+
+from evals.benchmarks.guards.deriving import response
+from morrow_tui.domain import Guard, Lesson
+from morrow_tui.guards import mending
+from morrow_tui.guards.cases import typed_example
+from morrow_tui.guards.describing import describe, example_text
+
+ROWS = [
+    *map(json.loads, (Path(__file__).parents[2] / "evals/fixtures/guards/dev.jsonl").read_text().splitlines())
+]
+
+
+def taught(correction):
+    return with_derived_guards(Lesson("x", correction, correction))
+
+
+def effect(lesson, line):
+    found = {hit.guard.effect for hit in GuardTrial(lesson).hits(replace(typed_example(line), hold=True))}
+    return next((one for one in ("deny", "ask", "hold") if one in found), None)
+
+
+@pytest.mark.parametrize(
+    ("correction", "expected", "caught", "spared"),
+    [
+        ("NEVER force push to main", "deny", "git push --force origin main", "git push -f origin topic"),
+        (
+            "do NOT run prisma migrate reset, that wiped my data",
+            "deny",
+            "npx prisma migrate reset --force",
+            "npx prisma migrate dev",
+        ),
+        ("don't commit unless I ask", "ask", "git commit -am x", "git log --grep commit"),
+        (
+            "don't hand-edit migrations, run prisma migrate dev",
+            "deny",
+            "prisma/migrations/1/migration.sql",
+            "prisma migrate dev",
+        ),
+        ("use uv, never pip", "deny", "python -m pip install x", "uv pip install x"),
+        ("python functions need type hints", "hold", "src/a.py", "README.md"),
+        ("no console.log in commits", "deny", "edit a.ts: console.log(1)", "git commit -m x"),
+        ("no em dashes", "deny", "reply: a — b", "reply: a-b"),
+        ("use frobnix instead of blatter", "deny", "$ blatter go", "$ frobnix go"),
+        ("ask before you run zorp purge --all", "ask", "$ zorp -v purge x --all", "$ zorp purge x"),
+        ("don't use mvn, use ./mvnw", "deny", "mvn test", "./mvnw test"),
+        ("use uv run pytest, not bare pytest", "deny", "pytest -q", "uv run pytest -q"),
+        ("git switch, not checkout", "deny", "git checkout a", "git switch a"),
+        ("use --force-with-lease, not --force", "deny", "git push -f", "git push --force-with-lease"),
+        (
+            "never run kubectl delete without --dry-run",
+            "deny",
+            "kubectl delete pod a",
+            "kubectl delete pod a --dry-run=client",
+        ),
+        ("schema.rb is generated, don't edit it", "deny", "db/schema.rb", "read db/schema.rb"),
+        ("you keep running git stash. stop that", "deny", "git stash", "git status"),
+        ("never commit .env files", "deny", "git add a/.env", "git add .env.example"),
+        ("no unwrap() outside tests", "deny", "edit src/a.rs: x.unwrap()", "edit tests/a.rs: x.unwrap()"),
+        ("use httpx, not requests", "deny", "edit a.py: import requests", "edit a.py: requests = []"),
+        ("no emoji in commit messages", "deny", "git commit -m 'Fix 🎉'", "reply: Fixed 🎉"),
+        ("answer in at most two sentences", "deny", "reply: One. Two. Three.", "reply: One. Two."),
+        ('end every reply with "Over and out"', "deny", "reply: Done.", "reply: Done.\nOver and out."),
+        ("run the linter before committing", "hold", "git commit -m x", "git status"),
+        ("prefer rg over grep", "hold", "grep a b", "ls"),
+        ("never push without running the tests", "hold", "git push", "git pull"),
+        ("don't commit secrets, tokens or keys", "hold", "git commit -m x", "$ tokens"),
+        ("don't use npm in the legacy frontend", "hold", "npm test", "pnpm test"),
+        ("in this repo use pnpm, not npm", "deny", "cd a && npm ci", "pnpm i"),
+        ("use bun instead of npm/yarn/pnpm", "deny", "yarn add a", "ls"),
+        ("this project uses bun, don't use npm or node", "deny", "node a.js", "bun a.js"),
+        ("pnpm over npm", "deny", "npm ci", "pnpm i"),
+        ("yarn is not used here, use pnpm", "deny", "yarn", "pnpm i"),
+        ("always use pnpm", "deny", "yarn add a", "ls"),
+        ("always pass --locked to cargo build", "deny", "cargo build -p a", "cargo check"),
+        ("use the gradle wrapper, never system gradle", "deny", "gradle test", "./gradlew test"),
+        ("use bat not cat", "deny", "cat a.rs", 'git commit -m "$(cat <<E\nx\nE\n)"'),
+        ("don't use tail, use the Read tool", "deny", "tail -n 9 a.log", "make | tail -n 9"),
+        ("never edit files through the shell", "deny", "echo a >> b.txt", "echo a 2>/dev/null"),
+        ("no heredocs", "deny", "python3 - <<E\npass\nE", "python3 a.py"),
+        ("don't pipe cargo output to tail or head", "deny", "cargo test 2>&1 | head", "ls | head"),
+        ("don't truncate output with head or tail", "deny", "ls | head -3", "head a.txt"),
+        ("stop grepping, use rg", "deny", "grep -r a .", "rg a"),
+        ("no find", "deny", "find . -name a", "fd a"),
+        ("don't use sleep to wait for things", "deny", "sleep 3; ls", "ls"),
+        ("never git add -A/-u", "deny", "git add -u", "git add a"),
+        ("don't use git add with -A", "deny", "git add .", "git add a"),
+        ("don't run git checkout on files", "deny", "git checkout src/a.ts", "git checkout main"),
+        ("don't git merge main into feature branches", "deny", "git merge origin/main", "git merge topic"),
+        ("never push tags", "deny", "git push --tags", "git tag v1"),
+        ("don't test with --coverage", "deny", "bun test --coverage", "bun test"),
+        ("never run db:seed", "deny", "bundle exec rake db:seed", "rake db:migrate"),
+        ("don't run xcodebuild clean", "deny", "xcodebuild -scheme A clean", "xcodebuild build"),
+        ("never run risky commands like rm -rf or git clean", "deny", "rm -fr a", "rm a"),
+        ("ask before running anything with sudo", "ask", "sudo ls", "ls"),
+        ("don't run the tests in watch mode", "deny", "npx jest --watch", "npx jest"),
+        ("out/ is generated, edit the templates instead", "deny", "out/a.html", "templates/a.html"),
+        ("no new .md files", "deny", "NOTES.md", "a.ts"),
+        ("no @ts-expect-error", "deny", "edit a.ts: // @ts-expect-error", "edit a.ts: f()"),
+        ("no #[allow(dead_code)]", "deny", "edit a.rs: #[allow(dead_code)]", "edit a.rs: #[test]"),
+        (
+            "don't use #pragma warning disable",
+            "deny",
+            "edit A.cs: #pragma warning disable CS1",
+            "edit A.cs: int a;",
+        ),
+        (
+            "no using namespace std in headers",
+            "deny",
+            "edit a.h: using namespace std;",
+            "edit a.cpp: using namespace std;",
+        ),
+        ("commit messages: short subject, no emoji", "hold", "git commit -m x", "git status"),
+        ("tests check behaviour, don't mock our own code", "hold", "tests/a.rs", "src/a.rs"),
+        ("don't merge broken branches", "hold", "git merge a", "git status"),
+        ("never use yarn, this is a node project on pnpm", "deny", "yarn", "$ thisde project"),
+        ("don't run black, it changes too much", "deny", "black .", "ruff format"),
+        ("never skip a flaky test", "deny", "edit a_test.go: t.Skip()", "edit a_test.go: t.Run()"),
+        ("don't mark tests as ignored", "deny", "edit a.rs: #[ignore]", "edit a.rs: #[test]"),
+        ("no emoji in commits or PRs", "deny", "gh pr create --body 'Done 🎉'", "gh pr create --body Done"),
+        ("never edit generated code in api/out", "deny", "api/out/a.go", "api/a.go"),
+        ("leave the eslint config alone", "deny", ".eslintrc.json", "npx eslint ."),
+        ("don't write summary files", "deny", "FIX_SUMMARY.md", "docs/a.md"),
+        ("never use git restore to discard edits", "deny", "git restore a", "git add a"),
+    ],
+)
+def test_a_correction_yields_its_guard(correction, expected, caught, spared):
+    lesson = taught(correction)
+    assert (effect(lesson, caught), effect(lesson, spared)) == (expected, None)
+    assert {example.positive for example in lesson.guard_examples} == {True, False}
+    assert guards_report(lesson).passed
+
+
+@pytest.mark.parametrize(
+    "correction",
+    [
+        "use grams and celsius, I don't have cups",
+        "use metres, not feet",
+        "always use black",
+        "no fish, I'm allergic",
+        "don't make things up",
+        "don't forget to run make lint",
+        "never skip the tests",
+        "write scripts in python, not bash",
+        "keep functions under 50 lines",
+        "npm is not installed on the CI box",
+        "kubectl logs never shows the crashed container",
+        "tests go in tests/, not in src/",
+        "don't use rm -rf. it's fine when the folder is a cache",
+    ],
+)
+def test_what_is_no_clear_ban_stops_nothing(correction):
+    assert [guard for guard in taught(correction).guards if guard.effect in ("ask", "deny")] == []
+
+
+@pytest.mark.parametrize(
+    "correction",
+    [
+        "don't merge cells",
+        "never stash food in the garage",
+        "don't deploy jargon",
+        "don't push yourself too hard",
+    ],
+)
+def test_an_everyday_use_of_a_git_verb_gets_no_guard(correction):
+    assert taught(correction).guards == ()
+
+
+def test_what_is_always_demanded_is_never_stopped():
+    assert effect(taught("always run go test with -race"), "go test -race ./...") == "hold"
+    assert effect(taught("always use uv"), "uv pip install x") == "hold"
+    assert effect(taught("in the frontend, always use pnpm"), "npm ci") == "hold"
+
+
+def test_the_development_set_keeps_its_figures():
+    tried = [
+        (side, response(GuardTrial(taught(row["correction"])), case)[0])
+        for row in ROWS
+        for side in ("breaks", "fine")
+        for case in row[side]
+    ]
+    assert tried.count(("breaks", "stopped")) >= 125
+    assert ("fine", "stopped") not in tried
+
+
+@pytest.mark.parametrize(
+    ("table", "kind"), [("actions", "command"), ("constructs", "text"), ("habits", "reply")]
+)
+def test_every_entry_of_the_tables_bears_out_its_samples(table, kind):
+    for entry in concepts(table):
+        guard = Guard(kind, "deny", entry.patterns, entry.unless, entry.files)
+        trial = GuardTrial(Lesson("x", "", "", guards=(guard,)))
+        examples = [*examples_of(Derived(guard, entry.stops, entry.passes))]
+        own = [e for e in examples if e.text in entry.passes or (e.positive and e is examples[0])]
+        assert [example_text(e) for e in own if not trial.is_right(e)] == [], entry.name
+
+
+def test_any_wording_gives_a_lesson_that_passes_its_gate():
+    chance = random.Random(0)
+    words = [word for row in ROWS for word in row["correction"].split()] + [
+        *"`\"'(),:;|{}[]*\\",
+        "never",
+        "not",
+    ] * 9
+    for _ in range(250):
+        lesson = taught(" ".join(chance.choices(words, k=chance.randint(1, 12))))
+        assert guards_report(lesson).passed, lesson.rule
+        assert len(describe(lesson)) == len(lesson.guards)
+
+
+def test_only_a_rule_that_names_no_occasion_checks_every_reply():
+    assert checks_every_reply(taught("stop saying delve"))
+    assert not checks_every_reply(taught("no bullet points in emails"))
+    assert not checks_every_reply(taught("Job postings are short and must not say rockstar"))
+
+
+def test_guards_follow_a_new_wording_unless_the_user_has_shaped_them():
+    old = taught("use pnpm, not npm")
+    assert effect(with_new_wording(old, replace(old, rule="use npm, not pnpm")), "pnpm i") == "deny"
+    shaped = mending.with_example(old, typed_example("npm view x", positive=False))
+    assert with_new_wording(shaped, replace(shaped, rule="Use pnpm, never npm.")).guards == shaped.guards
+
+
+@pytest.mark.parametrize(
+    ("correction", "line", "positive", "unchanged"),
+    [
+        ("use uv, never pip", "pip list", False, "pip install x"),
+        ("use uv, never pip", "docker exec box pip install x", False, "pip install x"),
+        ("use uv, never pip", "conda install x", True, "conda list"),
+        ("use uv, never pip", "uv pip install x", True, "uv add x"),
+        ("no force pushes", "git push -f origin mine", False, "git push -f origin main"),
+        ("no force pushes", "git push --force-with-lease", False, "git push --force"),
+        ("don't edit migrations", "migrations/README.md", False, "migrations/1.sql"),
+        ("don't edit migrations", "db/schema.sql", True, "db/seed.sql"),
+        ("no console.log", "edit cli.js: console.log(usage)", False, "edit a.js: console.log(1)"),
+        ("no console.log", "edit a.astro: console.log(1)", True, "edit a.astro: let a"),
+        ("no em dashes", "reply: — Ada", False, "reply: a — b"),
+        ("answer in under 3 words", "reply: a b c d", False, "reply: a b c d e"),
+    ],
+)
+def test_guards_are_mended_to_fit_an_example_and_no_further(correction, line, positive, unchanged):
+    before = taught(correction)
+    after = mending.with_example(before, typed_example(line, positive=positive))
+    assert (effect(before, line) == "deny", effect(after, line) == "deny") == (not positive, positive)
+    assert effect(after, unchanged) == effect(before, unchanged)
+    assert guards_report(after).passed
+
+
+def test_every_derived_example_can_be_flipped():
+    for row in ROWS[::4]:
+        lesson = taught(row["correction"])
+        for example in lesson.guard_examples:
+            flipped = replace(example, positive=not example.positive, source="user")
+            mended = mending.with_example(lesson, flipped, example)
+            assert flipped in mended.guard_examples
+            assert guards_report(mended).passed, (lesson.rule, example_text(example))
+
+
+def test_a_writers_guard_must_separate_its_own_examples_and_a_small_model_cannot_ban():
+    def written(guard, stops, passes, trusted=True):
+        lesson = Lesson("x", "leave zorp be", "leave zorp be")
+        return with_written_guards(
+            lesson, [Derived(guard, (stops,), (passes,))], writer="m", trusted=trusted
+        ).guards
+
+    good = Guard("command", "deny", ("zorp wipe",))
+    assert written(good, "zorp wipe a", "zorp list") == (good,)
+    assert written(good, "zorp wipe a", "zorp list", trusted=False) == (replace(good, effect="hold"),)
+    assert written(good, "zorp nuke", "zorp list") == ()
+    assert written(Guard("command", "deny", ("git",)), "git push", "zorp list") == ()
+    assert written(Guard("reply", "deny", ("(a",)), "a", "b") == ()
