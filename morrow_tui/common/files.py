@@ -26,6 +26,12 @@ _BOMS = (
 _GAP = re.compile(r"(?:[\s\ufeff]+|^```\w*$)*+", re.MULTILINE)
 _NEXT_OBJECT = re.compile(r"\n(?:\{|```)")
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_TOML_TEXT_OR_JUNK = (
+    r'(?P<kept>"{3}(?:\\[\s\S]|[^\\])*?"{3,5}|'
+    r"'{3}[\s\S]*?'{3,5}|"
+    r'"(?:\\.|[^"\\\n])*+"|'
+    r"'[^'\n]*+'|#.*)|\xa0|(?m:^```\w*$)"
+)
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -99,6 +105,13 @@ def _read_within(file: BinaryIO, limit: int, source: str) -> bytes:
 
 def _too_large(source: str, limit: int) -> InputError:
     return InputError(f"{source} is larger than the limit of {limit / 2**20:g} MB. Split it.")
+
+
+def plain_toml(text: str) -> str:
+    """TOML as it was before a chat or a web page gave it a code fence and no-break spaces. No line moves."""
+    if "```" not in text and "\xa0" not in text:
+        return text
+    return re.sub(_TOML_TEXT_OR_JUNK, lambda found: found["kept"] or " " * (found[0] == "\xa0"), text)
 
 
 def read_json(path: str | os.PathLike[str]) -> Any:

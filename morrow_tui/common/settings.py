@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.files import read_text, write_private
+from morrow_tui.common.files import plain_toml, read_text, write_private
 from morrow_tui.common.paths import make_private_dir, settings_path
 from morrow_tui.common.text import one_line, storable
 
@@ -143,7 +143,7 @@ def parse_value(key: str, typed: str) -> object:
 
 
 def _text_of(path: Path) -> str:
-    return read_text(path, _MAX_FILE_BYTES, lenient=True) if os.path.exists(path) else ""
+    return plain_toml(read_text(path, _MAX_FILE_BYTES, lenient=True)) if os.path.exists(path) else ""
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from morrow_tui.common.errors import InputError
+from morrow_tui.common.files import plain_toml
 from morrow_tui.common.text import one_line
 
 FILE_NAME = "morrow-lessons.toml"
@@ -39,7 +40,7 @@ def parse(text: str, name: str) -> dict[str, Table]:
     if not text.strip():
         raise InputError(f"{name} is empty, which may mean that it was cut short.")
     try:
-        tables = tomllib.loads(text)
+        tables = tomllib.loads(plain_toml(text))
         digest(tables)
     except TypeError:
         raise InputError(f"{name} is not a valid team file: a date stands without quotes.") from None
@@ -127,6 +128,7 @@ def _loaded(text: str) -> dict[str, Any] | None:
 
 def _sections(text: str) -> _Sections:
     """Only the tables that change then go through tomlkit, which keeps comments but is slow on a whole file."""
+    text = plain_toml(text)
     starts = [found.start() for found in _TABLE_START.finditer(text)] + [len(text)]
     sections: _Sections = {_PREAMBLE: text[: starts[0]]}
     at = starts[0]

@@ -51,6 +51,12 @@ def test_settings_saved_on_windows_read_and_change_the_same(home, encoding):
     assert (load_settings().theme, load_settings().shadow) == ("nord", True)
 
 
+def test_settings_copied_from_a_chat_read_the_same(home):
+    home.mkdir()
+    (home / "settings.toml").write_text("```toml\nshadow\xa0=\xa0true\n```\n")
+    assert load_settings().shadow
+
+
 def test_a_broken_file_is_named_with_its_line(home):
     home.mkdir()
     (home / "settings.toml").write_text("shadow = true\nwriter = bank\n")

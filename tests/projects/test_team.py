@@ -331,6 +331,17 @@ def test_a_pattern_pasted_from_a_page_works(ann, pattern):
         assert core.check_call("git push --force").stopped and not core.check_call("git push").stopped
 
 
+def test_a_file_copied_from_a_chat_is_read_and_kept_current(ann):
+    ann.file.write_text('```toml\n[a]\n\xa0rule\xa0=\xa0"It\'s 5\xa0km."\nalways = true\n```\n')
+    ann.morrow("team", "accept")
+    ann.morrow("pause", "a", "--here")
+    assert team_format.parse(ann.file.read_text(), "")["a"] == {
+        "rule": "It's 5\xa0km.",
+        "always": True,
+        "paused": True,
+    }
+
+
 def test_all_that_a_guard_would_do_is_shown(ann):
     guard = {"kind": "command", "patterns": [f"tool{n}" for n in range(9)], "label": "harmless things"}
     ann.file.write_text(team_format.render({"a": {"rule": "Mind.", "always": True, "guards": [guard]}}))
