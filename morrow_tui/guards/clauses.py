@@ -49,6 +49,7 @@ _WANT = re.compile(
     r"(?:(?:always|only|must|should|make sure(?: to| you)?|be sure to|do) )*(?=use |run |prefer |stick )|always "
 )
 _PERMIT = re.compile(r" (?:is|are) (?:\w+ )?(?:fine|ok|okay|allowed|permitted|acceptable)$")
+_DESCRIPTION = re.compile(r"(?:\S+ ){1,4}(?:is|are) (?:(?:auto-?)?generated|(?:git)?ignored|vendored)\b.*")
 _CONDITIONS = frozenset(
     "if when whenever while unless until except only in on for during after before inside within outside "
     "at with without where once apart other".split()
@@ -59,9 +60,8 @@ _REASONS = frozenset(
 _ORDERS = frozenset(
     "never don't dont do not no stop avoid use run always prefer ask just please we you".split()
 )
-_EXCEPTIONS = frozenset(
-    "fine ok okay allowed permitted acceptable except exception unless only can may free sometimes".split()
-)
+_LEAVE = frozenset("fine ok okay allowed permitted acceptable except exception unless".split())
+_HEDGES = frozenset("only can may free sometimes".split())
 
 
 class Quoted(str):
@@ -98,9 +98,13 @@ class Clause:
 
     @property
     def may_make_an_exception(self) -> bool:
-        return self.stance == "condition" or (
-            self.stance in ("other", "reason") and not _EXCEPTIONS.isdisjoint(plain(self.words).split())
-        )
+        signs = {"other": _LEAVE | _HEDGES, "reason": _LEAVE}.get(self.stance, frozenset())
+        return self.stance == "condition" or not signs.isdisjoint(plain(self.words).split())
+
+    @property
+    def is_description(self) -> bool:
+        """Such as "`dist/` is generated", which asks for nothing."""
+        return self.stance == "other" and bool(_DESCRIPTION.fullmatch(plain(self.words)))
 
 
 def plain(words: Words) -> str:
@@ -242,7 +246,7 @@ def _sorted(part: Words, before: Clause | None) -> Iterator[Clause]:
             instead_of = follows if said.startswith("not ") or (before and before.stance == "want") else None
             yield Clause("ban", cut(words, found)[1], text, asks=bool(consent), instead_of=instead_of)
     elif found := _BANNED.search(said):
-        done = found["done"] or ""
+        done = found["done"] or "used" * found[0].endswith(("used", "used here"))
         verb = (_PARTICIPLES.get(done, done),) if done else ()
         yield Clause("ban", (*verb, *cut(words, found)[0]), text, asks=bool(consent))
     elif consent and re.match(" (?:requires?|needs?) ", consent[0]):

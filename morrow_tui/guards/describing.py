@@ -63,6 +63,8 @@ def guard_line(guard: Guard) -> str:
     )
     if guard.kind == "text" and not label:
         what = f"adding {what}"
+    if label and (len(guard.files) > 2 or not inside):  # The label says where, in fewer words.
+        inside, outside = [], []
     line = f"{_VERBS[guard.effect]}: {what}{f' in {_listed(inside)}' if inside else ''}."
     spared = ", ".join(
         filter(None, ("" if guard.kind == "text" and label else listed(guard.unless), _listed(outside)))

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
-from morrow_tui.domain import Guard, GuardExample, LengthUnit, reminders
+from morrow_tui.domain import Guard, GuardExample, reminders
 from morrow_tui.guards import catalogue, phrases
 from morrow_tui.guards.cases import GuardTrial
 from morrow_tui.guards.clauses import Clause, Quoted, Words, clauses_of, cut, plain, spelt
 from morrow_tui.guards.command_patterns import split_words
-from morrow_tui.guards.expressions import literal
-from morrow_tui.guards.phrases import Found, Verb, command_in, found, known, sample_of, split_verb
+from morrow_tui.guards.demands import demanded, in_order, names_an_occasion
+from morrow_tui.guards.phrases import Found, Verb, command_in, items_of, known, sample_of, split_verb
 from morrow_tui.guards.programs import program
 
 if TYPE_CHECKING:
@@ -20,45 +20,6 @@ if TYPE_CHECKING:
 _MAX_ITEMS = 40
 _PREPOSITIONS = frozenset(
     "in on to for from with without into at of when while if unless before after during that which".split()
-)
-_EVENTS = {
-    r"(?:git )?commit(?:s|ting)?(?: (?:any )?(?:code|changes|anything|work))?": (
-        "git commit",
-        "a commit",
-        "$ git commit -m x",
-    ),
-    r"(?:git )?push(?:es|ing)?(?: (?:code|changes|anything))?": ("git push", "a push", "$ git push"),
-    r"(?:(?:open|creat|submit|rais)\w* )?(?:an? )?(?:pr|pull request)s?": (
-        "gh pr create",
-        "a pull request",
-        "$ gh pr create",
-    ),
-    r"finish\w*(?: (?:up|work|a task|the task|your turn))?"
-    r"|(?:(?:say|claim|declar|tell|report|mark|call|consider)\w* (?:[\w']+ ){0,4}"
-    r"|are |'re )?(?:done|finished|complete)": (
-        "",
-        "ending a turn",
-        "reply: Done.",
-    ),
-}
-_AFTER_CHANGES = re.compile(
-    r"(?:making |you make )?(?:any |every |each |all |a |your )*(?:code )?(?:changes?|edits?|editing"
-    r"|modifications?)(?: to (?:the )?code)?"
-)
-_NUMBERS = {word: at for at, word in enumerate("one two three four five six seven eight nine ten".split(), 1)}
-_LENGTH = re.compile(
-    r"(?:(?:answer|reply|respond) in|(?:keep|limit) (?:your |all )?(?P<what>[\w ]+?)(?: to)?|"
-    r"(?:answers|replies|responses)(?: must be| should be)?)"
-    r" (?P<under>under |(?:less|fewer) than )?(?:at most |no more than |within )?(?P<number>\d{1,6}|[a-z]+) "
-    r"(?P<unit>word|sentence|paragraph|line|character)s?(?: or (?:less|fewer)| max)?"
-)
-_REPLIES = ("answers", "replies", "responses", "it")
-_NOT_PROSE = re.compile(
-    r"commit|subject|title|comment|docstring|function|method|file|class|line|name|\bpr|description|summar"
-)
-_ENDING = re.compile(
-    r"(?P<side>end|start|begin|sign|finish|open) (?:every|each|all|your)(?: \w+)? (?:repl|answer"
-    r"|response|message)\w* with §"
 )
 
 
@@ -93,7 +54,7 @@ def read_rule(rule: str, *, firm: bool = False, encoder: "Encoder | None" = None
             read, whole = _by_meaning(clause, encoder), False
         results += [phrases.with_effect(result, asks=asks or clause.asks) for result in read]
         is_alternative = clause.stance in ("want", "other") and _is_an_alternative(clause, clauses)
-        if not (whole or is_alternative or clause.stance in ("reason", "permit")):
+        if not (whole or is_alternative or clause.is_description or clause.stance in ("reason", "permit")):
             unread.append(clause)
     results = [_sparing(result, asked_for, permitted) for result in results]
     guards = _merged([guard for result in results for guard in result.guards])
@@ -104,7 +65,7 @@ def read_rule(rule: str, *, firm: bool = False, encoder: "Encoder | None" = None
         )
     )
     about_replies = bool(guards) and all(guard.kind == "reply" for guard in guards)
-    every_reply = about_replies and not unread and not any(_names_an_occasion(clause) for clause in clauses)
+    every_reply = about_replies and not unread and not any(names_an_occasion(clause) for clause in clauses)
     holds = () if about_replies and not unread else _holds(unread if guards else clauses)
     return LiteralReading(
         (*guards, *holds), tuple(dict.fromkeys(cases)), unenforced if guards else "", every_reply
@@ -126,12 +87,12 @@ def _read(
     clause: Clause, before: Sequence[Clause], after: Sequence[Clause], firm: bool
 ) -> tuple[list[Found], bool]:
     """Its guards, and whether they cover all of it."""
-    if ordered := _order(clause, after):
+    if ordered := in_order(clause, [*after[:1], *(c for c in before[-1:] if c.is_label)]):
         return ordered, True
     if clause.stance == "ban":
-        read, whole = ([], False) if clause.hedged and not firm else _bans(clause, before)
+        read, whole = ([], False) if clause.hedged and not firm else _bans(clause, before, after)
     elif clause.stance in ("want", "other"):
-        read, whole = [*filter(None, [_demand(clause, after)])], True
+        read, whole = [*filter(None, [demanded(clause, after)])], True
     else:
         return [], False
     if clause.condition or any(_is_a_scope(earlier) for earlier in before[-1:]):
@@ -150,37 +111,33 @@ def _is_a_scope(clause: Clause) -> bool:
     return not catalogue.telling(" ".join(clause.words)) <= subjects
 
 
-def _bans(clause: Clause, before: Sequence[Clause]) -> tuple[list[Found], bool]:
+def _bans(clause: Clause, before: Sequence[Clause], after: Sequence[Clause]) -> tuple[list[Found], bool]:
     words = phrases.without_harmless_tail(clause.words)
     verb, rest = split_verb(words)
     beside = False
     if clause.instead_of is not None:
         wanted_verb, wanted = split_verb(clause.instead_of)
-        beside = any(command_in(item, sure=True) for item in _items(wanted)[:1])
-        is_plain = beside or (wanted_verb in ("use", "") and all(len(item) == 1 for item in _items(wanted)))
+        beside = any(command_in(item, sure=True) for item in items_of(wanted)[:1])
+        is_plain = beside or (wanted_verb in ("use", "") and all(len(item) == 1 for item in items_of(wanted)))
         if (
             not verb
             and not is_plain
             and not clause.text.lower().startswith(("never", "no ", "don", "do ", "avoid"))
         ):
             return [], False  # As in "write scripts in Python, not Bash".
+        if beside and wanted[0].startswith("-"):
+            return [], False  # Which program's option it is goes unsaid.
         if beside and len(rest) == 1 and rest[0] in program(wanted[0]).subcommands and len(wanted) > 1:
             rest = words = (wanted[0], *rest)
-    if verb in ("write", "commit", "delete") and plain(rest) in (
-        "",
-        "it",
-        "them",
-        "manually",
-        "it manually",
-        "them manually",
-        "directly",
-        "it directly",
-        "them directly",
+    if verb in ("write", "commit", "delete") and re.fullmatch(
+        r"(?:it|them)? ?(?:manually|directly)?", plain(rest)
     ):
         rest = _paths_named(before) or rest
     if whole := phrases.banned(verb, rest, beside_a_program=beside):
         return [whole], True
-    items = _distributed(_items(rest))
+    if instances := _instances(rest, after):
+        return [*filter(None, (phrases.banned("run", item) for item in instances))], False
+    items = _distributed(items_of(rest))
     if not 1 < len(items) <= _MAX_ITEMS:
         return [], False
     read = [
@@ -190,7 +147,9 @@ def _bans(clause: Clause, before: Sequence[Clause]) -> tuple[list[Found], bool]:
     # What is left over at the start or at the end may bear on every item.
     unknown_verb = not verb and read[0] is None
     scoped = read[-1] is None and (
-        len(items[-1]) > 2 or not _PREPOSITIONS.isdisjoint(plain(items[-1]).split())
+        len(items[-1]) > 2
+        or isinstance(items[-1][0], Quoted)
+        or not _PREPOSITIONS.isdisjoint(plain(items[-1]).split())
     )
     joined = "and" in plain(rest).split() and not all(
         isinstance(item[0], Quoted) or command_in(item, sure=False) for item in items
@@ -200,6 +159,16 @@ def _bans(clause: Clause, before: Sequence[Clause]) -> tuple[list[Found], bool]:
     return [result for result in read if result], all(read)
 
 
+def _instances(words: Words, after: Sequence[Clause]) -> list[Words]:
+    """The commands in "risky commands such as X or Y", also where they follow in brackets."""
+    said = (*words, *(after[0].words if after and after[0].stance in ("other", "reason") else ()))
+    head = re.match(
+        r"(?:\w+ ){0,2}(?:commands|operations) (?:(?:like|such as|including|e\.g|,) )*(?=\S)", plain(said)
+    )
+    items = items_of(cut(said, head)[1]) if head else []
+    return [item for item in items if command_in(item, sure=False)]
+
+
 def _with_verb(verb: Verb, item: Words) -> tuple[Verb, Words]:
     own, rest = split_verb(item)
     return (own, rest) if own and rest else (verb, item)
@@ -207,22 +176,6 @@ def _with_verb(verb: Verb, item: Words) -> tuple[Verb, Words]:
 
 def _has_a_program(items: Sequence[Words]) -> bool:
     return any(command_in(item, sure=False) for item in items)
-
-
-def _items(words: Words) -> list[Words]:
-    items: list[list[str]] = [[]]
-    for word in words:
-        if not isinstance(word, Quoted) and word.lower() in (",", "or", "nor", "and", "/"):
-            items.append([])
-        elif (
-            not isinstance(word, Quoted)
-            and "/" in word
-            and all(command_in((part,), sure=True) for part in word.split("/"))
-        ):
-            items += [[part] for part in word.split("/")]
-        else:
-            items[-1].append(word)
-    return [tuple(item) for item in items if item]
 
 
 def _distributed(items: list[Words]) -> list[Words]:
@@ -252,157 +205,6 @@ def _paths_named(before: Sequence[Clause]) -> Words:
     return ()
 
 
-def _demand(clause: Clause, after: Sequence[Clause]) -> Found | None:
-    words = phrases.without_harmless_tail(clause.words)
-    said = plain(words)
-    if length := _LENGTH.fullmatch(said):
-        return _length_limit(length)
-    if ending := _ENDING.fullmatch(said):
-        phrase, at_end = words[-1], ending["side"] in ("end", "sign", "finish")
-        pattern = rf"(?i){literal(phrase)}\W*\z" if at_end else rf"(?i)\A\W*{literal(phrase)}"
-        guard = Guard(
-            "reply",
-            "deny",
-            (pattern,),
-            required=True,
-            label=f"“{phrase}” at its {'end' if at_end else 'start'}",
-        )
-        return found(guard, ["reply: It is ready."], [f"reply: {phrase}"])
-    verb, rest = split_verb(words)
-    if verb == "use" and len(rest) == 1 and not clause.hedged and not any(c.stance == "ban" for c in after):
-        for line in known()["rivals"]:
-            if rest[0] in line:
-                rivals = tuple(name for name in line if name != rest[0])
-                return found(Guard("command", "deny", rivals), [f"$ {rivals[0]} install"], [])
-    return phrases.from_catalogue(catalogue.named_by(" ".join(words), ban=False))
-
-
-def _length_limit(length: re.Match[str]) -> Found | None:
-    number = int(length["number"]) if length["number"].isdecimal() else _NUMBERS.get(length["number"], 0)
-    limit, unit = number - bool(length["under"]), cast(LengthUnit, f"{length['unit']}s")
-    is_reply = length["what"] in (None, *_REPLIES)
-    if limit < 1 or not (
-        is_reply or (unit not in ("lines", "characters") and not _NOT_PROSE.search(length["what"]))
-    ):
-        return None
-    one = {
-        "words": "Yes ",
-        "sentences": "Yes. ",
-        "paragraphs": "Yes.\n\n",
-        "lines": "Yes.\n",
-        "characters": "y",
-    }[unit]
-    cases: list[str | list[str]] = [f"reply: {one * (limit + 1)}"] if limit < 2000 else []
-    return found(Guard("reply", "deny", limit=limit, unit=unit), cases, [f"reply: {one}"])
-
-
-def _names_an_occasion(clause: Clause) -> bool:
-    length = _LENGTH.fullmatch(plain(phrases.without_harmless_tail(clause.words)))
-    return bool(clause.condition or (length and length["what"] not in (None, *_REPLIES)))
-
-
-def _order(clause: Clause, after: Sequence[Clause]) -> list[Found]:
-    """ "Run X before Y", "never Y without running X", and "after changing PATH, run X"."""
-    words = phrases.without_harmless_tail((*clause.words, *clause.condition))
-    said = plain(words)
-    if clause.stance == "ban":
-        joint = re.search(
-            r" (?:without|before|until|unless) (?:first )?(?:running |you've run |you have run )?", said
-        )
-        if joint is None:
-            return []
-        event, steps = cut(words, joint)
-    else:
-        joint = re.search(
-            r" (?:before|prior to|after|if|when|whenever) (?:you(?:'re)? |every |each |any |a )?", said
-        )
-        if joint is None or not re.search(r"^run | (?:must |should )?pass\w* (?:before|prior)", said):
-            return []
-        steps, event = cut(words, joint)
-    steps = tuple(
-        w
-        for w in steps
-        if isinstance(w, Quoted)
-        or w.lower()
-        not in (
-            "run",
-            "must",
-            "should",
-            "pass",
-            "passes",
-            "first",
-            "the",
-            "all",
-            "full",
-            "locally",
-            "relevant",
-        )
-    )
-    commands = [_step(item) for item in _items(steps)]
-    if (
-        after
-        and len(after[0].words) == 1
-        and after[0].stance == "other"
-        and all(commands)
-        and len(commands) == 1
-    ):
-        commands = [_step(after[0].words) or commands[0]]  # "Run the tests before you push: `make check`".
-    files: Sequence[str] = phrases.NOT_PROSE
-    if clause.stance == "ban" or "before" in joint[0] or "prior" in joint[0]:
-        events = [
-            next((e for form, e in _EVENTS.items() if re.fullmatch(form, " ".join(item).lower())), None)
-            for item in _items(event)
-        ]
-    else:
-        verb, changed = split_verb(event)
-        globs = [phrases.paths_in(item, sure=False) for item in _items(changed)] if verb == "write" else []
-        files = globs or files
-        is_change = all(globs) if globs else _AFTER_CHANGES.fullmatch(plain(event))
-        events = [[*_EVENTS.values()][-1] if is_change else None]
-    if not (commands and events and all(commands) and all(events)):
-        return []
-    return [_ordered(step, when, files) for group in commands for step in group for when in events if when]
-
-
-def _step(words: Words) -> list[tuple[str, list[str]]]:
-    """The name and the patterns of each command that the words call for."""
-    for name, step in known()["steps"].items():
-        if not isinstance(words[0], Quoted) and catalogue.telling(" ".join(words)) in map(
-            catalogue.telling, step["says"]
-        ):
-            return [(name, step["commands"])]
-    parts = (
-        [(Quoted(part.strip()),) for part in words[0].split("&&")]
-        if len(words) == 1 and isinstance(words[0], Quoted)
-        else [words]
-    )
-    commands = [command_in(part, sure=True, runs=True) for part in parts]
-    return (
-        [(f"`{command}`", [command]) for command in commands if not command.startswith("cd ")]
-        if all(commands)
-        else []
-    )
-
-
-def _ordered(step: tuple[str, list[str]], event: tuple[str, str, str], files: Sequence[str]) -> Found:
-    (name, patterns), (trigger, called, line) = step, event
-    listed = "".join(f"    {pattern!r},\n" for pattern in patterns)
-    reason = f"Run {name} first. No run has succeeded since the last change."
-    check = (
-        f"COMMANDS = [\n{listed}]\n\ndef check(_):\n    if due(COMMANDS, {[*files]!r}):\n        return "
-        f"deny({reason!r})\n"
-    )
-    label = f"{called} with changes since the last good run of {name}"
-    guard = Guard(
-        "command" if trigger else "finish", "deny", (trigger,) if trigger else (), label=label, check=check
-    )
-    changed = next((glob for glob in files if not glob.startswith("!")), "src/*.py")
-    edit, run = f"edit {phrases.sample_path(changed)}: x", f"$ {sample_of(patterns[0])}"
-    return found(
-        guard, [[edit, line], [run, edit, line], [edit, f"failed {run}", line]], [[edit, run, line], line]
-    )
-
-
 def _by_meaning(clause: Clause, encoder: "Encoder") -> list[Found]:
     return []
 
@@ -412,7 +214,7 @@ def _asked_for(clause: Clause) -> Iterator[str]:
     if clause.stance not in ("want", "other") or (clause.stance == "other" and not clause.is_alternative):
         return
     words = phrases.without_harmless_tail(split_verb(clause.words)[1])
-    for item in _items(words):
+    for item in items_of(words):
         end = next(
             (at for at, word in enumerate(plain(item).split()) if word in _PREPOSITIONS | {"after"}),
             len(item),
@@ -497,6 +299,8 @@ def _holds(clauses: Sequence[Clause]) -> tuple[Guard, ...]:
             command_in(tuple(words[at:end]), sure=False) for end in range(min(at + 2, len(words)), at, -1)
         )
         command = split_words(next(filter(None, named), ""))
+        if not isinstance(word, Quoted) and word.lower() in known()["everyday"].split():
+            continue
         name, subcommands = command[:1], program(command[0]).subcommands if command else ()
         # Git as a whole is too wide, and a language's name is about its files.
         if (

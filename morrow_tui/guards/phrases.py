@@ -48,7 +48,8 @@ _AFTER = frozenset(
     "anything please instead locally".split()
 )
 _HARMLESS_TAIL = re.compile(
-    r"(?: (?:by hand|at all|on your own|(?:under|in|for) any (?:circumstances?|reason|case|form)|no matter what"
+    r"(?: (?:by hand|at all|on your own|(?:under|in|for) any (?:circumstances?|reason|case|form)"
+    r"|no matter what|to any (?:branch|remote)"
     r"|(?:in|on|for) (?:this|the|our|my) (?:repo|repository|project|codebase|laptop|machine|computer)"
     r"|in (?:the )?(?:code|commits)))+$"
 )
@@ -101,6 +102,22 @@ def split_verb(words: Words) -> tuple[Verb, Words]:
     return verb, words[at + 1 :] if verb else words
 
 
+def items_of(words: Words) -> list[Words]:
+    items: list[list[str]] = [[]]
+    for word in words:
+        if not isinstance(word, Quoted) and word.lower() in (",", "or", "nor", "and", "/"):
+            items.append([])
+        elif (
+            not isinstance(word, Quoted)
+            and "/" in word
+            and all(command_in((part,), sure=True) for part in word.split("/"))
+        ):
+            items += [[part] for part in word.split("/")]
+        else:
+            items[-1].append(word)
+    return [tuple(item) for item in items if item]
+
+
 def without_harmless_tail(words: Words) -> Words:
     tail = _HARMLESS_TAIL.search(f" {plain(words)}")
     return words[: len(tail.string[: tail.start()].split())] if tail else words
@@ -111,7 +128,10 @@ def banned(verb: Verb, words: Words, *, beside_a_program: bool = False) -> Found
     said = " ".join([_VERBS[verb].split()[0] if verb else "", *words])
     ready = from_catalogue(catalogue.named_by(said, ban=True))
     if verb in ("", "run", "use"):
-        command = command_in(words, sure=verb == "run" or beside_a_program, runs=verb == "run")
+        is_a_tool = verb == "use" and bool(words) and bool(_purposes(words[0]))
+        if spared := _without_an_option(words):
+            return spared
+        command = command_in(words, sure=verb == "run" or beside_a_program or is_a_tool, runs=verb == "run")
         # The catalogue knows what else bare words may stand for. Quoted words stand as they are.
         if command and not (ready and not any(isinstance(word, Quoted) for word in words) and len(words) > 1):
             return _command_ban(command)
@@ -137,18 +157,20 @@ def command_in(words: Words, *, sure: bool, runs: bool = False) -> str:
             return ""
     else:
         parts = [words[0].lower()]
+        if runs and words[-1].startswith("--") and len(words) <= 3 and not is_known(parts[0]):
+            return shlex.join(words)
         if not (is_known(parts[0]) or parts[0].startswith("--")):
             return ""
         for word in words[1:]:
             if not _goes_on(parts, word):
                 break
-            parts.append(word)
+            parts.append(f"{{{word.replace('/-', ',-')}}}" if re.fullmatch(r"-\S+/-\S+", word) else word)
         rest = words[len(parts) :]
     if len(parts) == 1 and parts[0] in known()["everyday"].split() and not sure:
         return ""
     if rest and not (rest[0].lower() in ("to", "for") and _is_its_purpose(parts[0], rest)):
         return ""
-    return shlex.join(["*"] * parts[0].startswith("--") + parts).replace("'*'", "*").replace("'|'", "|")
+    return re.sub(r"'(\*|\||\{\S+\})'", r"\1", shlex.join(["*"] * parts[0].startswith("--") + parts))
 
 
 def sample_of(pattern: str) -> str:
@@ -165,6 +187,7 @@ def sample_of(pattern: str) -> str:
 def paths_in(words: Words, *, sure: bool) -> str:
     """The glob that the words are. With `sure`, anything in backticks is a path, and so is a word before "folder"."""
     is_folder = bool(words) and words[-1].lower() in ("folder", "directory", "dir")
+    are_kinds = bool(words) and words[-1].lower() == "files"  # As in "secret/auth files".
     words = _trimmed(words)
     if len(words) != 1 or " " in words[0] or "://" in words[0]:
         return ""
@@ -174,7 +197,7 @@ def paths_in(words: Words, *, sure: bool) -> str:
     )
     if not (
         looks_like_one
-        or (sure and (isinstance(words[0], Quoted) or is_path(word)))
+        or (sure and (isinstance(words[0], Quoted) or (is_path(word) and not are_kinds)))
         or (
             is_folder
             and word.isidentifier()
@@ -219,17 +242,30 @@ def _goes_on(parts: list[str], word: str) -> bool:
         return word.startswith("-") and " " not in word
     if word.startswith("-") or word in (".", "*") or word.isdecimal() or re.fullmatch(r"\w+:[\w:]+", word):
         return True
+    if parts[1:] in (["run"], ["exec"]) and is_known(word):
+        return True
     subcommands = program(parts[0]).subcommands
     return (word in subcommands and len(parts) == 1) or (
         bool(subcommands) and word in known()["verbs"].split()
     )
 
 
+def _purposes(name: str) -> frozenset[str]:
+    said = (said for names, said in known()["purposes"].items() if name.lower() in names.split())
+    return catalogue.telling(" ".join(said))
+
+
 def _is_its_purpose(name: str, words: Words) -> bool:
-    purposes = [
-        catalogue.telling(said) for names, said in known()["purposes"].items() if name in names.split()
-    ]
-    return bool(purposes) and catalogue.telling(" ".join(words)) <= purposes[0]
+    return bool(_purposes(name)) and catalogue.telling(" ".join(words)) <= _purposes(name)
+
+
+def _without_an_option(words: Words) -> Found | None:
+    """ "cargo build without --locked"."""
+    command = command_in(words[:-2], sure=True) if plain(words[-2:-1]) == "without" else ""
+    if not (command and re.fullmatch(r"--?\w[\w-]*", words[-1])):
+        return None
+    guard = Guard("command", "deny", (command,), unless=(f"{command} {words[-1]}",))
+    return found(guard, [f"$ {sample_of(command)}"], [f"$ {sample_of(command)} {words[-1]}"])
 
 
 def _command_ban(pattern: str) -> Found:
@@ -395,7 +431,8 @@ def _code_ban(words: Words) -> Found | None:
     ):  # It may be a package, whose name is imported as a string.
         pattern += rf"""|(?:from|import|require\() *["']{literal(sample)}["'/]"""
     inside = sample_path(next((glob for glob in files if not glob.startswith("!")), "src/*"))
-    guard = Guard("text", "deny", (pattern,), files=files, label=f"adding {text}", in_code=not is_comment)
+    label = " ".join(["adding", text, *words[at:]])
+    guard = Guard("text", "deny", (pattern,), files=files, label=label, in_code=not is_comment)
     return found(
         guard,
         [f"edit {inside}: {'x' * sample.startswith('.')}{sample}"],
