@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib import resources
 from typing import TYPE_CHECKING
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from morrow_tui.models.encoder import Encoder, Vectors
 
 SOURCE = "catalogue"
+_MARK = re.compile(r"(?<![^\s`])(?:-[A-Za-z]|\.)(?![^\s`,])")
 _NEUTRAL = frozenset(
     stems(
         "a an the any all some every each my our your me us you i we ever again anymore please "
@@ -35,10 +36,12 @@ _NEUTRAL = frozenset(
 
 @dataclass(frozen=True)
 class Ready:
-    guards: tuple[Guard, ...]
     stop: tuple[str | tuple[str, ...], ...]
     allow: tuple[str | tuple[str, ...], ...]
     """Cases for each side, in the lines that `cases` reads."""
+    guards: tuple[Guard, ...] = ()
+    includes: tuple[str, ...] = ()
+    """Entries whose guards it has as well."""
     bans: tuple[str, ...] = ()
     """Names for the act, each of which could follow "never"."""
     demands: tuple[str, ...] = ()
@@ -68,26 +71,34 @@ def catalogue() -> dict[str, Ready]:
     found: dict[str, Ready] = {}
     for file in sorted((resources.files(__package__) / "ready").iterdir(), key=lambda file: file.name):
         found |= msgspec.convert(tomllib.loads(file.read_text("utf-8")), dict[str, Ready])
-    return found
+
+    def guards_of(key: str) -> list[Guard]:
+        return [*(guard for other in found[key].includes for guard in guards_of(other)), *found[key].guards]
+
+    return {key: replace(ready, guards=tuple(dict.fromkeys(guards_of(key)))) for key, ready in found.items()}
 
 
 def telling(text: str) -> frozenset[str]:
-    """The stems that tell one rule from another."""
-    return frozenset(stems(re.sub(r"'s\b", "", text))) - _NEUTRAL
+    """The stems that tell one rule from another. A short option counts as it is written, and so does a lone dot."""
+    return _said(text) - _NEUTRAL
+
+
+def _said(text: str) -> frozenset[str]:
+    return frozenset((*_MARK.findall(text), *stems(re.sub(r"'s\b", "", _MARK.sub(" ", text)))))
 
 
 def named_by(text: str, *, ban: bool) -> str:
     """The entry that has one of its names in these words, and accounts for all the rest. It needs no model."""
-    said = telling(text)
+    said, told = _said(text), telling(text)
     fitting = [
-        (len(name), key) for key, name in _names(ban) if name <= said and said <= catalogue()[key].vocabulary
+        (len(name), key) for key, name in _names(ban) if name <= said and told <= catalogue()[key].vocabulary
     ]
     return max(fitting, key=lambda found: found[0], default=(0, ""))[1]
 
 
 def sharing_words(text: str, most: int) -> list[str]:
     """The entries that a writer may want for this correction, the likeliest first."""
-    said, shares = telling(text), dict[str, float]()
+    said, shares = _said(text), dict[str, float]()
     for key, name in (*_names(ban=True), *_names(ban=False)):
         shares[key] = max(shares.get(key, 0), len(name & said) ** 2 / len(name))
     return [key for key in sorted(shares, key=lambda key: -shares[key])[:most] if shares[key] >= 0.5]
@@ -114,7 +125,12 @@ def _wordings(ban: bool) -> list[tuple[str, str]]:
 
 @cache
 def _names(ban: bool) -> list[tuple[str, frozenset[str]]]:
-    return [(key, name) for key, wording in _wordings(ban) if (name := telling(wording))]
+    """A neutral word counts in a name if it stands in backticks."""
+    return [
+        (key, name)
+        for key, wording in _wordings(ban)
+        if (name := telling(wording) | _said(" ".join(re.findall(r"`([^`]+)`", wording))))
+    ]
 
 
 def _vectors(encoder: "Encoder", texts: Sequence[str]) -> "Vectors":

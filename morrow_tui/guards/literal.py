@@ -113,6 +113,12 @@ def _is_a_scope(clause: Clause) -> bool:
 
 def _bans(clause: Clause, before: Sequence[Clause], after: Sequence[Clause]) -> tuple[list[Found], bool]:
     words = phrases.without_harmless_tail(clause.words)
+    if "in" in clause.words[len(words) :] and (
+        placed := catalogue.named_by(" ".join(clause.words), ban=True)
+    ):
+        return [
+            *filter(None, [phrases.from_catalogue(placed)])
+        ], True  # "No emoji in commits" is not about replies.
     verb, rest = split_verb(words)
     beside = False
     if clause.instead_of is not None:
