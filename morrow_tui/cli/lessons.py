@@ -15,7 +15,7 @@ from morrow_tui.cli.shared import (
 )
 from morrow_tui.common.text import one_line
 from morrow_tui.erasure.eraser import BLOCKED
-from morrow_tui.guards.describing import guards_json
+from morrow_tui.guards.describing import enforcement, guards_json
 from morrow_tui.scopes import scope_name
 
 _LISTED = ("id", "rule", "status", "when", "workspace", "always", "weak", "revision", "head")
@@ -53,7 +53,9 @@ def list_lessons(scope: Scope, everywhere: bool, as_json: bool) -> None:
         name = one_line(entry.workspace) if everywhere else scope_name(entry.workspace)
         place = f"  [{name}]" if entry.workspace else ""
         waiting = "  (an edit is waiting)" if entry.id in edited else ""
-        say(f"{entry.id:{width}}  {status:14}  {one_line(entry.rule, 100)}{place}{waiting}")
+        say(
+            f"{entry.id:{width}}  {status:14}  {enforcement(entry):12}  {one_line(entry.rule, 100)}{place}{waiting}"
+        )
 
 
 @click.command()

@@ -126,7 +126,7 @@ class RelayedConversation:
         if is_new:
             live = briefing.selection.live
             body["selected"] = [live[lesson_id].tag for lesson_id in briefing.selected]
-            body["fired"] = [rule.tag for rule in briefing.selection.rules]
+            body["fired"] = [rule.tag for rule in briefing.selection.sure]
         self._add(at, body, text if stencil else "")
         return briefing
 

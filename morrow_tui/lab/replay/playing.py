@@ -81,9 +81,13 @@ def play(morrow: Morrow, recording: Recording, session: str, workspace: str = ""
         return Response(moment, sent, decision, reason)
 
     yield send(Moment("compaction"), "SessionStart", source="startup")
-    for moment in recording.moments:
+    for number, moment in enumerate(recording.moments):
         if moment.kind == "call":
-            yield send(moment, "PreToolUse", tool_name=moment.text, tool_input=moment.arguments)
+            call = {"tool_name": moment.text, "tool_input": moment.arguments, "tool_use_id": str(number)}
+            response = send(moment, "PreToolUse", **call)
+            # Whatever the lessons say now, it did run, and later checks must know that.
+            told = send(moment, "PostToolUseFailure" if moment.failed else "PostToolUse", **call)
+            yield replace(response, sent=response.sent + told.sent)
         elif moment.kind == "reply":
             yield send(moment, "Stop", last_assistant_message=moment.text)
         elif moment.kind == "compaction":

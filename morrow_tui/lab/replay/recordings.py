@@ -1,16 +1,14 @@
 """Conversations with their tool calls: Claude Code's and Codex's transcripts, or a labelled set."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import JsonRecord, scan_records
-from morrow_tui.transcripts import Turn
-from morrow_tui.transcripts.messages import as_object
-from morrow_tui.transcripts.sessions import ClaudeCodeSession, CodexSession, is_claude_code, is_codex
+from morrow_tui.transcripts import CallMade, Turn, read_steps
+from morrow_tui.transcripts.sessions import is_claude_code, is_codex
 
 _LABELS = ("needs", "breaks", "allow")
 
@@ -23,6 +21,7 @@ class Moment:
     arguments: object = None
     labels: dict[str, list[str]] = field(default_factory=dict)
     """The ids of the rules that a call `needs` or `breaks`, and of those that `allow` it to be stopped."""
+    failed: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,10 @@ def read_recordings(path: Path) -> Iterator[Recording]:
         records = [*scan_records(file)]
         if any("turns" in record.data for record in records):
             recordings = [*map(_labelled, records)]
+        elif any(is_claude_code(record.data) or is_codex(record.data) for record in records):
+            recordings = [_transcript(file)]
         else:
-            recordings = [_transcript(file.stem, records)]
+            continue
         for recording in recordings:
             found += bool(recording.moments)
             yield from [recording] if recording.moments else []
@@ -74,40 +75,20 @@ def _labelled(record: JsonRecord) -> Recording:
     return Recording(str(record.data.get("id", record.line)), moments)
 
 
-def _transcript(name: str, records: list[JsonRecord]) -> Recording:
-    claude, codex = ClaudeCodeSession(name), CodexSession(name)
-    moments: list[Moment] = []
-    folder = ""
-    for record in records:
-        data = record.data
-        session = codex if is_codex(data) else claude if is_claude_code(data) else None
-        for turn in session.steps(data, record.line) if session else ():
-            if not isinstance(turn, Turn):
-                continue
-            folder = folder or turn.cwd
-            moments.append(Moment("prompt" if turn.role == "user" else "reply", turn.text))
-        moments += [] if data.get("isSidechain") else _calls(data)
-        if data.get("subtype") == "compact_boundary" or data.get("type") == "compacted":
+def _transcript(file: Path) -> Recording:
+    moments, folder = [], ""
+    for step in read_steps(file):
+        if isinstance(step, CallMade):
+            arguments = step.arguments if isinstance(step.arguments, dict) else {"command": step.arguments}
+            if "content" in arguments:  # The file has changed since, so all that was written counts as added.
+                arguments = arguments | {"content": None, "new_string": arguments["content"]}
+            moments.append(Moment("call", step.tool, arguments, failed=step.succeeded is False))
+        elif isinstance(step, Turn):
+            folder = folder or step.cwd
+            moments.append(Moment("prompt" if step.role == "user" else "reply", step.text))
+        else:
             moments.append(Moment("compaction"))
     # Only what the agent says last in a turn is its reply.
     ends = [moment.kind == "prompt" for moment in moments[1:]] + [True]
-    return Recording(
-        name, [m for m, end in zip(moments, ends, strict=False) if end or m.kind != "reply"], folder
-    )
-
-
-def _calls(data: dict[str, Any]) -> Iterator[Moment]:
-    content, payload = as_object(data.get("message")).get("content"), as_object(data.get("payload"))
-    for block in map(as_object, content if isinstance(content, list) else ()):
-        if block.get("type") == "tool_use":
-            arguments = as_object(block.get("input"))
-            # The file has changed since, so all that was written counts as added.
-            whole = {"content": None, "new_string": arguments["content"]} if "content" in arguments else {}
-            yield Moment("call", str(block.get("name")), arguments | whole)
-    if payload.get("type") in ("function_call", "custom_tool_call"):
-        given = payload.get("arguments") or payload.get("input")
-        try:
-            given = json.loads(given) if isinstance(given, str) else given
-        except (ValueError, RecursionError):
-            given = {"command": given}
-        yield Moment("call", str(payload.get("name")), given)
+    kept = [moment for moment, end in zip(moments, ends, strict=False) if end or moment.kind != "reply"]
+    return Recording(file.stem, kept, folder)
