@@ -11,11 +11,6 @@ from tests.hooks.driving import Chat, always
 BRIEF = "always be brief"
 
 
-@pytest.fixture(autouse=True)
-def no_background_writer(monkeypatch):
-    monkeypatch.setattr(teaching, "detach", lambda *arguments: None)
-
-
 @pytest.fixture
 def chat(core, tmp_path):
     (tmp_path / "shop" / ".git").mkdir(parents=True)
@@ -48,13 +43,11 @@ def test_yes_means_only_this_conversations_draft_and_no_drops_it(chat, core):
     assert lessons(core) == {}
 
 
-def test_a_yes_that_runs_out_of_time_is_reported_at_a_later_prompt(chat, core, monkeypatch):
-    chat.say(f"morrow: {BRIEF}")
-    monkeypatch.setattr(teaching, "in_time", lambda *arguments: False)
-    assert "still working" in chat.say("morrow: yes").message
-    core.teacher.make_live(core.catalog.list_drafts(None)[0].id)
-    assert "is live" in chat.say("Hello").message
-    assert chat.say("Hello") == {}
+def test_a_draft_whose_examples_run_out_of_time_is_still_offered_and_told(chat, core, monkeypatch):
+    monkeypatch.setattr(teaching, "in_time", lambda *arguments, **options: False)
+    assert "`morrow: yes`" in chat.say("morrow: give recipes in grams").message
+    assert "is live" in chat.say("morrow: yes").message
+    assert "grams" in Chat(core, session="next", folder=chat.fields["cwd"]).say("Hello").context
 
 
 @pytest.mark.parametrize("order", [("yes", "everywhere"), ("everywhere", "yes")])
@@ -87,24 +80,48 @@ def test_pause_takes_a_rules_words_and_never_guesses(chat, core):
     assert [*lessons(core).values()] == ["live", "paused", "draft"]
 
 
-@pytest.mark.parametrize(("answer", "rules"), [("yes", 1), ("both", 2)])
-def test_a_reversal_is_offered_as_a_replacement(chat, core, monkeypatch, answer, rules):
-    monkeypatch.setattr(teaching, "DEADLINE_SECONDS", 600)
-    always(core, "Use `pnpm`.")
-    chat.say("Hello")
-    assert "reverse “Use pnpm”" in chat.say("morrow: actually use npm now, we dropped pnpm").message
-    context = chat.say(f"morrow: {answer}").context
-    assert "use npm now" in context and [*lessons(core).values()] == ["live"] * rules
-    assert ("only the wording below applies" in context) == (answer == "yes")
+@pytest.mark.parametrize(("answer", "rules"), [("yes", 1), ("replace", 1), ("both", 2)])
+def test_a_reversal_takes_a_word_of_its_own(chat, core, answer, rules):
+    chat.say("morrow: use pnpm, not npm")
+    chat.say("morrow: yes")
+    assert "`morrow: replace`" in chat.say("morrow: actually use npm, not pnpm").message
+    said = chat.say(f"morrow: {answer}")
+    assert [*lessons(core).values()].count("live") == rules
+    assert ("use npm, not pnpm" in said.context) == (answer != "yes")
+    assert ("only the wording below applies" in said.context) == (answer == "replace")
     chat.say("morrow: undo")
-    assert [rule for rule, status in lessons(core).items() if status == "live"] == ["Use `pnpm`."]
+    assert [rule for rule, status in lessons(core).items() if status == "live"] == ["use pnpm, not npm"]
 
 
-@pytest.mark.parametrize("correction", ["run pnpm test before every commit", "never use yarn"])
-def test_a_correction_on_the_same_subject_is_no_reversal(core, correction):
-    always(core, "Use pnpm, not npm.")
-    rival = core.reviewer.rival_of(correction, [*core.snapshot().entries.values()])
-    assert not (rival and rival.reversed)
+def test_a_projects_correction_overrides_the_global_rule_there_alone(chat, core, tmp_path):
+    for said in ("everywhere, use pnpm, not npm", "yes", "in this repo use npm, not pnpm", "yes"):
+        chat.say(f"morrow: {said}")
+    other = Chat(core, session="other", folder=tmp_path)
+    assert [chat.run(line).decision for line in ("npm ci", "pnpm i")] == [None, "deny"]
+    assert [other.run(line).decision for line in ("npm ci", "pnpm i")] == ["deny", None]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("use pnpm, not npm", "run pnpm test before every commit"),
+        ("use pnpm, not npm", "never use yarn"),
+        ("STOP using npm", "never publish to npm"),
+        ("my son is allergic to peanuts", "my son is allergic to shellfish"),
+    ],
+)
+def test_a_yes_only_adds(chat, core, first, second):
+    for said in (first, "yes", second, "yes"):
+        chat.say(f"morrow: {said}")
+    assert lessons(core) == {first: "live", second: "live"}
+
+
+@pytest.mark.parametrize("between", ["always be polite", "why did you do that??"])
+def test_a_yes_never_means_a_draft_that_another_correction_has_followed(chat, core, between):
+    always(core, "always be polite")
+    for said in (BRIEF, between, "yes"):
+        chat.say(f"morrow: {said}")
+    assert lessons(core)[BRIEF] == "draft" and [*lessons(core).values()].count("live") == 1
 
 
 def test_why_names_what_was_sent_and_what_was_not(precise):
@@ -128,7 +145,8 @@ def test_a_teams_changes_are_noticed_once_and_act_only_when_accepted(chat, core,
         assert chat.say("Hello") == {}
         always(theirs, "Write dates as ISO 8601.", tmp_path / "shop")
         theirs.team.incoming(str(tmp_path / "shop"))
-    assert "ISO 8601" in chat.say("morrow: accept").message  # It has changed since the notice.
+    chat.say("morrow: ok")
+    assert "ISO 8601" in chat.say("morrow: accept").message  # They have only been counted so far.
     assert lessons(core) == {}
     assert "plural" in chat.say("morrow: accept").context
 

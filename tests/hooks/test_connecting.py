@@ -49,10 +49,15 @@ def hooks_in(path):
         (
             "claude-code",
             ".claude/settings.json",
-            "UserPromptSubmit PreToolUse SessionStart SubagentStart Stop",
+            "UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure SessionStart SubagentStart Stop",
             15,
         ),
-        ("codex", ".codex/hooks.json", "UserPromptSubmit PreToolUse SessionStart SubagentStart Stop", 15),
+        (
+            "codex",
+            ".codex/hooks.json",
+            "UserPromptSubmit PreToolUse PostToolUse SessionStart SubagentStart Stop",
+            15,
+        ),
         (
             "gemini",
             ".gemini/settings.json",
@@ -67,7 +72,7 @@ def test_each_host_gets_its_own_events_and_units(host, file, events, timeout):
     assert list(hooks) == events.split()
     for [group] in hooks.values():
         [hook] = group["hooks"]
-        assert hook["timeout"] == timeout and hook["command"].endswith(f"hook {host}")
+        assert hook["timeout"] == timeout and f"hook {host}" in hook["command"]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -112,7 +117,7 @@ def test_connecting_again_updates_the_command_in_place():
     run("connect", "codex", "--yes")
     run("connect", "codex", "--yes", "--workspace", "office")
     [group] = hooks_in(HOSTS["codex"].settings_path())["UserPromptSubmit"]
-    assert [hook["command"].endswith("--workspace office") for hook in group["hooks"]] == [True]
+    assert ["--workspace office" in hook["command"] for hook in group["hooks"]] == [True]
 
 
 @pytest.mark.parametrize(

@@ -8,16 +8,14 @@ from morrow_tui.connect.hooks import teaching
 from tests.hooks.driving import Chat, always
 from tests.support.commands import files_holding
 
-CORRECTION, BEFORE = "use pnpm, not npm", "Add zod to the web app"
+CORRECTION, BEFORE = "pin the exact version of a new library", "Add zod to the web app"
 
 
 @pytest.fixture(autouse=True)
-def writers(monkeypatch):
-    """The background processes that would have been started."""
-    started = []
-    monkeypatch.setattr(teaching, "detach", started.append)
+def no_examples(monkeypatch):
+    """So that no encoder loads."""
     monkeypatch.setattr(teaching, "in_time", lambda *arguments, **options: False)
-    return started
+    save_settings({"invite_proposals": False})
 
 
 def only_draft(core):
@@ -32,13 +30,13 @@ def pinned(core):
 
 
 @pytest.mark.parametrize("prefix", ["morrow: ", "Morrow:", "  MORROW : "])
-def test_a_correction_is_acknowledged_and_becomes_a_draft_with_the_prompt_before(core, writers, prefix):
+def test_a_correction_is_acknowledged_and_becomes_a_draft_with_the_prompt_before(core, prefix):
     chat = Chat(core)
     chat.say(BEFORE)
     answer = chat.say(prefix + CORRECTION)
     draft = only_draft(core)
-    assert f"saved the draft “{CORRECTION}”" in answer.message and "saved it as a draft" in answer.context
-    assert (draft.lesson.correction, pinned(core), len(writers)) == (CORRECTION, [BEFORE], 1)
+    assert f"saved the draft “{CORRECTION}”" in answer.message and "morrow propose" in answer.context
+    assert (draft.lesson.correction, pinned(core)) == (CORRECTION, [BEFORE])
     assert chat.say(BEFORE) == {}
 
 
@@ -120,23 +118,14 @@ def test_a_repository_keeps_its_draft_from_its_neighbours(core, tmp_path):
     assert f"out of reach of the lessons of {work}." in answer.message
 
 
-def test_the_writer_fills_captured_drafts_only_and_keeps_the_pin(core):
-    other = core.drafts.create_draft("give recipes in grams", origin="test")
-    captured = core.teacher.capture(
-        "when writing a commit message, use the imperative", [BEFORE], "/somewhere"
-    )
-    core.teacher.write_captured()
-    draft = core.catalog.get_draft(captured.id)
-    assert draft.written and len(draft.lesson.texts(positive=True)) > 4
-    assert [example.text for example in draft.lesson.examples if example.pinned] == [BEFORE]
-    assert not core.catalog.get_draft(other.id).written
-
-
-def test_a_writers_failure_becomes_a_note_on_the_draft(core):
+def test_the_bank_fills_the_draft_and_keeps_the_pin(core, monkeypatch):
+    monkeypatch.setattr(teaching, "in_time", lambda hook, work, **options: work() or True)
     save_settings({"writer": "ollama:absent"})
-    core.teacher.capture(CORRECTION, [], "/somewhere")
-    core.teacher.write_captured()
-    assert not only_draft(core).written and "could not be written" in only_draft(core).notes[0]
+    chat = Chat(core)
+    chat.say(BEFORE)
+    chat.say("morrow: when writing a commit message, use the imperative")
+    assert only_draft(core).written and len(only_draft(core).lesson.texts(positive=True)) > 4
+    assert pinned(core) == [BEFORE]
 
 
 def test_an_erased_correction_and_its_prompt_leave_no_text(core, home):

@@ -62,20 +62,21 @@ def test_a_refusal_has_the_hosts_own_shape(guarding, host, keys):
     assert set(Chat(guarding, host).run("pip list")) == keys
 
 
-@pytest.mark.parametrize("host", ["claude-code", "copilot"])
+@pytest.mark.parametrize("host", ["claude-code", "copilot", "gemini"])
 def test_a_host_that_can_ask_asks_each_time(guarding, host):
     chat = Chat(guarding, host)
     assert [chat.run("git push").decision for _ in range(2)] == ["ask", "ask"]
 
 
-@pytest.mark.parametrize("host", ["codex", "gemini", "cursor"])
-def test_a_host_that_cannot_ask_holds_once_a_turn(guarding, host):
+@pytest.mark.parametrize("host", ["codex", "cursor"])
+def test_a_host_that_cannot_ask_refuses_until_the_user_has_spoken(guarding, host):
     chat = Chat(guarding, host)
-    assert [chat.run("git push").decision for _ in range(2)] == ["deny", None]
+    assert "ask the user" in chat.run("git push").reason
     chat.say("<task-notification>done</task-notification>")
-    assert chat.run("git push").decision is None
-    chat.say("Now fix the footer")
-    assert "ask them first" in chat.run("git push").reason
+    assert chat.run("git push").decision == "deny"
+    chat.say("Yes, push it")
+    assert chat.run("git push --force").decision == "deny"
+    assert [chat.run("git push").decision for _ in range(2)] == [None, "deny"]
 
 
 def test_an_edit_is_held_until_its_rule_is_told_and_again_after_compaction(guarding):
@@ -100,7 +101,7 @@ def test_nothing_is_held_or_retried_where_that_could_not_be_remembered(guarding,
     (home / "conversations").write_text("in the way")
     chat = Chat(guarding, "codex")
     assert chat.use("apply_patch", command="*** Add File: a.py\n+x").decision is None
-    assert (chat.run("git push").decision, chat.finish(BROKEN).decision) == (None, None)
+    assert (chat.run("git push").decision, chat.finish(BROKEN).decision) == ("deny", None)
     assert chat.run("pip list").decision == "deny"
 
 
@@ -120,7 +121,7 @@ def test_nothing_is_held_or_retried_where_that_could_not_be_remembered(guarding,
         (
             "apply_patch",
             "*** Update File: a\n@@\n-x\n+y\n z\n*** Delete File: b",
-            [("a", "y", "x"), ("b", "", "", True)],
+            [("a", "y\nz", "x\nz"), ("b", "", "", True)],
         ),
         ("Bash", {"command": "apply_patch <<E\n*** Add File: a\n+y\nE"}, [("a", "y", "")]),
         ("Bash", {"command": "cat <<E\n*** Delete File: a\nE"}, []),
@@ -150,7 +151,7 @@ def test_a_reply_is_retried_once_a_turn_by_morrows_own_count(guarding, host):
     assert (retry.decision, DASHES in retry.reason) == ("deny" if host == "gemini" else "block", True)
     assert chat.say(retry.reason) == {}  # Gemini and Copilot pass it on as a prompt.
     again = chat.finish(BROKEN)
-    assert (again.decision, "only one retry" in again.message) == (None, True)
+    assert (again.decision, "does not send it back again" in again.message) == (None, True)
     chat.say("Another")
     assert chat.finish(BROKEN).decision
     assert (guarding.tally.counts()["dashes"].stopped, guarding.tally.counts()["dashes"].breached) == (2, 1)
@@ -177,6 +178,7 @@ def test_copilots_unnamed_events_and_its_transcript_are_read(guarding, tmp_path)
     changed = send(prompt="Hi", transformedPrompt="<now/> Hi")["modifiedTransformedPrompt"]
     assert "Be brief." in changed and changed.endswith("<now/> Hi")
     assert send(toolName="bash", toolArgs='{"command": "pip list"}')["permissionDecision"] == "deny"
+    assert send(toolName="view", toolArgs={"path": "a.sql"}) == {}
     assert "plural" in send(toolName="view", toolArgs={"path": "a.sql"}, toolResult={})["additionalContext"]
     transcript.write_text(json.dumps({"type": "assistant.message", "data": {"content": BROKEN}}))
     assert send(stopReason="end_turn", transcriptPath=str(transcript))["decision"] == "block"
@@ -239,6 +241,7 @@ def test_gemini_gets_a_rule_again_once_the_result_that_held_it_may_be_shortened(
     chat = Chat(guarding, "gemini")
 
     def read(path, size=10):
+        chat.use("read_file", file_path=path)
         return chat.send(
             "AfterTool", tool_name="read_file", tool_input={"file_path": path}, tool_response="x" * size
         )
@@ -250,15 +253,16 @@ def test_gemini_gets_a_rule_again_once_the_result_that_held_it_may_be_shortened(
     assert chat.say("Go on") == {}
 
 
-def test_an_old_gemini_entry_records_the_breach_that_it_was_too_late_to_stop(guarding):
-    answer = Chat(guarding, "gemini").send(
-        "AfterTool", tool_name="run_shell_command", tool_input={"command": "pip list"}
-    )
-    assert (answer.decision, PIP in answer.context, guarding.tally.counts()["pip"].breached) == (
-        None,
-        True,
-        1,
-    )
+def test_entries_that_lack_an_event_are_reported_once_and_block_nothing(guarding):
+    connect("gemini", plan_connect("gemini"))
+    path = HOSTS["gemini"].settings_path()
+    entries = json.loads(path.read_text())
+    del entries["hooks"]["BeforeTool"]
+    path.write_text(json.dumps(entries))
+    chat = Chat(guarding, "gemini")
+    answer = chat.say("Hello")
+    assert (answer.decision, "Run `morrow connect gemini`" in answer.message) == (None, True)
+    assert chat.say("Hello") == {}
 
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC).isoformat()

@@ -165,6 +165,7 @@ def test_shadow_mode_logs_and_tells_the_user_but_sends_nothing(chat, precise):
 def test_a_fact_is_sent_once_and_only_when_switched_on(core, home):
     fact, question = "The staging database listens on port 5544.", "Which port does the staging database use?"
     run("facts", "import", "-", stdin=json.dumps({"id": "port", "text": fact}))
+    save_settings({"invite_proposals": False})
     chat = Chat(core)
     assert chat.say(question) == {}
     save_settings({"inject_facts": True})
@@ -180,6 +181,7 @@ def test_one_projects_rules_never_reach_another(core, tmp_path):
     (tmp_path / "link").symlink_to(tmp_path / "shop")
     always(core, "Prices are in cents.", tmp_path / "shop")
     always(core, "Be formal.", "office")
+    save_settings({"invite_proposals": False})
 
     def told(folder, workspace=""):
         return Chat(core, session="", folder=tmp_path / folder, workspace=workspace).say(OTHER).context
@@ -252,7 +254,7 @@ def test_a_turn_from_before_an_erasure_is_never_used_again(core, tmp_path, resta
     chat.say(quoting)
     core.eraser.erase(doomed, cause="test")
     chat.responder.drop_erased_text()
-    assert "zeppelin" not in repr(vars(chat.responder._turns))
+    assert "zeppelin" not in repr([vars(journal.history) for journal in core.journals._open.values()])
     chat = Chat(core, "gemini") if restarts else chat
     chat.say("morrow: always answer in French", transcript_path=str(transcript))
     assert [draft.lesson.examples for draft in core.catalog.list_drafts(None)] == [()]

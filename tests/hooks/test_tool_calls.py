@@ -59,6 +59,8 @@ def test_a_tool_call_fires_its_lesson_once_and_decides_nothing(
     patterned, host, event, tool, arguments, fired
 ):
     chat = Chat(patterned, host)
+    if host == "gemini":  # It takes no context before a call.
+        assert chat.use(tool, **arguments) == {}
     answer, rule = (
         chat.send(event, tool_name=tool, tool_input=arguments),
         patterned.catalog.get_lesson(fired).rule,
@@ -71,11 +73,12 @@ def test_a_tool_call_fires_its_lesson_once_and_decides_nothing(
     assert chat.send(event, tool_name=tool, tool_input=arguments) == {}
 
 
-def test_the_feed_names_the_tool_but_not_its_command(patterned):
+def test_calls_are_logged_without_their_secrets(patterned):
     chat = Chat(patterned)
     chat.use("Bash", command="ls")
     chat.use("Bash", command="NPM_TOKEN=hunter2 npm publish")
-    assert [row.prompt for row in patterned.activity.recent(5)] == ["(tool call: Bash)"]
+    logged = [row.prompt for row in patterned.log.recent(5, actions=True, steps=True)]
+    assert logged[-1] == "ls" and "npm publish" in logged[0] and "hunter2" not in logged[0]
 
 
 def test_a_pause_reaches_an_agent_in_the_middle_of_its_work(patterned):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import counted, rule_name, words_only
 from morrow_tui.connect.faults import fault_of
-from morrow_tui.connect.hooks import notices, teaching, wording
+from morrow_tui.connect.hooks import notices, offers, teaching, wording
 from morrow_tui.connect.hooks.answers import HookAnswer
 from morrow_tui.connect.hooks.enforcing import MOST_SENDINGS_BACK
 from morrow_tui.connect.hooks.hook_call import ORIGIN, HookCall
@@ -78,11 +78,11 @@ def _understood(hook: HookCall, said: str) -> Callable[[], list[str] | Said] | N
     verb = " ".join(said.casefold().replace(",", " ").split()).rstrip(".!")
     verb = _SAME_AS.get(verb) or _SAME_AS.get(verb.rstrip("?"), verb.rstrip("?"))
     plain: dict[str, Callable[[], list[str] | Said]] = {
-        "yes": lambda: teaching.approve(hook),
+        "yes": lambda: offers.approve(hook),
         "everywhere yes": lambda: _everywhere_and_yes(hook),
-        "both": lambda: teaching.approve(hook, force=True),
-        "no": lambda: teaching.decline(hook),
-        "show": lambda: teaching.show(hook),
+        "both": lambda: offers.approve(hook, force=True),
+        "no": lambda: offers.decline(hook),
+        "show": lambda: offers.show(hook),
         "accept": lambda: notices.accept_changes(hook),
         "changes": lambda: notices.show_changes(hook),
         "status": lambda: _status(hook),
@@ -104,7 +104,7 @@ def _understood(hook: HookCall, said: str) -> Callable[[], list[str] | Said] | N
         if verb in ("everywhere", "replace") or len(name.split()) > 2 or _GOES_ON.match(name):
             return None
         return lambda: [f"No lesson here goes by {rule_name(name)}. `morrow: status` lists some."]
-    if verb == "replace" and name and not teaching.waiting_drafts(hook):
+    if verb == "replace" and name and not offers.waiting_drafts(hook):
         return None
     if len(named) > 1:
         return lambda: [f"That could be {wording.names(named, _LISTED)}. Use more of its words."]
@@ -137,7 +137,7 @@ def _was_just_stopped(hook: HookCall) -> bool:
 def _replace(hook: HookCall, named: list[Entry]) -> list[str]:
     if named:
         hook.conversation.state.offered.rival = named[0].tag
-    return teaching.approve(hook, replace_rival=True)
+    return offers.approve(hook, replace_rival=True)
 
 
 def _status(hook: HookCall) -> list[str]:
@@ -156,7 +156,7 @@ def _status(hook: HookCall) -> list[str]:
         "Paused": [lesson for lesson in lessons if lesson.status == "paused"],
     }
     lines += [f"{title}: {wording.names(rules, _LISTED)}." for title, rules in groups.items() if rules]
-    if waiting := teaching.waiting_drafts(hook):
+    if waiting := offers.waiting_drafts(hook):
         lines += [f"The draft {rule_name(draft.lesson.rule)} waits for `morrow: yes`." for draft in waiting]
     elif drafts := morrow.catalog.list_drafts(workspace):
         lines.append(f"Waiting: {counted(len(drafts), 'draft')}. Run `morrow` to review them.")
@@ -169,7 +169,7 @@ def _why(hook: HookCall, named: list[Entry]) -> list[str]:
         return _explained(hook, named[0])
     stopped = hook.by_tags(state.stopped) if state.stopped_at == conversation.told.turn else []
     lines = [
-        f"Morrow stopped the model for {rule_name(r.rule, 120)}. {' '.join(teaching.effects(r))}"
+        f"Morrow stopped the model for {rule_name(r.rule, 120)}. {' '.join(offers.effects(r))}"
         for r in stopped
     ]
     for outcome, words in _OUTCOMES.items():
@@ -199,7 +199,7 @@ def _explained(hook: HookCall, lesson: Entry) -> list[str]:
         here = "The model got it " + (f"{counted(since, 'prompt')} ago" if since else "in this turn")
     return [
         f"{rule_name(lesson.rule, 200)} is {lesson.status} {place(lesson.workspace)}. {here}.",
-        *teaching.effects(lesson),
+        *offers.effects(lesson),
         f"In all: told {counts.told}, held {counts.held}, stopped {counts.stopped}, breached {counts.breached}.",
     ]
 
@@ -240,11 +240,11 @@ def _pause(hook: HookCall, lessons: list[Entry], paused: bool) -> list[str]:
 
 def _everywhere(hook: HookCall, named: list[Entry]) -> list[str]:
     morrow, state = hook.morrow, hook.conversation.state
-    drafts = [] if named else [draft for draft in teaching.waiting_drafts(hook) if not draft.base_revision]
+    drafts = [] if named else [draft for draft in offers.waiting_drafts(hook) if not draft.base_revision]
     for draft in drafts:
         morrow.moves.move_lesson(draft.id, GLOBAL, cause=ORIGIN)
     if drafts:
-        return teaching.offer(hook, drafts)
+        return offers.offer(hook, drafts)
     lessons = named or _meant(hook, morrow.snapshot().in_sight(hook.event.workspace))
     if len(lessons) != 1:
         return ["Say which lesson, with some of its words: `morrow: everywhere WORDS`."]
@@ -260,15 +260,15 @@ def _everywhere(hook: HookCall, named: list[Entry]) -> list[str]:
 
 
 def _everywhere_and_yes(hook: HookCall) -> list[str]:
-    if teaching.waiting_drafts(hook):
+    if offers.waiting_drafts(hook):
         _everywhere(hook, [])
-    return teaching.approve(hook)
+    return offers.approve(hook)
 
 
 def _undo(hook: HookCall) -> list[str]:
     state = hook.conversation.state
-    if teaching.waiting_drafts(hook):
-        lines = teaching.decline(hook)
+    if offers.waiting_drafts(hook):
+        lines = offers.decline(hook)
         state.undoable.pop()
         return lines
     if not state.undoable:
@@ -289,7 +289,7 @@ def _undone(hook: HookCall, step: Undoable) -> str:
         return morrow.team.undo(step.subject, cause=ORIGIN)
     if step.action == "fact":
         morrow.memory.undo(
-            teaching.facts_by_mark(hook, [step.subject]), workspace=hook.event.workspace, cause=ORIGIN
+            offers.facts_by_mark(hook, [step.subject]), workspace=hook.event.workspace, cause=ORIGIN
         )
         return "The fact is only proposed again."
     lesson = next((e for e in morrow.snapshot().entries.values() if e.tag == step.subject), None)

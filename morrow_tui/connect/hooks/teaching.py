@@ -1,4 +1,4 @@
-"""Teaching inside an assistant: `morrow: CORRECTION`, the assistant's proposal, and the user's answer to it."""
+"""Teaching inside an assistant: `morrow: CORRECTION`, `morrow: wrong`, and the assistant's proposal."""
 
 import json
 import re
@@ -10,16 +10,14 @@ from dataclasses import dataclass, field, replace
 
 from morrow_tui.assistants.tool_calls import is_mcp
 from morrow_tui.common.errors import EncoderError, InputError, NotFoundError
-from morrow_tui.common.text import counted, one_line, rule_name
+from morrow_tui.common.text import one_line, rule_name
 from morrow_tui.connect.hooks import DEADLINE_SECONDS
-from morrow_tui.connect.hooks.answers import MAX_SHOWN, HookAnswer
+from morrow_tui.connect.hooks.answers import HookAnswer
 from morrow_tui.connect.hooks.hook_call import ORIGIN, HookCall
-from morrow_tui.connect.hooks.wording import place
+from morrow_tui.connect.hooks.offers import drafts_by_mark, offer, waiting_drafts
 from morrow_tui.conversation.state import Offered, Undoable
-from morrow_tui.domain import BANK, GLOBAL, Draft, Entry, Example, Lesson, stops_calls
+from morrow_tui.domain import BANK, GLOBAL, Draft, Example, stops_calls
 from morrow_tui.guards.actions import Actions
-from morrow_tui.guards.cases import example_text
-from morrow_tui.guards.describing import describe, enforcement_line, example_side, guard_in_full
 from morrow_tui.guards.literal import read_rule
 from morrow_tui.guards.programs import ProgramRun
 from morrow_tui.guards.project import joined
@@ -27,7 +25,6 @@ from morrow_tui.guards.shell_files import printed_text
 from morrow_tui.lessons.review import Review
 from morrow_tui.lessons.teaching import MENDING_ROUNDS, WHAT_IS_THE_RULE, needs_context
 
-NO_DRAFT = "No draft from this conversation is waiting. Teach one with `morrow: use pnpm, not npm`."
 _EVERYWHERE = re.compile(r"everywhere[\s:,]+", re.IGNORECASE)
 _SPARE_SECONDS = 1.0
 _SAVED = (
@@ -159,7 +156,7 @@ def intercept(hook: HookCall, actions: Actions) -> HookAnswer | None:
 def without_a_proposal(hook: HookCall) -> list[str]:
     """The turn has ended, and the assistant has given nothing that passes."""
     state = hook.conversation.state
-    awaited, failed = _drafts(hook, [state.awaited]), _drafts(hook, state.proposed)
+    awaited, failed = drafts_by_mark(hook, [state.awaited]), drafts_by_mark(hook, state.proposed)
     state.awaited, state.proposed, state.attempts = "", [], 0
     if failed:
         reasons = " ".join(reason for draft in failed if draft.report for reason in draft.report.reasons)
@@ -173,149 +170,6 @@ def without_a_proposal(hook: HookCall) -> list[str]:
         rest = "That one call stays excused." if awaited[0].base_revision else WHAT_IS_THE_RULE
         return [f"The assistant proposed nothing. {rest}"]
     return ["The assistant proposed nothing. `morrow: yes` makes the draft live as Morrow showed it."]
-
-
-def approve(hook: HookCall, *, replace_rival: bool = False, force: bool = False) -> list[str]:
-    morrow, conversation, state = hook.morrow, hook.conversation, hook.conversation.state
-    offered, drafts = state.offered, waiting_drafts(hook)
-    if not (drafts or offered.facts):
-        return ["`morrow: accept` takes your team's changes." if offered.changes else NO_DRAFT]
-    if any(
-        offered.drafts[conversation.fingerprint(draft.id)] != _mark(hook, draft.lesson) for draft in drafts
-    ):
-        return ["The draft has changed since you saw it.", *offer(hook, drafts)]
-    before = morrow.snapshot().entries
-    rival = (
-        next((entry for entry in before.values() if entry.tag == offered.rival), None)
-        if replace_rival
-        else None
-    )
-    if replace_rival and (rival is None or len(drafts) != 1):
-        return ["Say which lesson it replaces, with some of its words: `morrow: replace WORDS`."]
-    if rival and drafts[0].lesson.workspace and not rival.workspace:  # Other projects keep the global rule.
-        morrow.drafts.override(drafts[0].id, [rival.tag])
-        rival = None
-    outcomes = morrow.teacher.approve(
-        [d.id for d in drafts], cause=ORIGIN, force=force, replacing=rival.id if rival else ""
-    )
-    lines, done = [], []
-    for draft, outcome in zip(drafts, outcomes, strict=True):
-        if not outcome.passed:
-            lines += [
-                f"The gates refused {rule_name(draft.lesson.rule)}.",
-                *_way_on(morrow.reviewer.review(draft.id)),
-            ]
-            continue
-        new, old = morrow.snapshot().entries[outcome.id], before.get(outcome.id)
-        del offered.drafts[conversation.fingerprint(draft.id)]
-        state.subject, state.owed = new.tag, [*state.owed, new.tag]
-        done.append(Undoable("revise", new.tag, old.revision) if old else Undoable("teach", new.tag))
-        lines += _live(hook, new, rival)
-        lines += [f"It is weak. {' '.join(outcome.report.reasons)}"] if outcome.report.weak else []
-    if facts := facts_by_mark(hook, offered.facts):
-        approved = morrow.memory.approve(facts, workspace=hook.event.workspace, cause=ORIGIN)
-        lines.append(f"Morrow keeps {counted(len(approved), 'fact')}.")
-        done += [Undoable("fact", mark) for mark in offered.facts]
-    offered.facts, state.awaited = [], ""
-    if done:
-        state.undoable.append(done)
-        hook.afterwards.append(morrow.approver.finish_heads_in_background)
-        can_widen = any(
-            outcome.passed and draft.lesson.workspace for draft, outcome in zip(drafts, outcomes, strict=True)
-        )
-        lines.append(
-            "`morrow: undo` takes it back" + (", and `morrow: everywhere` widens it." if can_widen else ".")
-        )
-    return lines
-
-
-def decline(hook: HookCall) -> list[str]:
-    state = hook.conversation.state
-    drafts = waiting_drafts(hook) or _drafts(hook, [state.awaited, *state.proposed])
-    facts = facts_by_mark(hook, state.offered.facts)
-    state.offered, state.awaited, state.proposed = Offered(), "", []
-    for draft in drafts:
-        hook.morrow.discard_draft(draft.id, cause=ORIGIN)
-    if facts:
-        hook.morrow.memory.decline(facts, workspace=hook.event.workspace, cause=ORIGIN)
-    if drafts or facts:
-        state.undoable.append([Undoable("drop")])
-    lines = [f"Morrow dropped the draft {rule_name(draft.lesson.rule)}." for draft in drafts]
-    return [*lines, *([f"Morrow dropped {counted(len(facts), 'fact')}."] if facts else [])] or [NO_DRAFT]
-
-
-def show(hook: HookCall) -> list[str]:
-    """The waiting drafts down to their cases and programs."""
-    lines = []
-    for draft in waiting_drafts(hook):
-        lines += [rule_name(draft.lesson.rule, MAX_SHOWN)]
-        lines += [
-            line.replace("    ", "· ")
-            for guard in draft.lesson.guards
-            for line in guard_in_full(guard).splitlines()
-        ]
-        lines += [f"{example_side(case)}: {example_text(case)}" for case in draft.lesson.guard_examples]
-    return lines or [NO_DRAFT]
-
-
-def offer(
-    hook: HookCall,
-    drafts: Sequence[Draft],
-    reviews: Sequence[Review] = (),
-    facts: Sequence[tuple[str, str]] = (),
-) -> list[str]:
-    """Show drafts, and facts by id and text. From now on a `yes` means these, as they are."""
-    main = hook.main
-    reviews = reviews or [hook.morrow.reviewer.review(draft.id) for draft in drafts]
-    lines = []
-    for review in reviews:
-        lesson = review.draft.lesson
-        made = "mended guard of" if review.draft.base_revision else "draft"
-        lines += [
-            f"Morrow saved the {made} “{one_line(lesson.rule)}” {place(lesson.workspace)}.",
-            *review.lines(),
-        ]
-        lines += filter(None, [hook.morrow.team.sharing_note(review.draft.id)])
-        if outer := hook.morrow.scopes.would_hide(lesson.workspace):
-            lines.append(
-                f"Once you approve it, this project is a workspace of its own, out of reach of the lessons of {outer}."
-            )
-    lines += [f"Morrow would keep the fact “{one_line(text)}”." for _, text in facts]
-    if sum(len(line) + 1 for line in lines) > MAX_SHOWN - 300:
-        main.state.offered = Offered()
-        return [
-            f"Morrow saved {counted(len(reviews), 'draft')}, too long to show here. Run `morrow` to review them."
-        ]
-    rivals = [conflict.lesson.tag for review in reviews for conflict in review.conflicts]
-    main.state.offered = Offered(
-        {main.fingerprint(review.draft.id): _mark(hook, review.draft.lesson) for review in reviews},
-        [main.fingerprint(fact_id) for fact_id, _ in facts],
-        rivals[0] if rivals else "",
-    )
-    if refused := next((review for review in reviews if not review.passed), None):
-        return [*lines, _way_on(refused)[-1]]
-    more = (
-        " `morrow: replace` puts it in that rule's place."
-        if rivals and not any(r.draft.lesson.overrides for r in reviews)
-        else ""
-    )
-    more += " `morrow: show` shows its program." * any(
-        guard.check for r in reviews for guard in r.draft.lesson.guards
-    )
-    return [*lines, f"`morrow: yes` makes it live, and `morrow: no` drops it.{more}"]
-
-
-def waiting_drafts(hook: HookCall) -> list[Draft]:
-    return _drafts(hook, [*hook.main.state.offered.drafts])
-
-
-def facts_by_mark(hook: HookCall, marks: Sequence[str]) -> list[str]:
-    known = hook.morrow.memory.facts(hook.event.workspace) if marks else []
-    return [fact.id for fact in known if hook.main.fingerprint(fact.id) in marks]
-
-
-def effects(lesson: Lesson | Entry) -> list[str]:
-    return [*describe(lesson), enforcement_line(lesson)]
 
 
 def in_time(hook: HookCall, work: Callable[[], object], share: float = 1.0) -> bool:
@@ -355,7 +209,7 @@ def _take(hook: HookCall, text: str) -> tuple[str, list[str]]:
     from morrow_tui.lessons.writer.requests import to_mend
 
     morrow, main, state = hook.morrow, hook.main, hook.main.state
-    asked, earlier = _drafts(hook, [state.awaited]), _drafts(hook, state.proposed)
+    asked, earlier = drafts_by_mark(hook, [state.awaited]), drafts_by_mark(hook, state.proposed)
     submission, facts = morrow.propose(
         text,
         workspace=hook.event.workspace,
@@ -396,30 +250,6 @@ def _guide(about: str, *, topics: bool = True) -> str:
     from morrow_tui.lessons.writer import requests
 
     return "\n".join(filter(None, [_HOW, requests.guide(topics=topics), requests.ready_for(about)[:900]]))
-
-
-def _way_on(review: Review) -> list[str]:
-    if review.guards.blocking and review.report.separated:
-        ways = "`morrow: replace` puts it in that rule's place, `morrow: both` keeps both, and `morrow: no` drops it."
-        return [*(f"{clash.words}." for clash in review.guards.blocking), ways]
-    waiving = "`morrow: anyway` makes it live all the same. " if review.report.separated else ""
-    return [*review.report.reasons, f"{waiving}Run `morrow` to mend it, or drop it with `morrow: no`."]
-
-
-def _live(hook: HookCall, new: Entry, replaced: Entry | None) -> list[str]:
-    live = f"{rule_name(new.rule)} is live {place(new.workspace)}{', in place of the old rule' if replaced else ''}."
-    return [live, *filter(None, [hook.morrow.team.sharing_note(new.id)])]
-
-
-def _drafts(hook: HookCall, marks: Sequence[str]) -> list[Draft]:
-    drafts = hook.morrow.catalog.list_drafts(None) if any(marks) else []
-    return [draft for draft in drafts if hook.main.fingerprint(draft.id) in marks]
-
-
-def _mark(hook: HookCall, lesson: Lesson) -> str:
-    return hook.main.fingerprint(
-        repr((lesson.rule, lesson.workspace, lesson.guards, lesson.excused, lesson.overrides))
-    )
 
 
 def _pinned(earlier: Sequence[str]) -> Example:
