@@ -7,7 +7,6 @@ import pytest
 from morrow_tui.guards.derived import Derived
 from morrow_tui.guards.deriving import checks_every_reply, with_derived_guards, with_new_wording
 from morrow_tui.guards.gate import GuardTrial, guards_report
-from morrow_tui.guards.knowledge import concepts
 from morrow_tui.guards.samples import examples_of
 from morrow_tui.lessons.writer.guards import with_written_guards
 
@@ -16,6 +15,7 @@ from morrow_tui.domain import Guard, Lesson
 from morrow_tui.guards import mending
 from morrow_tui.guards.cases import typed_example
 from morrow_tui.guards.describing import describe, example_text
+from morrow_tui.guards.knowledge import concepts
 
 ROWS = [
     *map(json.loads, (Path(__file__).parents[2] / "evals/fixtures/guards/dev.jsonl").read_text().splitlines())

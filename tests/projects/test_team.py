@@ -454,3 +454,20 @@ def test_secrets_and_exceptions_stay_out_of_the_file(ann):
     ann.file.write_text(text.replace("always = true", 'always = true\nwhen = "releasing"'))
     ann.morrow("team", "accept")
     assert ann.lessons()["a"][1].endswith(address) and "swordfish" not in ann.file.read_text()
+
+
+def test_a_guards_program_is_written_and_shown_whole_and_acts_at_once(ann, bob):
+    check = 'def check(run):\n    if re.search(r"\\bwip\\b", run.message):\n        return deny("Not yet.")\n'
+    guard = {"kind": "command", "patterns": ["git commit"], "label": "unfinished commits", "check": check}
+    cases = [
+        {"kind": "command", "text": f"git commit -m {word}", "positive": word == "wip"}
+        for word in ("wip", "fix")
+    ]
+    ann.learn(always("a", "Commit only what is finished.") | {"guards": [guard], "guard_examples": cases})
+    ann.morrow("team", "share")
+    assert check.strip() in (text := ann.file.read_text())
+    bob.file.write_text(text)
+    shown = bob.morrow("team", "accept").stdout
+    assert all(line.strip() in shown for line in check.splitlines())
+    with closing(Morrow(bob.store, workspace=bob.folder)) as core:
+        assert [core.check_call(case["text"]).stopped for case in cases] == [True, False]
