@@ -210,13 +210,13 @@ class Morrow(Core):
         if not self.eraser.erase(self._id(lesson_id), cause=_CAUSE).scrubbed:
             raise StoreError(BLOCKED)
 
-    def remember(self, text: str) -> Fact:
-        """Save an approved fact. A repeat is merged, and an outdated fact replaced."""
-        return _fact(self.memory.remember(text, workspace=self._workspace, cause=_CAUSE).fact)
+    def remember(self, text: str, *, date: str = "") -> Fact:
+        """Save an approved fact, as of today or of `date`. A repeat is merged, and an outdated fact replaced."""
+        return _fact(self.memory.remember(text, date=date, workspace=self._workspace, cause=_CAUSE).fact)
 
     def distil(self, transcript: str | os.PathLike[str], *, model: str | None = None) -> list[Fact]:
         """The newly proposed facts. `model` is a spec such as `ollama:llama3.2`; by default, the writer."""
-        opened = self.memory.distiller(model)
+        opened = self.memory.open_model(model)
         result = self.memory.distil(transcript, opened, workspace=self._workspace, cause=_CAUSE)
         return [*map(_fact, result.new.values())]
 

@@ -1,6 +1,7 @@
 """`morrow facts`."""
 
 from dataclasses import asdict
+from functools import partial
 
 import click
 
@@ -16,11 +17,12 @@ from morrow_tui.cli.shared import (
     show_progress,
     warn,
 )
-from morrow_tui.common.files import read_text
+from morrow_tui.common.files import read_text, scan_records
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.domain import StoredFact
 from morrow_tui.erasure.eraser import BLOCKED
-from morrow_tui.facts import browsing, doubts
+from morrow_tui.facts.ledger import OF_A_PAIR, OF_AN_OFFER, Doubt
+from morrow_tui.facts.memory import CURRENT, EVER_STATED
 
 _LISTED = ("id", "text", "state", "subject", "date", "source", "line", "workspace")
 
@@ -33,19 +35,27 @@ def facts() -> None:
 
 @facts.command()
 @click.argument("text")
+@click.option(
+    "--date", default="", metavar="DATE", help="The day, month or year from which it holds. Default: today."
+)
 @click.option("--beside", is_flag=True, help="Keep it beside similar facts: merge and replace nothing.")
 @scope_options
 @pass_scope
-def add(scope: Scope, text: str, beside: bool) -> None:
+def add(scope: Scope, text: str, date: str, beside: bool) -> None:
     """Save one fact, approved. A repeat is merged, and an outdated fact replaced. In doubt, both are kept."""
-    kept = scope.morrow.memory.remember(text, workspace=scope.workspace, cause=CAUSE, beside=beside)
-    say(f"{'Saved' if kept.outcome == 'new' else 'Already known'} as {kept.fact.id}: {kept.fact.text}")
+    kept = scope.morrow.memory.remember(
+        text, date=date, workspace=scope.workspace, cause=CAUSE, beside=beside
+    )
+    is_new = kept.outcome in ("new", "outdated")
+    say(f"{'Saved' if is_new else 'Already known'} as {kept.fact.id}: {kept.fact.text}")
     if kept.outcome == "merged":
         say("Your new wording is kept with it. If it means something else, add it again with --beside.")
+    if kept.outcome == "outdated":
+        say(f"It is history, since “{one_line(kept.linked[0].text)}” is later.")
     for old in kept.replaces:
         say(f"It replaces “{one_line(old.text)}” (`morrow facts approve {old.id}` keeps both).")
-    for doubt in scope.morrow.memory.doubts(scope.workspace) if kept.outcome == "new" else ():
-        if doubt.fact.number == kept.fact.number:
+    for doubt in scope.morrow.memory.doubts(scope.workspace) if is_new else ():
+        if kept.fact.number in (doubt.fact.number, doubt.older and doubt.older.number):
             _ask(doubt)
     if kept.warning:
         warn(kept.warning)
@@ -74,7 +84,7 @@ def questions(scope: Scope, as_json: bool) -> None:
 
 @facts.command()
 @click.argument("doubt_id", metavar="QUESTION")
-@click.argument("choice", type=click.Choice([*doubts.OF_A_PAIR, *doubts.OF_AN_OFFER]))
+@click.argument("choice", type=click.Choice([*OF_A_PAIR, *OF_AN_OFFER]))
 @scope_options
 @pass_scope
 def answer(scope: Scope, doubt_id: str, choice: str) -> None:
@@ -98,7 +108,7 @@ def answer(scope: Scope, doubt_id: str, choice: str) -> None:
 @pass_scope
 def distil(scope: Scope, transcript: str, model: str | None) -> None:
     """Propose facts from a transcript, a chat export or a folder of them. Run it again to resume."""
-    opened = scope.morrow.memory.distiller(model)
+    opened = scope.morrow.memory.open_model(model)
     if opened:
         warn(f"Distilling with {opened.name} ({'hosted' if opened.hosted else 'local'}).")
     result = scope.morrow.memory.distil(
@@ -156,40 +166,48 @@ def recall(scope: Scope, question: str | None, batch_file: str | None, limit: in
     """Print the facts that answer QUESTION, best first, or nothing. `-` reads standard input."""
     if (question is None) == (batch_file is None):
         raise click.UsageError("Give either a QUESTION or --batch FILE.")
-    if problem := scope.morrow.memory.fetch_models():
+    if problem := scope.morrow.memory.fetch_readers():
         warn(problem)
+    answer = partial(scope.morrow.memory.recall, workspace=scope.workspace, limit=limit)
     if question is None:
-        for result in scope.morrow.memory.recall_batch(
-            str(batch_file), workspace=scope.workspace, limit=limit
-        ):
-            say_json(result)
+        for record in scan_records(str(batch_file)):
+            if isinstance(asked := record.data.get("question"), str):
+                say_json({"facts": [*map(asdict, answer(asked))]})
+            else:
+                say_json(
+                    {
+                        "facts": [],
+                        "error": str(record.error(record.problem or "`question` must be a string.")),
+                    }
+                )
         return
-    text = read_text("-") if question == "-" else question
-    found = scope.morrow.memory.recall(text, workspace=scope.workspace, limit=limit)
+    found = answer(read_text("-") if question == "-" else question)
     if as_json:
-        return say_json({"facts": [asdict(fact) for fact in found]})
+        return say_json({"facts": [*map(asdict, found)]})
     for fact in found:
-        state = "" if fact.state == "approved" else f"  [{fact.state}]"
-        say(f"{fact.score:.2f}  {fact.id}  {one_line(fact.text)}{state}")
+        notes = [fact.date, "earlier" * fact.earlier, "" if fact.state == "approved" else fact.state]
+        say(
+            f"{fact.score:.2f}  {fact.id}  {one_line(fact.text)}{''.join(f'  [{note}]' for note in notes if note)}"
+        )
     if not found:
         warn("Nothing that is stored answers that.")
 
 
 @facts.command("list")
-@click.option("--history", is_flag=True, help="Include superseded facts.")
+@click.option("--history", is_flag=True, help="Include superseded and declined facts.")
 @json_option
 @scope_options
 @pass_scope
 def list_facts(scope: Scope, history: bool, as_json: bool) -> None:
     """List facts: those that await approval, then the newest."""
-    states = browsing.EVER_STATED if history else browsing.CURRENT
+    states = EVER_STATED if history else CURRENT
     found = scope.morrow.memory.facts(scope.workspace, states)
     if as_json:
         merged = scope.morrow.memory.paraphrases()
         return say_json([_json(fact) | {"wordings": merged.get(fact.number, [])} for fact in found])
     width = max((len(fact.id) for fact in found), default=0)
     for fact in found:
-        say(f"{fact.id:{width}}  {fact.state:10}  {one_line(fact.text, 200)}")
+        say(f"{fact.id:{width}}  {fact.state:10}  {fact.date:10}  {one_line(fact.text, 200)}")
     if not found:
         warn('No facts yet. Try: morrow facts add "I live in Oslo"')
 
@@ -222,13 +240,24 @@ def approve(scope: Scope, fact_ids: tuple[str, ...], everything: bool) -> None:
 
 
 @facts.command()
-@click.argument("fact_id", metavar="ID")
-@click.argument("text")
+@click.argument("fact_ids", metavar="ID...", nargs=-1, required=True)
 @scope_options
 @pass_scope
-def edit(scope: Scope, fact_id: str, text: str) -> None:
-    """Reword a fact."""
-    scope.morrow.memory.edit(fact_id, text, workspace=scope.workspace, cause=CAUSE)
+def decline(scope: Scope, fact_ids: tuple[str, ...]) -> None:
+    """Turn proposed facts down, so that they are not proposed again. `approve` brings one back."""
+    declined = scope.morrow.memory.decline(fact_ids, workspace=scope.workspace, cause=CAUSE)
+    say(f"Declined {counted(len(declined), 'fact')}.")
+
+
+@facts.command()
+@click.argument("fact_id", metavar="ID")
+@click.argument("text")
+@click.option("--date", metavar="DATE", help="The day, month or year from which it holds.")
+@scope_options
+@pass_scope
+def edit(scope: Scope, fact_id: str, text: str, date: str | None) -> None:
+    """Reword a fact, or change its date."""
+    scope.morrow.memory.edit(fact_id, text, date, workspace=scope.workspace, cause=CAUSE)
     say(f"Saved {fact_id}.")
 
 
@@ -239,12 +268,17 @@ def edit(scope: Scope, fact_id: str, text: str) -> None:
 @pass_scope
 def erase(scope: Scope, fact_ids: tuple[str, ...], yes: bool) -> None:
     """Erase facts or source turns without trace."""
+    texts = [scope.morrow.memory.details(fact_id, scope.workspace).fact.text for fact_id in fact_ids]
+    for line in scope.morrow.fact_eraser.preview(fact_ids, workspace=scope.workspace):
+        warn(line)
     if not yes:
-        texts = [scope.morrow.memory.details(fact_id, scope.workspace).fact.text for fact_id in fact_ids]
         if not at_terminal():
             raise click.ClickException("Erasing cannot be undone, so it needs --yes.")
         click.confirm(f"Erase “{one_line('”, “'.join(texts), 300)}” for good?", abort=True, err=True)
-    if not scope.morrow.fact_eraser.erase(fact_ids, workspace=scope.workspace, cause=CAUSE).scrubbed:
+    erased = scope.morrow.fact_eraser.erase(fact_ids, workspace=scope.workspace, cause=CAUSE)
+    for line in (*erased.left, *erased.unwritten):
+        warn(line)
+    if not erased.scrubbed:
         raise click.ClickException(BLOCKED)
     say("Erased.")
 
@@ -267,11 +301,11 @@ def notebook(scope: Scope, scribe: str | None) -> None:
         warn("The notebook is empty. It fills from `morrow facts distil` and `morrow facts add`.")
 
 
-def _ask(doubt: doubts.Doubt) -> None:
+def _ask(doubt: Doubt) -> None:
     say(doubt.question)
-    if doubt.older:
-        say(f"  Older: {one_line(doubt.older.text, 200)}")
-    say(f"  {'Newer' if doubt.older else 'Fact'}: {one_line(doubt.fact.text, 200)}")
+    for label, fact in (("Older", doubt.older), ("Newer" if doubt.older else "Fact", doubt.fact)):
+        if fact:
+            say(f"  {label}: {one_line(fact.text, 200)}")
     say(f"  morrow facts answer {doubt.id} {'|'.join(doubt.answers)}")
 
 

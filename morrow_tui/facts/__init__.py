@@ -1,1 +1,1 @@
-"""Distilling, recall and the notebook."""
+"""What is so. `memory` is the door; `ledger` changes facts, `judge` compares them, and `recall` finds them."""

@@ -1,20 +1,26 @@
-"""A question as recall reads it, and the measure by which recall abstains."""
+"""A question as recall reads it, with the models and the weights that it is answered by."""
 
+import json
 import math
 import re
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from importlib.resources import files
 
 import numpy as np
 
-from morrow_tui.facts.index import Index, Places
-from morrow_tui.facts.recall_weights import RecallWeights
+from morrow_tui.facts.judge import Judge
+from morrow_tui.facts.shelves import Index, Places
 from morrow_tui.facts.words import content_words, is_latin
-from morrow_tui.models.cross_encoders import Reranker
 from morrow_tui.models.encoder import Vectors
 from morrow_tui.store.transactions import StoreReader
 
+WEIGHTS = "recall_weights.jsonl"
+Signals = Mapping[str, float]
+Embed = Callable[[Sequence[str]], Vectors]
+Reader = Callable[[str, Sequence[str]], list[float]]
+"""Reads a question with each passage, and gives log odds."""
 _MOST_WORDS = 48
 _NEAR = 0.25
 _ALL_SAID = 0.6
@@ -29,22 +35,48 @@ _HIRAGANA = re.compile("[\u3040-\u309f]")
 
 
 @dataclass(frozen=True)
-class Method:
-    """The models that recall uses, and the parts of it that can be switched to measure them."""
+class RecallWeights:
+    """Small models that `evals/benchmarks/facts/fit_recall.py` fits. Each gives log odds, from named signals."""
 
-    embed: Callable[[Sequence[str]], Vectors]
+    rank: Signals = field(default_factory=dict)
+    """That one fact answers, rather than another."""
+    rival: Signals = field(default_factory=dict)
+    """That a fact gives the answer for another time than the best one does."""
+    rival_unjudged: Signals = field(default_factory=dict)
+    hop: Signals = field(default_factory=dict)
+    """That two facts with a rare word in common answer together."""
+    hidden: Mapping[str, Signals] = field(default_factory=dict)
+    """A small layer between the evidence and `answer`, since any one strong sign can outweigh the others."""
+    answer: Signals = field(default_factory=dict)
+    """That the store answers at all. Recall abstains below 0."""
+    weak_runner_up: float = -100.0
+    """A rank that most runners-up exceed. It stands in where a store is too small to have a real one."""
+
+    def answers(self, evidence: Signals) -> float:
+        return weighed(
+            {name: max(0.0, weighed(evidence, unit)) for name, unit in self.hidden.items()}, self.answer
+        )
+
+
+@dataclass(frozen=True)
+class Method:
+    embed: Embed
     weights: RecallWeights
     unrelated: float = 0.0
     """The cosine that this encoder gives to texts with nothing in common."""
     english_only: bool = True
-    reranker: Reranker | None = None
-    token_vectors: Callable[[Sequence[str]], list[Vectors]] | None = None
-    abstention: bool = True
+    embed_again: Embed | None = None
+    """The other half of the built-in encoder, which reads the shortlist."""
+    readers: tuple[Reader, Reader] | None = None
+    """The re-ranker and the finder of answers."""
+    judge: Callable[[], Judge | None] = lambda: None
     least_closeness: float = 0.2
     """If no fact is this near and none has the question's words, it is about something else."""
 
 
 class Question:
+    """A question as recall reads it."""
+
     def __init__(self, text: str, method: Method) -> None:
         self.text, self.method = text, method
         self.words = content_words(text)[:_MOST_WORDS]
@@ -62,12 +94,8 @@ class Question:
         return vector
 
     @cached_property
-    def token_vectors(self) -> Vectors:
-        return (
-            self.method.token_vectors([self.text])[0]
-            if self.method.token_vectors
-            else np.zeros(0, np.float32)
-        )
+    def second_vector(self) -> Vectors | None:
+        return self.method.embed_again([self.text])[0] if self.method.embed_again else None
 
     def closeness(self, cosines: Vectors) -> Vectors:
         return (cosines - self.method.unrelated) / (1 - self.method.unrelated)
@@ -107,3 +135,14 @@ class Question:
 def confidence(odds: float) -> float:
     """From log odds to a score of 0 to 1, which is 0.5 at the point where recall abstains."""
     return 1 / (1 + math.exp(-max(odds, -50)))
+
+
+def weighed(signals: Signals, weights: Signals) -> float:
+    return weights.get("bias", 0.0) + sum(value * weights.get(name, 0.0) for name, value in signals.items())
+
+
+@cache
+def fitted(*, again: bool, readers: bool) -> RecallWeights:
+    """There is a set for each choice of the two optional ways of reading."""
+    rows = map(json.loads, files(__package__).joinpath(WEIGHTS).read_text("utf-8").splitlines())
+    return RecallWeights(**next(r["weights"] for r in rows if (r["again"], r["readers"]) == (again, readers)))

@@ -1,20 +1,20 @@
-"""Ranks facts for a question, follows a shared name to a second fact, and decides whether to answer at all."""
+"""Ranking facts for a question: which answers best, which answer it for other times, and whether any does."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from morrow_tui.domain import StoredFact
-from morrow_tui.facts.index import Index, Places, best
-from morrow_tui.facts.question import Question, confidence
-from morrow_tui.facts.recall_weights import Signals, weighed
-from morrow_tui.facts.values import values_in
-from morrow_tui.facts.words import terms
+from morrow_tui.facts.dates import last_said
+from morrow_tui.facts.owners import split_speaker
+from morrow_tui.facts.question import Question, Signals, confidence, weighed
+from morrow_tui.facts.shelves import Index, Places, best
+from morrow_tui.facts.words import terms, values_in
 from morrow_tui.models.encoder import Vectors
-from morrow_tui.store import fact_links
+from morrow_tui.store import fact_links, facts
 from morrow_tui.store.transactions import StoreReader
 
 Ranked = list[tuple[StoredFact, float]]
@@ -29,7 +29,12 @@ class Effort:
     by_words: int = 100
     words_in_shortlist: float = 0.15
     on_topic_words: float = 0.3
-    read_closely: int = 8
+    read_again: int = 32
+    read_closely: int = 12
+    rivals: int = 5
+    rival_likeness: float = 0.15
+    presumed: float = 2.0
+    """Added to a rival's log odds where the question presumes a change, or one fact is the project's own."""
     anchors: int = 3
     most_sharers: int = 6
     """A word that more facts hold links none of them."""
@@ -47,9 +52,9 @@ class Effort:
     """Gibberish lies nearer to serial numbers than an unrelated question does."""
 
 
-_EFFORT = Effort()
-_LOWEST_LOGIT = -11.6
-_CACHED_TOKEN_VECTORS = 500
+EFFORT = Effort()
+_UNRELATED = -4.0
+"""What the re-ranker gives a fact that has little to do with the question."""
 
 
 @dataclass
@@ -63,8 +68,6 @@ class FoundFact:
     """What the shortlist goes by."""
     signals: dict[str, float] = field(default_factory=dict)
     score: float = 0.0
-    matched: Vectors = field(default_factory=lambda: np.zeros(1, np.float32))
-    """For each token of the question, the cosine of the nearest one in the fact."""
 
     @cached_property
     def terms(self) -> set[str]:
@@ -82,67 +85,118 @@ class Hop:
 class FactSearch:
     """One question's way through the facts. Each stage is worked out when it is first asked for."""
 
-    def __init__(self, connection: StoreReader, index: Index, question: Question) -> None:
-        self._connection, self._index, self._question = connection, index, question
+    def __init__(
+        self,
+        connection: StoreReader,
+        index: Index,
+        question: Question,
+        admits: Callable[[StoredFact], bool] = lambda fact: True,
+        presumes: Callable[[StoredFact, Sequence[StoredFact]], bool] = lambda fact, series: False,
+    ) -> None:
+        self._connection, self._index, self.question = connection, index, question
         self._method, self._weights = question.method, question.method.weights
+        self._admits, self._presumes = admits, presumes
         self._matches = question.matches(connection, index)
         self.coverage = np.zeros(index.size, np.float32)
         for places, share in self._matches:
             self.coverage[places] += share
 
-    def shortlist(self, count: int) -> list[FoundFact]:
-        near = self._index.nearest(self._question.vector, _EFFORT.by_vector)
-        return self._roughly(np.union1d(near, best(self.coverage, _EFFORT.by_words)), count)
-
     @cached_property
-    def nearest(self) -> list[FoundFact]:
-        return self.shortlist(_EFFORT.read_closely)
-
-    @property
-    def is_off_topic(self) -> bool:
-        """Most prompts are, and this spares them the close reading, which was not fitted on their kind."""
-        least = self._method.least_closeness
-        return all(one.closeness < least and one.coverage < _EFFORT.on_topic_words for one in self.nearest)
+    def margin(self) -> float:
+        """The log odds that something answers. Below 0 to abstain."""
+        # Most prompts are off topic. This spares them the close reading, which was not fitted on their kind.
+        least, words = self._method.least_closeness, EFFORT.on_topic_words
+        if all(one.closeness < least and one.coverage < words for one in self._shortlist):
+            return -math.inf
+        first = self.found[0]
+        if self._is_exact(first):
+            return max(self._weights.answers(self.evidence), 1.0)
+        if self.question.is_lookup and not first.coverage and first.closeness < EFFORT.unknown_words:
+            return -math.inf
+        return self._weights.answers(self.evidence)
 
     @cached_property
     def found(self) -> list[FoundFact]:
-        found = self.nearest
-        rests = self._question.rest_fit([one.terms for one in found], np.array([one.vector for one in found]))
-        logits = self._reranked([one.fact.text for one in found])
-        self._match_tokens(found)
-        for one, rest, logit in zip(found, rests.tolist(), logits, strict=True):
-            one.signals |= {
-                "closeness": one.closeness,
-                "rest": rest,
-                "tokens": float(one.matched.mean()),
-                # The re-ranker's doubts are crowded at the bottom of its scale.
-                "reranked": math.log(max(logit - _LOWEST_LOGIT, 0.05)),
-                "exact": self._is_exact(one),
-                "logit": logit,
-            }
-            one.score = weighed(one.signals, self._weights.rank)
-        return sorted(
-            found, key=lambda one: (-one.signals["exact"], -round(one.score, 3), one.fact.text, one.fact.id)
+        """Those that were read closely, best first. A fact's age has no part in it."""
+        again = {one.place: self._again(one) for one in self._shortlist}
+        found = sorted(self._shortlist, key=lambda one: -one.rough - again[one.place])[: EFFORT.read_closely]
+        self._score(found)
+        return sorted(found, key=lambda one: (-self._is_exact(one), -round(one.score, 3), *_tie(one.fact)))
+
+    @cached_property
+    def line(self) -> list[StoredFact]:
+        """The best fact, with all that it is known to have replaced or been replaced by."""
+        head = self.found[0].fact
+        while head.successor and (
+            heirs := self._index.read(self._connection, self._index.places([head.successor]))
+        ):
+            head = heirs[0]
+        history = facts.history(self._connection, head.number)
+        return [head, *(old for old in history if len(self._index.places([old.number])))]
+
+    @cached_property
+    def contenders(self) -> list[tuple[FoundFact, Signals]]:
+        """The facts that might stand for the best one at another time or in the project, with the signs of that."""
+        first, known = self.found[0], {one.place: one for one in self.found}
+        in_line = [fact.number for fact in self.line]
+        links = [link for link in fact_links.touching(self._connection, in_line) if link.hunch != "repeat"]
+        earlier, later = {link.older for link in links}, {link.newer for link in links}
+        apart = fact_links.settled_with(self._connection, first.fact.number).union(in_line)
+        near = [self._index.places([*earlier, *later]), self._index.nearest(first.vector, EFFORT.rivals)]
+        unread = self._roughly(np.setdiff1d(np.concatenate(near), [*known]), 2 * EFFORT.rivals)
+
+        def age(one: FoundFact) -> tuple[bool, str, int]:
+            linked = (one.fact.number in later) - (one.fact.number in earlier)
+            return bool(one.fact.workspace), last_said(one.fact), linked * (one is not first)
+
+        def may_contend(one: FoundFact) -> bool:
+            return (
+                age(one) != age(first)
+                and one.fact.number not in apart
+                and self._is_exact(one) == self._is_exact(first)
+                and split_speaker(one.fact.text)[0] == split_speaker(first.fact.text)[0]
+                and self._likeness(one, first) >= EFFORT.rival_likeness
+            )
+
+        others = sorted(
+            filter(may_contend, [*self.found, *unread]),
+            key=lambda one: -self._likeness(one, first) - one.rough,
         )
+        others = others[: EFFORT.rivals]
+        self._score([one for one in others if not one.signals])
+        return [(one, self._rivalry(one, is_newer=age(one) > age(first))) for one in others]
+
+    @cached_property
+    def series(self) -> list[StoredFact]:
+        """The best fact and those that answer the same question for other times, in no order."""
+        rivals, home = [], self.found[0].fact.workspace
+        for one, signals in self.contenders:
+            weights = self._weights.rival if "change" in signals else self._weights.rival_unjudged
+            rivals.append(
+                (weighed(signals, weights) + EFFORT.presumed * (one.fact.workspace != home), one.fact)
+            )
+        series = self.line + [fact for odds, fact in rivals if odds > 0]
+        for odds, fact in sorted(rivals, key=lambda rival: -rival[0]):
+            if -EFFORT.presumed < odds <= 0 and self._presumes(fact, series):
+                series.append(fact)
+        return series
 
     @cached_property
     def hops(self) -> list[Hop]:
         """Pairs of one of the best facts and another that shares a rare word with it, likeliest first."""
-        first, distinct = self.found[0], dict[frozenset[int], Hop]()
-        pairs = [(anchor, *end) for anchor in self.found[: _EFFORT.anchors] for end in self._partners(anchor)]
-        self._match_tokens([partner for _, partner, _ in pairs])
-        hops = []
-        for anchor, partner, by_name in pairs:
-            signals = {
-                "behind": first.score - anchor.score,
-                "partner": partner.closeness,
-                "by_name": float(by_name),
-                "words_gained": self._covered(anchor, partner) - max(anchor.coverage, partner.coverage),
-                "tokens_gained": float(
-                    np.maximum(anchor.matched, partner.matched).mean() - first.matched.mean()
-                ),
-            }
-            hops.append(Hop(anchor, partner, signals, weighed(signals, self._weights.hop)))
+        first, hops, distinct = self.found[0], [], dict[frozenset[int], Hop]()
+        for anchor in self.found[: EFFORT.anchors]:
+            for partner, by_name in self._partners(anchor):
+                rest = self.question.rest_fit([anchor.terms], partner.vector[None])
+                signals = {
+                    "behind": first.score - anchor.score,
+                    "partner": partner.closeness,
+                    "partner_again": self._again(partner),
+                    "partner_rest": float(rest[0]),
+                    "by_name": float(by_name),
+                    "words_gained": self._covered(anchor, partner) - max(anchor.coverage, partner.coverage),
+                }
+                hops.append(Hop(anchor, partner, signals, weighed(signals, self._weights.hop)))
         for hop in sorted(hops, key=lambda hop: (-round(hop.score, 3), hop.partner.fact.text)):
             distinct.setdefault(frozenset((hop.anchor.place, hop.partner.place)), hop)
         return list(distinct.values())
@@ -150,122 +204,161 @@ class FactSearch:
     @cached_property
     def evidence(self) -> Signals:
         """That something answers. A near miss fits the question's subject, and not the rest of it."""
-        first, hops = self.found[0], self.hops[: _EFFORT.hops]
+        first, hops = self.found[0], self.hops[: EFFORT.hops]
         ends = [
             (hop.anchor.terms | hop.partner.terms, end) for hop in hops for end in (hop.anchor, hop.partner)
         ]
-        rests = self._question.rest_fit([said for said, _ in ends], np.array([end.vector for _, end in ends]))
-        together = self._reranked([f"{hop.anchor.fact.text} {hop.partner.fact.text}" for hop in hops])
-        alone = max(one.signals["logit"] for one in self.found)
+        rests = self.question.rest_fit([said for said, _ in ends], np.array([end.vector for _, end in ends]))
         twins = {
             end for link in fact_links.touching(self._connection, [first.fact.number]) for end in link[:2]
         }
-        rivals = [one.score for one in self.found[1:] if one.fact.number not in twins]
-        named = values_in(self._question.text)
-        return {
+        twins |= {fact.number for fact in self.series}
+        runners_up = [one.score for one in self.found[1:] if one.fact.number not in twins]
+        named = values_in(self.question.text)
+        evidence = {
             "rest": max([first.signals["rest"], *rests.tolist()]),
-            "lead": first.score - max([self._weights.weak_runner_up, *rivals]),
+            **{name: first.signals[name] for name in ("closeness", "coverage", "again")},
+            "lead": first.score - max([self._weights.weak_runner_up, *runners_up]),
             "unknown_name": float(
                 any(not len(self._index.holding(self._connection, term)) for term in named)
             ),
-            "uneven": float(first.matched.std()),
             "hop": confidence(hops[0].score) if hops else 0.0,
-            "reranked_gain": max([alone, *together]) - alone,
         }
+        if self._method.readers:
+            rerank, find_answer = (partial(reader, self.question.text) for reader in self._method.readers)
+            pairs = [f"{hop.anchor.fact.text} {hop.partner.fact.text}" for hop in hops[:2]]
+            evidence["reranked"] = max([first.signals["reranked"], *rerank(pairs)])
+            evidence["reranked_gain"] = evidence["reranked"] - first.signals["reranked"]
+            others = [one.signals["reranked"] for one in self.found[1:] if one.fact.number not in twins]
+            evidence["reranked_lead"] = first.signals["reranked"] - float(np.mean(others or _UNRELATED))
+            evidence["answer"] = max(find_answer([first.fact.text, *pairs]))
+        return evidence
 
-    @property
-    def margin(self) -> float:
-        """Below 0 to abstain."""
-        first, margin = self.found[0], weighed(self.evidence, self._weights.answer)
-        if self._question.is_lookup and not first.coverage and first.closeness < _EFFORT.unknown_words:
-            return min(margin, -1.0)
-        return max(margin, 1.0) if self._is_exact(first) else margin
+    def is_near_the_best(self, fact: StoredFact) -> bool:
+        least = self.found[0].score - EFFORT.shown_within
+        return fact in self.series or any(one.fact == fact and one.score >= least for one in self.found)
 
-    def _is_exact(self, one: FoundFact) -> bool:
-        return self._question.is_lookup and one.coverage > 0.999
+    def ranked(self, leading: Sequence[StoredFact], limit: int) -> Ranked:
+        """`leading` takes the place of the best fact. The ends of the likeliest hop follow the first of them."""
+        first = self.found[0]
+        shown = [one for one in self.found if first.score - one.score <= EFFORT.shown_within]
+        if len(shown) == EFFORT.read_closely < limit:
+            least = min(one.rough for one in shown) - EFFORT.tied
+            shown += [one for one in self._roughly(self._candidates, limit) if one.rough >= least]
+        hops = [hop for hop in self.hops[: EFFORT.hops] if hop.score >= EFFORT.hop_shown]
+        ends = [end for hop in hops for end in (hop.anchor, hop.partner)]
+        links = fact_links.touching(self._connection, [leading[0].number])
+        heirs = self._index.read(self._connection, self._index.places([link.newer for link in links]))
+        others = [one.fact for one in [*shown[1:2], *ends[2:], *shown[2:]]]
+        order = dict.fromkeys([*leading[:2], *(end.fact for end in ends[:2]), *leading[2:], *others, *heirs])
+        behind = {one.fact: first.score - one.score for one in self.found} | {leading[0]: 0.0}
+        ranked, gap = [], 0.0
+        for fact in order:
+            if fact in leading or fact.state != "superseded":
+                gap = max(gap, min(behind.get(fact, math.inf), EFFORT.shown_within))
+                ranked.append((fact, confidence(self.margin) * (1 - gap / (2 * EFFORT.shown_within))))
+        return ranked[:limit]
+
+    @cached_property
+    def _candidates(self) -> Places:
+        near = self._index.nearest(self.question.vector, EFFORT.by_vector)
+        return np.union1d(near, best(self.coverage, EFFORT.by_words))
+
+    @cached_property
+    def _shortlist(self) -> list[FoundFact]:
+        return self._roughly(self._candidates, EFFORT.read_again)
 
     def _roughly(self, places: Places, count: int) -> list[FoundFact]:
+        if not len(places):
+            return []
         vectors, shares = self._index.vectors(self._connection, places), self.coverage[places]
-        closeness = self._question.closeness(vectors @ self._question.vector)
-        rough = closeness + _EFFORT.words_in_shortlist * shares + self._question.is_lookup * (shares > 0.999)
+        closeness = self.question.closeness(vectors @ self.question.vector)
+        rough = closeness + EFFORT.words_in_shortlist * shares + self.question.is_lookup * (shares > 0.999)
         kept = best(rough, count)
         found = [
             FoundFact(
                 fact, int(places[at]), vectors[at], closeness[at].item(), shares[at].item(), rough[at].item()
             )
             for fact, at in zip(self._index.read(self._connection, places[kept]), kept, strict=True)
+            if self._admits(fact)
         ]
-        return sorted(found, key=lambda one: (-round(one.rough, 4), one.fact.text, one.fact.id))
+        return sorted(found, key=lambda one: (-round(one.rough, 4), *_tie(one.fact)))
+
+    def _score(self, found: Sequence[FoundFact]) -> None:
+        rests = self.question.rest_fit([one.terms for one in found], np.array([one.vector for one in found]))
+        readers, texts = self._method.readers, [one.fact.with_topic for one in found]
+        logits = readers[0](self.question.text, texts) if readers else [0.0] * len(found)
+        for one, rest, logit in zip(found, rests.tolist(), logits, strict=True):
+            one.signals = {"closeness": one.closeness, "coverage": one.coverage, "rest": rest}
+            one.signals |= {"again": self._again(one), "reranked": logit}
+            one.score = weighed(one.signals, self._weights.rank)
+
+    def _again(self, one: FoundFact) -> float:
+        embed, asked = self._method.embed_again, self.question.second_vector
+        if embed is None or asked is None:
+            return 0.0
+        vector: Vectors = self._index.once(one.place, lambda: embed([one.fact.with_topic])[0])
+        return float(vector @ asked)
+
+    def _rivalry(self, other: FoundFact, is_newer: bool) -> Signals:
+        first = self.found[0]
+        old, new = (first, other) if is_newer else (other, first)
+        # A question that says a whole fact, as "Do I live in Oslo?" does, is best answered by what ended it.
+        asks_more = not first.terms <= set(self.question.terms)
+        signals = {
+            "behind": (first.score - other.score) * asks_more,
+            "words_lost": max(0.0, first.coverage - other.coverage) * asks_more,
+            "likeness": self._likeness(old, new),
+            "closeness": other.closeness,
+            "rest_lost": (first.signals["rest"] - other.signals["rest"]) * asks_more,
+            **{name: other.signals[name] for name in ("rest", "again", "reranked")},
+        }
+        if self._method.readers:
+            signals["answer"] = self._method.readers[1](self.question.text, [other.fact.text])[0]
+        judge, pair = self._method.judge(), [split_speaker(one.fact.text)[1] for one in (old, new)]
+        if judge and all(map(judge.can_read, pair)):
+            change, same_kind = self._index.once((old.place, new.place), lambda: judge.change(*pair))
+            odds = math.log((change + 1e-3) / (1.001 - change))
+            signals |= {"change": odds, "other_kind": (1 - same_kind) * (1 + max(0.0, odds))}
+        return signals
+
+    def _likeness(self, one: FoundFact, other: FoundFact) -> float:
+        return float(self.question.closeness(one.vector @ other.vector))
+
+    def _is_exact(self, one: FoundFact) -> bool:
+        return self.question.is_lookup and one.coverage > 0.999
 
     def _partners(self, anchor: FoundFact) -> list[tuple[FoundFact, bool]]:
         """Each with whether the word that they share is a name."""
         names = set(terms(" ".join(word for word in anchor.fact.text.split() if not word.islower())))
         by_name: dict[int, bool] = {}
-        for term in anchor.terms.difference(self._question.terms):
-            if len(places := self._index.holding(self._connection, term)) <= _EFFORT.most_sharers:
+        for term in anchor.terms.difference(self.question.terms):
+            if len(places := self._index.holding(self._connection, term)) <= EFFORT.most_sharers:
                 for place in places[places != anchor.place].tolist():
                     by_name[place] = term in names or by_name.get(place, False)
-        found = self._roughly(np.array(sorted(by_name)), 4 * _EFFORT.partners) if by_name else []
+        found = self._roughly(np.array(sorted(by_name), np.intp), 4 * EFFORT.partners)
         found.sort(key=lambda one: not by_name[one.place])
-        return [(one, by_name[one.place]) for one in found[: _EFFORT.partners]]
+        return [(one, by_name[one.place]) for one in found[: EFFORT.partners]]
 
     def _covered(self, *found: FoundFact) -> float:
-        shares = zip(self._question.terms, self._matches, strict=True)
+        shares = zip(self.question.terms, self._matches, strict=True)
         return sum(share for term, (_, share) in shares if any(term in one.terms for one in found))
-
-    def _reranked(self, texts: Sequence[str]) -> list[float]:
-        reranker = self._method.reranker
-        return reranker.score(self._question.text, texts).tolist() if reranker else [0.0] * len(texts)
-
-    def _match_tokens(self, found: Sequence[FoundFact]) -> None:
-        """Word by word, which finds "pay" in a fact about wages that the sentence's vector passes over."""
-        if not (read := self._method.token_vectors) or not len(asked := self._question.token_vectors):
-            return
-        cache = self._index.token_vectors
-        known = {one.place: tokens for one in found if (tokens := cache.get(one.place)) is not None}
-        missing = {one.place: one.fact.with_topic for one in found if one.place not in known}
-        known |= zip(missing, read([*missing.values()]), strict=True)
-        if len(cache) > _CACHED_TOKEN_VECTORS:
-            cache.clear()
-        cache |= known
-        for one in found:
-            one.matched = (asked @ known[one.place].T).max(axis=1, initial=0)
-            one.signals["best_token"] = float((known[one.place] @ self._question.vector).max(initial=0))
-
-
-def rank_facts(connection: StoreReader, index: Index, question: Question, limit: int) -> Ranked:
-    if not index.size or not question.terms:
-        return []
-    search = FactSearch(connection, index, question)
-    if question.by_words_alone:
-        return by_words(connection, index, search.coverage, limit)
-    if question.method.abstention and search.is_off_topic:
-        return []
-    if (margin := search.margin) < 0 and question.method.abstention:
-        return []
-    first = search.found[0]
-    shown = [one for one in search.found if first.score - one.score <= _EFFORT.shown_within]
-    if len(shown) == _EFFORT.read_closely < limit:
-        least = min(one.rough for one in shown) - _EFFORT.tied
-        shown += [one for one in search.shortlist(limit) if one.rough >= least]
-    hops = [hop for hop in search.hops[: _EFFORT.hops] if hop.score >= _EFFORT.hop_shown]
-    ends = [end for hop in hops for end in (hop.anchor, hop.partner)]
-    order = {one.place: one.fact for one in [first, *ends[:2], *shown[1:2], *ends[2:], *shown[2:]]}
-    behind = {one.place: max(0.0, first.score - one.score) for one in search.found}
-    ranked, gap = [], 0.0
-    for place, fact in list(order.items())[:limit]:
-        gap = max(gap, min(behind.get(place, math.inf), _EFFORT.shown_within))
-        ranked.append((fact, confidence(margin) * (1 - gap / (2 * _EFFORT.shown_within))))
-    return ranked
 
 
 def by_words(connection: StoreReader, index: Index, coverage: Vectors, limit: int) -> Ranked:
-    places = best(coverage, limit)
-    places = places[coverage[places] >= max(_EFFORT.by_words_alone, coverage.max() / 2)]
-    found = zip(index.read(connection, places), coverage[places].tolist(), strict=True)
-    return in_order([(fact, confidence(4 * (share - _EFFORT.by_words_alone))) for fact, share in found])
+    """For a script that the encoder cannot read. Of facts with the same words, the project's and the latest lead."""
+    places = best(coverage, max(limit, EFFORT.read_again))
+    places = places[coverage[places] >= max(EFFORT.by_words_alone, coverage.max() / 2)]
+    shares = [confidence(4 * (share - EFFORT.by_words_alone)) for share in coverage[places].tolist()]
+    found = sorted(zip(index.read(connection, places), shares, strict=True), key=lambda pair: _tie(pair[0]))
+    found.sort(key=lambda pair: (pair[1], bool(pair[0].workspace), last_said(pair[0])), reverse=True)
+    return [pair for pair in found if pair[0].state != "superseded"][:limit]
 
 
 def in_order(ranked: Ranked) -> Ranked:
-    """Ties go by the text, so that a fact's age never decides."""
-    return sorted(ranked, key=lambda pair: (-pair[1], pair[0].text, pair[0].id))
+    return sorted(ranked, key=lambda pair: (-pair[1], *_tie(pair[0])))
+
+
+def _tie(fact: StoredFact) -> tuple[bool, str, str]:
+    """Ties go to the project and then by the text, so that the order of saving never decides."""
+    return not fact.workspace, fact.text, fact.id

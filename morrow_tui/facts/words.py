@@ -1,10 +1,11 @@
-"""The words by which facts are found and compared: stems without stop words, in any script."""
+"""The words by which facts are found and compared: stems without stop words, in any script, and names."""
 
 import re
 import unicodedata
 from collections.abc import Iterable
 from itertools import pairwise
 
+from morrow_tui.language.sentences import sentences as sentences
 from morrow_tui.language.terms import stem
 
 STOP_WORDS = frozenset(
@@ -23,8 +24,8 @@ _RUN = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
 _WORD = re.compile(r"(?:[^\W_]|[\u0300-\u036f])+")
 _CLITIC = re.compile(r"(?i)\b(?:can|won|ain|shan)['’]t\b|n['’]t\b|(?<=\w)['’](?:s|m|d|re|ve|ll)\b")
 _ACCENT = re.compile("[\u0300-\u036f]")
-_SENTENCE_END = re.compile(r"(?<=[.!?])[ \t]+(?=[^a-z\s])|(?<=[。！？])|\s*\n\s*")
-_ABBREVIATION = re.compile(r"\b(?:Dr|Mr|Mrs|Ms|Prof|St|No|vs|e\.g|i\.e|(?<!['’\w-])[A-Z])\.$")
+CLAUSE_END = re.compile(r"[,;:] | (?=(?:but|and|so|because|while|whereas)\b)")
+CONNECTIVE = re.compile(r"(?i)^(?:(?:but|and|so|also|because|while|whereas) )+")
 _IRREGULAR = dict(
     pair.split(":")
     for pair in """ate:eat began:begin bought:buy broke:break broken:break brought:bring built:build came:come
@@ -36,6 +37,15 @@ _IRREGULAR = dict(
     written:write wrote:write""".split()
 )
 _LONGEST_TERM = 60
+_NUMBER = re.compile(
+    r"(?i).*\d|(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty|thirty|forty|fifty)$"
+)
+_DAY = re.compile(
+    r"(?:(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?|January|February|March|April|May|June|July|August"
+    r"|September|October|November|December)$"
+)
+_ADDRESS = re.compile(r"\S+@\S+|https?://\S+")
+_TITLES = frozenset(("dr", "mr", "mrs", "ms"))
 
 
 def terms(text: str, *, asking: bool = False) -> list[str]:
@@ -76,18 +86,18 @@ def _is_a_name(word: str, start: int, text: str) -> bool:
     return (word in ("IT", "US", "WHO") and not text.isupper()) or (word in ("May", "Will") and start > 0)
 
 
-def sentences(text: str) -> list[str]:
-    found: list[str] = []
-    for part in filter(None, map(str.strip, _SENTENCE_END.split(text))):
-        if found and _ABBREVIATION.search(found[-1][-8:]) and f"{found[-1][-8:]} {part[:8]}" in text:
-            found[-1] += f" {part}"
-        else:
-            found.append(part)
-    return found
-
-
 def without(text: str, removed: Iterable[str]) -> str:
     for sentence in removed:
         before, _, after = text.partition(sentence)
         text = before + after.lstrip(" ")
     return text.strip()
+
+
+def values_in(text: str) -> set[str]:
+    """The names, numbers and days of a text, as terms. Its first word has a capital anyway, so it is no name."""
+    found = set(terms(" ".join(_ADDRESS.findall(text))))
+    for word, own in content_words(text):
+        is_name = word.lower() != word and re.search(rf"[^.!?\s]\s+\W?{re.escape(word)}\b", text)
+        if is_name or _NUMBER.match(word) or _DAY.match(word):
+            found.update(own)
+    return found - _TITLES

@@ -1,27 +1,56 @@
 """Models that read two texts together: a question and a passage, or a premise and what may follow from it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from morrow_tui.common.errors import EncoderError
-from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.text import one_line, storable
 from morrow_tui.models.builtin_files import HubModel
-from morrow_tui.models.encoder import Vectors
+from morrow_tui.models.encoder import Vectors, unit_rows
 from morrow_tui.models.encoders.bert_files import BertFiles
 from morrow_tui.models.encoders.local import cached_session, run_all
 from morrow_tui.models.tokenizing import load_tokenizer
 
+_WITHOUT_READERS = "Recall works without it: `morrow config rerank_facts false`."
+RERANKER = HubModel(
+    "re-ranker",
+    "mixedbread-ai/mxbai-rerank-xsmall-v1",
+    "b5c6e9da73abc3711f593f705371cdbe9e0fe422",
+    {
+        "config.json": (968, "470a53befc79da411cc04e466770d9f219f3c14adb276bfa0a58df28774ceade"),
+        "tokenizer.json": (8649139, "305674b4d785287feecfb5f73f24aa75e9b57c87c579cfe24fbd207987d4b4c4"),
+        "model.safetensors": (141685186, "a29bc212faf59c136ad0fd5712ecd2346e7b32c44a25b690625bc9ecebb14b8f"),
+    },
+    _WITHOUT_READERS,
+)
+ANSWER_FINDER = HubModel(
+    "model that finds answers",
+    "deepset/tinyroberta-squad2",
+    "12b287c9df677e28b07f0a023850dba68c997dbf",
+    {
+        "config.json": (835, "7ce4cd7a367750fda5a31ac623632463a07f853fc65b1079c27ff4e8bb52ad67"),
+        "tokenizer.json": (1355881, "33465117406b9007673e8ba283f7f1383d9b5094df947481af60eec94ed7d7bd"),
+        "model.safetensors": (326133904, "39955cbf5f636762a2ef642b718c8c6e172d153c94a13de40b37efd00822cd80"),
+    },
+    _WITHOUT_READERS,
+)
+INFERENCE = HubModel(
+    "model that compares facts",
+    "cross-encoder/nli-deberta-v3-xsmall",
+    "a150876415327c80daeff35ca6f68f5ed8cf5c24",
+    {
+        "config.json": (1053, "8d9f07bf7ba54a6fc3b1962483056f94c39dcf188db4cf61843e1c88f94b2342"),
+        "tokenizer.json": (8656624, "5124ef2ead1a10a717703bc436de7f353da76d6340e4587719b42b1693707964"),
+        "model.safetensors": (283353172, "4e4fc4977f8d29d2a164255c8f69b9d6c158deeb309bb5e70445b94666ccd9e9"),
+    },
+    "Without it Morrow keeps both facts and asks. `morrow config judge_facts false` stops it trying.",
+)
 _FIRST_TOKENS, _PAIR_TOKENS = 64, 224
-
-
-class Reranker(Protocol):
-    def score(self, question: str, passages: Sequence[str]) -> Vectors:
-        """One logit for each passage: about 10 for an answer, about -11 for something unrelated."""
+Model = TypeVar("Model")
 
 
 class PairReading(NamedTuple):
@@ -30,27 +59,31 @@ class PairReading(NamedTuple):
     """The mean state of each text, end to end, from before the last layer, which keeps little but the verdict."""
 
 
-class CrossEncoder:
+class _PairModel:
     def __init__(self, folder: Path) -> None:
-        try:
-            self._files = BertFiles(folder)
-            self._token_ids = load_tokenizer(folder / "tokenizer.json")
-            self._session = cached_session(self._files, True)
-            pooler = "pooler.dense" if self._files.is_deberta else "bert.pooler.dense"
-            self._head = [
-                (self._files.floats(f"{name}.weight"), self._files.floats(f"{name}.bias"))
-                for name in (pooler, "classifier")
-            ]
-        except Exception as error:  # The tokenizer and ONNX Runtime raise bare exceptions.
-            raise EncoderError(
-                f"The model in {folder} is damaged ({one_line(str(error), 100)}). Delete that folder."
-            ) from None
+        self._files = BertFiles(folder)
+        self._token_ids = load_tokenizer(folder / "tokenizer.json")
+        self._session = cached_session(self._files, True)
         self._most_tokens = min(_PAIR_TOKENS, len(self._files.positions))
 
-    def score(self, question: str, passages: Sequence[str]) -> Vectors:
-        if not passages:
-            return np.zeros(0, np.float32)
-        return np.array([one.logits[0] for one in self.read([(question, text) for text in passages])])
+    def _layer(self, name: str) -> tuple[Vectors, Vectors]:
+        return self._files.floats(f"{name}.weight"), self._files.floats(f"{name}.bias")
+
+    def _cut(self, text: str, limit: int) -> list[int]:
+        ids = self._token_ids(storable(text[: limit * 20]))
+        return ids if len(ids) <= limit else ids[: limit - 1] + ids[-1:]
+
+
+class CrossEncoder(_PairModel):
+    """A DeBERTa that classifies a pair."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._head = [self._layer("pooler.dense"), self._layer("classifier")]
+
+    def score(self, question: str, passages: Sequence[str]) -> list[float]:
+        """For a re-ranker: the log odds that each passage bears on the question."""
+        return [float(one.logits[0]) for one in self.read([(question, text) for text in passages])]
 
     def read(self, pairs: Sequence[tuple[str, str]]) -> list[PairReading]:
         count = len(self._head[1][1])
@@ -61,18 +94,37 @@ class CrossEncoder:
         """Whether the text is short enough to stand uncut on either side of a pair."""
         return len(self._token_ids(storable(text))) <= _FIRST_TOKENS
 
+    def word_vector(self, word: str) -> Vectors:
+        """From the table of words, with no context to sway it."""
+        pieces = self._files.inputs(self._cut(word, _FIRST_TOKENS))["embedded"][0, 1:-1]
+        return unit_rows(pieces.sum(axis=0))
+
     def _logits_and_states(self, pair: tuple[str, str]) -> Vectors:
         first = self._cut(pair[0], _FIRST_TOKENS)
         ids = first + self._cut(pair[1], self._most_tokens - len(first) + 1)[1:]
         (last,), (inner,) = self._session.run(None, self._files.inputs(ids, len(first)))
         (pooler, shift), (classifier, bias) = self._head
-        pooled = (_gelu if self._files.is_deberta else np.tanh)(pooler @ last[0] + shift)
         means = inner[1 : len(first)].mean(axis=0), inner[len(first) :].mean(axis=0)
-        return np.concatenate([classifier @ pooled + bias, *means])
+        return np.concatenate([classifier @ _gelu(pooler @ last[0] + shift) + bias, *means])
 
-    def _cut(self, text: str, limit: int) -> list[int]:
-        ids = self._token_ids(storable(text[: limit * 20]))
-        return ids if len(ids) <= limit else ids[: limit - 1] + ids[-1:]
+
+class AnswerFinder(_PairModel):
+    """A RoBERTa that marks the answer in a passage, or says that there is none."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._head = self._layer("qa_outputs")
+
+    def score(self, question: str, passages: Sequence[str]) -> list[float]:
+        """For each passage, the log odds of its best answer against none."""
+        return [float(odds[0]) for odds in run_all([(self._odds, (question, text)) for text in passages])]
+
+    def _odds(self, pair: tuple[str, str]) -> Vectors:
+        first = self._cut(pair[0], _FIRST_TOKENS)
+        ids = first + first[-1:] + self._cut(pair[1], self._most_tokens - len(first))[1:]
+        logits = self._session.run(None, self._files.inputs(ids))[0][0] @ self._head[0].T + self._head[1]
+        starts, ends = logits[len(first) + 1 : -1].T
+        return np.array([(np.maximum.accumulate(starts) + ends).max(initial=-20) - logits[0].sum()])
 
 
 def _gelu(values: Vectors) -> Vectors:
@@ -80,17 +132,18 @@ def _gelu(values: Vectors) -> Vectors:
     return np.asarray(values * (0.5 + 0.5 * np.tanh(values * (0.7978846 + 0.0356774 * values * values))))
 
 
-def open_cross_encoder(
-    model: HubModel, *, download: bool = False, progress: Progress = no_progress
-) -> CrossEncoder | None:
-    """None if its files are absent and may not be fetched."""
-    if model.missing():
-        if not download:
-            return None
-        model.download(progress)
-    return _shared(model.folder)
+def opened(kind: Callable[[Path], Model], folder: Path) -> Model:
+    """One copy of a model serves every store that a process opens."""
+    return cast(Model, _shared(kind, folder))
 
 
-@lru_cache(maxsize=2)
-def _shared(folder: Path) -> CrossEncoder:
-    return CrossEncoder(folder)
+@lru_cache(maxsize=3)
+def _shared(kind: Callable[[Path], object], folder: Path) -> object:
+    try:
+        return kind(folder)
+    except MemoryError:
+        raise
+    except Exception as error:  # The tokenizer and ONNX Runtime raise bare exceptions.
+        raise EncoderError(
+            f"The model in {folder} is damaged ({one_line(str(error), 100)}). Delete that folder."
+        ) from None

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from morrow_tui.store.transactions import StoreReader, StoreWriter
 from morrow_tui.store.weights import Floats
 
-Shelf = Literal["approved", "current", "turns"]
+Shelf = Literal["approved", "stated", "current", "declined", "turns"]
 _SHELVES = {
-    # An approved fact stands until its successor is approved too.
-    "approved": "state = 'approved'",
+    "approved": "(state = 'approved' OR state = 'superseded' AND vouched)",
+    "stated": "state IN ('approved', 'proposed', 'superseded')",
     "current": "state IN ('approved', 'proposed') AND successor IS NULL",
+    "declined": "state = 'declined'",
     "turns": "state = 'turn'",
 }
 

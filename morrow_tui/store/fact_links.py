@@ -10,7 +10,7 @@ from morrow_tui.store.transactions import StoreReader, StoreWriter
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _OPEN = """SELECT older, newer, hunch FROM fact_links
     CROSS JOIN facts AS old ON old.number = older CROSS JOIN facts AS new ON new.number = newer
-    WHERE asking AND old.state != 'superseded' AND new.state != 'superseded'"""
+    WHERE asking AND old.state IN ('proposed', 'approved') AND new.state IN ('proposed', 'approved')"""
 
 
 class FactLink(NamedTuple):
@@ -26,13 +26,21 @@ def link(db: StoreWriter, older: int, newer: int, hunch: Hunch) -> None:
 
 
 def settle(db: StoreWriter, older: int, newer: int) -> None:
-    db.execute("UPDATE fact_links SET asking = 0 WHERE older = ? AND newer = ?", (older, newer))
+    """Unless one of them is then superseded, both hold."""
+    db.execute("DELETE FROM fact_links WHERE older = ? AND newer = ?", (newer, older))
+    db.execute("REPLACE INTO fact_links VALUES (?, ?, 'unsure', 0)", (older, newer))
+
+
+def settled_with(connection: StoreReader, number: int) -> set[int]:
+    query = """SELECT newer FROM fact_links WHERE older = ?1 AND NOT asking
+               UNION SELECT older FROM fact_links WHERE newer = ?1 AND NOT asking"""
+    return {row[0] for row in connection.execute(query, (number,))}
 
 
 def hand_on(db: StoreWriter, number: int, heir: int) -> None:
     """What may have been ended by a fact may as well be ended by the one that takes its place."""
     db.execute(
-        "UPDATE OR IGNORE fact_links SET newer = :heir WHERE newer = :number AND older != :heir",
+        "UPDATE OR IGNORE fact_links SET newer = :heir WHERE newer = :number AND older != :heir AND asking",
         {"number": number, "heir": heir},
     )
 

@@ -10,7 +10,9 @@ from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 FACTS = "facts"
 """The counter that moves whenever recall could."""
-_COLUMNS = "id, text, state, workspace, subject, date, source, line, thread, topic, successor, number"
+_COLUMNS = (
+    "id, text, state, workspace, subject, date, source, line, thread, topic, successor, number, restated"
+)
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
@@ -52,7 +54,24 @@ def texts(connection: StoreReader, states: Sequence[FactState]) -> Iterator[tupl
 
 
 def undistilled(connection: StoreReader, numbers: Iterable[int]) -> list[StoredFact]:
-    return _select(connection, f"number {_AMONG} AND NOT distilled ORDER BY number", json.dumps([*numbers]))
+    return _select(connection, f"number {_AMONG} AND distilled < 1 ORDER BY number", json.dumps([*numbers]))
+
+
+def stumbles(connection: StoreReader) -> dict[int, int]:
+    """The turns for which a model gave no answer, each with how often. That is kept as a count below zero."""
+    return dict(connection.execute("SELECT number, -distilled FROM facts WHERE distilled < 0"))
+
+
+def stumble(db: StoreWriter, numbers: Iterable[int]) -> None:
+    query = f"UPDATE facts SET distilled = distilled - 1 WHERE number {_AMONG} AND distilled < 1"
+    db.execute(query, [json.dumps([*numbers])])
+
+
+def dated_within(connection: StoreReader, workspaces: Sequence[str], start: str, end: str) -> list[int]:
+    """Newest first."""
+    query = f"""SELECT number FROM facts WHERE workspace {_AMONG} AND state != 'turn' AND date BETWEEN ? AND ?
+                ORDER BY date DESC, text"""
+    return [row[0] for row in connection.execute(query, (json.dumps(workspaces), start, end))]
 
 
 def workspaces(connection: StoreReader) -> set[str]:
@@ -76,10 +95,10 @@ def next_thread(connection: StoreReader) -> int:
 def add(db: StoreWriter, fact: StoredFact, terms: str) -> int:
     cursor = db.execute(
         """INSERT INTO facts
-           (id, text, state, workspace, subject, date, source, line, thread, topic, terms, created)
-           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+           (id, text, state, workspace, subject, date, restated, source, line, thread, topic, terms, created)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         (
-            *(fact.id, fact.text, fact.state, fact.workspace, fact.subject, fact.date),
+            *(fact.id, fact.text, fact.state, fact.workspace, fact.subject, fact.date, fact.restated),
             *(fact.source, fact.line, fact.thread, fact.topic, terms, time.time()),
         ),
     )
@@ -93,6 +112,20 @@ def update(db: StoreWriter, number: int, **values: object) -> None:
 
 def delete(db: StoreWriter, numbers: Iterable[int]) -> None:
     db.execute(f"DELETE FROM facts WHERE number {_AMONG}", [json.dumps([*numbers])])
+
+
+def supersede(db: StoreWriter, number: int, successor: int | None) -> None:
+    """`vouched` keeps whether it had been approved, since only such history may reach a model."""
+    db.execute(
+        """UPDATE facts SET successor = ?, state = 'superseded',
+           vouched = iif(state = 'superseded', vouched, state = 'approved') WHERE number = ?""",
+        [successor, number],
+    )
+
+
+def reinstate_predecessors(db: StoreWriter, number: int) -> None:
+    """The approved facts that it replaced stand again, until it is approved."""
+    db.execute("UPDATE facts SET state = 'approved' WHERE successor = ? AND vouched", [number])
 
 
 def predecessors(connection: StoreReader, number: int) -> list[StoredFact]:

@@ -11,7 +11,7 @@ from textual.content import Content
 from morrow_tui.common.errors import CancelledError, MorrowError
 from morrow_tui.common.text import counted
 from morrow_tui.domain import Draft
-from morrow_tui.facts.doubts import Doubt
+from morrow_tui.facts.ledger import Doubt
 from morrow_tui.scopes import scope_name
 from morrow_tui.tui.dialogs.models import with_writer
 from morrow_tui.tui.facts.doubts_box import DoubtsBox

@@ -3,9 +3,8 @@
 import json
 from pathlib import Path
 
-from morrow_tui.facts import browsing
-from morrow_tui.facts.recalling import recall
-from morrow_tui.facts.words import sentences
+from morrow_tui.facts.memory import CURRENT, EVER_STATED
+from morrow_tui.language.sentences import sentences
 from tests.support.fake_models import ScriptedModel
 
 SETS = Path(__file__).parents[2] / "evals" / "fixtures" / "facts"
@@ -33,14 +32,12 @@ def imported(core, folder, texts, **options):
 
 
 def recalled(core, question, **options):
-    return [found.text for found in recall(core, question, **options)]
+    return [found.text for found in core.memory.recall(question, **options)]
 
 
 def stored(core, *states, workspace=""):
-    return sorted(fact.text for fact in core.memory.facts(workspace, states or browsing.CURRENT))
+    return sorted(fact.text for fact in core.memory.facts(workspace, states or CURRENT))
 
 
 def id_of(core, words, *states):
-    return next(
-        fact.id for fact in core.memory.facts("", states or browsing.EVER_STATED) if words in fact.text
-    )
+    return next(fact.id for fact in core.memory.facts("", states or EVER_STATED) if words in fact.text)

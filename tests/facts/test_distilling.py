@@ -5,10 +5,11 @@ import pytest
 
 from morrow_tui.common.errors import CancelledError, ModelError
 from morrow_tui.common.settings import Settings
-from morrow_tui.facts import distilling
 from morrow_tui.models.chat import Reply
+from morrow_tui.models.providers import open_chat_model
 from morrow_tui.selection.injection import compose
 from tests.facts.helpers import copy_sentences, distilled, id_of, recalled, small_model, stored
+from tests.support.commands import files_holding
 from tests.support.fake_models import ScriptedModel
 
 CHAT = """2026-02-03
@@ -104,10 +105,15 @@ def test_a_failed_run_resumes_where_it_stopped(core, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "reply", ["", " \n", "<think>Well, a boat</think>", Reply("My boat is cal", cut_off=True)], ids=repr
+    "reply",
+    [
+        *("", " \n", "<think>Well, a boat</think>", Reply("My boat is cal", cut_off=True)),
+        *("I'm sorry, but I can't help with that.", "None of this may be shared.", "Das kann ich nicht tun."),
+    ],
+    ids=repr,
 )
-def test_an_empty_reply_is_an_error_and_leaves_only_its_turn_undone(core, tmp_path, reply):
-    with pytest.raises(ModelError, match=r"empty reply for 1 turn.*2 facts proposed"):
+def test_an_empty_reply_or_a_refusal_is_an_error_and_leaves_only_its_turn_undone(core, tmp_path, reply):
+    with pytest.raises(ModelError, match=r"empty reply, for 1 turn.*2 facts proposed"):
         distilled(core, tmp_path, CHAT, small_model(reply, copy_sentences))
     model = small_model()
     distilled(core, tmp_path, CHAT, model)
@@ -121,6 +127,38 @@ def test_a_model_that_never_replies_is_not_asked_about_every_turn(core, tmp_path
             core, tmp_path, "\n".join(f"User: I own crate {n}.\nAssistant: Ok." for n in range(9)), model
         )
     assert len(model.calls) == 3
+
+
+@pytest.mark.parametrize("reply", ["none", "None.", "There are no lasting facts in this message."])
+def test_finding_no_facts_is_no_error_and_is_not_asked_again(core, tmp_path, reply):
+    model = small_model(reply)
+    for _ in range(2):
+        distilled(core, tmp_path, "User: I row for Vesta.", model)
+    assert len(model.calls) == 1
+
+
+def test_a_turn_that_is_always_refused_holds_up_no_other(core, tmp_path):
+    def answer(messages):
+        if "Tern" in messages[-1]["content"]:
+            raise ModelError("It refused.")
+        return copy_sentences(messages)
+
+    for _ in range(2):
+        with pytest.raises(ModelError, match="refused"):
+            distilled(core, tmp_path, CHAT, small_model(answer))
+    assert stored(core) == [FACTS[0], FACTS[2]]
+
+
+def test_a_word_that_a_small_model_slips_in_gives_way_to_the_speakers_own(core, tmp_path):
+    model = small_model("I coach and row for Vesta. | club")
+    distilled(core, tmp_path, "User: Hello there. I row for Vesta, as ever.", model)
+    assert stored(core) == ["I row for Vesta, as ever."]
+
+
+def test_a_secret_is_neither_stored_nor_sent(core, tmp_path, home):
+    model = small_model()
+    distilled(core, tmp_path, "User: My staging server runs with DB_PASSWORD=hunter2x9 set.", model)
+    assert model.calls and "hunter2" not in str(model.calls) and files_holding(home, "hunter2") == []
 
 
 def test_cancelling_keeps_what_was_done(core, tmp_path):
@@ -158,8 +196,6 @@ def test_what_several_people_say_of_themselves_stays_theirs(core, tmp_path):
 
 
 def test_a_real_model_yields_only_facts_that_its_source_holds(core, tmp_path, real_ollama):
-    model = distilling.configured_model(
-        Settings(ollama_host=real_ollama.url), f"ollama:{real_ollama.chat_model}"
-    )
+    model = open_chat_model(f"ollama:{real_ollama.chat_model}", Settings(ollama_host=real_ollama.url))
     result = distilled(core, tmp_path, "User: My cat is called Pepper.", model)
     assert result.new and all("Pepper" in fact.text or "cat" in fact.text for fact in result.new.values())

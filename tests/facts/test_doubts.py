@@ -4,7 +4,7 @@ import pytest
 
 from morrow_tui.common.errors import InputError, NotFoundError
 from morrow_tui.common.settings import save_settings
-from morrow_tui.models.builtin_files import INFERENCE
+from morrow_tui.models.cross_encoders import INFERENCE
 from tests.facts.helpers import distilled, id_of, recalled, small_model, stored
 from tests.support.commands import run, run_json
 
@@ -25,17 +25,17 @@ def unsure(core):
 
 
 def test_in_doubt_both_are_kept_the_newer_comes_first_and_the_user_is_asked(unsure):
-    assert recalled(unsure, "Canon") == recalled(unsure, QUESTION) == [NEW, OLD]
+    assert recalled(unsure, QUESTION) == [NEW, OLD] and recalled(unsure, "Canon") == [OLD, NEW]
     (asked,) = run_json("facts", "questions")
     assert (asked["older"]["text"], asked["fact"]["text"]) == (OLD, NEW)
     assert f"May be replaced by: {NEW}" in run("facts", "show", id_of(unsure, "Canon")).stdout
     assert "morrow facts answer q" in run("facts", "add", THIRD).stdout
-    assert recalled(unsure, "Canon") == [THIRD, NEW, OLD]
+    assert recalled(unsure, QUESTION) == [THIRD, NEW, OLD]
 
 
 def test_a_fact_that_is_said_again_becomes_the_newer(unsure):
-    remember(unsure, OLD.lower())
-    assert recalled(unsure, "Ricoh") == [OLD, NEW]
+    remember(unsure, OLD.rstrip("."))
+    assert recalled(unsure, QUESTION) == [OLD, NEW]
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_a_link_brings_no_unapproved_fact_into_a_prompt_and_follows_the_dates(co
     distilled(core, tmp_path, f"2026-05-01\nUser: {NEW}", small_model())
     distilled(core, tmp_path, f"2021-05-01\nUser: {OLD}", small_model())
     core.memory.approve([id_of(core, "Canon")], cause="test")
-    assert recalled(core, "Canon") == [NEW, OLD]
+    assert recalled(core, QUESTION) == [NEW, OLD]
     assert recalled(core, "Canon", approved_only=True) == [OLD]
 
 
@@ -83,7 +83,7 @@ def test_a_judge_that_cannot_be_downloaded_costs_no_fact(core, monkeypatch):
         raise OSError("no route")
 
     absent = replace(INFERENCE, repository="nobody/absent")
-    monkeypatch.setattr("morrow_tui.facts.comparison.INFERENCE", absent)
+    monkeypatch.setattr("morrow_tui.facts.judge.INFERENCE", absent)
     monkeypatch.setattr(type(absent), "_fetch", offline)
     assert not run("facts", "add", OLD).stderr
     assert "Cannot download" in run("facts", "add", NEW).stderr

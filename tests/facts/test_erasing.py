@@ -3,7 +3,7 @@ import pytest
 from morrow_tui.common.errors import NotFoundError
 from morrow_tui.common.settings import save_settings
 from tests.facts.helpers import distilled, id_of, imported, recalled, small_model, stored
-from tests.support.commands import files_holding
+from tests.support.commands import files_holding, run
 
 CHAT = """User: My therapist is Quillfeather. I row for Vesta.
 Assistant: Quillfeather sounds kind. Enjoy the river.
@@ -31,6 +31,19 @@ def test_a_sentence_that_gave_two_facts_goes_with_either(core, tmp_path, home):
     distilled(core, tmp_path, "User: I see Quillfeather and I row for Vesta. Lovely day.", model)
     core.fact_eraser.erase([id_of(core, "Quillfeather")], cause="test")
     assert (files_holding(home, "quillfeath"), stored(core)) == ([], ["I row for Vesta."])
+
+
+def test_what_else_goes_is_shown_and_the_rest_of_its_sentence_stays(core, tmp_path):
+    distilled(core, tmp_path, "User: I use pnpm at work and my boss is Ole.")
+    fact = core.remember("I use pnpm")
+    assert "I use pnpm at work" in run("facts", "erase", fact.id, status=1).stderr
+    run("facts", "erase", fact.id, "--yes")
+    assert stored(core, "turn") == ["My boss is Ole."]
+
+
+def test_another_fact_that_holds_the_erased_one_is_named(core, tmp_path):
+    imported(core, tmp_path, {"a": "I row for Vesta.", "b": "I row for Vesta on Sundays."})
+    assert "still in the fact b" in run("facts", "erase", "a", "--yes").stderr
 
 
 @pytest.mark.parametrize("transcript", [CHAT, f"2026-01-01\nUser: Hello again.\n{CHAT}"])

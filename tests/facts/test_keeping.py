@@ -1,13 +1,11 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from morrow_tui.common.settings import save_settings
-from morrow_tui.facts import browsing
+from morrow_tui.facts.extraction import supporting_sentence
 from morrow_tui.facts.judge import Chances, ruling
+from morrow_tui.facts.memory import EVER_STATED
 from morrow_tui.facts.owners import standing_alone, subject_of
-from morrow_tui.facts.support import supporting_sentence
 from tests.facts.helpers import distilled, id_of, recalled, small_model, stored
 from tests.support.commands import files_holding, run, run_json
 
@@ -28,7 +26,7 @@ def remember(core, *texts, **options):
 )
 def test_a_paraphrase_is_merged_and_keeps_its_wording(core, first, second):
     _, kept, again = remember(core, first, second, second.upper())
-    assert (stored(core, *browsing.EVER_STATED), kept.outcome, again.outcome) == (
+    assert (stored(core, *EVER_STATED), kept.outcome, again.outcome) == (
         [first],
         "merged",
         "repeated",
@@ -71,6 +69,20 @@ def test_a_sign_or_the_order_of_words_makes_another_fact(core, first, second, ju
     assert remember(core, first, second)[1].outcome == "new" and second in stored(core)
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("The variable is called API_KEY", "The variable is called api_key"),
+        ("The limit is 10 Mb", "The limit is 10 MB."),
+    ],
+)
+def test_a_repeat_with_other_capitals_keeps_the_newer_wording(core, tmp_path, first, second):
+    kept = remember(core, first, second)[1]
+    assert stored(core) == [second] and core.memory.details(kept.fact.id).wordings == [first]
+    distilled(core, tmp_path, f"User: {first}", small_model())
+    assert (stored(core, "approved"), stored(core, "proposed")) == ([second], [first])
+
+
 def test_however_sure_the_judge_is_other_particulars_are_not_merged():
     entailed, sure = np.array([0, 9, 0] * 2, np.float32), Chances(1, 0, 0)
     assert ruling("It costs $5", "The price is $5", entailed, sure) == "merge"
@@ -78,6 +90,7 @@ def test_however_sure_the_judge_is_other_particulars_are_not_merged():
         ("It costs $5", "It costs €5"),
         ("Tea beats milk", "Milk beats tea"),
         ("It is A-", "It is A"),
+        ("The limit is 10 Mb", "We have a limit of 10 MB"),
     ):
         assert ruling(old, new, entailed, sure) == "repeat"
 
@@ -111,7 +124,7 @@ def test_a_changed_fact_supersedes_the_old_one_which_is_kept_as_history(core, ol
 )
 def test_even_the_old_facts_own_words_recall_the_new_one_first(core, old, new):
     remember(core, old, new)
-    assert recalled(core, old, vary=lambda method: replace(method, abstention=False))[0] == new
+    assert recalled(core, old)[0] == new
 
 
 @pytest.mark.parametrize(
@@ -144,6 +157,13 @@ def test_even_the_old_facts_own_words_recall_the_new_one_first(core, old, new):
 def test_different_facts_stand_side_by_side(core, texts):
     remember(core, *texts)
     assert stored(core) == sorted(texts)
+
+
+def test_a_change_in_other_words_replaces_nothing_but_leads_and_is_asked_about(core):
+    old, new = "I drive a Corolla.", "My car is a Kia now."
+    remember(core, old, new)
+    assert recalled(core, "What do I drive?") == [new, old] and stored(core) == [old, new]
+    assert [doubt.older.text for doubt in core.memory.doubts() if doubt.older] == [old]
 
 
 def test_moving_back_makes_the_first_value_current_again(core):

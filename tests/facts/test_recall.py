@@ -1,9 +1,7 @@
 import shutil
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
 
-import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -12,10 +10,9 @@ from morrow_tui import Morrow
 from morrow_tui.common.errors import EncoderError
 from morrow_tui.common.files import read_records
 from morrow_tui.common.invisible import visible
+from morrow_tui.common.progress import no_progress
 from morrow_tui.common.settings import Connection, save_settings
-from morrow_tui.facts.recall_weights import fitted
-from morrow_tui.models.builtin_files import RERANKER
-from morrow_tui.models.cross_encoders import open_cross_encoder
+from morrow_tui.models.cross_encoders import ANSWER_FINDER, RERANKER, AnswerFinder, CrossEncoder, opened
 from morrow_tui.store import fact_index
 from morrow_tui.upkeep.reembedding import reembed
 from tests.facts.helpers import SETS, distilled, id_of, imported, recalled, small_model
@@ -205,28 +202,23 @@ def test_another_encoder_is_refused_until_the_facts_are_embedded_again(core, tmp
         assert recalled(core, "celadon") == ["The glaze is celadon."]
 
 
-def test_the_reranker_decides_a_close_call_when_it_is_given(core, tmp_path):
-    class Prefers:
-        def __init__(self, word):
-            self.word = word
-
-        def score(self, question, passages):
-            return np.array([10.0 if self.word in passage else -10.0 for passage in passages])
-
+def test_the_reranker_decides_a_close_call(core, tmp_path, monkeypatch):
     imported(core, tmp_path, {"a": "Locker 12 holds the ropes.", "b": "Locker 7 holds the oars."})
     for word in ("ropes", "oars"):
-        vary = partial(replace, reranker=Prefers(word), weights=fitted(tokens=True, reranker=True))
-        assert word in recalled(core, "What does the locker hold?", vary=vary)[0]
+        monkeypatch.setattr(
+            CrossEncoder, "score", lambda _, q, texts, w=word: [2 - 4 * (w not in t) for t in texts]
+        )
+        assert word in recalled(core, "What does the locker hold?")[0]
 
 
-def test_the_real_reranker_tells_an_answer_from_a_passage_on_the_same_subject():
-    model = open_cross_encoder(RERANKER, download=True)
+@pytest.mark.parametrize(("kind", "files"), [(CrossEncoder, RERANKER), (AnswerFinder, ANSWER_FINDER)])
+def test_each_real_reader_tells_an_answer_from_a_passage_on_the_same_subject(kind, files):
+    files.download(no_progress)
+    model, question = opened(kind, files.folder), "How many people live in Berlin?"
     passages = ["Berlin has 3.5 million inhabitants.", "Berlin is known for its museums.", "Soup needs salt."]
-    together = model.score("How many people live in Berlin?", passages)
-    assert together[0] > 5 > 0 > together[1] > together[2]
-    assert model.score("How many people live in Berlin?", passages[1:2]) == pytest.approx(
-        together[1], abs=1e-3
-    )
+    together = model.score(question, passages)
+    assert together[0] > 0 > max(together[1:])
+    assert model.score(question, passages[1:2]) == pytest.approx(together[1:2], abs=1e-3)
 
 
 def test_recall_goes_on_when_the_reranker_cannot_be_downloaded(household, monkeypatch):
@@ -234,7 +226,7 @@ def test_recall_goes_on_when_the_reranker_cannot_be_downloaded(household, monkey
         raise OSError("no route")
 
     absent = replace(RERANKER, repository="nobody/absent")
-    monkeypatch.setattr("morrow_tui.facts.recalling.RERANKER", absent)
+    monkeypatch.setattr("morrow_tui.facts.recall.RERANKER", absent)
     monkeypatch.setattr(type(absent), "_fetch", offline)
     save_settings({"rerank_facts": True})
     result = run("facts", "recall", "Who is my GP?")

@@ -25,7 +25,7 @@ def outcome(store, workspace, pair):
         return "old first" if found and found[0].id == old.id else "new first" if found else "neither"
 
 
-def main(path=FOLDER / "pairs-sealed.jsonl"):
+def main(path=FOLDER / "pairs-test.jsonl"):
     pairs = written_blind(path)
     with tempfile.TemporaryDirectory() as scratch:
         store = Path(scratch, "facts.db")

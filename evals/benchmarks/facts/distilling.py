@@ -17,7 +17,7 @@ LAB = FIXTURES / "facts" / "tidewater"
 
 def main(spec):
     with tempfile.TemporaryDirectory() as scratch, closing(Morrow(Path(scratch, "facts.db"))) as core:
-        model = core.memory.distiller(spec)
+        model = core.memory.open_model(spec)
         result = core.memory.distil(LAB / "transcript.txt", model, cause="benchmark")
         core.memory.approve(list(result.new), cause="benchmark")
         print(result, *(fact.text for fact in core.memory.facts()), sep="\n  ")

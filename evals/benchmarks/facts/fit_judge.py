@@ -2,7 +2,7 @@
 
 python -m evals.benchmarks.facts.fit_judge [--write]
 
-It never reads pairs-sealed.jsonl.
+It never reads pairs-test.jsonl.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from itertools import groupby
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GroupKFold
+from sklearn.model_selection import GroupKFold, cross_val_score
 
 from evals import ROOT
 from evals.benchmarks.facts import worlds
@@ -23,14 +23,14 @@ from evals.benchmarks.facts.pairs import (
     RELATIONS,
     FactPair,
     from_patterns,
+    names,
     written_blind,
     written_for_training,
 )
+from morrow_tui.common.progress import no_progress
 from morrow_tui.common.settings import Settings
-from morrow_tui.facts.judge import WEIGHTS, Certainty, Chances, Judge, chances_of, ruling
-from morrow_tui.facts.reconciling import NEARNESS
-from morrow_tui.models.builtin_files import INFERENCE
-from morrow_tui.models.cross_encoders import open_cross_encoder
+from morrow_tui.facts.judge import NEEDED, WEIGHTS, Certainty, Chances, Judge, chances_of, ruling
+from morrow_tui.models.cross_encoders import INFERENCE, CrossEncoder
 from morrow_tui.models.encoders.specs import open_encoder, part_for_facts
 
 NAMED_SIGNALS = 11
@@ -62,7 +62,7 @@ def side_by_side(encoder):
         texts = [row["text"] for row in worlds.rows(world, "facts")]
         vectors = encoder.embed(texts)
         for at in range(1, len(texts)):
-            if (cosines := vectors[:at] @ vectors[at]).max() >= NEARNESS.judged:
+            if (cosines := vectors[:at] @ vectors[at]).max() >= NEEDED.near_to_judge:
                 yield FactPair(texts[cosines.argmax()], texts[at], "coexist", world.name)
 
 
@@ -78,6 +78,19 @@ def fit(signals, labels, counts):
     model = LogisticRegression(C=0.3, max_iter=1000, tol=1e-3).fit((signals - mean) * scale, labels, counts)
     weights = model.coef_ * scale
     return np.column_stack([model.intercept_ - weights @ mean, weights])
+
+
+def fit_place(model):
+    """Weights, bias first, that tell a place from any other name by the model's table of words."""
+    table = names()
+    words = [*table["places"], *table["tools"], *table["others"]]
+    vectors, labels = [model.word_vector(word) for word in words], [word in table["places"] for word in words]
+    probe = LogisticRegression(C=100, class_weight="balanced", max_iter=1000)
+    print(
+        f"places told from other names, each left out: {cross_val_score(probe, vectors, labels, cv=10).mean():.2f}"
+    )
+    probe.fit(vectors, labels)
+    return [probe.intercept_[0].item(), *probe.coef_[0].tolist()]
 
 
 def left_out_chances(pairs, signals, labels, counts):
@@ -113,7 +126,9 @@ def main():
     parser.add_argument("--write", action="store_true", help="replace the weights in the package")
     write = parser.parse_args().write
     encoder = part_for_facts(open_encoder(Settings()))
-    judge, own = Judge(open_cross_encoder(INFERENCE, download=True)), written_for_training()
+    INFERENCE.download(no_progress)
+    model = CrossEncoder(INFERENCE.folder)
+    judge, place, own = Judge(model), fit_place(model), written_for_training()
     sets = {
         "training": own,
         "written blind": written_blind(FOLDER / "pairs-dev.jsonl"),
@@ -126,7 +141,9 @@ def main():
     labels = np.array([row_of(pair) for pair in pairs])
     counts = np.array([COUNTS.get(name, 1) for name, found in sets.items() for _ in found])
     chances = left_out_chances(pairs, signals, labels, counts)
-    judged = {pairs[at]: (pairs[at], signals[at], chances[at]) for at in chances}
+    judged = {
+        pairs[at]: (pairs[at], signals[at], chances[at], judge.places(*pairs[at][:2])) for at in chances
+    }
     for name in ("training", "written blind", "within worlds"):
         report(name, [judged[pair] for pair in sets[name]], Certainty())
     written = own + sets["written blind"]
@@ -148,7 +165,7 @@ def main():
             name, *(f"at {near} or nearer: {(cosines >= near).mean():.2f};" for near in (0.2, 0.4, 0.5, 0.6))
         )
     if write:
-        rows = zip(ROWS, fit(signals, labels, counts).tolist(), strict=True)
+        rows = [*zip(ROWS, fit(signals, labels, counts).tolist(), strict=True), ("place", place)]
         lines = (json.dumps({"chance": name, "weights": [round(w, 5) for w in row]}) for name, row in rows)
         (ROOT / "morrow_tui" / "facts" / WEIGHTS).write_text("\n".join(lines) + "\n")
 

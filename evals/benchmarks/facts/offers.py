@@ -5,12 +5,11 @@ python -m evals.benchmarks.facts.offers
 
 import tempfile
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 from evals import FIXTURES
 from morrow_tui.common.settings import Settings
-from morrow_tui.facts.offers import OFFERING, bearing
+from morrow_tui.facts.ledger import LEAST_CHANCE
 from morrow_tui.morrow import Morrow
 
 
@@ -20,9 +19,9 @@ def main():
         tempfile.TemporaryDirectory() as scratch,
         closing(Morrow(Path(scratch, "s.db"), settings=Settings())) as core,
     ):
-        judged = [(line[0], bearing(core, line[2:])) for line in lines]
+        judged = [(line[0], core.memory.bearing(line[2:])) for line in lines]
     for count in (1, 2, 3, 4):
-        marks = [mark for mark, topics in judged if replace(OFFERING, least_topics=count).takes(topics)]
+        marks = [mark for mark, topics in judged if sum(c >= LEAST_CHANCE for _, c in topics) >= count]
         print(
             f"{count} topics: {marks.count('+')} standing, {marks.count('-')} others; of {len(lines) // 2} each"
         )

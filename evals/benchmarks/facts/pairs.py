@@ -18,11 +18,15 @@ class FactPair(NamedTuple):
     relation: str
     group: str
     """Pairs that share a fact share a group, and are left out together."""
+    question: str = ""
+    """One that the old fact answers."""
 
 
 def written_blind(path):
     rows = (record.data for record in read_records(path))
-    return [FactPair(row["old"], row["new"], row["relation"], row["old"]) for row in rows]
+    return [
+        FactPair(row["old"], row["new"], row["relation"], row["old"], row.get("question", "")) for row in rows
+    ]
 
 
 def from_patterns():
@@ -35,6 +39,24 @@ def from_patterns():
             old, new = (text.format(**values) for text in (chance.choice(pattern["known"]), said[2:]))
             pairs.append(FactPair(old, new, _MARKS[said[0]], pattern["known"][0]))
     return list(dict.fromkeys(pairs))
+
+
+def names():
+    table = tomllib.loads((FOLDER / "names.toml").read_text("utf-8"))
+    return table | {
+        kind: [name.strip() for name in table[kind].split(",")] for kind in ("places", "tools", "others")
+    }
+
+
+def moves(count=50):
+    """Someone moves to another place, or in the same words to a tool."""
+    table, chance = names(), random.Random(0)
+    for kind, relation in [("places", "replace"), ("tools", "coexist")] * count:
+        values = {"a": chance.choice(table["places"][::2]), "b": chance.choice(table[kind][1::2])}
+        old, new, question = (
+            chance.choice(table[part]).format(**values) for part in ("known", "said", "asked")
+        )
+        yield FactPair(old, new, relation, values["a"], question)
 
 
 def written_for_training():

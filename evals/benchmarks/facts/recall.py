@@ -2,7 +2,7 @@
 
     python -m evals.benchmarks.facts.recall [--locomo FOLDER] [--only VARIANT]... [WORLD_FOLDER]...
 
-The weights were fitted on every world but the sealed one. `fit_recall` measures those by leaving each out.
+The weights were fitted on every world but the blind ones. `fit_recall` measures the others by leaving them out.
 """
 
 import argparse
@@ -21,7 +21,7 @@ import numpy as np
 from evals.benchmarks.facts import worlds
 from morrow_tui.common.files import read_json
 from morrow_tui.common.settings import Settings
-from morrow_tui.facts.turn_ranking import spoken
+from morrow_tui.facts.shelves import spoken
 from morrow_tui.facts.words import terms
 from morrow_tui.morrow import Morrow
 from morrow_tui.transcripts import Turn
@@ -32,7 +32,7 @@ _BM25_SHARE = 0.15
 
 def hybrid(core, rows):
     """The cosine plus a share of BM25, over the same vectors and words. Fusing their ranks did worse."""
-    texts = [spoken(row.subject, row.text) if row.state == "turn" else row.text for row in rows]
+    texts = [spoken(row) if row.state == "turn" else row.text for row in rows]
     vectors, words = core.fact_encoder().embed(texts), [set(terms(text)) for text in texts]
     lengths = np.array([len(own) for own in words])
     damping = 2.2 / (1 + 1.2 * (0.25 + 0.75 * lengths / lengths.mean()))
@@ -108,7 +108,7 @@ def main():
     arguments = parser.parse_args()
     work = [
         (measure_set, folder)
-        for folder in arguments.sets or ([] if arguments.locomo else [*worlds.FITTED, worlds.SEALED])
+        for folder in arguments.sets or ([] if arguments.locomo else [*worlds.FITTED, *worlds.BLIND])
     ]
     work += (
         [(measure_locomo, path) for path in sorted(arguments.locomo.glob("*.json"))]

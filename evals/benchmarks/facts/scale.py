@@ -22,8 +22,7 @@ from evals import FIXTURES
 from morrow_tui.common.files import read_records
 from morrow_tui.common.settings import Settings
 from morrow_tui.domain import StoredFact
-from morrow_tui.facts import saving
-from morrow_tui.facts.recalling import recall
+from morrow_tui.facts.shelves import insert, shelves_of
 from morrow_tui.models.encoder import unit_rows
 from morrow_tui.morrow import Morrow
 
@@ -45,15 +44,15 @@ def made_up(chance, count):
 def fill(core, real, size):
     texts = [*real.values(), *made_up(random.Random(0), size - len(real))]
     ids = [*real, *(f"m{number}" for number in range(size - len(real)))]
-    true = saving.embedded(core, texts[: SIZES[0]])
+    true = shelves_of(core).embed([StoredFact("", text, "approved") for text in texts[: SIZES[0]]])
     chance = np.random.default_rng(0)
     copies = true[chance.integers(len(real), len(true), size - len(true))]
     vectors = np.concatenate(
         [true, unit_rows(copies + 0.03 * chance.standard_normal(copies.shape, np.float32))]
     )
-    with saving.writing(core) as db:
+    with shelves_of(core).writing() as db:
         for fact_id, text, vector in zip(ids, texts, vectors, strict=True):
-            saving.insert(db, StoredFact(fact_id, text, "approved"), vector)
+            insert(db, StoredFact(fact_id, text, "approved"), vector)
 
 
 def seconds(work, *arguments, **options):
@@ -70,7 +69,7 @@ def after_a_change(core, number, question):
     """Made by another core, as another process would."""
     with closing(Morrow(core.store.path, settings=Settings())) as other:
         other.memory.remember(f"Crate {number} holds spare parts.", cause="benchmark", beside=True)
-    return seconds(recall, core, question)[0]
+    return seconds(core.memory.recall, question)[0]
 
 
 def main():
@@ -85,8 +84,8 @@ def main():
             fill(core, real, size)
         with closing(Morrow(stores[0].store.path, settings=Settings())) as loading_the_models:
             loading_the_models.memory.recall(questions[-1]["question"])
-        first = [seconds(recall, core, questions[1]["question"])[0] for core in stores]
-        warm = [[seconds(recall, core, asked["question"]) for core in stores] for asked in questions]
+        first = [seconds(core.memory.recall, questions[1]["question"])[0] for core in stores]
+        warm = [[seconds(core.memory.recall, asked["question"]) for core in stores] for asked in questions]
         changed = [
             [after_a_change(core, at, questions[at]["question"]) for core in stores] for at in range(9)
         ]

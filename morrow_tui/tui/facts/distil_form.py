@@ -5,8 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.settings import Settings
-from morrow_tui.facts.distilling import configured_model, default_spec
+from morrow_tui.facts.memory import Memory
 from morrow_tui.models.chat import ChatModel
 from morrow_tui.tui.dialogs.prompts import Field, Form
 
@@ -14,20 +13,16 @@ from morrow_tui.tui.dialogs.prompts import Field, Form
 class DistilForm(Form):
     """Closes before the work begins, so that the app stays usable meanwhile."""
 
-    def __init__(
-        self, settings: Settings, path: str, start: Callable[[Path, ChatModel | None], None]
-    ) -> None:
+    def __init__(self, memory: Memory, path: str, start: Callable[[Path, ChatModel | None], None]) -> None:
         fields = [
             Field("A transcript, a chat export or a folder of them", path, "~/Downloads/conversations.json"),
-            Field(
-                "Model: a hosted one is sent what people said; none only stores it", default_spec(settings)
-            ),
+            Field("Model: a hosted one is sent what people said; none only stores it", memory.default_model),
         ]
         super().__init__("Distil facts", fields, self._check, verb="Distil")
-        self._settings, self._start = settings, start
+        self._memory, self._start = memory, start
 
     def _check(self, typed: str, spec: str) -> None:
         path = Path(os.path.expanduser(typed.strip())).absolute()
         if not typed.strip() or not os.path.exists(path):
             raise InputError("There is no such file or folder.")
-        self.shell.call_later(self._start, path, configured_model(self._settings, spec.strip() or "none"))
+        self.shell.call_later(self._start, path, self._memory.open_model(spec.strip() or "none"))

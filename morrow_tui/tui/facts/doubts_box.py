@@ -9,8 +9,7 @@ from textual.containers import Container
 from textual.content import Content
 
 from morrow_tui.common.text import one_line
-from morrow_tui.facts import doubts
-from morrow_tui.facts.doubts import Answered, Doubt
+from morrow_tui.facts.ledger import OF_A_PAIR, OF_AN_OFFER, Answered, Doubt
 from morrow_tui.tui.messages import OpenLesson
 from morrow_tui.tui.shell import CAUSE, InShell
 from morrow_tui.tui.text import MUTED, WARN, labelled, line, lines, paragraphs, plain
@@ -23,7 +22,7 @@ class DoubtsBox(InShell, Container):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(choice[0], f"answer({choice!r})", choice.title(), tooltip=meaning)
-        for choice, meaning in (doubts.OF_A_PAIR | doubts.OF_AN_OFFER).items()
+        for choice, meaning in (OF_A_PAIR | OF_AN_OFFER).items()
     ]
 
     def __init__(self) -> None:

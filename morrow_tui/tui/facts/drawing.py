@@ -6,23 +6,26 @@ from textual.content import Content
 
 from morrow_tui.common.text import counted
 from morrow_tui.domain import StoredFact
-from morrow_tui.facts.browsing import Details
+from morrow_tui.facts.memory import Details, FactRow
 from morrow_tui.tui.text import GOOD, MUTED, WARN, joined, labelled, line, lines, paragraphs, plain
 
 _STATES = {
     "proposed": ("? proposed", WARN),
     "approved": ("● approved", GOOD),
     "superseded": ("↳ replaced", MUTED),
+    "declined": ("✗ declined", MUTED),
     "turn": ("“ said", MUTED),
 }
 
 
-def state(fact: StoredFact) -> Content:
-    return plain(*_STATES[fact.state])
+def state(row: FactRow) -> Content:
+    if row.earlier and row.fact.state == "approved":
+        return plain("↳ earlier", MUTED)
+    return plain(*_STATES[row.fact.state])
 
 
 def text(fact: StoredFact) -> Content:
-    return line(fact.text, MUTED if fact.state == "superseded" else "")
+    return line(fact.text, MUTED if fact.state in ("superseded", "declined") else "")
 
 
 def described(details: Details, width: int) -> Content:

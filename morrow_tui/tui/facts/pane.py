@@ -14,7 +14,7 @@ from morrow_tui.common.settings import save_settings
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.domain import StoredFact
 from morrow_tui.erasure.eraser import BLOCKED, Erasure
-from morrow_tui.facts.browsing import Details, FactRow, Listing
+from morrow_tui.facts.memory import Details, FactRow, Listing
 from morrow_tui.models.chat import ChatModel
 from morrow_tui.tui.dialogs.prompts import Confirm, Field, Form
 from morrow_tui.tui.facts import drawing
@@ -28,9 +28,7 @@ from morrow_tui.tui.widgets.table import Column, Table
 
 _NO_FACTS = "No facts yet. Press n to write one, or d to distil a transcript."
 _NO_ANSWER = "Nothing that is stored answers that. Esc clears the search."
-_ERASING = (
-    "Erase this for good, with the sentences that it came from? Distilling again will not bring it back."
-)
+_ERASING = "Erase this for good? Distilling again will not bring it back."
 
 
 class FactsPane(Pane):
@@ -54,7 +52,8 @@ class FactsPane(Pane):
         Binding(
             "A", "approve_all", "Approve all", show=False, tooltip="Approve every proposed fact in the list"
         ),
-        Binding("e", "edit", "Edit", tooltip="Reword the fact"),
+        Binding("r", "decline", "Refuse", tooltip="Decline the fact, so that it is not proposed again"),
+        Binding("e", "edit", "Edit", tooltip="Reword the fact, or change its date"),
         Binding("x", "erase", "Erase", tooltip="Erase the fact or turn without trace"),
         Binding("n", "new", "New", tooltip="Write a fact"),
         Binding("d", "distil", "Distil", tooltip="Propose facts from a transcript"),
@@ -67,7 +66,7 @@ class FactsPane(Pane):
         self._history, self._last_transcript, self._shown_question = False, "", ""
         self._search = Search("Ask a question, or type a word")
         self._table: Table[FactRow] = Table(
-            Column("state", lambda row: drawing.state(row.fact), width=10),
+            Column("state", drawing.state, width=10),
             Column("fact", lambda row: drawing.text(row.fact), share=4),
             Column("subject", lambda row: line(row.fact.subject, MUTED), needs=90),
             Column("date", lambda row: line(row.fact.date, MUTED), width=10, needs=85),
@@ -91,7 +90,8 @@ class FactsPane(Pane):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         state = self._fact.state if self._fact else None
         return {
-            "approve": state in ("proposed", "superseded"),
+            "approve": state in ("proposed", "superseded", "declined"),
+            "decline": state == "proposed",
             "approve_all": any(row.fact.state == "proposed" for row in self._table.items),
             "edit": state not in (None, "turn"),
             "erase": state is not None,
@@ -133,6 +133,10 @@ class FactsPane(Pane):
             self._table.action_move(1)
             self._change(lambda: self.morrow.memory.approve([fact.id], workspace=fact.workspace, cause=CAUSE))
 
+    def action_decline(self) -> None:
+        if fact := self._fact:
+            self._change(lambda: self.morrow.memory.decline([fact.id], workspace=fact.workspace, cause=CAUSE))
+
     def action_approve_all(self) -> None:
         ids, workspace = (
             [row.fact.id for row in self._table.items if row.fact.state == "proposed"],
@@ -149,7 +153,11 @@ class FactsPane(Pane):
     def action_edit(self) -> None:
         if (fact := self._fact) and fact.state != "turn":
             save = partial(self.morrow.memory.edit, fact.id, workspace=fact.workspace, cause=CAUSE)
-            self.app.push_screen(Form("Edit the fact", [Field("Fact", fact.text)], save))
+            self.app.push_screen(
+                Form(
+                    "Edit the fact", [Field("Fact", fact.text), Field("Date", fact.date, "2024-03-01")], save
+                )
+            )
 
     def action_new(self) -> None:
         save = partial(self.morrow.memory.remember, workspace=self.workspace, cause=CAUSE)
@@ -157,14 +165,20 @@ class FactsPane(Pane):
 
     def action_erase(self) -> None:
         if fact := self._fact:
-            work = partial(self.morrow.fact_eraser.erase, [fact.id], workspace=fact.workspace, cause=CAUSE)
-            question = f"{one_line(fact.text, 400)}\n\n{_ERASING}"
-            self.app.push_screen(
-                Confirm("Erase", question, "Erase", lambda: self.jobs.run(lambda job: work(), self._erased))
+            preview = partial(self.morrow.fact_eraser.preview, [fact.id], workspace=fact.workspace)
+            self.jobs.run(lambda job: preview(), partial(self._confirm_erasure, fact), group="preview")
+
+    def _confirm_erasure(self, fact: StoredFact, going: list[str]) -> None:
+        work = partial(self.morrow.fact_eraser.erase, [fact.id], workspace=fact.workspace, cause=CAUSE)
+        parts = [one_line(fact.text, 400), *going, _ERASING]
+        self.app.push_screen(
+            Confirm(
+                "Erase", "\n\n".join(parts), "Erase", lambda: self.jobs.run(lambda job: work(), self._erased)
             )
+        )
 
     def action_distil(self) -> None:
-        self.app.push_screen(DistilForm(self.shell.overview.settings, self._last_transcript, self._distil))
+        self.app.push_screen(DistilForm(self.morrow.memory, self._last_transcript, self._distil))
 
     def action_stop(self) -> None:
         self.jobs.stop("distil")
@@ -188,7 +202,9 @@ class FactsPane(Pane):
         self.refresh_bindings()
 
     def _erased(self, erasure: Erasure) -> None:
-        self._finished(*(("Erased.", "information") if erasure.scrubbed else (BLOCKED, "warning")))
+        notes = [*erasure.left, *erasure.unwritten]
+        said = "\n".join(["Erased." if erasure.scrubbed else BLOCKED, *notes])
+        self._finished(said, "information" if erasure.scrubbed and not notes else "warning")
 
     def _change(self, work: Callable[[], object]) -> None:
         self.jobs.run(lambda job: work(), lambda _: self.shell.check_store(), group="change", queue=True)

@@ -1,0 +1,294 @@
+"""Recall: the facts that answer a question for the time that it asks about, and the turns that add to them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import groupby
+
+from morrow_tui.common.errors import InputError
+from morrow_tui.common.text import storable
+from morrow_tui.domain import GLOBAL, FactState, StoredFact
+from morrow_tui.facts.dates import last_said, read_when, today
+from morrow_tui.facts.judge import open_judge
+from morrow_tui.facts.question import Method, Question, Reader, fitted
+from morrow_tui.facts.ranking import FactSearch, Ranked, by_words
+from morrow_tui.facts.shelves import Index, MemoryPart, in_sight, spoken
+from morrow_tui.facts.turns import rank_turns
+from morrow_tui.facts.words import terms, values_in, without
+from morrow_tui.language.sentences import sentences
+from morrow_tui.models.cross_encoders import ANSWER_FINDER, RERANKER, AnswerFinder, CrossEncoder
+from morrow_tui.models.encoders.local import JoinedEncoder
+from morrow_tui.models.encoders.specs import ENGLISH_ONLY
+from morrow_tui.selection.injection import without_injections
+from morrow_tui.store import fact_index, fact_links, facts
+from morrow_tui.store.transactions import StoreReader
+
+_LONGEST_QUESTION = 1000
+_QUESTIONS_A_PROMPT, _FACTS_A_QUESTION = 2, 4
+_SURE_ENOUGH_TO_INJECT, _NEAR_ENOUGH_TO_INJECT = 0.6, 0.3
+"""Above recall's own, since most prompts ask for no fact at all."""
+_EVENT_WORDS = frozenset(terms("happen change new"))
+
+
+@dataclass(frozen=True)
+class Recalled:
+    id: str
+    text: str
+    score: float
+    state: FactState
+    date: str
+    earlier: bool = False
+    """Whether a later fact, or the project's own, has taken its place or seems to have."""
+
+
+class Recall(MemoryPart):
+    def recall(
+        self, question: str, *, workspace: str = GLOBAL, limit: int = 5, approved_only: bool = False
+    ) -> list[Recalled]:
+        """Best first, and empty to abstain. `approved_only` leaves out proposed facts and source turns."""
+        if limit < 1:
+            raise InputError("The limit must be 1 or more.")
+        found, earlier = self._recall(question, workspace, limit, approved_only, unasked=False)
+        return [Recalled(f.id, f.text, score, f.state, f.date, f in earlier) for f, score in found]
+
+    def for_prompt(self, prompt: str, workspace: str) -> tuple[str, ...]:
+        """Approved facts for a prompt. A question is also asked by itself, since the words around it drown it."""
+        parts = sentences(without_injections(prompt)[-_LONGEST_QUESTION:])
+        questions = [part for part in parts if part.endswith(("?", "？"))][-_QUESTIONS_A_PROMPT:]
+        lines: dict[str, str] = {}
+        for asked in dict.fromkeys([*questions, prompt.strip()]):
+            found, earlier = self._recall(asked, workspace, _FACTS_A_QUESTION, True, unasked=True)
+            if found and found[0][1] >= _SURE_ENOUGH_TO_INJECT:
+                is_timed = any(fact in earlier for fact, _ in found) or read_when(asked).tense == "during"
+                is_timed &= len({fact.date for fact, _ in found}) > 1 or len(found) == 1
+                for at, (fact, _) in enumerate(found):
+                    if not at or fact.state == "approved":
+                        lines.setdefault(fact.text, fact.with_date if is_timed else fact.text)
+        return tuple(lines.values())
+
+    def fetch_readers(self) -> str:
+        """Download the models that read closely, if they are switched on. Returns why that failed, if it did."""
+        self._readers()
+        return self._shelves.problem(RERANKER) or self._shelves.problem(ANSWER_FINDER)
+
+    def _recall(
+        self, question: str, workspace: str, limit: int, approved_only: bool, unasked: bool
+    ) -> tuple[Ranked, set[StoredFact]]:
+        """What answers, and those of it that seem to hold no longer."""
+        text = storable(without_injections(question).strip()[-_LONGEST_QUESTION:])
+        with self._runtime.store.read() as connection:
+            places = in_sight(connection, workspace)
+            stated = self._shelves.index(connection, places, "approved" if approved_only else "stated")
+            said = None if approved_only else self._shelves.index(connection, places, "turns")
+            if not stated.size and not (said and said.size):
+                return [], set()
+            # The readers know questions only, and would turn an order or a long prompt away.
+            is_question = text.endswith(("?", "？")) and len(sentences(text)) == 1
+            method = self._method(connection, read_closely=bool(stated.size) and (is_question or not unasked))
+            if unasked:
+                method = replace(method, least_closeness=_NEAR_ENOUGH_TO_INJECT)
+            inquiry = Inquiry(connection, stated, places, Question(text, method), limit)
+            found = inquiry.answers()
+            turns = rank_turns(connection, said, inquiry.question, limit) if said else []
+            return _merged(connection, inquiry.question, found, turns)[:limit], inquiry.earlier
+
+    def _method(self, connection: StoreReader, read_closely: bool) -> Method:
+        encoder, space = self._runtime.fact_encoder(), fact_index.get_space(connection)
+        self._shelves.check(connection, encoder)
+        whole = self._runtime.open_encoder(space.identity if space else "")
+        again = whole.parts[0].embed if isinstance(whole, JoinedEncoder) else None
+        readers = self._readers() if read_closely else None
+        return Method(
+            encoder.embed,
+            fitted(again=bool(again), readers=bool(readers)),
+            self._shelves.unrelated(encoder),
+            encoder.name in ENGLISH_ONLY,
+            again,
+            readers,
+            cache(partial(open_judge, self._runtime)),
+        )
+
+    def _readers(self) -> tuple[Reader, Reader] | None:
+        reranker = (
+            self._shelves.model(CrossEncoder, RERANKER) if self._runtime.settings.rerank_facts else None
+        )
+        finder = reranker and self._shelves.model(AnswerFinder, ANSWER_FINDER)
+        return (reranker.score, finder.score) if reranker and finder else None
+
+
+class Inquiry:
+    """One question put to the facts. Its time only chooses within the series of facts that answer it."""
+
+    def __init__(
+        self, connection: StoreReader, index: Index, places: Sequence[str], question: Question, limit: int
+    ) -> None:
+        self._connection, self._index, self._places, self._limit = connection, index, places, limit
+        self.question, self._when = question, read_when(question.text)
+        self._bare = (
+            Question(self._when.bare, question.method) if self._when.bare != question.text else question
+        )
+        self.earlier: set[StoredFact] = set()
+        """Those of the answers that are not the latest of their series."""
+
+    def answers(self) -> Ranked:
+        when = self._when
+        if not self._index.size or not self.question.terms:
+            return []
+        if self.question.by_words_alone:
+            coverage = FactSearch(self._connection, self._index, self.question).coverage
+            return by_words(self._connection, self._index, coverage, self._limit)
+        if when.start and when.tense == "during" and _EVENT_WORDS.issuperset(self._bare.terms):
+            return self._events() or self._as_things_stand(self.question)
+        if not self._bare.terms:
+            return self._as_things_stand(self.question)
+        if when.tense in ("present", "past", "latest"):
+            return self._as_things_stand(self._bare)
+        search = FactSearch(self._connection, self._index, self._bare, presumes=when.presumes)
+        moments = self._moments(search.series) if search.margin >= 0 else []
+        chosen = self._choice(moments)
+        typed = FactSearch(self._connection, self._index, self.question)
+        if self._may_be_said() and typed.margin >= 0 and when.is_said_by(said := typed.found[0].fact):
+            if not chosen or (search.is_near_the_best(said) and when.tense == "during"):
+                return self._led_by(said, typed, self._moments(typed.series))
+            chosen = said if said == search.found[0].fact else chosen
+        if chosen:
+            return self._led_by(chosen, search, moments)
+        if when.tense == "during" and moments and all(when.is_over_before(fact) for _, fact in moments):
+            return self._missed()
+        return self._as_things_stand(self.question)
+
+    def _as_things_stand(self, question: Question) -> Ranked:
+        """What was replaced still leads to its successor, whose own words may say little."""
+        is_past = self._when.tense not in ("present", "latest")
+
+        def admits(fact: StoredFact) -> bool:
+            if (
+                self._when.tense == "during"
+                and self._when.is_over_before(fact)
+                and not self._when.is_said_by(fact)
+            ):
+                return False
+            return fact.state != "superseded" or is_past or (bool(fact.successor) and not question.is_lookup)
+
+        search = FactSearch(self._connection, self._index, question, admits, self._when.presumes)
+        if search.margin < 0:
+            return []
+        moments = self._moments(search.series)
+        if is_past:
+            return self._led_by(search.found[0].fact, search, moments)
+        standing = [(day, fact) for day, fact in moments if fact.state != "superseded"]
+        begun = [(day, fact) for day, fact in standing if day <= today()] or standing[:1]
+        return self._led_by(begun[-1][1], search, standing) if begun else []
+
+    def _missed(self) -> Ranked:
+        """Nothing of the best fact's series is old enough, but a fact that was not seen as part of it may be."""
+        when = self._when
+        search = FactSearch(
+            self._connection, self._index, self._bare, lambda f: bool(f.date) and not when.is_over_before(f)
+        )
+        return self._led_by(search.found[0].fact, search, []) if search.margin >= 0 else []
+
+    def _events(self) -> Ranked:
+        numbers = facts.dated_within(self._connection, self._places, self._when.start, self._when.end)
+        found = self._index.read(self._connection, self._index.places(numbers)[: self._limit])
+        return [(fact, 0.5) for fact in found]
+
+    def _may_be_said(self) -> bool:
+        """Whether some fact may hold the words that name the time."""
+        held = (self._index.holding(self._connection, term) for term in terms(self._when.words))
+        return bool(terms(self._when.words)) and all(map(len, held))
+
+    def _moments(self, series: Sequence[StoredFact]) -> list[tuple[str, StoredFact]]:
+        """Each day on which a fact of the series was said, oldest first, and the project's own last."""
+        numbers = {fact.number: fact for fact in series}
+        steps = [(fact.number, fact.successor) for fact in series if fact.successor in numbers]
+        links = fact_links.touching(self._connection, numbers)
+        steps += [(old, new) for old, new, _ in links if old in numbers and new in numbers]
+        age = {fact.number: (last_said(fact), 0) for fact in series}
+        # Where dates are missing or the same, what is known to be the newer still comes after the older.
+        for old, new in steps * len(series):
+            age[new or 0] = max(age[new or 0], (age[old][0], age[old][1] + 1))
+        moments = [(age[fact.number], last_said(fact), fact) for fact in series]
+        moments += [((fact.date, 0), fact.date, fact) for fact in series if fact.restated]
+        moments.sort(key=lambda moment: (bool(moment[2].workspace), moment[0], moment[2].text))
+        return [(day, fact) for _, day, fact in moments]
+
+    def _choice(self, moments: Sequence[tuple[str, StoredFact]]) -> StoredFact | None:
+        """The fact that holds for a question about the past, if the series tells."""
+        when, order = self._when, [fact for fact, _ in groupby(fact for _, fact in moments)]
+        if when.tense == "during":
+            held = [fact for day, fact in moments if day <= when.end and (day or len(order) > 1)]
+            return held[-1] if held else None
+        if len(order) < 2:
+            return None
+        if when.tense == "first":
+            return order[0]
+        if when.start:
+            return next((fact for day, fact in moments if day > when.start), order[-1])
+        marked = set(terms(when.mark)).difference(self._bare.terms)
+        shares = [len(marked.intersection(terms(fact.text))) for fact in order]
+        if when.mark and any(shares):
+            at = self._marked(order, marked) + (1 if when.tense == "later" else -1)
+            return order[at] if 0 <= at < len(order) else None
+        if when.mark and (day := self._day_of(when.mark)):
+            held = [
+                fact for said, fact in moments if (said < day if when.tense == "earlier" else said <= day)
+            ]
+            return held[-1] if held else None
+        return order[-2] if when.tense == "earlier" else None
+
+    def _marked(self, order: Sequence[StoredFact], marked: set[str]) -> int:
+        """The first fact with the mark's names, or else with its words. Later ones name it as what they ended."""
+        wanted = marked & values_in(f"- {self._when.mark}")
+        shares = [
+            (len(wanted & own), len(marked & own) * (not wanted))
+            for own in (set(terms(f.text)) for f in order)
+        ]
+        return shares.index(max(shares)) if any(max(shares)) else len(order) - 1
+
+    def _day_of(self, event: str) -> str:
+        """The date of the fact that has all of an event's words."""
+        places = self._index.places(fact_index.holding_all(self._connection, terms(event)))
+        found = self._index.read(self._connection, places) if len(places) == 1 else []
+        return found[0].date if found else ""
+
+    def _led_by(
+        self, chosen: StoredFact, search: FactSearch, moments: Sequence[tuple[str, StoredFact]]
+    ) -> Ranked:
+        latest_first = [fact for _, fact in reversed(moments)]
+        begun = [fact for day, fact in moments if day <= today()]
+        self.earlier = {fact for fact in begun if fact != begun[-1]}
+        self.earlier |= {fact for fact in (chosen, *latest_first) if fact.state == "superseded"}
+        return search.ranked(list(dict.fromkeys([chosen, *latest_first])), self._limit)
+
+
+def _merged(connection: StoreReader, question: Question, found: Ranked, turns: Ranked) -> Ranked:
+    """A turn is shown only for what no fact says, and comes first only if it has more of the question's words."""
+    asked, adding = set(question.terms), Ranked()
+    for turn, score in turns:
+        rest = without(turn.text, _spent(facts.drawn_from(connection, turn.number), asked))
+        by_meaning = not found and not asked & set(terms(turn.text))
+        if rest == turn.text or asked & set(terms(rest)) or (rest and by_meaning and question.is_near(rest)):
+            adding.append((replace(turn, text=spoken(replace(turn, text=rest))), score))
+    leading = 0
+    if found and adding and adding[0][0].subject != "assistant":
+        covered = asked.intersection(term for fact, _ in found for term in terms(fact.text))
+        leading = asked.intersection(terms(adding[0][0].text)) > covered
+    results, ceiling = Ranked(), 1.0
+    for fact, score in [*adding[:leading], *found, *adding[leading:]]:
+        ceiling = min(ceiling, score)
+        results.append((fact, round(ceiling, 4)))
+    return results
+
+
+def _spent(drawn: list[tuple[StoredFact, str]], asked: set[str]) -> list[str]:
+    """The sentences that are outdated or declined, or whose facts hold all that they say about the question."""
+    stated = {term for fact, _ in drawn for term in terms(fact.text)}
+    return [
+        quote
+        for fact, quote in drawn
+        if quote
+        and (
+            fact.state in ("superseded", "declined") or fact.successor or asked & set(terms(quote)) <= stated
+        )
+    ]

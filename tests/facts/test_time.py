@@ -1,0 +1,229 @@
+"""The date on a fact decides which is current, and never outweighs a better answer."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from datetime import date
+from pathlib import Path
+
+import pytest
+
+from morrow_tui.common.settings import Connection, save_settings
+from morrow_tui.facts.dates import read_when
+from tests.facts.helpers import distilled, id_of, recalled, small_model, stored
+from tests.support.commands import run, run_json
+
+LEEDS, OSLO, LIMA = (f"I live in {city}" for city in ("Leeds", "Oslo", "Lima"))
+
+
+def load(*facts, workspace="", status=0):
+    lines = [json.dumps({"id": f"f{at}", "text": text, "date": day}) for at, (text, day) in enumerate(facts)]
+    return run("facts", "import", "-", "--workspace", workspace, stdin="\n".join(lines), status=status)
+
+
+def first(core, question, **options):
+    return next(iter(recalled(core, question, **options)), None)
+
+
+@pytest.mark.parametrize("arrival", ["imported", "imported backwards", "added", "added backwards"])
+def test_a_question_gets_the_fact_of_its_time_whatever_the_order_of_arrival(core, arrival):
+    facts = [
+        (LEEDS, "2019-09-01"),
+        (OSLO, "2023-03"),
+        (LIMA, "2026-02-01"),
+        ("I adopted a ferret", "2024-06-01"),
+    ]
+    facts = facts[::-1] if "backwards" in arrival else facts
+    if "imported" in arrival:
+        load(*facts)
+    else:
+        for text, day in facts:
+            run("facts", "add", text, "--date", day)
+    expected = {
+        "Where do I live?": LIMA,
+        "Where do I live now?": LIMA,
+        "Which city do I currently live in?": LIMA,
+        "Where did I live before?": OSLO,
+        "Where did I use to live?": OSLO,
+        "Where did I live before Oslo?": LEEDS,
+        "Where did I live after Leeds?": OSLO,
+        "Where did I live first?": LEEDS,
+        "Where did I live in 2024?": OSLO,
+        "In February 2023, where did I live?": LEEDS,
+        "Where did I live before 2023?": LEEDS,
+        "Where did I live in 2010?": None,
+        "What happened in June 2024?": "I adopted a ferret",
+    }
+    assert {question: first(core, question, approved_only=True) for question in expected} == expected
+    assert "Lima" in core.notebook() and "Oslo" not in core.notebook() and "Leeds" not in core.notebook()
+
+
+def test_an_earlier_fact_is_marked_and_a_model_is_told_the_dates(core):
+    load((OSLO, "2024-01-01"), (LIMA, "2026-01-01"))
+    found = run_json("facts", "recall", "Where do I live?")["facts"]
+    assert [(fact["text"], fact["earlier"]) for fact in found] == [(LIMA, False), (OSLO, True)]
+    assert f"{OSLO}  [2024-01-01]  [earlier]" in run("facts", "recall", "Where do I live?").stdout
+    save_settings({"inject_facts": True})
+    sent = core.briefer.brief("Where do I live?", Connection("precise"), source="").facts
+    assert sent == (f"{LIMA} (as of 2026-01-01)", f"{OSLO} (as of 2024-01-01)")
+
+
+@pytest.mark.parametrize("settings", [{"judge_facts": False}, {"rerank_facts": False}])
+def test_dates_count_without_the_optional_models(core, settings):
+    save_settings(settings)
+    load((LIMA, "2026"), (OSLO, "2024"))
+    assert [first(core, f"Where {when}?") for when in ("do I live", "did I live in 2025")] == [LIMA, OSLO]
+
+
+@pytest.mark.parametrize(("city", "tool"), [("Oslo", "Zed"), ("Turin", "Helix"), ("Graz", "Obsidian")])
+@pytest.mark.parametrize("imported", [True, False])
+def test_a_move_to_a_tool_neither_replaces_the_city_nor_comes_before_it(core, city, tool, imported):
+    home, move = f"I live in {city}", f"I have moved to {tool}"
+    if imported:
+        load((home, "2024"), (move, "2026"))
+    else:
+        core.remember(home)
+        core.remember(move)
+    assert stored(core) == [move, home] and home in core.notebook()
+    assert first(core, "Which city do I live in?") == first(core, "Where do I live?") == home
+
+
+def test_a_question_about_the_older_fact_itself_gets_that_fact(core):
+    load(
+        ("I ran the Antwerp marathon in 3:52.", "2022-04-24"), ("I ran the Berlin marathon in 3:31.", "2025")
+    )
+    assert "Antwerp" in first(core, "What is my time for the Antwerp marathon?")
+    assert "Berlin" in first(core, "What was my time in my latest marathon?")
+
+
+def test_a_fact_of_the_future_is_not_current_yet(core):
+    load(("The rent is 900 euros.", "2020"), ("The rent is 950 euros.", str(date.today().year + 2)))
+    assert "900" in first(core, "How much is the rent?") and "950" not in core.notebook()
+
+
+def test_a_year_in_a_facts_own_words_outweighs_the_day_on_which_it_was_saved(core):
+    for text in ("I broke my wrist in 2019.", "I broke my ankle in 2021."):
+        core.remember(text)
+    assert ["wrist" in first(core, f"What did I break in {year}?") for year in (2019, 2021)] == [True, False]
+
+
+def test_a_fact_that_is_said_again_is_current_and_keeps_its_past(core):
+    load((OSLO, "2019"), (LIMA, "2021"))
+    core.remember(OSLO)
+    asked = ("do I live", "did I live in 2020", "did I live in 2022")
+    assert [first(core, f"Where {when}?") for when in asked] == [OSLO, OSLO, LIMA]
+    run(
+        "facts",
+        "import",
+        "-",
+        "--db",
+        core.store.path.with_name("copy.db"),
+        stdin=run("facts", "export").stdout,
+    )
+    assert (
+        OSLO
+        in run(
+            "facts", "recall", "Where do I live?", "--limit", 1, "--db", core.store.path.with_name("copy.db")
+        ).stdout
+    )
+
+
+def test_history_that_was_never_approved_reaches_no_model(core, tmp_path):
+    distilled(core, tmp_path, f"2020-01-01\nUser: {OSLO}.\n2024-01-01\nUser: {LIMA}.", small_model())
+    core.approve_fact(id_of(core, "Lima"))
+    assert first(core, "Where did I live in 2021?") == f"{OSLO}."
+    assert first(core, "Where did I live in 2021?", approved_only=True) is None
+
+
+@pytest.mark.parametrize(
+    ("everywhere", "here", "question"),
+    [
+        (
+            "The database is Postgres 14.",
+            "We have moved the database to SQLite.",
+            "Which database do we use?",
+        ),
+        ("My manager is Dana.", "My manager is Omar.", "Who is my manager?"),
+        ("Deploys happen on Tuesdays.", "This project deploys on Fridays now.", "When do deploys happen?"),
+    ],
+)
+def test_a_projects_fact_comes_first_there_even_if_it_is_older(core, everywhere, here, question):
+    core.memory.remember(here, date="2020", workspace="shop", cause="test")
+    core.memory.remember(everywhere, cause="test")
+    assert first(core, question, workspace="shop") == here and recalled(core, question) == [everywhere]
+
+
+def test_in_another_script_the_later_of_two_like_facts_leads(core):
+    load(
+        ("本社は大阪にあります。", "2026"),
+        ("本社は東京にあります。", "2020"),
+        ("本社は京都にあります。", "2023"),
+    )
+    assert [text[3:5] for text in recalled(core, "本社はどこですか？")] == ["大阪", "京都", "東京"]
+
+
+@pytest.mark.parametrize(
+    ("given", "read"),
+    [
+        *((form, "2024-03-14") for form in ("14 March 2024", "March 14th, 2024", "14/03/2024", "3/14/2024")),
+        *(
+            (form, "2024-03-14")
+            for form in ("2024/03/14", "14.3.2024", "2024-03-14T00:30:00+02:00", 20240314)
+        ),
+        (1710417600, "2024-03-14"),
+        ("March 2024", "2024-03"),
+        (2024, "2024"),
+        (None, ""),
+    ],
+)
+def test_a_date_is_read_however_it_is_written(given, read):
+    load((OSLO, given))
+    assert run_json("facts", "list")[0]["date"] == read
+
+
+@pytest.mark.parametrize(
+    "given", ["01/02/2024", "last spring", "2024-13-01", "14 March", 45365, True, ["2024"]]
+)
+def test_a_date_that_is_unreadable_or_reads_two_ways_is_refused(given):
+    assert "line 2: The date" in load((LIMA, "2020"), (OSLO, given), status=1).stderr
+    assert "2024-03-01" in run("facts", "add", OSLO, "--date", given, status=1).stderr
+    assert run_json("facts", "list") == []
+
+
+def test_a_date_is_changed_by_a_second_import_or_an_edit(core):
+    load((OSLO, "2024"), (LIMA, "2020"))
+    assert "1 changed, 1 unchanged" in load((OSLO, "2024"), (LIMA, "2025")).stdout
+    assert first(core, "Where do I live?") == LIMA
+    run("facts", "edit", "f1", LIMA, "--date", "May 2021")
+    assert first(core, "Where do I live?") == OSLO
+
+
+def test_the_unchecked_dates_of_a_released_store_are_read_and_none_is_lost(home):
+    home.mkdir()
+    shutil.copy(Path(__file__).parents[1] / "store" / "released" / "format-7.db", home / "lessons.db")
+    with closing(sqlite3.connect(home / "lessons.db")) as db, db:
+        for name, day in (("a", "14 March 2024"), ("b", "01/02/2024"), ("c", "spring")):
+            db.execute(
+                """INSERT INTO facts (id, workspace, state, thread, subject, topic, date, source, line, created,
+                   terms, text) VALUES (?, '', 'approved', 0, '', '', ?, 'old.jsonl', 1, 0, '', 'A fact.')""",
+                (name, day),
+            )
+    *imported, by_hand = run_json("facts", "list")
+    assert [fact["date"] for fact in imported] == ["", "2024", "2024-03-14"]
+    assert imported[0]["source"] == "old.jsonl (dated spring)" and date.fromisoformat(by_hand["date"])
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "What do I take before bed?",
+        "Where is the first aid kit?",
+        "How old is the boiler?",
+        "Which tool is used to deploy?",
+        "What is the code for ticket 2024-117?",
+        "Do we target ES2022?",
+    ],
+)
+def test_words_of_time_in_another_sense_ask_about_the_present(question):
+    assert (read_when(question).tense, read_when(question).bare) == ("present", question)
