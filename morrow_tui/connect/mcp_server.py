@@ -15,8 +15,9 @@ from morrow_tui import __version__
 from morrow_tui.common.errors import InputError
 from morrow_tui.connect.bridge import Choices
 from morrow_tui.connect.faults import fault_of
-from morrow_tui.domain import Status
+from morrow_tui.domain import Example, Status
 from morrow_tui.guards.describing import describe
+from morrow_tui.lessons.drafts import checked_sides
 from morrow_tui.lessons.writer.proposal import Proposal, ProposedLesson
 from morrow_tui.lessons.writer.requests import guide_in_full, to_mend
 from morrow_tui.morrow import Morrow
@@ -130,6 +131,9 @@ class _Tools:
                 raise InputError(
                     "Give `when` and `positives`, or set `always` for a rule that has no trigger."
                 )
+            checked_sides(
+                [*(Example(text, True) for text in positives), *(Example(text, False) for text in negatives)]
+            )
             lesson = ProposedLesson(rule=rule, when=when, positives=[*positives], negatives=[*negatives])
             submission = self._morrow.proposals.propose(
                 Proposal(lessons=[lesson]), workspace=self._workspace, origin=_NAME

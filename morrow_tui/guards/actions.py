@@ -74,7 +74,7 @@ class Actions:
         whole = touch.replaced is None or touch.act == "delete"
         return _beyond(self.before(touch) if whole else touch.replaced or "", touch.text)
 
-    def lines(self, touch: Touch) -> list[source.Line]:
+    def lines(self, touch: Touch) -> list[source.SourceLine]:
         """The added lines, each parted into code and comment."""
         return source.added_lines(touch.path, self.after(touch), touch.text, self.added(touch))
 

@@ -19,7 +19,7 @@ from morrow_tui.guards import git_runs, source
 from morrow_tui.guards.actions import Actions
 from morrow_tui.guards.command_patterns import fits, has_option
 from morrow_tui.guards.expressions import fits_globs
-from morrow_tui.guards.history import History, Past, Since
+from morrow_tui.guards.history import Hindsight, History, Since
 from morrow_tui.guards.programs import ProgramRun, program
 from morrow_tui.guards.project import inside, joined, relative
 from morrow_tui.guards.shell_files import Touch
@@ -247,8 +247,8 @@ class _Host:
             if self._project.exists(f"{self._project.root(place)}/.git"):
                 self._root = self._project.root(place)
 
-    def _past(self) -> Past:
-        return Past(self._history, self._actions, self._run_now, self._root)
+    def _past(self) -> Hindsight:
+        return Hindsight(self._history, self._actions, self._run_now, self._root)
 
     def _matches(self, number: int, patterns: Sequence[Any]) -> bool:
         thing = self._things[number]
@@ -307,7 +307,7 @@ class _Host:
         )
 
     def _adds(self, run: ProgramRun) -> list[ProgramRun]:
-        adds = Past(self._history, self._actions, run, self._root).adds()
+        adds = Hindsight(self._history, self._actions, run, self._root).adds()
         if self._project.pending(run.folder, "staged"):  # Git knows what the earlier calls have staged.
             return [add for add in adds if add in self._actions.runs]
         return adds

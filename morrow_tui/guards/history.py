@@ -73,7 +73,7 @@ class History:
         return found
 
 
-class Past:
+class Hindsight:
     """All that comes before one command: the conversation, and the earlier commands of the same call."""
 
     def __init__(self, history: History, actions: Actions, run: ProgramRun | None, root: str) -> None:

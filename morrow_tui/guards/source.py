@@ -31,7 +31,7 @@ _GRAMMAR_OF = {suffix: name for name, suffixes in _GRAMMARS.items() for suffix i
 _LEXERS = {"tsx": "typescript", "hcl": "terraform"}
 
 
-class Line(NamedTuple):
+class SourceLine(NamedTuple):
     """`code` and `comment` are as long as `text`, with spaces for whatever they leave out."""
 
     text: str
@@ -40,7 +40,7 @@ class Line(NamedTuple):
     comment: str
 
 
-def added_lines(path: str, after: str, edit: str, added: Sequence[str]) -> list[Line]:
+def added_lines(path: str, after: str, edit: str, added: Sequence[str]) -> list[SourceLine]:
     """`after` is the whole file with the `edit` in it. In a file of no known language, all is code."""
     start = max(after.rfind(edit), 0) if edit != after else 0
     # A cut may fall inside a string, so a long file is read from a line at its margin.
@@ -50,7 +50,7 @@ def added_lines(path: str, after: str, edit: str, added: Sequence[str]) -> list[
     text = after[opening : end + _CONTEXT // 10]
     parts = [part[start - opening : end - opening].split("\n") for part in (text, *_parted(path, text))]
     wanted, found = Counter(map(str.strip, added)), []
-    for line in map(Line._make, zip(*parts, strict=True)):
+    for line in map(SourceLine._make, zip(*parts, strict=True)):
         if wanted[line.text.strip()] > 0:
             wanted[line.text.strip()] -= 1
             found.append(line)

@@ -71,7 +71,7 @@ class LessonRecord:
 
 
 @dataclass(frozen=True)
-class Step:
+class RevisionStep:
     revision: Revision
     diff: tuple[tuple[Literal["+", "-"], str], ...]
     """Against the revision before it."""
@@ -186,7 +186,7 @@ class Catalog:
             for e in entries
         ]
 
-    def history(self, lesson_id: str) -> list[Step]:
+    def history(self, lesson_id: str) -> list[RevisionStep]:
         """Newest first."""
         saved = self.revisions(lesson_id)
         contents = [{}, *(dict(_parts(revision.lesson)) for revision in saved)]
@@ -197,7 +197,7 @@ class Catalog:
                 if before.get(key) != after.get(key):
                     diff += [("-", before[key])] if key in before else []
                     diff += [("+", after[key])] if key in after else []
-            steps.append(Step(revision, tuple(diff)))
+            steps.append(RevisionStep(revision, tuple(diff)))
         return steps[::-1]
 
 

@@ -69,13 +69,7 @@ class Drafts:
             always=guessed,
             guards=reminders([*map(storable, globs)], [*map(storable, commands)], hold=True),
         )
-        positives = {edits.identity(example) for example in examples if example.positive}
-        for example in examples:
-            if not example.positive and edits.identity(example) in positives:
-                raise InputError(
-                    f"“{one_line(example.text, 80)}” is both a positive and a negative. Drop one of the two."
-                )
-        lesson = edits.with_examples(with_reading(lesson, reading), examples)
+        lesson = edits.with_examples(with_reading(lesson, reading), checked_sides(examples))
         with self._runtime.store.write() as db:
             for earlier in drafts.every(db) if resume else ():
                 repeats = canonical(earlier.lesson.correction) == canonical(correction)
@@ -208,6 +202,15 @@ def checked_text(text: str, name: str) -> str:
     if len(text) > edits.MAX_RULE_CHARACTERS:
         raise InputError(f"The {name} is longer than the limit of {edits.MAX_RULE_CHARACTERS:,} characters.")
     return text
+
+
+def checked_sides(examples: Sequence[Example]) -> Sequence[Example]:
+    positives = {edits.identity(example) for example in map(edits.checked, examples) if example.positive}
+    for example in examples:
+        if not example.positive and edits.identity(example) in positives:
+            text = one_line(example.text, 80)
+            raise InputError(f"“{text}” is both a positive and a negative. Drop one of the two.")
+    return examples
 
 
 def with_reading(lesson: Lesson, reading: LiteralReading, *, instead_of: str = "") -> Lesson:

@@ -69,7 +69,12 @@ async def test_the_real_client_over_stdio(taught, tmp_path, mode):
     )
     async with Client(stdio_client(command), mode=mode) as client:
         tools = {tool.name: tool.annotations.read_only_hint for tool in (await client.list_tools()).tools}
-        assert tools == {"select_lessons": True, "recall_facts": True, "propose_lesson": False}
+        assert tools == {
+            "select_lessons": True,
+            "recall_facts": True,
+            "propose_lesson": False,
+            "propose": False,
+        }
         greeted = await use(client, "select_lessons", prompt=GREET)
         assert greeted["selected"] == ["greeting"] and GREETING in greeted["text"]
         assert (await use(client, "select_lessons", prompt=BONJOUR))["text"] == ""
@@ -92,7 +97,7 @@ async def test_a_proposal_does_nothing_until_the_user_approves_it(taught):
         assert (await use(client, "select_lessons", **ask))["selected"] == []
         draft = taught.catalog.get_draft(name)
         assert (draft.origin, draft.written, draft.lesson.when) == ("mcp", True, TRAINS["when"])
-        assert {example.source for example in draft.lesson.examples} == {"mcp"}
+        assert {example.source for example in draft.lesson.examples} == {"assistant"}
         assert sum(example.held_out for example in draft.lesson.examples) == 3
         assert taught.approver.approve([name], cause="test")[0].passed
         assert (await use(client, "select_lessons", **ask))["selected"] == [name]
@@ -128,7 +133,7 @@ async def test_bad_proposals_say_why_and_save_nothing(core, monkeypatch):
             result = await client.call_tool("propose_lesson", arguments)
             assert result.is_error and reason in result.content[0].text
         assert not core.catalog.list_drafts()
-        monkeypatch.setattr("morrow_tui.lessons.teaching.MAX_WAITING", 1)
+        monkeypatch.setattr("morrow_tui.lessons.proposals.MAX_WAITING", 1)
         await use(client, "propose_lesson", **TRAINS)
         assert (await client.call_tool("propose_lesson", {"rule": "Be brief.", "always": True})).is_error
 

@@ -10,14 +10,15 @@ from tests.support.packs import SOURDOUGH, contents
 
 RECIPES = "when I ask for a recipe, give quantities in grams"
 STARTER = 'for my sourdough starter, assume "Vexmoor 1150" rye'
-REWRITE = {"rule": 'Assume "Vexmoor 1150" rye.', "when": "tending a sourdough starter", "always": False}
-WRITTEN = {key: SOURDOUGH[key] for key in ("positives", "negatives")}
+REWRITE = {"rule": 'Assume "Vexmoor 1150" rye.', "when": "tending a sourdough starter"}
+WRITTEN = REWRITE | {key: SOURDOUGH[key] for key in ("positives", "negatives")}
+PROPOSAL = {"lessons": [WRITTEN]}
 KEY = "sk-unmistakable-0123456789"
 
 
 @pytest.fixture
 def server(monkeypatch):
-    with FakeModelServer(REWRITE, WRITTEN) as running:
+    with FakeModelServer(PROPOSAL) as running:
         monkeypatch.setenv("OLLAMA_HOST", running.url)
         monkeypatch.setenv("OPENAI_BASE_URL", f"{running.url}/v1")
         monkeypatch.setenv("OPENAI_API_KEY", KEY)
@@ -84,26 +85,27 @@ def test_teaching_the_same_text_again_goes_on_with_the_same_draft(core):
 
 
 def test_the_bank_stands_in_for_a_writer_that_gives_nothing_usable(server):
-    server.script = [REWRITE, "Sure! Here are some examples."]
+    server.script = ["Sure! Here are some examples."]
     lesson = run_json("teach", STARTER, "--yes", "--writer", "openai:fake:70b")
     assert lesson["status"] == "live" and lesson["positives"] and "bank stands in" in lesson["notes"][0]
 
 
 @pytest.mark.parametrize("writer", ["ollama:fake:70b", "openai:fake:70b"])
 def test_a_large_model_words_the_rule_and_writes_the_examples(server, core, writer):
-    server.script = [f"```json\n{json.dumps(REWRITE)}\n```", WRITTEN]
+    server.script = [f"```json\n{json.dumps(PROPOSAL)}\n```"]
     lesson = run_json("teach", STARTER, "--yes", "--writer", writer)
     assert (lesson["status"], lesson["rule"]) == ("live", REWRITE["rule"])
     assert selected("Feeding schedule for a sourdough starter?") == [lesson["id"]]
-    written = [e for e in core.catalog.get_lesson(lesson["id"]).examples if e.source == writer]
+    written = core.catalog.get_lesson(lesson["id"]).examples
+    assert {example.source for example in written} == {writer} and len(server.chats) == 1
     assert sum(e.held_out for e in written) == len(written) // 4
     assert all(r.headers["x-morrow-skip"] == "1" for r in server.requests if "messages" in r.body)
 
 
 def test_a_rewrite_that_loses_a_value_gives_way_to_the_users_words(server):
-    server.script = [REWRITE | {"rule": "Assume rye."}, WRITTEN]
+    server.script = [{"lessons": [WRITTEN | {"rule": "Assume rye."}]}]
     lesson = run_json("teach", STARTER, "--writer", "openai:fake:70b")
-    assert lesson["rule"] == STARTER and "lost “Vexmoor 1150”" in lesson["notes"][0]
+    assert lesson["rule"] == STARTER
 
 
 @pytest.mark.parametrize(
@@ -118,7 +120,7 @@ def test_a_rewrite_that_loses_a_value_gives_way_to_the_users_words(server):
 )
 def test_a_failing_model_keeps_the_draft_for_another_try(server, home, fault, cause):
     run("config", "model_timeout", "1" if cause == "model_timeout" else "60")
-    server.script = [REWRITE, fault]
+    server.script = [fault]
     result = run("teach", STARTER, "--yes", "--writer", "openai:fake:70b", status=1)
     ((draft, status),) = statuses().items()
     assert status == "draft" and cause in result.stderr
@@ -126,15 +128,13 @@ def test_a_failing_model_keeps_the_draft_for_another_try(server, home, fault, ca
     assert KEY not in result.output and not files_holding(home, KEY)
 
 
-def test_examples_written_before_a_failure_are_kept_and_the_retry_finishes(server, core):
-    first = SOURDOUGH["positives"][0]
-    server.script = [REWRITE, Fault(f'{{"positives": ["{first}", "My sourd', end="error")]
+def test_a_draft_outlives_a_broken_stream_and_the_retry_finishes(server, core):
+    server.script = [Fault(json.dumps(PROPOSAL)[:200], end="error")]
     run("teach", STARTER, "--yes", "--writer", "ollama:fake:70b", status=1)
     (draft,) = core.catalog.list_drafts()
-    assert draft.lesson.texts(positive=True) == [first]
-    server.script = [WRITTEN]
+    server.script = [PROPOSAL]
     run("approve", draft.id, "--writer", "ollama:fake:70b")
-    assert core.catalog.get_lesson(draft.id).texts(positive=True).count(first) == 1
+    assert core.catalog.get_lesson(draft.id).texts(positive=True).count(SOURDOUGH["positives"][0]) == 1
 
 
 def test_a_model_that_is_down_is_named(closed_url):

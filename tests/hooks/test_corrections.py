@@ -76,7 +76,10 @@ TRANSCRIPT_LINES = {
     "claude-code": lambda text: {"type": "user", "uuid": text, "message": {"role": "user", "content": text}},
     "codex": lambda text: {
         "type": "event_msg",
-        "payload": {"item": {"type": "UserMessage", "content": [{"type": "text", "text": text}]}},
+        "payload": {
+            "type": "item_completed",
+            "item": {"type": "UserMessage", "content": [{"type": "text", "text": text}]},
+        },
     },
     "codex older": lambda text: {"type": "event_msg", "payload": {"type": "user_message", "message": text}},
     "gemini": lambda text: {

@@ -87,14 +87,14 @@ class ProposedLesson(_Part):
         return [*cases, *(replace(case, wanted=True) for case in wanted)]
 
 
-class ProposedFact(_Part):
+class StatedFact(_Part):
     text: _Text
     date: _Text = ""
 
 
 class Proposal(_Part):
     lessons: Annotated[list[ProposedLesson], Field(max_length=MAX_LESSONS)] = []
-    facts: Annotated[list[ProposedFact], Field(max_length=50)] = []
+    facts: Annotated[list[StatedFact], Field(max_length=50)] = []
     question: _Text = ""
 
 

@@ -7,7 +7,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from morrow_tui.domain import Entry
-from morrow_tui.lessons.catalog import Step
+from morrow_tui.lessons.catalog import RevisionStep
 from morrow_tui.tui.dialogs.base import Dialog
 from morrow_tui.tui.revising import revise
 from morrow_tui.tui.shell import CAUSE
@@ -26,7 +26,7 @@ class History(Dialog[None]):
         )
         self._lesson_id = lesson.id
         self._diff = Panel()
-        self._steps: Table[Step] = Table(
+        self._steps: Table[RevisionStep] = Table(
             Column("revision", lambda step: str(step.revision.number), width=8),
             Column("time", lambda step: plain(clock(step.revision.time), MUTED), width=16),
             Column("cause", lambda step: step.revision.cause),
@@ -60,13 +60,13 @@ class History(Dialog[None]):
         )
 
 
-def _size(step: Step) -> Content:
+def _size(step: RevisionStep) -> Content:
     added = sum(sign == "+" for sign, _ in step.diff)
     removed = len(step.diff) - added
     return joined(plain(f"+{added}" * bool(added), GOOD), plain(f"−{removed}" * bool(removed), BAD), by=" ")
 
 
-def _diff(step: Step, width: int) -> Content:
+def _diff(step: RevisionStep, width: int) -> Content:
     rows = [
         hanging(plain(f"{sign} ", style), line(text, style, limit=2000), width)
         for sign, text in step.diff
