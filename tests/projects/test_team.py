@@ -465,8 +465,8 @@ def test_a_guards_program_is_written_and_shown_whole_and_acts_at_once(ann, bob):
     ]
     ann.learn(always("a", "Commit only what is finished.") | {"guards": [guard], "guard_examples": cases})
     ann.morrow("team", "share")
-    assert check.strip() in (text := ann.file.read_text())
-    bob.file.write_text(text)
+    assert check.strip() in ann.file.read_text()
+    bob.file.write_text(ann.file.read_text())
     shown = bob.morrow("team", "accept").stdout
     assert all(line.strip() in shown for line in check.splitlines())
     with closing(Morrow(bob.store, workspace=bob.folder)) as core:
