@@ -120,7 +120,7 @@ def _wording(lesson: Lesson) -> set[str]:
 
 def turns_holding(reader: StoreReader, traces: Traces) -> list[StoredFact]:
     """Stored turns and unapproved facts that hold it, and the unapproved facts that were drawn from those."""
-    rows = list(facts.texts(reader, ["turn", "proposed"]))
+    rows = list(facts.texts(reader, ["turn", "proposed", "declined"]))
     found = facts.numbered(reader, [rows[at][0] for at in traces.among([text for _, text in rows])])
     for turn in list(found):
         found |= {fact.number: fact for fact, _ in facts.drawn_from(reader, turn) if fact.state != "approved"}
@@ -129,7 +129,7 @@ def turns_holding(reader: StoreReader, traces: Traces) -> list[StoredFact]:
 
 def facts_stating(reader: StoreReader, traces: Traces) -> list[StoredFact]:
     """Everything that says it, in whatever state."""
-    rows = list(facts.texts(reader, ["turn", "proposed", "approved", "superseded"]))
+    rows = list(facts.texts(reader, ["turn", "proposed", "declined", "approved", "superseded"]))
     return list(facts.numbered(reader, [rows[at][0] for at in traces.among([t for _, t in rows])]).values())
 
 

@@ -250,4 +250,4 @@ def _traces(versions: list[Lesson], *, with_bank: bool) -> Traces:
 
 
 def _kind(stored: StoredFact) -> str:
-    return "the stored turn" if stored.state == "turn" else "the proposed fact"
+    return "the stored turn" if stored.state == "turn" else f"the {stored.state} fact"

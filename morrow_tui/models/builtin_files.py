@@ -138,28 +138,6 @@ MINILM_ONNX = HubModel(
     },
     _COPY_ADVICE,
 )
-RERANKER = HubModel(
-    "re-ranker",
-    "cross-encoder/ms-marco-MiniLM-L6-v2",
-    "233902d25c440f23af6f7d6e94d2946bac0bee0a",
-    {
-        "config.json": (794, "380e02c93f431831be65d99a4e7e5f67c133985bf2e77d9d4eba46847190bacc"),
-        "tokenizer.json": (711396, "d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66"),
-        "model.safetensors": (90870598, "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae"),
-    },
-    "Recall works without it: `morrow config rerank_facts false`.",
-)
-INFERENCE = HubModel(
-    "model that compares facts",
-    "cross-encoder/nli-deberta-v3-xsmall",
-    "a150876415327c80daeff35ca6f68f5ed8cf5c24",
-    {
-        "config.json": (1053, "8d9f07bf7ba54a6fc3b1962483056f94c39dcf188db4cf61843e1c88f94b2342"),
-        "tokenizer.json": (8656624, "5124ef2ead1a10a717703bc436de7f353da76d6340e4587719b42b1693707964"),
-        "model.safetensors": (283353172, "4e4fc4977f8d29d2a164255c8f69b9d6c158deeb309bb5e70445b94666ccd9e9"),
-    },
-    "Without it Morrow keeps both facts and asks. `morrow config judge_facts false` stops it trying.",
-)
 
 
 def _verify(path: Path, expected: str) -> None:
