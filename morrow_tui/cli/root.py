@@ -25,6 +25,7 @@ _COMMANDS = {
     "guards": "guards:guards",
     "select": "selecting:select",
     "list": "lessons:list_lessons",
+    "stats": "stats:stats",
     "pause": "lessons:pause",
     "resume": "lessons:resume",
     "erase": "lessons:erase",

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 CAUSE = "command line"
 _OPEN_ON_PROJECT = frozenset(
-    "app teach approve feedback select list pause resume erase guard guards copy".split()
+    "app teach approve feedback select list stats pause resume erase guard guards copy".split()
 )
 _HINTED = frozenset("import export check serve".split())
 _FOLLOW_SETTINGS = frozenset("teach approve feedback ask select import facts reembed check".split())

@@ -6,14 +6,14 @@ Lessons appear here by their opaque tags only.
 import json
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from morrow_tui.common.errors import StoreError
 from morrow_tui.common.secrets import hidden
 from morrow_tui.common.text import storable
-from morrow_tui.domain import STEP_EVENTS, ActivityRow, Firings
+from morrow_tui.domain import STEP_EVENTS, THRESHOLD, ActivityRow, Firings
 from morrow_tui.store import connections
 from morrow_tui.store.connections import LingeringConnection
 from morrow_tui.store.faults import for_lack_of_room, is_damage, translated
@@ -21,6 +21,8 @@ from morrow_tui.store.faults import for_lack_of_room, is_damage, translated
 MAX_PROMPT_CHARACTERS = 8000
 CUT = "\n…\n"
 """Stands for the middle of a longer prompt."""
+HOUR = 3600
+_HOURS_KEPT = 366 * 24
 _DELETIONS = ("", "deletion")
 """The key in `events` that counts deletions."""
 _ROWS_FOR_CONTEXT = 500
@@ -46,7 +48,16 @@ _CONVERSATIONS_SCHEMA = (
     "CREATE INDEX prompts_conversation ON prompts (conversation)",
     "CREATE INDEX prompts_event ON prompts (event)",
 )
-_UPGRADES = {2: _ACTIONS_SCHEMA, 3: _CONVERSATIONS_SCHEMA}
+_HOURS_SCHEMA = (
+    """CREATE TABLE hours (tag TEXT, event TEXT, hour INTEGER, count INTEGER NOT NULL,
+       PRIMARY KEY (tag, event, hour)) WITHOUT ROWID""",
+    f"""INSERT INTO hours
+        SELECT value, iif(event = '', 'fired', event), CAST(time / {HOUR} AS INTEGER), count(*)
+        FROM prompts, json_each(selected)
+        WHERE iif(event = '', json_extract(scores, '$."' || value || '"') > {THRESHOLD}, NOT shadow)
+        GROUP BY 1, 2, 3""",
+)
+_UPGRADES = {2: _ACTIONS_SCHEMA, 3: _CONVERSATIONS_SCHEMA, 4: _HOURS_SCHEMA}
 _VERSION = max(_UPGRADES)
 _COLUMNS = """source, workspace, profile, revision, scores, selected, shadow, fault, prompt, context, id, time,
               event, kind, conversation"""
@@ -85,7 +96,7 @@ class ActivityLog:
             self._discarded_if_damaged(),
             self._writer.borrowed() as connection,
         ):
-            now = time.time()
+            now = row.time or time.time()
             with connection:
                 connection.execute("BEGIN IMMEDIATE")
                 _count(connection, row, now)
@@ -159,11 +170,18 @@ class ActivityLog:
             rows = connection.execute("SELECT * FROM events WHERE tag != ''")
             return {(tag, event): count for tag, event, count in rows}
 
+    def by_hour(self, tags: Collection[str], first_hour: int) -> list[tuple[str, str, int, int]]:
+        """A tag, `fired` or what its guard did, an hour since the epoch, and how often it happened then."""
+        query = "SELECT * FROM hours WHERE tag IN (SELECT value FROM json_each(?)) AND hour >= ?"
+        with self._existing(reading=True) as connection:
+            return connection.execute(query, (json.dumps([*tags]), first_hour)).fetchall()
+
     def expire(self, days: int, rows: int) -> None:
         """On a full disk it waits for the next prompt."""
         try:
             with self._existing() as connection:
                 _expire(connection, days, rows)
+                connection.execute("DELETE FROM hours WHERE hour < ?", (time.time() // HOUR - _HOURS_KEPT,))
         except StoreError as error:
             if not for_lack_of_room(error.__cause__):
                 raise
@@ -197,8 +215,8 @@ class ActivityLog:
             connection.execute("BEGIN IMMEDIATE")
             doomed = [(row_id,) for row_id in _holding(connection, search)]
             connection.executemany("DELETE FROM prompts WHERE id = ?", doomed)
-            connection.execute("DELETE FROM firings WHERE tag = ?", (tag,))
-            connection.execute("DELETE FROM events WHERE tag = ?", (tag,))
+            for table in ("firings", "events", "hours"):
+                connection.execute(f"DELETE FROM {table} WHERE tag = ?", (tag,))
             connection.execute("DELETE FROM prompts WHERE event != '' AND selected = ?", (json.dumps([tag]),))
             _note_deletion(connection)
 
@@ -295,6 +313,13 @@ def _context_to_keep(connection: sqlite3.Connection, row: ActivityRow) -> str:
 
 
 def _count(connection: sqlite3.Connection, row: ActivityRow, now: float) -> None:
+    acted = [tag for tag in row.selected if row.scores.get(tag, 0) > THRESHOLD]
+    if row.event not in ("", "told") and not row.shadow:
+        acted = [*row.selected]
+    connection.executemany(
+        "INSERT INTO hours VALUES (?, ?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1",
+        [(tag, row.event or "fired", int(now // HOUR)) for tag in acted],
+    )
     if not row.event:
         connection.executemany(
             "INSERT INTO firings VALUES (?, 1, ?) ON CONFLICT DO UPDATE SET count = count + 1, last = excluded.last",
