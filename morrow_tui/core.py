@@ -11,6 +11,7 @@ from morrow_tui.runtime import Runtime
 if TYPE_CHECKING:
     from morrow_tui.activity import Activity
     from morrow_tui.conversation.briefing import Briefer
+    from morrow_tui.conversation.feed import Feed
     from morrow_tui.conversation.journal import Journals
     from morrow_tui.conversation.replies import Replies
     from morrow_tui.conversation.selector import Selector
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from morrow_tui.lessons.proposals import Proposals, Submission
     from morrow_tui.lessons.questions import Questions
     from morrow_tui.lessons.review import Reviewer
+    from morrow_tui.lessons.sheets import Sheets
     from morrow_tui.lessons.teaching import Teacher
     from morrow_tui.lessons.triggers import Triggers
     from morrow_tui.projects.moves import Moves
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
     from morrow_tui.projects.team import Team
     from morrow_tui.scopes import Scopes
     from morrow_tui.upkeep.tasks import Upkeep
+    from morrow_tui.upkeep.undoing import Undoer
 
 
 class Core(Runtime):
@@ -195,6 +198,24 @@ class Core(Runtime):
         from morrow_tui.lessons.proposals import Proposals
 
         return Proposals(self)
+
+    @cached_property
+    def feed(self) -> "Feed":
+        from morrow_tui.conversation.feed import Feed
+
+        return Feed(self)
+
+    @cached_property
+    def sheets(self) -> "Sheets":
+        from morrow_tui.lessons.sheets import Sheets
+
+        return Sheets(self)
+
+    @cached_property
+    def undoer(self) -> "Undoer":
+        from morrow_tui.upkeep.undoing import Undoer
+
+        return Undoer(self)
 
     def propose(
         self, text: str, *, workspace: str, answering: Draft | None = None, instead_of: Sequence[Draft] = ()

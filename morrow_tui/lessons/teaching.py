@@ -1,7 +1,7 @@
 """The one way from a correction to a live lesson, whichever front end it comes from and whoever writes it."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from morrow_tui.common.errors import InputError, ModelError, NotFoundError
 from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
 from morrow_tui.common.settings import save_settings
-from morrow_tui.domain import BANK, GLOBAL, Draft, Example, stops_calls
+from morrow_tui.domain import BANK, GLOBAL, Draft, Example, Lesson, stops_calls
 from morrow_tui.guards.literal import read_rule
 from morrow_tui.language.complaints import refers_back, separate_rules
 from morrow_tui.lessons import examples as edits
@@ -147,12 +147,18 @@ class Teacher:
         cause: str,
         force: bool = False,
         replacing: str = "",
+        shown: Mapping[str, Lesson] | None = None,
         progress: Progress = no_progress,
         cancel: threading.Event | None = None,
     ) -> list[Outcome]:
-        """Through the gates, and live if they pass. A refused one stays a draft. A ban's head follows later."""
+        """Through the gates, and live if they pass. A refused one stays a draft. A ban's head follows later.
+
+        With `shown`, nothing is approved unless every draft is still as the user saw it.
+        """
         drafts = [self._catalog.get_draft(draft_id) for draft_id in dict.fromkeys(draft_ids)]
         for draft in drafts:
+            if shown is not None and draft.lesson != shown[draft.id]:
+                raise InputError("The draft has changed since you saw it. Read it again.")
             if not draft.written and needs_context(draft):
                 raise UnclearError(WHAT_IS_THE_RULE)
             if draft.report is None and draft.lesson.workspace and draft.lesson.guard_examples:
@@ -178,6 +184,13 @@ class Teacher:
     def current_writer(self) -> str:
         """Until the user chooses, the bank: nothing leaves the machine."""
         return self._runtime.settings.writer or BANK
+
+    def writes_guards(self) -> bool:
+        """Whether the chosen writer is a model that is trusted with more than examples."""
+        from morrow_tui.models.providers import is_large, open_chat_model
+
+        spec = self.current_writer()
+        return spec != BANK and is_large(spec, open_chat_model(spec, self._runtime.settings).hosted)
 
     def writer_choices(self) -> "list[ModelChoice]":
         """What is at hand, the best first. The bank is always there."""

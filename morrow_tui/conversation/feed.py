@@ -1,0 +1,126 @@
+"""What can be done with a prompt, a call or a reply: trying it on the lessons, mending one, or correcting it.
+
+Each is a row as `Activity` hands them out. A line that the user types is a row too, which has no id.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from morrow_tui.conversation.journal import Journals
+from morrow_tui.conversation.selector import Selector
+from morrow_tui.domain import STEP_EVENTS, ActivityRow, Draft, Example, GuardExample
+from morrow_tui.guards.cases import call_of, names_an_action, typed_example
+from morrow_tui.guards.history import History
+from morrow_tui.guards.judging import Guards
+from morrow_tui.guards.project import Project
+from morrow_tui.guards.steps import example_in, steps_in
+from morrow_tui.guards.verdicts import Finding, Verdict
+from morrow_tui.lessons.approval import Approver, Outcome
+from morrow_tui.lessons.drafts import Drafts
+from morrow_tui.lessons.guarding import GuardEditor
+from morrow_tui.runtime import Runtime
+from morrow_tui.selection.live import SURE
+
+_LONGEST_CALL = 4000
+
+
+@dataclass(frozen=True)
+class Tried:
+    """What the lessons make of a row as they stand now."""
+
+    row: ActivityRow
+    call: GuardExample | None = None
+    """None for a prompt."""
+    scores: Mapping[str, float] = field(default_factory=dict)
+    """For a prompt: by id, best first."""
+    findings: Mapping[str, Finding] = field(default_factory=dict)
+    """For a call or a reply: by id, strongest first."""
+
+
+def typed_row(text: str, workspace: str, previous: str = "") -> ActivityRow:
+    return ActivityRow("", workspace, "", 0, {}, [], prompt=text, context=previous)
+
+
+def is_plainly_a_call(text: str) -> bool:
+    return len(text) <= _LONGEST_CALL and names_an_action(text)
+
+
+class Feed:
+    """`morrow.feed`. Trying runs nothing and logs nothing."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._guards, self._selector = Guards(runtime), Selector(runtime)
+
+    def try_row(self, row: ActivityRow) -> Tried:
+        if not (row.prompt.strip() or row.event):
+            return Tried(row)
+        call, verdict = self._as_call(row)
+        if call:
+            return Tried(row, call, findings={found.lesson.id: found for found in verdict.findings})
+        earlier = [{"role": "user", "content": row.context}]
+        scores = self._selector.select(row.prompt, history=earlier, workspace=row.workspace).scores
+        return Tried(row, scores=scores)
+
+    def keep(self, row: ActivityRow, *, source: str) -> None:
+        """Put a typed prompt in the log."""
+        if not self._as_call(row)[0]:
+            earlier = [{"role": "user", "content": row.context}]
+            self._selector.select(row.prompt, history=earlier, workspace=row.workspace, source=source)
+
+    def mend(self, row: ActivityRow, lesson_id: str, *, should_act: bool, cause: str) -> Outcome:
+        """The lesson should have fired on the prompt or stopped the call, or should not have."""
+        call, verdict = self._as_call(row)
+        if call is None:
+            return Approver(self._runtime).give_feedback(
+                lesson_id, row.prompt, should_fire=should_act, previous=row.context, cause=cause
+            )
+        editor = GuardEditor(self._runtime)
+        if lesson_id in row.selected and not should_act:
+            return editor.mark_wrong(replace(row, selected=[lesson_id]), cause=cause)
+        is_held = not should_act and any(found.lesson.id == lesson_id for found in verdict.holds)
+        return editor.give_feedback(lesson_id, replace(call, positive=should_act, hold=is_held), cause=cause)
+
+    def correct(self, correction: str, about: ActivityRow | None, *, workspace: str, origin: str) -> Draft:
+        """A draft that takes the row along for its writer. On a prompt, its lesson must fire."""
+        occasion, examples = list[str](), []
+        if about:
+            call = self._as_call(about)[0]
+            if call and not about.id:
+                texts = (call.path, call.text) if call.path else (call.text, "")
+                about = replace(about, event="called", kind=call.kind, prompt=texts[0], context=texts[1])
+            occasion = Journals(self._runtime).occasion_of(about)
+            if not call and any(map(str.isalnum, about.prompt)):
+                examples = [
+                    Example(about.prompt.strip(), True, "feedback", pinned=True, context=about.context)
+                ]
+        return Drafts(self._runtime).create_draft(
+            correction, origin=origin, workspace=workspace, occasion=occasion, examples=examples
+        )
+
+    def _as_call(self, row: ActivityRow) -> tuple[GuardExample | None, Verdict]:
+        """A typed line is a call if it plainly is one, or if a guard would stop it."""
+        if row.event:
+            call = example_in(row)
+            return call, self._judged_again(row, call)
+        if row.id or not row.prompt.strip() or len(row.prompt) > _LONGEST_CALL:
+            return None, Verdict()
+        call = typed_example(row.prompt)
+        verdict = self._guards.try_example(call, row.workspace)
+        return (call if verdict.stops or names_an_action(row.prompt) else None), verdict
+
+    def _judged_again(self, row: ActivityRow, call: GuardExample) -> Verdict:
+        """After the steps that came before it, which a check may ask about."""
+        rows = self._runtime.log.of_conversation(row.conversation) if row.conversation else []
+        before, project = [earlier for earlier in rows if earlier.id < row.id], Project()
+        history = History([*steps_in(before, project)])
+        if call.kind != "reply":
+            folder = row.workspace if call.kind == "command" else project.root(row.workspace)
+            return self._guards.judge_call(call_of(call, folder), row.workspace, history)
+        asked = next((earlier.scores for earlier in reversed(before) if not earlier.event), {})
+        fired = [tag for tag, score in asked.items() if score > SURE]
+        if row.event not in STEP_EVENTS:
+            fired += row.selected
+        return self._guards.judge_reply(
+            call.text, row.workspace, fired=fired, history=history, folder=row.workspace
+        )
