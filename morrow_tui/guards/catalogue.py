@@ -46,6 +46,8 @@ class Ready:
     """Names for the act, each of which could follow "never"."""
     demands: tuple[str, ...] = ()
     """Whole rules, for one that asks for something."""
+    forms: tuple[str, ...] = ()
+    """More names for the act. Each word offers choices, as in "drop/throw-away stash/stashes"."""
     words: str = ""
     """Further words that may stand beside those without narrowing them."""
 
@@ -63,7 +65,18 @@ class Ready:
 
     @cached_property
     def vocabulary(self) -> frozenset[str]:
-        return telling(" ".join([*self.bans, *self.demands, self.words]))
+        return _said(" ".join([*self.bans, *self.demands, *self.forms, self.words]))
+
+    def longest_form_in(self, said: frozenset[str]) -> int:
+        """How many of these stems one of its forms takes in."""
+        lengths = [
+            [
+                max(len(choice) * (choice <= said) for choice in map(_said, word.split("/")))
+                for word in form.split()
+            ]
+            for form in self.forms
+        ]
+        return max(map(sum, filter(all, lengths)), default=0)
 
 
 @cache
@@ -89,11 +102,14 @@ def _said(text: str) -> frozenset[str]:
 
 def named_by(text: str, *, ban: bool) -> str:
     """The entry that has one of its names in these words, and accounts for all the rest. It needs no model."""
-    said, told = _said(text), telling(text)
-    fitting = [
-        (len(name), key) for key, name in _names(ban) if name <= said and told <= catalogue()[key].vocabulary
-    ]
-    return max(fitting, key=lambda found: found[0], default=(0, ""))[1]
+    said = _said(text)
+    # Where no word tells, all must be known: "use any" names a type, and "run any command" does not.
+    told = telling(text) or said
+    knowing = {key: ready for key, ready in catalogue().items() if told <= ready.vocabulary}
+    fitting = [(len(name), key) for key, name in _names(ban) if key in knowing and name <= said]
+    if ban:
+        fitting += [(ready.longest_form_in(said), key) for key, ready in knowing.items()]
+    return max([(0, ""), *fitting], key=lambda found: found[0])[1]
 
 
 def sharing_words(text: str, most: int) -> list[str]:
