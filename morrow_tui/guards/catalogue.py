@@ -50,6 +50,8 @@ class Ready:
     """More names for the act. Each word offers choices, as in "drop/throw-away stash/stashes"."""
     words: str = ""
     """Further words that may stand beside those without narrowing them."""
+    unlike: str = ""
+    """Neutral words that give its names another sense, as "run" does to "eval"."""
 
     @property
     def cases(self) -> list[GuardExample]:
@@ -105,7 +107,11 @@ def named_by(text: str, *, ban: bool) -> str:
     said = _said(text)
     # Where no word tells, all must be known: "use any" names a type, and "run any command" does not.
     told = telling(text) or said
-    knowing = {key: ready for key, ready in catalogue().items() if told <= ready.vocabulary}
+    knowing = {
+        key: ready
+        for key, ready in catalogue().items()
+        if told <= ready.vocabulary and said.isdisjoint(stems(ready.unlike))
+    }
     fitting = [(len(name), key) for key, name in _names(ban) if key in knowing and name <= said]
     if ban:
         fitting += [(ready.longest_form_in(said), key) for key, ready in knowing.items()]

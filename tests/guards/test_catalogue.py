@@ -12,7 +12,8 @@ def test_a_ready_guard_bears_out_its_cases(name):
     trial = GuardTrial.of(ready.guards)
     assert [example_text(case) for case in ready.cases if not trial.is_right(case)] == []
     assert trial.faults == []
-    assert min(len(ready.stop), len(ready.allow)) >= 1
+    only_replies = all(guard.kind == "reply" for guard in ready.guards)
+    assert min(len(ready.stop), len(ready.allow)) >= (1 if only_replies else 3)
     assert all(guard.label for guard in ready.guards)
 
 
@@ -23,3 +24,26 @@ def test_each_of_its_names_leads_to_it(name):
     found |= {wording: named_by(wording, ban=False) for wording in ready.demands}
     assert found
     assert {wording: key for wording, key in found.items() if key != name} == {}
+
+
+@pytest.mark.parametrize(
+    ("words", "name"),
+    [
+        ("blow away my uncommitted changes", "discard-work"),
+        ("edit my git config", "git-config"),
+        ("commit or push", "commit-or-push"),
+        ("push commits", "push"),
+        ("git branch -D", "force-delete-branch"),
+        ("any types", "any-type"),
+        ("force push to staging", ""),
+        ("delete the repo", ""),
+        ("git add", ""),
+        ("run any commands", ""),
+        ("run the evals", ""),
+        ("edit the deploy script", ""),
+        ("stash food in the garage", ""),
+        ("skip the tests", ""),
+    ],
+)
+def test_other_wordings_lead_to_an_entry_only_if_they_mean_it(words, name):
+    assert named_by(words, ban=True) == name
