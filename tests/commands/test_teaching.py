@@ -145,7 +145,7 @@ def test_a_model_that_is_down_is_named(closed_url):
 def test_a_contradiction_is_shown_and_can_replace_the_lesson(taught):
     cups = "give recipe quantities in cups, never grams"
     result = run("teach", cups)
-    assert "grams " in result.stderr and "Give recipe quantities in grams, never cups." in result.stderr
+    assert "close to “Give recipe quantities in grams, never cups”" in result.stderr
     run("erase", taught.catalog.list_drafts()[0].id, "--yes")
 
     lesson = run_json("teach", cups, "--replace", "grams", "--yes")

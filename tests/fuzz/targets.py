@@ -24,6 +24,7 @@ from morrow_tui.lessons.drafts import with_reading
 from morrow_tui.lessons.examples import MAX_RULE_CHARACTERS
 from morrow_tui.lessons.pack_format import pack_line, read_pack
 from morrow_tui.lessons.writer.proposal import Proposal
+from morrow_tui.models.chat import UnusableReplyError
 from morrow_tui.models.structured import parsed
 from morrow_tui.projects import team_format
 from morrow_tui.projects.rulefiles.correction_cues import cues_in
@@ -104,8 +105,9 @@ def team_file(text, folder):
 
 
 def model_reply(text, folder):
-    for proposed in parsed(text, Proposal).lessons:
-        describe(proposed.lesson(Lesson("", "", ""), "writer"))
+    with suppress(UnusableReplyError):
+        for proposed in parsed(text, Proposal).lessons:
+            describe(proposed.lesson(Lesson("", "", ""), "writer"))
     extraction.propose(ScriptedModel(text), ["I keep bees in Oslo."])
 
 

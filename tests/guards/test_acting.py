@@ -1,12 +1,11 @@
 import json
 import subprocess
-from dataclasses import replace
 
 import pytest
 
 from morrow_tui import Morrow, MorrowError
 from morrow_tui.assistants.tool_calls import FileChange, ToolCall
-from morrow_tui.domain import FROM_BANK, Example, Guard, Lesson, reminders
+from morrow_tui.domain import Guard, Lesson, reminders
 from morrow_tui.lessons.guarding import BREACHES
 from tests.support.commands import files_holding, run, run_json
 
@@ -66,14 +65,14 @@ def test_a_reply_check_with_an_occasion_waits_for_its_lesson_to_fire(core):
 
 def test_a_wrong_stop_mends_the_guard_and_secrets_stay_out_of_the_log(core, home):
     lesson = teach(core, "never run npm publish")
-    command = "NPM_TOKEN=hunter2 npm publish --otp 123456 --dry-run"
+    command = "NPM_TOKEN=hunter2 npm publish --otp 123456 --tag next"
     assert attempt(core, command).effect == "deny"
     assert [(row["event"], row["lessons"]) for row in run_json("guards", "log")] == [("stopped", [lesson])]
     run("guards", "wrong")
     assert not attempt(core, command).stops and attempt(core, "npm publish").stops
     assert run_json("guards")[0]["stopped"] == 2
     assert files_holding(home, "hunter2") == files_holding(home, "123456") == []
-    assert any(mark == "+" and "--dry-run" in line for mark, line in core.catalog.history(lesson)[0].diff)
+    assert any(mark == "+" and "--tag next" in line for mark, line in core.catalog.history(lesson)[0].diff)
 
 
 def test_erasing_a_lesson_takes_its_guards_and_stops_along(core, home):
@@ -88,7 +87,7 @@ def test_an_old_lesson_only_reminds_and_counts_breaches_until_its_guard_is_accep
     old = Lesson("uv", "use uv, never pip", "use uv, never pip", guards=reminders([], ["pip"], hold=False))
     core.packs.import_lessons([old], cause="test")
     verdict = attempt(core, "pip install x")
-    assert (len(verdict.findings), verdict.effect) == (1, None)
+    assert (len(verdict.findings), verdict.effect) == (1, "remind")
     assert [one["id"] for one in run_json("guards", "offer", "--decline")] == ["uv"]
     assert core.guard_editor.offers() == []
     for _ in range(BREACHES):
@@ -103,10 +102,10 @@ def test_an_old_lesson_only_reminds_and_counts_breaches_until_its_guard_is_accep
 def test_a_pack_does_not_undo_the_users_word_on_a_call(core):
     lesson = teach(core, "never run npm publish")
     pack = run("export", "-").stdout
-    attempt(core, "npm publish --dry-run")
+    attempt(core, "npm publish --tag next")
     run("guards", "wrong")
     run("import", "-", stdin=pack)
-    assert not attempt(core, "npm publish --dry-run").stops
+    assert not attempt(core, "npm publish --tag next").stops
     assert len(core.catalog.revisions(lesson)) == 2
 
 
@@ -185,10 +184,7 @@ def test_a_replay_reads_the_assistants_own_transcripts(core, tmp_path):
     assert "holds no transcript" in run("guards", "replay", tmp_path / "user", status=1).output
 
 
-def test_a_lesson_whose_bank_prompts_fail_the_gates_goes_live_on_its_guards(taught):
-    draft = taught.drafts.create_draft("never run zorp purge", origin="test", written=True)
-    both = tuple(Example("tidy the cache", side, f"{FROM_BANK}x") for side in (True, False))
-    taught.drafts.edit_lesson(draft.id, lambda lesson: replace(lesson, examples=both))
-    assert taught.approver.approve([draft.id], cause="test")[0].passed
-    assert not taught.catalog.get_lesson(draft.id).has_head
-    assert attempt(taught, "zorp purge").effect == "deny"
+def test_a_ban_acts_before_it_has_a_head_and_with_no_encoder(core, tmp_path, monkeypatch):
+    monkeypatch.setenv("MORROW_CACHE", str(tmp_path / "empty"))
+    assert run_json("teach", "never run git clean", "--yes")["status"] == "live"
+    assert attempt(core, "git clean -fd").effect == "deny" and not (tmp_path / "empty").exists()

@@ -1,34 +1,35 @@
+"""What a correction's own words stop, with no model."""
+
 import json
 import random
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from morrow_tui.guards.derived import Derived
-from morrow_tui.guards.deriving import checks_every_reply, with_derived_guards, with_new_wording
-from morrow_tui.guards.gate import GuardTrial, guards_report
-from morrow_tui.guards.samples import examples_of
-from morrow_tui.lessons.writer.guards import with_written_guards
 
-from evals.benchmarks.guards.deriving import response
-from morrow_tui.domain import Guard, Lesson
+from morrow_tui.domain import Lesson
 from morrow_tui.guards import mending
-from morrow_tui.guards.cases import typed_example
-from morrow_tui.guards.describing import describe, example_text
-from morrow_tui.guards.knowledge import concepts
+from morrow_tui.guards.cases import GuardTrial, case_from, example_text, typed_example
+from morrow_tui.guards.describing import describe
+from morrow_tui.guards.literal import read_rule
+from morrow_tui.lessons.drafts import with_reading
 
-ROWS = [
-    *map(json.loads, (Path(__file__).parents[2] / "evals/fixtures/guards/dev.jsonl").read_text().splitlines())
-]
+FIXTURE = Path(__file__).parents[2] / "evals/fixtures/guards/corrections.jsonl"
+ROWS = [*map(json.loads, FIXTURE.read_text().splitlines())]
 
 
 def taught(correction):
-    return with_derived_guards(Lesson("x", correction, correction))
+    return with_reading(Lesson("x", correction, correction), read_rule(correction))
 
 
-def effect(lesson, line):
-    found = {hit.guard.effect for hit in GuardTrial(lesson).hits(replace(typed_example(line), hold=True))}
+def effect(lesson, lines):
+    case = case_from(lines.split(" › "), positive=True, source="user")
+    found = {hit.effect for hit in GuardTrial([lesson]).hits(replace(case, hold=True))}
     return next((one for one in ("deny", "ask", "hold") if one in found), None)
+
+
+def is_sound(lesson):
+    return mending.misplaced(lesson) == []
 
 
 @pytest.mark.parametrize(
@@ -138,8 +139,8 @@ def effect(lesson, line):
 def test_a_correction_yields_its_guard(correction, expected, caught, spared):
     lesson = taught(correction)
     assert (effect(lesson, caught), effect(lesson, spared)) == (expected, None)
-    assert {example.positive for example in lesson.guard_examples} == {True, False}
-    assert guards_report(lesson).passed
+    assert expected == "hold" or {example.positive for example in lesson.guard_examples} == {True, False}
+    assert is_sound(lesson)
 
 
 @pytest.mark.parametrize(
@@ -194,18 +195,6 @@ def test_the_development_set_keeps_its_figures():
     assert ("fine", "stopped") not in tried
 
 
-@pytest.mark.parametrize(
-    ("table", "kind"), [("actions", "command"), ("constructs", "text"), ("habits", "reply")]
-)
-def test_every_entry_of_the_tables_bears_out_its_samples(table, kind):
-    for entry in concepts(table):
-        guard = Guard(kind, "deny", entry.patterns, entry.unless, entry.files)
-        trial = GuardTrial(Lesson("x", "", "", guards=(guard,)))
-        examples = [*examples_of(Derived(guard, entry.stops, entry.passes))]
-        own = [e for e in examples if e.text in entry.passes or (e.positive and e is examples[0])]
-        assert [example_text(e) for e in own if not trial.is_right(e)] == [], entry.name
-
-
 def test_any_wording_gives_a_lesson_that_passes_its_gate():
     chance = random.Random(0)
     words = [word for row in ROWS for word in row["correction"].split()] + [
@@ -215,7 +204,7 @@ def test_any_wording_gives_a_lesson_that_passes_its_gate():
     ] * 9
     for _ in range(250):
         lesson = taught(" ".join(chance.choices(words, k=chance.randint(1, 12))))
-        assert guards_report(lesson).passed, lesson.rule
+        assert is_sound(lesson), lesson.rule
         assert len(describe(lesson)) == len(lesson.guards)
 
 
@@ -254,7 +243,7 @@ def test_guards_are_mended_to_fit_an_example_and_no_further(correction, line, po
     after = mending.with_example(before, typed_example(line, positive=positive))
     assert (effect(before, line) == "deny", effect(after, line) == "deny") == (not positive, positive)
     assert effect(after, unchanged) == effect(before, unchanged)
-    assert guards_report(after).passed
+    assert is_sound(after)
 
 
 def test_every_derived_example_can_be_flipped():
@@ -264,19 +253,4 @@ def test_every_derived_example_can_be_flipped():
             flipped = replace(example, positive=not example.positive, source="user")
             mended = mending.with_example(lesson, flipped, example)
             assert flipped in mended.guard_examples
-            assert guards_report(mended).passed, (lesson.rule, example_text(example))
-
-
-def test_a_writers_guard_must_separate_its_own_examples_and_a_small_model_cannot_ban():
-    def written(guard, stops, passes, trusted=True):
-        lesson = Lesson("x", "leave zorp be", "leave zorp be")
-        return with_written_guards(
-            lesson, [Derived(guard, (stops,), (passes,))], writer="m", trusted=trusted
-        ).guards
-
-    good = Guard("command", "deny", ("zorp wipe",))
-    assert written(good, "zorp wipe a", "zorp list") == (good,)
-    assert written(good, "zorp wipe a", "zorp list", trusted=False) == (replace(good, effect="hold"),)
-    assert written(good, "zorp nuke", "zorp list") == ()
-    assert written(Guard("command", "deny", ("git",)), "git push", "zorp list") == ()
-    assert written(Guard("reply", "deny", ("(a",)), "a", "b") == ()
+            assert is_sound(mended), (lesson.rule, example_text(example))

@@ -9,13 +9,13 @@ first answer, which is asked for as in the lab's `adaptive-precise` mode; one th
 import argparse
 from collections import Counter
 
-from morrow_tui.guards.deriving import with_derived_guards
-
 from morrow_tui.common.progress import no_progress
 from morrow_tui.common.settings import load_settings
+from morrow_tui.guards.literal import read_rule
 from morrow_tui.lab.bench import bench_of
 from morrow_tui.lab.fixtures import Trials, read_fixture
 from morrow_tui.lab.grading import grade_answer
+from morrow_tui.lessons.drafts import with_reading
 from morrow_tui.models.providers import open_chat_model
 from morrow_tui.selection.injection import compose, placed
 
@@ -27,7 +27,8 @@ def main() -> None:
     parser.add_argument("--checked-only", action="store_true", help="skip the tasks that no check can change")
     options = parser.parse_args()
     settings, fixture = load_settings(), read_fixture(options.fixture, Trials)
-    model, lessons = open_chat_model(options.model, settings), [*map(with_derived_guards, fixture.lessons)]
+    model = open_chat_model(options.model, settings)
+    lessons = [with_reading(lesson, read_rule(lesson.rule)) for lesson in fixture.lessons]
     checking = {lesson.id for lesson in lessons if any(guard.kind == "reply" for guard in lesson.guards)}
     tally = Counter[str]()
     with bench_of(lessons, settings, no_progress) as bench:

@@ -10,9 +10,8 @@ from pathlib import Path
 from morrow_tui.assistants import registering
 from morrow_tui.assistants.hosts import HOSTS
 from morrow_tui.assistants.settings_files import SettingsChange
-from morrow_tui.common.paths import store_path
 from morrow_tui.connect.hooks import launching
-from morrow_tui.store.database import Store
+from morrow_tui.runtime import Runtime
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ def connect(name: str, change: SettingsChange, db: str | None = None) -> str:
     host = HOSTS[name]
     if change.needed:
         registering.connect(host, change)
-    with Store(store_path(db)).write():
+    with Runtime(db).store.write():
         pass  # A hook keeps nothing of a conversation until there is a store.
     launching.stop_warm_process(db or "")  # The next one picks up a new environment.
     if not change.needed:

@@ -1,6 +1,6 @@
-"""How well guards derived with no model fit calls and replies that were written without sight of them.
+"""How well the guards that are read with no model fit a set of calls and replies.
 
-    python -m evals.benchmarks.guards.deriving evals/fixtures/guards/dev.jsonl [--misses]
+    python -m evals.benchmarks.guards.literal evals/fixtures/guards/corrections.jsonl [--misses]
 
 A line holds a `correction` and three lists: what `breaks` it, what `needs` the rule read first, and what is `fine`.
 """
@@ -10,11 +10,10 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from morrow_tui.guards.deriving import with_derived_guards
-from morrow_tui.guards.gate import GuardTrial
-
 from morrow_tui.domain import GuardExample, Lesson
-from morrow_tui.guards.describing import describe, example_text
+from morrow_tui.guards.cases import GuardTrial, example_text
+from morrow_tui.guards.describing import describe
+from morrow_tui.guards.literal import read_rule
 
 
 def response(trial: GuardTrial, case: dict[str, str]) -> tuple[str, GuardExample]:
@@ -23,7 +22,7 @@ def response(trial: GuardTrial, case: dict[str, str]) -> tuple[str, GuardExample
     else:
         kind = "reply" if "reply" in case else "command"
         example = GuardExample(kind, case[kind], True, hold=True)
-    effects = {hit.guard.effect for hit in trial.hits(example)}
+    effects = {hit.effect for hit in trial.hits(example)}
     strongest = next((effect for effect in ("deny", "ask", "hold", "remind") if effect in effects), "nothing")
     return "stopped" if strongest in ("deny", "ask") else strongest, example
 
@@ -36,8 +35,8 @@ def main() -> None:
     right = {"breaks": ("stopped",), "needs": ("hold", "remind"), "fine": ("nothing", "remind", "hold")}
     tally = {side: Counter[str]() for side in right}
     for row in map(json.loads, options.fixture.read_text().splitlines()):
-        lesson = with_derived_guards(Lesson("x", row["correction"], row["correction"]))
-        trial, misses = GuardTrial(lesson), []
+        lesson = Lesson("x", "", "", guards=read_rule(row["correction"]).guards)
+        trial, misses = GuardTrial([lesson]), []
         for side in right:
             for case in row.get(side, ()):
                 got, example = response(trial, case)
