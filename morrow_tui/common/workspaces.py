@@ -38,7 +38,7 @@ class KnownRepositories:
 
     def nearest(self, workspace: str, known: Collection[str]) -> str:
         """The known workspace that a normalised one falls in, or the global one. Reads, and never writes."""
-        if not os.path.isabs(workspace):
+        if not os.path.isabs(workspace) or not any(known):
             return workspace if workspace in known else ""
         return next((name for name in self._names(workspace) if name in known), "")
 

@@ -1,6 +1,6 @@
 """What a prompt is sent. Every front end and every connection gets its text from here."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -59,12 +59,18 @@ class Briefing:
     @property
     def not_sent(self) -> dict[str, Reason]:
         """Why each other live lesson is not in the text. `REASONS` has the words."""
+        return self.reasons_against(self.selection.live)
+
+    def reasons_against(self, ids: Iterable[str]) -> dict[str, Reason]:
+        live, told = self.selection.live, self.told
         known: dict[str, Reason] = dict.fromkeys(self.selection.selected if self.shadow else (), "shadow")
         known |= dict.fromkeys(self.injection.left_out, "no room")
         known |= dict.fromkeys(self.held_back, "held back")
         return {
-            lesson_id: known.get(lesson_id, "not selected") if self.told.turns_since(rule) is None else "told"
-            for lesson_id, rule in self.selection.live.items()
+            lesson_id: known.get(lesson_id, "not selected")
+            if told.turns_since(live[lesson_id]) is None
+            else "told"
+            for lesson_id in ids
             if lesson_id not in self.injection.included
         }
 

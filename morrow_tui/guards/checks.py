@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal, cast, get_args
 
 from morrow_tui.common.errors import InputError, MorrowError
@@ -36,24 +37,28 @@ MAX_CHARACTERS = 8000
 Subject = ProgramRun | Touch | str | None
 """What a check is called with: a command, a file, a final reply, or with None the call itself."""
 
-# Monty makes a list of a generator expression, which its own `next` then refuses.
-_PRELUDE = """\
-import json, re
-def deny(reason=""): return ["deny", str(reason)]
-def ask(reason=""): return ["ask", str(reason)]
-def next(items, *default): return (list(items) + list(default))[0]
+# A program is given only the parts that it names, since each is compiled again for every call.
+_HELPERS = {
+    "json": "import json",
+    "re": "import re",
+    "deny": 'def deny(reason=""): return ["deny", str(reason)]',
+    "ask": 'def ask(reason=""): return ["ask", str(reason)]',
+    # Monty makes a list of a generator expression, which its own `next` then refuses.
+    "next": "def next(items, *default): return (list(items) + list(default))[0]",
+}
+_THING = """\
 class Thing:
     def __init__(self, fields):
         for name, value in fields.items():
-            setattr(self, name, [Thing(each) for each in value] if name in ("runs", "files") else value)
-    def matches(self, *patterns): return _matches(self.number, patterns)
-    def has(self, *options): return _has(self.number, options)
-    def values(self, *options): return _values(self.number, options)
-    def syntax(self, pattern): return _syntax(self.number, pattern)
+            setattr(self, name, [Thing(each) for each in value] if name in ("runs", "files") else value)"""
+_METHODS = ("matches", "has", "values", "syntax")
+_FUNCTIONS = (
+    "ran due changed was_read messages replies calls exists read tracked staged branch script fits".split()
+)
+_RUN = """
 call = Thing(_call)
-"""
-_PRELUDE_LINES = _PRELUDE.count("\n")
-_RUN = "\n[[_focus(at), check(Thing(each) if isinstance(each, dict) else each)][1] for at, each in enumerate(_all)]"
+_all = [Thing(each) if isinstance(each, dict) else each for each in _all]
+[check(_all[0])] if len(_all) == 1 else [[_focus(at), check(each)][1] for at, each in enumerate(_all)]"""
 
 
 class CheckError(MorrowError):
@@ -72,7 +77,7 @@ def run_check(
     """The program's answer for each subject."""
     from pydantic_monty import MontyError
 
-    host = _Host(text, subjects, actions, history)
+    host, prelude = _Host(text, subjects, actions, history), _prelude(text)
     try:
         with _pool().checkout(
             limits={
@@ -83,13 +88,13 @@ def run_check(
             os_policy={"datetime": datetime(2000, 1, 1), "sleep": "zero", "random_start": {"seed": 0}},
         ) as session:
             answers = session.feed_run(
-                f"{_PRELUDE}{text}{_RUN}",
+                f"{prelude}{text}{_RUN}",
                 inputs=host.inputs(),
                 external_lookup=host.functions(),
                 print_callback=lambda stream, printed: None,
             )
     except (MontyError, OSError, RuntimeError, ValueError) as error:
-        raise CheckError(_explained(error)) from None
+        raise CheckError(_explained(error, prelude.count("\n"))) from None
     return [*map(_objection, answers)]
 
 
@@ -113,6 +118,21 @@ def _pool() -> "Monty":
         return _pools[0]
 
 
+@lru_cache(maxsize=4096)
+def _words(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", text))
+
+
+def _prelude(text: str) -> str:
+    words = _words(text)
+    methods = [
+        f"    def {name}(self, *given): return _{name}(self.number, given)"
+        for name in _METHODS
+        if name in words
+    ]
+    return "\n".join([*(code for name, code in _HELPERS.items() if name in words), _THING, *methods, ""])
+
+
 def _objection(answer: object) -> Objection | None:
     match answer:
         case None | False:
@@ -122,9 +142,9 @@ def _objection(answer: object) -> Objection | None:
     raise CheckError(f"It returned {one_line(repr(answer), 60)}, and not deny(...), ask(...) or None.")
 
 
-def _explained(error: Exception) -> str:
+def _explained(error: Exception, lines_before: int) -> str:
     frames: list[Any] = getattr(error, "traceback", list)()
-    lines = [frame.line - _PRELUDE_LINES for frame in frames if frame.function_name not in (None, "<module>")]
+    lines = [frame.line - lines_before for frame in frames if frame.function_name not in (None, "<module>")]
     lines = [line for line in lines if line > 0]
     # How long it ran and how much it had taken differ from run to run.
     text = re.sub(r"(limit exceeded).*", r"\1", one_line(str(error), 300))
@@ -138,7 +158,7 @@ class _Host:
         self._subjects, self._actions, self._history = subjects, actions, history
         self._project = actions.project
         # Costly fields are worked out only for a program that names them.
-        self._named = set(re.findall(r"\.(\w+)", text))
+        self._named = _words(text)
         self._things: list[ProgramRun | Touch] = []
         self._deadline = time.monotonic() + 2 * MAX_SECONDS
         self._focus(0)
@@ -154,7 +174,8 @@ class _Host:
         }
         subjects: list[object] = []
         for at, subject in enumerate(self._subjects):
-            self._focus(at)
+            if at:
+                self._focus(at)
             if isinstance(subject, ProgramRun | Touch):
                 subjects.append(
                     self._run(subject) if isinstance(subject, ProgramRun) else self._file(subject)
@@ -172,11 +193,12 @@ class _Host:
 
             return answer
 
-        names = (
-            "ran due changed was_read messages replies calls exists read tracked staged branch script fits"
-        )
-        private = "_focus _matches _has _values _syntax"
-        return {name: timed(getattr(self, name)) for name in f"{names} {private}".split()}
+        names = [
+            name if name in _FUNCTIONS else f"_{name}"
+            for name in (*_FUNCTIONS, *_METHODS)
+            if name in self._named
+        ]
+        return {name: timed(getattr(self, name)) for name in (*names, "_focus")}
 
     def ran(self, *patterns: Any, since: str = "start", ok: bool = True) -> bool:
         return self._past().ran(_texts(patterns), _since(since), succeeded=ok)
@@ -264,11 +286,12 @@ class _Host:
         usual = dict.fromkeys(program(run.name).usual(option, run.subcommand) for option in _texts(options))
         return [value for option in usual for value in run.options.get(option, ())]
 
-    def _syntax(self, number: int, pattern: Any) -> list[str]:
+    def _syntax(self, number: int, patterns: Sequence[Any]) -> list[str]:
         touch = cast(Touch, self._things[number])
-        return source.new_matches(
-            touch.path, self._actions.before(touch), self._actions.after(touch), pattern
-        )
+        before, after = self._actions.before(touch), self._actions.after(touch)
+        return [
+            found for one in _texts(patterns) for found in source.new_matches(touch.path, before, after, one)
+        ]
 
     def _run(self, run: ProgramRun) -> dict[str, object]:
         actions, outermost = self._actions, [*run.with_wrappers()][-1]

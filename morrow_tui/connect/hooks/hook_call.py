@@ -206,8 +206,9 @@ class HookCall:
 
 def _account(briefing: Briefing) -> dict[str, str]:
     """The rules that the prompt selected, and its nearest misses."""
-    selection, not_sent = briefing.selection, briefing.not_sent
+    selection = briefing.selection
     ranked = [*selection.scores][: min(len(selection.rules) + 3, _ACCOUNTED)]
+    not_sent = briefing.reasons_against(ranked)
     sent = dict.fromkeys(selection.selected, "sent") | dict.fromkeys(briefing.reminded, "reminded")
     return {
         selection.live[i].tag: not_sent.get(i) or sent.get(i, "standing")

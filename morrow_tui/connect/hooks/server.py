@@ -51,7 +51,8 @@ class Server:
             connection, _ = self._listener.accept()
         except (TimeoutError, BlockingIOError):
             return False
-        if self._is_outdated():  # The hook calls again, and then starts the new code.
+        # An install replaces every file, so one will do here. The hook calls again, and then starts the new code.
+        if _stamp(__file__) != self._code.get(__file__):
             self._unlink_socket()
             connection.close()
             return True
