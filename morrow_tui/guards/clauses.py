@@ -1,7 +1,7 @@
 """A rule cut into clauses, each sorted by the words that open it. What follows those words is not read here."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
@@ -55,7 +55,7 @@ _CONDITIONS = frozenset(
     "at with without where once apart other".split()
 )
 _REASONS = frozenset(
-    "because since as it it's its that that's they they're this these those which i i'm e.g i.e".split()
+    "because since as it it's its that that's they they're this these those which i i'm i'll i'd we'll e.g i.e".split()
 )
 _ORDERS = frozenset(
     "never don't dont do not no stop avoid use run always prefer ask just please we you".split()
@@ -155,7 +155,8 @@ def _sentences(rule: str) -> Iterator[list[Words]]:
             joins = token.lower() in ("and", "but", "so") and after in _ORDERS - {"not"}
             if (
                 joins
-                or (token.lower() in ("because", "since", "except"))
+                or token.lower() in ("because", "since")
+                or (token.lower() == "except" and not _names_a_keyword(words))
                 or (token == "as" and after in _REASONS)
             ):
                 target.append([])
@@ -198,6 +199,13 @@ def _tokens(rule: str) -> Iterator[tuple[str, str]]:
             yield "word", quoted
 
 
+def _names_a_keyword(before: Sequence[str]) -> bool:
+    """Whether the "except" that follows is Python's, as the object of a ban."""
+    rest = plain(_after_opening(tuple(before))) + " "
+    ban = _BAN.match(rest)
+    return bool(ban and re.fullmatch(r"(?:use |write )?(?:an? )?(?:bare |blanket )?", rest[ban.end() :]))
+
+
 def _opens_a_list(words: Words) -> bool:
     rest = _after_opening(words)
     ban = _BAN.match(plain(rest) + " ")
@@ -229,6 +237,10 @@ def _sorted(part: Words, before: Clause | None) -> Iterator[Clause]:
     words, text = _after_opening(part), spelt(part)
     said = plain(words)
     if said in ("", "no", "nope", "ever", "period", "thanks", "full stop", "no exceptions", "not ever"):
+        return
+    if _BAN.match(said) and _PERMIT.search(said) and "," in words:
+        last = len(words) - words[::-1].index(",")
+        yield from (*_sorted(words[: last - 1], before), *_sorted(words[last:], None))
         return
     consent = _CONSENT.search(f" {said}")
     if consent:

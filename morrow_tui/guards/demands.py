@@ -55,8 +55,8 @@ _ENDING = re.compile(
 def demanded(clause: Clause, after: Sequence[Clause]) -> Found | None:
     words = phrases.without_harmless_tail(clause.words)
     said = plain(words)
-    if length := _LENGTH.fullmatch(said):
-        return _length_limit(length)
+    if (length := _LENGTH.fullmatch(said)) and (limit := _length_limit(length)):
+        return limit
     if ending := _ENDING.fullmatch(said):
         phrase, at_end = words[-1], ending["side"] in ("end", "sign", "finish")
         pattern = rf"(?i){literal(phrase)}\W*\z" if at_end else rf"(?i)\A\W*{literal(phrase)}"
@@ -158,7 +158,7 @@ def _step(words: Words) -> list[tuple[str, list[str]]]:
     commands = [command_in(part, sure=True, runs=True) for part in parts]
     return (
         [(f"`{command}`", [command]) for command in commands if not command.startswith("cd ")]
-        if all(commands)
+        if all(command[:1] not in ("", "*") for command in commands)
         else []
     )
 

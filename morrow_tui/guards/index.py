@@ -306,7 +306,11 @@ def _letters(name: str) -> str:
 def _spared(run: ProgramRun, pattern: CommandPattern, slot: _Slot) -> bool:
     """An exception may name a wrapper, as `uv run` does in a ban on bare `pytest`."""
     guard = slot.guard
-    if guard.effect != "remind" and (pattern.operands or pattern.options) and _changes_nothing(run, guard):
+    if (
+        guard.effect != "remind"
+        and (pattern.operands or pattern.options or pattern.expression)
+        and _changes_nothing(run, guard)
+    ):
         return True
     if run.scripted and _is_recommended([*run.with_wrappers()], slot.lesson.rule):
         return True

@@ -11,7 +11,7 @@ from morrow_tui.guards.cases import GuardTrial
 from morrow_tui.guards.clauses import Clause, Quoted, Words, clauses_of, cut, plain, spelt
 from morrow_tui.guards.command_patterns import split_words
 from morrow_tui.guards.demands import demanded, in_order, names_an_occasion
-from morrow_tui.guards.phrases import Found, Verb, command_in, items_of, known, sample_of, split_verb
+from morrow_tui.guards.phrases import Found, command_in, items_of, known, sample_of, split_verb
 from morrow_tui.guards.programs import program
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class LiteralReading:
 
 def read_rule(rule: str, *, firm: bool = False, encoder: "Encoder | None" = None) -> LiteralReading:
     """With `firm`, a preference counts as a ban. With an `encoder`, the catalogue is also searched by meaning."""
-    clauses = clauses_of(rule)
+    clauses = [*map(_as_a_demand, clauses_of(rule))]
     asked_for = [command for clause in clauses for command in _asked_for(clause)]
     permitted = [_permitted(clause) for clause in clauses if clause.stance == "permit" and clause.words]
     asks = any(clause.stance == "permit" and clause.asks for clause in clauses)
@@ -83,6 +83,12 @@ def _as_cases(asked_for: Sequence[str]) -> list[GuardExample]:
     ]
 
 
+def _as_a_demand(clause: Clause) -> Clause:
+    """ "Only edit the files that I name" begins as a condition does."""
+    is_known = clause.stance == "condition" and catalogue.named_by(" ".join(clause.words), ban=False)
+    return replace(clause, stance="other") if is_known else clause
+
+
 def _read(
     clause: Clause, before: Sequence[Clause], after: Sequence[Clause], firm: bool
 ) -> tuple[list[Found], bool]:
@@ -113,55 +119,47 @@ def _is_a_scope(clause: Clause) -> bool:
 
 def _bans(clause: Clause, before: Sequence[Clause], after: Sequence[Clause]) -> tuple[list[Found], bool]:
     words = phrases.without_harmless_tail(clause.words)
-    if "in" in clause.words[len(words) :] and (
-        placed := catalogue.named_by(" ".join(clause.words), ban=True)
-    ):
-        return [
-            *filter(None, [phrases.from_catalogue(placed)])
-        ], True  # "No emoji in commits" is not about replies.
+    # "No emoji in commits" is not about replies.
+    if "in" in clause.words[len(words) :] and (placed := phrases.ready_for(clause.words)):
+        return [placed], True
     verb, rest = split_verb(words)
-    beside = False
+    spoken, beside = words[: len(words) - len(rest)], False
     if clause.instead_of is not None:
         wanted_verb, wanted = split_verb(clause.instead_of)
         beside = any(command_in(item, sure=True) for item in items_of(wanted)[:1])
         is_plain = beside or (wanted_verb in ("use", "") and all(len(item) == 1 for item in items_of(wanted)))
-        if (
-            not verb
-            and not is_plain
-            and not clause.text.lower().startswith(("never", "no ", "don", "do ", "avoid"))
-        ):
+        if not (verb or is_plain or clause.text.lower().startswith(("never", "no ", "don", "do ", "avoid"))):
             return [], False  # As in "write scripts in Python, not Bash".
         if beside and wanted[0].startswith("-"):
             return [], False  # Which program's option it is goes unsaid.
         if beside and len(rest) == 1 and rest[0] in program(wanted[0]).subcommands and len(wanted) > 1:
-            rest = words = (wanted[0], *rest)
+            rest = (wanted[0], *rest)
     if verb in ("write", "commit", "delete") and re.fullmatch(
         r"(?:it|them)? ?(?:manually|directly)?", plain(rest)
     ):
         rest = _paths_named(before) or rest
-    if whole := phrases.banned(verb, rest, beside_a_program=beside):
+    items = _distributed(items_of(rest))
+    beside = beside or (len(items) > 1 and any(command_in(item, sure=False) for item in items))
+    read = [
+        phrases.banned(item if all(split_verb(item)) else (*spoken, *item), beside_a_program=beside)
+        for item in (items if 1 < len(items) <= _MAX_ITEMS else ())
+    ]
+    whole = phrases.banned((*spoken, *rest), beside_a_program=beside)
+    # "Commit or amend" is two things, though the catalogue knows both words for one.
+    if whole and not (read and all(read) and _PREPOSITIONS.isdisjoint(plain(rest).split())):
         return [whole], True
     if instances := _instances(rest, after):
-        return [*filter(None, (phrases.banned("run", item) for item in instances))], False
-    items = _distributed(items_of(rest))
-    if not 1 < len(items) <= _MAX_ITEMS:
+        return [*filter(None, (phrases.banned(("run", *item)) for item in instances))], False
+    if not read:
         return [], False
-    read = [
-        phrases.banned(*_with_verb(verb, item), beside_a_program=beside or _has_a_program(items))
-        for item in items
-    ]
     # What is left over at the start or at the end may bear on every item.
-    unknown_verb = not verb and read[0] is None
-    scoped = read[-1] is None and (
-        len(items[-1]) > 2
-        or isinstance(items[-1][0], Quoted)
-        or not _PREPOSITIONS.isdisjoint(plain(items[-1]).split())
-    )
+    last = plain(items[-1]).split()
+    scoped = read[-1] is None and (len(last) > 2 or last[0] == "§" or not _PREPOSITIONS.isdisjoint(last))
     joined = "and" in plain(rest).split() and not all(
         isinstance(item[0], Quoted) or command_in(item, sure=False) for item in items
     )
-    if unknown_verb or scoped or joined:
-        return [], False
+    if (not verb and read[0] is None) or scoped or joined:
+        return ([whole], True) if whole else ([], False)
     return [result for result in read if result], all(read)
 
 
@@ -173,15 +171,6 @@ def _instances(words: Words, after: Sequence[Clause]) -> list[Words]:
     )
     items = items_of(cut(said, head)[1]) if head else []
     return [item for item in items if command_in(item, sure=False)]
-
-
-def _with_verb(verb: Verb, item: Words) -> tuple[Verb, Words]:
-    own, rest = split_verb(item)
-    return (own, rest) if own and rest else (verb, item)
-
-
-def _has_a_program(items: Sequence[Words]) -> bool:
-    return any(command_in(item, sure=False) for item in items)
 
 
 def _distributed(items: list[Words]) -> list[Words]:

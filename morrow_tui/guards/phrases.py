@@ -123,19 +123,31 @@ def without_harmless_tail(words: Words) -> Words:
     return words[: len(tail.string[: tail.start()].split())] if tail else words
 
 
-def banned(verb: Verb, words: Words, *, beside_a_program: bool = False) -> Found | None:
-    """For one item of a ban. `beside_a_program` says that the rule names a program to use in its place."""
-    said = " ".join([_VERBS[verb].split()[0] if verb else "", *words])
-    ready = from_catalogue(catalogue.named_by(said, ban=True))
-    if verb in ("", "run", "use"):
+def banned(item: Words, *, beside_a_program: bool = False) -> Found | None:
+    """For one item of a ban, with its verb. `beside_a_program` says that the rule names one to use in its place."""
+    verb, words = split_verb(item)
+    ready = ready_for(item)
+    if verb in ("", "run", "use") and not (ready and "§" not in plain(words)):
+        # The catalogue knows what else bare words may stand for. Quoted words stand as they are.
         is_a_tool = verb == "use" and bool(words) and bool(_purposes(words[0]))
         if spared := _without_an_option(words):
             return spared
-        command = command_in(words, sure=verb == "run" or beside_a_program or is_a_tool, runs=verb == "run")
-        # The catalogue knows what else bare words may stand for. Quoted words stand as they are.
-        if command and not (ready and not any(isinstance(word, Quoted) for word in words) and len(words) > 1):
+        if command := command_in(
+            words, sure=verb == "run" or beside_a_program or is_a_tool, runs=verb == "run"
+        ):
             return _command_ban(command)
     return ready or _on_a_branch(verb, words) or _with_a_program(verb, words) or _about_one_thing(verb, words)
+
+
+def ready_for(item: Words) -> Found | None:
+    """The catalogue's guard for it, under its own verb or one that means the same."""
+    verb, words = split_verb(item)
+    own, usual = " ".join(item), " ".join([*_VERBS.get(verb, "").split()[:1], *words])
+    # To the catalogue, which ignores order, "change commits" would be "commit changes".
+    wordings = (
+        [usual] if verb == "write" and "chang" in own[:8] else [own] if verb == "commit" else [own, usual]
+    )
+    return from_catalogue(next(filter(None, (catalogue.named_by(said, ban=True) for said in wordings)), ""))
 
 
 def command_in(words: Words, *, sure: bool, runs: bool = False) -> str:
@@ -242,7 +254,7 @@ def _goes_on(parts: list[str], word: str) -> bool:
         return word.startswith("-") and " " not in word
     if word.startswith("-") or word in (".", "*") or word.isdecimal() or re.fullmatch(r"\w+:[\w:]+", word):
         return True
-    if parts[1:] in (["run"], ["exec"]) and is_known(word):
+    if (parts[1:] in (["run"], ["exec"]) or parts[-1].endswith(("kill", "killall"))) and is_known(word):
         return True
     subcommands = program(parts[0]).subcommands
     return (word in subcommands and len(parts) == 1) or (

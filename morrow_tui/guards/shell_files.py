@@ -52,9 +52,15 @@ def touches(run: ProgramRun, project: Project) -> Iterator[Touch]:
         operands = [word.rpartition(":")[2] for word in operands] if name == "cat" else operands
     if name in _REMOVERS:
         yield from (Touch("delete", path) for path in operands)
-    elif name == "find" and _finds_to_delete(run):
+    elif name == "find" and ("-delete" in run.options or not _REMOVERS.isdisjoint(_run_by_find(run))):
         names = run.options.get("-name") or run.options.get("-iname") or [""]
         yield from (Touch("delete", f"{start}/{found}") for start in operands[:1] or ["."] for found in names)
+    elif name == "find" and not _READERS.isdisjoint(_run_by_find(run)):
+        yield from (
+            Touch("read", f"{start}/{found}")
+            for start in operands[:1]
+            for found in run.options.get("-name", ())
+        )
     elif name in _EDITORS:
         yield from (Touch("write", path) for path in operands)
     elif name in _SINKS:
@@ -74,10 +80,11 @@ def touches(run: ProgramRun, project: Project) -> Iterator[Touch]:
         files = (project.text(joined(run.folder, path)) for path in (*operands, *run.command.inputs))
         yield from _patched("\n".join([_piped_text(run), *files]))
     elif name in _READERS:
-        yield from (Touch("read", path) for path in operands)
+        yield from (Touch("read", path) for path in operands if not path.startswith("!"))
     elif name in _SEARCHERS:
         limited = [*run.options.get("--include", ()), *run.options.get("--glob", ())]
-        yield from (Touch("read", path) for path in (*operands[0 if "-e" in run.options else 1 :], *limited))
+        searched = (*operands[0 if "-e" in run.options else 1 :], *limited)
+        yield from (Touch("read", path) for path in searched if not path.startswith("!"))
     elif name in ("curl", "wget"):
         saved = run.options.get("-o" if name == "curl" else "-O", []) + run.options.get("--output", [])
         yield from (Touch("write", path) for path in saved if path != "-")
@@ -101,9 +108,8 @@ def _git_as(run: ProgramRun) -> str:
     return "git"
 
 
-def _finds_to_delete(run: ProgramRun) -> bool:
-    runs = [after for before, after in pairwise(run.words) if before in ("-exec", "-execdir")]
-    return "-delete" in run.options or not _REMOVERS.isdisjoint(runs)
+def _run_by_find(run: ProgramRun) -> list[str]:
+    return [after for before, after in pairwise(run.words) if before in ("-exec", "-execdir")]
 
 
 def _piped_operands(run: ProgramRun) -> list[str]:

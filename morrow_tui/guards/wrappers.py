@@ -20,6 +20,10 @@ _INTERPRETERS = frozenset("python pypy php node ruby perl tsx ts-node".split())
 _SHELLS_OUT = re.compile(
     r"""\b(?:os\.system|os\.popen|execSync|subprocess\.\w+)\(\s*\\?(["'])(.{1,2000}?)\1"""
 )
+_STARTS_A_PROGRAM = re.compile(
+    r"\b(?:subprocess\.\w+|spawn(?:Sync)?|execFile(?:Sync)?)\(([^()]{0,200}\[[^]]{1,2000})\]"
+)
+_QUOTED = re.compile(r"""(["'])(.*?)\1""")
 _RECIPE = re.compile(r"^([^\s:=#][^:=#\n]*?)[ \t]*::?(?!=)([^\n]*)\n((?:[ \t]+[^\n]*\n|\n)*)", re.MULTILINE)
 _MAKE_VARIABLE = re.compile(r"^(\w+)[ \t]*[:?]?=[ \t]*(.*)", re.MULTILINE)
 _RECIPE_FILES = {
@@ -48,10 +52,13 @@ def inner_commands(run: ProgramRun) -> Iterator[str | Sequence[str]]:
                 yield [*takewhile(lambda part: part not in (";", "+"), arguments[at + 1 : at + 100])]
     elif name in _INTERPRETERS:
         yield _run_by_interpreter(arguments)
+        code = " ".join([*arguments, run.command.stdin])
+        yield from (found[2].replace("\\", "") for found in _SHELLS_OUT.finditer(code))
         yield from (
-            found[2].replace("\\", "")
-            for found in _SHELLS_OUT.finditer(" ".join([*arguments, run.command.stdin]))
+            [word for _, word in _QUOTED.findall(listed)] for listed in _STARTS_A_PROGRAM.findall(code)
         )
+    elif name == "git":
+        yield from _git_alias(run)
     elif name in ("docker-compose", "podman-compose"):
         yield [*name.split("-"), *arguments]
     elif name == "command" and {"-v", "-V"} & set(arguments[:1]):
@@ -65,6 +72,15 @@ def inner_commands(run: ProgramRun) -> Iterator[str | Sequence[str]]:
             yield run.command.stdin
     elif name in _SCRIPT_RUNNERS and run.subcommand:
         yield from _package_script(run)
+
+
+def _git_alias(run: ProgramRun) -> Iterator[str]:
+    """One that the command line itself defines."""
+    for before, word in pairwise(run.words):
+        name, _, meaning = word.partition("=")
+        if before == "-c" and name == f"alias.{run.subcommand}" and run.subcommand in run.words:
+            rest = shlex.join(run.words[run.words.index(run.subcommand) + 1 :])
+            yield f"{meaning[1:] if meaning.startswith('!') else f'git {meaning}'} {rest}"
 
 
 def _run_by_shell(run: ProgramRun) -> Iterator[str | Sequence[str]]:

@@ -198,6 +198,8 @@ def test_the_warm_process_gives_way_to_a_new_install(core, call, tmp_path):
     assert message().startswith("Morrow sent")
     old = call.warm_processes()
     wording.write_text(wording.read_text().replace('f"sent {', 'f"passed on {'))
+    for file in package.glob("connect/**/*.py"):
+        file.touch()
     assert message().startswith("Morrow passed on")
     eventually(lambda: len(call.warm_processes()) == 1 and call.warm_processes() != old)
 
