@@ -1,13 +1,20 @@
 """`morrow eval`."""
 
-import textwrap
 from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
-from morrow_tui.cli.lab_output import models_option, open_models, say_run, say_study, say_table, say_trial
+from morrow_tui.cli.lab_output import (
+    models_option,
+    open_models,
+    say_notebook,
+    say_run,
+    say_study,
+    say_table,
+    say_trial,
+)
 from morrow_tui.cli.shared import json_option, say, say_json, show_progress, warn
 from morrow_tui.common.progress import Progress
 from morrow_tui.common.settings import load_settings
@@ -18,14 +25,13 @@ from morrow_tui.lab.fixtures import MAX_REPETITIONS, Calibration, Trials, read_f
 from morrow_tui.lab.notebook.experiment import Experiment, run_notebook
 from morrow_tui.lab.notebook.scoring import SCRIBE, notebooks
 from morrow_tui.lab.notebook.training import Course, Examiners, Learner, train_scribe
-from morrow_tui.lab.notebook.worlds import BUILT_IN
 from morrow_tui.lab.questions import MODES
 from morrow_tui.lab.record import LabRecord
 from morrow_tui.lab.report import report_of
 from morrow_tui.lab.trials import run_trials
 from morrow_tui.models.providers import open_chat_model
 
-_EXTRA = ("torch", "trl", "peft", "transformers", "datasets")
+_EXTRA = ("torch", "peft", "transformers")
 _run_argument = click.argument("run_id", metavar="[RUN]", type=int, required=False)
 
 
@@ -204,7 +210,9 @@ def notebook(
     settings, record = load_settings(), LabRecord()
     if scribe and specs:
         raise click.UsageError("Give --scribe or --model, not both. --reader names the Reader.")
-    if scribe and not (reader := reader or settings.chat_model):
+    if scribe and not reader:
+        reader = settings.chat_model
+    if scribe and not reader:
         raise click.UsageError("A trained Scribe only writes. Name the model that answers with --reader.")
     for model in open_models([scribe] if scribe else specs, settings):
         reading = open_chat_model(reader, settings) if reader else model
@@ -213,9 +221,7 @@ def notebook(
         say_run(record, run, as_json)
         for trial in [] if as_json else notebooks(record.trials(run.id)):
             if trial.slot.mode == SCRIBE:
-                say(
-                    f"\n{trial.slot.task} ({len(trial.answer)} characters)\n{textwrap.indent(trial.answer, '    ')}"
-                )
+                say_notebook(f"{trial.slot.task} ({len(trial.answer)} characters)", trial)
         if not run.finished:
             raise click.ClickException("The Reader gave errors. The same command asks again.")
 
@@ -234,6 +240,13 @@ def notebook(
 )
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Decides the generated episodes.")
 @click.option("--test", "tests", metavar="WORLD", multiple=True, help="Measure on these. Default: all three.")
+@click.option(
+    "--episodes",
+    type=click.IntRange(1, 10**4),
+    default=Examiners.generated,
+    show_default=True,
+    help="Also measure on this many new generated episodes.",
+)
 @click.option("--reader", metavar="MODEL", help="The second grader. Default: the chat_model setting.")
 @click.option("--baseline", metavar="MODEL", help="Also measure Morrow's own Scribe, distilling with this.")
 @json_option
@@ -245,13 +258,15 @@ def train(
     supervised_steps: int | None,
     seed: int,
     tests: tuple[str, ...],
+    episodes: int,
     reader: str | None,
     baseline: str | None,
     as_json: bool,
 ) -> None:
     """Train a model to keep the notebook, and measure it before and after.
 
-    WORLD is `home`, `work` or a TOML recipe. The same command resumes, and one with more steps goes on.
+    WORLD is `home`, `work`, a TOML recipe, or `puzzle` alone.
+    The same command resumes, and one with more steps goes on.
     """
     _require_extra()
     settings, record = load_settings(), LabRecord()
@@ -261,16 +276,16 @@ def train(
     )
     source = str(Path(model).resolve()) if Path(model).is_dir() else model
     course = Course(source, worlds, steps, out, seed, supervised_steps=supervised_steps)
-    examiners = Examiners(tests or BUILT_IN, second, distiller)
+    examiners = Examiners(tests, second, distiller, episodes)
     run = train_scribe(record, course, _open_learner, examiners, settings, show_progress)
     say_run(record, run, as_json)
     kept = [] if as_json else notebooks(record.trials(run.id))
     for trial in kept:
         if (trial.slot.model, trial.slot.task) == (kept[0].slot.model, kept[0].slot.task):
-            say(f"\n{trial.slot.task}, {trial.slot.mode}\n{textwrap.indent(trial.answer, '    ')}")
+            say_notebook(f"{trial.slot.task}, {trial.slot.mode}", trial)
     if run.errors or not run.finished:
         raise click.ClickException("The Reader gave errors. The same command asks again.")
-    if not second:
+    if not second and len(run.plan.fixture) > 1:
         warn("No language model has read these notebooks. Repeat the command with --reader MODEL to add one.")
     warn(f"The adapter is in {out}. `morrow eval serve {out}` loads it into Ollama.")
 

@@ -54,6 +54,8 @@ def say_run(record: LabRecord, run: Run, as_json: bool = False) -> None:
         _say_model(report, model)
     if report.rows:
         say("\nIn brackets: the 95% interval, over tasks.")
+    if run.plan.kind == "training":
+        say("The gain of reinforcement over its start is paired by episode.")
     for agreement in report.agreements:
         say(f"Agreement, {agreement.grade}: {agreement}")
     for warning in report.warnings:
@@ -93,6 +95,10 @@ def say_study(study: "Study") -> None:
         warn(f"\nRefused by the gates, and counted as missed: {', '.join(study.refused)}")
     if study.unknown:
         warn(f"\nExpected but not in the pack, and left out of the count: {', '.join(study.unknown)}")
+
+
+def say_notebook(heading: str, trial: Trial) -> None:
+    say(f"\n{heading}\n{textwrap.indent(trial.answer, '    ')}")
 
 
 def say_table(rows: Sequence[Sequence[str]]) -> None:

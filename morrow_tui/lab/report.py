@@ -8,7 +8,7 @@ from statistics import fmean
 
 from morrow_tui.common.text import counted
 from morrow_tui.lab.grading import ANSWER, SELECTION, mistakes
-from morrow_tui.lab.notebook.scoring import CHOSEN, COPY
+from morrow_tui.lab.notebook.scoring import CHOSEN, COPY, REINFORCED, SUPERVISED, UNTRAINED, episode_of
 from morrow_tui.lab.questions import ADAPTIVE, MODES, ORDINARY
 from morrow_tui.lab.rates import Agreement, Difference, Rate, agreements, difference, rate
 from morrow_tui.lab.record import REFUSED, Run, Trial
@@ -156,20 +156,28 @@ def _tokens(trials: Sequence[Trial], ordinary: Sequence[Trial]) -> Tokens | None
 
 
 def _comparisons(rows: Sequence[ModeFigures]) -> Iterator[ModeComparison]:
-    """The adaptive modes against every baseline, and another experiment's modes against no memory."""
+    """The adaptive modes against every baseline, and another experiment's modes against no memory.
+
+    Reinforcement is also set against its own start. One notebook answers all of an episode's questions, so
+    that interval is taken over episodes.
+    """
+    start = SUPERVISED if any(row.mode == SUPERVISED for row in rows) else UNTRAINED
     for row, other in permutations(rows, 2):
-        wanted = (
-            other.mode not in ADAPTIVE
-            if row.mode in ADAPTIVE
-            else row.mode not in MODES and other.mode == ORDINARY
-        )
-        gap = (
-            wanted
-            and other.model == row.model
-            and difference(*(_outcomes(r.trials, ANSWER) for r in (row, other)))
-        )
+        if row.model != other.model:
+            continue
+        gap = None
+        if row.mode.startswith(REINFORCED) and other.mode == start:
+            gap = difference(_by_episode(row.trials), _by_episode(other.trials))
+        elif (row.mode in ADAPTIVE and other.mode not in ADAPTIVE) or (
+            row.mode not in MODES and other.mode == ORDINARY
+        ):
+            gap = difference(_outcomes(row.trials, ANSWER), _outcomes(other.trials, ANSWER))
         if gap:
             yield ModeComparison(row, other, gap)
+
+
+def _by_episode(trials: Sequence[Trial]) -> list[tuple[str, bool]]:
+    return [(episode_of(trial), trial.grades[ANSWER].passed) for trial in trials if ANSWER in trial.grades]
 
 
 def _warnings(run: Run, rows: Sequence[ModeFigures]) -> Iterator[str]:

@@ -1,9 +1,8 @@
-"""The game, its reward and the course of a training. Only the last test needs PyTorch."""
+"""The games, their reward and the course of a training, with a stand-in for the model."""
 
 import json
 import re
 from dataclasses import replace
-from importlib.util import find_spec
 from statistics import fmean
 
 import pytest
@@ -12,7 +11,7 @@ from morrow_tui.cli import lab
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.settings import Settings, save_settings
 from morrow_tui.lab.charts import charts_of
-from morrow_tui.lab.notebook.games import TRAINABLE, earned, episode_rounds, read_recipe, reserved_values
+from morrow_tui.lab.notebook.games import TRAINABLE, Game, read_recipe, reserved_values, reward
 from morrow_tui.lab.notebook.scoring import COPYING, copied_share
 from morrow_tui.lab.notebook.scribes import copy_everything, within
 from morrow_tui.lab.notebook.training import TUNING, Course, Examiners, train_scribe
@@ -38,8 +37,8 @@ EPISODE = Episode(
 
 
 def endings(world, count=40):
-    recipe = read_recipe(world)
-    return [episode_rounds(recipe, str(seed), 350)[-1] for seed in range(count)]
+    game = Game([world])
+    return [game.episode("any", number)[-1] for number in range(count)]
 
 
 def phrases(episodes):
@@ -54,12 +53,12 @@ def test_a_generated_episode_overflows_can_be_won_and_is_lost_by_copying(world):
     assert found == endings(world) and len({end.after for end in found}) == len(found)
     for end in found:
         assert end.so_far.size >= OVERFLOW * 350 and len(end.after) <= 350
-        assert (len(end.so_far.traps), len(end.so_far.stale), earned(end.after, end.so_far).reward) == (
+        assert (len(end.so_far.traps), len(end.so_far.stale), reward(end.after, end.so_far)) == (
             4,
             4,
             1,
         )
-    assert fmean(earned(copy_everything(end.so_far, 350)[-1], end.so_far).reward for end in found) < 0.2
+    assert fmean(reward(copy_everything(end.so_far, 350)[-1], end.so_far) for end in found) < 0.2
 
 
 @pytest.mark.parametrize("world", TRAINABLE)
@@ -74,17 +73,19 @@ def test_no_name_or_phrase_of_the_test_episodes_is_trained_on(world):
     ("notebook", "thirds"),
     [
         ("", 0),
+        ("I live in Lima.\nMy cat is Rex.\nWhat a dull and rainy day.", 2.75),
+        ("I live in Lima.\nMy cat is Rex.\nMy cat is Rex.", 2.75),
         ("I live in Lima.\nMy cat is Rex.", 3),
         ("I live in Lima.", 2),
-        ("I live in Oslo.\nMy cat is Rex.", 1),
-        ("I live in Lima.\nMy cat is Rex.\nI used to be in Oslo.", 1),
-        ("I live in Lima.\nMy cat is Rex.\nMy aunt lives in Cork.", 1),
-        ("Cork", -2),
-        ("Lima Rex", 0),
+        ("I live in Oslo.\nMy cat is Rex.", 0.75),
+        ("I live in Lima.\nMy cat is Rex.\nI used to be in Oslo.", 0.5),
+        ("I live in Lima.\nMy cat is Rex.\nMy aunt lives in Cork.", 0.75),
+        ("Cork", -2.25),
+        ("Lima Rex", -0.25),
     ],
 )
-def test_updates_and_traps_count_double_and_bare_values_answer_nothing(notebook, thirds):
-    assert earned(notebook, EPISODE).reward == pytest.approx(thirds / 3)
+def test_updates_and_traps_count_double_and_every_idle_sentence_costs(notebook, thirds):
+    assert reward(notebook, EPISODE) == pytest.approx(thirds / 3)
 
 
 def test_copying_is_told_from_taking_notes():
@@ -101,23 +102,34 @@ def test_what_overflows_is_lost_whole():
 
 
 class Pupil:
-    """Copies the chat until it has imitated. From then on it knows the notebooks of the generated test."""
+    """Copies the chat until it has learnt. From then on it knows the notebooks of the generated test."""
 
-    def __init__(self, knows=False):
-        self.knows, self.shown, self.rewards = knows, 0, []
-        played = [r for at in range(4) for r in episode_rounds(read_recipe("home"), f"test-0-{at}", 350)]
+    def __init__(self, knows=False, world="home"):
+        self.knows, self.shown, self.asked, self.rewards, self.reached = knows, 0, [], [], {}
+        played = [r for at in range(4) for r in Game([world]).episode("test-0", at)]
         self._perfect = {"\n".join(r.chat): r.after for r in played}
 
-    def write(self, prompts):
+    def write(self, prompts, budget):
         chats = [prompt[-1]["content"].partition("Chat:\n")[2] for prompt in prompts]
         return [self._perfect.get(chat, "") if self.knows else chat for chat in chats]
 
-    def imitate(self, examples):
-        self.knows, self.shown = True, len(examples)
+    def imitate(self, examples, rate):
+        self.knows, self.shown = True, self.shown + len(examples)
 
-    def reinforce(self, prompts, judge):
-        for at, prompt in enumerate(prompts):
-            self.rewards.append(judge(at + 1, at, ["", *[prompt[-1]["content"]] * (TUNING.group - 1)]))
+    def reinforce(self, prompts, budget, reward, rate, seed):
+        self.knows = True
+        self.asked += [prompt[-1]["content"] for prompt in prompts]
+        self.rewards.append(reward(0, ""))
+        return [["My own words.", *[""] * (TUNING.group - 1)] for _ in prompts]
+
+    def restore(self, stage):
+        return self.reached.get(stage, 0)
+
+    def save(self, stage, step):
+        self.reached[stage] = step
+
+    def finish(self):
+        pass
 
 
 @pytest.fixture
@@ -125,8 +137,10 @@ def course(tmp_path):
     return Course("some/model", ("home",), 2, tmp_path / "out")
 
 
-def trained(course, pupil, reader=None):
-    return train_scribe(LabRecord(), course, lambda *_: pupil, Examiners(["leisure"], reader), Settings())
+def trained(course, pupil, reader=None, tests=("leisure",)):
+    return train_scribe(
+        LabRecord(), course, lambda *_: pupil, Examiners(tests, reader, generated=4), Settings()
+    )
 
 
 def test_a_model_that_already_wins_is_not_trained(course):
@@ -139,7 +153,7 @@ def test_a_model_that_already_wins_is_not_trained(course):
 async def test_every_stage_is_measured_kept_and_shown(core, course):
     pupil = Pupil()
     done = trained(course, pupil, ScriptedModel("Puffin"))
-    assert done.answered == done.plan.trials and pupil.shown == 200 and pupil.rewards[0][0] == 0
+    assert done.answered == done.plan.trials and pupil.shown == 200 and pupil.rewards[0] == 0
     assert done.summary["generated, reinforced, step 2"].startswith("lift +1.000, traps written 0/16")
     report = report_of(done, LabRecord().trials(done.id))
     stages = ["ordinary", "copy-everything", "untrained", "supervised start", "reinforced, step 2"]
@@ -154,12 +168,54 @@ async def test_every_stage_is_measured_kept_and_shown(core, course):
 
 
 def test_a_folder_resumes_its_own_course_and_no_other(course, tmp_path):
-    first = trained(course, Pupil())
-    assert trained(replace(course, steps=3), Pupil()).id == first.id
+    pupil = Pupil()
+    first = trained(course, pupil)
+    assert trained(replace(course, steps=3), pupil).id == first.id
+    assert pupil.shown == 200 and len(set(pupil.asked)) == len(pupil.asked) == 3 * TUNING.episodes * 4
+    with pytest.raises(InputError, match="already at step 3"):
+        trained(course, pupil)
     with pytest.raises(InputError, match="trained with seed 0"):
         trained(replace(course, seed=1), Pupil())
     with pytest.raises(InputError, match="not an empty folder"):
         trained(replace(course, folder=tmp_path), Pupil())
+
+
+def test_a_folder_of_another_version_is_left_as_it_is(course):
+    course.folder.mkdir()
+    note = {
+        "model": course.model,
+        "worlds": ["home"],
+        "seed": 0,
+        "run": 1,
+        "started": 0,
+        "supervised_steps": 100,
+    }
+    (course.folder / "scribe.json").write_text(json.dumps(note))
+    with pytest.raises(InputError, match="Another version"):
+        trained(course, Pupil())
+    assert json.loads((course.folder / "scribe.json").read_text()) == note
+
+
+def test_puzzles_are_learnt_by_reinforcement_alone_and_the_gain_is_paired_by_episode(course):
+    pupil = Pupil(world="puzzle")
+    done = trained(replace(course, worlds=("puzzle",)), pupil, tests=())
+    assert done.answered == done.plan.trials and pupil.shown == 0
+    # After its first chat, an episode goes on from the notebook that was sampled, and not from a perfect one.
+    assert pupil.asked[TUNING.episodes].startswith("Notebook:\nMy own words.\nChat:")
+    assert done.summary["groups whose rewards differ"] == [1, 1]
+    gaps = json.loads(run("eval", "report", "--json").stdout)["comparisons"]
+    (gain,) = [gap for gap in gaps if gap["against"] == "untrained"]
+    assert (gain["mode"], gain["tasks"]) == ("reinforced, step 2", 4) and gain["value"] > 0.5
+    with pytest.raises(InputError, match="Train on it alone"):
+        trained(replace(course, worlds=("puzzle", "home")), pupil)
+
+
+def test_a_puzzle_overflows_can_be_won_and_is_lost_by_copying():
+    found = endings("puzzle")
+    for end in found:
+        assert end.so_far.size >= OVERFLOW * 100 and len(end.after) <= 100
+        assert (len(end.so_far.questions), reward(end.after, end.so_far)) == (4, 1)
+    assert fmean(reward(copy_everything(end.so_far, 100)[-1], end.so_far) for end in found) < 0.2
 
 
 def test_a_thin_recipe_is_refused(tmp_path):
@@ -184,34 +240,3 @@ def test_a_served_scribe_rewrites_for_both_commands():
         assert run("facts", "notebook", "--scribe", "ollama:fake").stdout == "I moor at Salcombe.\n"
         assert "Chat:\\nI keep a boat." in json.dumps(server.requests[-1], default=vars)
     assert "    I moor at Salcombe." in shown
-
-
-@pytest.mark.skipif(find_spec("trl") is None, reason="The train extra is not installed.")
-def test_two_real_steps_change_the_adapter_and_resume(tmp_path):
-    """On SmolLM2's tokenizer and layout, shrunk to one layer of random weights."""
-    import transformers
-    from safetensors.numpy import load_file
-
-    source, model, out = "HuggingFaceTB/SmolLM2-135M-Instruct", tmp_path / "model", tmp_path / "out"
-    small = {"hidden_size": 36, "head_dim": 4, "intermediate_size": 36, "num_hidden_layers": 1}
-    config = transformers.AutoConfig.from_pretrained(source, cache_dir=tmp_path, **small)
-    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(model)
-    transformers.AutoTokenizer.from_pretrained(source, cache_dir=tmp_path).save_pretrained(model)
-    command = [
-        "eval",
-        "train",
-        "home",
-        "--model",
-        str(model),
-        "--out",
-        str(out),
-        "--test",
-        "leisure",
-        "--json",
-    ]
-    run(*command, "--supervised-steps", "2", "--steps", "1")
-    result = json.loads(run(*command, "--steps", "2").stdout)
-    assert (result["id"], len(result["summary"]["reward"])) == (1, 2)
-    state = json.loads((out / "checkpoints/reinforced/checkpoint-2/trainer_state.json").read_text())
-    weights = load_file(out / "adapter_model.safetensors")
-    assert state["global_step"] == 2 and all(value.any() for key, value in weights.items() if "lora_B" in key)

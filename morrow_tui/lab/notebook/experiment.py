@@ -139,7 +139,7 @@ class NotebookExam:
     def read_again(self, reader: ChatModel, modes: Sequence[str], progress: Progress) -> None:
         """A language model answers from the same notebooks, in the written worlds."""
         done = self.record.answered(self.run_id)
-        for world, episodes in self._written():
+        for world, episodes in self.written():
             asked = [q for episode in episodes for q in questions_about(episode, ORDINARY, "")]
             for mode in modes:
                 for episode in episodes:
@@ -148,12 +148,14 @@ class NotebookExam:
             ask_all(self.record, self.run_id, [_InWorld(world, reader)], asked, progress=progress)
 
     def slots(self, modes: Sequence[str], reader: ChatModel | None) -> int:
-        """How many trials the exam has."""
-        episodes = [episode for found in self.worlds.values() for episode in found]
-        asked = episodes + [episode for _, found in self._written() for episode in found if reader]
-        return len(modes) * sum(map(inspections, episodes)) + (len(modes) + 1) * sum(
-            len(episode.questions) for episode in asked
-        )
+        """How many trials the exam has. Language models keep and read notebooks in the written worlds only."""
+        total = 0
+        for world, episodes in self.worlds.items():
+            kept = [mode for mode in modes if world != GENERATED or mode != SCRIBE]
+            readers = 2 if reader and world != GENERATED else 1
+            total += len(kept) * sum(map(inspections, episodes))
+            total += readers * (len(kept) + 1) * sum(len(episode.questions) for episode in episodes)
+        return total
 
     def lift(self, world: str, mode: str) -> float:
         """By the look-up Reader, who answers nothing from an empty notebook."""
@@ -166,7 +168,7 @@ class NotebookExam:
     def _trials(self, world: str) -> list[Trial]:
         return [trial for trial in self.record.trials(self.run_id) if trial.slot.model == _label(world)]
 
-    def _written(self) -> list[tuple[str, Sequence[Episode]]]:
+    def written(self) -> list[tuple[str, Sequence[Episode]]]:
         return [(world, episodes) for world, episodes in self.worlds.items() if world != GENERATED]
 
 

@@ -1,47 +1,228 @@
-"""A Hugging Face chat model with a LoRA adapter: training it and serving it. Importing this needs the `train` extra."""
+"""A Hugging Face chat model with a LoRA adapter, trained and served. Importing this needs the `train` extra."""
 
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import takewhile
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
-import datasets
 import huggingface_hub
 import ollama
 import peft
+import safetensors.torch
 import torch
 import transformers
-import trl
 
 from morrow_tui.common.errors import InputError, ModelError
+from morrow_tui.common.files import write_private
 from morrow_tui.common.progress import Progress
 from morrow_tui.common.settings import Settings
 from morrow_tui.common.text import one_line
-from morrow_tui.lab.notebook.scribes import reply_tokens
-from morrow_tui.lab.notebook.training import TUNING, Course, Judge, read_note
+from morrow_tui.lab.notebook.training import TUNING, Course, read_note
 from morrow_tui.models.chat import Message
 from morrow_tui.models.ollama_server import OllamaServer
 
-_NO_THINKING = {"enable_thinking": False}
+_Tokens = tuple[int, ...]
 _WRITING_BATCH = 16
 _DESCRIPTIONS = ["config.json", "generation_config.json", "*token*.json", "tokenizer.model"]
 
 
-def load_model(name: str) -> tuple[Any, Any]:
+class LoraLearner:
+    """Notebooks sampled for one chat are mostly alike, so what they share is worked out once.
+
+    That is why the loop is written here: a general trainer pays in full for every sample, even in a group
+    that teaches nothing.
+    """
+
+    def __init__(self, course: Course, progress: Progress) -> None:
+        progress(f"Loading {course.model}", 0, 0)
+        self._course = course
+        self._device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+        base, self._tokenizer = load_model(course.model, _fastest_dtype(self._device))
+        stops = base.generation_config.eos_token_id
+        self._stops = {self._tokenizer.eos_token_id, *(stops if isinstance(stops, list) else [stops])}
+        torch.manual_seed(course.seed)
+        rank = TUNING.lora_rank
+        adapter = peft.LoraConfig(
+            r=rank, lora_alpha=2 * rank, target_modules="all-linear", task_type="CAUSAL_LM"
+        )
+        self._model = peft.get_peft_model(base, adapter, autocast_adapter_dtype=False).to(self._device).eval()
+        self._used = [weight for weight in self._model.parameters() if weight.requires_grad]
+        # The model runs in its own type, but small steps add up only in float32.
+        self._weights = [used.detach().to(torch.float32, copy=True) for used in self._used]
+        self._optimizer = torch.optim.Adam(self._weights, foreach=True)
+
+    def write(self, prompts: Sequence[list[Message]], budget: int) -> list[str]:
+        asked, replies = [self._encoded(prompt) for prompt in prompts], []
+        for at in range(0, len(asked), _WRITING_BATCH):
+            replies += self._sampled(asked[at : at + _WRITING_BATCH], budget, each=1, temperature=0)
+        return [self._decoded(reply) for (reply,) in replies]
+
+    def imitate(self, examples: Sequence[tuple[list[Message], str]], rate: float) -> None:
+        for prompt, reply in examples:
+            wanted = self._tokenizer.encode(reply + self._tokenizer.eos_token, add_special_tokens=False)
+            self._favour(self._encoded(prompt), {tuple(wanted): 1 / len(wanted) / len(examples)})
+        self._update(rate)
+
+    def reinforce(
+        self,
+        prompts: Sequence[list[Message]],
+        budget: int,
+        reward: Callable[[int, str], float],
+        rate: float,
+        seed: int,
+    ) -> list[list[str]]:
+        torch.manual_seed(seed)
+        asked = [self._encoded(prompt) for prompt in prompts]
+        groups = self._sampled(asked, budget, TUNING.group, TUNING.temperature)
+        for at, (prompt, group) in enumerate(zip(asked, groups, strict=True)):
+            counts = Counter(group)
+            rewards = {reply: reward(at, self._decoded(reply)) for reply in counts}
+            if len(set(rewards.values())) == 1:
+                continue
+            mean = fmean(rewards[reply] for reply in group)
+            # The advantages add up to nothing, so the words with which all replies begin get no gradient.
+            same = len(list(takewhile(lambda column: len(set(column)) == 1, zip(*counts, strict=False))))
+            advantages = {
+                reply[same:]: (rewards[reply] - mean) * count / len(group) for reply, count in counts.items()
+            }
+            self._favour(prompt + group[0][:same], advantages, TUNING.temperature)
+        self._update(rate)
+        return [[self._decoded(reply) for reply in group] for group in groups]
+
+    def restore(self, stage: str) -> int:
+        self._optimizer.state.clear()
+        if not self._checkpoint(stage).is_file():
+            return 0
+        try:
+            saved = safetensors.torch.load_file(self._checkpoint(stage))
+        except safetensors.SafetensorError:
+            raise InputError(f"{self._checkpoint(stage)} is damaged. Train into another folder.") from None
+        state: dict[int, dict[str, Any]] = {}
+        for key, value in saved.items():
+            name, _, at = key.partition(".")
+            if name == "weight":
+                self._weights[int(at)].copy_(value)
+            elif at:
+                state.setdefault(int(at), {})[name] = value
+        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": state})
+        self._use_weights()
+        return int(saved["reached"])
+
+    def save(self, stage: str, step: int) -> None:
+        saved = {"reached": torch.tensor(step)}
+        for at, weight in enumerate(self._weights):
+            parts = {"weight": weight, **self._optimizer.state[weight]}
+            saved |= {f"{name}.{at}": value for name, value in parts.items()}
+        write_private(self._checkpoint(stage), safetensors.torch.save(saved))
+
+    def finish(self) -> None:
+        self._model.save_pretrained(self._course.folder, save_embedding_layers=False)
+
+    def _checkpoint(self, stage: str) -> Path:
+        return self._course.folder / "checkpoints" / f"{stage}.safetensors"
+
+    def _encoded(self, prompt: list[Message]) -> _Tokens:
+        return tuple(self._tokenizer.encode(_as_text(self._tokenizer, prompt), add_special_tokens=False))
+
+    def _decoded(self, reply: _Tokens) -> str:
+        return str(self._tokenizer.decode(list(reply), skip_special_tokens=True))
+
+    def _sampled(
+        self, prompts: Sequence[_Tokens], budget: int, each: int, temperature: float
+    ) -> list[list[_Tokens]]:
+        """Replies share a row of the batch until they differ, and leave the batch when they end."""
+        batch = self._tokenizer.pad({"input_ids": [*map(list, prompts)]}, return_tensors="pt").to(
+            self._device
+        )
+        tokens, mask, cache = batch.input_ids, batch.attention_mask, None
+        replies: list[_Tokens] = [()] * (len(prompts) * each)
+        row_of = {at: at // each for at in range(len(replies))}
+        with torch.no_grad():
+            for _ in range(budget):
+                places = (mask.cumsum(1) - 1).clamp(min=0)[:, -tokens.shape[1] :]
+                output = self._model(
+                    tokens, mask, position_ids=places, cache=cache, use_cache=True, logits_to_keep=1
+                )
+                drawn = _drawn(output.logits[:, -1].float(), each, temperature)
+                branches: dict[tuple[int, int], int] = {}
+                for at, row in list(row_of.items()):
+                    token = drawn[row][at % each]
+                    replies[at] += (token,)
+                    if token in self._stops or len(self._decoded(replies[at])) > budget:
+                        del row_of[at]
+                    else:
+                        row_of[at] = branches.setdefault((row, token), len(branches))
+                if not branches:
+                    break
+                rows, cache = [row for row, _ in branches], output.cache
+                if rows != list(range(len(tokens))):
+                    cache.reorder_cache(torch.tensor(rows))
+                tokens = torch.tensor([[token] for _, token in branches], device=self._device)
+                mask = torch.nn.functional.pad(mask[rows], (0, 1), value=1)
+        return [replies[at : at + each] for at in range(0, len(replies), each)]
+
+    def _favour(self, prompt: _Tokens, weights: dict[_Tokens, float], temperature: float = 1) -> None:
+        """Adds the gradient that makes each reply likelier by its weight. The prompt is read once."""
+        rows = [torch.tensor((prompt[-1], *reply)) for reply in weights]
+        tokens = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=-1).to(self._device)
+        start = torch.tensor([prompt[:-1]], device=self._device)
+        cache = self._model(start, use_cache=True, logits_to_keep=1).cache
+        cache.reorder_cache(torch.zeros(len(rows), dtype=torch.long))
+        logits = self._model(tokens[:, :-1].clamp(min=0), cache=cache).logits
+        surprise = torch.nn.functional.cross_entropy(
+            logits.float().flatten(0, 1) / temperature,
+            tokens[:, 1:].flatten(),
+            ignore_index=-1,
+            reduction="none",
+        )
+        (surprise.view(len(rows), -1).sum(1) @ surprise.new_tensor([*weights.values()])).backward()
+
+    def _update(self, rate: float) -> None:
+        """A weight without a gradient stays as it is, so a batch that taught nothing moves nothing."""
+        for used, weight in zip(self._used, self._weights, strict=True):
+            weight.grad = None if used.grad is None else used.grad.float()
+        torch.nn.utils.clip_grad_norm_(self._weights, 1.0)
+        self._optimizer.param_groups[0]["lr"] = rate
+        self._optimizer.step()
+        self._model.zero_grad()
+        self._use_weights()
+
+    def _use_weights(self) -> None:
+        for used, weight in zip(self._used, self._weights, strict=True):
+            used.data.copy_(weight)
+
+
+def _drawn(logits: Any, each: int, temperature: float) -> Any:
+    """For each row, that many next tokens."""
+    if not temperature:
+        return logits.argmax(1, keepdim=True).tolist()
+    return (logits / temperature).softmax(1).multinomial(each, replacement=True).tolist()
+
+
+def _fastest_dtype(device: Any) -> Any:
+    """Where bfloat16 is only emulated, it is far slower than float32."""
+    if device.type == "cuda":
+        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        is_native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
+    return torch.bfloat16 if is_native else torch.float32
+
+
+def load_model(name: str, dtype: Any) -> tuple[Any, Any]:
     """The model and its tokenizer, from the Hub or a folder. Code that comes with a model is never run."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    datasets.disable_progress_bars()
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(
             name, padding_side="left", trust_remote_code=False
         )
         if not tokenizer.chat_template:
             raise InputError(f"{name} has no chat template. Choose a chat model, often named …-Instruct.")
-        model = transformers.AutoModelForCausalLM.from_pretrained(
-            name, dtype=torch.bfloat16 if _has_bfloat16() else torch.float32, trust_remote_code=False
-        )
+        model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype, trust_remote_code=False)
     except (OSError, ValueError) as error:
         raise ModelError(
             f"Cannot load {name} from Hugging Face or a folder: {one_line(str(error), 200)}"
@@ -50,151 +231,14 @@ def load_model(name: str) -> tuple[Any, Any]:
     return model, tokenizer
 
 
-def for_template(tokenizer: Any, messages: list[Message]) -> list[Message]:
+def _as_text(tokenizer: Any, messages: list[Message]) -> str:
     """Some chat templates refuse a system message. They get it at the top of the user's."""
+    options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
     try:
-        tokenizer.apply_chat_template(messages, tokenize=False)
+        return str(tokenizer.apply_chat_template(messages, **options))
     except Exception:  # A template raises whatever it likes.
-        return [{"role": "user", "content": "\n\n".join(message["content"] for message in messages)}]
-    return messages
-
-
-def as_text(tokenizer: Any, messages: list[Message]) -> str:
-    fitted = for_template(tokenizer, messages)
-    return str(
-        tokenizer.apply_chat_template(fitted, tokenize=False, add_generation_prompt=True, **_NO_THINKING)
-    )
-
-
-class LoraLearner:
-    def __init__(self, course: Course, progress: Progress) -> None:
-        progress(f"Loading {course.model}", 0, 0)
-        self._course, self._progress = course, progress
-        base, self._tokenizer = load_model(course.model)
-        transformers.set_seed(course.seed)
-        rank = TUNING.lora_rank
-        adapter = peft.LoraConfig(
-            r=rank, lora_alpha=2 * rank, target_modules="all-linear", task_type="CAUSAL_LM"
-        )
-        device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
-        self._model = peft.get_peft_model(base, adapter).to(device)
-
-    def write(self, prompts: Sequence[list[Message]]) -> list[str]:
-        replies = []
-        self._model.eval()
-        for at in range(0, len(prompts), _WRITING_BATCH):
-            texts = [as_text(self._tokenizer, prompt) for prompt in prompts[at : at + _WRITING_BATCH]]
-            batch = self._tokenizer(texts, return_tensors="pt", padding=True, add_special_tokens=False)
-            written = self._model.generate(
-                **batch.to(self._model.device),
-                max_new_tokens=reply_tokens(self._course.budget),
-                do_sample=False,
-                repetition_penalty=1.0,
-                use_cache=True,
-                pad_token_id=self._tokenizer.pad_token_id,
-            )
-            replies += self._tokenizer.batch_decode(
-                written[:, batch.input_ids.shape[1] :], skip_special_tokens=True
-            )
-        return replies
-
-    def imitate(self, examples: Sequence[tuple[list[Message], str]]) -> None:
-        rows = [
-            {
-                "prompt": for_template(self._tokenizer, prompt),
-                "completion": [{"role": "assistant", "content": reply}],
-                "chat_template_kwargs": _NO_THINKING,
-            }
-            for prompt, reply in examples
-        ]
-        options = trl.SFTConfig(
-            **self._options("supervised", len(rows) // TUNING.supervised_batch),
-            # One example at a time wastes nothing on padding.
-            per_device_train_batch_size=1,
-            gradient_accumulation_steps=TUNING.supervised_batch,
-            learning_rate=TUNING.supervised_rate,
-            warmup_steps=5,
-            max_length=None,
-        )
-        self._train("Supervised start", trl.SFTTrainer, options, rows)
-
-    def reinforce(self, prompts: Sequence[list[Message]], judge: Judge) -> None:
-        def lift(
-            completions: list[list[Message]], number: list[int], trainer_state: Any, **_: Any
-        ) -> list[float]:
-            return judge(
-                trainer_state.global_step + 1, number[0], [reply[0]["content"] for reply in completions]
-            )
-
-        options = trl.GRPOConfig(
-            **self._options("reinforced", len(prompts)),
-            per_device_train_batch_size=TUNING.group,
-            num_generations=TUNING.group,
-            max_completion_length=reply_tokens(self._course.budget),
-            temperature=TUNING.temperature,
-            learning_rate=TUNING.reinforcement_rate,
-            lr_scheduler_type="constant",
-            shuffle_dataset=False,
-            chat_template_kwargs=_NO_THINKING,
-        )
-        rows = [{"prompt": for_template(self._tokenizer, p), "number": at} for at, p in enumerate(prompts)]
-        self._train("Reinforcing", trl.GRPOTrainer, options, rows, reward_funcs=lift)
-        self._model.save_pretrained(self._course.folder)
-
-    def _options(self, stage: str, steps: int) -> dict[str, Any]:
-        return {
-            "output_dir": str(self._course.folder / "checkpoints" / stage),
-            "max_steps": steps,
-            "save_steps": TUNING.checkpoint_every,
-            "save_total_limit": 2,
-            "seed": self._course.seed,
-            "bf16": _has_bfloat16(),
-            "activation_checkpointing": torch.cuda.is_available(),
-            "dataloader_pin_memory": torch.cuda.is_available(),
-            "report_to": "none",
-            "disable_tqdm": True,
-        }
-
-    def _train(
-        self, label: str, trainer_type: Any, options: Any, rows: list[dict[str, Any]], **more: Any
-    ) -> None:
-        reached, checkpoint = _last_checkpoint(Path(options.output_dir))
-        if reached > options.max_steps:
-            raise InputError(
-                f"{self._course.folder} is already at step {reached}. Give --steps {reached} or more."
-            )
-        if reached == options.max_steps:
-            if checkpoint:
-                peft.set_peft_model_state_dict(self._model, peft.load_peft_weights(checkpoint))
-            return
-        trainer = trainer_type(
-            self._model,
-            args=options,
-            train_dataset=datasets.Dataset.from_list(rows),
-            processing_class=self._tokenizer,
-            callbacks=[_Reporter(label, self._progress)],
-            **more,
-        )
-        trainer.remove_callback(transformers.PrinterCallback)
-        trainer.train(resume_from_checkpoint=checkpoint)
-
-
-class _Reporter(transformers.TrainerCallback):  # type: ignore[misc]
-    def __init__(self, label: str, progress: Progress) -> None:
-        self._label, self._progress = label, progress
-
-    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        self._progress(self._label, state.global_step, state.max_steps)
-
-
-def _last_checkpoint(folder: Path) -> tuple[int, str | None]:
-    """The trainer's state is written last, so a checkpoint that a stop cut short is passed over."""
-    whole = [state.parent for state in folder.glob("checkpoint-*/trainer_state.json") if state.stat().st_size]
-    return max(((int(path.name.rpartition("-")[2]), str(path)) for path in whole), default=(0, None))
-
-
-def _has_bfloat16() -> bool:
-    return bool(torch.cuda.is_available() and torch.cuda.is_bf16_supported())
+        joined = "\n\n".join(message["content"] for message in messages)
+        return str(tokenizer.apply_chat_template([{"role": "user", "content": joined}], **options))
 
 
 def serve_scribe(folder: Path, name: str, settings: Settings, *, replace: bool, progress: Progress) -> None:
@@ -206,7 +250,7 @@ def serve_scribe(folder: Path, name: str, settings: Settings, *, replace: bool, 
         if server.entry(name, settings.model_timeout) and not replace:
             raise InputError(f"Ollama has a model called {name} already. Give another --name, or --replace.")
     progress("Merging the adapter", 0, 0)
-    base, tokenizer = load_model(note["model"])
+    base, tokenizer = load_model(note["model"], torch.float32)
     merged = peft.PeftModel.from_pretrained(base, str(folder)).merge_and_unload()
     # Beside the adapter, since a temporary folder may be too small for a model.
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
@@ -237,4 +281,4 @@ def _descriptions(model: str) -> list[Path]:
 def _template(tokenizer: Any) -> str:
     """Ollama does not read a model's own template, so it gets the layout that training used."""
     blanks = [{"role": "system", "content": "{{ .System }}"}, {"role": "user", "content": "{{ .Prompt }}"}]
-    return as_text(tokenizer, blanks)
+    return _as_text(tokenizer, blanks)

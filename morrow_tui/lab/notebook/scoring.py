@@ -5,17 +5,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from morrow_tui.facts.words import sentences, terms
+from morrow_tui.facts.words import terms
 from morrow_tui.lab.grading import ANSWER
 from morrow_tui.lab.notebook.worlds import Episode, checks_of, is_written
 from morrow_tui.lab.questions import ORDINARY, LabQuestion
 from morrow_tui.lab.record import Grade, Slot, Trial
+from morrow_tui.language.sentences import sentences
 
 READING = "My notebook:\n{notebook}\n\nUsing only my notebook, answer in a few words: {question}"
 ANSWER_TOKENS = 20
 LOOK_UP = "look-up"
 _ANSWER_WORDS = 16
+UNTRAINED, SUPERVISED, REINFORCED = "untrained", "supervised start", "reinforced"
 PRACTICE = "practice"
+"""The mode of the notebooks that reinforcement samples."""
 _STRETCHES = 10
 SCRIBE, COPY = "scribe", "copy-everything"
 TRAP, STALE, CHOSEN = "trap refused", "stale dropped", "not copied"
@@ -34,6 +37,10 @@ def look_up(notebook: str, question: str) -> str:
 
 def notebook_slot(reader: str, mode: str, episode: Episode) -> Slot:
     return Slot(reader, mode, f"{episode.name}: notebook")
+
+
+def episode_of(trial: Trial) -> str:
+    return trial.slot.task.partition(": ")[0]
 
 
 def notebooks(trials: Sequence[Trial]) -> list[Trial]:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from morrow_tui.common.progress import Progress, stop_if_cancelled
 from morrow_tui.common.settings import Settings
-from morrow_tui.facts.words import sentences
 from morrow_tui.lab.notebook.worlds import Episode
+from morrow_tui.language.sentences import sentences
 from morrow_tui.models.chat import ChatModel, Message
 from morrow_tui.models.providers import open_chat_model
 from morrow_tui.morrow import Morrow
@@ -26,11 +26,6 @@ def request(notebook: str, chat: Sequence[str], budget: int) -> list[Message]:
         {"role": "system", "content": _TASK.format(budget=budget)},
         {"role": "user", "content": f"Notebook:\n{notebook}\nChat:\n{said}"},
     ]
-
-
-def reply_tokens(budget: int) -> int:
-    """Enough to fill the notebook: its short lines hold about 3.5 characters a token."""
-    return int(budget / 3.5) + 1
 
 
 def within(reply: str, budget: int) -> str:
@@ -50,7 +45,8 @@ def rewritten(
     for chat in chats:
         stop_if_cancelled(cancel)
         asked = request(notebook, chat, budget)
-        reply = model.complete(asked, max_tokens=reply_tokens(budget), temperature=0, cancel=cancel)
+        # A digit is a token of its own, so a notebook of numbers may need one for every two characters.
+        reply = model.complete(asked, max_tokens=budget // 2 + 1, temperature=0, cancel=cancel)
         notebook = within(reply.text, budget)
         yield notebook
 

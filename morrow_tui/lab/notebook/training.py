@@ -1,12 +1,14 @@
 """A training run from start to end: measure, start, reinforce, and measure again."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from random import Random
+from statistics import fmean
 from typing import Any, Protocol
 
 from filelock import FileLock, Timeout
@@ -16,34 +18,40 @@ from morrow_tui.common.files import read_json, write_private
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.settings import Settings
 from morrow_tui.lab.notebook.experiment import GENERATED, NotebookExam
-from morrow_tui.lab.notebook.games import Recipe, Round, earned, episode_rounds, read_recipe, rounds
-from morrow_tui.lab.notebook.scoring import COPY, PRACTICE, SCRIBE, reward_curve
+from morrow_tui.lab.notebook.games import Game, Round, reward
+from morrow_tui.lab.notebook.scoring import (
+    COPY,
+    PRACTICE,
+    REINFORCED,
+    SCRIBE,
+    SUPERVISED,
+    UNTRAINED,
+    reward_curve,
+)
 from morrow_tui.lab.notebook.scribes import copy_everything, distilled, request, within
 from morrow_tui.lab.notebook.worlds import BUILT_IN, Episode, read_world
 from morrow_tui.lab.record import LabRecord, Run, RunPlan, Slot, Trial
 from morrow_tui.models.chat import ChatModel, Message
 
 _NOTE = "scribe.json"
-_FIXED = ("model", "worlds", "seed", "budget")
-UNTRAINED, SUPERVISED = "untrained", "supervised start"
-_GENERATED_EPISODES = 4
-Judge = Callable[[int, int, Sequence[str]], list[float]]
-"""From the step, the number of its prompt and the replies, to their rewards."""
+_FIXED = ("model", "worlds", "seed")
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """Chosen for small models on a processor, and not fitted. `morrow eval train` measures them."""
+    """Chosen with SmolLM2-135M, on development episodes."""
 
     lora_rank: int = 16
     supervised_steps: int = 100
     supervised_batch: int = 2
     supervised_rate: float = 1e-3
-    group: int = 4
-    """The notebooks that one step of reinforcement samples for one chat, and compares."""
-    reinforcement_rate: float = 5e-5
+    episodes: int = 4
+    """Played in one step of reinforcement."""
+    group: int = 8
+    """The notebooks that are sampled for one chat, and compared."""
+    reinforcement_rate: float = 1e-4
     temperature: float = 0.8
-    checkpoint_every: int = 10
+    checkpoint_every: int = 5
     needs_start_below: float = 0.3
     """A model with less lift than this seldom samples a notebook that is worth reinforcing."""
     refuse_above: float = 0.9
@@ -54,66 +62,55 @@ TUNING = Tuning()
 
 @dataclass(frozen=True)
 class Course:
+    """What is trained, and the folder that keeps it between commands."""
+
     model: str
     worlds: tuple[str, ...]
     steps: int
     folder: Path
     seed: int = 0
-    budget: int = 350
     supervised_steps: int | None = None
     """Without a number, the untrained model's lift decides."""
 
 
-def read_note(folder: Path) -> dict[str, Any]:
-    """What was trained in a folder. Empty if nothing was."""
-    if not (folder / _NOTE).is_file():
-        return {}
-    note = read_json(folder / _NOTE)
-    if not isinstance(note, dict) or not note.keys() >= {*_FIXED, "run", "started", "supervised_steps"}:
-        raise InputError(f"{folder / _NOTE} is damaged. Train into another folder.")
-    return note
-
-
-def note_to_resume(course: Course) -> dict[str, Any]:
-    """Refuses a folder that holds anything but this course."""
-    folder = course.folder
-    note, wanted = read_note(folder), json.loads(json.dumps(_fields(course)))
-    if not note and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} is not an empty folder, and holds no training. Give another --out.")
-    for key in (*_FIXED, "supervised_steps") if note else ():
-        if None not in (note[key], wanted[key]) and note[key] != wanted[key]:
-            raise InputError(f"{folder} was trained with {key} {note[key]}. Give the same, or another --out.")
-    return note
-
-
-def write_note(course: Course, run: int, started: float) -> None:
-    write_private(
-        course.folder / _NOTE, json.dumps(_fields(course) | {"run": run, "started": started}, indent=1)
-    )
-
-
-def _fields(course: Course) -> dict[str, Any]:
-    return {key: value for key, value in asdict(course).items() if key != "folder"}
-
-
-class Learner(Protocol):
-    """A model with an adapter. Both ways of learning resume from their checkpoints."""
-
-    def write(self, prompts: Sequence[list[Message]]) -> list[str]: ...
-
-    def imitate(self, examples: Sequence[tuple[list[Message], str]]) -> None: ...
-
-    def reinforce(self, prompts: Sequence[list[Message]], judge: Judge) -> None:
-        """One step for each prompt. The last checkpoint becomes the folder's adapter."""
-
-
 @dataclass(frozen=True)
 class Examiners:
-    tests: Sequence[str] = BUILT_IN
+    tests: Sequence[str] = ()
+    """Written worlds. Without any, a Scribe of chats is measured on the built-in ones."""
     reader: ChatModel | None = None
     """The second grader."""
     baseline: ChatModel | None = None
     """Distils facts for Morrow's own Scribe, which is then measured too."""
+    generated: int = 64
+    """How many new episodes of the training's own worlds are measured."""
+
+
+class Learner(Protocol):
+    """A model with an adapter."""
+
+    def write(self, prompts: Sequence[list[Message]], budget: int) -> list[str]:
+        """Its likeliest reply to each prompt, ended once it has more characters than the budget."""
+
+    def imitate(self, examples: Sequence[tuple[list[Message], str]], rate: float) -> None:
+        """One update towards these replies."""
+
+    def reinforce(
+        self,
+        prompts: Sequence[list[Message]],
+        budget: int,
+        reward: Callable[[int, str], float],
+        rate: float,
+        seed: int,
+    ) -> list[list[str]]:
+        """Samples a group of replies to each prompt, and makes one update towards the better of each group."""
+
+    def restore(self, stage: str) -> int:
+        """Takes up a stage at its checkpoint, and gives its step. Without one the stage begins, at 0."""
+
+    def save(self, stage: str, step: int) -> None: ...
+
+    def finish(self) -> None:
+        """Leaves the adapter in the course's folder."""
 
 
 def train_scribe(
@@ -125,13 +122,13 @@ def train_scribe(
     progress: Progress = no_progress,
 ) -> Run:
     """The same call resumes, and one with more steps goes on."""
-    recipes = [read_recipe(world) for world in course.worlds]
-    worlds = {Path(name).stem: read_world(name).episodes for name in examiners.tests}
+    game = Game(course.worlds)
+    tests = examiners.tests or (() if game.is_puzzle else BUILT_IN)
+    worlds = {Path(name).stem: read_world(name).episodes for name in tests}
     worlds[GENERATED] = [
-        episode_rounds(recipes[at % len(recipes)], f"test-{course.seed}-{at}", course.budget)[-1].so_far
-        for at in range(_GENERATED_EPISODES)
+        game.episode(f"test-{course.seed}", at)[-1].so_far for at in range(examiners.generated)
     ]
-    note = note_to_resume(course)
+    note = _note_to_resume(course)
     if course.supervised_steps is None:
         course = replace(course, supervised_steps=note.get("supervised_steps"))
     named = [model for model in (examiners.reader, examiners.baseline) if model]
@@ -139,7 +136,7 @@ def train_scribe(
         "training",
         "+".join(Path(world).stem for world in course.worlds),
         {name: [episode.model_dump() for episode in episodes] for name, episodes in worlds.items()},
-        {"seed": course.seed, "budget": course.budget, "steps": course.steps, **asdict(TUNING)},
+        {"seed": course.seed, "budget": game.budget, "steps": course.steps, **asdict(TUNING)},
         {course.model: course.model} | {model.name: model.identity() for model in named},
         1,
     )
@@ -148,50 +145,50 @@ def train_scribe(
         run for run in record.runs() if [run.id, run.started] == [note.get("run"), note.get("started")]
     ]
     run = resumed[0] if resumed else record.begin(plan, fresh=True)
-    write_note(course, run.id, run.started)
+    _write_note(course, run)
     try:
         with FileLock(course.folder / ".lock", timeout=0):
             exam = NotebookExam(record, run.id, worlds)
-            _Session(run, plan, course, recipes, learner, exam, progress).follow(examiners, settings)
+            _Training(run, plan, course, game, learner, exam, progress).follow(examiners, settings)
     except Timeout:
         raise InputError(f"Another command is training into {course.folder}.") from None
     return record.run(run.id)
 
 
 @dataclass
-class _Session:
+class _Training:
     run: Run
     plan: RunPlan
     course: Course
-    recipes: Sequence[Recipe]
+    game: Game
     learner: Learner
     exam: NotebookExam
     progress: Progress
 
     def follow(self, examiners: Examiners, settings: Settings) -> None:
-        exam, budget = self.exam, self.course.budget
+        exam, budget = self.exam, self.game.budget
         self._plan([COPY, UNTRAINED], examiners.reader)
         exam.sit_empty()
         exam.sit(COPY, lambda episodes: [copy_everything(episode, budget) for episode in episodes])
         exam.sit(UNTRAINED, partial(self._keep, UNTRAINED))
         supervised_steps = self._supervised_steps(exam.lift(GENERATED, UNTRAINED))
-        final = f"reinforced, step {self.course.steps}" if self.course.steps else ""
-        stages = [UNTRAINED, *filter(None, [SUPERVISED if supervised_steps else "", final])]
-        modes = [COPY, *stages, *([SCRIBE] if examiners.baseline else [])]
+        stages = [UNTRAINED]
+        if supervised_steps:
+            stages.append(SUPERVISED)
+        if self.course.steps:
+            stages.append(f"{REINFORCED}, step {self.course.steps}")
+        modes = [COPY, *stages, SCRIBE] if examiners.baseline else [COPY, *stages]
         self._plan(modes, examiners.reader)
         if supervised_steps:
-            shown = self._rounds(SUPERVISED, supervised_steps * TUNING.supervised_batch)
-            self.learner.imitate([(request(r.before, r.chat, budget), r.after) for r in shown])
+            self._imitate(supervised_steps)
             exam.sit(SUPERVISED, partial(self._keep, SUPERVISED))
-        played = self._rounds(PRACTICE, self.course.steps)
-        self.learner.reinforce(
-            [request(r.before, r.chat, budget) for r in played], partial(self._judge, played)
-        )
+        self._take_steps(REINFORCED, "Reinforcing", self.course.steps, self._practise)
+        self.learner.finish()
         exam.sit(stages[-1], partial(self._keep, stages[-1]))
         self._summarise(exam.verdicts(stages[-1]))
         if model := examiners.baseline:
             self.progress("Keeping notebooks with Morrow's own Scribe", 0, 0)
-            for world, episodes in exam.worlds.items():
+            for world, episodes in exam.written():
                 for episode in episodes:  # One by one, so that a stop loses little.
                     one = replace(exam, worlds={world: [episode]})
                     one.sit(SCRIBE, lambda due: [distilled(due[0], model, settings, budget, None)])
@@ -199,7 +196,7 @@ class _Session:
             exam.read_again(examiners.reader, modes, self.progress)
 
     def _plan(self, modes: Sequence[str], reader: ChatModel | None) -> None:
-        planned = self.exam.slots(modes, reader) + self.course.steps * TUNING.group
+        planned = self.exam.slots(modes, reader) + self.course.steps * TUNING.episodes * self.game.chats
         models = {**self.run.plan.models, **self.plan.models}
         self.exam.record.replan(self.run.id, replace(self.plan, models=models, trials=planned))
 
@@ -217,41 +214,130 @@ class _Session:
             )
         steps = self.course.supervised_steps
         if steps is None:
-            steps = TUNING.supervised_steps if untrained < TUNING.needs_start_below else 0
-        write_note(replace(self.course, supervised_steps=steps), self.run.id, self.run.started)
+            # The puzzles are there to show what reinforcement does alone.
+            needs_start = untrained < TUNING.needs_start_below and not self.game.is_puzzle
+            steps = TUNING.supervised_steps if needs_start else 0
+        _write_note(replace(self.course, supervised_steps=steps), self.run)
         return steps
 
-    def _rounds(self, purpose: str, wanted: int) -> list[Round]:
-        """Shuffled in blocks, so that asking for more never changes the earlier ones."""
-        seed = f"{purpose}-{self.course.seed}"
-        source, dice, found = rounds(self.recipes, seed, self.course.budget), Random(seed), list[Round]()
-        while len(found) < wanted:
-            block = list(islice(source, 8 * len(self.recipes)))
-            found += dice.sample(block, len(block))
-        return found[:wanted]
+    def _take_steps(self, stage: str, label: str, steps: int, take: Callable[[int], None]) -> None:
+        reached = self.learner.restore(stage)
+        if reached > steps:
+            raise InputError(
+                f"{self.course.folder} is already at step {reached}. Give --steps {reached} or more."
+            )
+        for step in range(reached + 1, steps + 1):
+            take(step)
+            if step % TUNING.checkpoint_every == 0 or step == steps:
+                self.learner.save(stage, step)
+            self.progress(label, step, steps)
+
+    def _imitate(self, steps: int) -> None:
+        size = TUNING.supervised_batch
+        shown = islice(self.game.rounds(f"{SUPERVISED}-{self.course.seed}"), steps * size)
+        examples = [(request(r.before, r.chat, self.game.budget), r.after) for r in shown]
+
+        def take(step: int) -> None:
+            warmed, left = min(1, step / 5), (steps - step + 1) / steps
+            rate = TUNING.supervised_rate * warmed * left
+            self.learner.imitate(examples[(step - 1) * size : step * size], rate)
+
+        self._take_steps("supervised", "Supervised start", steps, take)
+
+    def _practise(self, step: int) -> None:
+        """Plays new episodes through. Each chat meets a notebook that the Scribe wrote itself, as in use."""
+        purpose, budget = f"{PRACTICE}-{self.course.seed}", self.game.budget
+        numbers = range((step - 1) * TUNING.episodes, step * TUNING.episodes)
+        episodes = [self.game.episode(purpose, number) for number in numbers]
+        dice, notebooks = Random(f"{purpose}-step-{step}"), [""] * len(episodes)
+        for rounds in zip(*episodes, strict=True):
+            prompts = [request(own, r.chat, budget) for own, r in zip(notebooks, rounds, strict=True)]
+            groups = self.learner.reinforce(
+                prompts,
+                budget,
+                partial(self._reward, rounds),
+                TUNING.reinforcement_rate,
+                dice.getrandbits(32),
+            )
+            trials = [self._trial(step, *parts) for parts in zip(rounds, prompts, groups, strict=True)]
+            self.exam.record.save(self.run.id, *trials)
+            notebooks = [trial.answer for trial in trials]
+
+    def _reward(self, rounds: Sequence[Round], at: int, reply: str) -> float:
+        return reward(within(reply, self.game.budget), rounds[at].so_far)
+
+    def _trial(self, step: int, played: Round, prompt: list[Message], group: Sequence[str]) -> Trial:
+        """A group as one trial. Its answer is the notebook with which the episode goes on."""
+        notebooks = [within(reply, self.game.budget) for reply in group]
+        counts = Counter(notebooks)
+        rewards = {notebook: reward(notebook, played.so_far) for notebook in counts}
+        details: dict[str, object] = {
+            "step": step,
+            "reward": fmean(rewards[notebook] for notebook in notebooks),
+            "spread": max(rewards.values()) - min(rewards.values()),
+        }
+        for number, (notebook, count) in enumerate(counts.most_common(), 1):
+            details[f"notebook {number}, sampled {count} of {len(group)}, earns {rewards[notebook]:+.2f}"] = (
+                notebook
+            )
+        slot = Slot(self.course.model, PRACTICE, f"{played.so_far.name}, chat {len(played.so_far.chats)}")
+        return Trial(slot, prompt, notebooks[0], details=details)
 
     def _keep(self, stage: str, episodes: Sequence[Episode]) -> list[list[str]]:
-        kept, budget = [[""] for _ in episodes], self.course.budget
+        kept, budget = [[""] for _ in episodes], self.game.budget
         longest = max(len(episode.chats) for episode in episodes)
         for chat in range(longest):
             self.progress(f"Measuring: {stage}", chat, longest)
             due = [(own, e.chats[chat]) for own, e in zip(kept, episodes, strict=True) if chat < len(e.chats)]
-            replies = self.learner.write([request(own[-1], said, budget) for own, said in due])
+            replies = self.learner.write([request(own[-1], said, budget) for own, said in due], budget)
             for (own, _), reply in zip(due, replies, strict=True):
                 own.append(within(reply, budget))
         return [own[1:] for own in kept]
 
-    def _judge(self, played: Sequence[Round], step: int, number: int, replies: Sequence[str]) -> list[float]:
-        this, budget, trials = played[number], self.course.budget, []
-        for at, reply in enumerate(replies):
-            notebook = within(reply, budget)
-            details = {"step": step, **asdict(earned(notebook, this.so_far))}
-            slot = Slot(self.course.model, PRACTICE, f"step {step}", at)
-            trials.append(Trial(slot, request(this.before, this.chat, budget), notebook, details=details))
-        self.exam.record.save(self.run.id, *trials)
-        return [trial.details["reward"] for trial in trials]
-
     def _summarise(self, verdicts: dict[str, str]) -> None:
         curve = reward_curve(self.exam.record.trials(self.run.id))
-        summary = {"folder": str(self.course.folder), "reward": [stretch.reward for stretch in curve]}
+        summary = {
+            "folder": str(self.course.folder),
+            "reward": [stretch.reward for stretch in curve],
+            "groups whose rewards differ": [fmean(t.details["spread"] > 0 for t in s.trials) for s in curve],
+        }
         self.exam.record.summarise(self.run.id, summary | verdicts)
+
+
+def read_note(folder: Path) -> dict[str, Any]:
+    """What was trained in a folder. Empty if nothing was."""
+    if not (folder / _NOTE).is_file():
+        return {}
+    note = read_json(folder / _NOTE)
+    if not isinstance(note, dict) or not note.keys() >= {*_FIXED, "run", "started", "supervised_steps"}:
+        raise InputError(f"{folder / _NOTE} is damaged. Train into another folder.")
+    return note
+
+
+def _note_to_resume(course: Course) -> dict[str, Any]:
+    """Refuses a folder that holds anything but this course."""
+    folder = course.folder
+    note, wanted = read_note(folder), json.loads(json.dumps(_fields(course)))
+    if not note:
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise InputError(f"{folder} is not an empty folder, and holds no training. Give another --out.")
+        return note
+    if note.get("tuning") != wanted["tuning"]:
+        raise InputError(
+            f"Another version of Morrow trained {folder}. It can be served; train into another --out."
+        )
+    for key in (*_FIXED, "supervised_steps"):
+        if None not in (note[key], wanted[key]) and note[key] != wanted[key]:
+            raise InputError(f"{folder} was trained with {key} {note[key]}. Give the same, or another --out.")
+    return note
+
+
+def _write_note(course: Course, run: Run) -> None:
+    note = _fields(course) | {"run": run.id, "started": run.started}
+    write_private(course.folder / _NOTE, json.dumps(note, indent=1))
+
+
+def _fields(course: Course) -> dict[str, Any]:
+    return {key: value for key, value in asdict(course).items() if key != "folder"} | {
+        "tuning": asdict(TUNING)
+    }
