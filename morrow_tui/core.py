@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from morrow_tui.lessons.triggers import Triggers
     from morrow_tui.projects.moves import Moves
     from morrow_tui.projects.rule_block import RuleBlock
+    from morrow_tui.projects.rulefiles.chats import PastChats
+    from morrow_tui.projects.rulefiles.importer import RuleFiles
     from morrow_tui.projects.team import Team
     from morrow_tui.scopes import Scopes
     from morrow_tui.upkeep.tasks import Upkeep
@@ -162,6 +164,18 @@ class Core(Runtime):
         from morrow_tui.projects.team import Team
 
         return Team(self)
+
+    @cached_property
+    def rule_files(self) -> "RuleFiles":
+        from morrow_tui.projects.rulefiles.importer import RuleFiles
+
+        return RuleFiles(self)
+
+    @cached_property
+    def past_chats(self) -> "PastChats":
+        from morrow_tui.projects.rulefiles.chats import PastChats
+
+        return PastChats(self)
 
     @cached_property
     def rule_block(self) -> "RuleBlock":

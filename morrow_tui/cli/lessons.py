@@ -110,7 +110,5 @@ def erase(scope: Scope, lesson_id: str, yes: bool) -> None:
 
 
 def _warn_if_standing(scope: Scope, lesson_id: str) -> None:
-    from morrow_tui.projects.rulefiles.leftovers import still_standing
-
-    for warning in still_standing(scope.morrow, lesson_id):
+    for warning in scope.morrow.rule_files.still_standing(lesson_id):
         warn(warning)

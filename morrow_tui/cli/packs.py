@@ -25,7 +25,7 @@ from morrow_tui.cli.shared import (
 )
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.lessons.packs import ExportFormat
-from morrow_tui.projects.rulefiles.locations import looks_like_rule_file
+from morrow_tui.projects.rulefiles.files import looks_like_rule_file
 
 _STYLES: dict[str, ExportFormat] = {".json": "json", ".md": "markdown"}
 

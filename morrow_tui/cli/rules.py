@@ -2,12 +2,13 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from morrow_tui.cli import rule_preview, rule_review
+from morrow_tui.cli import rule_preview
 from morrow_tui.cli.shared import (
     CAUSE,
     Scope,
@@ -23,8 +24,13 @@ from morrow_tui.cli.shared import (
 )
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import counted, one_line
-from morrow_tui.projects.rulefiles import corrections, discovery, importer, mover
+from morrow_tui.domain import BANK
+from morrow_tui.projects.rulefiles.survey import Survey
 from morrow_tui.scopes import scope_name
+
+_writer_option = click.option(
+    "--writer", default="", metavar="MODEL", help="bank, ollama:NAME, openai:NAME or cli:NAME."
+)
 
 
 @click.group()
@@ -34,13 +40,13 @@ def rules() -> None:
 
 @rules.command("import")
 @click.argument("paths", metavar="[FILE|FOLDER]...", nargs=-1)
-@click.option("--preview", is_flag=True, help="Show the split, and save nothing.")
 @click.option(
-    "--yes", is_flag=True, help="Accept the split and approve the batch. Files are left as they are."
+    "--preview", is_flag=True, help="Show the split as it is without a model. Save and send nothing."
 )
+@click.option("--yes", is_flag=True, help="Approve all that is shown. Files are left as they are.")
 @click.option("--move", is_flag=True, help="Move the approved rules out of their files without asking.")
 @click.option("--force", is_flag=True, help="With --move: even if some reader of the file is not connected.")
-@click.option("--writer", default="", metavar="MODEL", help="bank, ollama:NAME, openai:NAME or cli:NAME.")
+@_writer_option
 @json_option
 @scope_options
 @pass_scope
@@ -54,44 +60,62 @@ def import_rules(
     writer: str,
     as_json: bool,
 ) -> None:
-    """Turn rule files into lessons. With no path, those of the current folder. Run it again to resume.
+    """Turn rule files into lessons. With no path, those of the current folder.
+
+    Run it again to resume, or when a file has changed: edited passages revise their lessons, and removed ones
+    pause theirs.
 
     Reads CLAUDE.md, AGENTS.md, GEMINI.md, .claude/rules, Cursor rules and Copilot instructions. The lessons
     belong to the file's project. With no terminal and no --yes, they are left as drafts.
     """
     if preview and (yes or move):
         raise click.UsageError("--preview changes nothing, so it goes with neither --yes nor --move.")
-    morrow, asking = scope.morrow, at_terminal() and not (yes or as_json)
+    files, asking = scope.morrow.rule_files, at_terminal() and not (yes or as_json)
     tell = warn if as_json else say
-    files = discovery.gather(paths or [os.curdir], _workspace(scope))
-    for file in files:
-        morrow.scopes.follow(file.workspace)
-    rows = importer.preview(morrow, files)
-    if not as_json:
-        rule_preview.show(files, rows)
-    notes = [f"{file.path}: {note}" for file in files for note in file.notes] if as_json else []
-    for warning in (
-        *notes,
-        *discovery.broken_links(paths or [os.curdir]),
-        *importer.hidden_workspaces(morrow, files),
+    survey = files.survey(paths or [os.curdir], _workspace(scope))
+    for note in survey.notes:
+        warn(note)
+    problems: list[str] = []
+    pieces = [] if preview else files.pieces(survey)
+    if pieces and (
+        name := _large_writer(scope, writer, may_ask=asking and any(row.is_new for row in survey.rows))
     ):
-        warn(warning)
+        warn(f"{name} reads {counted(len(pieces), 'passage')}. After Ctrl+C, the same command goes on.")
+        problems = files.write(survey, writer=writer, progress=show_progress)
+        survey = files.again(survey)
+    else:
+        pieces = []
+    if not as_json:
+        rule_preview.show(survey)
     failed: dict[str, str] = {}
     if not preview:
-        rows = rule_preview.adjusted(rows) if asking else rows
-        drafts = importer.save_drafts(morrow, rows)
-        failed = rule_review.settle(scope, drafts, writer, yes=yes, asking=asking, tell=tell)
-        for place in dict.fromkeys(file.workspace for file in files if file.workspace and drafts):
-            is_here = place == morrow.scopes.project_of()
-            warn(f"To see them: morrow{'' if is_here else f' --workspace {shlex.quote(place)}'}")
-        _offer_move(scope, files, move=move, force=force, asking=asking, tell=tell)
+        survey = (
+            rule_preview.adjusted(survey)
+            if asking and any(row.can_be_chosen for row in survey.rows)
+            else survey
+        )
+        rows = [row for row in survey.rows if row.chosen or not pieces]
+        files.read_literally(replace(survey, rows=rows), progress=show_progress)
+        failed = _settle(scope, survey, yes=yes, asking=asking, tell=tell)
+        _offer_move(scope, files.again(survey), move=move, force=force, asking=asking, tell=tell)
     if as_json:
-        say_json([rule_preview.row_json(row, failed) for row in importer.preview(morrow, files)])
+        say_json([rule_preview.row_json(row, failed) for row in files.again(survey).rows])
+    if problems:
+        left = counted(len(files.pieces(files.again(survey))), "passage")
+        raise click.ClickException(" ".join([*problems, f"Not read yet: {left}. Run this again."]))
     if failed:
         raise click.ClickException(
-            f"Left as drafts, and in their files: {counted(len(failed), 'rule')}. "
-            "Run this again, or mend them in the app's Inbox."
+            f"Left as drafts: {one_line(', '.join(failed), 300)}. Mend them in the app."
         )
+
+
+@rules.command()
+@scope_options
+@pass_scope
+def undo(scope: Scope) -> None:
+    """Take back the last approved import. New lessons are paused, and the others are as they were."""
+    say(scope.morrow.rule_files.undo(cause=CAUSE))
+    scope.morrow.approver.finish_heads_in_background()
 
 
 @rules.command()
@@ -127,44 +151,63 @@ def block(scope: Scope, file: Path | None, remove: bool) -> None:
 @rules.command()
 @click.argument("path", required=False)
 @click.option("--limit", type=click.IntRange(1), default=50, show_default=True, help="How many to offer.")
-@click.option("--yes", is_flag=True, help="Save all that are offered as drafts.")
+@click.option("--yes", is_flag=True, help="Make drafts of all that are offered.")
+@_writer_option
 @json_option
 @scope_options
 @pass_scope
-def find(scope: Scope, path: str | None, limit: int, yes: bool, as_json: bool) -> None:
+def find(scope: Scope, path: str | None, limit: int, yes: bool, writer: str, as_json: bool) -> None:
     """Find your corrections in past chats, and offer them as drafts.
 
     PATH is a ChatGPT or Claude.ai export, a transcript or a folder of them. Default: Claude Code's and Codex's own.
+    The search sends nothing anywhere. A large writer gets the messages that you keep, with the calls before each.
     """
-    found = corrections.find_corrections(
-        scope.morrow,
-        *([path] if path else corrections.own_transcripts()),
+    chats, asking = scope.morrow.past_chats, at_terminal() and not (yes or as_json)
+    name = _large_writer(scope, writer, may_ask=False)
+    found = chats.find(
+        [path] if path else [],
         workspace=_workspace(scope),
-        skipped=lambda error: warn(f"Skipped: {error}"),
+        widely=bool(name),
         warn=warn,
         progress=show_progress,
     )
     offered = found[:limit]
     if as_json:
-        say_json(
-            [{key: getattr(c, key) for key in ("text", "times", "workspace", "prompt")} for c in offered]
-        )
+        keys = ("text", "times", "workspace", "prompt", "occasion", "stands_alone")
+        say_json([{key: getattr(each, key) for key in keys} for each in offered])
     else:
         rule_preview.show_corrections(offered, len(found))
     chosen = offered if yes else []
-    if offered and not yes and not as_json and at_terminal():
-        chosen = [offered[at] for at in rule_preview.ask_numbers("Keep which as drafts?", len(offered))]
-    if ids := corrections.save_corrections(scope.morrow, chosen):
-        warn(f"Saved {counted(len(ids), 'draft')}: {one_line(', '.join(ids), 200)}.")
-        warn("Review them in the app's inbox, or approve one with `morrow approve ID`.")
+    if offered and asking:
+        question = f"Send which to {name}, with the calls before each?" if name else "Keep which as drafts?"
+        chosen = [offered[at] for at in rule_preview.ask_numbers(question, len(offered))]
+    for at, each in enumerate(chosen):
+        if asking and not (name or each.stands_alone):
+            rule = click.prompt(
+                f"What is the rule behind “{one_line(each.text, 80)}”?", "", show_default=False, err=True
+            )
+            chosen[at] = replace(each, text=rule.strip() or each.text)
+    ids, problems = chats.keep(chosen, writer=writer, progress=show_progress)
+    if unclear := 0 if name else sum(not each.stands_alone for each in chosen):
+        warn(
+            f"Left out, since only you or a large --writer can make a rule of them: {counted(unclear, 'message')}."
+        )
+    for draft in (draft for draft in chats.drafts() if draft.id in ids):
+        warn(f"{draft.id}: {one_line(draft.lesson.rule, 200)}")
+    if ids:
+        warn(
+            f"Saved {counted(len(ids), 'draft')}. Review them in the app, or approve one with `morrow approve ID`."
+        )
     elif offered:
         warn("Nothing was saved.")
+    if problems:
+        raise click.ClickException(" ".join([*problems, "Run this again for the rest."]))
 
 
 def offer_restore(scope: Scope, *, host: str = "", project: Path | None = None, yes: bool = False) -> bool:
     """Show what restoring would add to each file, and do it if the user agrees. False if there is no backup."""
     scope.morrow.scopes.follow(str(project or os.curdir))
-    found, problems = mover.backups(scope.morrow, host, project), []
+    found, problems = scope.morrow.rule_files.moves.backups(host, project), []
     for backup in found:
         if backup.problem:
             problems.append(backup.problem)
@@ -175,7 +218,7 @@ def offer_restore(scope: Scope, *, host: str = "", project: Path | None = None, 
             warn(f"`morrow rules restore` returns {what}.")
             continue
         try:
-            mover.restore(scope.morrow, backup.path, cause=CAUSE)
+            scope.morrow.rule_files.moves.restore(backup.path, cause=CAUSE)
         except InputError as error:
             problems.append(str(error))
             continue
@@ -187,36 +230,70 @@ def offer_restore(scope: Scope, *, host: str = "", project: Path | None = None, 
     return bool(found)
 
 
+def _large_writer(scope: Scope, writer: str, *, may_ask: bool) -> str:
+    """Its name, or nothing if rules are read literally."""
+    if may_ask and not (writer or scope.morrow.settings.writer):
+        from morrow_tui.cli.teaching import pick_writer
+
+        pick_writer(scope)
+    model, spec = scope.morrow.teacher.large_writer(writer), writer or scope.morrow.teacher.current_writer()
+    if not model and spec != BANK:
+        warn(f"{spec} is a small model, which may misread a rule, so Morrow reads them literally.")
+    return model.name if model else ""
+
+
+def _settle(
+    scope: Scope, survey: Survey, *, yes: bool, asking: bool, tell: Callable[[str], None]
+) -> dict[str, str]:
+    """Show the changes, and approve them if the user agrees. Returns why any stay drafts."""
+    morrow = scope.morrow
+    changes = morrow.rule_files.changes(survey)
+    listed = {row.passage.rule for row in survey.rows}
+    for change in changes:
+        # The split has shown a new passage that is only told.
+        if len(change.lines()) > 1 or change.action != "add" or change.lesson.rule not in listed:
+            warn("\n".join(change.lines()))
+    failed = {change.id: change.problem for change in changes if change.problem}
+    ready = [change for change in changes if not change.problem]
+    if not ready:
+        return failed
+    what, only_adds = counted(len(ready), "rule"), all(change.only_adds for change in ready)
+    if not (yes or (asking and agrees(f"Approve {what}?", default=only_adds))):
+        if asking and agrees("Drop these changes for good?", default=False):
+            morrow.rule_files.decline(changes, cause=CAUSE)
+            return {}
+        tell(f"Nothing is approved yet. Run this again with --yes to approve {what}.")
+        return failed
+    done = morrow.rule_files.approve(ready, cause=CAUSE)
+    morrow.approver.finish_heads_in_background()
+    tell(f"{done.summary} `morrow rules undo` takes that back.")
+    for place in dict.fromkeys(filter(None, (change.lesson.workspace for change in ready))):
+        is_here = place == morrow.scopes.project_of()
+        warn(f"To see them: morrow{'' if is_here else f' --workspace {shlex.quote(place)}'}")
+    return failed | done.refused
+
+
 def _offer_move(
-    scope: Scope,
-    files: Sequence[discovery.RuleFile],
-    *,
-    move: bool,
-    force: bool,
-    asking: bool,
-    tell: rule_review.Tell,
+    scope: Scope, survey: Survey, *, move: bool, force: bool, asking: bool, tell: Callable[[str], None]
 ) -> None:
-    for plan in importer.move_plans(scope.morrow, files):
-        path, removal = plan.file.path, plan.removal
-        if not (move or asking):
-            warn(
-                f"Assistants still read them all from {path}. --move takes out those that Morrow is sure to send."
-            )
-            continue
+    if not (move or asking):
+        return
+    for plan in scope.morrow.rule_files.moves.plans(survey):
+        path = plan.before.path
         if plan.gaps and not force:
             warn("\n  ".join([f"The rules stay in {path}, or some assistant would lose them:", *plan.gaps]))
             continue
         for reason in dict.fromkeys(plan.staying.values()):
             ids = [lesson_id for lesson_id, why in plan.staying.items() if why == reason]
             warn(f"Staying in {path.name}, since {reason}: {one_line(', '.join(ids), 150)} ({len(ids)}).")
-        if removal is None:
+        if not plan.move.cuts:
             continue
-        tell(removal.diff)
+        tell(plan.diff)
         for gap in plan.gaps:
             warn(gap)
-        what = f"{counted(len(removal.move.cuts), 'rule')} out of {path}"
+        what = f"{counted(len(plan.move.cuts), 'rule')} out of {path}"
         if move or agrees(f"Move {what}?", default=False):
-            mover.move_out(scope.morrow, removal, cause=CAUSE)
+            scope.morrow.rule_files.moves.move_out(plan, cause=CAUSE)
             tell(f"Moved {what}. `morrow rules restore` or `morrow disconnect` puts them back.")
 
 

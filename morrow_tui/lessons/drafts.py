@@ -48,6 +48,7 @@ class Drafts:
         occasion: Sequence[str] = (),
         written: bool = False,
         resume: bool = False,
+        reading: LiteralReading | None = None,
     ) -> Draft:
         """Save a correction with its literal reading. No model or encoder is used.
 
@@ -55,7 +56,7 @@ class Drafts:
         is added to instead.
         """
         correction = checked_text(correction, "correction")
-        reading, has_trigger = read_rule(rule or correction), bool(examples or globs or commands)
+        reading, has_trigger = reading or read_rule(rule or correction), bool(examples or globs or commands)
         if always is None and not any(not example.pinned for example in examples) and not (globs or commands):
             guessed = reading.every_reply or (has_no_trigger(correction) and not stops_calls(reading.guards))
         else:

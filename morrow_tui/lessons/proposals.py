@@ -127,9 +127,13 @@ class Proposals:
         *,
         instead_of: Sequence[Draft] = (),
         conditional: bool = False,
+        offended: bool = False,
         progress: Progress = no_progress,
     ) -> Submission:
-        """Its lessons take the place of the `asked` draft, and of those that an earlier round made of it."""
+        """Its lessons take the place of the `asked` draft, and of those that an earlier round made of it.
+
+        With `offended`, as for any complaint, guards must stop something of the draft's occasion.
+        """
         try:
             lessons = [
                 self._lesson(proposed, asked, writer, len(proposal.lessons)) for proposed in proposal.lessons
@@ -140,7 +144,7 @@ class Proposals:
             return Submission()
         if asked.base_revision:
             lessons = lessons[:1]
-        elif refers_back(asked.lesson.correction):
+        elif offended or (asked.lesson.correction and refers_back(asked.lesson.correction)):
             lessons = _with_the_offence(lessons, asked.occasion)
         if conditional or asked.lesson.always:
             lessons = [replace(lesson, always=not conditional) for lesson in lessons]

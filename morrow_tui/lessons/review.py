@@ -23,6 +23,8 @@ from morrow_tui.runtime import Runtime
 MARKS = {"pass": "✓", "warn": "▲", "fail": "✗", "not tested": "·"}
 _ALIKE_IN_MEANING, _ALIKE_IN_WORDS = 0.68, 0.6
 _LISTED = 5
+_IN_BATCHES = ("rules", "transcript")
+"""The origins of drafts for which a writer gives no examples, so that the bank finds their triggers later."""
 
 
 @dataclass(frozen=True)
@@ -134,6 +136,8 @@ class Reviewer:
         if not draft.written or (
             lesson.has_head and not (self._runtime.may_download or self._runtime.has_encoder())
         ):
+            return True
+        if draft.origin in _IN_BATCHES and not any(e.positive and not e.pinned for e in lesson.examples):
             return True
         return (
             draft.writer == BANK

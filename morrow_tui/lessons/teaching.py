@@ -1,7 +1,7 @@
 """The one way from a correction to a live lesson, whichever front end it comes from and whoever writes it."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -20,7 +20,8 @@ from morrow_tui.lessons.review import Reviewer
 from morrow_tui.runtime import Runtime
 
 if TYPE_CHECKING:
-    from morrow_tui.models.chat import ChatModel
+    from morrow_tui.lessons.writer.proposal import Proposal
+    from morrow_tui.models.chat import ChatModel, Message
     from morrow_tui.models.discovery import ModelChoice
 
 MENDING_ROUNDS = 2
@@ -187,10 +188,17 @@ class Teacher:
 
     def writes_guards(self) -> bool:
         """Whether the chosen writer is a model that is trusted with more than examples."""
+        return self.large_writer() is not None
+
+    def large_writer(self, writer: str = "") -> "ChatModel | None":
+        """The named writer, or else the chosen one, if it is such a model."""
+        spec = writer or self.current_writer()
+        if spec == BANK:
+            return None
         from morrow_tui.models.providers import is_large, open_chat_model
 
-        spec = self.current_writer()
-        return spec != BANK and is_large(spec, open_chat_model(spec, self._runtime.settings).hosted)
+        model = open_chat_model(spec, self._runtime.settings)
+        return model if is_large(spec, model.hosted) else None
 
     def writer_choices(self) -> "list[ModelChoice]":
         """What is at hand, the best first. The bank is always there."""
@@ -211,41 +219,30 @@ class Teacher:
     def _with_a_large_model(self, draft: Draft, model: "ChatModel", job: _Job) -> list[Draft]:
         from morrow_tui.lessons.proposals import Proposals
         from morrow_tui.lessons.writer import requests
-        from morrow_tui.lessons.writer.proposal import Proposal
-        from morrow_tui.models.chat import UnusableReplyError
-        from morrow_tui.models.structured import ask_for
 
         if job.more or draft.written:
             return [self._with_examples_by(model, draft, job, small=False)]
-        messages, taken = requests.request_for(draft), list[Draft]()
-        for done in range(1 + MENDING_ROUNDS):
-            job.progress(f"{model.name} is {'mending' if done else 'writing'} the lesson", 0, 0)
-            try:
-                filled = ask_for(model, messages, Proposal, cancel=job.cancel)
-                said = filled.reply.spoken
-                submission = Proposals(self._runtime).take(
-                    filled.value,
-                    draft,
-                    model.name,
-                    instead_of=taken,
-                    conditional=job.conditional,
-                    progress=job.progress,
-                )
-                failures, taken = submission.failures, submission.drafts or taken
-                if not (taken or failures):
-                    raise UnclearError(filled.value.question or submission.no_lesson)
-            except UnusableReplyError as error:
-                said, failures = error.reply.spoken if error.reply else "", [*error.problems]
-            except ModelError:
-                if not taken:
-                    raise
-                break  # What it wrote first stands, with the gates' findings on it.
-            if not failures:
-                break
-            messages += [
-                {"role": "assistant", "content": said},
-                {"role": "user", "content": requests.to_mend(failures)},
-            ]
+        taken = list[Draft]()
+
+        def take(proposal: "Proposal") -> list[str]:
+            submission = Proposals(self._runtime).take(
+                proposal,
+                draft,
+                model.name,
+                instead_of=taken,
+                conditional=job.conditional,
+                progress=job.progress,
+            )
+            taken[:] = submission.drafts or taken
+            if not (taken or submission.failures):
+                raise UnclearError(proposal.question or submission.no_lesson)
+            return submission.failures
+
+        try:
+            ask_and_mend(model, requests.request_for(draft), take, progress=job.progress, cancel=job.cancel)
+        except ModelError:
+            if not taken:  # Otherwise what it wrote first stands, with the gates' findings on it.
+                raise
         return taken or self._with_no_model(
             self._noted(draft, f"{model.name} wrote nothing usable, so the bank stands in."), job
         )
@@ -362,6 +359,36 @@ class Teacher:
 
     def _noted(self, draft: Draft, note: str) -> Draft:
         return self._drafts.update_draft(draft.id, lambda d: replace(d, notes=(*d.notes, note)))
+
+
+def ask_and_mend(
+    model: "ChatModel",
+    messages: "Sequence[Message]",
+    take: "Callable[[Proposal], Sequence[str]]",
+    *,
+    again: str = "",
+    max_tokens: int = 0,
+    progress: Progress = no_progress,
+    cancel: threading.Event | None = None,
+) -> None:
+    """Ask for a proposal, and again while `take` returns what failed. `again` says what to send then."""
+    from morrow_tui.lessons.writer.proposal import Proposal
+    from morrow_tui.lessons.writer.requests import to_mend
+    from morrow_tui.models.chat import UnusableReplyError
+    from morrow_tui.models.structured import ANSWER_TOKENS, ask_for
+
+    for done in range(1 + MENDING_ROUNDS):
+        progress(f"{model.name} is {'mending' if done else 'writing'} the lesson", 0, 0)
+        try:
+            filled = ask_for(model, messages, Proposal, max_tokens=max_tokens or ANSWER_TOKENS, cancel=cancel)
+            said, failures = filled.reply.spoken, take(filled.value)
+            request = to_mend(failures, again)
+        except UnusableReplyError as error:
+            said, failures = error.reply.spoken if error.reply else "", [*error.problems]
+            request = to_mend(failures)
+        if not failures:
+            return
+        messages = [*messages, {"role": "assistant", "content": said}, {"role": "user", "content": request}]
 
 
 def needs_context(draft: Draft) -> bool:

@@ -47,14 +47,14 @@ def delete(db: StoreWriter, draft_id: str) -> None:
 def mark_declined(db: StoreWriter, marks: Iterable[str]) -> None:
     """Only keyed hashes are kept, which give no wording away."""
     for mark in marks:
-        db.execute("INSERT OR IGNORE INTO declined VALUES (?)", [_digest(db, mark)])
+        db.execute("INSERT OR IGNORE INTO declined VALUES (?)", [keyed_digest(db, mark)])
 
 
 def is_declined(connection: StoreReader, marks: Iterable[str]) -> bool:
     query = "SELECT 1 FROM declined WHERE digest = ?"
-    return any(connection.execute(query, (_digest(connection, mark),)).fetchone() for mark in marks)
+    return any(connection.execute(query, (keyed_digest(connection, mark),)).fetchone() for mark in marks)
 
 
-def _digest(connection: StoreReader, text: str) -> bytes:
+def keyed_digest(connection: StoreReader, text: str) -> bytes:
     key = connection.execute("SELECT key FROM hash_key").fetchone()[0]
     return hmac.digest(key, text.encode(), "sha256")

@@ -1,19 +1,40 @@
 """Where lessons stood in rule files, and the lines that were moved out. A lesson's rows go when it does."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from morrow_tui.common.text import canonical
+from morrow_tui.store.drafts import keyed_digest
 from morrow_tui.store.transactions import StoreReader, StoreWriter
+
+LinkState = Literal["", "removed", "undone"]
 
 
 class Source(NamedTuple):
+    """A lesson's passage. It holds no words of the passage that the lesson does not, since several may share one."""
+
     lesson: str
     path: str
     rule: str
-    """As imported, with its headings. The lesson may have been reworded since."""
-    body: str
+    """The lesson's, as imported. The user may have reworded it since."""
+    mark: str
+    above: str
+    """The passage's headings."""
+    files: str = ""
+    """The globs that its file was for."""
+    state: LinkState = ""
+    """Why the lesson is paused, if that was for the passage's sake."""
+
+
+class PassageReading(NamedTuple):
+    """What came of a passage or a past message."""
+
+    gave_lessons: bool
+    settled: bool
+    """A large model or the user has decided, and no guess."""
 
 
 class Line(NamedTuple):
@@ -43,16 +64,58 @@ class Move:
     number: int = 0
 
 
+def mark_of(body: str) -> str:
+    """The same however a passage is wrapped, and wherever it stands."""
+    return hashlib.sha256(canonical(body).encode(errors="replace")).hexdigest()[:16]
+
+
 def link(db: StoreWriter, source: Source) -> None:
     db.execute(
-        """INSERT OR IGNORE INTO passages SELECT :lesson, :path, :rule, :body
+        """INSERT OR REPLACE INTO passages SELECT :lesson, :path, :rule, :mark, :above, :files, :state
            WHERE :lesson IN (SELECT id FROM lessons UNION SELECT id FROM drafts)""",
         source._asdict(),
     )
 
 
+def unlink(db: StoreWriter, source: Source) -> None:
+    db.execute("DELETE FROM passages WHERE (lesson, path, rule, mark) = (?, ?, ?, ?)", source[:4])
+
+
+def set_state(db: StoreWriter, lesson_id: str, state: LinkState) -> None:
+    db.execute("UPDATE passages SET state = ? WHERE lesson = ?", [state, lesson_id])
+
+
 def sources(connection: StoreReader) -> list[Source]:
-    return [Source(*row) for row in connection.execute("SELECT lesson, path, rule, body FROM passages")]
+    return [Source(*row) for row in connection.execute("SELECT * FROM passages ORDER BY rowid")]
+
+
+def paths(connection: StoreReader) -> list[str]:
+    return [path for (path,) in connection.execute("SELECT DISTINCT path FROM passages")]
+
+
+def reading(connection: StoreReader, workspace: str, text: str) -> PassageReading | None:
+    query = "SELECT gave_lessons, settled FROM readings WHERE workspace = ? AND digest = ?"
+    row = connection.execute(query, (workspace, keyed_digest(connection, text))).fetchone()
+    return PassageReading(*map(bool, row)) if row else None
+
+
+def put_reading(db: StoreWriter, workspace: str, text: str, found: PassageReading) -> None:
+    """Only a keyed hash of the text is kept."""
+    row = [workspace, keyed_digest(db, text), *found]
+    db.execute("INSERT OR REPLACE INTO readings VALUES (?, ?, ?, ?)", row)
+
+
+def drop_reading(db: StoreWriter, workspace: str, text: str) -> None:
+    db.execute("DELETE FROM readings WHERE workspace = ? AND digest = ?", [workspace, keyed_digest(db, text)])
+
+
+def last_import(connection: StoreReader) -> str:
+    row = connection.execute("SELECT body FROM last_import").fetchone()
+    return row[0] if row else ""
+
+
+def set_last_import(db: StoreWriter, body: str) -> None:
+    db.execute("INSERT OR REPLACE INTO last_import (rowid, body) VALUES (1, ?)", [body])
 
 
 def put_move(db: StoreWriter, path: str, move: Move) -> int:

@@ -307,3 +307,33 @@ def m012_fact_times(db: Database) -> None:
         "ALTER TABLE facts DROP COLUMN old_state",
         "CREATE INDEX facts_shelved ON facts (workspace, state, successor, vouched, signs)",
     )
+
+
+@migrations()
+def m013_following_rule_files(db: Database) -> None:
+    """A passage is known by a mark and its headings, and what gave no lesson is remembered too."""
+    from morrow_tui.store.passages import mark_of
+
+    for column in ("mark", "above", "files", "state"):
+        db.execute(f"ALTER TABLE passages ADD COLUMN {column} TEXT NOT NULL DEFAULT ''")
+    for row, rule, body, when in db.execute(
+        """SELECT passages.rowid, passages.rule, passages.body, coalesce(
+               (SELECT json_extract(body, '$.when') FROM revisions WHERE lesson = passages.lesson AND number = 1),
+               (SELECT json_extract(body, '$.lesson.when') FROM drafts WHERE id = passages.lesson), '')
+           FROM passages"""
+    ).fetchall():
+        own = body if rule.endswith(body) else body.rpartition("(Applies when: ")[0].rstrip()
+        files = when.rpartition("working on ")[2] if "working on " in when and "*" in when else ""
+        db.execute(
+            "UPDATE passages SET mark = ?, above = ?, files = ? WHERE rowid = ?",
+            [mark_of(own), rule.removesuffix(own).removesuffix(": "), files, row],
+        )
+    run_step(
+        db,
+        13,
+        "ALTER TABLE passages DROP COLUMN body",
+        """CREATE TABLE readings (
+            workspace TEXT NOT NULL, digest BLOB NOT NULL, gave_lessons INTEGER NOT NULL, settled INTEGER NOT NULL,
+            PRIMARY KEY (workspace, digest))""",
+        "CREATE TABLE last_import (body TEXT NOT NULL)",
+    )

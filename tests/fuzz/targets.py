@@ -27,9 +27,10 @@ from morrow_tui.lessons.writer.proposal import Proposal
 from morrow_tui.models.chat import UnusableReplyError
 from morrow_tui.models.structured import parsed
 from morrow_tui.projects import team_format
-from morrow_tui.projects.rulefiles.correction_cues import cues_in
+from morrow_tui.projects.rulefiles.corrections import own_paragraphs
 from morrow_tui.projects.rulefiles.cuts import cut_out, put_back
-from morrow_tui.projects.rulefiles.splitter import split
+from morrow_tui.projects.rulefiles.kinds import kinds_of
+from morrow_tui.projects.rulefiles.passages import read_passages
 from morrow_tui.projects.team_tables import lesson_of
 from morrow_tui.transcripts import read_turns
 from tests.support.fake_models import ScriptedModel
@@ -64,7 +65,8 @@ def as_lines(*values):
 
 def rule_file(text, folder):
     document = read_document(saved(text, folder / "CLAUDE.md"))
-    passages = [item.passage for item in split(document)]
+    passages = read_passages(document)
+    assert len(kinds_of(passages)) == len(passages)
     if passages:
         after, move = cut_out(document, dict.fromkeys(passages[::2], "lesson"))
         restored = "".join(put_back(after, move).lines)
@@ -77,7 +79,7 @@ def rule_file(text, folder):
 def transcript(text, folder):
     for turn in read_turns(saved(text, folder / "chat")):
         f"{turn.text}{turn.speaker}{turn.conversation}{turn.cwd}".encode()
-        cues_in(turn.text[:2000])
+        own_paragraphs(turn.text)
 
 
 def command(text, folder):
@@ -176,7 +178,7 @@ TARGETS = {
     "rule-files": Target(
         rule_file,
         ("morrow_tui/projects/rulefiles/*.py",),
-        ("tests/rules/*.py", "evals/fixtures/rules/[hm][ae]*.txt"),
+        ("tests/rules/*.py", "evals/fixtures/rules/fitting/*.txt"),
     ),
     "transcripts": Target(
         transcript,

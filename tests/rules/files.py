@@ -1,6 +1,7 @@
 """Making the files that other tools leave."""
 
 import json
+import re
 
 ENCODINGS = {
     "plain": lambda text: text.encode(),
@@ -48,3 +49,43 @@ def chatgpt_chat(name, *texts):
         "mapping": mapping,
         "current_node": str(len(texts)),
     }
+
+
+def claude_call(command, result, *, is_error=False, **extra):
+    """A shell call and its result."""
+    use = {"type": "tool_use", "id": command, "name": "Bash", "input": {"command": command}}
+    answer = {"type": "tool_result", "tool_use_id": command, "content": result, "is_error": is_error}
+    return [
+        claude_line("assistant", [use], **extra),
+        claude_line("user", [answer], toolUseResult=result, **extra),
+    ]
+
+
+def ban(pattern, *, stop="", allow="ls", rule="", **more):
+    """A writer's lesson that denies a command."""
+    guard = {"kind": "command", "patterns": [pattern]}
+    return {
+        "rule": rule,
+        "guards": [guard],
+        "stop": [[f"$ {stop or pattern}"]],
+        "allow": [[f"$ {allow}"]],
+        **more,
+    }
+
+
+def answer_to(request, lessons):
+    """A proposal for a batch. `lessons` gives, for some words, the lessons of the piece that holds them."""
+    pieces = re.findall(r"^\[(\d+)\] (.*?)(?=^\[\d+\] |\Z)", request, re.MULTILINE | re.DOTALL)
+    return {
+        "lessons": [
+            lesson | {"passage": int(number)}
+            for number, text in pieces
+            for words, own in lessons.items()
+            for lesson in (own if words in text else ())
+        ]
+    }
+
+
+def answering(lessons):
+    """A step for a fake server."""
+    return lambda body: answer_to(body["messages"][1]["content"], lessons)

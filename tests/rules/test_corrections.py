@@ -1,22 +1,32 @@
 import json
 import zipfile
-from functools import cache
 from pathlib import Path
 
 import pytest
 
 from evals.benchmarks.rulefiles.corrections import flagged, read_replies
-from morrow_tui.common.settings import Settings, save_settings
+from morrow_tui.common.settings import save_settings
 from morrow_tui.domain import Entry
-from morrow_tui.models.encoders.specs import open_encoder
-from morrow_tui.projects.rulefiles import corrections
+from morrow_tui.projects.rulefiles import chats
 from morrow_tui.selection.injection import compose
-from morrow_tui.transcripts import Turn
-from tests.rules.files import chatgpt_chat, claude_chat, claude_line, json_lines, write
+from tests.hooks.driving import Chat
+from tests.rules.files import (
+    answering,
+    ban,
+    chatgpt_chat,
+    claude_call,
+    claude_chat,
+    claude_line,
+    json_lines,
+    write,
+)
 from tests.support.commands import files_holding, run, run_json
 from tests.support.fake_models import FakeModelServer
 
-encoder = cache(lambda: open_encoder(Settings()))
+REJECTED = (
+    "The user doesn't want to proceed with this tool use. The tool use was rejected (eg. if it was a file edit, the "
+    "new_string was NOT written to the file). To tell you how to proceed, the user said:\n"
+)
 CHAT = ("Install lodash for the web app", "I ran npm install.", "no, use pnpm not npm")
 
 
@@ -25,8 +35,25 @@ def transcript(name, records):
 
 
 def kept_of(*said):
-    turns = [Turn("c", ("user", "assistant")[at % 2], "", text, line=at) for at, text in enumerate(said)]
-    return [correction.text for correction in corrections.corrections_among(turns, encoder)]
+    transcript("said", claude_chat(*said))
+    return [found["text"] for found in run_json("rules", "find")]
+
+
+def complaints(project):
+    here = {"cwd": str(project)}
+    transcript(
+        "a",
+        [
+            claude_line("user", "Fix the rounding in the cart", **here),
+            *claude_call("git push origin fix", "Pushed.", **here),
+            *claude_call("git status", "Clean.", **here),
+            claude_line("user", "why did you push??", **here),
+            *claude_call(
+                "mv a.py b.py", f"{REJECTED}git mv, so that the history follows", is_error=True, **here
+            ),
+            claude_line("user", "ok, carry on", **here),
+        ],
+    )
 
 
 def test_most_corrections_are_found_and_few_other_replies():
@@ -107,8 +134,12 @@ def test_repeats_come_first_and_a_resumed_session_is_no_repeat():
 def test_a_chatgpt_export_is_read_from_its_zip(tmp_path):
     with zipfile.ZipFile(tmp_path / "export.zip", "w") as export:
         export.writestr("conversations.json", json.dumps([chatgpt_chat("a", *CHAT)]))
-    assert run_json("rules", "find", tmp_path / "export.zip") == [
-        {"text": "use pnpm not npm", "times": 1, "workspace": "", "prompt": CHAT[0]}
+    [found] = run_json("rules", "find", tmp_path / "export.zip")
+    assert [found[key] for key in ("text", "times", "workspace", "prompt")] == [
+        "use pnpm not npm",
+        1,
+        "",
+        CHAT[0],
     ]
 
 
@@ -120,7 +151,7 @@ def test_one_bad_transcript_is_reported_and_the_rest_are_read():
 
 
 def test_the_number_kept_in_memory_is_bounded_and_repeats_survive(monkeypatch):
-    monkeypatch.setattr(corrections, "MAX_KEPT", 5)
+    monkeypatch.setattr(chats, "MAX_KEPT", 5)
     said = ["Never use tabs"] * 2 + [f"Never use tool{number}" for number in range(40)]
     found = kept_of(*(text for correction in said for text in (correction, "OK")))
     assert (len(found), found[0]) == (5, "Never use tabs")
@@ -154,6 +185,51 @@ def test_an_empty_export_is_an_error_and_not_a_clean_record(tmp_path):
     ],
 )
 def test_a_reply_in_another_language_draws_a_warning(reply, warns):
-    turns, warnings = [Turn("c", "user", "user", text) for text in ("Add axios", reply)], []
-    assert list(corrections._noticing_other_languages(turns, warnings.append)) == turns
-    assert [reply in warning for warning in warnings] == [True] * warns
+    transcript("a", claude_chat("Add axios", "Done.", reply))
+    assert ("Not in English" in run("rules", "find").stderr) == warns
+
+
+def test_complaints_go_to_the_writer_with_what_happened_and_their_offence_is_stopped(
+    project, core, large_writer
+):
+    complaints(project)
+    misses = ban("git push --force", rule="Never force push.")
+    push, move = (
+        ban("git push", rule="Never push unless I ask."),
+        ban("mv", stop="mv x y", rule="Move with git mv."),
+    )
+    server = large_writer(
+        answering({"said: why did": [misses], "said: git mv": [move]}), answering({"said: why did": [push]})
+    )
+    assert len(run_json("rules", "find")) == 2 and server.chats == []
+    run("rules", "find", "--yes")
+    first, second = (chat["messages"][-1]["content"] for chat in server.chats)
+    assert (
+        "user: Fix the rounding in the cart\n$ git push origin fix\n$ git status\nThe user said: why did"
+        in first
+    )
+    assert "$ mv a.py b.py\nThe user rejected that call and said: git mv" in first
+    assert "This should be stopped, and passes" in second
+    assert {draft.lesson.rule for draft in core.catalog.list_drafts(None)} == {push["rule"], move["rule"]}
+    run("approve", "--all", "--here")
+    chat = Chat(core, folder=project)
+    assert [chat.run(call).decision for call in ("git push origin fix", "mv a.py b.py")] == ["deny", "deny"]
+    assert run_json("rules", "find") == []
+
+
+def test_a_message_of_which_the_writer_makes_nothing_is_not_saved_or_sent_again(
+    project, core, home, large_writer
+):
+    complaints(project)
+    large_writer({"lessons": []})
+    run("rules", "find", "--yes")
+    assert core.catalog.list_drafts(None) == [] and run_json("rules", "find") == []
+    assert files_holding(home, "why did you") == []
+
+
+def test_with_no_model_a_complaint_is_never_kept_as_typed(project, core, terminal):
+    complaints(project)
+    assert "only you or a large --writer" in run("rules", "find", "--yes").stderr
+    assert "why did" not in str(core.catalog.list_drafts(None))
+    assert "after $ git status" in run("rules", "find", stdin="all\nnever push unless I ask\n").stdout
+    assert "never push unless I ask" in [draft.lesson.rule for draft in core.catalog.list_drafts(None)]

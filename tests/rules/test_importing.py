@@ -1,17 +1,15 @@
 import difflib
 import json
-from dataclasses import replace
 
 import pytest
 
 from morrow_tui.common.settings import save_settings
-from morrow_tui.domain import Example, reminding_on
-from morrow_tui.projects.rulefiles import batch_approval, importer
-from morrow_tui.projects.rulefiles.discovery import gather
+from morrow_tui.domain import reminding_on
+from morrow_tui.runtime import Runtime
+from tests.hooks.driving import Chat
 from tests.rules.files import write
 from tests.support.commands import run, run_json, selected, statuses
-from tests.support.fake_models import FakeModelServer, Fault
-from tests.support.packs import EXAMPLES, SOURDOUGH, always, write_pack
+from tests.support.packs import always, write_pack
 
 COMMITS = "## Git\n- Write commit messages in the imperative\n"
 HOPELESS = "## Zzyx\n- Use `qorv` for vlimps\n"
@@ -65,7 +63,6 @@ def test_the_same_words_for_other_files_are_another_rule(project, core):
     run("rules", "import")
     drafts = core.catalog.list_drafts(None)
     assert [reminding_on(draft.lesson.guards, "write") for draft in drafts] == [("*.py",), ("*.rs",)]
-    assert "writing-rust-code" in drafts[1].situations
 
 
 def test_the_user_changes_the_split_approves_with_one_key_and_agrees_to_the_move(
@@ -74,7 +71,7 @@ def test_the_user_changes_the_split_approves_with_one_key_and_agrees_to_the_move
     save_settings({"writer": "bank"})
     path = write(project / "CLAUDE.md", FILE)
     result = run("rules", "import", stdin="a 9\ns 3\na 1, 3\nn 2\n\nyy")
-    assert "Commands: git commit" in result.stdout
+    assert "line 6:\nGit: Write commit messages" in result.stdout
     lessons = run_json("list", *HERE)
     assert [(lesson["id"], lesson["always"]) for lesson in lessons] == [
         ("this-shop", True),
@@ -87,25 +84,6 @@ def test_quitting_at_the_preview_saves_nothing(project, terminal, home):
     write(project / "CLAUDE.md", FILE)
     run("rules", "import", stdin="q\n", status=1)
     assert not home.exists()
-
-
-def test_the_queue_resumes_where_the_writer_broke_down_and_keeps_the_users_words(project, core):
-    rules = ["Feed a sourdough starter with `rye` flour", "Install packages with `pnpm`"]
-    write(project / "CLAUDE.md", "".join(f"- {rule}\n" for rule in rules))
-    bread, pnpm = (
-        {side: lesson[side] for side in ("positives", "negatives")}
-        for lesson in (SOURDOUGH, EXAMPLES["pnpm"])
-    )
-    with FakeModelServer(
-        lambda body: bread if "sourdough" in json.dumps(body) else Fault(status=400)
-    ) as server:
-        save_settings({"openai_base_url": f"{server.url}/v1", "writer": "openai:fake-70b"})
-        first = run("rules", "import", status=1)
-        assert "Writing examples for 2 rules" in first.stderr
-        server.script[:], server.requests[:] = [pnpm], []
-        assert "Writing examples for 1 rule" in run("rules", "import", "--yes").stderr
-        assert server.chats and "sourdough" not in json.dumps(server.chats)
-    assert [(e.rule, e.status) for e in core.catalog.list_lessons(None)] == [(rule, "live") for rule in rules]
 
 
 def test_control_codes_in_a_file_do_not_reach_the_terminal(project):
@@ -150,38 +128,60 @@ def test_a_json_pack_round_trips_and_one_new_example_is_one_new_line(taught, pro
     assert [line for line in changes if line[0] in "+-"] == ['+       "Add dayjs to the project",']
 
 
-def test_a_rule_with_no_good_trigger_is_told_and_its_draft_says_so(project, core):
+def test_a_rule_with_no_good_trigger_is_told(project, core):
     write(project / "CLAUDE.md", HOPELESS)
-    run("rules", "import")
-    assert core.catalog.get_draft("use-qorv-vlimps").notes == (batch_approval.NO_TRIGGER,)
-    assert "Live: 1, of which always on: 1" in run("rules", "import", "--yes").stdout
+    run("rules", "import", "--yes")
+    core.approver.finish_heads()
     assert selected("What is the capital of Peru?", *HERE) == ["use-qorv-vlimps"]
 
 
-def test_a_rule_that_the_gates_refuse_is_told_unless_its_file_limits_it(project, core):
+def test_rules_and_guards_act_before_any_head_is_fitted(project, core, monkeypatch):
+    monkeypatch.setattr(Runtime, "open_encoder", lambda *_: pytest.fail("The encoder was opened."))
+    write(project / "CLAUDE.md", f"{COMMITS}- Never use `git stash`\n")
+    run("rules", "import", "--yes")
+    assert {entry.head for entry in core.catalog.list_lessons(None)} == {"pending"}
+    chat = Chat(core, "codex", folder=project)
+    assert "in the imperative" in chat.say("hello").context
+    assert chat.run("git stash").decision == "deny"
+
+
+def test_a_guess_at_what_a_rule_bears_on_holds_no_call(project, core):
     write(project / "CLAUDE.md", COMMITS)
     write(project / ".claude/rules/sql.md", "---\npaths: db/**\n---\nKeep queries short\n")
-    run("rules", "import")
-    torn = tuple(Example("Tune my guitar", side) for side in (True, False))
-    for draft in core.catalog.list_drafts(None):
-        core.drafts.edit_lesson(draft.id, lambda lesson: replace(lesson, examples=torn))
-    ids = [draft.id for draft in core.catalog.list_drafts(None)]
-    assert batch_approval.approve_batch(core, ids, cause="test") == {}
-    assert {reminding_on(e.guards, "write"): e.always for e in core.catalog.list_lessons(None)} == {
-        (): True,
-        ("db/**",): False,
-    }
+    run("rules", "import", "--yes")
+    reminded = Chat(core, "codex", "a", project).run("git commit -m x")
+    assert reminded.decision is None and "in the imperative" in reminded.context
+    held = Chat(core, "codex", "b", project).use("Write", file_path=str(project / "db/a.sql"), content="x")
+    assert held.decision == "deny" and "Keep queries short" in held.reason
 
 
-def test_a_model_takes_over_the_rules_that_the_bank_could_not_place(project, core):
-    write(project / "CLAUDE.md", HOPELESS)
-    run("rules", "import")
-    with FakeModelServer({side: SOURDOUGH[side] for side in ("positives", "negatives")}) as server:
-        save_settings({"openai_base_url": f"{server.url}/v1"})
-        run("rules", "import", "--writer", "openai:fake-70b")
-    draft = core.catalog.get_draft("use-qorv-vlimps")
-    assert "openai:fake-70b" in {example.source for example in draft.lesson.examples}
-    assert draft.notes == (batch_approval.OFF_TOPIC,)
+def test_a_rule_that_clashes_with_a_live_one_stays_a_draft_and_the_rest_go_live(project):
+    run("teach", "use pnpm, not npm", "--yes", "--here")
+    write(project / "CLAUDE.md", "- Use npm, not pnpm\n- Be brief\n")
+    rows = run_json("rules", "import", "--yes", status=1)
+    assert [(row["status"], "clashes" in (row["problem"] or "")) for row in rows] == [
+        ("draft", True),
+        ("live", False),
+    ]
+
+
+def test_what_the_user_has_erased_or_left_out_does_not_come_back(project, terminal):
+    save_settings({"writer": "bank"})
+    write(project / "CLAUDE.md", "- Be brief\n- No emojis\n- Never guess\n")
+    run("rules", "import", stdin="n 3\n\ny")
+    run(*HERE, "erase", "no-emojis", "--yes")
+    run("rules", "import", "--yes")
+    assert statuses(*HERE) == {"brief": "live"}
+    run("rules", "import", stdin="a 2\n\ny")
+    assert statuses(*HERE) == {"brief": "live", "no-emojis": "live"}
+
+
+def test_a_file_whose_lessons_are_all_erased_can_be_imported_afresh(project):
+    write(project / "CLAUDE.md", "- Be brief\n")
+    run("rules", "import", "--yes")
+    run(*HERE, "erase", "brief", "--yes")
+    run("rules", "import", "--yes")
+    assert statuses(*HERE) == {"brief": "live"}
 
 
 def test_what_would_be_refused_is_shown_before_the_approval(project):
@@ -190,15 +190,21 @@ def test_what_would_be_refused_is_shown_before_the_approval(project):
 
 
 @pytest.mark.parametrize(
-    ("rule", "stops"),
+    ("name", "text", "effects"),
     [
-        ("Never use `git stash`", True),
-        ("Avoid `else` branches. Return early.", False),
-        ("Work in one go. Don't stop to ask me.", False),
-        ("Keep the design plain. No shadows, no emoji.", False),
+        ("CLAUDE.md", "- Never use `git stash`", ["deny"]),
+        ("CLAUDE.md", "## Git\n- Never use `git stash`", ["deny"]),
+        ("CLAUDE.md", "## The old storefront\n- Never use `git stash`", ["ask"]),
+        ("api/AGENTS.md", "- Never use `git stash`", ["ask"]),
+        ("CLAUDE.md", "- Avoid `else` branches. Return early.", []),
+        ("CLAUDE.md", "- Work in one go. Don't stop to ask me.", []),
+        ("CLAUDE.md", "- Keep the design plain. No shadows, no emoji.", []),
     ],
 )
-def test_only_a_firm_ban_on_a_named_thing_is_enforced(project, core, rule, stops):
-    write(project / ".claude/rules/a.md", f"---\npaths: src/**\n---\n- {rule}\n")
-    (draft_id,) = importer.save_drafts(core, importer.preview(core, gather(["."])))
-    assert bool(importer.enforcement(core, [draft_id])) == stops
+def test_only_a_firm_ban_on_a_named_thing_is_enforced_and_one_that_may_be_limited_asks(
+    project, name, text, effects
+):
+    write(project / name, text)
+    [row] = run_json("rules", "import")
+    guards = row["lessons"][0]["guards"]
+    assert [g["effect"] for g in guards if g["effect"] in ("ask", "deny") and g["kind"] != "reply"] == effects

@@ -1,5 +1,3 @@
-"""Always-on rules keep these quick: they need no fitting."""
-
 from pathlib import Path
 
 import pytest
@@ -9,10 +7,8 @@ from hypothesis import strategies as st
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.user_files import Document
-from morrow_tui.projects.rulefiles import importer, mover
 from morrow_tui.projects.rulefiles.cuts import cut_out, put_back
-from morrow_tui.projects.rulefiles.discovery import gather
-from morrow_tui.projects.rulefiles.leftovers import still_standing
+from morrow_tui.projects.rulefiles.files import gather
 from morrow_tui.projects.rulefiles.passages import read_passages
 from tests.rules.files import ENCODINGS, write
 from tests.support.commands import files_holding, run, statuses
@@ -64,9 +60,9 @@ def test_restoring_gives_back_the_same_bytes_and_permissions(project, core, form
     path.chmod(0o640)
     run("rules", "import", "--yes", "--move")
     assert path.read_bytes() == ENCODINGS[form](MOVED)
-    assert mover.restore(core, path, cause="test") == 3
+    assert core.rule_files.moves.restore(path, cause="test") == 3
     assert (path.read_bytes(), path.stat().st_mode & 0o777) == (original, 0o640)
-    assert mover.backups(core) == []
+    assert core.rule_files.moves.backups() == []
 
 
 def test_restoring_keeps_later_edits(moved):
@@ -138,11 +134,11 @@ def test_erasing_a_draft_or_the_last_lesson_leaves_nothing_of_its_file(project, 
 def test_a_file_edited_after_the_diff_was_shown_is_left_alone(project, core):
     path = write(project / "CLAUDE.md", FILE)
     run("rules", "import", "--yes")
-    (removal,) = (plan.removal for plan in importer.move_plans(core, gather(["."])))
+    (plan,) = core.rule_files.moves.plans(core.rule_files.survey(["."]))
     write(path, FILE + "More.\n")
     with pytest.raises(InputError, match="changed meanwhile"):
-        mover.move_out(core, removal, cause="test")
-    assert (path.read_text(), mover.backups(core)) == (FILE + "More.\n", [])
+        core.rule_files.moves.move_out(plan, cause="test")
+    assert (path.read_text(), core.rule_files.moves.backups()) == (FILE + "More.\n", [])
 
 
 def test_a_linked_file_stays_a_link(project):
@@ -189,8 +185,10 @@ def test_a_rule_is_recognised_in_a_file_that_it_never_came_from(moved, core):
     personal = write(
         Path.home() / ".codex" / "AGENTS.md", "<!-- No emojis, quibbit -->\n* be **brief**\n  with Zanthor!"
     )
-    assert [f"{personal}, line 2" in warning for warning in still_standing(core, "brief-zanthor")] == [True]
-    assert still_standing(core, "no-emojis-quibbit") == []
+    assert [
+        f"{personal}, line 2" in warning for warning in core.rule_files.still_standing("brief-zanthor")
+    ] == [True]
+    assert core.rule_files.still_standing("no-emojis-quibbit") == []
 
 
 LINES = st.sampled_from(
@@ -229,9 +227,7 @@ LINES = st.sampled_from(
 @given(st.lists(LINES, max_size=25), st.data())
 def test_any_choice_of_passages_goes_back_exactly_and_no_added_line_is_lost(shapes, data):
     before = Document(Path("x.md"), tuple(f"{shape.format(f'w{at}')}\n" for at, shape in enumerate(shapes)))
-    named = [
-        passage for passage in read_passages(before.bare_lines) if "w" in passage.body.replace("Always", "")
-    ]
+    named = [passage for passage in read_passages(before) if "w" in passage.body.replace("Always", "")]
     after, move = cut_out(before, {passage: "id" for passage in named if data.draw(st.booleans())})
     assert put_back(after, move) == before
     at = data.draw(st.integers(0, len(after.lines)))

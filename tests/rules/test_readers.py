@@ -9,7 +9,7 @@ import pytest
 from morrow_tui.common.settings import save_settings
 from tests.hooks.driving import Chat
 from tests.projects.machines import git, repository
-from tests.rules.files import write
+from tests.rules.files import answering, ban, write
 from tests.support.commands import run, run_process
 from tests.support.packs import always, write_pack
 
@@ -31,6 +31,8 @@ def move(*options):
         ("AGENTS.md", ["codex"], ".opencode", "opencode reads it too"),
         ("AGENTS.md", ["codex"], "~/.gemini", ""),
         ("GEMINI.md", ["gemini"], "~/.claude", ""),
+        (".claude/rules/tone.md", ["claude-code"], "~/.copilot", "morrow connect copilot"),
+        (".claude/rules/tone.md", ["claude-code"], "~/.codex", ""),
     ],
 )
 def test_every_reader_in_use_must_be_connected(project, name, hosts, trace, gap):
@@ -39,6 +41,21 @@ def test_every_reader_in_use_must_be_connected(project, name, hosts, trace, gap)
     for host in hosts:
         run("connect", host, "--yes")
     assert gap in move() and path.read_text() == (RULE if gap else "")
+
+
+def test_copilots_own_file_needs_copilot(connected):
+    path = write(Path.home() / ".copilot" / "copilot-instructions.md", RULE)
+    assert "morrow connect copilot" in run("rules", "import", path.parent, "--yes", "--move").stderr
+    run("connect", "copilot", "--yes")
+    run("rules", "import", path.parent, "--yes", "--move")
+    assert path.read_text() == ""
+
+
+def test_a_passage_that_the_writer_has_reworded_stays(project, connected, large_writer):
+    large_writer(answering({"brief": [{"rule": ""}], "stash": [ban("git stash", rule="Never stash.")]}))
+    path = write(project / "CLAUDE.md", f"{RULE}- Two people share this clone, so never stash\n")
+    assert "the writer has reworded it" in move()
+    assert path.read_text() == "- Two people share this clone, so never stash\n"
 
 
 def test_a_file_has_the_readers_of_the_files_that_include_it(project):

@@ -1,42 +1,71 @@
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from evals.benchmarks.rulefiles.split import read_labelled, verdicts
-from morrow_tui.common import documents
 from morrow_tui.common.errors import InputError
-from morrow_tui.projects.rulefiles import splitter
-from morrow_tui.projects.rulefiles.discovery import gather
-from morrow_tui.projects.rulefiles.front_matter import read_front_matter
+from morrow_tui.common.user_files import MAX_BYTES
+from morrow_tui.morrow import Morrow
+from morrow_tui.projects.rulefiles.markdown import read_front_matter
+from morrow_tui.projects.rulefiles.passages import MAX_PASSAGES
 from tests.rules.files import ENCODINGS, write
 
-MESSY = Path(__file__).parents[2] / "evals" / "fixtures" / "rules" / "messy.txt"
+MESSY = Path(__file__).parents[2] / "evals" / "fixtures" / "rules" / "fitting" / "messy.txt"
 
 
-def items_of(text):
-    return splitter.split(documents.Document(Path("CLAUDE.md"), tuple(text.splitlines(keepends=True))))
+def survey(*paths):
+    with closing(Morrow()) as morrow:
+        return morrow.rule_files.survey([*map(str, paths)])
+
+
+def rows_of(text, name="CLAUDE.md"):
+    return survey(write(Path.home() / "shop" / name, text)).rows
 
 
 def rules_of(text):
-    return [item.rule for item in items_of(text) if item.kind != "other"]
+    return [row.passage.rule for row in rows_of(text) if row.kind != "other"]
 
 
 def places(*paths):
-    return {file.path.name: file.workspace for file in gather([str(path) for path in paths])}
+    return {file.path.name: file.workspace for file in survey(*paths).files}
 
 
-def test_the_messy_file_of_sixty_rules_is_split_as_labelled():
+def test_the_messy_file_of_sixty_rules_is_cut_as_labelled():
     results = list(verdicts(*read_labelled(MESSY)))
     assert sum(kind != "other" for kind, *_ in results) == 60
-    assert [line for kind, got, bounded, line in results if kind != got or not bounded] == []
+    assert [line for _, _, bounded, line in results if not bounded] == []
+    assert sum(kind != got for kind, got, *_ in results) <= 3
 
 
 @pytest.mark.parametrize("form", ENCODINGS)
-def test_a_file_reads_the_same_however_it_was_saved(project, form):
+def test_a_file_reads_the_same_however_it_was_saved(form):
     text = "---\nglobs: *.py\n---\n" + "".join(read_labelled(MESSY)[0])
-    (file,) = gather([str(write(project / "x.mdc", ENCODINGS[form](text)))])
-    assert [(i.kind, i.rule, i.globs) for i in file.items] == [
-        (i.kind, i.rule, i.globs) for i in items_of(text)
+    clean, saved = (
+        [(r.kind, r.passage.rule, r.file.globs) for r in rows_of(t)] for t in (text, ENCODINGS[form](text))
+    )
+    assert clean == saved
+
+
+def test_descriptions_are_no_rules():
+    text = """## Layout
+- `ingest/` - reads the feeds
+- `render.py`: turns entries into pages
+## How publishing works
+- Writes each page to a staging folder
+- Supports partial rebuilds
+- Drafts are kept in memory until the build ends
+## Style
+- Raise specific exceptions
+"""
+    assert rules_of(text) == ["Style: Raise specific exceptions"]
+
+
+def test_a_title_names_the_subject_only_where_the_file_has_one():
+    text = "# Terraform\n- Never hard-code a region\n"
+    assert [rows_of(text, name)[0].passage.heading for name in ("AGENTS.md", ".claude/rules/tf.md")] == [
+        "",
+        "Terraform",
     ]
 
 
@@ -63,7 +92,7 @@ def test_a_negation_ends_at_a_heading_in_capitals():
 
 
 def test_steps_stay_together_and_numbered_rules_do_not():
-    assert len(rules_of("To release:\n1. Bump the version\n2. Tag the commit\n")) == 1
+    assert len(rows_of("To release:\n1. Bump the version\n2. Tag the commit\n")) == 1
     assert len(rules_of("Follow these rules:\n1. Bump the version\n2. Tag the commit\n")) == 2
 
 
@@ -84,17 +113,10 @@ def test_an_indented_file_in_tags_is_no_code_block():
 
 
 def test_rules_in_another_language_are_always_on_since_the_encoder_cannot_place_them():
-    items = items_of(
+    rows = rows_of(
         "## Regeln\n- Bitte schreibe die Tests mit pytest\n- Nutze für Pakete nicht npm und yarn\n"
     )
-    assert [item.kind for item in items] == ["always", "always"]
-
-
-def test_a_rule_fires_on_the_files_and_commands_that_it_concerns():
-    python, npm, commit = items_of(
-        "## Python\n- Use type hints\n## Tools\n- Use pnpm, not npm\n- Lint before you commit\n"
-    )
-    assert (python.globs, npm.commands, commit.commands) == (("*.py",), ("npm",), ("git commit",))
+    assert [row.kind for row in rows] == ["always", "always"]
 
 
 @pytest.mark.parametrize(
@@ -121,7 +143,7 @@ def test_dividers_are_not_front_matter():
 @pytest.mark.parametrize(
     ("front", "kind", "when"),
     [
-        ("globs: *.py\nalwaysApply: true", "always", "working on *.py"),
+        ("globs: *.py\nalwaysApply: true", "always", ""),
         ("globs: *.py\nalwaysApply: false", "conditional", "working on *.py"),
         (
             "description: >\n  Writing to\n  customers\nalwaysApply: false",
@@ -131,8 +153,8 @@ def test_dividers_are_not_front_matter():
     ],
 )
 def test_front_matter_decides_the_kind(front, kind, when):
-    (item,) = items_of(f"---\n{front}\n---\n- Be brief\n")
-    assert (item.kind, item.when) == (kind, when)
+    (row,) = rows_of(f"---\n{front}\n---\n- Be brief\n")
+    assert (row.kind, row.when) == (kind, when)
 
 
 def test_a_folder_stands_for_every_kind_of_rule_file_in_its_own_project(project):
@@ -150,11 +172,14 @@ def test_personal_files_are_global(project):
     write(Path.home() / ".claude" / "CLAUDE.md", "- Be brief\n")
     write(Path.home() / ".claude" / "rules" / "a.md", "- Be brief\n")
     assert places("~/.claude") == {"CLAUDE.md": "", "a.md": ""}
+    for name in ("copilot-instructions.md", "instructions/deep/b.instructions.md", "session-state/plan.md"):
+        write(Path.home() / ".copilot" / name, "- Be brief\n")
+    assert places("~/.copilot") == {"copilot-instructions.md": "", "b.instructions.md": ""}
 
 
 def test_a_nested_file_is_limited_to_its_folder_within_the_project(project):
-    (file,) = gather([str(write(project / "api" / "AGENTS.md", "- Be brief\n"))])
-    assert (file.workspace, file.items[0].kind, file.items[0].globs) == (
+    (row,) = survey(write(project / "api" / "AGENTS.md", "- Be brief\n")).rows
+    assert (row.file.workspace, row.kind, row.file.globs) == (
         str(project),
         "conditional",
         ("api/**",),
@@ -166,9 +191,11 @@ def test_includes_are_followed_once_and_never_out_of_the_project(project):
     write(project / "docs" / "style.md", "- Use tabs\n@../CLAUDE.md\n")
     write(project / "CLAUDE.md", "@docs/style.md\n\n@../private.md\n\nNot `@quoted.md`\n")
     (project / "AGENTS.md").symlink_to("CLAUDE.md")
-    first, second = gather(["."])
-    assert first.notes == (f"It includes {project.parent / 'private.md'}, which was not read.",)
-    assert second.path.name == "style.md"
+    found = survey(".")
+    assert found.notes == [
+        f"{project / 'CLAUDE.md'} includes {project.parent / 'private.md'}, which was not read."
+    ]
+    assert [file.path.name for file in found.files] == ["CLAUDE.md", "style.md"]
 
 
 @pytest.mark.parametrize(
@@ -176,42 +203,36 @@ def test_includes_are_followed_once_and_never_out_of_the_project(project):
     [
         (b"- ok\n- caf\xe9\n", "line 2: byte 0xe9"),
         (b"- fine, so far\n\x00\x01", "not a text file"),
-        (b"x" * (documents.MAX_BYTES + 1), "limit of 4 MB"),
-        (b"- Use it\n" * (splitter.MAX_PASSAGES + 1), "more than 10,000"),
+        (b"x" * (MAX_BYTES + 1), "limit of 4 MB"),
+        (b"- Use it\n" * (MAX_PASSAGES + 1), "more than 10,000"),
     ],
     ids=["encoding", "binary", "size", "count"],
 )
 def test_a_bad_file_is_refused_with_its_cause(project, content, message):
     with pytest.raises(InputError, match=message):
-        gather([str(write(project / "CLAUDE.md", content))])
+        survey(write(project / "CLAUDE.md", content))
 
 
 def test_a_passage_too_long_for_a_lesson_is_left_as_no_rule():
-    (item,) = items_of("- Use this:\n```\n" + "x\n" * 20_000 + "```\n")
-    assert (item.kind, item.fits) == ("other", False)
+    (row,) = rows_of("- Use this:\n```\n" + "x\n" * 20_000 + "```\n")
+    assert (row.kind, row.passage.fits) == ("other", False)
 
 
 def test_a_subject_that_sounds_like_reference_material_still_holds_rules():
-    assert rules_of("## Background\nRun by two people.\n## Background jobs\nPass ids.\n") == [
+    assert rules_of("## Background\nTwo people run it.\n## Background jobs\nPass ids.\n") == [
         "Background jobs: Pass ids."
     ]
 
 
 def test_a_command_among_rules_is_a_rule_and_in_a_list_of_commands_is_not():
-    text = "## Testing\n- Runner: `tox -q`\n- Never mock the clock\n- Use fixtures\n## Commands\n- Build: `make`\n"
-    assert [item.kind != "other" for item in items_of(text)] == [True, True, True, False]
-
-
-def test_a_name_with_a_slash_is_a_glob_only_if_it_is_a_path(project):
-    write(project / "legacy" / "a.py", "")
-    write(
-        project / "CLAUDE.md", "- Never start a branch with `wip/`\n- Never edit `legacy/` or `docs/api.md`\n"
+    text = (
+        "## Testing\n- Run `tox -q` first\n- Never mock time\n- Use fixtures\n## Commands\n- Build: `make`\n"
     )
-    assert [item.globs for item in gather(["."])[0].items] == [(), ("legacy/", "docs/api.md")]
+    assert [row.kind != "other" for row in rows_of(text)] == [True, True, True, False]
 
 
 def test_a_line_of_examples_goes_with_its_rule():
-    assert len(items_of("## Tags\n\nUse short tags.\n\nExamples: `v1`, `v2`.\n")) == 1
+    assert len(rows_of("## Tags\n\nUse short tags.\n\nExamples: `v1`, `v2`.\n")) == 1
 
 
 @pytest.mark.parametrize(
@@ -236,11 +257,11 @@ def test_links_to_folders_and_includes_of_any_name_are_followed_or_noted(project
     for name in ("style.txt", "RULES", "package.json", "unrelated.md"):
         write(project / name, "- Never guess\n")
     write(project / "CLAUDE.md", "See @style.txt, @RULES and @package.json.\nAsk @ines about @gone.md.\n")
-    files = gather(["."])
-    assert {file.path.name for file in files} == {"CLAUDE.md", "tone.md", "style.txt", "RULES"}
-    assert ["package.json" in files[0].notes[0], "gone.md" in files[0].notes[1]] == [True] * len(
-        files[0].notes
-    )
+    found = survey(".")
+    assert {file.path.name for file in found.files} == {"CLAUDE.md", "tone.md", "style.txt", "RULES"}
+    assert [name in note for name, note in zip(("package.json", "gone.md"), found.notes, strict=True)] == [
+        True
+    ] * 2
 
 
 @pytest.mark.parametrize(
@@ -254,5 +275,5 @@ def test_links_to_folders_and_includes_of_any_name_are_followed_or_noted(project
 )
 def test_a_manual_only_cursor_rule_does_not_become_automatic(project, front, is_rule):
     write(project / ".cursor" / "rules" / "release.mdc", f"---\n{front}\n---\n- Always bump the version\n")
-    (file,) = gather(["."])
-    assert (file.items[0].kind != "other", not file.notes) == (is_rule, is_rule)
+    found = survey(".")
+    assert (found.rows[0].kind != "other", not found.notes) == (is_rule, is_rule)

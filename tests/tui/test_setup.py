@@ -22,7 +22,7 @@ async def test_a_first_run_imports_the_rule_file_and_connects_by_following_the_n
     async with open_app(core, size=SMALL, workspace=str(project)) as user:
         assert "This project has rules in CLAUDE.md. f3 Import" in user.text
         await user.press("f3", "enter")
-        assert rules(core) == {}
+        assert {status for status, _ in rules(core).values()} == {"draft"}
         await user.press("y")
         assert rules(core) == {"Always answer in British English.": ("live", str(project))}
 

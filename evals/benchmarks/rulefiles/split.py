@@ -1,6 +1,6 @@
-"""How well rule files are split.
+"""How well rule files are split with no model.
 
-    python -m evals.benchmarks.rulefiles.split evals/fixtures/rules/messy.txt [--write CLAUDE.md]
+    python -m evals.benchmarks.rulefiles.split evals/fixtures/rules/fitting/messy.txt [--write CLAUDE.md]
 
 A labelled file has a mark and a bar before each line: `c` opens a conditional rule, `a` an always-on one and
 `n` something that is no rule, `+` carries on the one above, and a space is a heading or a blank line.
@@ -12,7 +12,8 @@ from collections import Counter
 from pathlib import Path
 
 from morrow_tui.common.user_files import Document
-from morrow_tui.projects.rulefiles.splitter import split
+from morrow_tui.projects.rulefiles.kinds import kinds_of
+from morrow_tui.projects.rulefiles.passages import read_passages
 
 KINDS = {"c": "conditional", "a": "always", "n": "other"}
 
@@ -29,12 +30,16 @@ def read_labelled(path):
     return lines, units
 
 
+def passages_in(lines):
+    return read_passages(Document(Path("CLAUDE.md"), tuple(lines)))
+
+
 def verdicts(lines, units):
     """For each unit: its kind, the kind that its first line got, whether its bounds are right, and that line."""
-    holder = {}
-    for item in split(Document(Path("CLAUDE.md"), tuple(lines))):
-        own = {at for at in range(item.passage.start, item.passage.end) if lines[at].strip()}
-        holder |= dict.fromkeys(own, (item.kind, own))
+    holder, passages = {}, passages_in(lines)
+    for passage, kind in zip(passages, kinds_of(passages), strict=True):
+        own = {at for at in range(passage.start, passage.end) if lines[at].strip()}
+        holder |= dict.fromkeys(own, (kind, own))
     for kind, own in units:
         found = [holder.get(at, ("other", set())) for at in sorted(own)]
         got, bounds = next((pair for pair in found if pair[0] != "other"), found[0])

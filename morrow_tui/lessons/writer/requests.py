@@ -41,8 +41,9 @@ def guide_in_full() -> str:
     return f"{guide()}\n\n{_ready(catalogue.catalogue())}\n\nJSON schema:\n{json.dumps(schema_of(Proposal))}"
 
 
-def ready_for(text: str) -> str:
-    return _ready(catalogue.sharing_words(text, _READY_SHOWN))
+def ready_for(*texts: str) -> str:
+    each = _READY_SHOWN if len(texts) == 1 else 2
+    return _ready([*dict.fromkeys(key for text in texts for key in catalogue.sharing_words(text, each))])
 
 
 def request_for(draft: Draft, *, more: bool = False) -> list[Message]:
@@ -57,6 +58,10 @@ def request_for(draft: Draft, *, more: bool = False) -> list[Message]:
         if draft.occasion:
             parts.append("What had just happened:\n" + "\n".join(draft.occasion))
         parts.append(f"Correction:\n{hidden(lesson.correction)}")
+    return asking(*parts)
+
+
+def asking(*parts: str) -> list[Message]:
     return [
         {"role": "system", "content": guide()},
         {"role": "user", "content": "\n\n".join(filter(None, parts))},
@@ -80,11 +85,11 @@ def mending_brief(draft: Draft) -> str:
     )
 
 
-def to_mend(failures: Sequence[str]) -> str:
+def to_mend(failures: Sequence[str], again: str = "") -> str:
     return "\n".join(
         [
-            "Morrow's gates found this. Mend the guard or the example, whichever is wrong, and give "
-            "the whole proposal again.",
+            "Morrow's gates found this. Mend the guard or the example, whichever is wrong, and "
+            f"{again or 'give the whole proposal again'}.",
             *(f"- {failure}" for failure in failures),
         ]
     )

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from itertools import accumulate, groupby
 
 from morrow_tui.common.user_files import Document
-from morrow_tui.projects.rulefiles.front_matter import read_front_matter
+from morrow_tui.projects.rulefiles.markdown import read_front_matter
 from morrow_tui.projects.rulefiles.passages import Passage, heading_lines, read_passages
 from morrow_tui.store.passages import Cut, Line, Move
 
@@ -16,12 +16,12 @@ from morrow_tui.store.passages import Cut, Line, Move
 def cut_out(document: Document, leaving: Mapping[Passage, str]) -> tuple[Document, Move]:
     """Remove passages, each for the lesson named, with the headings that have nothing left under them."""
     bare = document.bare_lines
-    staying = [passage for passage in read_passages(bare) if passage not in leaving]
-    needed = {context for passage in staying for context in passage.context}
+    staying = [passage for passage in read_passages(document) if passage not in leaving]
+    needed = {caption for passage in staying for caption in passage.captions}
     own: dict[Passage, list[int]] = {}
     for passage in leaving:
-        emptied = [context for context in passage.context if context not in needed and context.level != 1]
-        above = (at for context in emptied for at in range(context.start, context.end))
+        emptied = [caption for caption in passage.captions if caption not in needed and caption.level != 1]
+        above = (at for caption in emptied for at in range(caption.start, caption.end))
         own[passage] = [*above, *range(passage.start, passage.end)]
     removed = {at for lines in own.values() for at in lines}
     blanks = _spare_blanks(bare, removed)
@@ -29,7 +29,7 @@ def cut_out(document: Document, leaving: Mapping[Passage, str]) -> tuple[Documen
     gaps = list(accumulate(at not in removed for at in range(len(bare))))
     front, cuts = range(read_front_matter(bare).length), []
     for passage, lines in own.items():
-        around = (at for context in passage.context for at in range(context.start, context.end))
+        around = (at for caption in passage.captions for at in range(caption.start, caption.end))
         numbers = sorted({*front, *around, *lines, *(blank for at in lines for blank in blanks.get(at, ()))})
         kept = (Line(at, gaps[at], document.lines[at], at in removed) for at in numbers)
         cuts.append(Cut(leaving[passage], passage.body, tuple(kept)))
@@ -39,7 +39,7 @@ def cut_out(document: Document, leaving: Mapping[Passage, str]) -> tuple[Documen
 
 def put_back(document: Document, move: Move) -> Document:
     """Only adds lines, so no later edit is lost. A passage that is there again is not added twice."""
-    present = {(_under(document, p), p.body) for p in read_passages(document.bare_lines)}
+    present = {(_under(document, p), p.body) for p in read_passages(document)}
     cuts = [cut for cut in move.cuts if not _is_present(cut, present)]
     if not document.exists:
         return document.with_lines(_ended([line.text for line in _in_order(cuts)], document.lines))
@@ -122,7 +122,7 @@ def _kept_heading(cut: Cut) -> str:
 
 
 def _under(document: Document, passage: Passage) -> str:
-    return document.lines[passage.context[-1].start].strip() if passage.context else ""
+    return document.lines[passage.captions[-1].start].strip() if passage.captions else ""
 
 
 def _is_present(cut: Cut, present: set[tuple[str, str]]) -> bool:

@@ -1,192 +1,383 @@
-"""Turning split rule files into drafts. Doing it again adds only what is new, so an import can be resumed."""
+"""Rule files as lessons: imported through the writer, and following their files afterwards."""
 
 import os
 import threading
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from morrow_tui.common.errors import InputError, MorrowError
 from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
-from morrow_tui.common.text import canonical
-from morrow_tui.domain import Entry
-from morrow_tui.guards.describing import guard_line
-from morrow_tui.lessons.catalog import Catalog
+from morrow_tui.common.repositories import is_within
+from morrow_tui.common.text import one_line, words_only
+from morrow_tui.domain import CAPTURED, Draft, Entry, Guard, Lesson, reminders, stops_calls
+from morrow_tui.guards.catalogue import telling
+from morrow_tui.guards.literal import LiteralReading, read_rule
 from morrow_tui.lessons.drafts import Drafts
-from morrow_tui.projects.rulefiles import batch_approval, locations, mover, readers
-from morrow_tui.projects.rulefiles.discovery import RuleFile, gather
-from morrow_tui.projects.rulefiles.splitter import Item, Kind
+from morrow_tui.lessons.teaching import Teacher
+from morrow_tui.projects.rulefiles.batches import MAX_PIECE_BYTES, Piece, tried, write_in_batches
+from morrow_tui.projects.rulefiles.changes import Changes, RuleChange
+from morrow_tui.projects.rulefiles.files import (
+    Shelf,
+    absolute,
+    files_at,
+    gather,
+    stamp_of,
+    user_files,
+)
+from morrow_tui.projects.rulefiles.survey import Row, Survey, compare, reading_key
 from morrow_tui.runtime import Runtime
 from morrow_tui.scopes import Scopes, project_root
-from morrow_tui.store import passages, sharing
+from morrow_tui.store import audit, drafts, lessons, passages, sharing
+from morrow_tui.store.passages import PassageReading, Source
+from morrow_tui.store.transactions import StoreWriter
+
+if TYPE_CHECKING:
+    from morrow_tui.lessons.writer.proposal import ProposedLesson
+    from morrow_tui.projects.rulefiles.moving import RuleMover
 
 ORIGIN = "rules"
+BRIEF = (
+    "In place of a correction, here are numbered passages of the user's rule files, under their headings. Give "
+    "lessons for those that tell the assistant what to do or to avoid. A description of the project, a list of its "
+    'commands or files, or a pointer to a document gives none. Write "rule": "" to keep a passage in its own words. '
+    "Do so unless it holds several rules that need different guards, or a rule amid description: then word each, "
+    "and lose none. Guard all that can be checked, within what the headings limit it to, and give no holds. Give a "
+    "short `when` unless the rule is for every reply."
+)
+UNTESTED = "The writer's lesson did not pass the gates, so this is the passage read literally."
+_ALIKE = 0.4
 
 
-@dataclass(frozen=True)
-class PreviewLine:
-    """One passage of the preview."""
+class RuleFiles(Changes):
+    """`survey` reads, `write` makes drafts, `changes` shows them, and `approve` makes them live."""
 
-    file: RuleFile
-    item: Item
-    lesson: Entry | None = None
-    """The lesson or draft that holds it already."""
+    def __init__(self, runtime: Runtime) -> None:
+        super().__init__(runtime)
+        self._drafts, self._shelf = Drafts(runtime), Shelf()
+        self._notices: dict[str, tuple[object, str]] = {}
 
-    @property
-    def kind(self) -> Kind:
-        if self.lesson:
-            return "always" if self.lesson.always else "conditional"
-        return self.item.kind
+    @cached_property
+    def moves(self) -> "RuleMover":
+        from morrow_tui.projects.rulefiles.moving import RuleMover
 
-    @property
-    def is_new(self) -> bool:
-        return self.lesson is None and self.kind != "other"
+        return RuleMover(self._runtime)
 
-    def as_kind(self, kind: Kind) -> "PreviewLine":
-        return replace(self, item=replace(self.item, kind=kind)) if self.item.fits else self
+    def found(self, folder: str) -> list[Path]:
+        """The rule files at the top of the project that a folder is in. Quick: it walks no tree."""
+        return files_at(Path(project_root(os.path.realpath(folder)))) if os.path.isabs(folder) else []
 
-
-@dataclass(frozen=True)
-class ImportResult:
-    live: int
-    always: int
-    failed: Mapping[str, str]
-    """Why each of the others is still a draft."""
-
-    @property
-    def summary(self) -> str:
-        return f"Live: {self.live}, of which always on: {self.always}. To review: {len(self.failed)}."
-
-
-@dataclass(frozen=True)
-class MovePlan:
-    file: RuleFile
-    removal: mover.Removal | None
-    gaps: tuple[str, ...]
-    """Why some assistant that reads the file would go without any rule that left it."""
-    staying: Mapping[str, str]
-    """Why each of these lessons stays, even so."""
-
-
-def preview(runtime: Runtime, files: Sequence[RuleFile]) -> list[PreviewLine]:
-    entries = {entry.id: entry for entry in Catalog(runtime).list_lessons(None)}
-    with runtime.store.read() as connection:
-        sources = [source for source in passages.sources(connection) if source.lesson in entries]
-    imported = {(entries[s.lesson].workspace, s.path, canonical(s.rule)): entries[s.lesson] for s in sources}
-    alike = {_identity(e.workspace, e.rule, e.always, e.when): e for e in entries.values()}
-
-    def known(file: RuleFile, item: Item) -> Entry | None:
-        if entry := imported.get((file.workspace, str(file.path), canonical(item.rule))):
-            return entry
-        return alike.get(_identity_of(file, item)) if item.kind != "other" else None
-
-    return [PreviewLine(file, item, known(file, item)) for file in files for item in file.items]
-
-
-def save_drafts(runtime: Runtime, rows: Sequence[PreviewLine]) -> dict[str, str]:
-    """Make the missing drafts. Returns all these rules' drafts, earlier ones too, each with its subject."""
-    made: dict[object, str] = {}
-    subjects: dict[str, str] = {}
-    for row in (row for row in rows if row.kind != "other"):
-        identity = _identity_of(row.file, row.item)
-        lesson_id = row.lesson.id if row.lesson else made.get(identity) or _draft(runtime, row)
-        made[identity] = lesson_id
-        with runtime.store.write() as db:
-            passages.link(
-                db, passages.Source(lesson_id, str(row.file.path), row.item.rule, row.item.passage.body)
-            )
-            if row.lesson is None and locations.is_personal(row.file.names):
-                sharing.set_choice(db, lesson_id, "personal")
-        if row.lesson is None or row.lesson.status == "draft":
-            subjects.setdefault(lesson_id, row.item.subject)
-    return subjects
-
-
-def found(folder: str) -> list[Path]:
-    """The rule files at the top of the project that a folder is in. Quick: it walks no tree."""
-    return locations.files_at(Path(project_root(os.path.realpath(folder))))
-
-
-def import_all(
-    runtime: Runtime,
-    paths: Sequence[str],
-    *,
-    cause: str,
-    progress: Progress = no_progress,
-    cancel: threading.Event | None = None,
-) -> ImportResult:
-    """From files to live lessons in one step, for a caller that has shown the preview. No file changes."""
-
-    def step(label: str, done: int, total: int) -> None:
-        stop_if_cancelled(cancel)
-        progress(label, done, total)
-
-    subjects = save_drafts(runtime, preview(runtime, gather(paths)))
-    batch = batch_approval.write_batch(runtime, subjects, progress=step)
-    refused = batch_approval.approve_batch(runtime, batch.ready, cause=cause, progress=step)
-    return result_of(runtime, subjects, batch.failed | refused)
-
-
-def result_of(runtime: Runtime, ids: Collection[str], failed: Mapping[str, str]) -> ImportResult:
-    live = [entry for entry in runtime.snapshot().entries.values() if entry.id in ids]
-    return ImportResult(len(live), sum(entry.always for entry in live), failed)
-
-
-def enforcement(runtime: Runtime, draft_ids: Sequence[str]) -> list[str]:
-    """What these rules would refuse. A file refused nothing, so the user must see this before approving."""
-    lessons = (Catalog(runtime).get_draft(draft_id).lesson for draft_id in draft_ids)
-    return [
-        f"{lesson.id}: {guard_line(guard)}"
-        for lesson in lessons
-        for guard in lesson.guards
-        if guard.effect in ("ask", "deny")
-    ]
-
-
-def move_plans(runtime: Runtime, files: Sequence[RuleFile]) -> Iterator[MovePlan]:
-    """What moving would do to each file that holds approved rules. Each is planned after the one before is done."""
-    for file in files:
-        approved = runtime.snapshot().entries
-        held = [
-            (line.item, approved[line.lesson.id])
-            for line in preview(runtime, [file])
-            if line.lesson and line.lesson.id in approved
+    def survey(self, paths: Sequence[str], workspace: str | None = None) -> Survey:
+        """Nothing is saved. Without a `workspace`, a project's rules stay in it, and personal ones are global."""
+        scopes, places = Scopes(self._runtime), [os.path.realpath(absolute(path)) for path in paths]
+        for place in places:
+            scopes.follow(place if os.path.isdir(place) else os.path.dirname(place))
+        imported = [path for path in self._paths() if any(is_within(path, place) for place in places)]
+        missing = [path for path in imported if not os.path.exists(path)]
+        files, notes = gather(
+            [p for p, real in zip(paths, places, strict=True) if real not in missing], workspace
+        )
+        # A file that was once named by hand is followed like the others.
+        by_hand = {*imported} - {*missing, *(str(file.path) for file in files)}
+        roots = {project_root(place) for place in places}
+        files += gather([p for p in sorted(by_hand) if project_root(os.path.dirname(p)) in roots], workspace)[
+            0
         ]
-        if held:
-            audience = readers.audience_of(runtime, file)
-            staying = readers.must_stay(runtime, file, audience, [(e, item.is_limited) for item, e in held])
-            leaving = {item.passage: entry.id for item, entry in held if entry.id not in staying}
-            yield MovePlan(file, mover.plan_removal(file.document, leaving), audience.gaps, staying)
+        if not (files or missing):
+            raise InputError(
+                f"{places[0]} holds no CLAUDE.md, AGENTS.md, GEMINI.md, .claude/rules, Cursor rules or Copilot "
+                "instructions. Name a Markdown file to import that."
+            )
+        for home in dict.fromkeys(file.workspace for file in files):
+            if outer := scopes.would_hide(home):
+                notes.append(f"With lessons of its own, {home} no longer gets those of {outer}.")
+        found = compare(self._runtime, self._shelf, files, missing)
+        return replace(found, notes=[*notes, *found.notes])
+
+    def again(self, survey: Survey) -> Survey:
+        """The same files as they were read, beside the lessons as they are now."""
+        return replace(compare(self._runtime, self._shelf, survey.files, survey.missing), notes=survey.notes)
+
+    def write(
+        self,
+        survey: Survey,
+        *,
+        writer: str = "",
+        progress: Progress = no_progress,
+        cancel: threading.Event | None = None,
+    ) -> list[str]:
+        """Save drafts for what is new or edited. Returns why any passage is left, for which it can be called again."""
+        model = Teacher(self._runtime).large_writer(writer)
+        pieces = self.pieces(survey) if model else []
+        self.read_literally(survey, but=pieces, progress=progress, cancel=cancel)
+        return write_in_batches(model, BRIEF, pieces, progress, cancel) if model else []
+
+    def pieces(self, survey: Survey) -> list[Piece]:
+        """What a large writer has yet to read: new passages, and those that have only been read literally."""
+        found: dict[tuple[str, str], Piece] = {}
+        for row in filter(_wants_a_writer, survey.rows):
+            file, passage = row.file, row.passage
+            scope = f" (only for {file.limit or file.front.description})" * bool(
+                file.globs or file.front.description
+            )
+            heading = " › ".join([file.path.name + scope, *(caption.text for caption in passage.captions)])
+            take, give_up = partial(self._take, row), partial(self._give_up, row)
+            piece = Piece(row.key, file.workspace, one_line(heading, 600), passage.body, take, give_up)
+            found.setdefault((file.workspace, row.key), piece)
+        return [*found.values()]
+
+    def read_literally(
+        self,
+        survey: Survey,
+        *,
+        but: Sequence[Piece] = (),
+        progress: Progress = no_progress,
+        cancel: threading.Event | None = None,
+    ) -> None:
+        """Save drafts for the new passages and the user's choices, with no model."""
+        done = {(piece.workspace, piece.key) for piece in but}
+        for at, row in enumerate(survey.rows):
+            if (row.chosen or row.is_new) and (row.file.workspace, row.key) not in done:
+                progress("Reading rules", at, len(survey.rows))
+                stop_if_cancelled(cancel)
+                done.add((row.file.workspace, row.key))
+                made = [] if row.kind == "other" else [self._draft(row, always=row.kind == "always")]
+                self._settle(row, made, settled=bool(row.chosen))
+
+    def changes(self, survey: Survey) -> list[RuleChange]:
+        """What waits for approval in these files: first what loosens or replaces a rule, then what stops calls."""
+        survey = self.again(survey)
+        with self._runtime.store.write() as db:
+            _follow(db, survey)
+        entries, waiting = self._runtime.snapshot().entries, self._catalog.list_drafts(None)
+        standing = [source for row in survey.rows if not row.is_left_out for source in row.sources]
+        ids = {source.lesson for source in standing}
+        # A passage that no writer has read yet may be the edit of one that seems gone.
+        unread = {str(row.file.path) for row in survey.rows if row.is_new}
+        left = [source for source in survey.gone if source.path not in unread]
+        left += [source for row in survey.rows if row.is_left_out for source in row.sources]
+        leaving = [*dict.fromkeys(s.lesson for s in left if _would_pause(s, entries) and s.lesson not in ids)]
+        back = {s.lesson for s in standing if s.state and entries[s.lesson].status == "paused"}
+        found = [RuleChange("pause", self._catalog.get_lesson(i), entries[i]) for i in leaving]
+        found += self.of_drafts([d for d in waiting if d.id in ids and d.origin == ORIGIN], leaving)
+        found += [RuleChange("resume", self._catalog.get_lesson(i), entries[i]) for i in sorted(back)]
+        return sorted(found, key=lambda change: change.only_adds)
+
+    def changed_files(self, place: str) -> list[str]:
+        """The imported files, of this project or of the user's own, whose lessons no longer match them."""
+        in_sight = {entry.id: entry for entry in self._runtime.snapshot().in_sight(place)}
+        with self._runtime.store.read() as connection:
+            homes = {
+                s.path: in_sight[s.lesson].workspace
+                for s in passages.sources(connection)
+                if s.lesson in in_sight
+            }
+            edits = {d.id for d in drafts.every(connection) if d.origin == ORIGIN and d.base_revision}
+        changed = []
+        for path, home in homes.items():
+            exists = os.path.exists(path)
+            files = gather([path], home)[0][:1] if exists else []
+            survey = compare(self._runtime, self._shelf, files, [] if exists else [path])
+            own = [source for row in survey.rows for source in row.sources if source.lesson in in_sight]
+            is_read = any(row.reading for row in survey.rows)  # Or else all that was left out would seem new.
+            if (
+                (is_read and any(row.is_new and row.kind != "other" for row in survey.rows))
+                or any(_would_pause(source, in_sight) for source in survey.gone)
+                or any(
+                    s.lesson in edits or (s.state == "removed" and in_sight[s.lesson].status == "paused")
+                    for s in own
+                )
+            ):
+                changed.append(path)
+        return changed
+
+    def notice(self, place: str) -> str:
+        """One line if a file has changed since it was imported. While nothing changes, this only looks at stamps."""
+        try:
+            stamp = (self._runtime.changes(), [stamp_of(Path(path)) for path in self._paths()])
+            if stamp[1] and self._notices.get(place, (None,))[0] != stamp:
+                names = [*dict.fromkeys(os.path.basename(path) for path in self.changed_files(place))]
+                said = f"{one_line(', '.join(names), 100)} changed, and its lessons follow once you approve."
+                self._notices = {place: (stamp, said if names else "")}
+            return self._notices[place][1] if stamp[1] else ""
+        except (MorrowError, OSError):
+            return ""  # A notice is never worth a failed prompt.
+
+    def still_standing(self, lesson_id: str) -> list[str]:
+        """A warning for each rule file that holds this lesson, where no pause or erasure can reach it."""
+        lesson = self._catalog.get_lesson(lesson_id)
+        with self._runtime.store.read() as connection:
+            sources = [source for source in passages.sources(connection) if source.lesson == lesson.id]
+        project = Path(lesson.workspace if os.path.isabs(lesson.workspace) else os.curdir).absolute()
+        paths = [*(Path(source.path) for source in sources), *user_files(), *files_at(project)]
+        wordings = [f" {words_only(text)} " for text in (lesson.rule, lesson.correction)]
+        warnings = [
+            f"The lesson's text may stay in a shared file. {p}" for p in self._runtime.lessons_changed()
+        ]
+        for file in filter(None, map(self._shelf.get, dict.fromkeys(path.resolve() for path in paths))):
+            for passage in file.passages:
+                forms = f" {words_only(passage.rule)} {words_only(f'{passage.text} {passage.heading}')} "
+                if any(s.mark == passage.mark for s in sources) or any(words in forms for words in wordings):
+                    where = f"{file.path}, line {passage.line}"
+                    warnings.append(f"This rule still stands in {where}, so assistants read it from there.")
+                    break
+        return warnings
+
+    def _paths(self) -> list[str]:
+        with self._runtime.store.read() as connection:
+            return passages.paths(connection)
+
+    def _draft(self, row: Row, *, always: bool = False) -> Draft:
+        """Its correction leaves out the headings, since it makes the id."""
+        file, passage = row.file, row.passage
+        return self._drafts.create_draft(
+            passage.text,
+            origin=ORIGIN,
+            workspace=file.workspace,
+            rule=passage.rule,
+            when="" if always else row.when,
+            always=always,
+            globs=() if always else file.globs,
+            written=True,
+            reading=_literal_reading(row),
+        )
+
+    def _take(self, row: Row, proposed: "list[ProposedLesson]", writer: str) -> list[str]:
+        made: list[Draft] = []
+        if proposed:
+            asked = self._draft(row)
+            is_kept = len(proposed) == 1 and not proposed[0].rule.strip()
+            said = asked.lesson.rule if is_kept else ""
+            limits = reminders(row.file.globs, (), hold=True)
+            base = Lesson(asked.id, said, said, workspace=asked.lesson.workspace, guards=limits)
+            worded = [_worded(each, row) for each in proposed]
+            made, failures = tried(self._runtime, replace(asked, lesson=base), worded, writer)
+            if failures:
+                return failures
+        self._settle(row, made, settled=True)
+        return []
+
+    def _give_up(self, row: Row) -> None:
+        draft = self._draft(row, always=row.guess == "always")
+        self._settle(row, [replace(draft, notes=(UNTESTED,))], settled=True)
+
+    def _settle(self, row: Row, made: Sequence[Draft], *, settled: bool) -> None:
+        """New drafts take the place of the passage's earlier ones. Where it had a live lesson, one becomes its edit."""
+        with self._runtime.store.write() as db:
+            for source in row.sources:
+                _drop_draft(db, source.lesson)
+            earlier = {source.lesson: source for source in (*row.gone, *row.sources)}
+            for draft in made:
+                old = _likest(db, draft, earlier.values(), row)
+                if old:
+                    passages.drop_reading(db, row.file.workspace, reading_key(old))
+                    draft = _as_an_edit(db, draft, earlier.pop(old.lesson))
+                else:
+                    drafts.put(db, draft)
+                    if row.file.is_personal:
+                        sharing.set_choice(db, draft.id, "personal")
+                passages.link(db, row.source_for(draft.id, draft.lesson.rule))
+            passages.put_reading(db, row.file.workspace, row.key, PassageReading(bool(made), settled))
 
 
-def hidden_workspaces(runtime: Runtime, files: Sequence[RuleFile]) -> list[str]:
-    """A warning for each project that would lose the lessons of a folder above it by getting its own."""
-    return [
-        f"With lessons of its own, {place} no longer gets those of {outer}."
-        for place in dict.fromkeys(file.workspace for file in files)
-        if (outer := Scopes(runtime).would_hide(place))
-    ]
+def _wants_a_writer(row: Row) -> bool:
+    """What the user has paused, reworded, erased or decided is left alone."""
+    if row.chosen or row.file.front.manual or not row.passage.fits or (row.reading and row.reading.settled):
+        return False
+    if len(row.passage.body.encode()) > MAX_PIECE_BYTES:
+        return False
+    if not row.lessons:
+        return not (row.reading and row.reading.gave_lessons)
+    imported = {source.rule for source in row.sources}
+    return all(lesson.rule in imported and lesson.status != "paused" for lesson in row.lessons)
 
 
-def _draft(runtime: Runtime, row: PreviewLine) -> str:
-    item, always = row.item, row.kind == "always"
-    draft = Drafts(runtime).create_draft(
-        item.correction,
-        origin=ORIGIN,
-        workspace=row.file.workspace,
-        rule=item.rule,
-        when="" if always else item.when,
-        always=always,
-        globs=() if always else item.globs,
-        commands=() if always else item.commands,
-        written=always,
+def _would_pause(source: Source, entries: Mapping[str, Entry]) -> bool:
+    """One that the user has resumed since its removal stays."""
+    return source.lesson in entries and entries[source.lesson].status == "live" and source.state != "removed"
+
+
+def _literal_reading(row: Row) -> LiteralReading:
+    """Safe where it is wrong: a guess at what the rule bears on holds no call, and a ban that may be limited asks."""
+    reading, is_sure = read_rule(row.passage.rule), not row.file.globs
+    if row.passage.heading and not any(guard.stops for guard in reading.guards):
+        alone = read_rule(row.passage.text)
+        if stops_calls(alone.guards):
+            reading, is_sure = alone, False
+
+    def softened(guard: Guard) -> Guard:
+        if guard.effect == "hold":
+            return replace(guard, effect="remind")
+        is_limited_too = guard.kind == "text" and row.file.globs
+        return (
+            guard if is_sure or is_limited_too or not stops_calls([guard]) else replace(guard, effect="ask")
+        )
+
+    return replace(reading, guards=tuple(map(softened, reading.guards)))
+
+
+def _worded(proposed: "ProposedLesson", row: Row) -> "ProposedLesson":
+    """What the file says of when it applies goes before what the writer says."""
+    when = row.when if row.file.globs or row.passage.stated_when else proposed.when
+    return proposed.model_copy(update={"rule": proposed.rule.strip() or row.passage.rule, "when": when})
+
+
+def _likest(db: StoreWriter, draft: Draft, earlier: Collection[Source], row: Row) -> Source | None:
+    """The lesson that a draft is the next wording of. Without one, an edit is a pause and a new lesson."""
+    own, shares = telling(draft.lesson.rule.removeprefix(row.passage.above)), {}
+    for source in {*earlier} & {*passages.sources(db)} if earlier else ():
+        other, edit = telling(source.rule.removeprefix(source.above)), drafts.get(db, source.lesson)
+        share = 2 * len(own & other) / (len(own) + len(other) or 1)
+        is_free = lessons.entry(db, source.lesson) and (edit is None or edit.origin == ORIGIN)
+        if is_free and (share >= _ALIKE or source in row.sources):
+            shares[source] = share
+    return max(sorted(shares), key=shares.__getitem__, default=None)
+
+
+def _as_an_edit(db: StoreWriter, draft: Draft, old: Source) -> Draft:
+    """What the user has added to the live lesson stays in it. An edit that changes nothing is not kept."""
+    entry, live = lessons.entry(db, old.lesson), lessons.get(db, old.lesson)
+    assert entry and live
+    _drop_draft(db, draft.id)
+    _drop_draft(db, live.id)
+    passages.unlink(db, old)
+    lesson = replace(
+        draft.lesson,
+        id=live.id,
+        workspace=live.workspace,
+        examples=tuple(e for e in live.examples if e.source in ("user", *CAPTURED)),
+        guard_examples=(*draft.lesson.guard_examples, *live.excused),
+        overrides=live.overrides,
     )
-    return draft.id
+    edit = replace(draft, lesson=lesson, base_revision=entry.revision, report=None)
+    acts = [(n.rule, n.always, {g for g in n.guards if g.effect != "remind"}) for n in (lesson, live)]
+    return edit if acts[0] == acts[1] else drafts.put(db, edit)
 
 
-def _identity_of(file: RuleFile, item: Item) -> object:
-    return _identity(file.workspace, item.rule, item.kind == "always", item.when)
+def _drop_draft(db: StoreWriter, lesson_id: str) -> None:
+    draft = drafts.get(db, lesson_id)
+    if draft and draft.origin == ORIGIN:
+        drafts.delete(db, lesson_id)
+        if not draft.base_revision:
+            audit.forget(db, lesson_id)
 
 
-def _identity(workspace: str, rule: str, always: bool, when: str) -> object:
-    """The same words for other files are another rule."""
-    return workspace, canonical(rule), "" if always else canonical(when)
+def _follow(db: StoreWriter, survey: Survey) -> None:
+    """Note where each lesson stands now. A draft whose passage has gone goes too."""
+    for source in survey.stale:
+        passages.unlink(db, source)
+    for source in survey.gone:
+        draft = drafts.get(db, source.lesson)
+        _drop_draft(db, source.lesson)
+        if draft and not draft.base_revision:
+            passages.drop_reading(db, draft.lesson.workspace, reading_key(source))
+    for row in survey.rows:
+        for source in row.sources:
+            is_live = any(lesson.status == "live" and lesson.id == source.lesson for lesson in row.lessons)
+            now = source._replace(path=str(row.file.path), state="" if is_live else source.state)
+            if now != source and not row.is_left_out:
+                passages.link(db, now)
+            if source.path in survey.missing:
+                passages.unlink(db, source)

@@ -1,15 +1,21 @@
-"""Dividing a rule file into passages that each say one thing, with the headings that they stand under."""
+"""A rule file as passages that each say one thing, with the headings that they stand under."""
 
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import takewhile
 
+from morrow_tui.common.errors import InputError
+from morrow_tui.common.text import one_line, words_only
+from morrow_tui.common.user_files import Document
 from morrow_tui.language import phrasing
-from morrow_tui.projects.rulefiles.blocks import Block, read_blocks, visible_lines
-from morrow_tui.projects.rulefiles.front_matter import read_front_matter
+from morrow_tui.lessons.examples import MAX_RULE_CHARACTERS
+from morrow_tui.projects.rulefiles.markdown import Block, read_blocks, read_front_matter, visible_lines
+from morrow_tui.store.passages import mark_of
 
+MAX_PASSAGES = 10_000
 _LABEL_LEVEL = 7
 _MARKER = re.compile(r"(?:#+ *|> ?)?(?:(?:[-*+•◦▪‣–]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?)?")
 _ANNOUNCES_RULES = re.compile(r"\b(?:rules|guidelines|principles|conventions|standards|practices|in mind)\b")
@@ -19,6 +25,18 @@ _STEPS = re.compile(
 _STUB = re.compile(
     r"(?:you )?(?:always|never|do|do not|don't|avoid|prefer|must(?: not)?|should(?: not)?|please)\W*$"
 )
+_NEGATES = re.compile(
+    r"\b(?:never|not|don'?ts?|avoid|forbidden|banned|anti-?patterns?|mistakes|prohibited)\b"
+)
+_FILLER = frozenset(
+    """a additional agent agents ai always and applies assistant basic best claude codex conventions copilot core
+    critical cursor do file follow following for gemini general global golden ground guidance guide guidelines hard
+    important in instructions it keep key lessons local md mind misc miscellaneous more my non-negotiables note notes
+    of other personal please practices preferences principles project reminders rule rules standards stuff the these
+    things this tips to when""".split()
+)
+_STATED_WHEN = re.compile(r"\s*\(Applies when: (.*)\)\Z", re.DOTALL)
+_FOR_A_WHOLE_PROJECT = re.compile(r"[A-Z]+(?:\.|$)|\.cursorrules|copilot-instructions")
 
 
 @dataclass(frozen=True)
@@ -35,18 +53,57 @@ class Caption:
 class Passage:
     start: int
     end: int
-    context: tuple[Caption, ...]
+    captions: tuple[Caption, ...]
     prose: tuple[str, ...]
     """Its sentences and list items, without code and tables."""
     listed: bool = False
     body: str = ""
+    heading: str = ""
+    """The headings above it that say something."""
+    lead: str = ""
+    """What it goes on from, such as "Never"."""
+    stated_when: str = ""
+    """As Morrow's own export words it."""
+
+    @property
+    def line(self) -> int:
+        return self.start + 1
+
+    @property
+    def above(self) -> str:
+        return ": ".join(filter(None, [self.heading, self.lead]))
+
+    @property
+    def text(self) -> str:
+        return f"{self.lead}: {self.body}" if self.lead else self.body
+
+    @property
+    def rule(self) -> str:
+        return f"{self.above}: {self.body}" if self.above else self.body
+
+    @property
+    def fits(self) -> bool:
+        """Whether it can be a lesson at all."""
+        return len(self.rule) + 3 <= MAX_RULE_CHARACTERS and any(map(str.isalnum, self.body))
+
+    @cached_property
+    def mark(self) -> str:
+        return mark_of(self.body)
+
+    def stands_under(self, above: str) -> bool:
+        """Whether it means what it meant under those headings. One more heading changes nothing, unless it negates."""
+        now = " ".join([self.above, *(caption.text for caption in self.captions)])
+        kept = {*words_only(above).split()} <= {*words_only(now).split()}
+        return kept and (negates(above) or not negates(self.lead))
 
 
-def read_passages(lines: Sequence[str]) -> list[Passage]:
+def read_passages(document: Document) -> list[Passage]:
+    lines = document.bare_lines
     shown = visible_lines(lines, read_front_matter(lines).length)
+    sections = [*_sections(read_blocks(shown))]
     found: list[Passage] = []
     headings: list[Caption] = []
-    for heading, blocks in _sections(read_blocks(shown)):
+    for heading, blocks in sections:
         if heading:
             headings = [outer for outer in headings if outer.level < heading.level]
         if heading and blocks and _is_one_rule(heading, blocks):
@@ -55,9 +112,19 @@ def read_passages(lines: Sequence[str]) -> list[Passage]:
         elif heading and not blocks and phrasing.is_plain_order(heading.text):
             found.append(Passage(heading.start, heading.end, tuple(headings), (heading.text,)))
         else:
-            headings += [_context(heading)] if heading else []
+            if heading:
+                headings.append(_caption(heading))
             found += _passages(blocks, tuple(headings))
-    return [replace(passage, body=_body(shown[passage.start : passage.end])) for passage in found]
+    if len(found) > MAX_PASSAGES:
+        raise InputError(f"{document.path} holds more than {MAX_PASSAGES:,} passages. Split it.")
+    # The one title of a CLAUDE.md names the project, where that of a python.md names the subject.
+    titles = sum(heading.level == 1 for heading, _ in sections if heading)
+    titled = titles > 1 or not _FOR_A_WHOLE_PROJECT.match(document.path.name)
+    return [_worded(passage, _body(shown[passage.start : passage.end]), titled) for passage in found]
+
+
+def negates(caption: str) -> bool:
+    return bool(_NEGATES.search(phrasing.plain(caption)))
 
 
 def heading_lines(lines: Sequence[str]) -> list[int]:
@@ -116,7 +183,7 @@ def _passages(blocks: Sequence[Block], context: tuple[Caption, ...]) -> list[Pas
         elif is_open and _belongs_to(found[-1], block):
             found[-1] = replace(found[-1], end=block.last, prose=(*found[-1].prose, *block.prose())[:50])
         elif _leads_separate_rules(block):
-            found += _passages(block.children, (*context, _context(block)))
+            found += _passages(block.children, (*context, _caption(block)))
             is_open = True
         else:
             found.append(Passage(block.start, block.last, context, (*block.prose(),), block.kind == "item"))
@@ -166,7 +233,7 @@ def _leads_separate_rules(block: Block) -> bool:
     )
 
 
-def _context(block: Block) -> Caption:
+def _caption(block: Block) -> Caption:
     text = re.sub(r"^[^\w`.@]+|^\d+(?:\.\d+)*[.)]?\s+", "", block.text.replace("**", "").strip())
     return Caption(re.sub(r"^\d+[.)]\s+", "", text).rstrip("#:_ "), block.start, block.end, block.level)
 
@@ -176,3 +243,21 @@ def _body(lines: Sequence[str]) -> str:
     marker = _MARKER.match(first := first.strip())
     text = "\n".join([first[marker.end() if marker else 0 :], textwrap.dedent("\n".join(rest))])
     return re.sub(r"\n{3,}", "\n\n", text).strip()
+
+
+def _worded(passage: Passage, body: str, titled: bool) -> Passage:
+    stated = _STATED_WHEN.search(body[-2000:])
+    leads, headings = list[str](), list[str]()
+    for caption in passage.captions:
+        words = {*re.findall(r"[\w'-]+", _NEGATES.sub("", caption.text.lower()))} - _FILLER
+        if negates(caption.text) and not phrasing.is_negative(body):
+            leads.append(caption.text)
+        elif words and (titled or caption.level != 1):
+            (headings if caption.level else leads).append(caption.text)
+    return replace(
+        passage,
+        body=body.removesuffix(stated[0]) if stated else body,
+        heading=one_line(" › ".join(headings), 200),
+        lead=": ".join(leads),
+        stated_when=stated[1] if stated else "",
+    )

@@ -145,6 +145,4 @@ class LessonPane(Pane):
 
 def _still_standing(morrow: Morrow, lesson: Entry) -> str:
     """A warning if an assistant would still read the rule from a rule file."""
-    from morrow_tui.projects.rulefiles.leftovers import still_standing
-
-    return " ".join(still_standing(morrow, lesson.id))
+    return " ".join(morrow.rule_files.still_standing(lesson.id))

@@ -15,7 +15,6 @@ from morrow_tui.connect.hooks.setup import (
     plan_disconnect,
 )
 from morrow_tui.morrow import Morrow
-from morrow_tui.projects.rulefiles import mover
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.setup.proposition import Proposition
 from morrow_tui.tui.shell import CAUSE
@@ -47,12 +46,12 @@ def disconnection(morrow: Morrow, assistant: HostStatus, workspace: str) -> Prop
     """Rules that were moved out of the assistant's files go back, or it would be left without them."""
     project = _project(assistant, workspace)
     change = plan_disconnect(assistant.name, project)
-    backups = mover.backups(morrow, assistant.name, project)
+    backups = morrow.rule_files.moves.backups(assistant.name, project)
     restorable = [backup for backup in backups if not backup.problem]
 
     def accept(job: Job) -> str:
         for backup in restorable:
-            mover.restore(morrow, backup.path, cause=CAUSE)
+            morrow.rule_files.moves.restore(backup.path, cause=CAUSE)
         return disconnect(assistant.name, change, _own_store(morrow))
 
     notes = [

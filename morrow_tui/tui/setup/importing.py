@@ -10,12 +10,9 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import counted
 from morrow_tui.domain import Lesson
 from morrow_tui.guards.describing import guard_line
-from morrow_tui.guards.literal import read_rule
 from morrow_tui.lessons.pack_format import read_pack
 from morrow_tui.lessons.packs import ExportFormat
 from morrow_tui.morrow import Morrow
-from morrow_tui.projects.rulefiles import corrections, discovery, importer
-from morrow_tui.projects.rulefiles.splitter import Item
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.scoping import scope_words
 from morrow_tui.tui.setup.proposition import Proposition, bullets
@@ -27,21 +24,24 @@ _FORMATS: dict[str, ExportFormat] = {".json": "json", ".md": "markdown"}
 
 
 def rule_files(morrow: Morrow, paths: Sequence[Path]) -> Proposition:
-    files = discovery.gather([str(path) for path in paths])
-    new = [row for row in importer.preview(morrow, files) if row.is_new]
-    names = ", ".join(dict.fromkeys(row.file.path.name for row in new))
-    if not new:
-        return Proposition("Nothing to import", "These files hold no rule that Morrow lacks.")
+    files = morrow.rule_files
+    survey = files.survey([str(path) for path in paths])
+    problems = files.write(survey, progress=morrow.progress)
+    changes = files.changes(survey)
+    if not changes:
+        return Proposition(
+            "Nothing to import", " ".join(problems) or "These files hold no rule that Morrow lacks."
+        )
 
     def accept(job: Job) -> str:
-        names = [str(path) for path in paths]
-        result = importer.import_all(morrow, names, cause=CAUSE, progress=job.progress, cancel=job.cancel)
-        waiting = f" The Inbox holds {counted(len(result.failed), 'other')}." if result.failed else ""
-        return f"Imported {counted(result.live, 'rule')}.{waiting}"
+        done = files.approve(changes, cause=CAUSE)
+        morrow.approver.finish_heads_in_background()
+        return done.summary
 
-    intro = f"Each becomes a live lesson that applies {scope_words(new[0].file.workspace)}. {names} will not change."
-    items = _listed([_as_lesson(row.item) for row in new])
-    return Proposition(f"Import {counted(len(new), 'rule')}?", intro, items, "Import all", accept)
+    intro = f"They apply {scope_words(changes[0].lesson.workspace)}. No file will change."
+    items = bullets([lines(*map(line, change.lines())) for change in changes])
+    title = f"Import {counted(len(changes), 'rule')}?"
+    return Proposition(title, " ".join([intro, *problems]), items, "Import all", accept)
 
 
 def pack(morrow: Morrow, path: Path, workspace: str) -> Proposition:
@@ -64,7 +64,7 @@ def pack(morrow: Morrow, path: Path, workspace: str) -> Proposition:
 
 
 def past_corrections(morrow: Morrow, path: Path) -> Proposition:
-    found = corrections.find_corrections(morrow, path, progress=morrow.progress)[:_MOST_CORRECTIONS]
+    found = morrow.past_chats.find([path], progress=morrow.progress)[:_MOST_CORRECTIONS]
     if not found:
         return Proposition("Nothing to import", "These chats hold no correction that Morrow lacks.")
     items = [
@@ -76,7 +76,7 @@ def past_corrections(morrow: Morrow, path: Path) -> Proposition:
         "They wait in the Inbox as drafts, where you approve or discard each.",
         bullets(items),
         "Keep as drafts",
-        lambda job: f"{counted(len(corrections.save_corrections(morrow, found)), 'draft')} in the Inbox.",
+        lambda job: f"{counted(len(morrow.past_chats.keep(found)[0]), 'draft')} in the Inbox.",
     )
 
 
@@ -85,10 +85,6 @@ def export(morrow: Morrow, path: Path, workspace: str) -> str:
         raise InputError(f"{short_path(path)} exists already. Pick another name.")
     morrow.packs.export_to_file(path, workspace, _FORMATS.get(path.suffix.lower(), "jsonl"))
     return f"Wrote the lessons to {short_path(path)}."
-
-
-def _as_lesson(item: Item) -> Lesson:
-    return Lesson("", item.correction, item.rule, guards=read_rule(item.rule).guards)
 
 
 def _listed(lessons: Sequence[Lesson]) -> list[tuple[Content, Content]]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from morrow_tui.common.text import counted
 from morrow_tui.connect.hooks.setup import HostStatus
 from morrow_tui.morrow import Morrow
-from morrow_tui.projects.rulefiles.locations import files_at
+from morrow_tui.projects.rulefiles.files import files_at
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.setup import connecting, guarding, importing, sharing
 from morrow_tui.tui.setup.proposition import Proposition
