@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from morrow_tui.projects.rule_block import RuleBlock
     from morrow_tui.projects.rulefiles.chats import PastChats
     from morrow_tui.projects.rulefiles.importer import RuleFiles
+    from morrow_tui.projects.rulefiles.loading import LoadedRules
     from morrow_tui.projects.team import Team
     from morrow_tui.scopes import Scopes
     from morrow_tui.upkeep.tasks import Upkeep
@@ -170,6 +171,12 @@ class Core(Runtime):
         from morrow_tui.projects.rulefiles.importer import RuleFiles
 
         return RuleFiles(self)
+
+    @cached_property
+    def loaded_rules(self) -> "LoadedRules":
+        from morrow_tui.projects.rulefiles.loading import LoadedRules
+
+        return LoadedRules(self)
 
     @cached_property
     def past_chats(self) -> "PastChats":

@@ -203,6 +203,8 @@ class Snapshot:
         self.workspaces = {entry.workspace for entry in self.entries.values()}
         self.moved = passages.moved_lessons(connection)
         """The lessons whose rules have left their files, and so reach a model only through Morrow."""
+        self.rule_files = passages.paths(connection)
+        """The paths that lessons were imported from."""
         self.repositories = projects.known_repositories(connection)
         self.space_key = heads.space_key(connection)
         same_space = previous if previous and previous.space_key == self.space_key else None

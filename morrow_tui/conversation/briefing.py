@@ -138,7 +138,7 @@ class Briefer:
             told,
             rules={tag: earlier for tag, earlier in told.rules.items() if tag not in withdrawn},
             facts=told.facts | {told.fingerprint(fact) for fact in injection.facts},
-            opened=told.opened or (complete and bool(sent)),
+            opened=told.opened or (complete and bool(sent or told.loaded)),
             debt=min(told.debt + size(sent), 2 * budget) if told.opened else 0,
         )
         if source and not preview:
@@ -230,7 +230,7 @@ class Briefer:
     ) -> tuple[list[Entry], list[Entry]]:
         """The rules that must go, and the order in which these and the standing ones get room."""
         live = selection.live.values()
-        all_fit = fit_together(live, budget, tagged=tagged)
+        all_fit = fit_together([rule for rule in live if rule.tag not in told.loaded], budget, tagged=tagged)
         if not told.opened or all_fit:
             order = standing_block(
                 selection, budget, {} if all_fit else self._firings(), self._runtime.snapshot().moved

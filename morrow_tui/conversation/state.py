@@ -1,7 +1,7 @@
 """What Morrow remembers of each conversation between two hook calls: what was told, shown and allowed.
 
-On disk are only random tags, numbers and fingerprints. Those are keyed by the session's id, which is not kept,
-so nothing here gives a rule, a fact, a call or a prompt away.
+On disk are only random tags, numbers, fingerprints and the paths of an import. Fingerprints are keyed by the
+session's id, which is not kept, so nothing here gives a rule, a fact, a call or a prompt away.
 """
 
 import hashlib
@@ -41,9 +41,11 @@ class TurnState:
 
 
 class Undoable(NamedTuple):
-    action: Literal["teach", "revise", "pause", "resume", "everywhere", "allow", "fact", "drop", "accept"]
+    action: Literal[
+        "teach", "revise", "pause", "resume", "everywhere", "allow", "fact", "drop", "accept", "import"
+    ]
     subject: str = ""
-    """A lesson's tag, a fact's fingerprint, or what `Team.undo` takes."""
+    """A lesson's tag, a fact's fingerprint, or what `Team.undo` or `RuleFiles.undo` takes."""
     revision: int = 0
 
 
@@ -59,6 +61,31 @@ class Offered:
     changes: str = ""
     """The fingerprint of a team's changes."""
     changes_shown: int = 0
+    imported: list[str] = field(default_factory=list)
+    """The fingerprints of an import's changes."""
+
+
+@dataclass
+class Importing:
+    """The latest `morrow: import`."""
+
+    paths: list[str] = field(default_factory=list)
+    of_chats: bool = False
+    is_open: bool = False
+    """Whether the assistant owes an answer to `batch`, which has each piece's fingerprint by its number."""
+    batch: dict[int, str] = field(default_factory=dict)
+    attempts: int = 0
+
+
+@dataclass
+class Window:
+    """What the host loaded from its own files when this context window opened."""
+
+    folder: str = ""
+    """The fingerprint of the folder that the conversation began in."""
+    opened: float = 0.0
+    revision: int = -1
+    loaded: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -100,6 +127,8 @@ class SessionState:
     """What each of the user's commands did, oldest first."""
     notice: str = ""
     """The fingerprint of the latest notice that a team's changes wait."""
+    importing: Importing = field(default_factory=Importing)
+    window: Window = field(default_factory=Window)
 
 
 @dataclass
@@ -131,6 +160,7 @@ class Conversation:
         """The context window has been compacted."""
         state = self.state
         self.told, state.revision, state.in_results, state.invited = self.told.faded(), -1, {}, False
+        state.window = Window(state.window.folder)
 
     def fingerprint(self, text: str) -> str:
         return self.told.fingerprint(text)

@@ -34,6 +34,8 @@ class Told:
     """Whether this context window has had its standing block."""
     debt: int = 0
     """Characters sent lately beyond the standing block. Each prompt pays some of it off."""
+    loaded: Mapping[str, Telling] = field(default_factory=dict)
+    """By tag, those that the host has given the model from its own files. Morrow cannot withdraw these."""
 
     def fingerprint(self, text: str) -> str:
         return hashlib.sha256(f"{text}\0{self.salt}".encode(errors="replace")).hexdigest()[:12]
@@ -43,10 +45,10 @@ class Told:
 
     def turns_since(self, rule: Entry) -> int | None:
         """None if this context window does not hold the rule in its present words."""
-        sent = self.rules.get(rule.tag)
-        if sent is None or sent.turn is None or sent.wording != self.wording(rule):
-            return None
-        return self.turn - sent.turn
+        for sent in (self.rules.get(rule.tag), self.loaded.get(rule.tag)):
+            if sent and sent.turn is not None and sent.wording == self.wording(rule):
+                return self.turn - sent.turn
+        return None
 
     def with_rules(self, rules: Iterable[Entry]) -> "Told":
         sent = {rule.tag: Telling(self.turn, self.wording(rule)) for rule in rules}
@@ -59,18 +61,20 @@ class Told:
         )
 
     def to_json(self) -> dict[str, Any]:
-        rules = {tag: list(sent) for tag, sent in self.rules.items()}
-        facts = sorted(self.facts)
-        return {"turn": self.turn, "rules": rules, "facts": facts, "opened": self.opened, "debt": self.debt}
+        counts = {"turn": self.turn, "opened": self.opened, "debt": self.debt}
+        return counts | {"rules": {**self.rules}, "loaded": {**self.loaded}, "facts": sorted(self.facts)}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any], salt: str) -> "Told":
-        rules = {
-            tag: Telling(None if turn is None else int(turn), str(wording))
-            for tag, (turn, wording) in data["rules"].items()
-        }
+        rules, loaded = (
+            {
+                tag: Telling(None if turn is None else int(turn), str(said))
+                for tag, (turn, said) in part.items()
+            }
+            for part in (data["rules"], data["loaded"])
+        )
         facts = frozenset(map(str, data["facts"]))
-        return cls(salt, int(data["turn"]), rules, facts, bool(data["opened"]), int(data["debt"]))
+        return cls(salt, int(data["turn"]), rules, facts, bool(data["opened"]), int(data["debt"]), loaded)
 
 
 @dataclass(frozen=True)

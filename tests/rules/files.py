@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 ENCODINGS = {
     "plain": lambda text: text.encode(),
@@ -23,6 +24,10 @@ def write(path, content):
 
 def json_lines(records):
     return "".join(f"{json.dumps(record, ensure_ascii=False)}\n" for record in records)
+
+
+def transcript(name, records):
+    return write(Path.home() / ".claude" / "projects" / "-p" / f"{name}.jsonl", json_lines(records))
 
 
 def claude_line(role, content, session="s1", **extra):
@@ -75,7 +80,7 @@ def ban(pattern, *, stop="", allow="ls", rule="", **more):
 
 def answer_to(request, lessons):
     """A proposal for a batch. `lessons` gives, for some words, the lessons of the piece that holds them."""
-    pieces = re.findall(r"^\[(\d+)\] (.*?)(?=^\[\d+\] |\Z)", request, re.MULTILINE | re.DOTALL)
+    pieces = re.findall(r"^ *\[(\d+)\] (.*?)(?=^ *\[\d+\] |\Z)", request, re.MULTILINE | re.DOTALL)
     return {
         "lessons": [
             lesson | {"passage": int(number)}

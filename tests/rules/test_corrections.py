@@ -17,7 +17,7 @@ from tests.rules.files import (
     claude_call,
     claude_chat,
     claude_line,
-    json_lines,
+    transcript,
     write,
 )
 from tests.support.commands import files_holding, run, run_json
@@ -28,10 +28,6 @@ REJECTED = (
     "new_string was NOT written to the file). To tell you how to proceed, the user said:\n"
 )
 CHAT = ("Install lodash for the web app", "I ran npm install.", "no, use pnpm not npm")
-
-
-def transcript(name, records):
-    return write(Path.home() / ".claude" / "projects" / "-p" / f"{name}.jsonl", json_lines(records))
 
 
 def kept_of(*said):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import counted, rule_name, words_only
 from morrow_tui.connect.faults import fault_of
-from morrow_tui.connect.hooks import notices, offers, teaching, wording
+from morrow_tui.connect.hooks import importing, notices, offers, teaching, wording
 from morrow_tui.connect.hooks.answers import HookAnswer
 from morrow_tui.connect.hooks.enforcing import MOST_SENDINGS_BACK
 from morrow_tui.connect.hooks.hook_call import ORIGIN, HookCall
@@ -27,7 +27,7 @@ _ALLOW_NOTE = (
 )
 _HELP = (
     "`morrow: CORRECTION` teaches a lesson, and `morrow: yes` makes it live. "
-    "Also: no, show, status, why, allow, wrong, pause, resume, undo, everywhere, changes, accept."
+    "Also: no, show, status, why, allow, wrong, pause, resume, undo, everywhere, import, changes, accept."
 )
 _SAME_AS = {
     **dict.fromkeys(("y", "ok", "okay", "approve", "yes please", "yep"), "yes"),
@@ -45,6 +45,7 @@ _GOES_ON = re.compile(
     r"|did|do|does|are|is|was|were|would|have|has|not|you)\b|.* (?:with|by) "
 )
 _WRONG = re.compile(r"(?:that(?:'s| is| was) )?wrong\b[\s,:;.!-]*(.*)", re.IGNORECASE | re.DOTALL)
+_IMPORT = re.compile(r"import[.!]?(|\s.*)", re.IGNORECASE)
 _RECENT_TURNS = 3
 _LISTED = 8
 
@@ -90,6 +91,16 @@ def _understood(hook: HookCall, said: str) -> Callable[[], list[str] | Said] | N
         "undo": lambda: _undo(hook),
         "help": lambda: [_HELP],
     }
+    if hook.conversation.state.offered.imported:
+        plain |= {
+            "yes": lambda: importing.approve(hook, only_adding=True),
+            "accept": lambda: importing.approve(hook, only_adding=False),
+            "no": lambda: importing.decline(hook),
+            "more": lambda: importing.show(hook, more=True),
+            "show": lambda: importing.show_guards(hook),
+        }
+    if (asked := _IMPORT.fullmatch(said)) and (what := importing.named(hook, asked[1])):
+        return lambda: importing.start(hook, what)
     if verb in plain:
         return plain[verb]
     wrong = _WRONG.fullmatch(said)
@@ -160,7 +171,7 @@ def _status(hook: HookCall) -> list[str]:
         lines += [f"The draft {rule_name(draft.lesson.rule)} waits for `morrow: yes`." for draft in waiting]
     elif drafts := morrow.catalog.list_drafts(workspace):
         lines.append(f"Waiting: {counted(len(drafts), 'draft')}. Run `morrow` to review them.")
-    return [*lines, *notices.team_notice(hook)]
+    return [*lines, *notices.team_notice(hook), *notices.file_notice(hook)]
 
 
 def _why(hook: HookCall, named: list[Entry]) -> list[str]:
@@ -287,6 +298,8 @@ def _undone(hook: HookCall, step: Undoable) -> str:
         return "A dropped draft leaves no copy. Type the correction again to bring it back."
     if step.action == "accept":
         return morrow.team.undo(step.subject, cause=ORIGIN)
+    if step.action == "import":
+        return morrow.rule_files.undo(step.subject, cause=ORIGIN)
     if step.action == "fact":
         morrow.memory.undo(
             offers.facts_by_mark(hook, [step.subject]), workspace=hook.event.workspace, cause=ORIGIN

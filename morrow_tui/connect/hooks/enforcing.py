@@ -28,9 +28,10 @@ def before_call(hook: HookCall) -> HookAnswer:
     actions = verdict.actions
     assert actions
     if "propose" in event.call.command + event.call.tool and not hook.morrow.settings.shadow:
-        from morrow_tui.connect.hooks import teaching
+        from morrow_tui.connect.hooks import importing, teaching
 
-        if answer := teaching.intercept(hook, actions):
+        take = importing.take if hook.main.state.importing.is_open else None
+        if answer := teaching.intercept(hook, actions, take):
             return answer
     answer = _decided(hook, verdict)
     answer.messages += verdict.faults

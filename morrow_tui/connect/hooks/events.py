@@ -73,6 +73,7 @@ class Event:
     """Empty if the host gave none."""
     agent: str = ""
     """A subagent of the session, which has a context of its own."""
+    agent_kind: str = ""
     folder: str = ""
     workspace: str = ""
     transcript: str = ""
@@ -150,6 +151,7 @@ def read_event(request: bytes) -> Event:
         name,
         session=_text(data, "parentAgentId", "parent_agent_id", "conversation_id", "session_id", "sessionId"),
         agent=_text(data, "agent_id", "agentId") or ("unnamed" if kind == "subagent" else ""),
+        agent_kind=_text(data, "agent_type", "agentName"),
         folder=folder,
         workspace=workspace or folder,
         transcript=_text(data, "transcript_path", "transcriptPath") or _usual_transcript(name, data),

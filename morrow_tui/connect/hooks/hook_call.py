@@ -7,7 +7,7 @@ from functools import cached_property
 
 from morrow_tui.assistants.hosts import MAX_CONTEXT_BYTES
 from morrow_tui.common.settings import Connection
-from morrow_tui.connect.hooks import wording
+from morrow_tui.connect.hooks import loaded, wording
 from morrow_tui.connect.hooks.answers import HookAnswer
 from morrow_tui.connect.hooks.events import Event
 from morrow_tui.conversation.briefing import Briefing
@@ -58,7 +58,7 @@ class HookCall:
 
     def save(self) -> None:
         state = self.conversation.state
-        if not (self.morrow.store.path.exists() or state.failing or state.notice):
+        if not (self.morrow.store.path.exists() or state.failing or state.notice or state.importing.is_open):
             return  # A missing store reads as empty, and reading it must leave nothing behind.
         self.conversation.save()
         if self.event.agent and "main" in vars(self):
@@ -109,6 +109,7 @@ class HookCall:
         A refusal's reason reaches the model in every host. `used` bytes of it are taken already.
         """
         state, sure = self.conversation.state, self.event.carries_context or in_refusal
+        loaded.note_start(self)
         if self.event.agent and self.conversation.is_new:
             always = [rule for rule in self.live.entries.values() if rule.told_always]
             matched = [*matched, *always, *self.by_tags(self.main.turn.current)]
@@ -186,7 +187,9 @@ class HookCall:
             unreported = [r for r in rules if self.event.kind == "prompt" or first_time(f"shadow {r.tag}")]
             return HookAnswer(briefing.injection.text, wording.shadow_report(unreported))
         waiting = [live[lesson_id] for lesson_id in (*briefing.injection.left_out, *briefing.held_back)]
-        unsent = len(live) - len(briefing.sent) if briefing.standing else 0
+        unsent = 0
+        if briefing.standing:
+            unsent = sum(briefing.told.turns_since(rule) is None for rule in live.values())
         lines = wording.report(
             briefing, [rule for rule in waiting if first_time(f"no room {rule.tag}")], unsent
         )

@@ -27,7 +27,12 @@ def due(hook: HookCall) -> list[str]:
     if mark != state.notice:
         state.notice = mark
         lines += team_notice(hook)
-    return lines
+    return [*lines, *filter(conversation.first_time, file_notice(hook))]
+
+
+def file_notice(hook: HookCall) -> list[str]:
+    notice = hook.morrow.snapshot().rule_files and hook.morrow.rule_files.notice(hook.event.workspace)
+    return [f"Morrow: {notice} `morrow: import` shows how."] if notice else []
 
 
 def team_notice(hook: HookCall) -> list[str]:

@@ -133,16 +133,15 @@ def decline(hook: HookCall) -> list[str]:
 
 def show(hook: HookCall) -> list[str]:
     """The waiting drafts down to their cases and programs."""
-    lines = []
-    for draft in waiting_drafts(hook):
-        lines += [rule_name(draft.lesson.rule, MAX_SHOWN)]
-        lines += [
-            line.replace("    ", "· ")
-            for guard in draft.lesson.guards
-            for line in guard_in_full(guard).splitlines()
-        ]
-        lines += [f"{example_side(case)}: {example_text(case)}" for case in draft.lesson.guard_examples]
-    return lines or [NO_DRAFT]
+    return [line for draft in waiting_drafts(hook) for line in in_full(draft.lesson)] or [NO_DRAFT]
+
+
+def in_full(lesson: Lesson) -> list[str]:
+    programs = [
+        line.replace("    ", "· ") for guard in lesson.guards for line in guard_in_full(guard).splitlines()
+    ]
+    cases = [f"{example_side(case)}: {example_text(case)}" for case in lesson.guard_examples]
+    return [rule_name(lesson.rule, MAX_SHOWN), *programs, *cases]
 
 
 def waiting_drafts(hook: HookCall) -> list[Draft]:

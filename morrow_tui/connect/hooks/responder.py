@@ -5,9 +5,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from weakref import WeakValueDictionary
 
-from morrow_tui.common.errors import StoreError
+from morrow_tui.common.errors import MorrowError, StoreError
 from morrow_tui.connect.faults import fault_of
-from morrow_tui.connect.hooks import enforcing, notices, wording
+from morrow_tui.connect.hooks import enforcing, loaded, notices, wording
 from morrow_tui.connect.hooks.answers import HookAnswer, render
 from morrow_tui.connect.hooks.events import (
     Event,
@@ -79,6 +79,11 @@ class Responder:
             return HookAnswer()
         if event.carries_context:
             _notice_silent_compaction(hook)
+        # A store or a file that cannot be read costs a repeat, and never a guard.
+        with suppress(MorrowError, OSError):
+            loaded.note_start(hook, look_again=event.kind == "prompt")
+            if event.kind == "result":
+                loaded.note_result(hook)
         match event.kind:
             case "prompt":
                 answer = self._at_prompt(hook)
@@ -114,6 +119,7 @@ class Responder:
             for prompt in _from_transcript(event.transcript, text):
                 hook.journal.heard(prompt)
         earlier, asked, state.asked = hook.journal.history.said("user")[-_EARLIER_TURNS:], state.asked, []
+        state.importing.is_open = False  # The user may have interrupted the turn.
         if (words := said_to_morrow(text)) is not None:
             from morrow_tui.connect.hooks import commands
 
@@ -169,6 +175,10 @@ def _notice_silent_compaction(hook: HookCall) -> None:
 def _at_stop(hook: HookCall) -> HookAnswer:
     answer = enforcing.at_stop(hook)
     state = hook.conversation.state
+    if state.importing.is_open and not (answer.decision or hook.event.agent):
+        from morrow_tui.connect.hooks import importing
+
+        answer.messages += importing.at_stop(hook)
     if (state.awaited or state.proposed) and not answer.decision:
         from morrow_tui.connect.hooks import teaching
 

@@ -36,7 +36,7 @@ _ASKED = (
     'The message that starts with "morrow:" is the user\'s correction of you. They would like it followed from '
     "here on, and saved for later conversations by their tool Morrow."
 )
-_HOW = (
+HOW_TO_PROPOSE = (
     "To save it, write a proposal by the guide below, and run this as a command of its own (in PowerShell, pipe a "
     "here-string into it):\nmorrow propose <<'EOF'\n{JSON}\nEOF\n"
     "Morrow's hook takes that command itself, so its answer comes as the reason for a refusal."
@@ -45,7 +45,7 @@ _UNASKED = (
     "Propose only what the user meant as a standing rule. A fix for this one task, a change of plan or a "
     "new request is none."
 )
-_TAKEN = "Morrow has taken this proposal itself, so the command did not need to run."
+TAKEN = "Morrow has taken this proposal itself, so the command did not need to run."
 
 
 @dataclass
@@ -127,7 +127,9 @@ def wrong(hook: HookCall, reason: str) -> Said:
     )
 
 
-def intercept(hook: HookCall, actions: Actions) -> HookAnswer | None:
+def intercept(
+    hook: HookCall, actions: Actions, take: Callable[[HookCall, str], tuple[str, list[str]]] | None = None
+) -> HookAnswer | None:
     """Answer `morrow propose` here, where no sandbox and no permission prompt is in the way."""
     call = actions.call
     run = next(
@@ -144,8 +146,8 @@ def intercept(hook: HookCall, actions: Actions) -> HookAnswer | None:
             decision="deny", reason=f"Morrow answers this command itself. {_UNASKED}\n{_guide('')}"
         )
     results: list[tuple[str, list[str]]] = []
-    if not in_time(hook, lambda: results.append(_take(hook, text))):
-        reason, lines = f"{_TAKEN} It is still being tested, and will wait in Morrow's app.", list[str]()
+    if not in_time(hook, lambda: results.append((take or _take)(hook, text))):
+        reason, lines = f"{TAKEN} It is still being tested, and will wait in Morrow's app.", list[str]()
     else:
         reason, lines = results[0]
     if lines and not hook.event.shows_messages and hook.event.host.name != "cursor":
@@ -222,16 +224,16 @@ def _take(hook: HookCall, text: str) -> tuple[str, list[str]]:
     if submission.failures:
         state.attempts += 1
         if state.attempts > MENDING_ROUNDS:
-            return f"{_TAKEN} It still fails the gates. Do not try again: Morrow tells the user.", []
-        return f"{_TAKEN} {to_mend(submission.failures)}", []
+            return f"{TAKEN} It still fails the gates. Do not try again: Morrow tells the user.", []
+        return f"{TAKEN} {to_mend(submission.failures)}", []
     if not (submission.reviews or facts):
-        return f"{_TAKEN} {submission.question or submission.no_lesson} Tell the user.", []
+        return f"{TAKEN} {submission.question or submission.no_lesson} Tell the user.", []
     for draft in asked if not submission.drafts else ():
         morrow.drafts.drop(draft.id)
     state.awaited, state.proposed, state.attempts = "", [], 0
     lines = offer(hook, (), submission.reviews, [(fact.id, fact.text) for fact in facts])
     done = "Morrow has shown it to the user, who alone can approve it, by typing `morrow: yes`. Say so in one line."
-    return f"{_TAKEN} It has passed the gates. {done}", lines
+    return f"{TAKEN} It has passed the gates. {done}", lines
 
 
 def _handed_to(run: ProgramRun, actions: Actions) -> str:
@@ -249,7 +251,9 @@ def _handed_to(run: ProgramRun, actions: Actions) -> str:
 def _guide(about: str, *, topics: bool = True) -> str:
     from morrow_tui.lessons.writer import requests
 
-    return "\n".join(filter(None, [_HOW, requests.guide(topics=topics), requests.ready_for(about)[:900]]))
+    return "\n".join(
+        filter(None, [HOW_TO_PROPOSE, requests.guide(topics=topics), requests.ready_for(about)[:900]])
+    )
 
 
 def _pinned(earlier: Sequence[str]) -> Example:

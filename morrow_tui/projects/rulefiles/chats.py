@@ -50,7 +50,7 @@ BRIEF = (
     "or a new request gives none, and most are such. Where a guard can tell, it must stop what they objected to. "
     "Give a rule once, though several messages may ask for it."
 )
-MAX_KEPT = 3_000
+MAX_KEPT, OFFERED = 3_000, 50
 _WORTH_JUDGING, _WORTH_SENDING, _LIKELY = -3.0, -2.0, -0.3
 """Log-odds."""
 _MARK = "morrow:"
@@ -94,6 +94,7 @@ class PastChats:
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
+        self._open: dict[str, list[Correction]] = {}
 
     def find(
         self,
@@ -118,9 +119,18 @@ class PastChats:
         chosen = None if workspace is None else workspaces.normalise(workspace)
         found = self._judged(_noticing_other_languages(chain([first], steps), warn), chosen, progress)
         least = _WORTH_SENDING if widely else _LIKELY
-        return self.unread([each for each in found if each.score > least or (widely and each.rejects)])
+        return self._unread([each for each in found if each.score > least or (widely and each.rejects)])
 
-    def unread(self, found: Sequence[Correction]) -> list[Correction]:
+    def of_project(self, project: str, *, afresh: bool) -> list[Correction]:
+        """For a writer that asks batch by batch: the likeliest of one project's, which are searched for once."""
+        if project not in self._open or (afresh and not self._open[project]):
+            self._open[project] = [each for each in self.find(widely=True) if each.workspace == project][
+                :OFFERED
+            ]
+        self._open[project] = self._unread(self._open[project])
+        return self._open[project]
+
+    def _unread(self, found: Sequence[Correction]) -> list[Correction]:
         catalog = Catalog(self._runtime)
         lessons = (catalog.get_lesson(entry.id) for entry in catalog.list_lessons(None))
         known = {(n.workspace, canonical(text)) for n in lessons for text in (n.correction, n.rule)}

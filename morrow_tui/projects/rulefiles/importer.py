@@ -196,7 +196,10 @@ class RuleFiles(Changes):
     def notice(self, place: str) -> str:
         """One line if a file has changed since it was imported. While nothing changes, this only looks at stamps."""
         try:
-            stamp = (self._runtime.changes(), [stamp_of(Path(path)) for path in self._paths()])
+            stamp = (
+                self._runtime.changes(),
+                [stamp_of(Path(path)) for path in self._runtime.snapshot().rule_files],
+            )
             if stamp[1] and self._notices.get(place, (None,))[0] != stamp:
                 names = [*dict.fromkeys(os.path.basename(path) for path in self.changed_files(place))]
                 said = f"{one_line(', '.join(names), 100)} changed, and its lessons follow once you approve."

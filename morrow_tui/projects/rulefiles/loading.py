@@ -42,8 +42,8 @@ class LoadedRules:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._shelf = runtime, Shelf()
 
-    def at_start(self, host: str, folder: str, *, since: float) -> list[RuleFile]:
-        """What it loads when it starts in this folder. A file that has changed `since` then is not what it loaded."""
+    def at_start(self, host: str, folder: str) -> list[RuleFile]:
+        """What it loads when it starts in this folder."""
         start = Path(os.path.realpath(folder))
         top = Path(start.anchor if host == "claude-code" else project_root(str(start)))
         if host in _IN_EDITORS:
@@ -53,8 +53,7 @@ class LoadedRules:
             paths = [*self._in(host, HOSTS[host].own_folder(), USER_FILES[host])]
             paths += [path for each in folders for path in self._in(host, each, PROJECT_FILES[host])]
         files = [file for file in filter(None, map(self._shelf.get, paths)) if _is_for_all(file)]
-        files = [*_within_codex_limit(files)] if host == "codex" else self._with_includes(host, files, start)
-        return [file for file in files if os.path.getmtime(file.path) <= since]
+        return [*_within_codex_limit(files)] if host == "codex" else self._with_includes(host, files, start)
 
     def on_touch(self, host: str, folder: str, touched: Iterable[tuple[str, str]]) -> list[RuleFile]:
         """What it loads once it has read or written these files, each given with which of the two."""
