@@ -49,7 +49,9 @@ class Tuning:
     """Played in one step of reinforcement."""
     group: int = 8
     """The notebooks that are sampled for one chat, and compared."""
-    reinforcement_rate: float = 1e-4
+    reinforcement_rate: float = 2e-4
+    full_rate_steps: int = 5
+    """Then the rate falls with the root of the step, so that any last checkpoint has settled."""
     temperature: float = 0.8
     checkpoint_every: int = 5
     needs_start_below: float = 0.3
@@ -81,7 +83,7 @@ class Examiners:
     """The second grader."""
     baseline: ChatModel | None = None
     """Distils facts for Morrow's own Scribe, which is then measured too."""
-    generated: int = 64
+    generated: int = 48
     """How many new episodes of the training's own worlds are measured."""
 
 
@@ -250,15 +252,11 @@ class _Training:
         numbers = range((step - 1) * TUNING.episodes, step * TUNING.episodes)
         episodes = [self.game.episode(purpose, number) for number in numbers]
         dice, notebooks = Random(f"{purpose}-step-{step}"), [""] * len(episodes)
+        rate = TUNING.reinforcement_rate * min(1, TUNING.full_rate_steps / step) ** 0.5
         for rounds in zip(*episodes, strict=True):
             prompts = [request(own, r.chat, budget) for own, r in zip(notebooks, rounds, strict=True)]
-            groups = self.learner.reinforce(
-                prompts,
-                budget,
-                partial(self._reward, rounds),
-                TUNING.reinforcement_rate,
-                dice.getrandbits(32),
-            )
+            judge = partial(self._reward, rounds)
+            groups = self.learner.reinforce(prompts, budget, judge, rate, dice.getrandbits(32))
             trials = [self._trial(step, *parts) for parts in zip(rounds, prompts, groups, strict=True)]
             self.exam.record.save(self.run.id, *trials)
             notebooks = [trial.answer for trial in trials]
