@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from morrow_tui.common.settings import save_settings
 from morrow_tui.domain import ActivityRow, Entry, Firings
 from morrow_tui.runtime import Runtime
 from morrow_tui.store import audit
@@ -116,19 +115,6 @@ class Activity:
             for lesson in lessons
         ]
         return sorted(impacts, key=lambda each: (-each.stops, -each.fires, -each.breaches, each.idle))
-
-    def newest_id(self) -> int:
-        """Moves when any process scores a prompt. Cheap enough to poll."""
-        return next((row.id for row in self._runtime.log.recent(1, actions=True)), 0)
-
-    def correctable(self, row: ActivityRow, *, fired: bool) -> list[Entry]:
-        """The lessons with a head that fired on a row, or that could have and did not. The best scored first."""
-        seen = self._runtime.snapshot().in_sight(row.workspace)
-        found = [e for e in seen if not e.always and e.status == "live" and (e.id in row.selected) == fired]
-        return sorted(found, key=lambda entry: -row.scores.get(entry.id, 0.0))
-
-    def set_keeping(self, keep_prompts: bool) -> None:
-        save_settings({"activity": keep_prompts})
 
     def delete(self, row_id: int | None) -> None:
         """Delete one row, or with None all of them, bytes included."""

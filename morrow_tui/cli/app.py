@@ -21,11 +21,12 @@ def open_app(scope: Scope) -> None:
 
 @click.command()
 def demo() -> None:
-    """Open the app on a throwaway copy of the example lessons."""
+    """Open the app on example lessons and a made-up conversation, which are thrown away afterwards."""
     _need_terminal()
     from morrow_tui.morrow import throwaway_morrow
     from morrow_tui.tui.app import MorrowApp
 
     with throwaway_morrow() as morrow:
-        status = MorrowApp(morrow, demo=True).run_to_end()
+        (project := morrow.store.path.with_name("shop")).mkdir()
+        status = MorrowApp(morrow, str(project), demo=True).run_to_end()
     click.get_current_context().exit(status)

@@ -3,13 +3,14 @@
 Each is a row as `Activity` hands them out. A line that the user types is a row too, which has no id.
 """
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from morrow_tui.conversation.journal import Journals
 from morrow_tui.conversation.selector import Selector
 from morrow_tui.domain import STEP_EVENTS, ActivityRow, Draft, Example, GuardExample
-from morrow_tui.guards.cases import call_of, names_an_action, typed_example
+from morrow_tui.guards.cases import call_of, example_line, names_an_action, typed_example
 from morrow_tui.guards.history import History
 from morrow_tui.guards.judging import Guards
 from morrow_tui.guards.project import Project
@@ -35,6 +36,8 @@ class Tried:
     """For a prompt: by id, best first."""
     findings: Mapping[str, Finding] = field(default_factory=dict)
     """For a call or a reply: by id, strongest first."""
+    problem: str = ""
+    """For a front end to say why it could not be tried."""
 
 
 def typed_row(text: str, workspace: str, previous: str = "") -> ActivityRow:
@@ -62,9 +65,19 @@ class Feed:
         scores = self._selector.select(row.prompt, history=earlier, workspace=row.workspace).scores
         return Tried(row, scores=scores)
 
+    def is_call(self, row: ActivityRow) -> bool:
+        """Or a reply."""
+        return bool(row.event) or self._as_call(row)[0] is not None
+
+    def retyped(self, row: ActivityRow) -> ActivityRow:
+        """A logged row as the line that tries it again: in its project, and after the turn before it."""
+        if row.event:
+            return typed_row(example_line(example_in(row)), row.workspace)
+        return typed_row(row.prompt, row.workspace, row.context)
+
     def keep(self, row: ActivityRow, *, source: str) -> None:
         """Put a typed prompt in the log."""
-        if not self._as_call(row)[0]:
+        if not self.is_call(row):
             earlier = [{"role": "user", "content": row.context}]
             self._selector.select(row.prompt, history=earlier, workspace=row.workspace, source=source)
 
@@ -115,7 +128,8 @@ class Feed:
         before, project = [earlier for earlier in rows if earlier.id < row.id], Project()
         history = History([*steps_in(before, project)])
         if call.kind != "reply":
-            folder = row.workspace if call.kind == "command" else project.root(row.workspace)
+            is_there = call.kind == "command" and os.path.isabs(row.workspace)
+            folder = row.workspace if is_there else project.root(os.path.abspath(row.workspace))
             return self._guards.judge_call(call_of(call, folder), row.workspace, history)
         asked = next((earlier.scores for earlier in reversed(before) if not earlier.event), {})
         fired = [tag for tag, score in asked.items() if score > SURE]

@@ -40,34 +40,16 @@ class Overlap:
 
 @dataclass(frozen=True)
 class LessonRecord:
+    """An approved lesson, as a list searches it."""
+
     lesson: Entry
-    firings: Firings
-    report: GateReport | None
-    edit_pending: bool
-    overlaps: tuple[tuple[str, float], ...]
-    """Other lessons' ids, each with the share of examples on which both fire."""
+    overlaps: tuple[str, ...]
+    """The ids of the lessons that fire on the same examples."""
+    searched: str
+    """Its id, wording, status and remarks, in lower case."""
 
-    @property
-    def never_fired(self) -> bool:
-        return self.lesson.status == "live" and not self.firings.count
-
-    @property
-    def remarks(self) -> list[str]:
-        lesson = self.lesson
-        marks = {
-            "weak": lesson.weak,
-            "overlaps": self.overlaps,
-            "never fired": self.never_fired,
-            "edit pending": self.edit_pending,
-            "always on": lesson.always,
-        }
-        return [remark for remark, applies in marks.items() if applies]
-
-    def matches(self, search: str) -> bool:
-        """Every word is in the lesson's id, wording, status or remarks."""
-        lesson = self.lesson
-        text = " ".join([lesson.id, lesson.rule, lesson.when, lesson.status, *self.remarks]).casefold()
-        return all(word in text for word in search.casefold().split())
+    def matches(self, words: Sequence[str]) -> bool:
+        return all(word in self.searched for word in words)
 
 
 @dataclass(frozen=True)
@@ -169,22 +151,25 @@ class Catalog:
             audit.record(db, "pause" if paused else "resume", cause, lesson_id)
         self._runtime.lessons_changed()
 
-    def records(self, workspace: str, overlaps: Sequence[Overlap] = ()) -> list[LessonRecord]:
-        firings, reports = self._activity.firings(), self.gate_reports()
-        edited = {draft.id for draft in self.list_drafts(workspace)}
-        entries = self._runtime.snapshot().in_sight(workspace)
-        partners: dict[str, list[tuple[str, float]]] = {entry.id: [] for entry in entries}
-        live = {entry.id for entry in entries if entry.status == "live"}
+    def records(self, overlaps: Sequence[Overlap] = ()) -> list[LessonRecord]:
+        """For every workspace."""
+        firings, entries = self._activity.firings(), self._runtime.snapshot().entries
+        partners: dict[str, list[str]] = {name: [] for name in entries}
         for pair in overlaps:
-            if {pair.first, pair.second} <= live:
-                partners[pair.first].append((pair.second, pair.share))
-                partners[pair.second].append((pair.first, pair.share))
-        return [
-            LessonRecord(
-                e, firings.get(e.id, Firings()), reports.get(e.id), e.id in edited, tuple(partners[e.id])
-            )
-            for e in entries
-        ]
+            if all(name in entries and entries[name].status == "live" for name in (pair.first, pair.second)):
+                partners[pair.first].append(pair.second)
+                partners[pair.second].append(pair.first)
+        records = []
+        for lesson in entries.values():
+            remarks = {
+                "weak": lesson.weak,
+                "overlaps": partners[lesson.id],
+                "never fired": lesson.status == "live" and not firings.get(lesson.id, Firings()).count,
+                "always on": lesson.always,
+            }
+            words = [lesson.id, lesson.rule, lesson.when, lesson.status, *filter(remarks.get, remarks)]
+            records.append(LessonRecord(lesson, tuple(partners[lesson.id]), " ".join(words).casefold()))
+        return records
 
     def history(self, lesson_id: str) -> list[RevisionStep]:
         """Newest first."""

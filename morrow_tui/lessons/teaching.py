@@ -154,7 +154,8 @@ class Teacher:
     ) -> list[Outcome]:
         """Through the gates, and live if they pass. A refused one stays a draft. A ban's head follows later.
 
-        With `shown`, nothing is approved unless every draft is still as the user saw it.
+        With `shown`, nothing is approved unless every draft is still as the user saw it. A project's draft that is
+        `replacing` a global lesson takes its place in that project alone.
         """
         drafts = [self._catalog.get_draft(draft_id) for draft_id in dict.fromkeys(draft_ids)]
         for draft in drafts:
@@ -166,6 +167,9 @@ class Teacher:
                 self._reviewer.review(
                     draft.id, replacing=replacing
                 )  # It may have a global lesson to override.
+        rival = self._runtime.snapshot().entries.get(replacing)
+        if rival and not rival.workspace and len(drafts) == 1 and drafts[0].lesson.workspace:
+            drafts, replacing = [self._drafts.override(drafts[0].id, [rival.tag])], ""
         outcomes: dict[str, Outcome] = {}
         for later in (True, False):
             ids = [draft.id for draft in drafts if self._reviewer.head_waits(draft) == later]

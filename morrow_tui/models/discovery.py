@@ -61,21 +61,19 @@ def best_of(choices: Sequence[ModelChoice]) -> ModelChoice | None:
     return next((choice for choice in choices if choice.recommended), None)
 
 
-def writer_terms(spec: str, settings: Settings, *, hosted: bool) -> str:
+def writer_terms(spec: str, settings: Settings, *, hosted: bool, sent: str = _SENT) -> str:
     kind, _, name = spec.partition(":")
     if kind == "openai" and not hosted:
-        return (
-            f"{_SENT} to {place(openai_url(settings))} on this machine, and to wherever that forwards them."
-        )
+        return f"{sent} to {place(openai_url(settings))} on this machine, and to wherever that forwards them."
     if not hosted:
         return "Nothing leaves this machine, and nothing is billed."
     if kind == "cli":
-        return f"{_SENT} through {ASSISTANTS[name].title}, billed to {ASSISTANTS[name].payer()}."
+        return f"{sent} through {ASSISTANTS[name].title}, billed to {ASSISTANTS[name].payer()}."
     if kind == "openai" and not is_local(url := openai_url(settings)):
-        return f"{_SENT} to {place(url)}, billed to the key in {settings.openai_key_variable}."
+        return f"{sent} to {place(url)}, billed to the key in {settings.openai_key_variable}."
     if kind == "ollama" and not is_local(url := ollama_url(settings)):
-        return f"{_SENT} to {place(url)}."
-    return f"{_SENT} to Ollama's cloud, billed to your Ollama account."
+        return f"{sent} to {place(url)}."
+    return f"{sent} to Ollama's cloud, billed to your Ollama account."
 
 
 def find_models(settings: Settings) -> list[ModelChoice]:

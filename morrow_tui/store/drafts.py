@@ -22,10 +22,6 @@ def every(connection: StoreReader) -> list[Draft]:
     return [loaded(body, Draft) for (body,) in rows]
 
 
-def number_waiting(connection: StoreReader) -> int:
-    return int(connection.execute("SELECT count(*) FROM drafts").fetchone()[0])
-
-
 def free_id(connection: StoreReader, stem: str) -> str:
     """The stem, numbered if a lesson or a draft holds it."""
     taken = "SELECT 1 FROM lessons WHERE id = ?1 UNION SELECT 1 FROM drafts WHERE id = ?1"

@@ -1,75 +1,65 @@
-"""The full-screen app: tabs, the keys that work everywhere, and what happens at start."""
+"""The full-screen app: its pages, the keys that work on all of them, and what happens at its start."""
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterator
 from functools import partial
-from typing import ClassVar
+from importlib import import_module
+from typing import TYPE_CHECKING, cast
 
-from textual import on
-from textual.app import ComposeResult, SystemCommand
-from textual.binding import Binding, BindingType
-from textual.containers import Container, Horizontal
+from textual.app import ComposeResult
+from textual.containers import Container
 from textual.content import Content
-from textual.screen import Screen
-from textual.widgets import Static, Tab, Tabs
 
 from morrow_tui.common import workspaces
+from morrow_tui.common.settings import save_settings
 from morrow_tui.morrow import Morrow
 from morrow_tui.tui import themes
-from morrow_tui.tui.commands import Commands
-from morrow_tui.tui.dialogs.help import Help
-from morrow_tui.tui.dialogs.workspaces import choose_workspace
-from morrow_tui.tui.keys import bindings_in, own_bindings
-from morrow_tui.tui.messages import Handover, OpenLesson, StartCorrection, TryPrompt
-from morrow_tui.tui.pane import Pane
+from morrow_tui.tui.desk import Desk, follow_with_heads
+from morrow_tui.tui.dialogs import Choice, Dialog, Picker, Reader
+from morrow_tui.tui.home.pane import HomePane
+from morrow_tui.tui.jobs import Job
+from morrow_tui.tui.keys import Key, Verb, shown_as
+from morrow_tui.tui.pickers import choose_project, choose_writer
 from morrow_tui.tui.setup.banner import Banner
-from morrow_tui.tui.shell import Shell
-from morrow_tui.tui.tabs import TABS, TabSpec
-from morrow_tui.tui.text import joined, plain
-from morrow_tui.tui.widgets.footer import Footer
-from morrow_tui.tui.widgets.status import StatusLine
-from morrow_tui.upkeep.tasks import Overview
+from morrow_tui.tui.shell import POLL_SECONDS, Done, Pane, Shell
+from morrow_tui.tui.text import ACCENT, MUTED, hanging, lines, paragraphs, plain
+from morrow_tui.tui.widgets.bars import KeyBar, TopBar
 
-_POLL_SECONDS = 0.7
+if TYPE_CHECKING:
+    from morrow_tui.tui.review.pane import ReviewPane
+
 _SWITCH_SECONDS = 0.001
-_ROOMY = 100
+_PAGES = {
+    "What matters": ("matters:MattersPane", Key.MATTERS.about),
+    "History": ("audit:AuditPane", Key.HISTORY.about),
+    "Chat": ("chat:ChatPane", "Chat: talk to a model, with your lessons"),
+    "Facts": ("facts:FactsPane", "Facts: what Morrow knows about you"),
+    "Lab": ("lab.pane:LabPane", "Lab: experiments and their results"),
+}
+"""Each is imported when it is first opened, which keeps the first frame quick."""
+_HOME = "Home: correct, watch and revoke"
+_MOVING = (
+    "Letters and digits are keys only outside a text box, and esc leaves one. Tab moves between panes, and arrows, "
+    "j and k move in a list. A digit chooses what the screen numbers. Rows, tabs and keys can be clicked."
+)
 
 
 class MorrowApp(Shell):
     TITLE = "Morrow"
-    CSS_PATH = ["app.tcss", "panes.tcss"]  # noqa: RUF012
-    COMMANDS = {Commands}  # noqa: RUF012
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("f1,question_mark", "help", "Help", tooltip="Show this tab's keys"),
-        Binding("f2,0", "setup", "Setup", tooltip="Connect an assistant, import, export and settings"),
-        Binding("f3", "open_notice", "Notice", show=False, tooltip="Open the notice under the tabs"),
-        Binding("ctrl+n", "step_tab(1)", "Next tab"),
-        Binding("ctrl+b", "step_tab(-1)", "Previous tab", show=False),
-        Binding("ctrl+o", "choose_writer", "Writer", show=False, tooltip="Choose who writes the examples"),
-        Binding("ctrl+g", "choose_workspace", "Project", show=False, tooltip="Go to another project"),
-        Binding(
-            "C", "copy_rules", "Copy rules", show=False, tooltip="Copy the rules for ChatGPT or Claude.ai"
-        ),
-        Binding("ctrl+t", "toggle_theme", "Theme", show=False, tooltip="Switch between light and dark"),
-        Binding("ctrl+p", "command_palette", "Commands", show=False, tooltip="Open the command palette"),
-        Binding("ctrl+q", "quit", "Quit", show=False, priority=True, tooltip="Quit. Drafts are kept"),
-        *(Binding(str(at + 1), f"tab_at({at})", show=False) for at in range(9)),
-    ]
+    CSS_PATH = "app.tcss"
+    ENABLE_COMMAND_PALETTE = False
 
-    def __init__(
-        self, morrow: Morrow, workspace: str = "", tabs: Sequence[TabSpec] = TABS, *, demo: bool = False
-    ) -> None:
-        """A `demo` fills the store with the example lessons, and opens on a prompt that two of them fire on."""
-        super().__init__(morrow, workspaces.normalise(workspace))
-        self.demo = demo
-        self._specs = {spec.name: spec for spec in tabs}
-        self._panes: dict[str, Pane] = {}
-        self.tab = ""
+    def __init__(self, morrow: Morrow, workspace: str = "", *, demo: bool = False) -> None:
+        """A `demo` fills the store with example lessons, and plays a conversation into it."""
+        super().__init__(morrow, workspaces.normalise(workspace), demo=demo)
+        self.desk = Desk(self)
+        self._home, self._banner = HomePane(self.desk), Banner()
+        self._panes: dict[str, Pane] = {"Home": self._home}
+        self._stage = Container(self._home, id="stage")
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
-        self.overview = Overview(settings=morrow.settings)
         saved = self.overview.settings.theme
-        self.theme = self._saved_theme = saved if saved in self.available_themes else themes.DARK.name
+        self.theme = saved if saved in self.available_themes else themes.DARK.name
 
     def run_to_end(self) -> int:
         """Run until the user quits and the last job has stopped. Returns the exit status."""
@@ -78,154 +68,167 @@ class MorrowApp(Shell):
         try:
             self.run()
         finally:
-            self.wait_for_jobs()
+            self.board.wait()
         return self.return_code or 0
 
     @property
     def pane(self) -> Pane:
-        return self._panes[self.tab]
+        return self._panes[self.page]
 
     def get_theme_variable_defaults(self) -> dict[str, str]:
         return themes.FALLBACKS
 
     def compose(self) -> ComposeResult:
-        self._tabs = Tabs(*(Tab(self._label(name), id=name) for name in self._specs))
-        self._tabs.can_focus = False
-        self._stage = Container(id="stage")
-        with Horizontal(id="top"):
-            yield Static("◒ Morrow", id="brand")
-            yield self._tabs
-        self._banner = Banner()
+        pages = [(name, about) for name, (_, about) in _PAGES.items()]
+        yield TopBar([("Home", _HOME), *pages, ("Setup", Key.SETUP.about)])
         yield self._banner
         yield self._stage
-        yield StatusLine()
-        yield Footer()
+        yield KeyBar()
 
-    async def on_mount(self) -> None:
-        await self.open_tab("try" if self.demo else next(iter(self._specs)))
-        self.changed.subscribe(self, self._store_changed)
-        self.theme_changed_signal.subscribe(self, lambda theme: self._save_theme())
+    def on_mount(self) -> None:
+        self._home.take_focus()
+        self.changed.subscribe(self, lambda _: self.pane.reload() if self.pane.is_mounted else None)
 
     def on_ready(self) -> None:
         self.check_store()
-        self.set_interval(_POLL_SECONDS, self.check_store)
-        self.jobs.run(lambda job: self.morrow.upkeep.tidy_up(), self._tidied)
-        self.jobs.run(lambda job: self.morrow.upkeep.warm_up(demo=self.demo, cancel=job.cancel), self._warm)
+        self.set_interval(POLL_SECONDS, self.check_store)
+        self.jobs.run(lambda job: Done(self.morrow.upkeep.tidy_up(), warns=True), self.report)
+        self.jobs.run(self._warm_up)
 
-    def on_resize(self) -> None:
-        self.call_later(self._relabel)
-
-    @on(OpenLesson)
-    @on(StartCorrection)
-    @on(TryPrompt)
-    async def hand_over(self, handover: Handover) -> None:
-        (await self.open_tab(handover.TAB)).receive(handover)
-
-    async def open_tab(self, name: str) -> Pane:
-        if name not in self._panes:
-            self._panes[name] = self._specs[name].load()()
-            await self._stage.mount(self._panes[name])
-        if name != self.tab:
-            self.tab = name
-            with self._tabs.prevent(Tabs.TabActivated):
-                self._tabs.active = name
-            for other, pane in self._panes.items():
-                pane.display = other == name
-            self.pane.take_focus()
-            # The first poll loads the first tab, after the first frame.
-            if self.overview.changes >= 0 or self.fault:
-                self.pane.reload()
+    def go_to(self, page: str) -> Pane:
+        if page not in self._panes:
+            self._panes[page] = self._make(page)
+            self._stage.mount(self._panes[page])
+        self.page = page
+        for name, pane in self._panes.items():
+            pane.display = name == page
+        if self.pane.is_mounted:
+            self._enter()
+        else:
+            self.screen_stack[0].set_focus(None)
+            self.pane.call_later(self._enter)
         return self.pane
 
-    async def on_tabs_tab_activated(self, event: Tabs.TabActivated) -> None:
-        if event.tabs is self._tabs and event.tab.id == self._tabs.active:
-            await self.open_tab(self._tabs.active)
+    def open_sheet(self, *lesson_ids: str) -> None:
+        cast("ReviewPane", self.go_to("Review")).open(lesson_ids)
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return len(self.screen_stack) == 1 or action not in (
-            "help",
-            "step_tab",
-            "tab_at",
-            "copy_rules",
-            "setup",
-            "open_notice",
+    def verbs(self) -> Iterator[Verb]:
+        if isinstance(self.screen, Dialog):
+            if self.screen.is_mounted:
+                yield from self.screen.verbs()
+            yield from self._stop_verb()
+            yield Key.QUIT.does(self.exit)._replace(keys=("ctrl+q",))
+            return
+        if self.pane.is_mounted:
+            yield from self.pane.verbs()
+        yield from self._banner.verbs()
+        if self.undos or self.jobs.running("change"):
+            yield Key.UNDO.does(self.undo)
+        yield from self._stop_verb()
+        if self.page != "Home":
+            yield Key.BACK.does(partial(self.go_to, "Home"), "home")
+            yield Verb(_HOME, partial(self.go_to, "Home"))
+        yield Key.CORRECT.does(self._correct, "")
+        for page, (_, about) in _PAGES.items():
+            key = next((key for key in Key if key.about == about), None)
+            opens = partial(self.go_to, page)
+            yield key.does(opens, None if self.page == "Home" else "") if key else Verb(about, opens)
+        yield Key.SETUP.does(self._setup)
+        yield Key.WRITER.does(partial(choose_writer, self))
+        yield Key.PROJECT.does(partial(choose_project, self))
+        yield Key.COPY_RULES.does(self._copy_rules)
+        yield Verb(
+            "Switch shadow mode, which logs but sends and stops nothing", partial(self.switch, "shadow")
         )
+        yield Verb("Switch between light and dark", self._switch_theme)
+        yield Verb("Choose any theme", self._choose_theme)
+        yield Key.PALETTE.does(self._palette)
+        yield Key.HELP.does(self._help)
+        yield Key.QUIT.does(self.exit)
 
-    async def action_tab_at(self, position: int) -> None:
-        if position < len(self._specs):
-            await self.open_tab(list(self._specs)[position])
+    def _stop_verb(self) -> Iterator[Verb]:
+        if self.desk.writing or self.jobs.running("accept"):
+            yield Key.STOP.does(self.desk.stop)
 
-    async def action_step_tab(self, step: int) -> None:
-        await self.action_tab_at((list(self._specs).index(self.tab) + step) % len(self._specs))
+    def _make(self, page: str) -> Pane:
+        if page == "Review":
+            from morrow_tui.tui.review.pane import ReviewPane
 
-    def action_help(self) -> None:
-        self.push_screen(Help(self._specs[self.tab].title, self.pane))
+            return ReviewPane(self.desk)
+        module, _, name = _PAGES[page][0].partition(":")
+        return cast(Pane, getattr(import_module(f"morrow_tui.tui.{module}"), name)())
 
-    def action_toggle_theme(self) -> None:
-        self.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name
+    def _enter(self) -> None:
+        self.pane.take_focus()
+        self.pane.reload()
+        self.refresh_bindings()
 
-    def action_choose_writer(self) -> None:
-        from morrow_tui.tui.dialogs.models import choose_writer
+    def _warm_up(self, job: Job) -> None:
+        self.morrow.upkeep.warm_up()
+        if not self.demo:
+            return follow_with_heads(self)
+        from morrow_tui.tui import demo
 
-        choose_writer(self)
+        project = self.workspace
+        demo.furnish(self.morrow, project, job.progress)
+        job.send(self.jobs.run, lambda job: demo.converse(self.morrow, project, job.cancel))
 
-    def action_setup(self) -> None:
+    def _correct(self) -> None:
+        self.go_to("Home")
+        self._home.correct(None)
+
+    def _setup(self) -> None:
         from morrow_tui.tui.setup.menu import SetupMenu
 
         self.push_screen(SetupMenu())
 
-    def action_open_notice(self) -> None:
-        self._banner.open()
-
-    def action_copy_rules(self) -> None:
+    def _copy_rules(self) -> None:
         from morrow_tui.tui.setup.copying import InstructionsDialog
 
         self.push_screen(InstructionsDialog())
 
-    def action_choose_workspace(self) -> None:
-        choose_workspace(self)
+    def _switch_theme(self) -> None:
+        self._set_theme((themes.LIGHT if self.current_theme.dark else themes.DARK).name)
 
-    def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
-        if screen is not self.screen_stack[0]:
-            return
-        title = self._specs[self.tab].title
-        commands: dict[str, tuple[str, Callable[[], object]]] = {}
-        for node, binding in [*bindings_in(self.pane), *((self, b) for b in own_bindings(self))]:
-            action = binding.action.partition("(")[0]
-            if action != "command_palette" and (node is self or node.check_action(action, ())):
-                name = f"{'App' if node is self else title}: {binding.tooltip or binding.description}"
-                run = partial(self.run_action, binding.action, node)
-                commands.setdefault(name, (self.get_key_display(binding), run))
-        for at, spec in enumerate(self._specs.values()):
-            commands[f"Go to {spec.title}"] = (str(at + 1), partial(self.open_tab, spec.name))
-        commands["App: Choose any theme"] = ("", self.search_themes)
-        commands["App: Switch shadow mode, which logs but sends and stops nothing"] = ("", self.toggle_shadow)
-        yield from (SystemCommand(name, *rest) for name, rest in commands.items())
+    def _choose_theme(self) -> None:
+        choices = [Choice(name, name) for name in self.available_themes]
+        self.push_screen(Picker("Theme", choices, self._set_theme, current=self.theme))
 
-    def _label(self, name: str) -> Content:
-        waiting = self.overview.drafts + self.overview.fact_questions if name == "inbox" else 0
-        at, roomy = list(self._specs).index(name), self.size.width >= _ROOMY
-        number = plain(f"{at + 1} " if roomy else "¹²³⁴⁵⁶⁷⁸⁹"[at], "not bold")
-        return joined(number, self._specs[name].title, f" ({waiting})" if waiting else "")
+    def _set_theme(self, name: str) -> None:
+        self.theme = name
+        self.change(lambda job: save_settings({"theme": name}))
 
-    def _relabel(self) -> None:
-        for tab in self.screen_stack[0].query("#top Tab").results(Tab):
-            tab.label = self._label(str(tab.id))
+    def _palette(self) -> None:
+        verbs: dict[str, Verb] = {}
+        for verb in self.verbs():
+            if verb.about not in (
+                Key.OPEN.about,
+                Key.BACK.about,
+                Key.LEFT.about,
+                Key.RIGHT.about,
+                Key.PALETTE.about,
+            ):
+                verbs.setdefault(verb.about, verb)
+        choices = [
+            Choice(name, name, shown_as(verb.keys[0]) if verb.keys else "") for name, verb in verbs.items()
+        ]
+        self.push_screen(Picker("Commands", choices, lambda name: verbs[name].run(), shares=(20, 1)))
 
-    def _store_changed(self, overview: Overview) -> None:
-        self._relabel()
-        self.pane.reload()
+    def _help(self) -> None:
+        here, about = {verb.about for verb in self.verbs()}, self.pane.HELP
 
-    def _warm(self, first_prompt: str) -> None:
-        if first_prompt and self.tab == TryPrompt.TAB:
-            self.post_message(TryPrompt(first_prompt))
-        self.check_store()
+        def section(title: str, keys: list[Key], width: int) -> Content:
+            names = (plain(f"{' '.join(map(shown_as, key.keys)):>7}  ", f"bold {ACCENT}") for key in keys)
+            return lines(
+                plain(title, "bold"), *(hanging(n, k.about, width) for n, k in zip(names, keys, strict=True))
+            )
 
-    def _save_theme(self) -> None:
-        if self.theme != self._saved_theme:
-            self._saved_theme = self.theme
-            self.save_settings({"theme": self.theme})
+        def text(width: int) -> Content:
+            return paragraphs(
+                about,
+                section("Here", [key for key in Key if key.about in here], width),
+                section("Elsewhere", [key for key in Key if key.about not in here], width),
+                plain(_MOVING, MUTED),
+            )
 
-    def _tidied(self, warning: str) -> None:
-        if warning:
-            self.tell(warning, severity="warning")
+        self.push_screen(Reader(f"Help: {self.page}", text, large=True))

@@ -1,20 +1,20 @@
-"""Every change to the store, with its time and cause."""
+"""History: every change to the store, with its time and cause."""
 
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from morrow_tui.common.text import counted
 from morrow_tui.domain import AuditEvent, Entry
-from morrow_tui.tui.dialogs.prompts import Field, Form
+from morrow_tui.tui.dialogs import Field, Form
 from morrow_tui.tui.jobs import Job
-from morrow_tui.tui.pane import Pane
+from morrow_tui.tui.keys import Key, Verb
+from morrow_tui.tui.shell import Pane
 from morrow_tui.tui.text import BAD, GOOD, MUTED, WARN, clock, joined, line, plain
+from morrow_tui.tui.widgets.fields import Search
 from morrow_tui.tui.widgets.panel import Panel
-from morrow_tui.tui.widgets.search import SEARCH_KEY, Search
 from morrow_tui.tui.widgets.table import Column, Table
 
 _SHOWN = 5000
@@ -26,14 +26,10 @@ class AuditPane(Pane):
         "Every change, by any process, newest first. An erased lesson's events stay, without its id or its text. "
         "An export holds all the events that match the search."
     )
-    BINDINGS: ClassVar[list[BindingType]] = [
-        SEARCH_KEY,
-        Binding("e", "export", "Export", tooltip="Export the matching events as JSON Lines or CSV"),
-    ]
 
     def compose(self) -> ComposeResult:
         self._rules: dict[str, str] = {}
-        self._search = Search("Filter by action, cause, lesson or detail")
+        self._search = Search(placeholder="Filter by action, cause, lesson or detail")
         self._table: Table[AuditEvent] = Table(
             Column("time", lambda event: plain(clock(event.time), MUTED), width=16),
             Column("action", lambda event: line(event.action, _STYLES.get(event.action, "")), width=10),
@@ -43,7 +39,7 @@ class AuditPane(Pane):
             key=lambda event: event.number,
             classes="box",
         )
-        self._table.border_title = "Audit trail"
+        self._table.border_title = "History"
         self._detail = Panel("Event", id="event")
         yield self._search
         yield self._table
@@ -57,8 +53,12 @@ class AuditPane(Pane):
 
         self.jobs.run(work, lambda found: self._loaded(*found), group="load")
 
-    def action_search(self) -> None:
-        self._search.focus()
+    def verbs(self) -> Iterator[Verb]:
+        yield from self._search.verbs(self._table)
+        event = self._table.current
+        if event and event.subject in self._rules:
+            yield Key.OPEN.does(partial(self.shell.open_sheet, event.subject), "open the lesson")
+        yield Key.EXPORT.does(self._export)
 
     def on_input_changed(self) -> None:
         self.reload()
@@ -67,15 +67,15 @@ class AuditPane(Pane):
         event = self._table.current
         self._detail.show(_described(event) if event else "", f"Event {event.number}" if event else "Event")
 
-    def action_export(self) -> None:
+    def _export(self) -> None:
         search = self._search.value.strip()
 
-        def save(name: str) -> None:
+        def save(name: str) -> str:
             path, events = self.morrow.upkeep.export_audit(name, search)
-            self.shell.call_later(self.shell.tell, f"Wrote {counted(events, 'event')} to {path}.")
+            return f"Wrote {counted(events, 'event')} to {path}."
 
         field = Field("File, ending in .jsonl or .csv", "morrow-audit.jsonl")
-        self.app.push_screen(Form("Export the audit trail", [field], save, verb="Export"))
+        self.app.push_screen(Form("Export the history", [field], save, verb="export"))
 
     def _subject(self, event: AuditEvent) -> Content:
         return line(self._rules.get(event.subject, event.subject)) or plain("–", MUTED)

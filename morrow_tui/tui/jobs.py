@@ -52,7 +52,7 @@ class JobBoard:
 
 
 class Job:
-    """What the work is handed: `cancel` and `progress` fit the service layer's arguments of those names."""
+    """What the work is handed: `cancel` and `progress` fit the core's arguments of those names."""
 
     def __init__(self, owner: DOMNode, board: JobBoard) -> None:
         self.cancel = threading.Event()
@@ -71,11 +71,6 @@ class Job:
         while (left := self._board.last_key + _LULL_SECONDS - time.monotonic()) > 0:
             if self.cancel.wait(left):
                 return
-
-    def idle_progress(self, label: str, done: int, total: int) -> None:
-        """As `progress`, and it holds the work up for as long as the user types."""
-        self.give_way()
-        self.progress(label, done, total)
 
     def send(self, callback: Callable[..., object], *arguments: object) -> None:
         """Run a callback on the UI thread, unless the widget that started the job has gone."""
@@ -160,6 +155,8 @@ class Jobs:
             if callback and job.wanted:
                 callback(value)
             board.threads.pop(job.cancel, None)
+            if board.app.is_running:
+                board.app.refresh_bindings()
 
         def in_thread() -> None:
             outcome: tuple[Callable[[Any], object] | None, object]

@@ -3,15 +3,16 @@
 import math
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from textual.content import Content
+from textual.style import Style
 
 from morrow_tui.common.text import one_line, printable, rule_name
-from morrow_tui.domain import Entry, Lesson
+from morrow_tui.domain import THRESHOLD, Entry, Lesson
 
 GOOD, BAD, WARN, MUTED, ACCENT = "$text-success", "$text-error", "$text-warning", "$muted", "$text-primary"
-COOL = "$text-secondary"
+COOL, FAINT = "$text-secondary", "$faint"
 _LONGEST_BLOCK = 20_000
 _WIDEST_LOGIT = 9.0
 
@@ -53,14 +54,9 @@ def paragraphs(*parts: Content | str) -> Content:
     return joined(*parts, by="\n\n")
 
 
-def bar(value: float, width: int, style: str, threshold: float | None = None) -> Content:
-    """A share from 0 to 1, with a mark at the threshold."""
-    filled = round(min(max(value, 0.0), 1.0) * width)
-    whole = joined(plain("━" * filled, style), plain("┄" * (width - filled), "$faint"))
-    if threshold is None:
-        return whole
-    mark = min(int(threshold * width), width - 1)
-    return joined(whole[:mark], plain("╋" if mark < filled else "│", "$foreground"), whole[mark + 1 :])
+def bar(share: float, width: int, style: str) -> Content:
+    filled = round(min(max(share, 0.0), 1.0) * width)
+    return joined(plain("━" * filled, style), plain("─" * (width - filled), FAINT))
 
 
 def short_path(path: os.PathLike[str]) -> str:
@@ -105,10 +101,37 @@ def stretched(score: float) -> float:
     return min(max(0.5 + logit / (2 * _WIDEST_LOGIT), 0.0), 1.0)
 
 
-def score_bar(score: float, width: int, style: str, threshold: float | None) -> Content:
-    if threshold is None:
-        return bar(stretched(score), width, style)
-    mark, filled = min(int(stretched(threshold) * width), width - 1), round(stretched(score) * width)
-    # Rounding must not put the end of the bar on the wrong side of the mark.
-    filled = max(filled, mark + 1) if score > threshold else min(filled, mark)
-    return bar(filled / width, width, style, stretched(threshold))
+def fires(score: float) -> bool:
+    """The one threshold that the app shows, whatever else a connection is sent."""
+    return score > THRESHOLD
+
+
+def figure(score: float) -> str:
+    """Rounding never moves it across the threshold."""
+    return f"{min(max(score, 0.51), 0.99) if fires(score) else score:.2f}"[1:]
+
+
+def score_bar(score: float, width: int, style: str) -> Content:
+    """Its middle is the threshold."""
+    half, filled = width // 2, round(stretched(score) * width)
+    return bar((max(filled, half + 1) if fires(score) else min(filled, half)) / width, width, style)
+
+
+def clickable(text: Content, about: str) -> Content:
+    """A click on it runs the verb of that name."""
+    return text.stylize(Style.from_meta({"verb": about}))
+
+
+def tab_strip(names: Iterable[tuple[int | None, str]], chosen: Container[str]) -> Content:
+    """Each name stands after its digit, if that works now, and a click on it runs the verb `Show NAME`."""
+    tabs = (
+        clickable(
+            joined(
+                plain(f"{digit or ' '} ", f"not bold {MUTED}"),
+                plain(name, f"bold {ACCENT}" if name in chosen else f"not bold {MUTED}"),
+            ),
+            f"Show {name}",
+        )
+        for digit, name in names
+    )
+    return joined(*tabs, by="  ")

@@ -1,11 +1,10 @@
-"""Looking after the store: starting up, backups, settings, the audit's export and the example lessons."""
+"""Looking after the store: starting up, backups, settings and the audit's export."""
 
 import csv
 import hashlib
 import io
 import json
 import os
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
@@ -18,21 +17,18 @@ from morrow_tui.activity import Activity
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import read_json, write_private
 from morrow_tui.common.paths import home_dir
-from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.settings import Settings, parse_value, save_settings
 from morrow_tui.common.text import printable
-from morrow_tui.conversation.selector import Selector
 from morrow_tui.domain import AuditEvent
 from morrow_tui.erasure.eraser import BLOCKED, Eraser
 from morrow_tui.lessons.bank.background import background_of
 from morrow_tui.lessons.catalog import Catalog
-from morrow_tui.lessons.packs import Packs
 from morrow_tui.models.encoders.specs import encoder_parts
 from morrow_tui.models.endpoints import ollama_url, openai_url
 from morrow_tui.models.providers import check_model_spec
 from morrow_tui.projects.kept_files import keep_current
 from morrow_tui.runtime import Runtime
-from morrow_tui.store import backups, drafts, fact_links
+from morrow_tui.store import backups, fact_links
 
 if TYPE_CHECKING:
     from morrow_tui.upkeep.doctor import Diagnosis
@@ -44,8 +40,7 @@ class Overview:
     workspace: str = ""
     live: int = 0
     paused: int = 0
-    drafts: int = 0
-    """In every workspace, since the inbox shows them all."""
+    pending_heads: int = 0
     settings: Settings = field(default_factory=Settings)
     revision: int = 0
     """Moves with the approved lessons, and not with drafts."""
@@ -57,15 +52,6 @@ class Overview:
 CONNECTIONS = ("claude-code", "codex", "gemini", "copilot", "cursor", "proxy", "python", "mcp", "chat")
 
 EXAMPLE_PACK = Path(__file__).with_name("example_lessons.jsonl")
-FIRST_PROMPT = "Write a migration that adds quantities to the recipes table, then write the commit message"
-_SCORED_PROMPTS = (
-    "What's a good recipe for weeknight noodles?",
-    "Why do salmon migrate upstream?",
-    "Write to Priya that the report will be a day late",
-    "Add playwright to the web app's dev dependencies",
-)
-_CAUSE = "demo"
-
 _DECLINES_KEPT = 500
 
 
@@ -76,8 +62,6 @@ class Upkeep:
         self._runtime = runtime
         self._eraser = Eraser(runtime)
         self._catalog = Catalog(runtime)
-        self._packs = Packs(runtime)
-        self._selector = Selector(runtime)
 
     def tidy_up(self) -> str:
         """Drop expired prompts and finish what an erasure still owes. Returns a warning, or nothing."""
@@ -90,21 +74,13 @@ class Upkeep:
 
         return examine(self._runtime, **more)
 
-    def warm_up(self, *, demo: bool = False, cancel: threading.Event | None = None) -> str:
-        """Load the encoder, the bank and the fitting code while the user is still typing.
-
-        A `demo` also gets its lessons, and a prompt to start from is returned.
-        """
+    def warm_up(self) -> None:
+        """Load the encoder, the bank and the fitting code while the user is still typing."""
         self._runtime.progress("Loading the encoder", 0, 0)
         self._runtime.encoder()
         background_of(self._runtime)
         self._runtime.progress("Getting ready", 0, 0)
         import_module("morrow_tui.lessons.heads.gates")
-        if not demo:
-            return ""
-
-        self.fill(progress=self._runtime.progress, cancel=cancel)
-        return FIRST_PROMPT
 
     def overview(self, workspace: str, last: Overview) -> Overview:
         """Counts again only if something has changed since `last`."""
@@ -120,11 +96,11 @@ class Upkeep:
         snapshot = self._runtime.snapshot()
         statuses = [entry.status for entry in snapshot.in_sight(workspace)]
         with self._runtime.store.read() as connection:
-            waiting = drafts.number_waiting(connection)
             asked = len(fact_links.open_links(connection)) + len(fact_links.open_offers(connection))
+        pending = sum(entry.head == "pending" for entry in snapshot.entries.values())
         live, paused = statuses.count("live"), statuses.count("paused")
         return Overview(
-            changes, workspace, live, paused, waiting, settings, snapshot.revision, asked, problem
+            changes, workspace, live, paused, pending, settings, snapshot.revision, asked, problem
         )
 
     def back_up(self, file: str | os.PathLike[str]) -> None:
@@ -160,13 +136,6 @@ class Upkeep:
         else:
             write_private(path, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
         return path, len(rows)
-
-    def fill(self, *, progress: Progress = no_progress, cancel: threading.Event | None = None) -> None:
-        """Teach the example lessons, and score a few prompts so that the activity feed has something to show."""
-        progress("Teaching the example lessons", 0, 0)
-        self._packs.import_pack(EXAMPLE_PACK, cause=_CAUSE, progress=progress, cancel=cancel)
-        for prompt in _SCORED_PROMPTS:
-            self._selector.select(prompt, source=_CAUSE)
 
 
 def _absolute(file: str | os.PathLike[str]) -> Path:

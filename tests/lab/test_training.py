@@ -18,7 +18,6 @@ from morrow_tui.lab.notebook.training import TUNING, Course, Examiners, train_sc
 from morrow_tui.lab.notebook.worlds import BUILT_IN, OVERFLOW, Episode, read_world
 from morrow_tui.lab.record import LabRecord
 from morrow_tui.lab.report import report_of
-from morrow_tui.tui.lab import LabPane
 from tests.support.commands import run
 from tests.support.fake_models import FakeModelServer, ScriptedModel
 from tests.tui.driving import open_app
@@ -161,7 +160,7 @@ async def test_every_stage_is_measured_kept_and_shown(core, course):
         assert [row.mode for row in report.rows if row.model == f"leisure, read by {reader}"] == stages
     assert any("untrained: 4 of 4 notebooks copy" in warning for warning in report.warnings)
     assert [bar.label for bar in charts_of(report)[0].bars] == ["step 1", "step 2"]
-    async with open_app(core, pane=LabPane) as user:
+    async with open_app(core, page="Lab") as user:
         await user.sees("Mean reward")
         await user.press("right", "down", "enter")
         assert "untrained" in user.text and "Anselm has given up" in user.text

@@ -99,7 +99,8 @@ async def test_the_app_the_proxy_eight_hooks_and_two_writers_share_a_store(core,
             readers = [pool.submit(keep_asking, ask) for ask in [ask_proxy] + [ask_hook] * 8]
             writers = [asyncio.wrap_future(pool.submit(write, commands)) for commands in (first, second)]
             try:
-                await user.press("ctrl+n", "ctrl+n", "p", "2")
+                await user.press("escape", "right", "/")
+                await user.type("Be kind", "enter", "p", "escape", "t")
                 await user.type(GREET)
                 await asyncio.gather(*writers)
                 await user.sees("Version 3 for greeting")

@@ -1,3 +1,4 @@
+import gc
 from types import SimpleNamespace
 
 import pyperclip
@@ -5,7 +6,10 @@ import pytest
 
 from morrow_tui.assistants.hosts import HOSTS
 from morrow_tui.common.settings import save_settings
+from morrow_tui.models.encoders import specs
 from tests.support.fake_models import FakeModelServer
+
+_ENCODERS = {}
 
 
 @pytest.fixture
@@ -21,6 +25,29 @@ def server(home):
         model = "openai:fake-70b"
         save_settings({"openai_base_url": f"{running.url}/v1", "writer": model, "chat_model": model})
         yield running
+
+
+@pytest.fixture(autouse=True)
+def one_encoder(monkeypatch):
+    """Every app loads the encoder as it starts, so the tests share the one that the first loaded."""
+    real = specs.open_encoder
+
+    def shared(settings, **options):
+        key = (settings.encoder, options["stored_identity"])
+        if key not in _ENCODERS:
+            _ENCODERS[key] = real(settings, **options)
+        return _ENCODERS[key]
+
+    monkeypatch.setattr(specs, "open_encoder", shared)
+
+
+@pytest.fixture(autouse=True)
+def few_collections():
+    """Drawing makes many small objects, and collecting as often as usual takes a fifth of the time."""
+    before = gc.get_threshold()
+    gc.set_threshold(100_000)
+    yield
+    gc.set_threshold(*before)
 
 
 @pytest.fixture(autouse=True)

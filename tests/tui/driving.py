@@ -1,4 +1,4 @@
-"""Drives the real app through Textual's Pilot, waiting for its jobs instead of sleeping."""
+"""Drives the real app through Textual's Pilot, and waits for its jobs and messages, never for a time."""
 
 import asyncio
 import time
@@ -7,10 +7,9 @@ from contextlib import asynccontextmanager
 from textual import events
 
 from morrow_tui.tui.app import MorrowApp
-from morrow_tui.tui.tabs import TabSpec
 
-SMALL, LARGE = (80, 24), (160, 48)
-_PATIENCE_SECONDS = 180
+SMALL, LARGE = (80, 24), (140, 42)
+_PATIENCE_SECONDS = 120
 
 
 class User:
@@ -20,38 +19,48 @@ class User:
     async def press(self, *keys, wait=True):
         """Each key, then everything that it started. Without `wait`, jobs are left running."""
         for key in keys:
-            self.app.simulate_key(key)
-            await (self.settle() if wait else self.pilot.pause(0.02))
+            self.app.post_message(events.Key(key, key if len(key) == 1 else None))
+            await (self.settle() if wait else self._drawn())
 
-    async def type(self, text):
+    async def type(self, text, *then, wait=True):
         """Pasted, which is many times quicker than a key for each letter."""
         self.app.post_message(events.Paste(text))
         await self.settle()
+        await self.press(*then, wait=wait)
 
-    async def go(self, tab):
-        await self.app.open_tab(tab)
-        await self.settle()
+    async def command(self, words):
+        """Through the palette."""
+        await self.press("ctrl+p")
+        await self.type(words, "enter")
 
-    async def click(self, text, times=1):
-        """Click the first place where the screen shows this text."""
-        for y, row in enumerate(self.rows):
-            if text in row:
-                await self.pilot.click(offset=(row.index(text), y), times=times)
+    async def click(self, text, times=1, within=None):
+        """Click the first place where the screen, or one widget, shows this text."""
+        region = self.app.screen.query_one(within).region if within else self.app.screen.region
+        for y, row in enumerate(self.rows[region.y : region.bottom], region.y):
+            if (x := row.find(text, region.x, region.right)) >= 0:
+                await self.pilot.click(offset=(x, y), times=times)
                 return await self.settle()
         raise AssertionError(f"{text!r} is not on the screen:\n{self.screen}")
 
+    async def choose(self, rule, times=1):
+        await self.click(rule, times, within="#lessons")
+
+    async def looks_again(self):
+        """What the next polls would bring."""
+        self.app.check_store()
+        self.app.screen_stack[0].query_one("HomePane").poll()
+        self.app.screen_stack[0].query_one("Banner").look()
+        await self.settle()
+
     async def settle(self):
         """Wait until no job runs and no message waits."""
-        quiet, deadline = 0, time.monotonic() + _PATIENCE_SECONDS
-        while quiet < 3:
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while self.app.is_running and self.app.return_code is None:
             assert time.monotonic() < deadline, f"Still busy:\n{self.screen}"
-            if self.app.board.threads:
-                quiet = 0
-                await asyncio.sleep(0.01)
-            else:
-                await self.pilot.pause(0.005)
-                quiet = 0 if self.app.board.threads else quiet + 1
-            if not self.app.is_running or self.app.return_code is not None:
+            for thread in [*self.app.board.threads.values()]:
+                await asyncio.to_thread(thread.join, _PATIENCE_SECONDS)
+            await self._drawn()
+            if not (self.app.board.threads or self._has_messages()):
                 return
 
     async def sees(self, text):
@@ -62,7 +71,22 @@ class User:
         deadline = time.monotonic() + _PATIENCE_SECONDS / 3
         while not condition():
             assert time.monotonic() < deadline, f"{failure}:\n{self.screen}"
-            await asyncio.sleep(0.05)
+            await self.pilot.pause(0.03)
+
+    async def _drawn(self):
+        await self.pilot.pause(0)
+        while self._has_messages() and self.app.return_code is None:
+            await self.pilot.pause(0)
+
+    def _has_messages(self):
+        screen = self.app.screen
+        nodes = [self.app, *screen.walk_children(with_self=True)]
+        pending = (
+            screen._layout_required
+            or screen._callbacks
+            or any(w._layout_required for w in nodes[1:] if w.display)
+        )
+        return pending or any(node.message_queue_size or node._next_callbacks for node in nodes)
 
     @property
     def rows(self):
@@ -81,14 +105,26 @@ class User:
     def toasts(self):
         return "\n".join(self.app.toasts)
 
+    @property
+    def keys(self):
+        return self.boxed("KeyBar")
+
     def boxed(self, selector):
         """The words that one widget shows, as one line, so that wrapping and its neighbours do not matter."""
-        region = self.app.screen.query_one(selector).content_region
-        rows = self.rows[region.y : region.bottom]
-        return " ".join(word for row in rows for word in row[region.x : region.right].split())
+        return " ".join(self.lines_of(selector)).strip()
 
-    def row_with(self, text):
-        return next((row for row in self.text.splitlines() if text in row), "")
+    def lines_of(self, selector):
+        widget = self.app.screen.query_one(selector)
+        region = widget.scrollable_content_region
+        rows = (
+            row[region.x : region.right].strip("▌▏").split() for row in self.rows[region.y : region.bottom]
+        )
+        return [" ".join(words) for words in rows if words]
+
+    def row_with(self, text, within=None):
+        return next(
+            (row for row in (self.lines_of(within) if within else self.text.splitlines()) if text in row), ""
+        )
 
 
 def keep_toasts(app):
@@ -103,18 +139,17 @@ def keep_toasts(app):
 
 
 @asynccontextmanager
-async def open_app(core, *, size=LARGE, workspace="", pane=None, tab="", demo=False):
-    """The whole app, or with `pane` (a class) the app with only that tab."""
-    only = [[TabSpec("pane", f"{pane.__module__}:{pane.__name__}")]] if pane else []
-    app = MorrowApp(core, workspace, *only, demo=demo)
+async def open_app(core, *, size=SMALL, workspace="", page="", demo=False, settled=True, **options):
+    app = MorrowApp(core, workspace, demo=demo)
     app.animation_level = "none"
     keep_toasts(app)
     try:
-        async with app.run_test(size=size) as pilot:
+        async with app.run_test(size=size, **options) as pilot:
             user = User(pilot)
-            await user.settle()
-            if tab:
-                await user.go(tab)
+            if settled:
+                await user.settle()
+            if page:
+                await user.command(page)
             yield user
     finally:
-        app.wait_for_jobs()
+        app.board.wait()

@@ -56,13 +56,12 @@ class ChartView(Vertical):
         if measure := event.style.meta.get("measure"):
             self._bars.call_later(self._choose, measure)
         elif event.style.meta.get("number") and event.chain == 1:
-            self._bars.call_later(self._bars.action_choose)
+            self.app.simulate_key("enter")
 
     def _choose(self, measure: str) -> None:
         self.measure = measure
         chart = self._charts.get(measure, Chart("", "", ()))
         self._bars.border_title = line(chart.about)
-        self._bars.border_subtitle = "enter opens the trials" if chart.bars else ""
         self._bars.columns = _columns(chart.bars)
         self._bars.show(chart.bars)
         self._draw_measures()

@@ -1,9 +1,9 @@
 """Does my model obey this? One lesson's prompts, answered with the rule and without."""
 
-from typing import ClassVar
+from collections.abc import Iterator
+from functools import partial
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Static
 
@@ -13,35 +13,28 @@ from morrow_tui.conversation import chat
 from morrow_tui.lab.grading import demands
 from morrow_tui.lab.obedience import Answer, Exam, exam_of, sit, tally, verdict
 from morrow_tui.models.providers import open_chat_model
-from morrow_tui.tui.dialogs.base import Dialog
-from morrow_tui.tui.dialogs.models import model_picker
+from morrow_tui.tui.dialogs import Dialog
 from morrow_tui.tui.jobs import Job
+from morrow_tui.tui.keys import Key, Verb
 from morrow_tui.tui.lab.drawing import grade_line, mark, section
+from morrow_tui.tui.pickers import ModelPicker
 from morrow_tui.tui.text import ACCENT, BAD, GOOD, MUTED, WARN, bar, joined, line, lines, paragraphs, plain
-from morrow_tui.tui.widgets.hints import Hint
 from morrow_tui.tui.widgets.panel import Panel
 from morrow_tui.tui.widgets.table import Column, Table
 
 _SIDES = {True: "with the rule", False: "without"}
 
 
-class ObeyScreen(Dialog[None]):
+class ObeyScreen(Dialog):
     """Asks the chat model at once, or first asks which model that is."""
 
     DEFAULT_CSS = """
     ObeyScreen #summary { text-wrap: nowrap; text-overflow: ellipsis; }
     ObeyScreen #answers, ObeyScreen #answer { height: 1fr; }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("y", "judge(True)", "Obeys"),
-        Binding("n", "judge(False)", "Does not"),
-        Binding("m", "choose_model", "Model"),
-    ]
 
     def __init__(self, lesson_id: str) -> None:
-        hints = [Hint("y", "Obeys", "judge(True)"), Hint("n", "Does not", "judge(False)")]
-        hints += [Hint("m", "Model", "choose_model"), Hint("tab", "Scroll the answer", "focus_next")]
-        super().__init__(f"Does my model obey {lesson_id}?", hints, large=True)
+        super().__init__(f"Does my model obey {lesson_id}?", large=True)
         self._lesson_id, self._model, self._problem, self._asking = lesson_id, "", "", False
         self._exam: Exam | None = None
         self._answers: list[Answer] = []
@@ -83,15 +76,21 @@ class ObeyScreen(Dialog[None]):
         )
         self._panel.scroll_home(animate=False)
 
-    def action_judge(self, obeyed: bool) -> None:
+    def verbs(self) -> Iterator[Verb]:
         if answer := self._table.current:
-            self._answers[self._table.cursor] = answer.judged(obeyed)
-            self._draw()
-            self._table.action_move(1)
+            yield Key.YES.does(partial(self._judge, answer.judged(True)), "obeys")
+            yield Key.NO.does(partial(self._judge, answer.judged(False)), "does not")
+        yield Key.RECIPIENT.does(self._choose_model)
+        yield from super().verbs()
 
-    def action_choose_model(self) -> None:
+    def _judge(self, judged: Answer) -> None:
+        self._answers[self._table.cursor] = judged
+        self._draw()
+        self._table.action_move(1)
+
+    def _choose_model(self) -> None:
         current = self.shell.overview.settings.chat_model
-        self.app.push_screen(model_picker(self.morrow, "Which model do you use?", current), self._ask)
+        self.app.push_screen(ModelPicker("Which model do you use?", self.morrow, self._ask, current))
 
     def _begin(self, exam: Exam, spec: str) -> None:
         self._exam = exam
@@ -99,10 +98,10 @@ class ObeyScreen(Dialog[None]):
         if spec:
             self._ask(spec)
         else:
-            self.action_choose_model()
+            self._choose_model()
 
-    def _ask(self, spec: str | None) -> None:
-        if not spec or not (exam := self._exam):
+    def _ask(self, spec: str) -> None:
+        if not (exam := self._exam):
             return
 
         def work(job: Job) -> None:
@@ -170,8 +169,8 @@ class ObeyScreen(Dialog[None]):
             left_out = f" ({counted(errors, 'error')} left out.)" if errors else ""
             return plain(found.reason + left_out, f"bold {GOOD if found.passed else WARN}")
         if self._answers:
-            return plain("! The model gave errors, so nothing is known. Press m to try again.", WARN)
-        return plain("Press m to choose a model." if self._exam and not self._model else "…", MUTED)
+            return plain("! The model gave errors, so nothing is known. Press ctrl+r to try again.", WARN)
+        return plain("Press ctrl+r to choose a model." if self._exam and not self._model else "…", MUTED)
 
 
 def _labelled(label: str, text: Content) -> Content:

@@ -1,34 +1,34 @@
 """The lab's results: runs, a chart for each measure, and the trials behind each bar."""
 
+from collections.abc import Iterator
 from functools import partial
-from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
-from textual.content import Content
 from textual.widgets import Static
 
 from morrow_tui.common.text import counted
 from morrow_tui.lab import formats
 from morrow_tui.lab.charts import charts_of
+from morrow_tui.lab.fixtures import Fixture, Trials, read_fixture
 from morrow_tui.lab.record import LabRecord, Run
 from morrow_tui.lab.report import Report, report_of
-from morrow_tui.tui.dialogs.base import Dialog
-from morrow_tui.tui.dialogs.prompts import Confirm
+from morrow_tui.models.providers import open_chat_model
+from morrow_tui.tui.dialogs import Field, Form, Reader, confirm, typed_path
 from morrow_tui.tui.jobs import Job
+from morrow_tui.tui.keys import Key, Verb
 from morrow_tui.tui.lab.chart import ChartView
-from morrow_tui.tui.lab.starting import start_run
 from morrow_tui.tui.lab.trials import TrialsScreen, trials_table
-from morrow_tui.tui.pane import Pane
+from morrow_tui.tui.pickers import ModelPicker
+from morrow_tui.tui.shell import Pane
 from morrow_tui.tui.text import MUTED, WARN, ago, joined, line, lines, plain
 from morrow_tui.tui.widgets.panel import Panel
 from morrow_tui.tui.widgets.table import Column, Table
 
 _POLL_SECONDS = 2
 _NO_RUNS = (
-    "No runs yet. Press n to run a fixture, or use `morrow eval trials`.\n"
-    "To try one of your own lessons on a model, press o on it in Lessons."
+    "No runs yet. Press ctrl+n to run a fixture, or use `morrow eval trials`.\n"
+    "To try one of your own lessons on a model, press o on it at Home."
 )
 
 
@@ -51,14 +51,6 @@ class LabPane(Pane):
     .-tall LabPane ChartView { height: auto; }
     .-tall LabPane #bars { height: auto; min-height: 8; max-height: 18; }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("right,l", "step(1)", "Measure", key_display="←→", tooltip="Show the next measure"),
-        Binding("left,h", "step(-1)", "Previous measure", show=False),
-        Binding("n", "start", "New run", tooltip="Run a fixture on a model, or resume it"),
-        Binding("i", "about", "About", tooltip="Show the run's models, cutoffs and warnings"),
-        Binding("x", "delete", "Delete", tooltip="Delete the run and its trials"),
-        Binding("escape", "stop", "Stop the run", show=False),
-    ]
 
     def __init__(self) -> None:
         super().__init__()
@@ -104,37 +96,67 @@ class LabPane(Pane):
         elif event.table is not self._behind:
             self._behind.show(self._chart.bar.trials if self._chart.bar else (), cursor=0)
 
-    def on_table_chosen(self, event: Table.Chosen) -> None:
-        if event.table is self._runs:
-            self.take_focus()
-        elif bar := self._chart.bar:
-            first = self._behind.current if event.table is self._behind else None
-            self.app.push_screen(TrialsScreen(self._chart.measure, bar, first))
-
-    def action_step(self, step: int) -> None:
-        self._chart.step(step)
-
-    def action_start(self) -> None:
+    def verbs(self) -> Iterator[Verb]:
+        run, bar, focused = self._runs.current, self._chart.bar, self.screen.focused
+        if focused is self._runs:
+            yield Key.OPEN.does(self.take_focus, "its results")
+        elif bar:
+            first = self._behind.current if focused is self._behind else None
+            yield Key.OPEN.does(
+                lambda: self.app.push_screen(TrialsScreen(self._chart.measure, bar, first)), "trials"
+            )
+        if bar:
+            yield Key.LEFT.does(partial(self._chart.step, -1), "measure")
+            yield Key.RIGHT.does(partial(self._chart.step, 1), "measure")
         if self.jobs.running("trials"):
-            return self.shell.tell("A run is under way. Esc stops it.")
-        start_run(self, self._record, self.reload)
+            yield Key.STOP.does(self._stop)
+        else:
+            yield Key.NEW.does(self._ask_for_fixture, "new run")
+            if run:
+                yield Key.ERASE.does(partial(self._erase, run))
+        if run:
+            yield Key.VIEW.does(
+                lambda: self.app.push_screen(Reader(formats.run_title(run), self._about.text)), "about"
+            )
 
-    def action_stop(self) -> None:
-        if self.jobs.running("trials"):
-            self.jobs.stop("trials")
-            self.shell.tell("Stopped. Start the same run to resume it.")
+    def _ask_for_fixture(self) -> None:
+        def choose_model(fixture: Fixture[Trials]) -> None:
+            current = self.shell.overview.settings.chat_model
+            self.app.push_screen(
+                ModelPicker("Run it on which model?", self.morrow, partial(self._run, fixture), current)
+            )
 
-    def action_about(self) -> None:
-        if run := self._runs.current:
-            self.app.push_screen(_About(formats.run_title(run), self._about.text))
+        field = Field("The fixture: a JSON file of tasks and checks", placeholder="evals/round2.json")
+        self.app.push_screen(
+            Form(
+                "New run",
+                [field],
+                lambda path: read_fixture(typed_path(path), Trials),
+                verb="next",
+                then=choose_model,
+            )
+        )
 
-    def action_delete(self) -> None:
-        if self.jobs.running("trials"):
-            return self.shell.tell("A run is under way. Esc stops it.")
-        if run := self._runs.current:
-            delete = partial(self.jobs.run, lambda job: self._record.delete(run.id), lambda _: self.reload())
-            question = f"Delete {counted(run.answered + run.errors, 'stored trial')}? This cannot be undone."
-            self.app.push_screen(Confirm(formats.run_title(run), question, "Delete", delete))
+    def _run(self, fixture: Fixture[Trials], spec: str) -> None:
+        def work(job: Job) -> Run:
+            from morrow_tui.lab.trials import run_trials
+
+            settings = self.morrow.settings
+            models = [open_chat_model(spec, settings)]
+            return run_trials(
+                self._record, fixture, models, settings, progress=job.progress, cancel=job.cancel
+            )
+
+        self.jobs.run(work, lambda _: self.reload(), group="trials")
+
+    def _stop(self) -> None:
+        self.jobs.stop("trials")
+        self.shell.tell("Stopped. Start the same run to resume it.")
+
+    def _erase(self, run: Run) -> None:
+        delete = partial(self.shell.change, lambda job: self._record.delete(run.id), then=self.reload)
+        question = f"Erase {counted(run.answered + run.errors, 'stored trial')}? This cannot be undone."
+        self.app.push_screen(confirm(formats.run_title(run), question, "erase", delete))
 
     def _list(self, runs: list[Run]) -> None:
         is_new = bool(runs) and all(run.id != runs[0].id for run in self._runs.items)
@@ -157,14 +179,3 @@ class LabPane(Pane):
         self._about.show(lines(*warnings, *(joined(plain(k, MUTED), v, by=" ") for k, v in facts.items())))
         self._caveat.update(warnings[0] if warnings else "")
         self._chart.show(charts_of(report) if report else [])
-
-
-class _About(Dialog[None]):
-    def __init__(self, title: str, text: Content) -> None:
-        super().__init__(title)
-        self._text = text
-
-    def body(self) -> ComposeResult:
-        panel = Panel(classes="fitted")
-        panel.show(self._text)
-        yield panel

@@ -1,18 +1,16 @@
 """The raw trials behind one number."""
 
-from collections.abc import Callable
-from typing import ClassVar
+from collections.abc import Callable, Iterator
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 
 from morrow_tui.lab.charts import Bar
 from morrow_tui.lab.formats import trial_sections, trial_title
 from morrow_tui.lab.record import Trial
-from morrow_tui.tui.dialogs.base import Dialog
+from morrow_tui.tui.dialogs import Dialog
+from morrow_tui.tui.keys import Key, Verb
 from morrow_tui.tui.lab.drawing import grade_line, mark, section
 from morrow_tui.tui.text import MUTED, WARN, line, lines, paragraphs
-from morrow_tui.tui.widgets.hints import Hint
 from morrow_tui.tui.widgets.panel import Panel
 from morrow_tui.tui.widgets.table import Column, Table
 
@@ -35,22 +33,20 @@ def trials_table(grade: Callable[[], str], *, id: str, empty: str = "", mixed: b
     )
 
 
-class TrialsScreen(Dialog[None]):
+class TrialsScreen(Dialog):
     DEFAULT_CSS = """
     TrialsScreen #trials { height: 2fr; }
     TrialsScreen #trial { height: 3fr; }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("f", "toggle_failures", "Failures only")]
 
     def __init__(self, chart: str, bar: Bar, first: Trial | None = None) -> None:
         title = " · ".join(filter(None, (f"{chart}: {bar.figure}", bar.label, bar.model)))
-        hints = [Hint("f", "Failures only", "toggle_failures"), Hint("tab", "Scroll the trial", "focus_next")]
-        super().__init__(title, hints, large=True)
+        super().__init__(title, large=True)
         self._bar, self._first, self._failures_only = bar, first, False
         self._table = trials_table(
             lambda: bar.grade,
             id="trials",
-            empty="None failed. Press f to see them all.",
+            empty="None failed. Press ! to see them all.",
             mixed=len({trial.slot.mode for trial in bar.trials}) > 1,
         )
         self._panel = Panel(id="trial")
@@ -64,7 +60,12 @@ class TrialsScreen(Dialog[None]):
         if self._first:
             self._table.move_to(self._first.slot)
 
-    def action_toggle_failures(self) -> None:
+    def verbs(self) -> Iterator[Verb]:
+        yield Key.FAILURES.does(self._toggle_failures, "all" if self._failures_only else "failures only")
+        yield Key.OPEN.does(self._panel.focus, "scroll the trial")
+        yield from super().verbs()
+
+    def _toggle_failures(self) -> None:
         self._failures_only = not self._failures_only
         self._table.show(self._bar.failures if self._failures_only else self._bar.trials)
 
@@ -75,6 +76,3 @@ class TrialsScreen(Dialog[None]):
         parts = (section(heading, text) for heading, text in trial_sections(trial).items())
         self._panel.show(paragraphs(grades, *parts), trial_title(trial))
         self._panel.scroll_home(animate=False)
-
-    def on_table_chosen(self) -> None:
-        self._panel.focus()

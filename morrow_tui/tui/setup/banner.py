@@ -1,14 +1,16 @@
-"""One line under the tabs, for the most pressing thing that waits for the user's word."""
+"""One line at the top, for the most pressing thing that waits for the user's word."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from textual.content import Content
 from textual.widget import Widget
 
 from morrow_tui.tui.jobs import Job
-from morrow_tui.tui.setup.proposition import propose
+from morrow_tui.tui.keys import Key, Verb
 from morrow_tui.tui.shell import InShell
-from morrow_tui.tui.text import ACCENT, joined, line, plain
+from morrow_tui.tui.text import ACCENT, clickable, joined, line, plain
 
 if TYPE_CHECKING:
     from morrow_tui.tui.setup.notices import Notice
@@ -25,10 +27,10 @@ class Banner(InShell, Widget):
     def on_mount(self) -> None:
         self.display = False
         if not self.shell.demo:
-            self.shell.changed.subscribe(self, lambda overview: self._look())
+            self.shell.changed.subscribe(self, lambda _: self.look())
             self.shell.noticed.subscribe(self, lambda _: self._answered())
             # A pull or a breach changes nothing in the store, so no other poll reports it.
-            self.set_interval(_POLL_SECONDS, self._look)
+            self.set_interval(_POLL_SECONDS, self.look)
 
     def render(self) -> Content:
         if not self.notice:
@@ -37,21 +39,18 @@ class Banner(InShell, Widget):
         said = line(f"› {self.notice.headline}").truncate(
             self.size.width - key.cell_length - 2, ellipsis=True
         )
-        return joined(said, key, by="  ")
+        return clickable(joined(said, key, by="  "), Key.NOTICE.about)
 
-    def on_click(self) -> None:
-        self.open()
-
-    def open(self) -> None:
+    def verbs(self) -> Iterator[Verb]:
         if self.notice:
-            propose(self.shell, self.notice.proposition)
+            yield Key.NOTICE.does(partial(self.notice.open, self.shell))
 
     def _answered(self) -> None:
         self._answers += 1
-        self._look()
+        self.look()
 
-    def _look(self) -> None:
-        workspace, answers = self.workspace, self._answers
+    def look(self) -> None:
+        workspace, answers, asks = self.workspace, self._answers, bool(self.shell.overview.fact_questions)
 
         def work(job: Job) -> tuple[tuple[str, ...], "Notice | None"]:
             from morrow_tui.tui.setup import connecting, notices
@@ -61,7 +60,10 @@ class Banner(InShell, Widget):
             connected = tuple(each.name for each in assistants if connecting.is_connected(each))
             if (stamp := (notices.slow_stamp(self.morrow, workspace), answers)) != self._slow[0]:
                 self._slow = (stamp, notices.slow_ones(self.morrow, workspace))
-            waiting = [*notices.waiting(self.morrow, workspace, assistants), *self._slow[1]]
+            waiting = [
+                *notices.waiting(self.morrow, workspace, assistants, has_questions=asks),
+                *self._slow[1],
+            ]
             return connected, next((notice for notice in waiting if not notice.is_declined), None)
 
         # The poll of the store reports a fault, and once is enough.
@@ -72,4 +74,4 @@ class Banner(InShell, Widget):
         self.refresh()
         if connected != self.shell.connected:
             self.shell.connected = connected
-            self.shell.changed.publish(self.shell.overview)
+            self.shell.changed.publish(None)

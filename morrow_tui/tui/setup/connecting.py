@@ -17,7 +17,7 @@ from morrow_tui.connect.hooks.setup import (
 from morrow_tui.morrow import Morrow
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.setup.proposition import Proposition
-from morrow_tui.tui.shell import CAUSE
+from morrow_tui.tui.shell import CAUSE, Done
 from morrow_tui.tui.text import BAD, GOOD, MUTED, plain, short_path
 
 
@@ -31,14 +31,16 @@ def is_connected(assistant: HostStatus) -> bool:
 
 def connection(morrow: Morrow, assistant: HostStatus, workspace: str) -> Proposition:
     db = _own_store(morrow)
-    change = plan_connect(assistant.name, db, _project(assistant, workspace))
+    name, project = assistant.name, _project(assistant, workspace)
+    change = plan_connect(name, db, project)
+    undo = None if assistant.outdated else lambda: disconnect(name, plan_disconnect(name, project), db)
     return Proposition(
         f"Connect {assistant.title}?",
         f"It will get your rules, and your lessons can stop its calls. This adds hooks to "
         f"{short_path(change.path)}, and disconnecting takes them out again.",
         _changed_lines(change.diff()),
-        "Connect",
-        lambda job: connect(assistant.name, change, db),
+        "connect",
+        lambda job: Done(connect(name, change, db), undo=undo),
     )
 
 
@@ -49,10 +51,13 @@ def disconnection(morrow: Morrow, assistant: HostStatus, workspace: str) -> Prop
     backups = morrow.rule_files.moves.backups(assistant.name, project)
     restorable = [backup for backup in backups if not backup.problem]
 
-    def accept(job: Job) -> str:
+    def accept(job: Job) -> Done:
         for backup in restorable:
             morrow.rule_files.moves.restore(backup.path, cause=CAUSE)
-        return disconnect(assistant.name, change, _own_store(morrow))
+        name, db = assistant.name, _own_store(morrow)
+        return Done(
+            disconnect(name, change, db), undo=lambda: connect(name, plan_connect(name, db, project), db)
+        )
 
     notes = [
         b.problem or f"{counted(b.rules, 'moved rule')} will return to {short_path(b.path)}." for b in backups
@@ -61,7 +66,7 @@ def disconnection(morrow: Morrow, assistant: HostStatus, workspace: str) -> Prop
         [f"This takes Morrow's hooks out of {short_path(change.path)}. Your lessons stay.", *notes]
     )
     return Proposition(
-        f"Disconnect {assistant.title}?", intro, _changed_lines(change.diff()), "Disconnect", accept
+        f"Disconnect {assistant.title}?", intro, _changed_lines(change.diff()), "disconnect", accept
     )
 
 

@@ -1,22 +1,20 @@
 """Copying rules for an assistant that Morrow cannot connect to."""
 
-from collections.abc import Callable
-from typing import ClassVar
+from collections.abc import Callable, Iterator
 
 import pyperclip
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
 from morrow_tui.common.errors import MorrowError
 from morrow_tui.common.text import counted
 from morrow_tui.conversation import instructions
 from morrow_tui.conversation.instructions import TARGETS, Pasteable
-from morrow_tui.tui.dialogs.base import Dialog
+from morrow_tui.tui.dialogs import Dialog
 from morrow_tui.tui.jobs import Job
+from morrow_tui.tui.keys import Key, Verb
 from morrow_tui.tui.shell import Shell
 from morrow_tui.tui.text import BAD, GOOD, MUTED, WARN, line, lines, paragraphs, plain
-from morrow_tui.tui.widgets.hints import Hint
 from morrow_tui.tui.widgets.panel import Panel
 
 _THROUGH_TERMINAL = "If nothing pastes, your terminal forbids copying"
@@ -40,22 +38,18 @@ def copy_prompt(shell: Shell, prompt: str, workspace: str) -> None:
     def ready(paste: Pasteable) -> None:
         def copied(surely: bool) -> None:
             said = f"Copied the prompt with {paste.summary}{'' if surely else f' {_THROUGH_TERMINAL}.'}"
-            shell.tell(said, severity="warning" if paste.left_out else "information")
+            shell.tell(said, "warning" if paste.left_out else "information")
 
         copy(shell, paste.text, copied)
 
     shell.jobs.run(lambda job: instructions.prompt_with_rules(shell.morrow, prompt, workspace), ready)
 
 
-class InstructionsDialog(Dialog[None]):
+class InstructionsDialog(Dialog):
     """Copies the live rules as it opens, and shows them with what did not fit."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("n", "next_target", "Next")]
-
     def __init__(self, target: str = "chatgpt") -> None:
-        super().__init__(
-            "Custom instructions", [Hint("n", "For another assistant", "next_target")], large=True
-        )
+        super().__init__("Custom instructions", large=True)
         self._target = target
         self._said, self._text = Static(classes="intro"), Panel(classes="")
 
@@ -66,7 +60,11 @@ class InstructionsDialog(Dialog[None]):
     def on_mount(self) -> None:
         self._load()
 
-    def action_next_target(self) -> None:
+    def verbs(self) -> Iterator[Verb]:
+        yield Key.RECIPIENT.does(self._next_target, "for another assistant")
+        yield from super().verbs()
+
+    def _next_target(self) -> None:
         names = list(TARGETS)
         self._target = names[(names.index(self._target) + 1) % len(names)]
         self._load()

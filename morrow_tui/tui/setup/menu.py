@@ -12,18 +12,16 @@ from textual.widgets import Static
 
 from morrow_tui.connect.hooks.setup import HostStatus
 from morrow_tui.scopes import scope_name
-from morrow_tui.tui.dialogs.base import Dialog
-from morrow_tui.tui.dialogs.models import choose_writer
-from morrow_tui.tui.dialogs.prompts import Field, Form, typed_path
-from morrow_tui.tui.dialogs.workspaces import choose_workspace
+from morrow_tui.tui.dialogs import Dialog, Field, Form, typed_path
+from morrow_tui.tui.keys import Key, Verb
+from morrow_tui.tui.pickers import choose_project, choose_writer, with_writer
 from morrow_tui.tui.setup import connecting, importing, notices, sharing
 from morrow_tui.tui.setup.copying import InstructionsDialog
-from morrow_tui.tui.setup.proposition import Proposition, PropositionDialog, propose
+from morrow_tui.tui.setup.proposition import Proposition, propose, show
 from morrow_tui.tui.text import ACCENT, GOOD, MUTED, WARN, line, plain
-from morrow_tui.tui.widgets.hints import Hint
 from morrow_tui.tui.widgets.table import Column, Table
 
-_CHATS = "A ChatGPT or Claude.ai export, a transcript, or a folder of them"
+_CHATS = "A ChatGPT or Claude.ai export, a transcript, or a folder. Empty for Claude Code's and Codex's own"
 
 
 @dataclass(frozen=True)
@@ -34,9 +32,9 @@ class MenuItem:
     run: Callable[[], object]
 
 
-class SetupMenu(Dialog[None]):
+class SetupMenu(Dialog):
     def __init__(self) -> None:
-        super().__init__("Setup", [Hint("enter", "Choose", "choose")])
+        super().__init__("Setup")
         self._headings: dict[str, str] = {}
         self._about = Static(id="about")
         self._table: Table[MenuItem] = Table(
@@ -58,12 +56,12 @@ class SetupMenu(Dialog[None]):
     def on_table_highlighted(self) -> None:
         self._about.update(plain(self._table.current.about if self._table.current else "", MUTED))
 
-    def on_table_chosen(self) -> None:
-        self.action_choose()
-
-    def action_choose(self) -> None:
+    def verbs(self) -> Iterator[Verb]:
         if item := self._table.current:
-            item.run()
+            yield Key.OPEN.does(item.run, "choose")
+        if self.shell.undos:
+            yield Key.UNDO.does(self.shell.undo)
+        yield from super().verbs()
 
     def _load(self) -> None:
         self.jobs.run(lambda job: self._sections(), self._loaded, group="load")
@@ -77,7 +75,9 @@ class SetupMenu(Dialog[None]):
         hooked = [] if self.shell.demo else [self._assistant(each) for each in found if each.installed]
         absent = [] if self.shell.demo else [self._assistant(each) for each in found if not each.installed]
         waiting = [
-            *notices.waiting(self.morrow, self.workspace, []),
+            *notices.waiting(
+                self.morrow, self.workspace, [], has_questions=bool(self.shell.overview.fact_questions)
+            ),
             *notices.slow_ones(self.morrow, self.workspace),
         ]
         return {
@@ -89,7 +89,7 @@ class SetupMenu(Dialog[None]):
         }
 
     def _notice(self, notice: notices.Notice) -> MenuItem:
-        run = partial(propose, self.shell, notice.proposition)
+        run = partial(notice.open, self.shell)
         return MenuItem(
             notice.name, line(notice.headline, WARN), "Shows what would change, and asks you.", run
         )
@@ -130,26 +130,22 @@ class SetupMenu(Dialog[None]):
 
     def _imports(self) -> Iterator[MenuItem]:
         morrow, workspace = self.morrow, self.workspace
-        names = ", ".join(path.name for path in notices.rule_files_of(workspace))
+        names = ", ".join(path.name for path in morrow.rule_files.found(workspace))
         field = Field("A rule file, or a folder that has some", workspace if names else "", "CLAUDE.md")
+        ask = partial(
+            self._ask_path, "Import rule files", field, lambda path: importing.rule_files(morrow, [str(path)])
+        )
         yield MenuItem(
             "Rule files",
             line(names) if names else plain("CLAUDE.md, AGENTS.md, Cursor rules", MUTED),
             "Turns each rule into a lesson. The files stay as they are.",
-            partial(
-                self._ask_path, "Import rule files", field, lambda path: importing.rule_files(morrow, [path])
-            ),
+            partial(with_writer, self.shell, ask),
         )
         yield MenuItem(
             "Past chats",
             plain("find your corrections", MUTED),
             "Reads them on this machine, and offers your corrections as drafts.",
-            partial(
-                self._ask_path,
-                "Find corrections",
-                Field(_CHATS),
-                partial(importing.past_corrections, morrow),
-            ),
+            partial(with_writer, self.shell, self._find_corrections),
         )
         field = Field("The pack's file", "", "lessons.json")
         yield MenuItem(
@@ -179,13 +175,13 @@ class SetupMenu(Dialog[None]):
 
     def _settings(self) -> Iterator[MenuItem]:
         shell, settings = self.shell, self.morrow.settings
-        about = "Who writes each lesson's example prompts. The bank needs no model."
+        about = "Who turns a correction into a lesson. The bank needs no model."
         yield MenuItem("Writer", line(settings.writer or "bank"), about, partial(choose_writer, shell))
         state = plain("● on", WARN) if settings.shadow else plain("off")
-        about = "Sends and stops nothing, and shows in Activity what would have been."
-        yield MenuItem("Shadow mode", state, about, shell.toggle_shadow)
+        about = "Sends and stops nothing, and shows in Live what would have been."
+        yield MenuItem("Shadow mode", state, about, partial(shell.switch, "shadow"))
         about = "The project whose lessons you see and teach, beside the global ones."
-        yield MenuItem("Project", line(scope_name(self.workspace)), about, partial(choose_workspace, shell))
+        yield MenuItem("Project", line(scope_name(self.workspace)), about, partial(choose_project, shell))
 
     def _with_file(self, plan: Callable[..., Proposition], is_kept: bool, example: str) -> None:
         """A project has a usual place for the file. Elsewhere the user names one."""
@@ -196,11 +192,22 @@ class SetupMenu(Dialog[None]):
             self._ask_path("Which file?", Field("The file to keep current", "", example), load)
 
     def _ask_path(self, title: str, field: Field, load: Callable[[Path], Proposition]) -> None:
-        def show(proposition: Proposition) -> None:
-            self.app.push_screen(PropositionDialog(proposition))
+        self.app.push_screen(
+            Form(
+                title,
+                [field],
+                lambda text: load(typed_path(text)),
+                verb="next",
+                then=partial(show, self.shell),
+            )
+        )
+
+    def _find_corrections(self) -> None:
+        def find(text: str) -> Proposition:
+            return importing.past_corrections(self.morrow, typed_path(text) if text.strip() else None)
 
         self.app.push_screen(
-            Form(title, [field], lambda text: load(typed_path(text)), verb="Next", then=show)
+            Form("Find corrections", [Field(_CHATS)], find, verb="next", then=partial(show, self.shell))
         )
 
     def _export(self) -> None:
@@ -209,8 +216,7 @@ class SetupMenu(Dialog[None]):
             f"Export the lessons of {scope_name(workspace)}" if workspace else "Export the global lessons",
             [Field("A new file: .json, .jsonl or .md", "lessons.json")],
             lambda text: importing.export(morrow, typed_path(text), workspace),
-            verb="Export",
-            then=self.shell.tell,
+            verb="export",
         )
         self.app.push_screen(form)
 

@@ -1,20 +1,21 @@
 """A change that is shown in full, and then made with one key."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from morrow_tui.domain import Entry
-from morrow_tui.tui.dialogs.base import Dialog
+from morrow_tui.tui.desk import follow_with_heads
+from morrow_tui.tui.dialogs import Reader
 from morrow_tui.tui.jobs import Job
+from morrow_tui.tui.keys import Key, numbered
 from morrow_tui.tui.shell import Shell
 from morrow_tui.tui.text import MUTED, hanging, lines, paragraphs, plain
-from morrow_tui.tui.widgets.hints import Hint
-from morrow_tui.tui.widgets.panel import Panel
+
+Work = Callable[[Job], object]
+"""Makes a change, and returns what to tell the user, or the `Proposition` that comes next."""
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,15 @@ class Proposition:
     intro: str
     items: Sequence[tuple[Content, Content]] = ()
     """Each a mark, and the text that wraps to the right of it."""
-    verb: str = "Accept"
-    accept: Callable[[Job], str] | None = None
-    """Makes the change, and returns what to tell the user. None if there is only something to read."""
+    verb: str = "accept"
+    accept: Work | None = None
+    """None if there is only something to read."""
     decline: Callable[[], object] | None = None
     quotes: Sequence[Entry] = ()
+    changes: Collection[str] | None = ()
+    """The lessons that accepting changes, for undoing. None stands for any."""
+    choices: Mapping[str, Work] = field(default_factory=dict)
+    """Answers that are no yes or no."""
 
 
 def bullets(texts: Sequence[Content]) -> list[tuple[Content, Content]]:
@@ -42,52 +47,44 @@ def propose(shell: Shell, load: Callable[[], Proposition]) -> None:
         job.progress("Looking", 0, 0)
         return load()
 
-    def loaded(proposition: Proposition) -> None:
-        if len(shell.screen_stack) == depth:
-            shell.push_screen(PropositionDialog(proposition))
-
-    shell.jobs.run(work, loaded, group="propose")
+    shell.jobs.run(
+        work, lambda found: show(shell, found) if len(shell.screen_stack) == depth else None, group="propose"
+    )
 
 
-class PropositionDialog(Dialog[None]):
+def show(shell: Shell, proposition: Proposition) -> None:
     """Enter is no answer, so that a stray one changes nothing."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "accept", "Yes"), Binding("n", "decline", "No")]
+    def answer(work: Work) -> None:
+        is_waiting = shell.undisturbed()
 
-    def __init__(self, proposition: Proposition) -> None:
-        hints = [Hint("y", proposition.verb, "accept")] if proposition.accept else []
-        hints += [Hint("n", "No, and do not ask again", "decline")] if proposition.decline else []
-        super().__init__(proposition.title, hints)
-        self._proposition = proposition
-        self.quoting(proposition.quotes)
+        def go_on(following: Proposition) -> None:
+            if is_waiting():
+                show(shell, following)
+            else:
+                shell.tell(
+                    "The writer has finished. Import again to see its drafts together, or review them at Home."
+                )
 
-    def body(self) -> ComposeResult:
-        intro, items = self._proposition.intro, self._proposition.items
-        panel = Panel(classes="fitted")
-        panel.show(lambda width: paragraphs(intro, lines(*(hanging(*item, width) for item in items))))
-        yield panel
+        def with_heads(job: Job) -> object:
+            result = work(job)
+            if isinstance(result, Proposition):
+                job.send(go_on, result)
+            follow_with_heads(shell)
+            return result
 
-    def action_accept(self) -> None:
-        if self.is_active and (accept := self._proposition.accept):
-            self._finish(accept)
+        shell.change(
+            with_heads, proposition.changes, then=lambda: shell.noticed.publish(None), group="accept"
+        )
 
-    def action_decline(self) -> None:
-        def work(job: Job) -> str:
-            if decline := self._proposition.decline:
-                decline()
-            return ""
+    def text(width: int) -> Content:
+        return paragraphs(proposition.intro, lines(*(hanging(*item, width) for item in proposition.items)))
 
-        if self.is_active:
-            self._finish(work)
-
-    def _finish(self, work: Callable[[Job], str]) -> None:
-        shell = self.shell
-
-        def done(said: str) -> None:
-            shell.check_store()
-            shell.check_notices()
-            if said:
-                shell.tell(said)
-
-        self.answer(None)
-        shell.jobs.run(work, done, group="accept", queue=True)
+    verbs = (
+        [Key.YES.does(partial(answer, proposition.accept), proposition.verb)] if proposition.accept else []
+    )
+    for digit, (name, work) in enumerate(proposition.choices.items(), 1):
+        verbs.append(numbered(digit, name, partial(answer, work), name))
+    if decline := proposition.decline:
+        verbs.append(Key.NO.does(partial(answer, lambda job: decline()), "no, for good"))
+    shell.push_screen(Reader(proposition.title, text, *verbs).quoting(proposition.quotes))

@@ -1,5 +1,6 @@
 """Lessons in files that others read: the team's file, and a block in AGENTS.md."""
 
+from functools import partial
 from pathlib import Path
 
 from textual.content import Content
@@ -9,7 +10,7 @@ from morrow_tui.morrow import Morrow
 from morrow_tui.projects.team_changes import TeamChange
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.setup.proposition import Proposition, bullets
-from morrow_tui.tui.shell import CAUSE
+from morrow_tui.tui.shell import CAUSE, Done
 from morrow_tui.tui.text import BAD, COOL, GOOD, MUTED, WARN, line, lines, plain, short_path
 
 _STYLES = {"new": GOOD, "resumed": GOOD, "edited": COOL, "paused": WARN, "removed": BAD}
@@ -23,15 +24,17 @@ def team_changes(morrow: Morrow, workspace: str) -> Proposition:
     if not found.changes:
         return Proposition(title, found.problem)
 
-    def accept(job: Job) -> str:
-        return morrow.team.accept(found, cause=CAUSE).summary
+    def accept(job: Job) -> Done:
+        accepted = morrow.team.accept(found, cause=CAUSE)
+        undo = partial(morrow.team.undo, accepted.undo, cause=CAUSE) if accepted.undo else None
+        return Done(accepted.summary, undo=undo)
 
     own = {change.pairing.lesson_id for change in found.changes}
     return Proposition(
         title,
         f"None of these acts until you accept. {found.problem}".strip(),
         [(plain(f"{change.kind:<9}", _STYLES[change.kind]), _described(change)) for change in found.changes],
-        "Accept all",
+        "accept all",
         accept,
         lambda: morrow.team.decline(found, cause=CAUSE),
         [entry for entry in morrow.snapshot().entries.values() if entry.id in own],
@@ -51,7 +54,7 @@ def team_file(morrow: Morrow, workspace: str, path: Path | None = None) -> Propo
             return "Morrow no longer keeps the file current."
 
         return Proposition(
-            "Stop sharing?", f"{short_path(kept)} and your lessons both stay as they are.", (), "Stop", stop
+            "Stop sharing?", f"{short_path(kept)} and your lessons both stay as they are.", (), "stop", stop
         )
     personal = morrow.team.personal_lessons()
     shared = [
@@ -63,8 +66,11 @@ def team_file(morrow: Morrow, workspace: str, path: Path | None = None) -> Propo
         f"Morrow keeps these lessons, and those that you add here, in {where}. Your past prompts stay out of it, "
         "and so does a lesson on which you press P.",
         bullets([line(entry.rule) for entry in shared]),
-        "Share",
-        lambda job: morrow.team.share(workspace, path, cause=CAUSE),
+        "share",
+        lambda job: Done(
+            morrow.team.share(workspace, path, cause=CAUSE),
+            undo=partial(morrow.team.stop_sharing, workspace, cause=CAUSE),
+        ),
         quotes=shared,
     )
 
@@ -72,9 +78,10 @@ def team_file(morrow: Morrow, workspace: str, path: Path | None = None) -> Propo
 def agents_block(morrow: Morrow, workspace: str, path: Path | None = None) -> Proposition:
     """Starts keeping the block, or takes it out."""
 
-    def keep(job: Job) -> str:
+    def keep(job: Job) -> Done:
         target = morrow.rule_block.keep(workspace, path, cause=CAUSE)
-        return f"Morrow keeps your rules current in {short_path(target)}."
+        undo = partial(morrow.rule_block.drop, workspace, target, cause=CAUSE)
+        return Done(f"Morrow keeps your rules current in {short_path(target)}.", undo=undo)
 
     def drop(job: Job) -> str:
         morrow.rule_block.drop(workspace, cause=CAUSE)
@@ -83,10 +90,10 @@ def agents_block(morrow: Morrow, workspace: str, path: Path | None = None) -> Pr
     if kept := morrow.rule_block.files(workspace):
         names = ", ".join(map(short_path, kept))
         return Proposition(
-            "Take the block out?", f"The rest of {names} stays as it is.", (), "Take it out", drop
+            "Take the block out?", f"The rest of {names} stays as it is.", (), "take it out", drop
         )
     intro = (
         f"For tools that only read a rule file, Morrow keeps {'this project’s' if workspace else 'your global'} live "
         f"rules in a marked block of {short_path(path) if path else 'AGENTS.md'}. The rest of the file stays as it is."
     )
-    return Proposition("Keep your rules in a file?", intro, (), "Keep them there", keep)
+    return Proposition("Keep your rules in a file?", intro, (), "keep them there", keep)

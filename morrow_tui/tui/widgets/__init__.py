@@ -1,1 +1,1 @@
-"""Widgets that several tabs share."""
+"""Widgets that several screens share."""

@@ -1,13 +1,14 @@
 """Boxes to type in. Nothing that a terminal would act on gets into them, typed, pasted or loaded."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 from textual import events
-from textual.message import Message
+from textual.widget import Widget
 from textual.widgets import Input, TextArea
 from textual.widgets.text_area import Edit, EditResult
 
 from morrow_tui.common.text import printable
+from morrow_tui.tui.keys import Key, Verb
 
 
 class LineField(Input):
@@ -24,16 +25,23 @@ class LineField(Input):
         event.text = " ".join(printable(event.text.replace("\r", "\n")).split("\n"))
 
 
+class Search(LineField):
+    """The search box above a list."""
+
+    def verbs(self, results: Widget) -> Iterator[Verb]:
+        def clear() -> None:
+            self.value = ""
+            self.screen.set_focus(results)
+
+        if self.screen.focused is self:
+            yield Key.OPEN.does(lambda: self.screen.set_focus(results), "to the list")
+        if self.screen.focused is self or self.value:
+            yield Key.BACK.does(clear, "clear")
+        yield Key.SEARCH.does(lambda: self.screen.set_focus(self))
+
+
 class TextField(TextArea):
-    """Any number of lines. Enter submits, and ctrl+j starts a new line."""
-
-    @dataclass
-    class Submitted(Message):
-        field: "TextField"
-
-        @property
-        def control(self) -> "TextField":
-            return self.field
+    """Any number of lines. Enter is left to the screen, and ctrl+j starts a new line."""
 
     def __init__(self, text: str = "", placeholder: str = "", *, id: str | None = None) -> None:
         super().__init__(
@@ -56,7 +64,5 @@ class TextField(TextArea):
         if event.key in ("enter", "ctrl+j", "shift+enter"):
             event.stop()
             event.prevent_default()
-            if event.key == "enter":
-                self.post_message(self.Submitted(self))
-            else:
+            if event.key != "enter":
                 self.insert("\n")

@@ -1,1 +1,0 @@
-"""Modal screens that several tabs share."""

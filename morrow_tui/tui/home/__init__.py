@@ -1,0 +1,1 @@
+"""Home: the correction line, the live log, the lessons and their details."""

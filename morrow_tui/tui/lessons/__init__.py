@@ -1,1 +1,0 @@
-"""The Lessons tab, with weights and revisions."""

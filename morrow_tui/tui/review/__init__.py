@@ -1,0 +1,1 @@
+"""The review sheet, on which a draft is read, mended and approved."""

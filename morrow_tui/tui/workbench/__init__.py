@@ -1,1 +1,0 @@
-"""The Try tab: live scores, and why."""
