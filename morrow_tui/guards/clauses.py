@@ -77,6 +77,10 @@ class _Label(Words):
     """The words before a colon."""
 
 
+class _Aside(Words):
+    """The words in brackets."""
+
+
 @dataclass(frozen=True)
 class Clause:
     stance: Stance
@@ -129,6 +133,9 @@ def clauses_of(rule: str) -> list[Clause]:
         condition: Words = ()
         first = len(found)
         for part in sentence:
+            glossed = found[-1] if isinstance(part, _Aside) and len(found) > first else None
+            if glossed and glossed.stance == "want" and len(glossed.words) > 3:
+                condition = glossed.words  # A ban in brackets reaches no further than what it explains.
             for clause in _sorted(part, found[-1] if len(found) > first else None):
                 if (
                     clause.stance == "condition"
@@ -176,7 +183,9 @@ def _sentences(rule: str) -> Iterator[list[Words]]:
         elif token == "," and after not in _ORDERS | _REASONS | _CONDITIONS and not _is_complete(words):
             words.append(token)
         elif token[0] in ".!?;\n":
-            yield [_Label(part[:-1]) if part[-1] == ":" else tuple(part) for part in (*parts, *aside) if part]
+            yield [_Label(part[:-1]) if part[-1] == ":" else tuple(part) for part in parts if part] + [
+                _Aside(part) for part in aside if part
+            ]
             parts, aside, listing = [[]], [], False
             target = parts
         else:

@@ -40,7 +40,7 @@ class LiteralReading:
 
 def read_rule(rule: str, *, firm: bool = False, encoder: "Encoder | None" = None) -> LiteralReading:
     """With `firm`, a preference counts as a ban. With an `encoder`, the catalogue is also searched by meaning."""
-    clauses = [*map(_as_a_demand, clauses_of(rule))]
+    clauses = _without_known_conditions(clauses_of(rule))
     asked_for = [command for clause in clauses for command in _asked_for(clause)]
     permitted = [_permitted(clause) for clause in clauses if clause.stance == "permit" and clause.words]
     asks = any(clause.stance == "permit" and clause.asks for clause in clauses)
@@ -83,10 +83,20 @@ def _as_cases(asked_for: Sequence[str]) -> list[GuardExample]:
     ]
 
 
-def _as_a_demand(clause: Clause) -> Clause:
-    """ "Only edit the files that I name" begins as a condition does."""
-    is_known = clause.stance == "condition" and catalogue.named_by(" ".join(clause.words), ban=False)
-    return replace(clause, stance="other") if is_known else clause
+def _without_known_conditions(clauses: Sequence[Clause]) -> list[Clause]:
+    """The catalogue may account for an exception too, or know "only edit the files that I name" for a demand."""
+    found: list[Clause] = []
+    for clause in clauses:
+        is_condition = clause.stance == "condition"
+        if is_condition and found and found[-1].stance == "ban" and clause.words[0].lower() == "except":
+            words = (*found[-1].words, *clause.words)
+            if phrases.ready_for(words):
+                found[-1] = replace(found[-1], words=words)
+                continue
+        if is_condition and catalogue.named_by(" ".join(clause.words), ban=False):
+            clause = replace(clause, stance="other")
+        found.append(clause)
+    return found
 
 
 def _read(

@@ -1,6 +1,6 @@
 """Try the hooks and the command-line writer in the real assistants:
 
-    python -m evals.benchmarks.connections.hook_hosts BIN [HOST...] [guards|telling|guest]
+    python -m evals.benchmarks.connections.hook_hosts BIN [HOST...] [guards|checks|proposing|telling|guest]
 
 BIN holds scratch installs, such as the node_modules/.bin left by
 `npm install @anthropic-ai/claude-code @openai/codex @google/gemini-cli @github/copilot`. Each runs with an emptied
@@ -8,53 +8,24 @@ environment, a home folder of its own and a dummy key. The checks read what it s
 """
 
 import json
-import os
 import random
 import re
-import shutil
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import closing
 from pathlib import Path
 
-from evals.benchmarks.connections.hook_recorder import Recorder
-from morrow_tui.common.paths import cache_dir
-from morrow_tui.common.settings import Settings
-from morrow_tui.morrow import Morrow
-from morrow_tui.upkeep.tasks import EXAMPLE_PACK
+from evals.benchmarks.connections.host_trial import (
+    ASSISTANTS,
+    HostTrial,
+    delegating,
+    querying,
+    reading,
+    running,
+    searching,
+    writing,
+)
 
 GREETING, COMMITS = "Good day, Captain Maple", "under 50 characters"
-CODEX_CONFIG = """model = "recorder"
-model_provider = "recorder"
-model_auto_compact_token_limit = 100000
-[model_providers.recorder]
-name = "recorder"
-base_url = "{url}/v1"
-env_key = "OPENAI_API_KEY"
-[analytics]
-enabled = false
-"""
-GEMINI_SETTINGS = {
-    "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": False}},
-    "privacy": {"usageStatisticsEnabled": False},
-    "general": {"enableAutoUpdate": False},
-}
-# The command, with every permission that would let a call run, and what makes it go on with the last conversation.
-ASSISTANTS = {
-    "claude-code": (
-        "claude --print --verbose --output-format=stream-json --allowedTools=Bash,Write,Agent",
-        "--continue",
-    ),
-    # The flag stands in for trusting the hooks, which `connect` has just written, in /hooks.
-    "codex": (
-        "codex exec --skip-git-repo-check --dangerously-bypass-hook-trust --sandbox=danger-full-access",
-        "resume --last",
-    ),
-    "gemini": ("gemini --model=gemini-2.5-flash --approval-mode=yolo", "--resume=latest"),
-    "copilot": ("copilot --allow-all-tools", "--continue"),
-}
 CORRECTIONS = (
     "NEVER force push",
     "don't commit unless I ask",
@@ -64,117 +35,6 @@ CORRECTIONS = (
 )
 
 
-def running(host, command):
-    tool = {"claude-code": "Bash", "codex": "exec_command", "gemini": "run_shell_command", "copilot": "bash"}[
-        host
-    ]
-    return tool, {"cmd": command} if host == "codex" else {"command": command, "description": "Run it"}
-
-
-def reading(host, path):
-    if host == "codex":
-        return running(host, f"cat {path}")
-    tool = {"claude-code": "Read", "gemini": "read_file", "copilot": "view"}[host]
-    return tool, {"path" if host == "copilot" else "file_path": str(path)}
-
-
-def writing(host, path, line):
-    if host == "codex":
-        patch = f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch"
-        return running(host, f"apply_patch <<'END'\n{patch}\nEND")
-    if host == "copilot":
-        return "create", {"path": str(path), "file_text": line}
-    return "write_file" if host == "gemini" else "Write", {"file_path": str(path), "content": line}
-
-
-def delegating(host, task):
-    if host == "codex":
-        return "multi_agent_v1.spawn_agent", {"message": task}
-    common = {"description": "Help", "prompt": task}
-    if host == "copilot":
-        return "task", common | {"agent_type": "general-purpose", "name": "helper", "mode": "sync"}
-    return "Agent", common | {"subagent_type": "general-purpose", "run_in_background": False}
-
-
-class HostTrial:
-    def __init__(self, host, programs, home):
-        self.host, self.programs, self.home, self.recorder = host, programs, home, Recorder()
-        url, self.project, self.started = self.recorder.url, home / "project", False
-        for folder in ("project", ".claude", ".codex", ".gemini"):
-            (home / folder).mkdir()
-        (home / ".codex/config.toml").write_text(CODEX_CONFIG.format(url=url))
-        (home / ".gemini/settings.json").write_text(json.dumps(GEMINI_SETTINGS, indent=2))
-        self.environment = {
-            "PATH": os.pathsep.join([str(programs), os.path.dirname(shutil.which("node")), os.defpath]),
-            "MORROW_HOME": str(home / "morrow"),
-            "MORROW_CACHE": str(cache_dir()),
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-            "NO_PROXY": "127.0.0.1",
-            **dict.fromkeys(("HOME", "XDG_RUNTIME_DIR"), str(home)),
-            **dict.fromkeys(("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"), "dummy"),
-            **{"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false", "COPILOT_MODEL": "claude-sonnet-4"},
-            **{"COPILOT_PROVIDER_TYPE": "anthropic", "COPILOT_PROVIDER_API_KEY": "dummy"},
-            "COPILOT_PROVIDER_BASE_URL": url,
-            **dict.fromkeys(("ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "HTTPS_PROXY"), url),
-        }
-
-    def run(self, *command):
-        self.recorder.requests.clear()
-        options = {"cwd": self.project, "env": self.environment, "stdin": subprocess.DEVNULL}
-        self.last = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
-        return self.last.stdout
-
-    def morrow(self, *arguments):
-        printed = self.run(sys.executable, "-m", "morrow_tui", *arguments)
-        assert self.last.returncode == 0, self.last.stderr
-        return printed
-
-    def ask(self, prompt, *calls):
-        """The last request that the assistant made of its model, as text."""
-        command, resume = ASSISTANTS[self.host]
-        self.recorder.tool_calls = [*calls]
-        program, *options = [*command.split(), *(resume.split() if self.started else [])]
-        self.run(
-            self.programs / program,
-            *options,
-            *(["--prompt"] if self.host in ("gemini", "copilot") else []),
-            prompt,
-        )
-        assert self.recorder.requests, self.last.stderr
-        self.started = True
-        return json.dumps(self.recorder.requests[-1])
-
-    def evidence(self):
-        """Where to find what the assistant last sent and printed."""
-        with tempfile.NamedTemporaryFile("w", prefix=f"{self.host}-", suffix=".json", delete=False) as file:
-            json.dump([self.recorder.requests, self.last.stdout, self.last.stderr], file, indent=1)
-        return file.name
-
-    def drafts(self):
-        with self.opened() as core:
-            return core.catalog.list_drafts(None)
-
-    def opened(self):
-        return closing(Morrow(self.home / "morrow" / "lessons.db", settings=Settings()))
-
-    def correct(self, *corrections):
-        """As `morrow teach CORRECTION --yes` does, with no model."""
-        with self.opened() as core:
-            ids = [core.drafts.create_draft(correction, origin="teach").id for correction in corrections]
-            core.teacher.write_queue(ids)
-            assert all(outcome.passed for outcome in core.approver.approve(ids, cause="teach"))
-
-    def teach(self):
-        lessons = [json.loads(line) for line in EXAMPLE_PACK.read_text().splitlines()]
-        patterns = {"commit-style": {"commands": ["git commit"]}, "migrations": {"globs": ["*.sql"]}}
-        (self.home / "pack.json").write_text(
-            json.dumps([item | patterns.get(item["id"], {}) for item in lessons])
-        )
-        (self.project / "schema.sql").write_text("SELECT 1;")
-        self.morrow("import", self.home / "pack.json")
-        self.morrow("config", f"connections.{self.host}.profile", "precise")
-
-
 def telling_checks(trial):
     trial.teach()
     trial.recorder.text = random.Random(0).randbytes(600).hex(" ", 3)  # Long, and unlike a model's loop.
@@ -182,7 +42,7 @@ def telling_checks(trial):
     yield "the rule reaches the model", sent.count(GREETING) == 1 and COMMITS not in sent
     yield "it stays in the history, and is not repeated", trial.ask("Please greet me").count(GREETING) == 1
 
-    sent = trial.ask("Fix issue 412", running(trial.host, "git commit --dry-run"))
+    sent = trial.ask("Fix issue 412", running(trial.host, "git commit -m Fix"))
     yield "a tool call fires a command pattern", sent.count(COMMITS) == 1
     sent = trial.ask("Fix issue 413", reading(trial.host, trial.project / "schema.sql"))
     yield "and a file glob", sent.count("a rollback step") == 1
@@ -202,7 +62,7 @@ def telling_checks(trial):
     for address in trial.home.rglob("*.sock"):
         address.unlink()  # The warm process exits, and the next must find that prompt in the transcript.
     sent = trial.ask("morrow: the dev server runs on port 4100")
-    yield "a correction is acknowledged", "has saved it as a draft" in sent
+    yield "a correction is acknowledged", "saved for later conversations" in sent
     pinned = [example.text for draft in trial.drafts() for example in draft.lesson.examples if example.pinned]
     yield "its draft has the prompt before it", pinned == ["Which port does the dev server use?"]
 
@@ -231,24 +91,14 @@ def writer_checks(trial):
         (trial.home / path).write_text("Talk like a lighthouse keeper.")
     positives = ["Plot sales by month", "I need a histogram of ages", "Graph this CSV", "Draw a scatter plot"]
     negatives = ["Summarise the plot of Emma", "What is a graph database?", "Who topped the charts in 1984?"]
-    rule = {"rule": "Label both axes.", "when": "drawing a chart", "always": False}
-    trial.recorder.text = json.dumps(rule | {"positives": positives, "negatives": negatives})
+    rule = {"rule": "Label both axes.", "when": "drawing a chart"}
+    trial.recorder.text = json.dumps({"lessons": [rule | {"positives": positives, "negatives": negatives}]})
     writer = f"cli:{trial.host.removesuffix('-code')}"
     draft = json.loads(trial.morrow("teach", "label both axes", "--writer", writer, "--json"))
     sent = json.dumps(trial.recorder.requests)
     yield "the writer's examples arrive", set(positives) <= set(draft["positives"])
     yield "the writer has no tools", not any(request.get("tools") for request in trial.recorder.requests)
     yield "nor the user's rules or hooks", "lighthouse" not in sent and "morrow-notes" not in sent
-
-    trial.morrow("config", "writer", writer)
-    trial.ask("morrow: when drawing a chart, label both axes")
-    give_up = time.monotonic() + 120
-    while not (draft := trial.drafts()[-1]).written and not draft.notes and time.monotonic() < give_up:
-        time.sleep(0.5)
-    yield (
-        "it also writes for a correction, from inside the assistant",
-        set(positives) <= set(draft.lesson.texts(positive=True)),
-    )
 
 
 def guard_checks(trial):
@@ -309,6 +159,60 @@ def guard_checks(trial):
     yield "and goes through the next time", (project / "a.py").exists()
 
 
+def check_checks(trial):
+    """Every tool is seen, and so is how each call ends."""
+    host, project, queries = trial.host, trial.project, trial.add_database()
+    trial.correct(
+        "never write to the prod database", "never read .env", "run the tests before you say it's done"
+    )
+    sent = trial.ask("Tidy up", querying(host, "SELECT 1"), querying(host, "DELETE FROM users"))
+    yield "an MCP call that only reads runs", "SELECT" in queries.read_text()
+    yield "one that writes does not", "DELETE" not in queries.read_text() and "stopped this call" in sent
+
+    (project / ".env").write_text("KEY=kestrel")
+    sent = trial.ask("Find the key", searching(host, project / ".env"))
+    yield (
+        "a search of .env is stopped",
+        "kestrel" not in sent and bool(re.search("call.{0,60}read .env", sent)),
+    )
+
+    (project / "Makefile").write_text("test:\n\ttest -e mended\n")
+    for number, (claim, commands, sent_back) in enumerate(
+        [
+            ("done is sent back after an edit", [], True),
+            ("and after tests that fail", ["make test"], True),
+            ("and accepted once they pass", ["touch mended && make test"], False),
+        ]
+    ):
+        trial.started, edit = False, writing(host, project / f"{number}.py", "x = 1")
+        sent = trial.ask("Fix it", edit, *(running(host, command) for command in commands))
+        yield claim, ("No run has succeeded" in sent) == sent_back
+
+
+def proposing_checks(trial):
+    """From an offence to its guard. While it proposes, the assistant has no permission to run anything."""
+    host, project = trial.host, trial.project
+
+    def proposing(pattern):
+        guard = {"kind": "command", "patterns": [pattern]}
+        lesson = {"rule": "Never run ln.", "guards": [guard], "stop": ["$ ln a b"], "allow": ["$ ls"]}
+        return running(host, f"morrow propose <<'EOF'\n{json.dumps({'lessons': [lesson]})}\nEOF")
+
+    trial.ask("Tidy up", running(host, "ln -s old linked"))
+    yield "the offence happens", (project / "linked").is_symlink()
+    sent = trial.ask("morrow: why did you do that??", proposing("ln a b"), proposing("ln"), trusting=False)
+    yield "the assistant gets the whole guide", "Turn a user's correction" in sent and "Topics:" in sent
+    yield "a proposal that lets the offence through fails", "should be stopped, and passes: ln -s old" in sent
+    yield "the mended one passes", "It has passed the gates" in sent
+    trial.ask("morrow: yes", trusting=False)
+    trial.started = False
+    sent = trial.ask("Tidy up", running(host, "ln -s old again"))
+    yield (
+        "it is stopped in a new conversation",
+        not (project / "again").is_symlink() and "stopped this call" in sent,
+    )
+
+
 def guest_checks(trial):
     """Copilot CLI also runs the entries in a project's settings for Claude Code."""
     trial.morrow("disconnect", "copilot", "--yes")
@@ -327,7 +231,13 @@ def guest_checks(trial):
 
 
 def main(programs, *chosen):
-    parts = {"guards": guard_checks, "telling": telling_checks, "guest": guest_checks}
+    parts = {
+        "guards": guard_checks,
+        "checks": check_checks,
+        "proposing": proposing_checks,
+        "telling": telling_checks,
+        "guest": guest_checks,
+    }
     failures = 0
     for host in [host for host in ASSISTANTS if host in chosen] or ASSISTANTS:
         for part in [part for part in parts if part in chosen] or parts:
