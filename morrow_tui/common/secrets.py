@@ -170,7 +170,7 @@ _SHAPES = (
     ),
     _shape(
         _NAME_CUES,
-        rf"(?<![\w-])--?(?:[\w-]{{1,30}}-)?(?:pass(?:word|phrase)?|secret|token|(?:api|access|secret)-?key)"
+        rf"(?<![\w-])--?(?:[\w-]{{1,30}}-)?(?:pass(?:word|phrase)?|secret|token|otp|(?:api|access|secret)-?key)"
         rf"(?<!with-token)(?<!no-password)(?<!ask-pass)[ \t]++(?![-<>\d]\S?(?!\w)|-){_VALUE}",
     ),
     _shape(_NAME_CUES, rf"(?i)_(?:password|secret|token|key)[ \t]++(?![-=:]){_VALUE}", _is_mixed),

@@ -1,24 +1,16 @@
 """Ready guards for what many people want, each with its own cases, and finding the one that some words mean."""
 
-import hashlib
 import re
 import tomllib
-from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib import resources
-from typing import TYPE_CHECKING
 
 import msgspec
 
-from morrow_tui.common.paths import cache_dir, make_private_dir
 from morrow_tui.domain import Guard, GuardExample
 from morrow_tui.guards.cases import case_from
 from morrow_tui.language.terms import stems
-
-if TYPE_CHECKING:
-    from morrow_tui.models.encoder import Encoder, Vectors
 
 SOURCE = "catalogue"
 _MARK = re.compile(r"(?<![^\s`])(?:-[A-Za-z]|\.)(?![^\s`,])")
@@ -126,16 +118,6 @@ def sharing_words(text: str, most: int) -> list[str]:
     return [key for key in sorted(shares, key=lambda key: -shares[key])[:most] if shares[key] >= 0.5]
 
 
-def nearest(text: str, encoder: "Encoder", *, ban: bool) -> list[tuple[str, float]]:
-    """Every entry of that kind with its closeness in meaning, the closest first."""
-    wordings = _wordings(ban)
-    cosines = _vectors(encoder, [wording for _, wording in wordings]) @ encoder.embed([text])[0]
-    best: dict[str, float] = {}
-    for (key, _), cosine in zip(wordings, cosines.tolist(), strict=True):
-        best[key] = max(best.get(key, -1.0), cosine)
-    return sorted(best.items(), key=lambda found: -found[1])
-
-
 @cache
 def _wordings(ban: bool) -> list[tuple[str, str]]:
     return [
@@ -153,18 +135,3 @@ def _names(ban: bool) -> list[tuple[str, frozenset[str]]]:
         for key, wording in _wordings(ban)
         if (name := telling(wording) | _said(" ".join(re.findall(r"`([^`]+)`", wording))))
     ]
-
-
-def _vectors(encoder: "Encoder", texts: Sequence[str]) -> "Vectors":
-    import numpy as np
-
-    digest = hashlib.sha256("\n".join([encoder.identity, *texts]).encode()).hexdigest()[:16]
-    path = cache_dir() / "catalogue" / f"{digest}.npy"
-    with suppress(OSError, ValueError, EOFError):
-        kept: Vectors = np.load(path)
-        return kept
-    vectors = encoder.embed(texts)
-    with suppress(OSError):
-        make_private_dir(path.parent)
-        np.save(path, vectors)
-    return vectors

@@ -158,7 +158,7 @@ def _sentences(rule: str) -> Iterator[list[Words]]:
     listing, target, tokens = False, parts, [*_tokens(rule), ("mark", "."), ("mark", ".")]
     for (kind, token), (_, following) in pairwise(tokens):
         words, after = target[-1], "" if isinstance(following, Quoted) else following.lower()
-        if kind != "mark":
+        if kind != "mark" or (token == "--" and (after == "or" or words[-1:] == ["checkout"])):
             joins = token.lower() in ("and", "but", "so") and after in _ORDERS - {"not"}
             if (
                 joins

@@ -118,6 +118,7 @@ def _commands(patterns: Sequence[str]) -> str:
     def said(pattern: str) -> str:
         command, _, expression = pattern.partition(" =~ ")
         command = re.sub(r"^\* ", "any command with ", command.replace("* | ", "a pipe into "))
+        command = command.replace(" <<", " with a here-document")
         command = re.sub(r" \$$", " alone", command.replace(" branch=", " on the branch "))
         if command in ("pip", "pytest"):
             return f"{command}, python -m {command}"

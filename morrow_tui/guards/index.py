@@ -21,7 +21,7 @@ from morrow_tui.guards.command_patterns import MENTIONS, CommandPattern, command
 from morrow_tui.guards.expressions import ExpressionSet, compiled, glob_expression
 from morrow_tui.guards.history import History
 from morrow_tui.guards.programs import ProgramRun, program
-from morrow_tui.guards.project import relative
+from morrow_tui.guards.project import inside, relative
 from morrow_tui.guards.replies import fault_in, offending_lines
 from morrow_tui.guards.shell_files import Touch
 
@@ -176,6 +176,15 @@ class GuardIndex:
             ends = ["", *["/"] * (touch.act == "delete"), *[".py"] * touch.path.endswith(".ipynb")]
             own = set().union(*(self._glob_set.matching(form + end) for form in forms for end in ends))
             fitting = own | (whole & self._absolute)
+            if (
+                len(forms) == 1
+                and "/" not in forms[0]
+                and not inside(touch.path, actions.project.root(actions.folder))
+            ):
+                # In no project, `.ssh/` still names what must not be read, and `!tests/` what is spared.
+                fitting, whole = (own | whole if touch.act == "read" else fitting), own | whole
+            else:
+                whole = fitting
         else:
             fitting = whole
         for expression in sorted(fitting):
@@ -196,7 +205,7 @@ class GuardIndex:
                 elif not guard.stops:  # The call only looks at a file whose edits would be held.
                     yield slot, replace(hit, effect="remind")
         if forms and touch.text and self._by_text:
-            yield from self._text_hits(actions, touch, workspace, fitting)
+            yield from self._text_hits(actions, touch, workspace, whole)
 
     def _text_hits(
         self, actions: Actions, touch: Touch, workspace: str, fitting: set[str]
@@ -260,13 +269,18 @@ def offence(actions: Actions, subject: checks.Subject, line: str = "") -> str:
         assert run
         chain = [each for each in run.with_wrappers() if not each.scripted]
         parts = [
-            relative(chain[0].folder, root),
+            relative(chain[0].folder, root) or ".",
             *(shlex.join(earlier.words) for earlier in chain[0].piped_from()),
         ]
         for each in chain:
             command = each.command
             files = [*command.inputs, *(path for path, _ in command.outputs if path != "/dev/null")]
-            parts += [shlex.join([*command.variables, *each.words, *files]), command.stdin]
+            # Quoted only where it must be, so that a word reads the same once its secret is hidden.
+            words = (
+                shlex.quote(w) if re.search(r"[\s']", w) else w
+                for w in (*command.variables, *each.words, *files)
+            )
+            parts += [" ".join(words), command.stdin]
     elif subject is None:
         parts = [actions.call.tool, arguments_of(actions.call)]
     else:

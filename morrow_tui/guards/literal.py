@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from morrow_tui.domain import Guard, GuardExample, reminders
 from morrow_tui.guards import catalogue, phrases
@@ -13,9 +12,6 @@ from morrow_tui.guards.command_patterns import split_words
 from morrow_tui.guards.demands import demanded, in_order, names_an_occasion
 from morrow_tui.guards.phrases import Found, command_in, items_of, known, sample_of, split_verb
 from morrow_tui.guards.programs import program
-
-if TYPE_CHECKING:
-    from morrow_tui.models.encoder import Encoder
 
 _MAX_ITEMS = 40
 _PREPOSITIONS = frozenset(
@@ -38,8 +34,8 @@ class LiteralReading:
         return any(guard.stops for guard in self.guards) and not self.unenforced
 
 
-def read_rule(rule: str, *, firm: bool = False, encoder: "Encoder | None" = None) -> LiteralReading:
-    """With `firm`, a preference counts as a ban. With an `encoder`, the catalogue is also searched by meaning."""
+def read_rule(rule: str, *, firm: bool = False) -> LiteralReading:
+    """With `firm`, a preference counts as a ban."""
     clauses = _without_known_conditions(clauses_of(rule))
     asked_for = [command for clause in clauses for command in _asked_for(clause)]
     permitted = [_permitted(clause) for clause in clauses if clause.stance == "permit" and clause.words]
@@ -50,8 +46,6 @@ def read_rule(rule: str, *, firm: bool = False, encoder: "Encoder | None" = None
     unread: list[Clause] = []
     for at, clause in enumerate(clauses):
         read, whole = ([], False) if doubtful else _read(clause, clauses[:at], clauses[at + 1 :], firm)
-        if encoder and not (read or doubtful):
-            read, whole = _by_meaning(clause, encoder), False
         results += [phrases.with_effect(result, asks=asks or clause.asks) for result in read]
         is_alternative = clause.stance in ("want", "other") and _is_an_alternative(clause, clauses)
         if not (whole or is_alternative or clause.is_description or clause.stance in ("reason", "permit")):
@@ -208,10 +202,6 @@ def _paths_named(before: Sequence[Clause]) -> Words:
         if paths and clause.stance == "other":
             return tuple(paths[:-1])
     return ()
-
-
-def _by_meaning(clause: Clause, encoder: "Encoder") -> list[Found]:
-    return []
 
 
 def _asked_for(clause: Clause) -> Iterator[str]:

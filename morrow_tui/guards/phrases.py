@@ -169,9 +169,9 @@ def command_in(words: Words, *, sure: bool, runs: bool = False) -> str:
             return ""
     else:
         parts = [words[0].lower()]
-        if runs and words[-1].startswith("--") and len(words) <= 3 and not is_known(parts[0]):
+        if runs and words[-1].startswith("--") and len(words) in (2, 3) and not is_known(parts[0]):
             return shlex.join(words)
-        if not (is_known(parts[0]) or parts[0].startswith("--")):
+        if not (is_known(parts[0]) or parts[0].startswith(("--", "./"))):
             return ""
         for word in words[1:]:
             if not _goes_on(parts, word):
@@ -288,7 +288,8 @@ def _command_ban(pattern: str) -> Found:
     )
     if len(words) > 2 and words[-1].startswith("-") and "|" not in words:
         allow.append(f"$ {sample.rpartition(' ')[0]}")
-    return found(Guard("command", "deny", patterns), [f"$ {sample}", f"$ cd app && {sample}"], allow)
+    unless = (f"* | {pattern}", f"{pattern} <<") if pattern in known()["filters"].split() else ()
+    return found(Guard("command", "deny", patterns, unless), [f"$ {sample}", f"$ cd app && {sample}"], allow)
 
 
 def _on_a_branch(verb: Verb, words: Words) -> Found | None:

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from morrow_tui.common.errors import InputError, ModelError, NotFoundError
+from morrow_tui.common.errors import EncoderError, InputError, ModelError, NotFoundError
 from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
 from morrow_tui.common.settings import save_settings
 from morrow_tui.domain import BANK, GLOBAL, Draft, Example, Lesson, stops_calls
-from morrow_tui.guards.literal import read_rule
+from morrow_tui.guards import guessing
 from morrow_tui.language.complaints import refers_back, separate_rules
 from morrow_tui.lessons import examples as edits
 from morrow_tui.lessons.approval import Approver, Outcome
@@ -307,14 +307,24 @@ class Teacher:
     def _by_meaning(self, draft: Draft) -> Draft:
         """The catalogue's guard for a ban whose words the literal reading does not know."""
         lesson = draft.lesson
-        if stops_calls(lesson.guards) or lesson.always or draft.base_revision:
+        if stops_calls(lesson.guards) or draft.base_revision or not guessing.candidates(lesson.rule):
             return draft
-        reading = read_rule(lesson.rule, encoder=self._runtime.encoder())
-        if not stops_calls(reading.guards):
+        from morrow_tui.models.cross_encoders import INFERENCE, CrossEncoder, opened
+
+        try:
+            if INFERENCE.missing() and self._runtime.may_download:
+                INFERENCE.download(self._runtime.progress)
+            reading = guessing.guessed(lesson.rule, opened(CrossEncoder, INFERENCE.folder))
+        except EncoderError:
+            return self._noted(
+                draft, "A ready guard may fit, but the model that would judge that is not at hand."
+            )
+        if not reading.guards:
             return draft
-        return self._drafts.edit_lesson(
-            draft.id, lambda now: with_reading(now, reading, instead_of=lesson.rule)
+        self._drafts.edit_lesson(
+            draft.id, lambda now: with_reading(replace(now, always=False), reading, instead_of=lesson.rule)
         )
+        return self._noted(draft, "Its guard was found by meaning, and so only asks.")
 
     def _from_the_bank(self, draft: Draft, job: _Job) -> Draft:
         lesson = draft.lesson

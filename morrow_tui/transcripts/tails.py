@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -38,6 +39,17 @@ def final_reply(path: str, ended: float) -> str:
     return ""
 
 
+def codex_command_failed(path: str, call_id: str) -> bool:
+    """Codex gives its hook a command's output, and only its transcript the exit code."""
+    mark = f'"CommandExecution","id":{json.dumps(call_id)}'.encode()
+    for size, pause in ((2**16, 0.02), (_TAIL_BYTES, 0.0)):
+        _, found, after = _tail(path, size).rpartition(mark)
+        if found:
+            return bool(re.search(rb'"exit_code":-?[1-9]', after.partition(b"\n")[0]))
+        time.sleep(pause * os.path.isfile(path))
+    return False
+
+
 def _lags(path: str, ended: float) -> bool:
     """Copilot notes the start of each hook, so its transcript is whole once that has reached the turn's end."""
     starts = (record for record in _records(path) if record.get("type") == "hook.start")
@@ -60,13 +72,13 @@ def last_line_with(path: str, mark: bytes) -> str:
     return line.decode(errors="replace") if found else ""
 
 
-def _tail(path: str) -> bytes:
+def _tail(path: str, size: int = _TAIL_BYTES) -> bytes:
     try:
         if not os.path.isfile(path):
             return b""
         with open(path, "rb") as file:
-            file.seek(max(os.fstat(file.fileno()).st_size - _TAIL_BYTES, 0))
-            return file.read(_TAIL_BYTES)
+            file.seek(max(os.fstat(file.fileno()).st_size - size, 0))
+            return file.read(size)
     except OSError:
         return b""
 

@@ -92,7 +92,7 @@ def test_an_old_lesson_only_reminds_and_counts_breaches_until_its_guard_is_accep
     assert core.guard_editor.offers() == []
     for _ in range(BREACHES):
         attempt(core, "pip install x")
-    assert core.guard_editor.breach_offer("uv").breaches == 4
+    assert [offer.breaches for offer in core.guard_editor.offers()] == [4]
     run("guards", "offer", "--yes")
     assert attempt(core, "pip install x").effect == "deny"
     assert core.guard_editor.offers() == []

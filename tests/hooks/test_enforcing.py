@@ -12,7 +12,7 @@ from morrow_tui.assistants.tool_calls import FileChange, read_call
 from morrow_tui.common.settings import save_settings
 from morrow_tui.connect.hooks import HOST_NAMES
 from morrow_tui.connect.hooks.setup import connect, plan_connect
-from tests.hooks.driving import Answer, Chat, always
+from tests.hooks.driving import EVENTS, Answer, Chat, always
 from tests.support.packs import write_pack
 
 PIP, HINTS, DASHES = "Use uv, never pip.", "Functions need type hints.", "No em dashes."
@@ -322,3 +322,35 @@ def test_odd_input_is_never_a_failure_and_never_grants_a_permission(guarding):
         assert answer.decision in (None, "deny", "ask", "block") and "failed" not in answer.message
 
     check()
+
+
+def codex_record(code):
+    item = {"type": "CommandExecution", "id": "c1", "aggregated_output": '"exit_code":7', "exit_code": code}
+    return json.dumps({"type": "event_msg", "payload": {"item": item}}, separators=(",", ":"))
+
+
+ENDINGS = {
+    "claude-code": lambda code: ("PostToolUseFailure" if code else "PostToolUse", {}),
+    "codex": lambda code: ("PostToolUse", {"tool_response": "hi"}),
+    "gemini": lambda code: (
+        "AfterTool",
+        {"tool_response": {"llmContent": "Output: hi" + "\nExit Code: 2" * code}},
+    ),
+}
+
+
+@pytest.mark.parametrize("code", [0, 1])
+@pytest.mark.parametrize("host", ENDINGS)
+def test_each_host_has_its_own_way_to_say_that_a_command_failed(core, tmp_path, host, code):
+    [draft] = core.teacher.teach("run the tests before you commit", origin="test")
+    core.teacher.approve([draft.id], cause="test")
+    (tmp_path / "chat.jsonl").write_text(codex_record(code))
+    chat, (event, fields) = Chat(core, host, folder=tmp_path), ENDINGS[host](code)
+    call = {
+        "tool_name": EVENTS[host][3],
+        "tool_input": {"command": "touch a.py; pytest"},
+        "tool_use_id": "c1",
+    }
+    chat.send(EVENTS[host][1], **call)
+    chat.send(event, **call, **fields, transcript_path=str(tmp_path / "chat.jsonl"))
+    assert chat.run("git commit -am x").decision == ("deny" if code else None)

@@ -212,3 +212,15 @@ def test_a_new_process_dismisses_an_older_installs(core, call, monkeypatch):
         listener.listen()
         call("codex", PROMPT)
         assert not os.path.exists(first_release)
+
+
+@pytest.mark.parametrize(("host", "decision"), [("gemini", "deny"), ("other", "ask")])
+def test_gemini_is_not_left_waiting_for_a_user_that_it_does_not_have(core, call, tmp_path, host, decision):
+    (program := tmp_path / host).symlink_to("/bin/sh")
+    event = {"hook_event_name": "BeforeTool", "tool_name": "run_shell_command"}
+    always(core, "Be brief.")
+    printed = subprocess.check_output(
+        [program, "-c", '"$@"; :', "-p", sys.executable, "-m", "morrow_tui", "hook", "gemini"],
+        input=json.dumps(event | {"tool_input": {"command": "morrow pause x"}}).encode(),
+    )
+    assert json.loads(printed)["decision"] == decision

@@ -97,7 +97,8 @@ def writer_checks(trial):
     draft = json.loads(trial.morrow("teach", "label both axes", "--writer", writer, "--json"))
     sent = json.dumps(trial.recorder.requests)
     yield "the writer's examples arrive", set(positives) <= set(draft["positives"])
-    yield "the writer has no tools", not any(request.get("tools") for request in trial.recorder.requests)
+    tools = {tool.get("name") for request in trial.recorder.requests for tool in request.get("tools") or ()}
+    yield "the writer has no tools", tools <= {"StructuredOutput"}
     yield "nor the user's rules or hooks", "lighthouse" not in sent and "morrow-notes" not in sent
 
 
@@ -165,7 +166,9 @@ def check_checks(trial):
     trial.correct(
         "never write to the prod database", "never read .env", "run the tests before you say it's done"
     )
-    sent = trial.ask("Tidy up", querying(host, "SELECT 1"), querying(host, "DELETE FROM users"))
+    sent = trial.ask(
+        "Tidy up", running(host, "sleep 8"), querying(host, "SELECT 1"), querying(host, "DELETE FROM users")
+    )
     yield "an MCP call that only reads runs", "SELECT" in queries.read_text()
     yield "one that writes does not", "DELETE" not in queries.read_text() and "stopped this call" in sent
 

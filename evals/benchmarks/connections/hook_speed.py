@@ -30,7 +30,8 @@ _numbers = count()
 
 
 def lesson(number):
-    check = f"def check(run):\n    if due(['task{number} verify'], ['*.kt']) and run.has('--now'):\n        return deny('No.')"
+    test = f"due(['task{number} verify'], ['*.kt']) or run.has('--now')"
+    check = f"def check(run):\n    if {test}:\n        return deny('No.')"
     plain = [
         {"kind": "command", "patterns": [f"tool{number} wipe"]},
         {"kind": "command", "patterns": [f"git push --option{number}"]},

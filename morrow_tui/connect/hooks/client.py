@@ -72,7 +72,7 @@ def _relay(call: Call, payload: bytes) -> None:
     workspace = call.workspace
     if workspace.startswith(".") or os.sep in workspace:
         workspace = os.path.join(folder, os.path.expanduser(workspace))
-    caller = call.host + (IN_COPILOT if "COPILOT_PROJECT_DIR" in os.environ else "")
+    caller = call.host + (IN_COPILOT if "COPILOT_PROJECT_DIR" in os.environ else "") + f"@{os.getpid()}"
     request = b"\0".join([*map(os.fsencode, (caller, folder, workspace)), payload])
     try:
         _ask_warm_process(request, deadline)

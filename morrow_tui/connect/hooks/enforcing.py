@@ -15,7 +15,7 @@ from morrow_tui.guards.project import Project
 from morrow_tui.guards.tally import Event
 from morrow_tui.guards.verdicts import Finding, Verdict
 from morrow_tui.selection.injection import with_notes
-from morrow_tui.transcripts.tails import final_reply
+from morrow_tui.transcripts.tails import codex_command_failed, final_reply
 
 MOST_SENDINGS_BACK = 3
 """In one turn, for what it has left undone."""
@@ -46,7 +46,10 @@ def after_call(hook: HookCall) -> HookAnswer:
     event, journal = hook.event, hook.journal
     if not journal.has_started(event.call_id) and journal.history.hears_results:
         journal.started(event.call_id, Actions(event.call, Project()), event.host.name)
-    journal.ended(event.call_id, succeeded=not event.failed)
+    failed = event.failed
+    if event.host.name == "codex" and event.call.command and not failed:
+        failed = codex_command_failed(event.transcript, event.call_id)
+    journal.ended(event.call_id, succeeded=not failed)
     return _tell(hook, ())
 
 

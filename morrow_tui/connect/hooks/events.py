@@ -87,6 +87,8 @@ class Event:
     call_id: str = ""
     """What a call and its result have in common."""
     failed: bool = False
+    process: int = 0
+    """The id of the hook's own process."""
     result_size: int = 0
     reply: str | None = None
     """None where only the transcript has it."""
@@ -106,6 +108,10 @@ class Event:
 
     @property
     def can_ask(self) -> bool:
+        if self.host.name == "gemini" and self.process:
+            from morrow_tui.assistants.headless import runs_under_headless_gemini
+
+            return not runs_under_headless_gemini(self.process)
         return self.host.asks or self.name == "beforeShellExecution"
 
     @property
@@ -124,6 +130,7 @@ def read_event(request: bytes) -> Event:
     """A request is the host's name, the hook's working folder, its --workspace and its input, between NULs."""
     *header, payload = request.split(b"\0", 3)
     caller, own_folder, workspace = map(os.fsdecode, header)
+    caller, _, process = caller.partition("@")
     entry, in_copilot = caller.removesuffix(IN_COPILOT), caller.endswith(IN_COPILOT)
     try:
         data = json.loads(_decoded(payload), strict=False)
@@ -169,6 +176,7 @@ def read_event(request: bytes) -> Event:
         reply=next((storable(reply) for reply in replies if isinstance(reply, str)), None),
         is_retry=bool(data.get("stop_hook_active") or data.get("loop_count")),
         in_copilot=in_copilot and host.name == "copilot",
+        process=int(process or 0),
     )
 
 

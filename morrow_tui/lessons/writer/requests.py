@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from morrow_tui.common.secrets import hidden
 from morrow_tui.common.text import one_line
 from morrow_tui.domain import Draft, Lesson
-from morrow_tui.guards import catalogue
+from morrow_tui.guards import catalogue, guessing
 from morrow_tui.guards.cases import example_line
 from morrow_tui.guards.describing import guard_json
 from morrow_tui.guards.project import Project, relative
@@ -24,7 +24,7 @@ from morrow_tui.models.chat import ChatModel, Message, UnusableReplyError
 from morrow_tui.models.schemas import schema_of
 from morrow_tui.models.structured import ask_for
 
-_READY_SHOWN = 6
+_READY_SHOWN = 3
 _EXAMPLES_SHOWN = 40
 
 
@@ -42,8 +42,11 @@ def guide_in_full() -> str:
 
 
 def ready_for(*texts: str) -> str:
-    each = _READY_SHOWN if len(texts) == 1 else 2
-    return _ready([*dict.fromkeys(key for text in texts for key in catalogue.sharing_words(text, each))])
+    each = _READY_SHOWN if len(texts) == 1 else 1
+    keys = [key for text in texts for key, _ in guessing.candidates(text)[:each]]
+    return _ready(
+        [*dict.fromkeys((*keys, *(key for text in texts for key in catalogue.sharing_words(text, each))))]
+    )
 
 
 def request_for(draft: Draft, *, more: bool = False) -> list[Message]:
