@@ -15,7 +15,8 @@ PERIODS = {"day": (24, 1), "week": (28, 6), "month": (30, 24), "year": (52, 168)
 """Each as a number of steps, and the hours in a step. The last step ends with the present hour."""
 _OFTEN, _OFTEN_SHARE = 3, 0.25
 _READER_WAIT_SECONDS = 2.0
-_SPARKS = "▁▂▃▄▅▆▇█"
+_SPARKS = "▁▂▃▄▅▆"
+"""No taller, or the charts of neighbouring rows would touch."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
     python -m evals.tools.screenshots
 
-With --review FOLDER, every screen is drawn there instead, at 80x24 and 160x48, dark and light. The chat's
+With --review FOLDER, every screen is drawn there instead, at 80x24 and 140x42, dark and light. The chat's
 screens then need a model, such as --model ollama:smollm2:1.7b.
 """
 
@@ -25,7 +25,6 @@ from morrow_tui.morrow import Morrow
 from tests.tui.driving import LARGE, SMALL, open_app
 
 PROJECT = "shop"
-PUBLISHED_SIZE = (130, 36)
 FONTS = '"Fira Code", Menlo, Consolas, "DejaVu Sans Mono", monospace'
 
 
@@ -35,7 +34,9 @@ async def shoot(scene, furnished, model, size, pictures):
         os.environ["MORROW_HOME"] = str(shutil.copytree(furnished / "morrow", Path(scratch) / "home"))
         save_settings({"chat_model": model})
         with closing(Morrow()) as core:
-            async with open_app(core, size=size, workspace=str(furnished / PROJECT)) as user:
+            async with open_app(
+                core, size=size, workspace=str(furnished / PROJECT), notifications=True
+            ) as user:
                 user.app.theme = f"morrow-{next(iter(pictures))}"
                 await scene.play(user)
                 user.app.clear_notifications()
@@ -50,6 +51,7 @@ async def shoot(scene, furnished, model, size, pictures):
 def self_contained(svg):
     """A README's picture may load no font, so it names those that readers are likely to have."""
     svg = re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.DOTALL)
+    svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
     return svg.replace("font-family: Fira Code, monospace", f"font-family: {FONTS}")
 
 
@@ -67,7 +69,7 @@ async def shoot_all(furnished, model, review, names):
                 await shoot(scene, furnished, model, size, pictures)
         elif scene.published:
             picture = {scene.published: folder / f"{scene.name}.svg"}
-            await shoot(scene, furnished, model, scene.size or PUBLISHED_SIZE, picture)
+            await shoot(scene, furnished, model, scene.size, picture)
 
 
 def main():
@@ -82,7 +84,7 @@ def main():
         # A home folder of its own, since an assistant is connected there.
         home = Path(folder).resolve()
         os.environ.update(MORROW_CACHE=str(cache_dir()), HOME=str(home), USERPROFILE=str(home))
-        os.environ["MORROW_HOME"] = str(home / "morrow")
+        os.environ.update(MORROW_HOME=str(home / "morrow"), MORROW_NO_BACKGROUND="1")
         subprocess.run(["git", "init", "-q", home / PROJECT], check=True)
         with closing(Morrow()) as core:
             furnish(core, str(home / PROJECT))

@@ -38,6 +38,7 @@ _PAGES = {
 }
 """Each is imported when it is first opened, which keeps the first frame quick."""
 _HOME = "Home: correct, watch and revoke"
+_NOT_COMMANDS = {key.about for key in (Key.OPEN, Key.BACK, Key.DOWN, Key.LEFT, Key.RIGHT, Key.PALETTE)}
 _MOVING = (
     "Letters and digits are keys only outside a text box, and esc leaves one. Tab moves between panes, and arrows, "
     "j and k move in a list. A digit chooses what the screen numbers. Rows, tabs and keys can be clicked."
@@ -90,6 +91,8 @@ class MorrowApp(Shell):
         self.changed.subscribe(self, lambda _: self.pane.reload() if self.pane.is_mounted else None)
 
     def on_ready(self) -> None:
+        if self.demo:
+            self.query_one("#live").focus()
         self.check_store()
         self.set_interval(POLL_SECONDS, self.check_store)
         self.jobs.run(lambda job: Done(self.morrow.upkeep.tidy_up(), warns=True), self.report)
@@ -199,16 +202,16 @@ class MorrowApp(Shell):
         self.change(lambda job: save_settings({"theme": name}))
 
     def _palette(self) -> None:
-        verbs: dict[str, Verb] = {}
+        """The pages come first, and a key that another verb has taken here is not shown."""
+        verbs, taken = dict[str, Verb](), set[str]()
         for verb in self.verbs():
-            if verb.about not in (
-                Key.OPEN.about,
-                Key.BACK.about,
-                Key.LEFT.about,
-                Key.RIGHT.about,
-                Key.PALETTE.about,
-            ):
-                verbs.setdefault(verb.about, verb)
+            if verb.about not in _NOT_COMMANDS:
+                verbs.setdefault(verb.about, verb._replace(keys=()) if taken & {*verb.keys} else verb)
+            taken.update(verb.keys)
+        first = [_HOME, *(about for _, about in _PAGES.values()), Key.SETUP.about]
+        verbs = dict(
+            sorted(verbs.items(), key=lambda item: (item[0] not in first, item[0].startswith("Show ")))
+        )
         choices = [
             Choice(name, name, shown_as(verb.keys[0]) if verb.keys else "") for name, verb in verbs.items()
         ]

@@ -94,7 +94,7 @@ class FactsPane(Pane):
             yield Key.READ.does(self._ask_for_transcript, "distil")
         if proposed := [row.fact for row in self._table.items if row.fact.state == "proposed"]:
             yield Key.APPROVE_ALL.does(partial(self._approve_all, proposed), "")
-        yield Key.HISTORY.does(self._switch_history, "")
+        yield Key.HISTORY.does(self._switch_history, "")._replace(about="Show or hide replaced facts")
         yield Key.INJECT.does(partial(self.shell.switch, "inject_facts"))
 
     def on_input_changed(self) -> None:

@@ -32,6 +32,7 @@ class Key(Enum):
     UNDO = "z", "undo", "Undo the last change"
     SEARCH = "/", "search", "Search the list"
     OPEN = "enter", "open", "Open or choose it, or send what is typed"
+    DOWN = "down", "", "Go from the line to the lists"
     BACK = "escape", "back", "Go back"
     APPROVE = "a", "approve", "Approve it"
     APPROVE_ALL = "A", "approve all", "Approve all that wait, after showing them"

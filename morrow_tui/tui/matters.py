@@ -1,5 +1,6 @@
 """What matters: the lessons ranked by what they did in a period."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -12,9 +13,23 @@ from morrow_tui.guards.describing import enforcement
 from morrow_tui.tui.acts import lesson_verbs
 from morrow_tui.tui.keys import Key, Verb, numbered
 from morrow_tui.tui.shell import Pane
-from morrow_tui.tui.text import ACCENT, BAD, FAINT, GOOD, MUTED, WARN, joined, line, lines, plain, tab_strip
+from morrow_tui.tui.text import (
+    ACCENT,
+    BAD,
+    COOL,
+    FAINT,
+    GOOD,
+    MUTED,
+    WARN,
+    joined,
+    line,
+    lines,
+    plain,
+    spread,
+    tab_strip,
+)
 from morrow_tui.tui.widgets.panel import Panel
-from morrow_tui.tui.widgets.table import Cell, Column, Table
+from morrow_tui.tui.widgets.table import Column, Table
 from morrow_tui.tui.wording import ENFORCEMENT
 
 _POLL_SECONDS = 5
@@ -39,8 +54,7 @@ class MattersPane(Pane):
             Column("lesson", _rule),
             *(Column(name, partial(_count, name), width=len(name), right=True) for name in _COUNTS),
             Column("overruled", partial(_count, "overruled"), width=9, right=True, needs=100),
-            Column("", _spark, width=10, below=100),
-            Column("", _spark, width=31, needs=100),
+            Column("", lambda impact: partial(_spark, impact), width=16),
             key=lambda impact: impact.lesson.id,
             empty="Once you have lessons, those that do the most come first here.",
             gap=1,
@@ -96,24 +110,19 @@ class MattersPane(Pane):
 
     def _drawn(self, own: Sequence[int], width: int) -> Content:
         """A bar for each step, of which the chosen lesson's part is coloured."""
-        height, each = max(self._chart.size.height - 1, 1), max(width // len(own), 1)
-        scale, thick = 8 * height / (max(self._totals) or 1), max(each - 1, 1)
+        height = max(self._chart.size.height - 1, 1)
+        scale, steps = 8 * height / (max(self._totals) or 1), len(own)
+        widths = [(at + 1) * width // steps - at * width // steps for at in range(steps)]
+        thick = max(min(widths) - 1, 1)
         rows = []
         for level in range(8 * height - 8, -1, -8):
             cells = []
-            for total, part in zip(self._totals, own, strict=True):
-                tall, mine = (
-                    min(max(round(n * scale + 0.49 * bool(n)) - level, 0), 8) for n in (total, part)
-                )
-                style = f"{ACCENT} on {FAINT}" if tall == 8 else ACCENT
-                cells += [
-                    (_EIGHTHS[mine] * thick, style) if mine else (_EIGHTHS[tall] * thick, FAINT),
-                    (" " * (each - thick), ""),
-                ]
+            for total, part, room in zip(self._totals, own, widths, strict=True):
+                tall, mine = (min(max(math.ceil(count * scale) - level, 0), 8) for count in (total, part))
+                style = FAINT if not mine else f"{ACCENT} on {FAINT}" if tall == 8 else ACCENT
+                cells += [(" " * (room - thick), ""), (_EIGHTHS[mine or tall] * min(thick, room), style)]
             rows.append(Content.assemble(*cells))
-        return lines(
-            *rows, plain(self._since + "now".rjust(each * len(own) - len(self._since) - (each > 1)), MUTED)
-        )
+        return lines(*rows, spread(plain(self._since, MUTED), plain("now", MUTED), width))
 
 
 def _rule(impact: Impact) -> Content:
@@ -131,7 +140,5 @@ def _count(name: str, impact: Impact) -> Content:
     return plain(str(count) if count < 10_000 else f"{count // 1000}k", _COUNTS.get(name, WARN))
 
 
-def _spark(impact: Impact) -> Cell:
-    return lambda width: plain(
-        f" {sparkline(impact.series, width - 1)}", ACCENT if any(impact.series) else FAINT
-    ).highlight_regex("·", style=FAINT)
+def _spark(impact: Impact, width: int) -> Content:
+    return plain(f" {sparkline(impact.series, width - 1)}", COOL).highlight_regex("·", style=FAINT)

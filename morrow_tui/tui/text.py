@@ -54,6 +54,15 @@ def paragraphs(*parts: Content | str) -> Content:
     return joined(*parts, by="\n\n")
 
 
+def spread(left: Content, right: Content, width: int) -> Content:
+    """At the two ends of a line. The left one gives way."""
+    return (
+        left.truncate(max(width - right.cell_length - bool(right), 1), ellipsis=True, pad=True)
+        + " " * bool(right)
+        + right
+    )
+
+
 def bar(share: float, width: int, style: str) -> Content:
     filled = round(min(max(share, 0.0), 1.0) * width)
     return joined(plain("━" * filled, style), plain("─" * (width - filled), FAINT))

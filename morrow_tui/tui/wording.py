@@ -81,11 +81,15 @@ def programs(guards: Iterable[Guard]) -> Content:
     return paragraphs(*(lines(plain(guard_line(g), "bold"), plain(guard_in_full(g), COOL)) for g in guards))
 
 
-def gate_rows(report: GateReport) -> list[TextRow]:
+def gate_rows(report: GateReport, lesson: Lesson) -> list[TextRow]:
     """One for each gate, with the worse verdict of the head's and the guards'."""
     rows = []
     for gate, same in groupby(report.lines, key=lambda found: found.gate):
         found = [*same]
+        if enforcement(lesson) == "not enforced":  # Guards that stop nothing are only mentioned for a fault.
+            found = [
+                e for e in found if e not in report.guard_lines or e.verdict in ("warn", "fail")
+            ] or found
         verdict = min((each.verdict for each in found), key=[*_STYLES].index)
         said = "; ".join(each.text.removesuffix(".") for each in found if each.text)
         text = joined(

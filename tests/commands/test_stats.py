@@ -88,7 +88,7 @@ def test_an_empty_store_has_no_ranking_and_stays_missing(core):
 
 @pytest.mark.parametrize(
     ("series", "width", "chart"),
-    [([0, 1, 100], 3, "·▁█"), ([0, 0], 5, "··"), ([1, 0, 0, 2, 2], 3, "▂·█")],
+    [([0, 1, 100], 3, "·▁▆"), ([0, 0], 5, "··"), ([1, 0, 0, 2, 2], 3, "▂·▆")],
 )
 def test_any_count_shows_in_a_chart_of_any_width(series, width, chart):
     assert sparkline(series, width) == chart

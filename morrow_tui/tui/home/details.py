@@ -172,7 +172,7 @@ class DetailPanes(InShell, Horizontal):
                 )
             return revised(outcome, f"{named(lesson)} has learnt to {does} on that")
 
-        field = Field(f"A prompt with this word on which it should {does}. The word alone will do.", word)
+        field = Field(f"A prompt with this word, or the word alone, on which it should {does}", word)
         self.app.push_screen(Form(f"Mend “{word}”", [field], save, verb="refit").quoting([lesson]))
 
     def _drop_guard(self, lesson: Entry, guard: Guard) -> None:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from textual.content import Content
 
@@ -28,8 +29,9 @@ from morrow_tui.tui.text import (
     line,
     plain,
     score_bar,
+    spread,
 )
-from morrow_tui.tui.widgets.table import Cell, Column, Table
+from morrow_tui.tui.widgets.table import Column, Table
 from morrow_tui.tui.wording import ENFORCEMENT
 
 EVENTS = {
@@ -46,7 +48,7 @@ EFFECTS: dict[Effect, Content] = {
     "remind": plain("○ reminds", GOOD),
 }
 _KINDS = {"command": "$ ", "write": "edit ", "text": "edit ", "reply": "↩ ", "finish": "↩ "}
-_UNFOLDED = 3
+_UNFOLDED, _ROOMY = 3, 56
 _NOTHING_YET = "Prompts and calls appear here as your assistant makes them.\n\nPress f2 to connect one."
 SUGGESTIONS = ("use pnpm, not npm", "never force push to main", "my son is allergic to peanuts", "be brief")
 _WELCOME = joined(
@@ -79,8 +81,7 @@ class LiveList(Table[ActivityRow]):
         super().__init__(
             Column("", _time, width=6, needs=56),
             Column("", lambda row: line(row.source, MUTED), width=11, needs=64),
-            Column("", row_text),
-            Column("", self._verdict, width=9, right=True),
+            Column("", lambda row: partial(spread, row_text(row), self._verdict(row))),
             key=lambda row: row.id,
             gap=1,
             id="live",
@@ -142,10 +143,8 @@ class LessonList(Table[Listed]):
         super().__init__(key=key_of, gap=1, id="lessons", classes="box")
         self.set_columns(
             Column("", self._mark, width=1),
-            Column("", self._rule),
-            Column("", self._scope, width=8, needs=56),
-            Column("", self._result, width=18, needs=56, right=True),
-            Column("", self._result, width=10, below=56, right=True),
+            Column("", lambda item: partial(self._rule_and_result, item)),
+            Column("", self._scope, width=7, needs=_ROOMY, right=True),
         )
         self._desk = desk
         self.records: Mapping[str, LessonRecord] = {}
@@ -169,6 +168,8 @@ class LessonList(Table[Listed]):
             first = [*(tried.row.selected if tried.call else ()), *tried.findings]
             first += [lesson.id for lesson in fired_on(tried, lessons)]
             scored = [name for name in tried.scores if name in lessons and lessons[name].has_head]
+        if tried and tried.call:
+            scored = [name for name in self.in_sight if enforcement(lessons[name]) != "not enforced"]
         names = [name for name in dict.fromkeys((*first, *scored, *self.in_sight)) if name in lessons]
         drafts = self.drafts
         if words := search.casefold().split():
@@ -187,6 +188,9 @@ class LessonList(Table[Listed]):
         if isinstance(item, Draft):
             return Content()
         return plain("‖", WARN) if item.status == "paused" else ENFORCEMENT[enforcement(item)]
+
+    def _rule_and_result(self, item: Listed, width: int) -> Content:
+        return spread(self._rule(item), self._result(item, 12 if width > 44 else 6), width)
 
     def _rule(self, item: Listed) -> Content:
         if isinstance(item, DraftGroup):
@@ -209,9 +213,9 @@ class LessonList(Table[Listed]):
             self._scopes[home] = scope_name(home)
         return line(self._scopes[home], MUTED if home else FAINT)
 
-    def _result(self, item: Listed) -> Cell:
+    def _result(self, item: Listed, bar_width: int) -> Content:
         if not isinstance(item, Entry):
-            return self._state(item) if isinstance(item, Draft) else ""
+            return self._state(item) if isinstance(item, Draft) else Content()
         tried = self._tried
         if item.status == "paused":
             return plain("paused", WARN)
@@ -220,9 +224,7 @@ class LessonList(Table[Listed]):
         if tried and item.id in tried.scores and item.has_head:
             score = tried.scores[item.id]
             style = GOOD if fires(score) else MUTED
-            return lambda width: joined(
-                score_bar(score, width - 4, style), plain(figure(score), style), by=" "
-            )
+            return joined(score_bar(score, bar_width, style), plain(figure(score), style), by=" ")
         if tried and tried.call and item.id in tried.row.selected:
             return plain("passes now", GOOD)
         if item.weak:

@@ -77,8 +77,6 @@ class HomePane(Pane):
     def on_mount(self) -> None:
         self._set_mode("either")
         self._draw_titles()
-        if self.shell.demo:
-            self._returning_to = self._live
         self.set_interval(POLL_SECONDS, self.poll)
 
     def take_focus(self) -> None:
@@ -91,6 +89,9 @@ class HomePane(Pane):
         elif focused in (self._live, self._lessons):
             yield Key.LEFT.does(partial(self.screen.set_focus, self._live))
             yield Key.RIGHT.does(partial(self.screen.set_focus, self._lessons))
+        else:
+            yield Key.BACK.does(partial(self.screen.set_focus, self._came_from), "")
+            yield Key.LEFT.does(partial(self.screen.set_focus, self._live))
         yield from self._details.verbs()
         if not isinstance(chosen, Entry | None):
             yield from self._draft_verbs(chosen, on_it=focused is self._lessons)
@@ -146,6 +147,8 @@ class HomePane(Pane):
             self._returning_to = self._line
         elif self.has_focus_within and self.screen.focused:
             self._returning_to = self.screen.focused
+            if self._returning_to in (self._live, self._lessons):
+                self._came_from = self._returning_to
             if self._mode == "search" or not self._line.text:
                 self._reset_line()
         self._details.draw_titles()
@@ -184,6 +187,8 @@ class HomePane(Pane):
         else:
             leave = partial(self.screen.set_focus, self._live if self._live.items else self._lessons)
             yield Key.BACK.does(leave, "to the lists")
+            if self._line.cursor_at_last_line:
+                yield Key.DOWN.does(leave)
 
     def _draft_verbs(self, chosen: Draft | DraftGroup, *, on_it: bool) -> Iterator[Verb]:
         desk, drafts = self._desk, [d for d in self._lessons.drafts if d.id not in self._desk.writing]
@@ -229,8 +234,8 @@ class HomePane(Pane):
         )
 
     def _type(self, mode: Mode, text: str) -> None:
-        if self.screen.focused is not self._line:
-            self._came_from = self._live if self.screen.focused is self._live else self._lessons
+        if self.screen.focused is not self._live:
+            self._came_from = self._lessons
         self._set_mode(mode)
         self._line.fill(text)
         self.screen.set_focus(self._line)

@@ -96,7 +96,7 @@ def history_tab(morrow: Morrow, viewed: Viewed) -> list[TextRow]:
             rows.append((event.time, line(f"{event.action} ({event.cause}) {event.detail}"), None))
     rows.sort(key=lambda row: -row[0])
     sheet = viewed.sheet(morrow)
-    gates = gate_rows(sheet.report) if sheet and sheet.report else []
+    gates = gate_rows(sheet.report, sheet.lesson) if sheet and sheet.report else []
     return [*(TextRow(said, plain(f"{clock(time)}  ", MUTED), item) for time, said, item in rows), *gates]
 
 

@@ -94,7 +94,7 @@ def why_rows(morrow: Morrow, viewed: Viewed) -> list[TextRow]:
         ]
     if isinstance(chosen, Draft):
         where = f"{scope_words(chosen.lesson.workspace)}, from {chosen.origin}"
-        gates = gate_rows(chosen.report) if chosen.report else []
+        gates = gate_rows(chosen.report, chosen.lesson) if chosen.report else []
         return [*wording_rows(chosen.lesson), *labelled_rows(("Scope", where)), *gates]
     rows = []
     if tried:
@@ -225,9 +225,9 @@ def _origin(row: ActivityRow) -> Content:
     parts = (
         row.source,
         scope_name(row.workspace) if row.workspace else "",
-        clock(row.time, "%b %d %H:%M:%S"),
+        clock(row.time, "%b %d %H:%M"),
         row.profile,
-        f"store revision {row.revision}" if row.revision else "",
+        f"revision {row.revision}" if row.revision else "",
         plain("shadow: nothing was sent", WARN) if row.shadow and not row.event else "",
     )
     return joined(*parts, by=" · ").stylize_before(MUTED)

@@ -292,7 +292,7 @@ class ReviewPane(Pane):
             ]
         return [
             *problems,
-            *(gate_rows(report) if report else []),
+            *(gate_rows(report, sheet.lesson) if report else []),
             *(note("warn", warning) for warning in warnings),
             *[note("not tested", self._sharing)] * bool(self._sharing),
         ]

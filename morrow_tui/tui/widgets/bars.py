@@ -11,7 +11,7 @@ from morrow_tui.common.text import counted
 from morrow_tui.scopes import scope_name
 from morrow_tui.tui.keys import Key, shown_as
 from morrow_tui.tui.shell import InShell
-from morrow_tui.tui.text import ACCENT, BAD, MUTED, WARN, bar, clickable, joined, line, plain
+from morrow_tui.tui.text import ACCENT, BAD, MUTED, WARN, bar, clickable, joined, line, plain, spread
 
 _SPINNER = "◐◓◑◒"
 _GAP = "  "
@@ -67,11 +67,7 @@ def _key_line(keys: Sequence[tuple[str, str, str]], width: int) -> Content:
         (right if first in _AT_THE_RIGHT else left).append(entry)
     while left and sum(entry.cell_length + len(_GAP) for entry in (*left, *right)) > width + len(_GAP):
         left.pop()
-    return _spread(joined(*left, by=_GAP), joined(*right, by=_GAP), width)
-
-
-def _spread(left: Content, right: Content, width: int) -> Content:
-    return joined(left, " " * (width - left.cell_length - right.cell_length), right)
+    return spread(joined(*left, by=_GAP), joined(*right, by=_GAP), width)
 
 
 class TopBar(_Bar):
@@ -114,8 +110,7 @@ class TopBar(_Bar):
             by=_GAP,
         )
         right = self._work() or line(shell.fault, BAD) or self._standing()
-        left = left.truncate(max(width - right.cell_length - 2, width // 4), ellipsis=True)
-        return _spread(left, right.truncate(max(width - left.cell_length - 2, 1), ellipsis=True), width)
+        return spread(left, right.truncate(max(width * 3 // 4 - 1, 1), ellipsis=True), width)
 
     def _standing(self) -> Content:
         now = self.shell.overview

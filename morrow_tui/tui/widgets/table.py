@@ -35,8 +35,6 @@ class Column(Generic[Item]):
     right: bool = False
     needs: int = 0
     """The column is left out of a table narrower than this."""
-    below: int = 10_000
-    """And of one that is at least this wide."""
 
 
 class Table(ScrollView, Generic[Item], can_focus=True):
@@ -141,7 +139,7 @@ class Table(ScrollView, Generic[Item], can_focus=True):
         return Content() if row is None else self._cells(lambda column: column.cell(self.items[row]), width)
 
     def _cells(self, cell_of: Callable[[Column[Item]], Cell], width: int) -> Content:
-        shown = [column for column in self.columns if column.needs <= width < column.below]
+        shown = [column for column in self.columns if width >= column.needs]
         spare = width - self._gap * (len(shown) - 1) - sum(column.width for column in shown)
         shares = sum(column.share for column in shown if not column.width)
         cells = []
