@@ -28,7 +28,7 @@ class Accepted:
     undo: str = ""
     """What `Team.undo` takes. It holds tags, numbers and digests, and no text."""
     refused: tuple[str, ...] = ()
-    """Drafts that wait in the Inbox."""
+    """Those that wait as drafts."""
     paused: int = 0
     """Lessons that have left the file."""
     kept_personal: int = 0

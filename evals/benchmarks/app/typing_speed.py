@@ -1,10 +1,11 @@
-"""How long a keystroke takes to appear in the app, with a small store and a big one, in one run.
+"""The app's first frame and a keystroke, with 10 lessons and with 1,000 lessons and 100,000 rows, in one run.
 
     python -m evals.benchmarks.selection.big_store big.db
     python -m evals.benchmarks.app.typing_speed big.db
 
-The real `morrow` runs in a 160x48 pseudo-terminal, on copies of the stores. A keystroke is timed from the write
-to the terminal until the app has drawn it. The big copy is given 100,000 activity rows.
+The real `morrow` runs in a 140x42 pseudo-terminal, on copies of the stores. "Drawn" is the wall time from a write to
+the terminal until the app has drawn its answer. "Processor" is all that the app then used, on any thread, until it
+was idle again: for a key, that includes scoring every lesson. It is read from /proc, so this needs Linux.
 """
 
 import argparse
@@ -20,28 +21,34 @@ import sys
 import tempfile
 import termios
 import time
+from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
-from morrow_tui.conversation import scoreboard
+from evals import FIXTURES
+from morrow_tui.lessons.pack_format import read_pack
 from morrow_tui.morrow import Morrow
 
-ACTIVITY_ROWS = 100_000
+FEW, ACTIVITY_ROWS = 10, 100_000
 PROMPT = "could you add a currency column to invoices and then tidy the commit"
-BETWEEN_KEYS = 0.08
-BOXES = {"Try": ("2", "Scores"), "Lessons search": ("3/", "held out"), "Activity search": ("4/", "kept 30")}
-"""The keys that lead to each box, and text that shows that its tab has loaded."""
+BETWEEN_KEYS = 0.1
+STARTS, MOVES = 5, 30
+ESCAPE, DOWN, LEFT, RIGHT = "\x1b", "\x1b[B", "\x1b[D", "\x1b[C"
 
 
 class Terminal:
     def __init__(self, db):
         self.fd, child = pty.openpty()
-        fcntl.ioctl(child, termios.TIOCSWINSZ, struct.pack("HHHH", 48, 160, 0, 0))
-        command = [sys.executable, "-m", "morrow_tui", "--db", str(db)]
+        fcntl.ioctl(child, termios.TIOCSWINSZ, struct.pack("HHHH", 42, 140, 0, 0))
+        command = [sys.executable, "-m", "morrow_tui", "--global", "--db", str(db)]
         self.process = subprocess.Popen(
             command, stdin=child, stdout=child, stderr=child, start_new_session=True
         )
         os.close(child)
+
+    def processor_seconds(self):
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def send(self, keys, until):
         """The seconds until the app has drawn `until`."""
@@ -53,16 +60,15 @@ class Terminal:
             seen += os.read(self.fd, 1 << 16)
         return time.perf_counter() - start
 
-    def drain(self, seconds):
-        end = time.perf_counter() + seconds
-        while (left := end - time.perf_counter()) > 0:
-            if select.select([self.fd], [], [], left)[0]:
-                os.read(self.fd, 1 << 16)
+    def wait_until_quiet(self, seconds):
+        while select.select([self.fd], [], [], seconds)[0]:
+            os.read(self.fd, 1 << 16)
 
     def wait_until_idle(self):
-        """A spinner turns for as long as the app is loading."""
-        while select.select([self.fd], [], [], 2)[0]:
-            os.read(self.fd, 1 << 16)
+        used = -1
+        while self.processor_seconds() - used > 0.1:
+            used = self.processor_seconds()
+            self.wait_until_quiet(2)
 
     def close(self):
         self.process.terminate()
@@ -70,54 +76,59 @@ class Terminal:
         os.close(self.fd)
 
 
-def keystrokes(terminal, keys, loaded):
-    terminal.send("\x1b", until="")
-    terminal.drain(0.5)
-    terminal.send(keys[0], until=loaded)
-    terminal.drain(0.5)
-    terminal.send(keys[1:], until="")
-    terminal.drain(0.5)
-    times = []
-    for at, key in enumerate(PROMPT, 1):
-        seconds = terminal.send(key, until=PROMPT[:at])
-        # The first few letters could be matched by other text on the screen.
-        times += [seconds] if at > 5 else []
-        terminal.drain(BETWEEN_KEYS)
-    return times
+def typing(text):
+    # The first few letters could be matched by other text on the screen.
+    return [(key, text[:at] if at > 5 else "") for at, key in enumerate(text, 1)]
 
 
-def scoring_times(db):
-    with closing(Morrow(db)) as core:
-        times = []
-        for at in range(5, len(PROMPT)):
-            start = time.perf_counter()
-            scoreboard.scoreboard(core, scoreboard.Attempt(PROMPT[:at]))
-            times.append(time.perf_counter() - start)
-        return times[1:]
+ACTS = {
+    "Typing a prompt": ([], typing(PROMPT)),
+    "Moving in Live": ([ESCAPE, ESCAPE, LEFT], [(DOWN, "▌")] * MOVES),
+    "Moving in Lessons": ([RIGHT], [(DOWN, "▌"), ("k", "▌")] * (MOVES // 2)),
+    "Searching the lessons": (["/"], typing(PROMPT[:30])),
+    "Searching the log": ([ESCAPE, LEFT, "/"], typing(PROMPT[:30])),
+}
+"""The keys that lead there, and then each key with the text that shows that it has been drawn."""
 
 
 def measure(dbs):
-    """Each box is typed in with one store and then the other, so that both meet the same machine."""
-    terminals, results = [], {"First frame": []}
+    """Each thing is done with one store and then the other, so that both meet the same machine."""
+    results, terminals = defaultdict(lambda: ([], [])), []
+    for _ in range(STARTS):
+        for at, db in enumerate(dbs):
+            with closing(Terminal(db)) as terminal:
+                results["First frame: drawn"][at].append(first := terminal.send("", until="Correct your"))
+                results["First frame: processor"][at].append(terminal.processor_seconds())
+                results["Lists filled and scored: drawn"][at].append(first + terminal.send("", until="━"))
     try:
         for db in dbs:
             terminals.append(Terminal(db))
-            results["First frame"].append([terminals[-1].send("", until="Correction")])
+            terminals[-1].send("", until="━")
             terminals[-1].wait_until_idle()
-        for box, (keys, loaded) in BOXES.items():
-            results[f"Keystroke: {box}"] = [keystrokes(terminal, keys, loaded) for terminal in terminals]
+        for name, (leading, keys) in ACTS.items():
+            for at, terminal in enumerate(terminals):
+                for key in leading:
+                    terminal.send(key, until="")
+                    terminal.wait_until_quiet(1)
+                before = terminal.processor_seconds()
+                for key, drawn in keys:
+                    seconds = terminal.send(key, until=drawn)
+                    results[f"{name}: drawn"][at].extend([seconds] if drawn else [])
+                    terminal.wait_until_quiet(BETWEEN_KEYS)
+                terminal.wait_until_quiet(1)
+                results[f"{name}: processor"][at].append((terminal.processor_seconds() - before) / len(keys))
     finally:
         for terminal in terminals:
             terminal.close()
-    return results | {"Scoring, off the UI thread": [scoring_times(db) for db in dbs]}
+    return results
 
 
-def fill_activity(core):
+def fill_log(core, rows):
     for at in range(5, len(PROMPT)):
-        scoreboard.scoreboard(core, scoreboard.Attempt(PROMPT[:at]), source="proxy")
+        core.selector.select(PROMPT[:at], source="proxy", profile="complete")
     columns = "time, source, workspace, profile, revision, scores, selected, shadow, fault, prompt, context"
     with closing(sqlite3.connect(core.log.path, isolation_level=None)) as connection:
-        while missing := ACTIVITY_ROWS - connection.execute("SELECT count(*) FROM prompts").fetchone()[0]:
+        while (missing := rows - connection.execute("SELECT count(*) FROM prompts").fetchone()[0]) > 0:
             connection.execute(
                 f"INSERT INTO prompts ({columns}) SELECT {columns} FROM prompts LIMIT ?", [missing]
             )
@@ -133,22 +144,17 @@ def main():
         with closing(Morrow(source)) as original:
             original.store.backup(dbs[1])
         with closing(Morrow(dbs[0])) as small, closing(Morrow(dbs[1])) as big:
-            small.upkeep.fill()
-            fill_activity(big)
+            few = read_pack(FIXTURES / "lessons" / "lessons.jsonl")[:FEW]
+            small.packs.import_lessons(few, cause="benchmark", force=True)
+            fill_log(small, 0)
+            fill_log(big, ACTIVITY_ROWS)
             sizes = [len(core.snapshot().entries) for core in (small, big)]
         results = measure(dbs)
-    print(
-        f"| ms: median (95th percentile) | {sizes[0]} lessons | {sizes[1]:,} lessons, {ACTIVITY_ROWS:,} rows | Ratio |"
-    )
+    print(f"| Median, in ms | {sizes[0]} lessons | {sizes[1]:,} lessons, {ACTIVITY_ROWS:,} rows | Ratio |")
     print("|---|---|---|---|")
     for name, runs in results.items():
-        medians = [statistics.median(times) * 1000 for times in runs]
-        tails = [
-            f" ({sorted(times)[int(len(times) * 0.95)] * 1000:.0f})" * (len(times) > 1) for times in runs
-        ]
-        print(
-            f"| {name} | {medians[0]:.0f}{tails[0]} | {medians[1]:.0f}{tails[1]} | {medians[1] / medians[0]:.2f} |"
-        )
+        few, many = (statistics.median(times) * 1000 for times in runs)
+        print(f"| {name} | {few:.0f} | {many:.0f} | {many / few:.2f} |")
 
 
 if __name__ == "__main__":

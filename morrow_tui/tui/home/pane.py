@@ -135,6 +135,8 @@ class HomePane(Pane):
         """The log is no part of the store, so the shell's poll does not see it."""
 
         def seen(stamp: tuple[int, int]) -> None:
+            if self._about and self._about.id and -1 != self._stamp[1] != stamp[1]:
+                self._set_mode(self._mode)  # The row may have been erased, and must then reach no writer.
             if stamp != self._stamp:
                 self._stamp = stamp
                 self._load_rows()
