@@ -130,7 +130,7 @@ def test_the_assistant_cannot_approve_or_undo_an_import(chat, command):
     assert chat.run(command).decision == "ask"
 
 
-def test_past_chats_of_this_project_go_the_same_way(chat, project):
+def test_past_chats_of_this_project_go_the_same_way(chat, core, project):
     for name, folder, command in (
         ("a", project, "git push"),
         ("b", project.parent / "other", "git rebase x"),
@@ -138,6 +138,7 @@ def test_past_chats_of_this_project_go_the_same_way(chat, project):
         fields = {"cwd": str(folder), "session": name}
         said = claude_line("user", f"why did you run {command}??", **fields)
         transcript(name, [*claude_call(command, "Done.", **fields), said])
+    assert len(core.past_chats.find()) == 2  # It also fits the judge, which may outlast a hook's deadline.
     assert "rebase x" not in chat.say("morrow: import chats").context
     shown = imported(chat, {"$ git push": [ban("git push", rule="Never push unless I ask.")]}, "chats")
     assert "New: Never push unless I ask." in shown

@@ -95,6 +95,7 @@ class PastChats:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._open: dict[str, list[Correction]] = {}
+        self._searching = threading.Lock()
 
     def find(
         self,
@@ -123,12 +124,12 @@ class PastChats:
 
     def of_project(self, project: str, *, afresh: bool) -> list[Correction]:
         """For a writer that asks batch by batch: the likeliest of one project's, which are searched for once."""
-        if project not in self._open or (afresh and not self._open[project]):
-            self._open[project] = [each for each in self.find(widely=True) if each.workspace == project][
-                :OFFERED
-            ]
-        self._open[project] = self._unread(self._open[project])
-        return self._open[project]
+        with self._searching:
+            if project not in self._open or (afresh and not self._open[project]):
+                found = self.find(widely=True)
+                self._open[project] = [each for each in found if each.workspace == project][:OFFERED]
+            self._open[project] = self._unread(self._open[project])
+            return self._open[project]
 
     def _unread(self, found: Sequence[Correction]) -> list[Correction]:
         catalog = Catalog(self._runtime)
