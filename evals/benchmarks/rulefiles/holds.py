@@ -38,13 +38,22 @@ def main():
         for name, folder in (("loaded", arguments.project), ("not loaded", "")):
             score = ReplayScore()
             for number, recording in enumerate(read_recordings(arguments.conversations)):
-                responses = playing.play(morrow, replace(recording, folder=folder), f"{name} {number}", arguments.project)
+                responses = playing.play(
+                    morrow, replace(recording, folder=folder), f"{name} {number}", arguments.project
+                )
                 score.add(recording.name, responses, morrow.snapshot().entries)
             for refusal in score.refusals if folder else ():
-                print(f"  {'held' if refusal.held else 'stopped'} {one_line(refusal.subject, 70)} {refusal.lessons}")
-            held, sent = sum(refusal.held for refusal in score.refusals), score.figures()["characters_per_turn"]
+                print(
+                    f"  {'held' if refusal.held else 'stopped'} {one_line(refusal.subject, 70)} {refusal.lessons}"
+                )
+            held, sent = (
+                sum(refusal.held for refusal in score.refusals),
+                score.figures()["characters_per_turn"],
+            )
             stopped = len(score.refusals) - held
-            print(f"{name}: of {score.calls} calls {held} held, {stopped} stopped; {sent:.0f} characters a turn")
+            print(
+                f"{name}: of {score.calls} calls {held} held, {stopped} stopped; {sent:.0f} characters a turn"
+            )
     return 0
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from morrow_tui.common.errors import InputError, MorrowError
-from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
+from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.repositories import is_within
 from morrow_tui.common.text import one_line, words_only
 from morrow_tui.domain import CAPTURED, Draft, Entry, Guard, Lesson, reminders, stops_calls
@@ -128,23 +128,23 @@ class RuleFiles(Changes):
             found.setdefault((file.workspace, row.key), piece)
         return [*found.values()]
 
-    def read_literally(
-        self,
-        survey: Survey,
-        *,
-        but: Sequence[Piece] = (),
-        progress: Progress = no_progress,
-        cancel: threading.Event | None = None,
-    ) -> None:
+    def read_literally(self, survey: Survey, *, but: Sequence[Piece] = ()) -> None:
         """Save drafts for the new passages and the user's choices, with no model."""
-        done = {(piece.workspace, piece.key) for piece in but}
-        for at, row in enumerate(survey.rows):
-            if (row.chosen or row.is_new) and (row.file.workspace, row.key) not in done:
-                progress("Reading rules", at, len(survey.rows))
-                stop_if_cancelled(cancel)
-                done.add((row.file.workspace, row.key))
-                made = [] if row.kind == "other" else [self._draft(row, always=row.kind == "always")]
-                self._settle(row, made, settled=bool(row.chosen))
+        rows = {
+            (row.file.workspace, row.key): row for row in reversed(survey.rows) if row.chosen or row.is_new
+        }
+        for piece in but:
+            rows.pop((piece.workspace, piece.key), None)
+        homes = {place: Scopes(self._runtime).home_for_new(place) for place in {place for place, _ in rows}}
+        made = [
+            (row, [] if row.kind == "other" else [_literal(row, homes[row.file.workspace], row.kind)])
+            for row in survey.rows
+            if rows.get((row.file.workspace, row.key)) is row
+        ]
+        if made:
+            with self._runtime.store.write() as db:
+                for row, own in made:
+                    _settle(db, row, own, settled=bool(row.chosen))
 
     def changes(self, survey: Survey) -> list[RuleChange]:
         """What waits for approval in these files: first what loosens or replaces a rule, then what stops calls."""
@@ -232,57 +232,62 @@ class RuleFiles(Changes):
         with self._runtime.store.read() as connection:
             return passages.paths(connection)
 
-    def _draft(self, row: Row, *, always: bool = False) -> Draft:
-        """Its correction leaves out the headings, since it makes the id."""
-        file, passage = row.file, row.passage
-        return self._drafts.create_draft(
-            passage.text,
-            origin=ORIGIN,
-            workspace=file.workspace,
-            rule=passage.rule,
-            when="" if always else row.when,
-            always=always,
-            globs=() if always else file.globs,
-            written=True,
-            reading=_literal_reading(row),
-        )
-
     def _take(self, row: Row, proposed: "list[ProposedLesson]", writer: str) -> list[str]:
         made: list[Draft] = []
         if proposed:
-            asked = self._draft(row)
-            is_kept = len(proposed) == 1 and not proposed[0].rule.strip()
-            said = asked.lesson.rule if is_kept else ""
-            limits = reminders(row.file.globs, (), hold=True)
-            base = Lesson(asked.id, said, said, workspace=asked.lesson.workspace, guards=limits)
-            worded = [_worded(each, row) for each in proposed]
-            made, failures = tried(self._runtime, replace(asked, lesson=base), worded, writer)
+            # As for a correction, what the literal reading accounts for is guarded whatever the writer says.
+            said = (
+                row.passage.rule
+                if len(proposed) == 1 and not (proposed[0].rule.strip() or row.file.globs)
+                else ""
+            )
+            home, limits = Scopes(self._runtime).home_for_new(row.file.workspace), _holds_for(row)
+            asked = Draft(Lesson("", said, said, workspace=home, guards=limits), ORIGIN)
+            made, failures = tried(self._runtime, asked, [_worded(each, row) for each in proposed], writer)
             if failures:
                 return failures
-        self._settle(row, made, settled=True)
+        with self._runtime.store.write() as db:
+            for draft in made:
+                _drop_draft(db, draft.id)
+            _settle(db, row, made, settled=True)
         return []
 
     def _give_up(self, row: Row) -> None:
-        draft = self._draft(row, always=row.guess == "always")
-        self._settle(row, [replace(draft, notes=(UNTESTED,))], settled=True)
-
-    def _settle(self, row: Row, made: Sequence[Draft], *, settled: bool) -> None:
-        """New drafts take the place of the passage's earlier ones. Where it had a live lesson, one becomes its edit."""
+        draft = _literal(row, Scopes(self._runtime).home_for_new(row.file.workspace), row.guess)
         with self._runtime.store.write() as db:
-            for source in row.sources:
-                _drop_draft(db, source.lesson)
-            earlier = {source.lesson: source for source in (*row.gone, *row.sources)}
-            for draft in made:
-                old = _likest(db, draft, earlier.values(), row)
-                if old:
-                    passages.drop_reading(db, row.file.workspace, reading_key(old))
-                    draft = _as_an_edit(db, draft, earlier.pop(old.lesson))
-                else:
-                    drafts.put(db, draft)
-                    if row.file.is_personal:
-                        sharing.set_choice(db, draft.id, "personal")
-                passages.link(db, row.source_for(draft.id, draft.lesson.rule))
-            passages.put_reading(db, row.file.workspace, row.key, PassageReading(bool(made), settled))
+            _settle(db, row, [replace(draft, notes=(UNTESTED,))], settled=True)
+
+
+def _settle(db: StoreWriter, row: Row, made: Sequence[Draft], *, settled: bool) -> None:
+    """New drafts take the place of the passage's earlier ones. Where it had a live lesson, one becomes its edit."""
+    for source in row.sources:
+        _drop_draft(db, source.lesson)
+    earlier = {source.lesson: source for source in (*row.gone, *row.sources)}
+    for draft in made:
+        old = _likest(db, draft, earlier.values(), row)
+        if old:
+            passages.drop_reading(db, row.file.workspace, reading_key(old))
+            draft = _as_an_edit(db, draft, earlier.pop(old.lesson))
+        else:
+            lesson_id = drafts.free_id(db, slug_of(draft.lesson.rule.removeprefix(row.passage.heading)))
+            draft = drafts.put(db, replace(draft, lesson=replace(draft.lesson, id=lesson_id)))
+            audit.record(db, "draft", ORIGIN, lesson_id)
+            if row.file.is_personal:
+                sharing.set_choice(db, lesson_id, "personal")
+        passages.link(db, row.source_for(draft.id, draft.lesson.rule))
+    passages.put_reading(db, row.file.workspace, row.key, PassageReading(bool(made), settled))
+
+
+def _literal(row: Row, home: str, kind: Kind) -> Draft:
+    lesson = Lesson("", row.passage.text, row.passage.rule, row.when, home, guards=_holds_for(row))
+    if kind == "always":
+        lesson = replace(lesson, when="", always=True, guards=())
+    return Draft(with_reading(lesson, _literal_reading(row)), ORIGIN, written=True)
+
+
+def _holds_for(row: Row) -> tuple[Guard, ...]:
+    """Its file says which edits it bears on."""
+    return reminders(row.file.globs, (), hold=True)
 
 
 def _wants_a_writer(row: Row) -> bool:
