@@ -95,7 +95,7 @@ def import_rules(
             else survey
         )
         rows = [row for row in survey.rows if row.chosen or not pieces]
-        files.read_literally(replace(survey, rows=rows), progress=show_progress)
+        files.read_literally(replace(survey, rows=rows))
         failed = _settle(scope, survey, yes=yes, asking=asking, tell=tell)
         _offer_move(scope, files.again(survey), move=move, force=force, asking=asking, tell=tell)
     if as_json:

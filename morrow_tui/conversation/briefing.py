@@ -121,7 +121,12 @@ class Briefer:
         room = max_bytes and max_bytes - _bytes([*notes, *_changes(outdated, outdated)])
         budget = min(connection.budget, room) if room else connection.budget
 
-        applying = {rule.id: rule for rule in (*selection.rules, *matched) if rule.id in selection.live}
+        # What the host has loaded needs no generous net: only a sure fit is worth a reminder.
+        unsure = told.loaded.keys() - {rule.tag for rule in selection.sure} if prompt is not None else ()
+        selected = [
+            rule for rule in selection.rules if rule.tag not in unsure or told.turns_since(rule) is None
+        ]
+        applying = {rule.id: rule for rule in (*selected, *matched) if rule.id in selection.live}
         due = (
             [] if shadow else [rule for rule in applying.values() if _is_wanted(told, rule, complete, tagged)]
         )

@@ -48,7 +48,6 @@ class Drafts:
         occasion: Sequence[str] = (),
         written: bool = False,
         resume: bool = False,
-        reading: LiteralReading | None = None,
     ) -> Draft:
         """Save a correction with its literal reading. No model or encoder is used.
 
@@ -56,7 +55,7 @@ class Drafts:
         is added to instead.
         """
         correction = checked_text(correction, "correction")
-        reading, has_trigger = reading or read_rule(rule or correction), bool(examples or globs or commands)
+        reading, has_trigger = read_rule(rule or correction), bool(examples or globs or commands)
         if always is None and not any(not example.pinned for example in examples) and not (globs or commands):
             guessed = reading.every_reply or (has_no_trigger(correction) and not stops_calls(reading.guards))
         else:
@@ -79,7 +78,7 @@ class Drafts:
                     return drafts.put(
                         db, replace(earlier, lesson=_added_to(earlier.lesson, lesson, stays_on))
                     )
-            lesson = replace(lesson, id=drafts.free_id(db, _slug(correction)))
+            lesson = replace(lesson, id=drafts.free_id(db, slug_of(correction)))
             audit.record(db, "draft", origin, lesson.id)
             return drafts.put(db, Draft(lesson, origin, written, occasion=tuple(occasion)))
 
@@ -95,7 +94,7 @@ class Drafts:
                 if draft_id not in (draft.id for draft in new) and not lessons.entry(db, draft_id):
                     audit.forget(db, draft_id)
             for draft in new:
-                lesson = replace(draft.lesson, id=draft.id or drafts.free_id(db, _slug(draft.lesson.rule)))
+                lesson = replace(draft.lesson, id=draft.id or drafts.free_id(db, slug_of(draft.lesson.rule)))
                 audit.record(db, "write", draft.writer, lesson.id)
                 saved.append(drafts.put(db, replace(draft, lesson=lesson)))
         return saved
@@ -261,7 +260,7 @@ def _added_to(earlier: Lesson, later: Lesson, always: bool) -> Lesson:
     return replace(edits.with_examples(earlier, later.examples), always=always, guards=guards)
 
 
-def _slug(correction: str) -> str:
+def slug_of(correction: str) -> str:
     plain = unicodedata.normalize("NFKD", correction[:500]).encode("ascii", "ignore").decode().lower()
     words = [word for word in re.findall(r"[a-z0-9]+", plain.replace("'", "")) if word not in _FILLER]
     return "-".join(words[:3])[:32].strip("-") or "lesson"

@@ -15,7 +15,7 @@ from morrow_tui.common.text import one_line, words_only
 from morrow_tui.domain import CAPTURED, Draft, Entry, Guard, Lesson, reminders, stops_calls
 from morrow_tui.guards.catalogue import telling
 from morrow_tui.guards.literal import LiteralReading, read_rule
-from morrow_tui.lessons.drafts import Drafts
+from morrow_tui.lessons.drafts import slug_of, with_reading
 from morrow_tui.lessons.teaching import Teacher
 from morrow_tui.projects.rulefiles.batches import MAX_PIECE_BYTES, Piece, tried, write_in_batches
 from morrow_tui.projects.rulefiles.changes import Changes, RuleChange
@@ -27,6 +27,7 @@ from morrow_tui.projects.rulefiles.files import (
     stamp_of,
     user_files,
 )
+from morrow_tui.projects.rulefiles.kinds import Kind
 from morrow_tui.projects.rulefiles.survey import Row, Survey, compare, reading_key
 from morrow_tui.runtime import Runtime
 from morrow_tui.scopes import Scopes, project_root
@@ -56,7 +57,7 @@ class RuleFiles(Changes):
 
     def __init__(self, runtime: Runtime) -> None:
         super().__init__(runtime)
-        self._drafts, self._shelf = Drafts(runtime), Shelf()
+        self._shelf = Shelf()
         self._notices: dict[str, tuple[object, str]] = {}
 
     @cached_property
@@ -111,7 +112,7 @@ class RuleFiles(Changes):
         """Save drafts for what is new or edited. Returns why any passage is left, for which it can be called again."""
         model = Teacher(self._runtime).large_writer(writer)
         pieces = self.pieces(survey) if model else []
-        self.read_literally(survey, but=pieces, progress=progress, cancel=cancel)
+        self.read_literally(survey, but=pieces)
         return write_in_batches(model, BRIEF, pieces, progress, cancel) if model else []
 
     def pieces(self, survey: Survey) -> list[Piece]:
@@ -348,7 +349,6 @@ def _as_an_edit(db: StoreWriter, draft: Draft, old: Source) -> Draft:
     """What the user has added to the live lesson stays in it. An edit that changes nothing is not kept."""
     entry, live = lessons.entry(db, old.lesson), lessons.get(db, old.lesson)
     assert entry and live
-    _drop_draft(db, draft.id)
     _drop_draft(db, live.id)
     passages.unlink(db, old)
     lesson = replace(

@@ -37,7 +37,7 @@ def rule_files(morrow: Morrow, paths: Sequence[str]) -> Proposition:
     pieces = files.pieces(survey) if model else []
 
     def literally(job: Job | None = None) -> Proposition:
-        files.read_literally(survey, progress=morrow.progress)
+        files.read_literally(survey)
         return _rule_changes(morrow, survey, [])
 
     def by_the_writer(job: Job) -> Proposition:
