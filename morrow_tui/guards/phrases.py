@@ -135,7 +135,7 @@ def banned(item: Words, *, beside_a_program: bool = False) -> Found | None:
         if command := command_in(
             words, sure=verb == "run" or beside_a_program or is_a_tool, runs=verb == "run"
         ):
-            return _command_ban(command)
+            return _command_ban(command, for_a_purpose=len(_trimmed(words)) > 1)
     return ready or _on_a_branch(verb, words) or _with_a_program(verb, words) or _about_one_thing(verb, words)
 
 
@@ -280,7 +280,7 @@ def _without_an_option(words: Words) -> Found | None:
     return found(guard, [f"$ {sample_of(command)}"], [f"$ {sample_of(command)} {words[-1]}"])
 
 
-def _command_ban(pattern: str) -> Found:
+def _command_ban(pattern: str, *, for_a_purpose: bool = False) -> Found:
     sample, words = sample_of(pattern), split_words(pattern)
     patterns = (pattern, "git add --all") if pattern == "git add ." else (pattern,)
     allow: list[str | list[str]] = (
@@ -288,7 +288,8 @@ def _command_ban(pattern: str) -> Found:
     )
     if len(words) > 2 and words[-1].startswith("-") and "|" not in words:
         allow.append(f"$ {sample.rpartition(' ')[0]}")
-    unless = (f"* | {pattern}", f"{pattern} <<") if pattern in known()["filters"].split() else ()
+    is_about_files = pattern in known()["filters"].split() or (pattern == "grep" and for_a_purpose)
+    unless = (f"* | {pattern}", f"{pattern} <<") if is_about_files else ()
     return found(Guard("command", "deny", patterns, unless), [f"$ {sample}", f"$ cd app && {sample}"], allow)
 
 

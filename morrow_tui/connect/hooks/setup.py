@@ -11,7 +11,7 @@ from morrow_tui.assistants import registering
 from morrow_tui.assistants.hosts import HOSTS
 from morrow_tui.assistants.settings_files import SettingsChange
 from morrow_tui.connect.hooks import launching
-from morrow_tui.runtime import Runtime
+from morrow_tui.morrow import Morrow
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def connect(name: str, change: SettingsChange, db: str | None = None) -> str:
     host = HOSTS[name]
     if change.needed:
         registering.connect(host, change)
-    with Runtime(db).store.write():
+    with Morrow(db).store.write():
         pass  # A hook keeps nothing of a conversation until there is a store.
     launching.stop_warm_process(db or "")  # The next one picks up a new environment.
     if not change.needed:
