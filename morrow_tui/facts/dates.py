@@ -49,9 +49,10 @@ _CUES: dict[Tense, re.Pattern[str]] = {
         r"(?i)\b(?:(?:at |very )?first|original(?:ly)?|initial(?:ly)?|earliest|starting"
         r"|(?:at|in) the (?:start|beginning))\b"
     ),
-    "latest": re.compile(
+    "latest": re.compile(r"(?i)\b(?:latest|newest|most recent(?:ly)?)\b"),
+    "present": re.compile(
         r"(?i)\b(?:(?:right |as of )?now|current(?:ly)?|nowadays|these days|presently|at (?:present|the moment)|still"
-        r"|today|latest|newest|most recent(?:ly)?)\b"
+        r"|today)\b"
     ),
 }
 _AUXILIARY = re.compile(
@@ -136,8 +137,9 @@ def read_when(question: str) -> When:
             if (mark or tense == "first") and auxiliary and not auxiliary["past"]:
                 continue
             return When(tense, _without(found), "" if "mark" in cue.groupindex and mark else found[0], mark)
-    is_past = auxiliary and auxiliary["past"] and not re.search(r"(?i)\blast\b", question)
-    return When("past" if is_past else "present", question)
+    if auxiliary and auxiliary["past"]:
+        return When("latest" if re.search(r"(?i)\blast\b", question) else "past", question)
+    return When("present", question)
 
 
 def _period(found: re.Match[str]) -> When:

@@ -17,12 +17,12 @@ import numpy as np
 
 from morrow_tui.common.errors import InputError, ModelError
 from morrow_tui.common.secrets import hidden
-from morrow_tui.common.text import canonical, one_line
+from morrow_tui.common.text import canonical
 from morrow_tui.domain import Hunch, StoredFact
 from morrow_tui.facts.dates import last_said
 from morrow_tui.facts.owners import split_speaker
 from morrow_tui.facts.shelves import best, shelves_of
-from morrow_tui.facts.words import content_words, is_latin, terms, values_in
+from morrow_tui.facts.words import as_sentence, content_words, is_latin, terms, values_in
 from morrow_tui.language.foreign import looks_foreign
 from morrow_tui.models.chat import ChatModel
 from morrow_tui.models.cross_encoders import INFERENCE, CrossEncoder
@@ -92,19 +92,21 @@ class Judge:
         return chances_of(self.signals(old, new), *_weights()[:2]).change, 1 - abs(left - taken)
 
     def places(self, old: str, new: str) -> tuple[float, float]:
-        """For a change in other words, the chance that each fact's own name is a place.
+        """For a move that is told in other words, the chance that each fact's own name is a place.
 
         People move to towns and to tools in the same words, and the model takes any odd name for a town.
         """
+        if is_plain_change(old, new) or not re.search(r"\b(?:in)?to\b", new):
+            return 0.0, 0.0
         left, taken = self._place(old, new), self._place(new, old)
-        return (0.0, 0.0) if left is None or taken is None or is_plain_change(old, new) else (left, taken)
+        return (0.0, 0.0) if left is None or taken is None else (left, taken)
 
     def likely_ends(self, old: str, new: str) -> bool:
         return self.can_read(old) and self.can_read(new) and math.prod(self.change(old, new)) >= NEEDED.hunch
 
     def signals(self, old: str, new: str) -> Vectors:
         """The model's own verdicts first, then how the words overlap, then its states."""
-        before, after = _as_sentence(old), _as_sentence(new)
+        before, after = as_sentence(old), as_sentence(new)
         readings = self._model.read([(after, before), (before, after)])
         ours, theirs = set(terms(old)), set(terms(new))
         overlap = [len(ours & theirs) / max(1, len(side)) for side in (ours, theirs)]
@@ -113,7 +115,7 @@ class Judge:
         return np.concatenate(parts, dtype=np.float32)
 
     def _place(self, text: str, other: str) -> float | None:
-        """The chance that a fact names a place that the other does not. None if it has no name of its own."""
+        """The chance that a fact ends on a place that the other does not name. None if it has no name of its own."""
         names = values_in(text) or set(terms(text)[-1:] if re.sub(r"\bI\b", "i", text).islower() else ())
         own = [
             word for word, said in content_words(text) if names.difference(terms(other)).intersection(said)
@@ -121,7 +123,9 @@ class Judge:
         if not own:
             return None
         weights = _weights()[2]
-        odds = max(float(weights[1:] @ self._model.word_vector(word.title())) for word in own) + weights[0]
+        odds = (
+            max(float(weights[1:] @ self._model.word_vector(word.title())) for word in own[-2:]) + weights[0]
+        )
         return 1 / (1 + math.exp(-odds))
 
 
@@ -175,11 +179,6 @@ def _same_particulars(old: str, new: str) -> bool:
     ours, theirs = (re.findall(r"\w+", text.casefold()) for text in (old, new))
     unlike = sum(a != b for a, b in zip(ours, theirs, strict=True)) if len(ours) == len(theirs) else 0
     return unlike != 1 and not (unlike == 2 and sorted(ours) == sorted(theirs))
-
-
-def _as_sentence(text: str) -> str:
-    line = one_line(text)
-    return f"{line[:1].upper()}{line[1:].rstrip('.')}."
 
 
 @cache

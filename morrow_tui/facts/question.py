@@ -12,7 +12,7 @@ import numpy as np
 
 from morrow_tui.facts.judge import Judge
 from morrow_tui.facts.shelves import Index, Places
-from morrow_tui.facts.words import content_words, is_latin
+from morrow_tui.facts.words import as_sentence, content_words, is_latin
 from morrow_tui.models.encoder import Vectors
 from morrow_tui.store.transactions import StoreReader
 
@@ -96,6 +96,18 @@ class Question:
     @cached_property
     def second_vector(self) -> Vectors | None:
         return self.method.embed_again([self.text])[0] if self.method.embed_again else None
+
+    def rerank(self, texts: Sequence[str]) -> list[float]:
+        return self._read(0, texts)
+
+    def find_answer(self, texts: Sequence[str]) -> list[float]:
+        return self._read(1, texts)
+
+    def _read(self, reader: int, texts: Sequence[str]) -> list[float]:
+        if not self.method.readers:
+            return [0.0] * len(texts)
+        asked = self.text if self.is_lookup else as_sentence(self.text.rstrip("?"))[:-1] + "?"
+        return self.method.readers[reader](asked, [*map(as_sentence, texts)])
 
     def closeness(self, cosines: Vectors) -> Vectors:
         return (cosines - self.method.unrelated) / (1 - self.method.unrelated)

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
+from statistics import fmean
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from morrow_tui.facts.dates import last_said
 from morrow_tui.facts.owners import split_speaker
 from morrow_tui.facts.question import Question, Signals, confidence, weighed
 from morrow_tui.facts.shelves import Index, Places, best
-from morrow_tui.facts.words import terms, values_in
+from morrow_tui.facts.words import as_sentence, terms, values_in
 from morrow_tui.models.encoder import Vectors
 from morrow_tui.store import fact_links, facts
 from morrow_tui.store.transactions import StoreReader
@@ -31,8 +32,10 @@ class Effort:
     on_topic_words: float = 0.3
     read_again: int = 32
     read_closely: int = 12
+    alike: int = 64
     rivals: int = 5
-    rival_likeness: float = 0.15
+    rival_odds: float = 0.3
+    """Above even, since a wrong rival is put before the right answer."""
     presumed: float = 2.0
     """Added to a rival's log odds where the question presumes a change, or one fact is the project's own."""
     anchors: int = 3
@@ -142,12 +145,12 @@ class FactSearch:
         links = [link for link in fact_links.touching(self._connection, in_line) if link.hunch != "repeat"]
         earlier, later = {link.older for link in links}, {link.newer for link in links}
         apart = fact_links.settled_with(self._connection, first.fact.number).union(in_line)
-        near = [self._index.places([*earlier, *later]), self._index.nearest(first.vector, EFFORT.rivals)]
-        unread = self._roughly(np.setdiff1d(np.concatenate(near), [*known]), 2 * EFFORT.rivals)
+        linked = self._roughly(self._index.places([*earlier, *later]), EFFORT.rivals)
+        named = [one for one, by_name in self._partners(first) if by_name]
 
         def age(one: FoundFact) -> tuple[bool, str, int]:
-            linked = (one.fact.number in later) - (one.fact.number in earlier)
-            return bool(one.fact.workspace), last_said(one.fact), linked * (one is not first)
+            step = (one.fact.number in later) - (one.fact.number in earlier)
+            return bool(one.fact.workspace), last_said(one.fact), step * (one.place != first.place)
 
         def may_contend(one: FoundFact) -> bool:
             return (
@@ -155,14 +158,17 @@ class FactSearch:
                 and one.fact.number not in apart
                 and self._is_exact(one) == self._is_exact(first)
                 and split_speaker(one.fact.text)[0] == split_speaker(first.fact.text)[0]
-                and self._likeness(one, first) >= EFFORT.rival_likeness
             )
 
-        others = sorted(
-            filter(may_contend, [*self.found, *unread]),
-            key=lambda one: -self._likeness(one, first) - one.rough,
-        )
-        others = others[: EFFORT.rivals]
+        others = []
+        for source, count in (
+            (self.found, EFFORT.rivals),
+            (linked, EFFORT.rivals),
+            (self._alike, 2),
+            (named, 2),
+        ):
+            chosen = [known.setdefault(one.place, one) for one in filter(may_contend, source)][:count]
+            others += [one for one in chosen if all(one is not other for other in others)]
         self._score([one for one in others if not one.signals])
         return [(one, self._rivalry(one, is_newer=age(one) > age(first))) for one in others]
 
@@ -175,9 +181,9 @@ class FactSearch:
             rivals.append(
                 (weighed(signals, weights) + EFFORT.presumed * (one.fact.workspace != home), one.fact)
             )
-        series = self.line + [fact for odds, fact in rivals if odds > 0]
+        series = self.line + [fact for odds, fact in rivals if odds > EFFORT.rival_odds]
         for odds, fact in sorted(rivals, key=lambda rival: -rival[0]):
-            if -EFFORT.presumed < odds <= 0 and self._presumes(fact, series):
+            if 0 <= EFFORT.rival_odds - odds < EFFORT.presumed and self._presumes(fact, series):
                 series.append(fact)
         return series
 
@@ -213,26 +219,26 @@ class FactSearch:
             end for link in fact_links.touching(self._connection, [first.fact.number]) for end in link[:2]
         }
         twins |= {fact.number for fact in self.series}
-        runners_up = [one.score for one in self.found[1:] if one.fact.number not in twins]
+        runners_up = [one for one in self.found[1:] if one.fact.number not in twins]
         named = values_in(self.question.text)
-        evidence = {
+        pairs = [
+            f"{as_sentence(hop.anchor.fact.text)} {as_sentence(hop.partner.fact.text)}" for hop in hops[:2]
+        ]
+        reranked = max([first.signals["reranked"], *self.question.rerank(pairs)])
+        others = [one.signals["reranked"] for one in runners_up] or [_UNRELATED * bool(self._method.readers)]
+        return {
             "rest": max([first.signals["rest"], *rests.tolist()]),
             **{name: first.signals[name] for name in ("closeness", "coverage", "again")},
-            "lead": first.score - max([self._weights.weak_runner_up, *runners_up]),
+            "lead": first.score - max([self._weights.weak_runner_up, *(one.score for one in runners_up)]),
             "unknown_name": float(
                 any(not len(self._index.holding(self._connection, term)) for term in named)
             ),
             "hop": confidence(hops[0].score) if hops else 0.0,
+            "reranked": reranked,
+            "reranked_gain": reranked - first.signals["reranked"],
+            "reranked_lead": first.signals["reranked"] - fmean(others),
+            "answer": max(self.question.find_answer([first.fact.text, *pairs])),
         }
-        if self._method.readers:
-            rerank, find_answer = (partial(reader, self.question.text) for reader in self._method.readers)
-            pairs = [f"{hop.anchor.fact.text} {hop.partner.fact.text}" for hop in hops[:2]]
-            evidence["reranked"] = max([first.signals["reranked"], *rerank(pairs)])
-            evidence["reranked_gain"] = evidence["reranked"] - first.signals["reranked"]
-            others = [one.signals["reranked"] for one in self.found[1:] if one.fact.number not in twins]
-            evidence["reranked_lead"] = first.signals["reranked"] - float(np.mean(others or _UNRELATED))
-            evidence["answer"] = max(find_answer([first.fact.text, *pairs]))
-        return evidence
 
     def is_near_the_best(self, fact: StoredFact) -> bool:
         least = self.found[0].score - EFFORT.shown_within
@@ -268,6 +274,13 @@ class FactSearch:
     def _shortlist(self) -> list[FoundFact]:
         return self._roughly(self._candidates, EFFORT.read_again)
 
+    @cached_property
+    def _alike(self) -> list[FoundFact]:
+        """The facts that lie nearest to the best one, nearest first."""
+        first = self.found[0]
+        alike = self._roughly(self._index.nearest(first.vector, EFFORT.alike), EFFORT.alike)
+        return sorted(alike, key=lambda one: -self._likeness(one, first))
+
     def _roughly(self, places: Places, count: int) -> list[FoundFact]:
         if not len(places):
             return []
@@ -286,8 +299,7 @@ class FactSearch:
 
     def _score(self, found: Sequence[FoundFact]) -> None:
         rests = self.question.rest_fit([one.terms for one in found], np.array([one.vector for one in found]))
-        readers, texts = self._method.readers, [one.fact.with_topic for one in found]
-        logits = readers[0](self.question.text, texts) if readers else [0.0] * len(found)
+        logits = self.question.rerank([one.fact.with_topic for one in found])
         for one, rest, logit in zip(found, rests.tolist(), logits, strict=True):
             one.signals = {"closeness": one.closeness, "coverage": one.coverage, "rest": rest}
             one.signals |= {"again": self._again(one), "reranked": logit}
@@ -303,23 +315,28 @@ class FactSearch:
     def _rivalry(self, other: FoundFact, is_newer: bool) -> Signals:
         first = self.found[0]
         old, new = (first, other) if is_newer else (other, first)
+        thirds = [one for one in self._alike if one.place not in (old.place, new.place)]
         # A question that says a whole fact, as "Do I live in Oslo?" does, is best answered by what ended it.
         asks_more = not first.terms <= set(self.question.terms)
         signals = {
             "behind": (first.score - other.score) * asks_more,
             "words_lost": max(0.0, first.coverage - other.coverage) * asks_more,
             "likeness": self._likeness(old, new),
+            "nearer_another": max(
+                [0.0, *(self._likeness(other, one) - self._likeness(old, new) for one in thirds)]
+            ),
+            "names_it": float(bool(values_in(old.fact.text).difference(self.question.terms) & new.terms)),
             "closeness": other.closeness,
             "rest_lost": (first.signals["rest"] - other.signals["rest"]) * asks_more,
             **{name: other.signals[name] for name in ("rest", "again", "reranked")},
+            "answer": self.question.find_answer([other.fact.text])[0],
         }
-        if self._method.readers:
-            signals["answer"] = self._method.readers[1](self.question.text, [other.fact.text])[0]
         judge, pair = self._method.judge(), [split_speaker(one.fact.text)[1] for one in (old, new)]
         if judge and all(map(judge.can_read, pair)):
             change, same_kind = self._index.once((old.place, new.place), lambda: judge.change(*pair))
             odds = math.log((change + 1e-3) / (1.001 - change))
-            signals |= {"change": odds, "other_kind": (1 - same_kind) * (1 + max(0.0, odds))}
+            sure = max(0.0, odds)
+            signals |= {"change": odds, "sure_change": sure, "other_kind": (1 - same_kind) * (1 + sure)}
         return signals
 
     def _likeness(self, one: FoundFact, other: FoundFact) -> float:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import pairwise
 
+from morrow_tui.common.text import one_line
 from morrow_tui.language.sentences import sentences as sentences
 from morrow_tui.language.terms import stem
 
@@ -74,6 +75,12 @@ def content_words(text: str) -> list[tuple[str, list[str]]]:
 def gist(text: str) -> str:
     """Equal for wordings that differ only in their order, endings and small words."""
     return " ".join(sorted(terms(text))) or text
+
+
+def as_sentence(text: str) -> str:
+    """With a capital and a stop, as the models that read pairs were trained."""
+    line = one_line(text)
+    return f"{line[:1].upper()}{line[1:].rstrip('.')}."
 
 
 def is_latin(text: str) -> bool:

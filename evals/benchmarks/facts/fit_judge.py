@@ -58,7 +58,7 @@ def reworded(pairs):
 
 def side_by_side(encoder):
     """Each fact of a world with the nearest one before it: what a store meets most."""
-    for world in worlds.FITTED:
+    for world in worlds.UNDATED:
         texts = [row["text"] for row in worlds.rows(world, "facts")]
         vectors = encoder.embed(texts)
         for at in range(1, len(texts)):

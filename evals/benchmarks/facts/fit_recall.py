@@ -18,7 +18,9 @@ from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_predict
 from sklearn.neural_network import MLPClassifier
 
 from evals import ROOT
@@ -35,7 +37,7 @@ from morrow_tui.models.cross_encoders import ANSWER_FINDER, RERANKER, AnswerFind
 from morrow_tui.morrow import Morrow
 
 KITS = {"both": (True, True), "again": (True, False), "readers": (False, True), "neither": (False, False)}
-JUDGED = ("change", "other_kind")
+JUDGED = ("change", "sure_change", "other_kind")
 FOLDS = 6
 REFUSED = {True: 0.8, False: 0.7}
 """The share of the fitted unanswerable questions that is to be refused, with the readers and without."""
@@ -104,21 +106,24 @@ def linear(rows, labels, *, bias=True):
     return {name: round(weight, 3) for name, weight in weights.items() if weight}
 
 
-def layered(rows, labels):
-    """The hidden units by name, and the weights on them."""
-    names = list(rows[0])
+def layered(rows, labels, refused):
+    """The hidden units by name, and the weights on them. Its 0 is set on questions that it was not fitted on."""
+    names, labels = list(rows[0]), np.array(labels)
     values = np.array([[row[name] for name in names] for row in rows], float)
     mean, scale = values.mean(axis=0), 1 / (values.std(axis=0) + 1e-6) * (values.std(axis=0) > 1e-6)
     model = MLPClassifier(16, alpha=3, solver="lbfgs", max_iter=3000, random_state=0)
+    chances = cross_val_predict(model, (values - mean) * scale, labels, cv=10, method="predict_proba")[:, 1]
+    point = logit(np.quantile(chances[~labels], refused)).item()
     model.fit((values - mean) * scale, labels)
-    hidden, output = {}, {"bias": model.intercepts_[1].item()}
-    for at, (weights, bias, onward) in enumerate(
-        zip(model.coefs_[0].T * scale, model.intercepts_[0], model.coefs_[1], strict=True)
-    ):
-        if abs(onward.item()) > 0.005:
+    hidden, output = {}, {"bias": round(model.intercepts_[1].item() - point, 4)}
+    units = zip(
+        model.coefs_[0].T * scale, model.intercepts_[0], model.coefs_[1].ravel().tolist(), strict=True
+    )
+    for at, (weights, bias, onward) in enumerate(units):
+        if abs(onward) > 0.005:
             unit = dict(zip(names, weights.tolist(), strict=True)) | {"bias": float(bias - weights @ mean)}
             hidden[f"unit{at}"] = {name: round(weight, 4) for name, weight in unit.items() if weight}
-            output[f"unit{at}"] = round(onward.item(), 4)
+            output[f"unit{at}"] = round(onward, 4)
     return hidden, output
 
 
@@ -174,17 +179,12 @@ def fit(cases, shelves, method):
     # A question whose first fact is wrong is lost whether or not it is answered.
     judged = [
         (search.evidence, bool(case.asked["expect"]))
-        for case, search in searched(
-            weights, [c for c in cases if c.asked["kind"] != "pair" or c.world.startswith("pairs,")]
-        )
+        for case, search in searched(weights, [c for c in cases if "in its words" not in c.world])
         if len(case.asked["expect"]) != 1 or is_right(case, search.found[0])
         if case.asked["expect"] or read_when(case.asked["question"]).tense != "during"
     ]
-    hidden, answer = layered(*zip(*judged, strict=True))
-    weights = replace(weights, hidden=hidden, answer=answer)
-    unanswerable = [weights.answers(signals) for signals, answerable in judged if not answerable]
-    point = float(np.quantile(unanswerable, REFUSED[bool(method.readers)]))
-    return replace(weights, answer=answer | {"bias": round(answer["bias"] - point, 3)})
+    hidden, answer = layered(*zip(*judged, strict=True), REFUSED[bool(method.readers)])
+    return replace(weights, hidden=hidden, answer=answer)
 
 
 def left_out(cases, shelves, method, show_misses):

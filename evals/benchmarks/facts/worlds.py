@@ -5,7 +5,8 @@ from morrow_tui.common.files import read_records
 
 _UNDATED = "ferry household platform museum lumen vineyard lantern-team tidewell-bakery varga-family"
 _DATED = "harbour-clinic nomad quillon riverside-choir"
-FITTED = [FIXTURES / "facts" / name for name in f"{_UNDATED} {_DATED}".split()]
+UNDATED = [FIXTURES / "facts" / name for name in _UNDATED.split()]
+FITTED = UNDATED + [FIXTURES / "facts" / name for name in _DATED.split()]
 """In those with dates, facts that give one thing for different times share a `series`."""
 BLIND = []
 
