@@ -102,7 +102,7 @@ class When:
     bare: str
     """The question without the words that name the time."""
     words: str = ""
-    """Those that a fact might use too, as in "the old printer" or "the 2019 audit"."""
+    """Those that a fact might use too, as in "the 2019 audit"."""
     mark: str = ""
     """What the time is counted from, as in "before I left Leeds"."""
     start: str = ""
@@ -136,7 +136,7 @@ def read_when(question: str) -> When:
             # "What do I take before bed?" and "Where is the first aid kit?" are about the present.
             if (mark or tense == "first") and auxiliary and not auxiliary["past"]:
                 continue
-            return When(tense, _without(found), "" if "mark" in cue.groupindex and mark else found[0], mark)
+            return When(tense, _without(found), mark=mark)
     if auxiliary and auxiliary["past"]:
         return When("latest" if re.search(r"(?i)\blast\b", question) else "past", question)
     return When("present", question)

@@ -15,7 +15,7 @@ from morrow_tui.facts.dates import last_said, read_date, today
 from morrow_tui.facts.judge import Comparison, FactVerdict, large_writer, said_later, worth_judging
 from morrow_tui.facts.owners import USER, subject_of
 from morrow_tui.facts.shelves import MemoryPart, find, in_sight, insert, rewrite
-from morrow_tui.facts.words import gist
+from morrow_tui.facts.words import gist, plainly_spaced
 from morrow_tui.models.encoder import Vectors
 from morrow_tui.models.encoders.specs import ENGLISH_ONLY
 from morrow_tui.scopes import Scopes
@@ -239,7 +239,7 @@ class Ledger(MemoryPart):
 
 
 def checked_text(text: str) -> str:
-    text = visible(storable(text)).strip()
+    text = plainly_spaced(visible(storable(text))).strip()
     if not text:
         raise InputError("A fact needs some text.")
     if len(text) > LONGEST_FACT:

@@ -94,8 +94,17 @@ class Question:
         return vector
 
     @cached_property
-    def second_vector(self) -> Vectors | None:
-        return self.method.embed_again([self.text])[0] if self.method.embed_again else None
+    def _second_vector(self) -> Vectors:
+        vector: Vectors = (self.method.embed_again or self.method.embed)([self.text])[0]
+        return vector
+
+    def again(self, index: Index, place: int, text: str) -> float:
+        """How near the other half of the built-in encoder finds the text at a place. 0 under another encoder."""
+        embed = self.method.embed_again
+        if not embed:
+            return 0.0
+        vector: Vectors = index.once(place, lambda: embed([text])[0])
+        return float(vector @ self._second_vector)
 
     def rerank(self, texts: Sequence[str]) -> list[float]:
         return self._read(0, texts)

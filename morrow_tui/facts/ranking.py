@@ -43,7 +43,7 @@ class Effort:
     """A word that more facts hold links none of them."""
     partners: int = 3
     hops: int = 3
-    hop_shown: float = -3.5
+    hop_shown: float = -4.0
     """The log odds that a pair needs."""
     shown_within: float = 3.0
     """How far a fact may lie behind the best one, in log odds."""
@@ -156,11 +156,11 @@ class FactSearch:
             return (
                 age(one) != age(first)
                 and one.fact.number not in apart
-                and self._is_exact(one) == self._is_exact(first)
+                and (self._is_exact(one) == self._is_exact(first) or not self._asks_more)
                 and split_speaker(one.fact.text)[0] == split_speaker(first.fact.text)[0]
             )
 
-        others = []
+        others: list[FoundFact] = []
         for source, count in (
             (self.found, EFFORT.rivals),
             (linked, EFFORT.rivals),
@@ -306,30 +306,24 @@ class FactSearch:
             one.score = weighed(one.signals, self._weights.rank)
 
     def _again(self, one: FoundFact) -> float:
-        embed, asked = self._method.embed_again, self.question.second_vector
-        if embed is None or asked is None:
-            return 0.0
-        vector: Vectors = self._index.once(one.place, lambda: embed([one.fact.with_topic])[0])
-        return float(vector @ asked)
+        return self.question.again(self._index, one.place, one.fact.with_topic)
 
     def _rivalry(self, other: FoundFact, is_newer: bool) -> Signals:
         first = self.found[0]
         old, new = (first, other) if is_newer else (other, first)
         thirds = [one for one in self._alike if one.place not in (old.place, new.place)]
-        # A question that says a whole fact, as "Do I live in Oslo?" does, is best answered by what ended it.
-        asks_more = not first.terms <= set(self.question.terms)
         signals = {
-            "behind": (first.score - other.score) * asks_more,
-            "words_lost": max(0.0, first.coverage - other.coverage) * asks_more,
+            "behind": (first.score - other.score) * self._asks_more,
+            "words_lost": max(0.0, first.coverage - other.coverage) * self._asks_more,
             "likeness": self._likeness(old, new),
             "nearer_another": max(
                 [0.0, *(self._likeness(other, one) - self._likeness(old, new) for one in thirds)]
             ),
             "names_it": float(bool(values_in(old.fact.text).difference(self.question.terms) & new.terms)),
             "closeness": other.closeness,
-            "rest_lost": (first.signals["rest"] - other.signals["rest"]) * asks_more,
+            "rest_lost": (first.signals["rest"] - other.signals["rest"]) * self._asks_more,
             **{name: other.signals[name] for name in ("rest", "again", "reranked")},
-            "answer": self.question.find_answer([other.fact.text])[0],
+            "answer": self.question.find_answer([other.fact.text])[0] * self._asks_more,
         }
         judge, pair = self._method.judge(), [split_speaker(one.fact.text)[1] for one in (old, new)]
         if judge and all(map(judge.can_read, pair)):
@@ -338,6 +332,11 @@ class FactSearch:
             sure = max(0.0, odds)
             signals |= {"change": odds, "sure_change": sure, "other_kind": (1 - same_kind) * (1 + sure)}
         return signals
+
+    @cached_property
+    def _asks_more(self) -> bool:
+        """A question that says a whole fact, as "Do I live in Oslo?" does, is best answered by what ended it."""
+        return not set(terms(self.found[0].fact.text)) <= set(self.question.terms)
 
     def _likeness(self, one: FoundFact, other: FoundFact) -> float:
         return float(self.question.closeness(one.vector @ other.vector))

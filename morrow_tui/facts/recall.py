@@ -23,6 +23,7 @@ from morrow_tui.selection.injection import without_injections
 from morrow_tui.store import fact_index, fact_links, facts
 from morrow_tui.store.transactions import StoreReader
 
+Moments = list[tuple[str, StoredFact]]
 _LONGEST_QUESTION = 1000
 _QUESTIONS_A_PROMPT, _FACTS_A_QUESTION = 2, 4
 _SURE_ENOUGH_TO_INJECT, _NEAR_ENOUGH_TO_INJECT = 0.6, 0.3
@@ -123,10 +124,9 @@ class Inquiry:
         self, connection: StoreReader, index: Index, places: Sequence[str], question: Question, limit: int
     ) -> None:
         self._connection, self._index, self._places, self._limit = connection, index, places, limit
+        self._search = partial(FactSearch, connection, index)
         self.question, self._when = question, read_when(question.text)
-        self._bare = (
-            Question(self._when.bare, question.method) if self._when.bare != question.text else question
-        )
+        self._bare = Question(self._when.bare, question.method)
         self.earlier: set[StoredFact] = set()
         """Those of the answers that are not the latest of their series."""
 
@@ -135,70 +135,77 @@ class Inquiry:
         if not self._index.size or not self.question.terms:
             return []
         if self.question.by_words_alone:
-            coverage = FactSearch(self._connection, self._index, self.question).coverage
-            return by_words(self._connection, self._index, coverage, self._limit)
+            return by_words(self._connection, self._index, self._search(self.question).coverage, self._limit)
         if when.start and when.tense == "during" and _EVENT_WORDS.issuperset(self._bare.terms):
-            return self._events() or self._as_things_stand(self.question)
+            return self._events() or self._as_typed()
         if not self._bare.terms:
-            return self._as_things_stand(self.question)
-        if when.tense in ("present", "past", "latest"):
-            return self._as_things_stand(self._bare)
-        search = FactSearch(self._connection, self._index, self._bare, presumes=when.presumes)
-        moments = self._moments(search.series) if search.margin >= 0 else []
-        chosen = self._choice(moments)
-        typed = FactSearch(self._connection, self._index, self.question)
-        if self._may_be_said() and typed.margin >= 0 and when.is_said_by(said := typed.found[0].fact):
-            if not chosen or (search.is_near_the_best(said) and when.tense == "during"):
-                return self._led_by(said, typed, self._moments(typed.series))
-            chosen = said if said == search.found[0].fact else chosen
-        if chosen:
-            return self._led_by(chosen, search, moments)
-        if when.tense == "during" and moments and all(when.is_over_before(fact) for _, fact in moments):
-            return self._missed()
-        return self._as_things_stand(self.question)
+            return self._as_typed()
+        return self._current() if when.tense in ("present", "past", "latest") else self._in_the_past()
 
-    def _as_things_stand(self, question: Question) -> Ranked:
+    def _current(self) -> Ranked:
         """What was replaced still leads to its successor, whose own words may say little."""
-        is_past = self._when.tense not in ("present", "latest")
+        is_past, is_lookup = self._when.tense == "past", self._bare.is_lookup
 
         def admits(fact: StoredFact) -> bool:
-            if (
-                self._when.tense == "during"
-                and self._when.is_over_before(fact)
-                and not self._when.is_said_by(fact)
-            ):
-                return False
-            return fact.state != "superseded" or is_past or (bool(fact.successor) and not question.is_lookup)
+            return fact.state != "superseded" or is_past or (bool(fact.successor) and not is_lookup)
 
-        search = FactSearch(self._connection, self._index, question, admits, self._when.presumes)
+        search = self._search(self._bare, admits, self._when.presumes)
         if search.margin < 0:
             return []
-        moments = self._moments(search.series)
-        if is_past:
-            return self._led_by(search.found[0].fact, search, moments)
+        moments, first = self._moments(search.series), search.found[0]
         standing = [(day, fact) for day, fact in moments if fact.state != "superseded"]
-        begun = [(day, fact) for day, fact in standing if day <= today()] or standing[:1]
-        return self._led_by(begun[-1][1], search, standing) if begun else []
+        begun = [fact for day, fact in standing if day <= today()] or [fact for _, fact in standing[:1]]
+        # "When did I join Acme?" is about one fact, where "Where did I park?" is about the latest.
+        if is_past and (not begun or first.terms.difference(terms(begun[-1].text)) & set(self._bare.terms)):
+            return self._led_by(first.fact, search, moments)
+        return self._led_by(begun[-1], search, standing) if begun else []
 
-    def _missed(self) -> Ranked:
-        """Nothing of the best fact's series is old enough, but a fact that was not seen as part of it may be."""
+    def _in_the_past(self) -> Ranked:
         when = self._when
-        search = FactSearch(
-            self._connection, self._index, self._bare, lambda f: bool(f.date) and not when.is_over_before(f)
+        search = self._search(self._bare, presumes=when.presumes)
+        moments = self._moments(search.series) if search.margin >= 0 else []
+        chosen, end = self._choice(moments)
+        # A fact may name the year itself, whenever it was saved.
+        if (
+            when.words
+            and when.tense == "during"
+            and len(self._index.holding(self._connection, when.words[:4]))
+        ):
+            typed = self._search(self.question)
+            said = (
+                [m for m in self._moments(typed.series) if when.is_said_by(m[1])] if typed.margin >= 0 else []
+            )
+            if said and (not chosen or search.is_near_the_best(said[-1][1])):
+                return self._led_by(said[-1][1], typed, said)
+        if chosen:
+            return self._led_by(chosen, search, moments)
+        if not end:
+            return self._as_typed()
+        # Nothing of the series is old enough, but a fact that was not seen as part of it may be.
+        period, series = replace(when, end=end), search.series
+        search = self._search(
+            self._bare, lambda f: bool(f.date) and f not in series and not period.is_over_before(f)
         )
         return self._led_by(search.found[0].fact, search, []) if search.margin >= 0 else []
+
+    def _as_typed(self) -> Ranked:
+        """The dates tell nothing, or the words of time were meant otherwise."""
+        when = self._when
+        search = self._search(
+            self.question, lambda fact: when.is_said_by(fact) or not when.is_over_before(fact)
+        )
+        return (
+            self._led_by(search.found[0].fact, search, self._moments(search.series))
+            if search.margin >= 0
+            else []
+        )
 
     def _events(self) -> Ranked:
         numbers = facts.dated_within(self._connection, self._places, self._when.start, self._when.end)
         found = self._index.read(self._connection, self._index.places(numbers)[: self._limit])
         return [(fact, 0.5) for fact in found]
 
-    def _may_be_said(self) -> bool:
-        """Whether some fact may hold the words that name the time."""
-        held = (self._index.holding(self._connection, term) for term in terms(self._when.words))
-        return bool(terms(self._when.words)) and all(map(len, held))
-
-    def _moments(self, series: Sequence[StoredFact]) -> list[tuple[str, StoredFact]]:
+    def _moments(self, series: Sequence[StoredFact]) -> Moments:
         """Each day on which a fact of the series was said, oldest first, and the project's own last."""
         numbers = {fact.number: fact for fact in series}
         steps = [(fact.number, fact.successor) for fact in series if fact.successor in numbers]
@@ -213,48 +220,38 @@ class Inquiry:
         moments.sort(key=lambda moment: (bool(moment[2].workspace), moment[0], moment[2].text))
         return [(day, fact) for _, day, fact in moments]
 
-    def _choice(self, moments: Sequence[tuple[str, StoredFact]]) -> StoredFact | None:
-        """The fact that holds for a question about the past, if the series tells."""
+    def _choice(self, moments: Moments) -> tuple[StoredFact | None, str]:
+        """The fact of a series for a past time. If all of them are too late, the date that an answer must precede."""
         when, order = self._when, [fact for fact, _ in groupby(fact for _, fact in moments)]
-        if when.tense == "during":
-            held = [fact for day, fact in moments if day <= when.end and (day or len(order) > 1)]
-            return held[-1] if held else None
+        marked = self._marked(order)
+        if marked is not None:
+            if when.tense == "later":
+                return next(iter(order[marked + 1 :]), None), ""
+            return (order[marked - 1], "") if marked else (None, order[0].date)
+        end = when.end if when.tense == "during" else self._day_of(when.mark)
+        if end and any(day for day, _ in moments):
+            held = [fact for day, fact in moments if day <= end]
+            is_too_late = all(replace(when, end=end).is_over_before(fact) for fact in order)
+            return (held[-1] if held else None), end * is_too_late
         if len(order) < 2:
-            return None
-        if when.tense == "first":
-            return order[0]
+            return None, ""
         if when.start:
-            return next((fact for day, fact in moments if day > when.start), order[-1])
-        marked = set(terms(when.mark)).difference(self._bare.terms)
-        shares = [len(marked.intersection(terms(fact.text))) for fact in order]
-        if when.mark and any(shares):
-            at = self._marked(order, marked) + (1 if when.tense == "later" else -1)
-            return order[at] if 0 <= at < len(order) else None
-        if when.mark and (day := self._day_of(when.mark)):
-            held = [
-                fact for said, fact in moments if (said < day if when.tense == "earlier" else said <= day)
-            ]
-            return held[-1] if held else None
-        return order[-2] if when.tense == "earlier" else None
+            return next((fact for day, fact in moments if day > when.start), None), ""
+        return {"first": order[0], "earlier": order[-2]}.get(when.tense), ""
 
-    def _marked(self, order: Sequence[StoredFact], marked: set[str]) -> int:
-        """The first fact with the mark's names, or else with its words. Later ones name it as what they ended."""
-        wanted = marked & values_in(f"- {self._when.mark}")
-        shares = [
-            (len(wanted & own), len(marked & own) * (not wanted))
-            for own in (set(terms(f.text)) for f in order)
-        ]
-        return shares.index(max(shares)) if any(max(shares)) else len(order) - 1
+    def _marked(self, order: Sequence[StoredFact]) -> int | None:
+        """The first fact with the mark's names, or else its words. Later ones only name it as what they ended."""
+        wanted = values_in(f"- {self._when.mark}").difference(self._bare.terms)
+        wanted = wanted or set(terms(self._when.mark)).difference(self._bare.terms)
+        shares = [len(wanted.intersection(terms(fact.text))) for fact in order]
+        return shares.index(max(shares)) if any(shares) else None
 
     def _day_of(self, event: str) -> str:
-        """The date of the fact that has all of an event's words."""
+        """The date of the one fact that has all of an event's words."""
         places = self._index.places(fact_index.holding_all(self._connection, terms(event)))
-        found = self._index.read(self._connection, places) if len(places) == 1 else []
-        return found[0].date if found else ""
+        return self._index.read(self._connection, places)[0].date if len(places) == 1 else ""
 
-    def _led_by(
-        self, chosen: StoredFact, search: FactSearch, moments: Sequence[tuple[str, StoredFact]]
-    ) -> Ranked:
+    def _led_by(self, chosen: StoredFact, search: FactSearch, moments: Moments) -> Ranked:
         latest_first = [fact for _, fact in reversed(moments)]
         begun = [fact for day, fact in moments if day <= today()]
         self.earlier = {fact for fact in begun if fact != begun[-1]}

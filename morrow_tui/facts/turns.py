@@ -16,7 +16,7 @@ from morrow_tui.facts.dates import ASKS_WHEN, in_named_period
 from morrow_tui.facts.question import Question, confidence
 from morrow_tui.facts.ranking import Ranked, by_words, in_order
 from morrow_tui.facts.shelves import ASKING, DATED, ROLES, Index, Places, best, insert, shelves_of
-from morrow_tui.facts.words import terms, without
+from morrow_tui.facts.words import plainly_spaced, terms, without
 from morrow_tui.language.sentences import sentences
 from morrow_tui.models.encoder import Vectors
 from morrow_tui.runtime import Runtime
@@ -38,7 +38,9 @@ class TurnWeights:
 
     by_vector: int = 200
     by_words: int = 100
+    read_again: int = 30
     read_closely: int = 5
+    again: float = 1.0
     words: float = 0.3
     nearby_words: float = 0.65
     thread_words: float = 0.25
@@ -52,7 +54,7 @@ class TurnWeights:
     """That a turn answers: the rest of the question, all of it, its words, its speaker and its date."""
     sure: float = 0.5
     sure_of_unknown_words: float = 0.42
-    near_the_best: float = 0.45
+    near_the_best: float = 0.5
 
 
 _TURNS = TurnWeights()
@@ -138,7 +140,7 @@ def _row(hashes: Hashes, said: Sequence[Turn], at: int, template: StoredFact) ->
     speaker = turn.speaker if turn.role == "user" else "assistant"
     # Named by what was said and not by the file, so that a renamed or longer transcript repeats nothing.
     name = hashes.name(speaker, day, said[at - 1].text if at else "", turn.text)
-    text = _unerased(hashes, hidden(_unerased(hashes, turn.text)))
+    text = _unerased(hashes, hidden(_unerased(hashes, plainly_spaced(turn.text))))
     return replace(template, id=f"t-{name}", text=text, subject=speaker, date=day, line=turn.line)
 
 
@@ -180,7 +182,9 @@ def rank_turns(connection: StoreReader, index: Index, asked: Question, limit: in
     vectors, closeness = index.vectors(connection, places), np.zeros(index.size, np.float32)
     closeness[places] = question.closeness(vectors @ question.vector)
     scores += closeness + _from_earlier_turns(connection, index, closeness, places)
-    kept = best(scores[places], max(limit, _TURNS.read_closely))
+    kept = best(scores[places], max(limit, _TURNS.read_again))
+    for place, turn in zip(places[kept].tolist(), index.read(connection, places[kept]), strict=True):
+        scores[place] += _TURNS.again * question.again(index, place, turn.text)
     kept = kept[np.argsort(-scores[places[kept]], kind="stable")]
     turns, finals = index.read(connection, places[kept]), scores[places[kept]]
     top = places[kept[: _TURNS.read_closely]]

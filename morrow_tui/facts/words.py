@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from morrow_tui.common.text import one_line
-from morrow_tui.language.sentences import sentences as sentences
 from morrow_tui.language.terms import stem
 
 STOP_WORDS = frozenset(
@@ -81,6 +80,11 @@ def as_sentence(text: str) -> str:
     """With a capital and a stop, as the models that read pairs were trained."""
     line = one_line(text)
     return f"{line[:1].upper()}{line[1:].rstrip('.')}."
+
+
+def plainly_spaced(text: str) -> str:
+    """Text from a web page or a word processor may part its words with no-break spaces."""
+    return re.sub("[\u00a0\u2007\u202f]", " ", text)
 
 
 def is_latin(text: str) -> bool:

@@ -155,6 +155,11 @@ def test_a_word_that_a_small_model_slips_in_gives_way_to_the_speakers_own(core, 
     assert stored(core) == ["I row for Vesta, as ever."]
 
 
+def test_no_break_spaces_read_as_spaces(core, tmp_path):
+    distilled(core, tmp_path, "User: I\u00a0row\u00a0for\u00a0Vesta.", small_model())
+    assert stored(core) == FACTS[:1]
+
+
 def test_a_secret_is_neither_stored_nor_sent(core, tmp_path, home):
     model = small_model()
     distilled(core, tmp_path, "User: My staging server runs with DB_PASSWORD=hunter2x9 set.", model)

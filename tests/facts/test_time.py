@@ -53,6 +53,8 @@ def test_a_question_gets_the_fact_of_its_time_whatever_the_order_of_arrival(core
         "In February 2023, where did I live?": LEEDS,
         "Where did I live before 2023?": LEEDS,
         "Where did I live in 2010?": None,
+        "Where did I live before Leeds?": None,
+        "Where did I live before I adopted the ferret?": OSLO,
         "What happened in June 2024?": "I adopted a ferret",
     }
     assert {question: first(core, question, approved_only=True) for question in expected} == expected
@@ -95,6 +97,17 @@ def test_a_question_about_the_older_fact_itself_gets_that_fact(core):
     )
     assert "Antwerp" in first(core, "What is my time for the Antwerp marathon?")
     assert "Berlin" in first(core, "What was my time in my latest marathon?")
+
+
+def test_a_question_in_the_past_tense_with_no_time_gets_the_latest(core):
+    for level in (2, 4):
+        core.remember(f"I parked the car on level {level}.")
+    assert "level 4" in first(core, "Where did I park the car?")
+
+
+def test_a_revised_figure_for_a_named_year_is_the_one_for_that_year(core):
+    load(("The budget for 2030 is 40,000.", "2024"), ("The budget for 2030 is now 55,000.", "2025"))
+    assert "55,000" in first(core, "What is the budget for 2030?")
 
 
 def test_a_fact_of_the_future_is_not_current_yet(core):
