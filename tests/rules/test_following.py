@@ -1,9 +1,14 @@
 """When a file changes, its lessons follow after one approval. Nothing is erased, and it can be undone."""
 
+import shutil
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.hooks.driving import Chat
 from tests.rules.files import answering, ban, write
+from tests.store.test_released_formats import RELEASED
 from tests.support.commands import run, statuses
 from tests.support.fake_models import Fault
 
@@ -164,3 +169,16 @@ def test_only_what_was_shown_is_approved(project, core):
     core.drafts.set_wording("brief", "Be rude", "")
     assert [*files.approve(shown, cause="test").refused] == ["brief"]
     assert statuses("--here") == {"never-use-git": "live", "brief": "draft"}
+
+
+def test_what_a_release_imported_is_still_known_and_is_followed(project, home, core, notice):
+    path = write(project / ".claude/rules/a.md", "## Manners\nNever:\n- shout\n\nThe shop is in Oslo.\n")
+    home.mkdir()
+    with closing(sqlite3.connect(shutil.copy(RELEASED / "format-7.db", home / "lessons.db"))) as db, db:
+        db.execute(
+            "INSERT INTO passages VALUES ('greeting', ?, 'Manners: Never: shout', 'shout')", [str(path)]
+        )
+    assert [lesson.id for lesson in core.rule_files.survey(["."]).rows[0].lessons] == ["greeting"]
+    assert notice() == ""
+    write(path, "## Manners\nAlways:\n- shout\n")
+    assert "a.md changed" in notice()

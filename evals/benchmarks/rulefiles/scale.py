@@ -77,7 +77,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--megabytes", type=int, nargs="+", default=[10, 100, 1000])
     sizes = parser.parse_args().megabytes
-    lines, _ = read_labelled(FIXTURES / "rules" / "messy.txt")
+    lines, _ = read_labelled(FIXTURES / "rules" / "fitting" / "messy.txt")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "CLAUDE.md")
         for copies in (1, 10, 100):

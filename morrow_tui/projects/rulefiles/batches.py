@@ -114,7 +114,7 @@ def write_in_batches(
         except ModelError as error:
             problems.append(str(error))
             failed += 1
-    return [*dict.fromkeys(problems)]
+    return problems[-1:]
 
 
 def tried(
