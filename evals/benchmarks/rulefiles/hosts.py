@@ -50,7 +50,10 @@ def telling_checks(trial):
         yield f"started in {folder}, each of {len(FILES)} rules comes once {wrong or ''}", not wrong
     trial.project, trial.started = trial.project.parent, False
     if trial.host != "gemini":
-        trial.ask("Hello", delegating(trial.host, "Count the files"))
+        waiting = (
+            [running(trial.host, "sleep 8")] * 2 * (trial.host == "codex")
+        )  # It does not wait by itself.
+        trial.ask("Hello", delegating(trial.host, "Count the files"), *waiting)
         sent = (json.dumps(request) for request in trial.recorder.requests)
         wrong = not_once(
             next((text for text in sent if "Count the files" in text and '"Hello' not in text), "")

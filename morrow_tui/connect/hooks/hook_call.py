@@ -7,9 +7,10 @@ from functools import cached_property
 
 from morrow_tui.assistants.hosts import MAX_CONTEXT_BYTES
 from morrow_tui.common.settings import Connection
-from morrow_tui.connect.hooks import loaded, wording
+from morrow_tui.connect.hooks import wording
 from morrow_tui.connect.hooks.answers import HookAnswer
 from morrow_tui.connect.hooks.events import Event
+from morrow_tui.connect.hooks.loaded import HostFiles
 from morrow_tui.conversation.briefing import Briefing
 from morrow_tui.conversation.journal import Journal
 from morrow_tui.conversation.state import Conversation, TurnState
@@ -55,6 +56,10 @@ class HookCall:
         if not self.event.session:
             return Journal(self.morrow, "", History())
         return self.morrow.journals.of(self.main.name)
+
+    @property
+    def host_files(self) -> HostFiles:
+        return HostFiles(self.morrow, self.event, self.conversation, self.main)
 
     def save(self) -> None:
         state = self.conversation.state
@@ -109,7 +114,7 @@ class HookCall:
         A refusal's reason reaches the model in every host. `used` bytes of it are taken already.
         """
         state, sure = self.conversation.state, self.event.carries_context or in_refusal
-        loaded.note_start(self)
+        self.host_files.note_start()
         if self.event.agent and self.conversation.is_new:
             always = [rule for rule in self.live.entries.values() if rule.told_always]
             matched = [*matched, *always, *self.by_tags(self.main.turn.current)]

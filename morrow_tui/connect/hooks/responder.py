@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 
 from morrow_tui.common.errors import MorrowError, StoreError
 from morrow_tui.connect.faults import fault_of
-from morrow_tui.connect.hooks import enforcing, loaded, notices, wording
+from morrow_tui.connect.hooks import enforcing, notices, wording
 from morrow_tui.connect.hooks.answers import HookAnswer, render
 from morrow_tui.connect.hooks.events import (
     Event,
@@ -81,9 +81,9 @@ class Responder:
             _notice_silent_compaction(hook)
         # A store or a file that cannot be read costs a repeat, and never a guard.
         with suppress(MorrowError, OSError):
-            loaded.note_start(hook, look_again=event.kind == "prompt")
+            hook.host_files.note_start(look_again=event.kind == "prompt")
             if event.kind == "result":
-                loaded.note_result(hook)
+                hook.host_files.note_result()
         match event.kind:
             case "prompt":
                 answer = self._at_prompt(hook)

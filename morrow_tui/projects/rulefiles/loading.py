@@ -53,9 +53,13 @@ class LoadedRules:
             paths = [*self._in(host, HOSTS[host].own_folder(), USER_FILES[host])]
             paths += [path for each in folders for path in self._in(host, each, PROJECT_FILES[host])]
         files = [file for file in filter(None, map(self._shelf.get, paths)) if _is_for_all(file)]
-        return [*_within_codex_limit(files)] if host == "codex" else self._with_includes(host, files, start)
+        return (
+            [*_within_codex_limit(files)]
+            if host == "codex"
+            else self._with_includes(host, files, start if host == "claude-code" else top)
+        )
 
-    def on_touch(self, host: str, folder: str, touched: Iterable[tuple[str, str]]) -> list[RuleFile]:
+    def on_touch(self, host: str, folder: str, touched: Iterable[tuple[str, Path]]) -> list[RuleFile]:
         """What it loads once it has read or written these files, each given with which of the two."""
         start, found = Path(os.path.realpath(folder)), []
         top = Path(project_root(str(start)))
@@ -85,7 +89,7 @@ class LoadedRules:
         found = files_at(folder, patterns)
         return found[:1] if host == "codex" else found  # Its override stands in for AGENTS.md.
 
-    def _with_includes(self, host: str, files: list[RuleFile], start: Path) -> list[RuleFile]:
+    def _with_includes(self, host: str, files: list[RuleFile], within: Path) -> list[RuleFile]:
         """Claude Code asks before it includes what lies outside its folder, and Copilot leaves GEMINI.md's."""
         found = {file.path: file for file in files}
         newest = [
@@ -94,7 +98,7 @@ class LoadedRules:
             if host not in _IN_EDITORS and (host, file.path.name) != ("copilot", "GEMINI.md")
         ]
         for _ in range(MAX_HOPS):
-            paths = (path for file in newest for path in file.includes() if path.is_relative_to(start))
+            paths = (path for file in newest for path in file.includes() if path.is_relative_to(within))
             newest = [file for file in filter(None, map(self._shelf.get, paths)) if file.path not in found]
             found |= {file.path: file for file in newest}
         return [*found.values()]
