@@ -66,7 +66,7 @@ def add(scope: Scope, text: str, date: str, beside: bool) -> None:
 @scope_options
 @pass_scope
 def questions(scope: Scope, as_json: bool) -> None:
-    """List what Morrow asks about your facts. They also wait in the app's Inbox."""
+    """List what Morrow asks about your facts. The app asks them too."""
     found = scope.morrow.memory.doubts(scope.workspace)
     if as_json:
         return say_json(
@@ -96,7 +96,7 @@ def answer(scope: Scope, doubt_id: str, choice: str) -> None:
     answered = scope.morrow.memory.answer(doubt_id, choice, cause=CAUSE)
     say(answered.summary)
     if answered.draft_id:
-        warn(f"Review it in the app's Inbox, or run: morrow approve {answered.draft_id}")
+        warn(f"Review it in the app, or run: morrow approve {answered.draft_id}")
 
 
 @facts.command()

@@ -30,7 +30,7 @@ class ImportedFacts:
     """The ids of those left out because they were erased before."""
 
 
-class Exchange(Ledger):
+class FactExchange(Ledger):
     def import_file(
         self,
         path: str | os.PathLike[str],

@@ -12,7 +12,7 @@ from morrow_tui.common.text import one_line
 from morrow_tui.domain import GLOBAL, FactState, StoredFact
 from morrow_tui.facts.dates import last_said, today
 from morrow_tui.facts.distiller import Distiller
-from morrow_tui.facts.exchange import Exchange
+from morrow_tui.facts.exchange import FactExchange
 from morrow_tui.facts.judge import NEEDED, open_judge
 from morrow_tui.facts.owners import USER, owner_of
 from morrow_tui.facts.recall import Recall
@@ -85,10 +85,10 @@ def _place(fact: StoredFact) -> str:
     return f"{fact.source}, line {fact.line}" if fact.source else ""
 
 
-class Memory(Exchange, Recall, Distiller):
+class Memory(FactExchange, Recall, Distiller):
     """The facts of a store. Reading them is here, and its bases each hold one more side.
 
-    `Ledger` saves and changes facts, `Exchange` imports and exports them, `Recall` answers questions, and
+    `Ledger` saves and changes facts, `FactExchange` imports and exports them, `Recall` answers questions, and
     `Distiller` reads transcripts. Only `morrow.fact_eraser` destroys one.
     """
 

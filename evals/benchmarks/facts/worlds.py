@@ -8,7 +8,8 @@ _DATED = "harbour-clinic nomad quillon riverside-choir"
 UNDATED = [FIXTURES / "facts" / name for name in _UNDATED.split()]
 FITTED = UNDATED + [FIXTURES / "facts" / name for name in _DATED.split()]
 """In those with dates, facts that give one thing for different times share a `series`."""
-BLIND = []
+BLIND = [FIXTURES / "facts" / name for name in ("blind-ferry", "blind-maren")]
+"""Written without sight of the code, and never fitted on."""
 
 
 def rows(world, name):
