@@ -92,7 +92,8 @@ class GuardFindings:
             held_out = GateLine(
                 "Held-out", ("warn" if waived else "fail") if self.stops_too_much else "pass", replay
             )
-        regression = GateLine("Regression", "pass", f"no clash with {counted(self.compared, 'other lesson')}")
+        others = f" with {counted(self.compared, 'other lesson')}" if self.compared else ""
+        regression = GateLine("Regression", "pass", f"no clash{others}")
         if self.clashes:
             verdict: GateVerdict = "fail" if self.blocking and not waived else "warn"
             regression = GateLine(

@@ -44,7 +44,7 @@ def before_call(hook: HookCall) -> HookAnswer:
 
 def after_call(hook: HookCall) -> HookAnswer:
     event, journal = hook.event, hook.journal
-    if not journal.has_started(event.call_id) and journal.history.hears_results:
+    if not journal.has_started(event.call_id):  # It has run, whatever Morrow said or saw of it.
         journal.started(event.call_id, Actions(event.call, Project()), event.host.name)
     failed = event.failed
     if event.host.name == "codex" and event.call.command and not failed:
