@@ -30,8 +30,8 @@ class Host:
     shows_messages: bool = True
     shortens_results: bool = False
     """Old tool results are cut down, and with them any rule that came in one."""
-    compaction_mark: bytes = b""
-    """What a compaction leaves in the transcript, where no event reports it."""
+    marks_of_loss: tuple[bytes, ...] = ()
+    """What a compaction or a rewind leaves in the transcript, where no event reports it."""
     grouped: bool = True
     """Whether an event's hooks stand in groups, as Claude Code's do, or in a plain list."""
     timeout_units_per_second: int = 1
@@ -102,7 +102,7 @@ _GEMINI = Host(
     carries=("prompt", "result"),
     asks=True,
     shortens_results=True,
-    compaction_mark=b'"text":"Got it. Thanks for the additional context!"',
+    marks_of_loss=(b'"text":"Got it. Thanks for the additional context!"', b'{"$rewindTo":'),
     timeout_units_per_second=1000,
     allows_comments=True,
     variable_names_parent=True,

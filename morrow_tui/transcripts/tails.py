@@ -4,7 +4,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from morrow_tui.transcripts.dates import seconds
@@ -13,6 +13,10 @@ from morrow_tui.transcripts.sessions import claude_code_turn, codex_event, is_cl
 
 _TAIL_BYTES = 4 * 2**20
 _FLUSH_SECONDS = 3.0
+_PROMPT = re.compile(
+    rb'\{"parentUuid":([^,]+),"isSidechain":false[^{]*"type":"user",'
+    rb'"message":\{"role":"user","content":(?:"|\[\{"type":"text")'
+)
 
 
 def user_turns(path: str) -> Iterator[str]:
@@ -50,6 +54,21 @@ def codex_command_failed(path: str, call_id: str) -> bool:
     return False
 
 
+def claude_code_rewind(path: str) -> str:
+    """A mark of the last prompt, if it goes on from before an earlier one. No hook tells of a rewind."""
+    tail = _tail(path, 2**19)
+    prompts = [*_PROMPT.finditer(tail)][-2:]
+    turn = tail[prompts[0].start() : prompts[-1].end()] if len(prompts) == 2 else b""
+    if not turn or b'"compact_boundary"' in turn:
+        return ""
+    parents = {*re.findall(rb'\n\{"parentUuid":([^,]+),"isSidechain":false', turn)}
+    return (
+        ""
+        if parents <= {*re.findall(rb'"uuid":("[^"]+")', turn)}
+        else prompts[-1][1].decode(errors="replace")
+    )
+
+
 def _lags(path: str, ended: float) -> bool:
     """Copilot notes the start of each hook, so its transcript is whole once that has reached the turn's end."""
     starts = (record for record in _records(path) if record.get("type") == "hook.start")
@@ -66,10 +85,11 @@ def _records(path: str) -> Iterator[dict[str, Any]]:
             continue
 
 
-def last_line_with(path: str, mark: bytes) -> str:
-    before, found, after = _tail(path).rpartition(mark)
-    line = before.rpartition(b"\n")[2] + found + after.partition(b"\n")[0]
-    return line.decode(errors="replace") if found else ""
+def last_line_with(path: str, marks: Sequence[bytes]) -> str:
+    tail = _tail(path) if marks else b""
+    at = max(map(tail.rfind, marks), default=-1)
+    line = tail[tail.rfind(b"\n", 0, at) + 1 :].partition(b"\n")[0] if at >= 0 else b""
+    return line.decode(errors="replace")
 
 
 def _tail(path: str, size: int = _TAIL_BYTES) -> bytes:

@@ -275,3 +275,19 @@ def test_only_the_users_own_words_are_scored(core, prompt, typed):
     always(core, "Be brief.")
     Chat(core).say(prompt)
     assert bool(core.log.recent(1)) == typed
+
+
+@pytest.mark.parametrize(("parent", "sent_again"), [("reply-2", False), ("reply-1", True)])
+def test_rules_count_as_unsent_after_a_rewind(core, tmp_path, parent, sent_again):
+    def record(uuid, parent):
+        role = "assistant" if "reply" in uuid else "user"
+        fields = {"type": role, "message": {"role": role, "content": "Hi"}, "uuid": uuid}
+        return json.dumps({"parentUuid": parent, "isSidechain": False} | fields, separators=(",", ":"))
+
+    always(core, "Be brief.")
+    chain = {"1": None, "reply-1": "1", "2": "reply-1", "reply-2": "2", "3": parent}
+    (transcript := tmp_path / "chat.jsonl").write_text("\n".join(record(*link) for link in chain.items()))
+    chat = Chat(core)
+    chat.say("Hi")
+    told = ["Be brief." in chat.say("Hi", transcript_path=str(transcript)).context for _ in range(2)]
+    assert told == [sent_again, False]

@@ -66,6 +66,8 @@ def telling_checks(trial):
     pinned = [example.text for draft in trial.drafts() for example in draft.lesson.examples if example.pinned]
     yield "its draft has the prompt before it", pinned == ["Which port does the dev server use?"]
 
+    if trial.host == "claude-code":
+        yield from rewind_checks(trial)
     if trial.host in ("claude-code", "codex"):
         yield from writer_checks(trial)
     next(trial.home.rglob("settings.toml")).write_text("broken =")
@@ -84,6 +86,18 @@ def compaction_checks(trial):
         yield "and that turn keeps its rule", "Use pnpm" in sent
     trial.recorder.text = "Done."
     yield "a rule returns after compaction", GREETING in trial.ask("Please greet me")
+
+
+def rewind_checks(trial):
+    trial.started = False
+    trial.ask("What is the capital of Chile?")
+    last = [
+        record for record in map(json.loads, trial.last.stdout.splitlines()) if record["type"] == "assistant"
+    ][-1]
+    trial.ask("Please greet me")
+    trial.options = ["--resume", last["session_id"], "--resume-session-at", last["uuid"]]
+    yield "a rewind takes a rule out", GREETING not in trial.ask("And of Peru?")
+    yield "and it is sent again", GREETING in trial.ask("Please greet me")
 
 
 def writer_checks(trial):

@@ -115,6 +115,7 @@ class HostTrial:
     def __init__(self, host, programs, home):
         self.host, self.programs, self.home, self.recorder = host, programs, home, Recorder()
         url, self.project, self.started = self.recorder.url, home / "project", False
+        self.options = []
         for folder in ("project", ".claude", ".codex", ".gemini"):
             (home / folder).mkdir()
         (home / ".codex/config.toml").write_text(CODEX_CONFIG.format(url=url))
@@ -151,7 +152,8 @@ class HostTrial:
         command, resume = ASSISTANTS[self.host]
         command = command if trusting else UNTRUSTING.get(self.host, command)
         self.recorder.tool_calls = [*calls]
-        program, *options = [*command.split(), *(resume.split() if self.started else [])]
+        program, *options = [*command.split(), *(self.options or resume.split() * self.started)]
+        self.options = []
         self.run(
             self.programs / program,
             *options,

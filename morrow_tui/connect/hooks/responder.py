@@ -20,7 +20,7 @@ from morrow_tui.connect.hooks.events import (
 from morrow_tui.connect.hooks.hook_call import HookCall
 from morrow_tui.conversation.state import forget_old_conversations
 from morrow_tui.morrow import Morrow
-from morrow_tui.transcripts.tails import last_line_with, user_turns
+from morrow_tui.transcripts.tails import claude_code_rewind, last_line_with, user_turns
 
 _EARLIER_TURNS = 4
 
@@ -78,7 +78,7 @@ class Responder:
         if has_better_entry(event):
             return HookAnswer()
         if event.carries_context:
-            _notice_silent_compaction(hook)
+            _notice_lost_context(hook)
         # A store or a file that cannot be read costs a repeat, and never a guard.
         with suppress(MorrowError, OSError):
             hook.host_files.note_start(look_again=event.kind == "prompt")
@@ -165,10 +165,17 @@ class Responder:
             self._morrow.selector.log_fault(event.host.name, fault, event.workspace)
 
 
-def _notice_silent_compaction(hook: HookCall) -> None:
+def _notice_lost_context(hook: HookCall) -> None:
+    """After a compaction or a rewind of which only the transcript tells, the rules count as unsent."""
     event, conversation = hook.event, hook.conversation
-    mark = event.host.compaction_mark
-    if mark and (line := last_line_with(event.transcript, mark)) and conversation.first_time(line):
+    sign = last_line_with(event.transcript, event.host.marks_of_loss)
+    if (
+        event.host.name == "claude-code"
+        and not event.agent
+        and (event.kind == "prompt" or not conversation.turn.has_acted)
+    ):
+        sign = claude_code_rewind(event.transcript)
+    if sign and conversation.first_time(sign):
         conversation.fade()
 
 
