@@ -4,12 +4,16 @@ Each is a row as `Activity` hands them out. A line that the user types is a row 
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
+from typing import TYPE_CHECKING
 
+from morrow_tui.assistants.hosts import HOSTS, MAX_CONTEXT_BYTES
+from morrow_tui.common.settings import Connection, Settings
 from morrow_tui.conversation.journal import Journals
 from morrow_tui.conversation.selector import Selector
-from morrow_tui.domain import STEP_EVENTS, ActivityRow, Draft, Example, GuardExample
+from morrow_tui.domain import STEP_EVENTS, THRESHOLD, ActivityRow, Draft, Entry, Example, GuardExample
 from morrow_tui.guards.cases import call_of, example_line, names_an_action, typed_example
 from morrow_tui.guards.history import History
 from morrow_tui.guards.judging import Guards
@@ -21,6 +25,9 @@ from morrow_tui.lessons.drafts import Drafts
 from morrow_tui.lessons.guarding import GuardEditor
 from morrow_tui.runtime import Runtime
 from morrow_tui.selection.live import SURE
+
+if TYPE_CHECKING:
+    from morrow_tui.conversation.scoreboard import Scoreboard
 
 _LONGEST_CALL = 4000
 
@@ -38,6 +45,47 @@ class Tried:
     """For a call or a reply: by id, strongest first."""
     problem: str = ""
     """For a front end to say why it could not be tried."""
+
+    @property
+    def scored_row(self) -> ActivityRow:
+        return replace(self.row, scores=self.scores)
+
+
+@dataclass(frozen=True)
+class Recipient:
+    """A connection that a prompt can be tried as, with the profile and the budget that it really has."""
+
+    name: str
+    title: str
+    """As the subject of a sentence."""
+    connection: Connection
+    tagged: bool = False
+    max_bytes: int | None = None
+
+
+def recipients(settings: Settings, connected: Collection[str]) -> list[Recipient]:
+    """The assistants that are connected come first, so the first is the one to start with."""
+    hosts = [
+        Recipient(name, host.title, settings.connection(name, "complete"), True, MAX_CONTEXT_BYTES)
+        for name, host in HOSTS.items()
+    ]
+    hosted, local = settings.connection("proxy", "complete"), settings.connection("proxy", "precise")
+    return [
+        *(host for host in hosts if host.name in connected),
+        Recipient("hosted", "A hosted model", hosted, hosted.profile == "complete"),
+        Recipient("local", "A local model", local, local.profile == "complete"),
+        *(host for host in hosts if host.name not in connected),
+        Recipient("mcp", "An MCP client", settings.connection("mcp", "complete")),
+        *(Recipient(name, f"The {name} profile", Connection(name)) for name in ("precise", "generous")),
+    ]
+
+
+def actors(row: ActivityRow, lessons: Mapping[str, Entry]) -> list[Entry]:
+    """The lessons whose heads fired on a row, best first, or whose guards acted on it."""
+    if row.event:
+        return [lessons[name] for name in row.selected if name in lessons]
+    fired = takewhile(lambda name: row.scores[name] > THRESHOLD, row.scores)
+    return [lessons[name] for name in fired if name in lessons and not lessons[name].told_always]
 
 
 def typed_row(text: str, workspace: str, previous: str = "") -> ActivityRow:
@@ -64,6 +112,14 @@ class Feed:
         earlier = [{"role": "user", "content": row.context}]
         scores = self._selector.select(row.prompt, history=earlier, workspace=row.workspace).scores
         return Tried(row, scores=scores)
+
+    def sent_with(self, row: ActivityRow, to: Recipient) -> "Scoreboard":
+        """What a connection would get with the prompt, at the start of a conversation."""
+        from morrow_tui.conversation.scoreboard import Attempt, scoreboard
+
+        profile, budget = to.connection.profile, to.connection.budget
+        attempt = Attempt(row.prompt, row.context, row.workspace, profile, budget, to.tagged, to.max_bytes)
+        return scoreboard(self._runtime, attempt)
 
     def is_call(self, row: ActivityRow) -> bool:
         """Or a reply."""

@@ -28,6 +28,7 @@ def lesson_verbs(shell: Shell, lesson: Entry) -> Iterator[Verb]:
 
 
 def draft_verbs(shell: Shell, draft: Draft) -> Iterator[Verb]:
+    """Not for one that the writer has, whose answer would take the place of any edit."""
     yield Key.ERASE.does(partial(_discard, shell, draft), "discard")
     yield from _shared_verbs(shell, draft.lesson, [])
 

@@ -120,12 +120,6 @@ def figure(score: float) -> str:
     return f"{min(max(score, 0.51), 0.99) if fires(score) else score:.2f}"[1:]
 
 
-def score_bar(score: float, width: int, style: str) -> Content:
-    """Its middle is the threshold."""
-    half, filled = width // 2, round(stretched(score) * width)
-    return bar((max(filled, half + 1) if fires(score) else min(filled, half)) / width, width, style)
-
-
 def clickable(text: Content, about: str) -> Content:
     """A click on it runs the verb of that name."""
     return text.stylize(Style.from_meta({"verb": about}))

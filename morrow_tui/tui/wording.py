@@ -6,7 +6,7 @@ from itertools import groupby
 from textual.content import Content
 
 from morrow_tui.common.text import canonical, one_line
-from morrow_tui.domain import Entry, GateReport, GateVerdict, Guard, GuardExample, Lesson
+from morrow_tui.domain import Effect, Entry, GateReport, GateVerdict, Guard, GuardExample, Lesson
 from morrow_tui.guards.cases import example_line
 from morrow_tui.guards.describing import (
     Enforcement,
@@ -21,7 +21,22 @@ from morrow_tui.lessons.review import MARKS
 from morrow_tui.lessons.sheets import AnyExample, Judged
 from morrow_tui.scopes import scope_name
 from morrow_tui.tui.shell import Done
-from morrow_tui.tui.text import ACCENT, BAD, COOL, GOOD, MUTED, WARN, figure, joined, lines, paragraphs, plain
+from morrow_tui.tui.text import (
+    ACCENT,
+    BAD,
+    COOL,
+    GOOD,
+    MUTED,
+    WARN,
+    bar,
+    figure,
+    fires,
+    joined,
+    lines,
+    paragraphs,
+    plain,
+    stretched,
+)
 from morrow_tui.tui.widgets.table import TextRow
 
 ENFORCEMENT: dict[Enforcement, Content] = {
@@ -29,9 +44,28 @@ ENFORCEMENT: dict[Enforcement, Content] = {
     "partly": plain("◧", ACCENT),
     "not enforced": plain("□", MUTED),
 }
+EVENTS = {
+    "stopped": plain("■ stopped", BAD),
+    "held": plain("◐ held", COOL),
+    "breached": plain("▲ breach", WARN),
+    "allowed": plain("○ allowed", MUTED),
+    "failed": plain("failed", MUTED),
+}
+EFFECTS: dict[Effect, Content] = {
+    "deny": plain("■ stops", BAD),
+    "ask": plain("■ asks", BAD),
+    "hold": plain("◐ holds", COOL),
+    "remind": plain("○ reminds", GOOD),
+}
 _STYLES: dict[GateVerdict, str] = {"fail": BAD, "warn": WARN, "pass": GOOD, "not tested": MUTED}
 """The worst first."""
 _LABELS = 8
+
+
+def score_bar(score: float, width: int, style: str) -> Content:
+    """Its middle is the threshold."""
+    half, filled = width // 2, round(stretched(score) * width)
+    return bar((max(filled, half + 1) if fires(score) else min(filled, half)) / width, width, style)
 
 
 def scope_words(workspace: str) -> str:

@@ -48,7 +48,7 @@ class User:
     async def looks_again(self):
         """What the next polls would bring."""
         self.app.check_store()
-        self.app.screen_stack[0].query_one("HomePane").poll()
+        self.app.screen_stack[0].query_one("#live").poll()
         self.app.screen_stack[0].query_one("Banner").look()
         await self.settle()
 

@@ -7,7 +7,7 @@ import pytest
 
 from morrow_tui.common.settings import load_settings, save_settings
 from morrow_tui.models import discovery
-from morrow_tui.tui.home.lists import SUGGESTIONS
+from morrow_tui.tui.home.lessons import SUGGESTIONS
 from tests.hooks.driving import Chat
 from tests.support.commands import files_holding
 from tests.support.fake_models import FakeModelServer, Fault
@@ -161,6 +161,18 @@ async def test_a_correction_on_a_reply_takes_it_along_and_a_plain_one_takes_noth
         await user.press("right", "c")
         await user.type("talk less", "enter")
         assert "deepest regret" not in str(server.chats[-1])
+
+
+async def test_a_row_that_is_deleted_while_it_is_being_corrected_reaches_no_writer(core, server):
+    teach(core, "be kind")
+    Chat(core).run("zorp wipe /private")
+    server.script = [proposal({"rule": "Be brief."})]
+    async with open_app(core) as user:
+        await user.press("escape", "c")
+        core.activity.delete(None)
+        await user.looks_again()
+        await user.type("talk less", "enter")
+    assert server.chats and "/private" not in str(server.chats)
 
 
 async def test_a_correction_on_a_prompt_must_fire_on_it(taught, bank):

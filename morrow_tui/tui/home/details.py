@@ -12,7 +12,7 @@ from textual.containers import Horizontal
 from textual.content import Content
 
 from morrow_tui.common.errors import MorrowError
-from morrow_tui.conversation.feed import Tried
+from morrow_tui.conversation.feed import Tried, recipients
 from morrow_tui.domain import Entry, Example, Guard, GuardExample
 from morrow_tui.guards.mending import without_guards
 from morrow_tui.lessons.catalog import RevisionStep
@@ -21,7 +21,7 @@ from morrow_tui.morrow import Morrow
 from morrow_tui.tui.acts import revise
 from morrow_tui.tui.dialogs import Choice, Field, Form, Picker, Reader
 from morrow_tui.tui.home import tabs, weights, why
-from morrow_tui.tui.home.lists import Listed
+from morrow_tui.tui.home.lessons import Listed
 from morrow_tui.tui.home.tabs import Viewed
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.keys import Key, Verb, numbered
@@ -113,7 +113,8 @@ class DetailPanes(InShell, Horizontal):
 
     def _load(self) -> None:
         shell, in_view = self.shell, self._in_view()
-        recipient = why.recipient_named(self._recipient, shell.overview.settings, shell.connected)
+        known = recipients(shell.overview.settings, shell.connected)
+        recipient = next((to for to in known if to.name == self._recipient), known[0])
         topic = replace(self._wanted, recipient=recipient, roomy=self.screen.has_class("-tall"))
         self.draw_titles()
         if self._asked == (asked := (topic, in_view, shell.overview)):
@@ -201,6 +202,6 @@ class DetailPanes(InShell, Horizontal):
 
         choices = [
             Choice(to.name, to.title, f"{to.connection.profile}, up to {to.connection.budget:,} characters")
-            for to in why.recipients(self.shell.overview.settings, self.shell.connected)
+            for to in recipients(self.shell.overview.settings, self.shell.connected)
         ]
         self.app.push_screen(Picker("Who gets the prompt?", choices, chosen, current=self._recipient))

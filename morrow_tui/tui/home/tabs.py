@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 from textual.content import Content
 
-from morrow_tui.common.settings import Connection
-from morrow_tui.conversation.feed import Tried
+from morrow_tui.conversation.feed import Recipient, Tried
 from morrow_tui.domain import Draft, Entry
 from morrow_tui.guards.describing import guard_line
 from morrow_tui.lessons.catalog import RevisionStep
 from morrow_tui.lessons.sheets import LessonSheet
 from morrow_tui.morrow import Morrow
-from morrow_tui.tui.home.lists import Listed
+from morrow_tui.tui.home.lessons import Listed
 from morrow_tui.tui.text import BAD, GOOD, MUTED, clock, hanging, joined, line, lines, plain
 from morrow_tui.tui.widgets.table import TextRow
 from morrow_tui.tui.wording import enforcement_text, example_rows, gate_rows
@@ -21,23 +20,11 @@ _EVENTS_SHOWN = 200
 
 
 @dataclass(frozen=True)
-class Recipient:
-    """A connection that a prompt can be tried as, with the profile and the budget that it really has."""
-
-    name: str
-    title: str
-    """As the subject of a sentence."""
-    connection: Connection
-    tagged: bool = False
-    max_bytes: int | None = None
-
-
-@dataclass(frozen=True)
 class Viewed:
     chosen: Listed | None
     tried: Tried | None
     overlapping: Sequence[Entry] = ()
-    recipient: Recipient = Recipient("", "", Connection("precise"))
+    recipient: Recipient | None = None
     roomy: bool = False
 
     @property

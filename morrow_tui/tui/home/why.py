@@ -1,13 +1,10 @@
 """Two tabs, in plain sentences: why the chosen lesson did as it did, and what an assistant is sent."""
 
 from collections import defaultdict
-from collections.abc import Collection
 from functools import partial
 
 from textual.content import Content
 
-from morrow_tui.assistants.hosts import HOSTS, MAX_CONTEXT_BYTES
-from morrow_tui.common.settings import Connection, Settings
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.conversation.briefing import REASONS
 from morrow_tui.conversation.feed import Tried
@@ -16,8 +13,8 @@ from morrow_tui.guards.cases import example_line
 from morrow_tui.morrow import Morrow
 from morrow_tui.scopes import scope_name
 from morrow_tui.selection.injection import CLOSING, OPENING
-from morrow_tui.tui.home.lists import EFFECTS, EVENTS, DraftGroup
-from morrow_tui.tui.home.tabs import Recipient, Viewed, remark
+from morrow_tui.tui.home.lessons import DraftGroup
+from morrow_tui.tui.home.tabs import Viewed, remark
 from morrow_tui.tui.home.weights import highlighted, waterfall
 from morrow_tui.tui.text import (
     BAD,
@@ -32,11 +29,10 @@ from morrow_tui.tui.text import (
     line,
     listed,
     named,
-    paragraphs,
     plain,
 )
 from morrow_tui.tui.widgets.table import TextRow
-from morrow_tui.tui.wording import gate_rows, labelled_rows, note, scope_words, wording_rows
+from morrow_tui.tui.wording import EFFECTS, EVENTS, gate_rows, labelled_rows, note, scope_words, wording_rows
 
 _TELLING = 0.5
 """A word must add this much to the logit before a sentence gives it as a reason."""
@@ -63,28 +59,6 @@ _WAS = {
 _GAP = TextRow(Content())
 
 
-def recipients(settings: Settings, connected: Collection[str]) -> list[Recipient]:
-    """The assistants that are connected come first, so the first is the one to start with."""
-    hosts = [
-        Recipient(name, host.title, settings.connection(name, "complete"), True, MAX_CONTEXT_BYTES)
-        for name, host in HOSTS.items()
-    ]
-    hosted, local = settings.connection("proxy", "complete"), settings.connection("proxy", "precise")
-    return [
-        *(host for host in hosts if host.name in connected),
-        Recipient("hosted", "A hosted model", hosted, hosted.profile == "complete"),
-        Recipient("local", "A local model", local, local.profile == "complete"),
-        *(host for host in hosts if host.name not in connected),
-        Recipient("mcp", "An MCP client", settings.connection("mcp", "complete")),
-        *(Recipient(name, f"The {name} profile", Connection(name)) for name in ("precise", "generous")),
-    ]
-
-
-def recipient_named(name: str, settings: Settings, connected: Collection[str]) -> Recipient:
-    known = recipients(settings, connected)
-    return next((recipient for recipient in known if recipient.name == name), known[0])
-
-
 def why_rows(morrow: Morrow, viewed: Viewed) -> list[TextRow]:
     chosen, tried = viewed.chosen, viewed.tried
     if isinstance(chosen, DraftGroup):
@@ -106,18 +80,13 @@ def why_rows(morrow: Morrow, viewed: Viewed) -> list[TextRow]:
 
 def sent_rows(morrow: Morrow, viewed: Viewed) -> list[TextRow]:
     """For a prompt, the exact text at the start of a conversation, under what was left out of it and why."""
-    from morrow_tui.conversation.scoreboard import Attempt, scoreboard
-
     tried, to = viewed.tried, viewed.recipient
     if tried and tried.call:
-        told = paragraphs(*(found.reason or found.lesson.rule for found in tried.findings.values()))
+        told = joined(*(found.reason or found.lesson.rule for found in tried.findings.values()), by="\n\n")
         return [TextRow(told)] if told else remark("The model is told nothing about this.")
-    if not (tried and tried.row.prompt.strip()):
+    if not (to and tried and tried.row.prompt.strip()):
         return remark("The exact text that your assistant would be given appears here.")
-    row, profile, budget = tried.row, to.connection.profile, to.connection.budget
-    board = scoreboard(
-        morrow, Attempt(row.prompt, row.context, row.workspace, profile, budget, to.tagged, to.max_bytes)
-    )
+    board, profile = morrow.feed.sent_with(tried.row, to), to.connection.profile
     live, left_out = [score for score in board.scores if score.lesson.status == "live"], defaultdict(list)
     for score in live:
         if score.why_not and score.why_not != "not selected":

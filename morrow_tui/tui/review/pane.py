@@ -125,7 +125,8 @@ class ReviewPane(Pane):
             yield Key.VIEW.does(partial(self._show_programs, sheet), "program")
         yield Key.BACK.does(self._leave, "later" if sheet and sheet.draft else "home")
         if sheet and sheet.draft:
-            yield from draft_verbs(self.shell, sheet.draft)
+            if self._ids[0] not in self._desk.writing:
+                yield from draft_verbs(self.shell, sheet.draft)
         elif sheet and sheet.entry:
             yield from lesson_verbs(self.shell, sheet.entry)
         if not self.has_class("-bare"):

@@ -16,7 +16,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from morrow_tui.tui.text import ACCENT, MUTED, line, plain
+from morrow_tui.tui.text import ACCENT, MUTED, joined, line, plain
 from morrow_tui.tui.widgets.panel import Drawing
 
 Item = TypeVar("Item")
@@ -79,6 +79,7 @@ class Table(ScrollView, Generic[Item], can_focus=True):
         self.empty = empty
         self.items: Sequence[Item] = ()
         self.cursor = 0
+        self._titles: object = None
         self._key, self._gap = key, gap
 
     @property
@@ -95,6 +96,11 @@ class Table(ScrollView, Generic[Item], can_focus=True):
         self.items = items
         self.virtual_size = Size(0, len(items) + self._header)
         self._place(cursor, before)
+
+    def entitle(self, title: str, search: str, subtitle: Content) -> None:
+        wanted = joined(title, line(search and f"/ {search}", ACCENT), by="  "), subtitle
+        if self._titles != wanted:  # Setting a title redraws the whole list.
+            self.border_title, self.border_subtitle = self._titles = wanted
 
     def move_to(self, key: Hashable) -> None:
         self._place(self._position(self.items, key, self.cursor), self.current)
