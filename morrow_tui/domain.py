@@ -18,6 +18,7 @@ GateVerdict = Literal["pass", "warn", "fail", "not tested"]
 FactState = Literal["proposed", "approved", "superseded", "declined", "turn"]
 Hunch = Literal["repeat", "change", "unsure"]
 """What the newer of two linked facts seems to be to the older."""
+_NO_OTHER_LESSON = "no other lesson to change"
 GLOBAL = ""
 """The workspace of lessons that apply everywhere."""
 BANK = "bank"
@@ -298,7 +299,7 @@ class GateReport:
         found = []
         for own in (self._separation, self._held_out, self._regression):
             theirs = [line for line in self.guard_lines if line.gate == own.gate]
-            if own.verdict != "not tested" or not theirs:
+            if not theirs or (own.verdict != "not tested" and own.text != _NO_OTHER_LESSON):
                 found.append(own)
             found += theirs
         return tuple(found)
@@ -398,7 +399,7 @@ class GateReport:
             self.unchanged.past_prompts,
             self.unchanged.flips,
         )
-        text = f"{counted(others, 'other lesson')} unchanged" if others else "no other lesson to change"
+        text = f"{counted(others, 'other lesson')} unchanged" if others else _NO_OTHER_LESSON
         if others and prompts:
             text += f" on {counted(prompts, 'past prompt')}"
         if flips:
