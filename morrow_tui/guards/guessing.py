@@ -16,7 +16,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from morrow_tui.guards import phrases
-from morrow_tui.guards.catalogue import catalogue
+from morrow_tui.guards.catalogue import catalogue, telling
 from morrow_tui.guards.literal import LiteralReading
 from morrow_tui.language.terms import stem
 
@@ -66,7 +66,7 @@ def evidence(text: str, found: Sequence[tuple[str, float]], model: "CrossEncoder
 
 def guessed(rule: str, model: "CrossEncoder") -> LiteralReading:
     """A guess only ever asks, and never claims to cover the whole rule."""
-    found = candidates(rule)
+    found = [(key, score) for key, score in candidates(rule) if _knows_what_is_quoted(key, rule)]
     if not (found and model.reads_whole(rule)):
         return LiteralReading()
     odds = evidence(rule, found, model) @ fitted()["weights"] + fitted()["bias"]
@@ -77,6 +77,13 @@ def guessed(rule: str, model: "CrossEncoder") -> LiteralReading:
     guards = tuple(replace(guard, effect="ask") for guard in ready.guards if guard.kind != "reply")
     cases = tuple(case for case in ready.cases if case.kind != "reply")
     return LiteralReading(guards, cases, f"whatever it means beyond {guards[0].label}")
+
+
+def _knows_what_is_quoted(key: str, rule: str) -> bool:
+    """A name in backticks that the entry has never heard of shows that the rule is about something else."""
+    ready = catalogue()[key]
+    known = ready.vocabulary | telling(repr([ready.stop, ready.allow, [g.patterns for g in ready.guards]]))
+    return telling(" ".join(re.findall(r"`([^`]+)`", rule))) <= known
 
 
 def _as_a_rule(key: str) -> str:
