@@ -92,11 +92,11 @@ class Judge:
         return chances_of(self.signals(old, new), *_weights()[:2]).change, 1 - abs(left - taken)
 
     def places(self, old: str, new: str) -> tuple[float, float]:
-        """For a move that is told in other words, the chance that each fact's own name is a place.
+        """For a move, the chance that each fact's own name is a place.
 
         People move to towns and to tools in the same words, and the model takes any odd name for a town.
         """
-        if is_plain_change(old, new) or not re.search(r"\b(?:in)?to\b", new):
+        if not re.search(r"\b(?:in)?to\b", new):
             return 0.0, 0.0
         left, taken = self._place(old, new), self._place(new, old)
         return (0.0, 0.0) if left is None or taken is None else (left, taken)
@@ -153,10 +153,11 @@ def ruling(
     of_old, of_new = signals[:3].argmax(), signals[3:6].argmax()
     if chances.repeat >= needed.merge and of_new == _ENTAILMENT and _same_particulars(old, new):
         return "merge"
-    is_plain = is_plain_change(old, new) or min(places) >= needed.place
+    unlike = abs(places[0] - places[1])
+    is_plain = min(places) >= needed.place or (is_plain_change(old, new) and unlike < 1 - needed.hunch)
     if chances.change >= needed.replace and of_old == _CONTRADICTION and is_plain:
         return "replace"
-    other_kind = chances.change * abs(places[0] - places[1])
+    other_kind = chances.change * unlike
     chances = Chances(chances.repeat, chances.change - other_kind, chances.beside + other_kind)
     if max(chances.repeat, chances.change) >= needed.hunch:
         return "repeat" if chances.repeat > chances.change else "change"

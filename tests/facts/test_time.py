@@ -91,6 +91,14 @@ def test_a_move_to_a_tool_neither_replaces_the_city_nor_comes_before_it(core, ci
     assert first(core, "Which city do I live in?") == first(core, "Where do I live?") == home
 
 
+@pytest.mark.parametrize("moves", [("Turin", "Helix"), ("Lima", "Zed"), ("Neovim", "Porto")])
+def test_a_move_to_a_tool_and_a_move_to_a_city_both_stand(core, moves):
+    said = [f"I moved to {name}" for name in moves]
+    for text in said:
+        core.remember(text)
+    assert core.notebook().splitlines() == said
+
+
 def test_a_question_about_the_older_fact_itself_gets_that_fact(core):
     load(
         ("I ran the Antwerp marathon in 3:52.", "2022-04-24"), ("I ran the Berlin marathon in 3:31.", "2025")
