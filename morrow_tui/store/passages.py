@@ -27,6 +27,8 @@ class Source(NamedTuple):
     """The globs that its file was for."""
     state: LinkState = ""
     """Why the lesson is paused, if that was for the passage's sake."""
+    root: str = ""
+    """The name by which assistants reach its file: that file's, a link's, or that of a file that includes it."""
 
 
 class PassageReading(NamedTuple):
@@ -71,7 +73,7 @@ def mark_of(body: str) -> str:
 
 def link(db: StoreWriter, source: Source) -> None:
     db.execute(
-        """INSERT OR REPLACE INTO passages SELECT :lesson, :path, :rule, :mark, :above, :files, :state
+        """INSERT OR REPLACE INTO passages SELECT :lesson, :path, :rule, :mark, :above, :files, :state, :root
            WHERE :lesson IN (SELECT id FROM lessons UNION SELECT id FROM drafts)""",
         source._asdict(),
     )
@@ -90,7 +92,8 @@ def sources(connection: StoreReader) -> list[Source]:
 
 
 def paths(connection: StoreReader) -> list[str]:
-    return [path for (path,) in connection.execute("SELECT DISTINCT path FROM passages")]
+    query = "SELECT path FROM passages UNION SELECT root FROM passages WHERE root != ''"
+    return [path for (path,) in connection.execute(query)]
 
 
 def reading(connection: StoreReader, workspace: str, text: str) -> PassageReading | None:

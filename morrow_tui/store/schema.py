@@ -337,3 +337,16 @@ def m013_following_rule_files(db: Database) -> None:
             PRIMARY KEY (workspace, digest))""",
         "CREATE TABLE last_import (body TEXT NOT NULL)",
     )
+
+
+@migrations()
+def m014_roots_of_passages(db: Database) -> None:
+    """A file that may have been included by another learns its root at the next import."""
+    run_step(
+        db,
+        14,
+        "ALTER TABLE passages ADD COLUMN root TEXT NOT NULL DEFAULT ''",
+        """UPDATE passages SET root = path WHERE path GLOB '*CLAUDE*.md' OR path GLOB '*AGENTS*.md'
+            OR path GLOB '*GEMINI.md' OR path GLOB '*instructions.md'
+            OR path GLOB '*.cursorrules' OR path GLOB '*.claude?rules?*' OR path GLOB '*.cursor?rules?*'""",
+    )

@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -137,6 +138,31 @@ def test_a_file_that_was_named_by_hand_is_followed_too(project, stopped):
     write(path, BRIEF)
     run("rules", "import", "--yes")
     assert not stopped()
+
+
+def test_an_included_file_is_followed_until_it_is_no_longer_included(project, core, stopped, notice):
+    included, path = write(project / "docs" / "git.md", BAN), write(project / "CLAUDE.md", "@docs/git.md\n")
+    run("rules", "import", "--yes")
+    assert notice() == ""
+    write(included, BAN + BRIEF)
+    assert core.rule_files.changed_files(str(project)) == [str(path)]
+    run("rules", "import", path, "--yes")
+    assert notice() == "" and stopped()
+    write(path, "The shop is in Oslo.\n")
+    assert notice()
+    run("rules", "import", "--yes")
+    assert set(statuses("--here").values()) == {"paused"}
+
+
+def test_a_personal_file_that_is_a_link_is_followed_under_its_own_name(project, core, notice):
+    target, link = write(project / "dotfiles" / "rules.md", BAN), Path.home() / ".claude" / "CLAUDE.md"
+    link.parent.mkdir()
+    link.symlink_to(target)
+    run("rules", "import", link, "--yes")
+    assert notice() == ""
+    write(target, BAN + BRIEF)
+    run("rules", "import", *core.rule_files.changed_files(str(project)), "--yes")
+    assert statuses() == {"never-use-git": "live", "brief": "live"}
 
 
 def test_rules_that_were_moved_out_have_not_been_removed(path, stopped, notice):

@@ -134,7 +134,7 @@ def gather(paths: Sequence[str], workspace: str | None = None) -> tuple[list[Rul
         path, first, hops = waiting.popleft()
         real = Path(os.path.realpath(path))
         if real in found:  # CLAUDE.md is often a link to AGENTS.md.
-            found[real] = replace(found[real], names=(*found[real].names, first))
+            found[real] = replace(found[real], names=tuple(dict.fromkeys((*found[real].names, first))))
             continue
         if len(found) == MAX_FILES:
             raise InputError(

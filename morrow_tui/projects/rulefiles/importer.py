@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from morrow_tui.common.errors import InputError, MorrowError
 from morrow_tui.common.progress import Progress, no_progress
-from morrow_tui.common.repositories import is_within
+from morrow_tui.common.repositories import is_within, repository_around
 from morrow_tui.common.text import one_line, words_only
 from morrow_tui.domain import CAPTURED, Draft, Entry, Guard, Lesson, reminders, stops_calls
 from morrow_tui.guards.catalogue import telling
@@ -72,20 +72,19 @@ class RuleFiles(Changes):
 
     def survey(self, paths: Sequence[str], workspace: str | None = None) -> Survey:
         """Nothing is saved. Without a `workspace`, a project's rules stay in it, and personal ones are global."""
-        scopes, places = Scopes(self._runtime), [os.path.realpath(absolute(path)) for path in paths]
+        scopes, places = Scopes(self._runtime), [*map(absolute, paths)]
         for place in places:
-            scopes.follow(place if os.path.isdir(place) else os.path.dirname(place))
-        imported = [path for path in self._paths() if any(is_within(path, place) for place in places)]
-        missing = [path for path in imported if not os.path.exists(path)]
-        files, notes = gather(
-            [p for p, real in zip(paths, places, strict=True) if real not in missing], workspace
-        )
-        # A file that was once named by hand is followed like the others.
-        by_hand = {*imported} - {*missing, *(str(file.path) for file in files)}
-        roots = {project_root(place) for place in places}
-        files += gather([p for p in sorted(by_hand) if project_root(os.path.dirname(p)) in roots], workspace)[
-            0
+            scopes.follow(str(place if place.is_dir() else place.parent))
+        # What was imported from there is followed, though it was named by hand or has gone.
+        known = [source for source in self._sources() if any(_is_at(source.root, place) for place in places)]
+        roots = dict.fromkeys(source.root for source in known)
+        names = [
+            name
+            for name in dict.fromkeys([*map(str, places), *roots])
+            if name not in roots or os.path.isfile(name)
         ]
+        files, notes = gather(names, workspace)
+        missing = sorted({source.path for source in known} - {str(file.path) for file in files})
         if not (files or missing):
             raise InputError(
                 f"{places[0]} holds no CLAUDE.md, AGENTS.md, GEMINI.md, .claude/rules, Cursor rules or Copilot "
@@ -167,32 +166,27 @@ class RuleFiles(Changes):
         return sorted(found, key=lambda change: change.only_adds)
 
     def changed_files(self, place: str) -> list[str]:
-        """The imported files, of this project or of the user's own, whose lessons no longer match them."""
+        """What to import again: the files, of this project or the user's own, whose lessons no longer match them."""
         in_sight = {entry.id: entry for entry in self._runtime.snapshot().in_sight(place)}
-        with self._runtime.store.read() as connection:
-            homes = {
-                s.path: in_sight[s.lesson].workspace
-                for s in passages.sources(connection)
-                if s.lesson in in_sight
-            }
-            edits = {d.id for d in drafts.every(connection) if d.origin == ORIGIN and d.base_revision}
-        changed = []
-        for path, home in homes.items():
-            exists = os.path.exists(path)
-            files = gather([path], home)[0][:1] if exists else []
-            survey = compare(self._runtime, self._shelf, files, [] if exists else [path])
-            own = [source for row in survey.rows for source in row.sources if source.lesson in in_sight]
-            is_read = any(row.reading for row in survey.rows)  # Or else all that was left out would seem new.
-            if (
-                (is_read and any(row.is_new and row.kind != "other" for row in survey.rows))
+        homes = {
+            s.root: in_sight[s.lesson].workspace for s in self._sources() if s.root and s.lesson in in_sight
+        }
+        edited = {draft.id for draft in self._catalog.list_drafts(None) if draft.origin == ORIGIN}
+
+        def waits(source: Source) -> bool:
+            is_back = source.state == "removed" and in_sight[source.lesson].status == "paused"
+            return is_back or source.lesson in edited
+
+        def has_changed(survey: Survey) -> bool:
+            # With no record of what was left out, all of that would seem new.
+            rows = survey.rows if any(row.reading for row in survey.rows) else []
+            return (
+                any(row.is_new and row.kind != "other" for row in rows)
                 or any(_would_pause(source, in_sight) for source in survey.gone)
-                or any(
-                    s.lesson in edits or (s.state == "removed" and in_sight[s.lesson].status == "paused")
-                    for s in own
-                )
-            ):
-                changed.append(path)
-        return changed
+                or any(waits(s) for row in survey.rows for s in row.sources if s.lesson in in_sight)
+            )
+
+        return [root for root, home in homes.items() if has_changed(self.survey([root], home))]
 
     def notice(self, place: str) -> str:
         """One line if a file has changed since it was imported. While nothing changes, this only looks at stamps."""
@@ -204,16 +198,16 @@ class RuleFiles(Changes):
             if stamp[1] and self._notices.get(place, (None,))[0] != stamp:
                 names = [*dict.fromkeys(os.path.basename(path) for path in self.changed_files(place))]
                 said = f"{one_line(', '.join(names), 100)} changed, and its lessons follow once you approve."
-                self._notices = {place: (stamp, said if names else "")}
-            return self._notices[place][1] if stamp[1] else ""
+                self._notices = {key: known for key, known in self._notices.items() if known[0] == stamp}
+                self._notices[place] = (stamp, said if names else "")
+            return self._notices.get(place, (None, ""))[1] if stamp[1] else ""
         except (MorrowError, OSError):
             return ""  # A notice is never worth a failed prompt.
 
     def still_standing(self, lesson_id: str) -> list[str]:
         """A warning for each rule file that holds this lesson, where no pause or erasure can reach it."""
         lesson = self._catalog.get_lesson(lesson_id)
-        with self._runtime.store.read() as connection:
-            sources = [source for source in passages.sources(connection) if source.lesson == lesson.id]
+        sources = [source for source in self._sources() if source.lesson == lesson.id]
         project = Path(lesson.workspace if os.path.isabs(lesson.workspace) else os.curdir).absolute()
         paths = [*(Path(source.path) for source in sources), *user_files(), *files_at(project)]
         wordings = [f" {words_only(text)} " for text in (lesson.rule, lesson.correction)]
@@ -229,9 +223,9 @@ class RuleFiles(Changes):
                     break
         return warnings
 
-    def _paths(self) -> list[str]:
+    def _sources(self) -> list[Source]:
         with self._runtime.store.read() as connection:
-            return passages.paths(connection)
+            return passages.sources(connection)
 
     def _take(self, row: Row, proposed: "list[ProposedLesson]", writer: str) -> list[str]:
         made: list[Draft] = []
@@ -289,6 +283,14 @@ def _literal(row: Row, home: str, kind: Kind) -> Draft:
 def _holds_for(row: Row) -> tuple[Guard, ...]:
     """Its file says which edits it bears on."""
     return reminders(row.file.globs, (), hold=True)
+
+
+def _is_at(root: str, place: Path) -> bool:
+    """Whether it is that file, or lies in that folder and in no other repository there."""
+    if not (root and Path(root).is_relative_to(place)):
+        return False
+    repository = repository_around(os.path.dirname(root))
+    return not repository or is_within(os.path.realpath(place), repository.tree)
 
 
 def _wants_a_writer(row: Row) -> bool:
@@ -384,8 +386,10 @@ def _follow(db: StoreWriter, survey: Survey) -> None:
     for row in survey.rows:
         for source in row.sources:
             is_live = any(lesson.status == "live" and lesson.id == source.lesson for lesson in row.lessons)
-            now = source._replace(path=str(row.file.path), state="" if is_live else source.state)
+            now = source._replace(
+                path=str(row.file.path), root=str(row.file.names[0]), state="" if is_live else source.state
+            )
             if now != source and not row.is_left_out:
                 passages.link(db, now)
-            if source.path in survey.missing:
+            if source.path in survey.missing and source.path != now.path:
                 passages.unlink(db, source)

@@ -73,7 +73,9 @@ class Row:
 
     def source_for(self, lesson_id: str, rule: str) -> Source:
         file, passage = self.file, self.passage
-        return Source(lesson_id, str(file.path), rule, passage.mark, passage.above, file.limit)
+        return Source(
+            lesson_id, str(file.path), rule, passage.mark, passage.above, file.limit, root=str(file.names[0])
+        )
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ class Survey:
     """Those whose passage has left its file, while the lesson still stands in another."""
     notes: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
-    """Imported files that are no longer there."""
+    """Imported files that are no longer there, or no longer included."""
 
 
 def reading_key(source: Source) -> str:
@@ -110,7 +112,9 @@ def compare(runtime: Runtime, shelf: Shelf, files: Sequence[RuleFile], missing: 
     moved, standing = runtime.snapshot().moved, {source.lesson for source, _ in found}
     gone, stale, notes = [], [], []
     others = [source for source in sources if source.path not in homes]
-    standing |= {s.lesson for s in others if _stands(shelf, s, entries[s.lesson].workspace)}
+    standing |= {
+        s.lesson for s in others if _stands(shelf, s, entries[s.lesson].workspace, s.path in missing)
+    }
     for source in sources:
         in_scope = source.path in missing or entries[source.lesson].workspace in homes.get(source.path, ())
         if not in_scope or source.lesson in moved or (source, source.path) in found:
@@ -161,9 +165,9 @@ def _within(file: RuleFile, guess: Kind) -> Kind:
     return "always" if file.front.always else guess
 
 
-def _stands(shelf: Shelf, source: Source, workspace: str) -> bool:
+def _stands(shelf: Shelf, source: Source, workspace: str, is_missing: bool) -> bool:
     """A file that is missing may have been renamed, or have been in a work tree that is gone."""
     paths = [Path(source.path)]
-    if not os.path.exists(source.path) and os.path.isabs(workspace):
-        paths = files_at(Path(workspace))
+    if is_missing or not os.path.exists(source.path):
+        paths = files_at(Path(workspace)) if os.path.isabs(workspace) else []
     return any(file and file.holds(source) for file in map(shelf.get, paths))
