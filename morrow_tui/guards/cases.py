@@ -119,6 +119,7 @@ def call_of(example: GuardExample, folder: str) -> ToolCall:
         return ToolCall("Read", reads=(example.path,), folder=folder)
     replaced = None if example.kind == "create" else example.removed
     change = FileChange(example.path, example.text, replaced, deleted=example.kind == "delete")
+    change = replace(change, created=True) if example.kind == "create" else change
     return ToolCall("Edit", changes=(change,), folder=folder)
 
 

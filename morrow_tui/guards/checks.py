@@ -9,7 +9,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal, cast, get_args
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 MAX_SECONDS = 1.0
 MAX_MEMORY = 64 * 2**20
 MAX_QUESTIONS = 20_000
-MAX_CHARACTERS = 8000
 
 Subject = ProgramRun | Touch | str | None
 """What a check is called with: a command, a file, a final reply, or with None the call itself."""
@@ -45,16 +44,16 @@ _HELPERS = {
     "ask": 'def ask(reason=""): return ["ask", str(reason)]',
     # Monty makes a list of a generator expression, which its own `next` then refuses.
     "next": "def next(items, *default): return (list(items) + list(default))[0]",
+    "calls": "def calls(limit=50): return [Thing(each) for each in _calls(limit)]",
 }
 _THING = """\
 class Thing:
     def __init__(self, fields):
         for name, value in fields.items():
-            setattr(self, name, [Thing(each) for each in value] if name in ("runs", "files") else value)"""
+            setattr(self, name, [Thing(each) for each in value] if name in ("runs", "files") else value)
+    def __getitem__(self, name): return getattr(self, name)"""
 _METHODS = ("matches", "has", "values", "syntax")
-_FUNCTIONS = (
-    "ran due changed was_read messages replies calls exists read tracked staged branch script fits".split()
-)
+_FUNCTIONS = "ran due changed was_read messages replies exists read tracked staged branch script fits".split()
 _RUN = """
 call = Thing(_call)
 _all = [Thing(each) if isinstance(each, dict) else each for each in _all]
@@ -164,21 +163,16 @@ class _Host:
         self._focus(0)
 
     def inputs(self) -> dict[str, Any]:
-        call, named = self._actions.call, self._named
-        whole = {
-            "tool": call.tool,
-            "args": dict(call.arguments) if "args" in named else {},
-            "command": call.command,
-            "runs": [*map(self._run, self._actions.runs)] if "runs" in named else [],
-            "files": self._files(self._actions.touches) if "files" in named else [],
-        }
+        whole = self._call(self._actions)
         subjects: list[object] = []
         for at, subject in enumerate(self._subjects):
             if at:
                 self._focus(at)
             if isinstance(subject, ProgramRun | Touch):
                 subjects.append(
-                    self._run(subject) if isinstance(subject, ProgramRun) else self._file(subject)
+                    self._run(subject, self._actions)
+                    if isinstance(subject, ProgramRun)
+                    else self._file(subject, self._actions)
                 )
             else:
                 subjects.append(whole if subject is None else subject)
@@ -195,7 +189,7 @@ class _Host:
 
         names = [
             name if name in _FUNCTIONS else f"_{name}"
-            for name in (*_FUNCTIONS, *_METHODS)
+            for name in (*_FUNCTIONS, *_METHODS, "calls")
             if name in self._named
         ]
         return {name: timed(getattr(self, name)) for name in (*names, "_focus")}
@@ -220,20 +214,22 @@ class _Host:
     def replies(self) -> list[str]:
         return self._history.said("reply")
 
-    def calls(self, limit: int = 50) -> list[dict[str, object]]:
-        steps = [step for step in self._history.steps if step.kind == "call"][-max(limit, 1) :]
-        return [
-            {
-                "tool": step.call.tool,
-                "command": step.call.command,
-                "paths": [
-                    relative(joined(step.call.folder, path), self._root)
-                    for path in (*step.call.reads, *(change.path for change in step.call.changes))
-                ],
+    def _calls(self, limit: int) -> list[dict[str, object]]:
+        found = []
+        for step in [step for step in self._history.steps if step.kind == "call"][-max(limit, 1) :]:
+            call = step.call
+            # A command is parsed again only for a program that looks inside it.
+            looked_at = call if self._named & {"runs", "files"} else replace(call, command="")
+            paths = [
+                joined(call.folder, path) for path in (*call.reads, *(change.path for change in call.changes))
+            ]
+            own = {
+                "command": call.command,
                 "ok": self._history.succeeded(step),
+                "paths": [relative(path, self._root) for path in paths],
             }
-            for step in steps
-        ]
+            found.append(self._call(Actions(looked_at, self._project)) | own)
+        return found
 
     def exists(self, path: str) -> bool:
         found = joined(self._root, path)
@@ -293,8 +289,18 @@ class _Host:
             found for one in _texts(patterns) for found in source.new_matches(touch.path, before, after, one)
         ]
 
-    def _run(self, run: ProgramRun) -> dict[str, object]:
-        actions, outermost = self._actions, [*run.with_wrappers()][-1]
+    def _call(self, actions: Actions) -> dict[str, object]:
+        call, named = actions.call, self._named
+        return {
+            "tool": call.tool,
+            "args": dict(call.arguments) if "args" in named else {},
+            "command": call.command,
+            "runs": [self._run(run, actions) for run in actions.runs] if "runs" in named else [],
+            "files": self._files(actions.touches, actions) if "files" in named else [],
+        }
+
+    def _run(self, run: ProgramRun, actions: Actions) -> dict[str, object]:
+        outermost = [*run.with_wrappers()][-1]
         paths = [joined(run.folder, word) for word in run.operands]
         return self._shown(
             run,
@@ -326,7 +332,7 @@ class _Host:
             staging=lambda: [
                 relative(path, self._root) for path in git_runs.staging(run, self._adds(run), self._project)
             ],
-            files=lambda: self._files([touch for touch in actions.touches if touch.run is run]),
+            files=lambda: self._files([touch for touch in actions.touches if touch.run is run], actions),
         )
 
     def _adds(self, run: ProgramRun) -> list[ProgramRun]:
@@ -335,11 +341,10 @@ class _Host:
             return [add for add in adds if add in self._actions.runs]
         return adds
 
-    def _files(self, touches: Sequence[Touch]) -> list[dict[str, object]]:
-        return [self._file(touch) for touch in touches if touch.act != "name"]
+    def _files(self, touches: Sequence[Touch], actions: Actions) -> list[dict[str, object]]:
+        return [self._file(touch, actions) for touch in touches if touch.act != "name"]
 
-    def _file(self, touch: Touch) -> dict[str, object]:
-        actions = self._actions
+    def _file(self, touch: Touch, actions: Actions) -> dict[str, object]:
         return self._shown(
             touch,
             path=lambda: relative(touch.path, self._root),

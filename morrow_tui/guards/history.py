@@ -79,7 +79,7 @@ class Hindsight:
     def __init__(self, history: History, actions: Actions, run: ProgramRun | None, root: str) -> None:
         self._history, self._root = history, root
         now = len(history.steps)
-        end = (now, actions.runs.index(run) if run else -1)
+        end = (now, actions.runs.index(run) if run in actions.runs else -1)
         self._in_this_call = [deed for deed in _deeds(now, Step("call"), actions) if deed.position < end]
 
     def ran(self, patterns: Sequence[str], since: Since = "start", *, succeeded: bool = True) -> bool:

@@ -107,6 +107,8 @@ def _command(node: Node, subshell: tuple[int, ...]) -> SimpleCommand:
     for child in node.named_children:
         if child.type == "variable_assignment":
             command.variables.append(_word(child))
+            if node.type == "declaration_command":
+                command.words.append(_word(child))
         elif child.type in _REDIRECTS:
             _redirect(child, command)
         elif child.type != "comment":

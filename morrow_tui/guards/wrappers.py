@@ -137,20 +137,17 @@ def _wrapped(run: ProgramRun) -> Sequence[str] | None:
 
 def _package_script(run: ProgramRun) -> Iterator[Sequence[str]]:
     """`pnpm X` may be `pnpm run X` or the program X, and `npm run test` is `npm test`."""
-    rest = (
-        run.words[run.words.index(run.operands[run.leading - 1], 1) :]
-        if run.leading <= len(run.operands)
-        else []
-    )
-    if (run.wrapper and run.wrapper.name == run.name) or not rest:
+    if (run.wrapper and run.wrapper.name == run.name) or run.leading > len(run.operands):
         return
+    at = run.words.index(run.operands[run.leading - 1], 1)
+    start, rest = [run.name, *run.words[1:at]], run.words[at:]
     if run.subcommand == "run":
         if run.name != "npm" or {"test", "start"} & set(rest[1:2]):
-            yield [run.name, *rest[1:]]
+            yield [*start, *rest[1:]]
     elif run.subcommand in _SCRIPT_NAMES:
-        yield [run.name, "run", *rest]
+        yield [*start, "run", *rest]
     elif run.name != "npm" and run.subcommand not in program(run.name).subcommands:
-        yield [run.name, "run", *rest]
+        yield [*start, "run", *rest]
         yield rest
 
 

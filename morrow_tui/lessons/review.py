@@ -10,7 +10,7 @@ from morrow_tui.common.errors import EncoderError
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.text import canonical, counted, one_line, rule_name
 from morrow_tui.domain import BANK, Draft, Entry, GateReport, Lesson, stops_calls
-from morrow_tui.guards.cases import example_text
+from morrow_tui.guards.cases import GuardTrial, example_text
 from morrow_tui.guards.catalogue import telling
 from morrow_tui.guards.describing import describe, enforcement_line
 from morrow_tui.lessons.approval import Approver
@@ -54,7 +54,9 @@ class Review:
         found = [*self.guards.problems]
         for case in self.guards.misplaced:
             should = "be stopped, and passes" if case.positive else "pass, and is stopped"
-            found.append(f"This should {should}: {example_text(case)}")
+            hits = [] if case.positive else GuardTrial([self.draft.lesson]).hits(case)
+            by = f" (by “{hits[0].guard.label}”)" if hits and hits[0].guard.label else ""
+            found.append(f"This should {should}{by}: {example_text(case)}")
         if self.guards.stops_too_much:
             some = "; ".join(dict.fromkeys(map(example_text, self.guards.would_stop[:_LISTED])))
             found.append(f"Its guards would have stopped much of the user's ordinary work, such as: {some}")

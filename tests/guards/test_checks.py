@@ -208,3 +208,12 @@ def test_what_is_remembered_falls_under_hiding_retention_and_erasure(shop, core,
     run("config", "activity", "false")
     assert shop.play("$ zanzibar wombat", "$ make").decision == "deny"
     assert files_holding(home, "wombat") == []
+
+
+def test_earlier_calls_look_as_the_present_one_does(shop):
+    test = "any(f.act == 'create' for c in calls() for f in c.files) and calls()[-1].runs[0].matches('ls -a')"
+    shop.guard(checking("command", ("make",), test))
+    assert [shop.verdict("create a.py: x", f"$ {line}", "$ make") for line in ("ls -la", "ls")] == [
+        "deny",
+        None,
+    ]
