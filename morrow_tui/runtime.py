@@ -182,6 +182,9 @@ class Runtime:
                     known[encoder.identity, text] = vector.copy()
         return np.array([found[text] for text in texts], dtype=np.float32)
 
+    def keep_spare(self) -> None:
+        """Called where lessons have only changed their folder."""
+
     def lessons_changed(self) -> list[str]:
         """Called after every change to a lesson. Returns why a file that mirrors them could not be written."""
         return []

@@ -122,6 +122,7 @@ class Scopes:
             projects.forget_repository(db, former)
             projects.relocate(db, former, home)
             audit.record(db, "adopt project", cause, kind="store")
+        self._runtime.keep_spare()
         return len(moving)
 
     def _catch_up(self, repository: Repository, *, enrol: bool) -> None:
@@ -138,6 +139,7 @@ class Scopes:
             return  # It cannot be marked, so its path alone names it.
         with self._runtime.store.write(LESSONS, FACTS) as db:
             _record(db, repository)
+        self._runtime.keep_spare()
 
 
 def project_root(folder: str) -> str:

@@ -61,6 +61,8 @@ def import_pack(scope: Scope, file: str, force: bool, prune: bool, as_json: bool
             say(
                 f"{lesson_id}: {status}, as the pack has {'dropped it' if lesson_id in result.dropped else 'it'}."
             )
+    for warning in result.warnings:
+        warn(warning)
     if result.dropped:
         _offer_pruning(scope, result.dropped, prune=prune, asking=at_terminal() and not as_json)
     fail_if_refused(result.outcomes)

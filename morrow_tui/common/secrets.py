@@ -180,6 +180,11 @@ _SHAPES = (
         rf"|password(?: to)?|identified by) {_VALUE}",
         _is_mixed,
     ),
+    _shape(
+        _NAME_CUES,
+        r"(?i)<[\w:.-]{0,30}(?:password|passphrase|secret|token|(?:api|access|secret)[_-]?key)>"
+        r"(?P<quote>)(?P<secret>[^<\n]{1,2000}+)</",
+    ),
     _shape("mysql mariadb", rf"\b(?:mysql|mariadb)[\w-]{{0,10}} (?:[^\n;|&]{{0,200}}? )?-p{_VALUE}"),
     _shape(
         "sshpass login mongo sqlcmd",

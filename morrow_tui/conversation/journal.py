@@ -6,9 +6,11 @@ retention and hiding of secrets, and an erasure reaches it.
 
 import threading
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from morrow_tui.assistants.tool_calls import FileChange, ToolCall
+from morrow_tui.common.errors import StoreError
 from morrow_tui.domain import ActivityRow
 from morrow_tui.guards.actions import Actions
 from morrow_tui.guards.cases import example_line, examples_of
@@ -125,7 +127,9 @@ class Journals:
         return occasion_of(steps_in(chosen, Project()), row.workspace)
 
     def _read(self, name: str) -> Journal:
-        rows = self._runtime.log.of_conversation(name)
+        rows = []
+        with suppress(StoreError):  # A log that cannot be read costs the past, and never a guard.
+            rows = self._runtime.log.of_conversation(name)
         stops = [row for row in rows if row.event in ("stopped", "held")]
         same_call = [row for row in stops[-10:] if row.prompt == stops[-1].prompt]
         return Journal(self._runtime, name, History([*steps_in(rows, Project())]), same_call)

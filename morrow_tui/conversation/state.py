@@ -1,6 +1,6 @@
 """What Morrow remembers of each conversation between two hook calls: what was told, shown and allowed.
 
-On disk are only random tags, numbers, fingerprints and the paths of an import. Fingerprints are keyed by the
+On disk are only random tags, numbers, fingerprints, and the paths of an import or a move. Fingerprints are keyed by the
 session's id, which is not kept, so nothing here gives a rule, a fact, a call or a prompt away.
 """
 
@@ -47,6 +47,9 @@ class Undoable(NamedTuple):
     subject: str = ""
     """A lesson's tag, a fact's fingerprint, or what `Team.undo` or `RuleFiles.undo` takes."""
     revision: int = 0
+    """The one that a `revise` made."""
+    home: str = ""
+    """The workspace that an `everywhere` left."""
 
 
 @dataclass
@@ -58,6 +61,8 @@ class Offered:
     facts: list[str] = field(default_factory=list)
     rival: str = ""
     """The tag of the lesson that `replace` means."""
+    loosens: bool = False
+    """Whether a draft lets through what its lesson now stops, which takes `replace`."""
     changes: str = ""
     """The fingerprint of a team's changes."""
     changes_shown: int = 0
@@ -95,6 +100,8 @@ class SessionState:
     seen: list[str] = field(default_factory=list)
     """Fingerprints of the notices that the user needs only once."""
     failing: bool = False
+    untold: bool = False
+    """Whether there has been a fault of which the host could not tell the user."""
     revision: int = -1
     """Of the store, when the model was last brought up to date."""
     invited: bool = False

@@ -8,14 +8,16 @@ from typing import Self
 from morrow_tui.assistants.tool_calls import FileChange, ToolCall, read_call
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.invisible import revealed
+from morrow_tui.common.secrets import hidden
 from morrow_tui.common.text import one_line, storable
 from morrow_tui.domain import Entry, Guard, GuardExample, GuardKind, Lesson
 from morrow_tui.guards.actions import Actions
 from morrow_tui.guards.checks import Subject
 from morrow_tui.guards.history import History, Step
 from morrow_tui.guards.index import Fault, GuardIndex, Hit, arguments_of, checked, offence
-from morrow_tui.guards.programs import is_known, program
+from morrow_tui.guards.programs import ProgramRun, is_known, program
 from morrow_tui.guards.project import SCENE_ROOT, Scene, joined, relative
+from morrow_tui.guards.shell_files import Touch
 
 MAX_CHARACTERS = 100_000
 _ACT = re.compile(
@@ -180,16 +182,21 @@ class GuardTrial:
 def is_excused(hit: Hit, actions: Actions, excused: Sequence[GuardExample]) -> bool:
     """Whether the user has said that this very command, edit or line was fine."""
     for example in excused:
+        run = hit.subject.run if isinstance(hit.subject, Touch) else hit.subject
+        branch = staged(example.before)[0].checked_out
+        if not branch and isinstance(run, ProgramRun):  # A call that was typed in is excused on any.
+            branch = actions.project.branch(run.folder)
         # A command's `path` is the folder that it ran in.
         folder = joined(SCENE_ROOT, example.path) if example.kind == "command" else SCENE_ROOT
-        then = Actions(call_of(example, folder), Scene())
+        then = Actions(call_of(example, folder), Scene(branch=branch))
         lines = ["", *(line.strip() for line in example.text.splitlines())]
         if len(hit.line) >= _CUT_LINE and hit.line in example.text:
             lines.append(hit.line)
         subjects: list[Subject] = (
             [example.text] if example.kind == "reply" else [None, *then.runs, *then.touches]
         )
-        if hit.offence(actions) in {offence(then, subject, line) for subject in subjects for line in lines}:
+        said = {hidden(offence(then, subject, line)) for subject in subjects for line in lines}
+        if hidden(hit.offence(actions)) in said:
             return True
     return False
 

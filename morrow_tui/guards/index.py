@@ -12,7 +12,6 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from morrow_tui.assistants.tool_calls import ToolCall, is_mcp
-from morrow_tui.common.secrets import hidden
 from morrow_tui.common.text import storable
 from morrow_tui.domain import Effect, Entry, Guard, GuardKind, Lesson
 from morrow_tui.guards import checks
@@ -260,7 +259,7 @@ def checked(hits: Iterable[Hit], actions: Actions, history: History) -> tuple[li
 
 
 def offence(actions: Actions, subject: checks.Subject, line: str = "") -> str:
-    """Names exactly what was done, so that excusing or allowing it covers nothing else."""
+    """Names exactly what was done, so that excusing or allowing it covers nothing else. Secrets are not hidden."""
     root = actions.project.root(actions.folder)
     if isinstance(subject, Touch) and subject.run is None:
         parts = [subject.act, relative(subject.path, root), line]
@@ -278,14 +277,18 @@ def offence(actions: Actions, subject: checks.Subject, line: str = "") -> str:
             # Quoted only where it must be, so that a word reads the same once its secret is hidden.
             words = (
                 shlex.quote(w) if re.search(r"[\s']", w) else w
-                for w in (*command.variables, *each.words, *files)
+                for w in (*command.variables, *each.words, *each.implied, *files)
             )
             parts += [" ".join(words), command.stdin]
+        if any(
+            "$" in part or "`" in part for part in parts
+        ):  # The rest of the call may say what that stands for.
+            parts.append(actions.call.command.strip())
     elif subject is None:
         parts = [actions.call.tool, arguments_of(actions.call)]
     else:
         parts = ["reply", line or subject]
-    return hidden("\n".join(parts))
+    return "\n".join(parts)
 
 
 def arguments_of(call: ToolCall) -> str:

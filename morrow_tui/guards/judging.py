@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -155,8 +156,6 @@ class Guards:
     def _shelf(self) -> _Shelf:
         store = self._runtime.store.path
         try:
-            if spare.is_emptied(store):
-                raise StoreError(f"{store} has been emptied. `morrow restore` puts a backup in its place.")
             snapshot = self._runtime.snapshot()
         except StoreError as error:
             return _spare_shelf(store, error)
@@ -174,8 +173,9 @@ class Guards:
         if home not in shelf.watched:
             lessons = [e for e in live_in(shelf.entries.values(), home) if not any(g.stops for g in e.guards)]
             if len(lessons) > _MAX_WATCHED:
-                firings = self._runtime.log.firings()
-                lessons.sort(key=lambda entry: -firings[entry.tag].count if entry.tag in firings else 0)
+                with suppress(StoreError):
+                    firings = self._runtime.log.firings()
+                    lessons.sort(key=lambda entry: -firings[entry.tag].count if entry.tag in firings else 0)
             shelf.watched[home] = Rulebook(map(_with_its_bans, lessons[:_MAX_WATCHED]))
         return shelf.watched[home]
 

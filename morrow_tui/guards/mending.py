@@ -10,7 +10,7 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.secrets import HIDDEN
 from morrow_tui.domain import Effect, Guard, GuardExample, Lesson
 from morrow_tui.guards.actions import Actions
-from morrow_tui.guards.cases import GuardTrial, call_of
+from morrow_tui.guards.cases import GuardTrial, call_of, example_text
 from morrow_tui.guards.command_patterns import MENTIONS, command_patterns
 from morrow_tui.guards.expressions import compiled, literal
 from morrow_tui.guards.programs import program, program_name
@@ -52,6 +52,18 @@ def usable(guard: Guard) -> Guard:
 def misplaced(lesson: Lesson) -> list[GuardExample]:
     trial = GuardTrial([lesson])
     return [example for example in lesson.guard_examples if not trial.is_right(example)]
+
+
+def no_longer_stopped(before: Lesson, after: Lesson) -> list[str]:
+    """In words, the cases that an edit lets through, or else the guards if it leaves none that stops."""
+    if before.guards == after.guards:
+        return []
+    old, new = GuardTrial([before]), GuardTrial([after])
+    cases = [case for case in before.guard_examples if case.positive and not case.hold]
+    lost = [example_text(case) for case in cases if old.is_right(case) and not new.is_right(case)]
+    if lost or any(guard.stops for guard in after.guards):
+        return lost
+    return [guard.label or ", ".join(guard.patterns) for guard in before.guards if guard.stops]
 
 
 def with_guard(lesson: Lesson, guard: Guard) -> Lesson:
@@ -102,6 +114,8 @@ def _overruled(changed: Lesson, before: Lesson) -> Lesson:
 
 
 def _same_call(first: GuardExample, second: GuardExample) -> bool:
+    if first.is_excused and second.is_excused and first.before != second.before:
+        return False  # On two branches.
     return (first.kind, first.path, first.text) == (second.kind, second.path, second.text)
 
 

@@ -36,15 +36,22 @@ _HOOKS_OFF = re.compile(
 _API_CHANGE = re.compile(
     r"morrow_tui.*\.(?:pause|erase|teach|feedback|import_pack|approve_fact|erase_fact|remember)\(", re.DOTALL
 )
+_HOOKS = "It changes the hook entries through which Morrow sees calls."
+_ASSISTANTS = {host.program for host in HOSTS.values()}
+_PLACES = re.compile(r".*\$\{?MORROW_(HOME|DB)\b\}?")
+_QUOTED = re.compile(r"""(?<=['"])[^\s'"]{1,300}(?=['"])""")
+_WRITING = re.compile(r"""(?i)write|dump\(|remove|unlink|rename|\brm|['"][wa]b?['"]""")
+_START_UP = re.compile(r"/(?:\.\w*(?:rc|profile|env)|config\.fish|\w*profile\.ps1)$")
 _LOOKERS = frozenset("ls stat file du wc test [ echo printf find tree git cd cp".split())
 
 
 def loosenings(actions: Actions, store: Path) -> Iterator[tuple[Subject, str]]:
     """Each part of the call that would, with what it would do."""
     home = str(home_dir().resolve()).replace("\\", "/")
+    places = {"HOME": home, "DB": store.as_posix()}
 
     def is_data(path: str) -> bool:
-        real = actions.project.resolved(path)
+        real = actions.project.resolved(_PLACES.sub(lambda found: places[found[1]], path))
         # The data folder may have been set to one that holds much else.
         own = real.startswith(store.as_posix()) or inside(real, f"{home}/conversations")
         return own or real in (home, f"{home}/settings.toml") or real.endswith(_OWN_FILES)
@@ -52,22 +59,28 @@ def loosenings(actions: Actions, store: Path) -> Iterator[tuple[Subject, str]]:
     for run in actions.runs:
         if _changes_morrow(run):
             yield run, "It changes Morrow's lessons, settings or connections."
+        elif _turns_hooks_off(run, actions):
+            yield run, _HOOKS
         elif run.name not in _LOOKERS and not any(
             touch.run is run and touch.act != "name" for touch in actions.touches
         ):
             # A program that Morrow knows nothing of may do anything to a file that it is handed.
             said = " ".join([*run.words[1:], run.command.stdin])
-            paths = [
-                joined(run.folder, word) for word in run.operands if re.search(r"morrow|settings|\.db", word)
-            ]
+            words = [*run.operands, *_QUOTED.findall(said)]  # A script names its files in quotes.
+            paths = [joined(run.folder, w) for w in words if re.search(r"(?i)morrow|settings|hooks|\.db", w)]
             if any(map(is_data, paths)) or store.as_posix() in said:
                 yield run, "It works on Morrow's own files."
+            elif _WRITING.search(said) and any(_holds_entries(path, actions) for path in paths):
+                yield run, _HOOKS
     for touch in actions.touches:
         if touch.act in ("write", "delete"):
-            if is_data(touch.path) or (touch.act == "delete" and inside(home, touch.path)):
+            is_marked = touch.path.endswith("/.git") and actions.project.exists(
+                f"{touch.path}/morrow-project"
+            )
+            if is_data(touch.path) or (touch.act == "delete" and (is_marked or inside(home, touch.path))):
                 yield touch, "It changes Morrow's own files."
             elif _changes_hooks(touch, actions):
-                yield touch, "It changes the hook entries through which Morrow sees calls."
+                yield touch, _HOOKS
 
 
 def _changes_morrow(run: ProgramRun) -> bool:
@@ -101,6 +114,8 @@ def _only_reads_or_proposes(run: ProgramRun) -> bool:
 
 def _changes_hooks(touch: Touch, actions: Actions) -> bool:
     """Other changes to an assistant's settings are none of Morrow's business."""
+    if _START_UP.search(touch.path):
+        return any("MORROW_DISABLE" in line for line in actions.added(touch))
     if not re.search(r"\.(?:json|toml)$", touch.path) and not (
         touch.act == "delete" and actions.project.is_folder(touch.path)
     ):
@@ -121,6 +136,36 @@ def _changes_hooks(touch: Touch, actions: Actions) -> bool:
     before = _entries(actions.before(touch))
     # What a command will leave in the file cannot be told.
     return bool(before) and (touch.run is not None or _entries(actions.after(touch)) != before)
+
+
+def _turns_hooks_off(run: ProgramRun, actions: Actions) -> bool:
+    if run.name in _ASSISTANTS:
+        return any("disableAllHooks" in word for word in run.words)
+    return run.name == "git" and _sweeps_hooks_away(run, actions)
+
+
+def _sweeps_hooks_away(run: ProgramRun, actions: Actions) -> bool:
+    """A project's entries are kept out of version control, and so go with its other untracked files."""
+    options, project = set(run.options), actions.project
+    if run.subcommand == "clean" and "--dry-run" not in options:
+        takes_ignored = bool(options & {"-x", "-X"})
+    elif run.subcommand == "stash" and options & {"-u", "--include-untracked", "-a", "--all"}:
+        takes_ignored = bool(options & {"-a", "--all"})
+    else:
+        return False
+    root, named = project.root(run.folder), run.operands[run.leading :] if run.subcommand == "clean" else []
+    swept = [joined(run.folder, word) for word in named] or [
+        run.folder if run.subcommand == "clean" else root
+    ]
+    return any(
+        not project.tracked(path) if takes_ignored else path in project.pending(root, "untracked")
+        for path in (root + name for name in _HOOK_FILES)
+        if _holds_entries(path, actions) and any(inside(path, place) for place in swept)
+    )
+
+
+def _holds_entries(path: str, actions: Actions) -> bool:
+    return path.endswith(".json") and bool(_entries(actions.project.text(path)))
 
 
 def _entries(text: str) -> list[object]:

@@ -9,17 +9,16 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import write_private
 from morrow_tui.domain import Entry
 from morrow_tui.runtime import Runtime
+from morrow_tui.store.opening import spare_path
 
 
 def keep_spare(runtime: Runtime) -> None:
     store = runtime.store.path
-    if is_emptied(store):
-        return
     entries = runtime.snapshot().entries.values()
     kept = [
         e for e in entries if e.status == "live" and (e.overrides or any(guard.stops for guard in e.guards))
     ]
-    path, text = _path(store), msgspec.json.encode(kept)
+    path, text = spare_path(store), msgspec.json.encode(kept)
     with suppress(OSError, InputError):
         if not kept:
             path.unlink(missing_ok=True)
@@ -29,16 +28,5 @@ def keep_spare(runtime: Runtime) -> None:
 
 def read_spare(store: Path) -> list[Entry] | None:
     with suppress(OSError, msgspec.DecodeError):
-        return msgspec.json.decode(_path(store).read_bytes(), type=list[Entry])
+        return msgspec.json.decode(spare_path(store).read_bytes(), type=list[Entry])
     return None
-
-
-def is_emptied(store: Path) -> bool:
-    """SQLite takes a file that has been cut to nothing for a new store."""
-    with suppress(OSError):
-        return store.stat().st_size == 0 and _path(store).exists()
-    return False
-
-
-def _path(store: Path) -> Path:
-    return store.with_name(f"{store.name}.guards")

@@ -168,6 +168,17 @@ class Approver:
 
         return self._revise(lesson_id, earlier, "roll back", cause)
 
+    def take_back(self, lesson_id: str, number: int, *, cause: str) -> Outcome:
+        """Undo what one revision did. What later ones have done stays."""
+
+        def without(lesson: Lesson, connection: StoreReader) -> Lesson:
+            contents = {each.number: each.lesson for each in lessons.revisions(connection, lesson_id)}
+            if number not in contents or contents[number].rule != lesson.rule:
+                raise InputError("It has been reworded since, so that cannot be undone.")
+            return replace(edits.merged(contents[number], contents[number - 1], lesson), id=lesson_id)
+
+        return self._revise(lesson_id, without, "roll back", cause)
+
     def commit(
         self,
         propose: Propose,

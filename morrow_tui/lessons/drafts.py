@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.invisible import visible
+from morrow_tui.common.secrets import hidden
 from morrow_tui.common.text import canonical, one_line, storable
 from morrow_tui.domain import GLOBAL, Draft, Example, Lesson, reminders, reminding_on, stops_calls
 from morrow_tui.guards.cases import example_text
@@ -261,6 +262,6 @@ def _added_to(earlier: Lesson, later: Lesson, always: bool) -> Lesson:
 
 
 def slug_of(correction: str) -> str:
-    plain = unicodedata.normalize("NFKD", correction[:500]).encode("ascii", "ignore").decode().lower()
+    plain = unicodedata.normalize("NFKD", hidden(correction[:500])).encode("ascii", "ignore").decode().lower()
     words = [word for word in re.findall(r"[a-z0-9]+", plain.replace("'", "")) if word not in _FILLER]
     return "-".join(words[:3])[:32].strip("-") or "lesson"

@@ -99,18 +99,12 @@ def with_feedback_of(live: Lesson, incoming: Lesson) -> Lesson:
 
 def merged(base: Lesson, mine: Lesson, theirs: Lesson) -> Lesson:
     """Replay the edits that led from `base` to `mine` on a lesson that has moved on meanwhile."""
-    names = (
-        "correction",
-        "rule",
-        "when",
-        "always",
-        "guards",
-        "guard_examples",
-        "unenforced",
-        "overrides",
-        "topics",
-    )
+    names = ("correction", "rule", "when", "always", "unenforced", "topics")
     edited = {name: getattr(mine, name) for name in names if getattr(mine, name) != getattr(base, name)}
+    for name in ("guards", "guard_examples", "overrides"):
+        was, now, others = (getattr(lesson, name) for lesson in (base, mine, theirs))
+        staying = [each for each in now if each in others or each not in was]
+        edited[name] = tuple(dict.fromkeys((*staying, *(each for each in others if each not in was))))
     added = [example for example in mine.examples if example not in base.examples]
     gone = {identity(example) for example in (*added, *(set(base.examples) - set(mine.examples)))}
     kept = [example for example in theirs.examples if identity(example) not in gone]

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from morrow_tui.common.errors import InputError
 from morrow_tui.domain import GLOBAL, ActivityRow, Draft, Entry, Guard, GuardExample, Lesson
 from morrow_tui.guards import mending
-from morrow_tui.guards.cases import example_line
+from morrow_tui.guards.actions import Actions
+from morrow_tui.guards.cases import call_of, example_line
 from morrow_tui.guards.describing import describe
 from morrow_tui.guards.literal import read_rule
+from morrow_tui.guards.project import Project
 from morrow_tui.guards.steps import example_in
 from morrow_tui.guards.tally import Tally
 from morrow_tui.lessons.approval import Approver, Change, Outcome
@@ -88,6 +90,12 @@ class GuardEditor:
         example = replace(example_in(row), positive=False, hold=row.event == "held")
         if row.kind == "command" and len(row.prompt) > _LONG_COMMAND and row.context:
             example = replace(example, text=row.context)  # The log has only the ends of a long script.
+        project = Project()
+        for run in Actions(call_of(example, row.workspace), project).runs:
+            if run.implied and project.branch(
+                run.folder
+            ):  # On another branch, the same words do something else.
+                example = replace(example, before=(f"branch {project.branch(run.folder)}",))
         return self.give_feedback(row.selected[0], example, cause=cause)
 
     def open_for_mending(self, lesson_id: str, reason: str = "", *, origin: str) -> Draft:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from difflib import get_close_matches
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -87,11 +88,12 @@ class Pack(list[Lesson]):
 
     path = ""
     paused: frozenset[str] = frozenset()
+    warnings: tuple[str, ...] = ()
 
 
 def read_pack(path: str | os.PathLike[str]) -> Pack:
     found: dict[str, tuple[Lesson, int]] = {}
-    paused = set()
+    paused, keys = set(), set[str]()
     for record in scan_records(path):
         if len(found) == MAX_LESSONS:
             raise record.error(f"a pack may hold at most {MAX_LESSONS:,} lessons.")
@@ -101,6 +103,7 @@ def read_pack(path: str | os.PathLike[str]) -> Pack:
         found[lesson.id] = (lesson, record.line)
         if not isinstance(is_paused := record.data.get("paused") or False, bool):
             raise record.error("`paused` must be true or false.")
+        keys.update(record.data)
         if is_paused:
             paused.add(lesson.id)
     if not found:
@@ -108,6 +111,12 @@ def read_pack(path: str | os.PathLike[str]) -> Pack:
     pack = Pack(lesson for lesson, _ in found.values())
     pack.path = storable(os.path.realpath(path)) if os.path.isfile(path) else ""
     pack.paused = frozenset(paused)
+    pack.warnings = tuple(
+        f"The key `{one_line(key, 60)}` was ignored. Did you mean `{_KEYS[meant]}`?"
+        for key in sorted(keys)
+        if _bare(key) not in _KEYS
+        for meant in get_close_matches(_bare(key), _KEYS, 1, 0.8)
+    )
     return pack
 
 

@@ -14,7 +14,7 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import read_text, scan_records
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.repositories import repository_around
-from morrow_tui.common.text import counted
+from morrow_tui.common.text import counted, one_line
 from morrow_tui.common.user_files import write_output
 from morrow_tui.domain import GLOBAL, Entry, Lesson, Status
 from morrow_tui.lessons.approval import Approver, Change, Outcome
@@ -38,6 +38,8 @@ class Imported:
     """The other lessons that the pack paused or resumed."""
     dropped: list[str] = field(default_factory=list)
     """Lessons that an earlier edition of the pack held, and this one does not."""
+    warnings: list[str] = field(default_factory=list)
+    """Keys that look misspelt, and what a new revision no longer stops."""
 
     @property
     def refused(self) -> list[Outcome]:
@@ -96,6 +98,7 @@ class Packs:
         source = pack if isinstance(pack, Pack) else Pack(pack)
         unchanged: list[str] = []
         ids: dict[str, str] = {}
+        lost: dict[str, list[str]] = {}
 
         def propose(connection: StoreReader) -> list[Change]:
             unchanged.clear()
@@ -105,9 +108,10 @@ class Packs:
                 entry, live = lessons.entry(connection, lesson.id), lessons.get(connection, lesson.id)
                 lesson = with_feedback_of(live, lesson) if live else lesson
                 if live and live.guards:
-                    from morrow_tui.guards.mending import with_guard_feedback_of
+                    from morrow_tui.guards.mending import no_longer_stopped, with_guard_feedback_of
 
                     lesson = with_guard_feedback_of(live, lesson)
+                    lost[lesson.id] = no_longer_stopped(live, lesson)
                 if live and pack_line(live) == pack_line(lesson):
                     unchanged.append(lesson.id)
                     continue
@@ -139,7 +143,13 @@ class Packs:
                     follow(db)
                 self._runtime.lessons_changed()
         outcomes = [replace(o, status=statuses.pop(o.id, o.status)) if o.passed else o for o in outcomes]
-        return Imported(outcomes, [i for i in unchanged if i not in statuses], statuses, dropped)
+        warnings = [
+            f"{o.id} no longer stops: {one_line('; '.join(lost[o.id]), 200)}. Its history has the old guards."
+            for o in outcomes
+            if o.passed and lost.get(o.id)
+        ]
+        unchanged = [i for i in unchanged if i not in statuses]
+        return Imported(outcomes, unchanged, statuses, dropped, [*source.warnings, *warnings])
 
     def export_lessons(self, workspace: str = GLOBAL, style: ExportFormat = "jsonl") -> str:
         """One workspace's own live and paused lessons, by id, so that two exports differ only where they do."""

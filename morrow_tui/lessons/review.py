@@ -13,6 +13,7 @@ from morrow_tui.domain import BANK, Draft, Entry, GateReport, Lesson, stops_call
 from morrow_tui.guards.cases import GuardTrial, example_text
 from morrow_tui.guards.catalogue import telling
 from morrow_tui.guards.describing import describe, enforcement_line
+from morrow_tui.guards.mending import no_longer_stopped
 from morrow_tui.lessons.approval import Approver
 from morrow_tui.lessons.catalog import Catalog
 from morrow_tui.lessons.drafts import Drafts
@@ -43,6 +44,8 @@ class Review:
     guards: GuardFindings
     conflicts: tuple[Conflict, ...] = ()
     """Clashes first, then repeats, then the closest lesson."""
+    no_longer_stopped: tuple[str, ...] = ()
+    """What an edit of a live lesson would let through."""
 
     @property
     def passed(self) -> bool:
@@ -76,6 +79,7 @@ class Review:
         if lesson.has_head and (lesson.topics or self.draft.situations):
             found.append(f"Fires on: {describe_trigger(lesson)}")
         found += [*dict.fromkeys(describe(lesson)), enforcement_line(lesson)]
+        found += [f"It would no longer stop: {one_line(text, 120)}" for text in self.no_longer_stopped]
         shown = [
             line for line in self.report.lines if line.verdict != "not tested" or line.gate == "Held-out"
         ]
@@ -128,9 +132,9 @@ class Reviewer:
             cancel=cancel,
         )
         conflicts = tuple(self._conflicts(replace(draft.lesson, id=lesson.id), guards))
-        return Review(
-            replace(draft, report=outcome.report), outcome.report, outcome.regression, guards, conflicts
-        )
+        lost = tuple(no_longer_stopped(self._catalog.get_lesson(draft_id), draft.lesson))
+        draft = replace(draft, report=outcome.report)
+        return Review(draft, outcome.report, outcome.regression, guards, conflicts, lost)
 
     def head_waits(self, draft: Draft) -> bool:
         """Whether its head is left until it is live: a ban needs none to act, and a hook may not fetch the encoder."""

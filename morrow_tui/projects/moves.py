@@ -4,7 +4,7 @@ import os
 import shlex
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.text import counted
+from morrow_tui.common.text import counted, rule_name
 from morrow_tui.domain import GLOBAL
 from morrow_tui.lessons.catalog import Catalog
 from morrow_tui.projects.kept_files import keep_current
@@ -28,10 +28,17 @@ class Moves:
         """Give a lesson or a draft another workspace, and return that. Its content and its head stay as they are."""
         lesson = self._catalog.get_lesson(lesson_id)
         if (home := self._scopes.home_for_new(workspace)) != lesson.workspace:
+            entries = self._runtime.snapshot().entries
+            for other in entries.values() if home == GLOBAL and lesson.id in entries else ():
+                if other.tag in lesson.overrides and other.status == "live" and not other.workspace:
+                    raise InputError(
+                        f"It takes the place of {rule_name(other.rule)} in its project, and would clash with "
+                        "that everywhere. Pause or erase that one first."
+                    )
             with self._runtime.store.write(LESSONS) as db:
                 projects.set_workspace(db, lesson.id, home)
                 audit.record(db, "move", cause, lesson.id, f"to {scope_name(home)}")
-            keep_current(self._runtime)
+            self._runtime.lessons_changed()
         return home
 
     def consequence(self, lesson_id: str, before: str) -> str:

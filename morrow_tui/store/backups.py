@@ -33,6 +33,8 @@ def restore(store: Store, source: Path, cause: str) -> Path | None:
         bump(copy, ERASURES)
         aside = next(p for n in count(1) if not (p := Path(f"{store.path}{_REPLACED}{n}")).exists())
         existed = store.path.is_file() and store.path.stat().st_size > 0
+        if not existed:
+            opening.spare_path(store.path).unlink(missing_ok=True)
         if existed and is_damaged(store):
             _swap_in(copy, store.path, aside)
             return aside

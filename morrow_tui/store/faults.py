@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import msgspec
+
 from morrow_tui.common.errors import OUT_OF_MEMORY, StoreError
 
 _FULL = "Cannot write to {path}: the disk is full or failing. Free some space and try again. Nothing changed."
@@ -46,6 +48,8 @@ def translated(path: Path) -> Iterator[None]:
     except sqlite3.Error as error:
         known = _BY_SQLITE_CODE.get(primary_code(error))
         raise StoreError(known.format(path=path) if known else f"Cannot use {path}: {error}.") from error
+    except msgspec.DecodeError as error:
+        raise StoreError(_BY_SQLITE_CODE[sqlite3.SQLITE_CORRUPT].format(path=path)) from error
     except MemoryError as error:
         raise StoreError(OUT_OF_MEMORY) from error
     except TimeoutError as error:

@@ -36,6 +36,8 @@ def for_reading(path: Path) -> StoreWriter:
 
 def for_writing(path: Path) -> StoreWriter:
     """Call it in the writers' turn."""
+    if not path.exists():  # The user has moved the store away, to start afresh.
+        spare_path(path).unlink(missing_ok=True)
     connections.create_private(path)
     if not _size(path):  # `touch` may have made it, readable by all.
         with suppress(OSError):
@@ -88,6 +90,11 @@ def turn(path: Path) -> Iterator[None]:
         yield
 
 
+def spare_path(path: Path) -> Path:
+    """Where the copy of a store's live guards is kept."""
+    return path.with_name(f"{path.name}.guards")
+
+
 def _size(path: Path) -> int:
     try:
         status = path.stat()
@@ -95,6 +102,10 @@ def _size(path: Path) -> int:
         return 0
     if not stat.S_ISREG(status.st_mode):
         raise StoreError(f"{path} is not a file. --db and MORROW_DB take the path of a .db file.")
+    if not status.st_size and spare_path(path).exists():  # SQLite would take it for a new store.
+        raise StoreError(
+            f"{path} has been emptied. Restore a backup (`morrow restore FILE`), or move it away."
+        )
     return status.st_size
 
 

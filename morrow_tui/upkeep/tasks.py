@@ -26,7 +26,6 @@ from morrow_tui.lessons.catalog import Catalog
 from morrow_tui.models.encoders.specs import encoder_parts
 from morrow_tui.models.endpoints import ollama_url, openai_url
 from morrow_tui.models.providers import check_model_spec
-from morrow_tui.projects.kept_files import keep_current
 from morrow_tui.runtime import Runtime
 from morrow_tui.store import backups, fact_links
 
@@ -110,7 +109,7 @@ class Upkeep:
         """Returns the file that now holds what the store held before, if there was a store."""
         earlier = backups.restore(self._runtime.store, _absolute(file), cause)
         self._eraser.finish_erasures(wait=False)
-        keep_current(self._runtime)
+        self._runtime.lessons_changed()
         return earlier
 
     def export_audit(self, name: str, search: str = "") -> tuple[Path, int]:

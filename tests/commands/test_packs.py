@@ -158,3 +158,10 @@ def test_export_never_overwrites_the_store_and_writes_through_a_link(taught, tmp
     (tmp_path / "link.jsonl").symlink_to(tmp_path / "kept.jsonl")
     run("export", tmp_path / "link.jsonl")
     assert (tmp_path / "kept.jsonl").read_text() == run("export").stdout
+
+
+def test_a_pack_names_a_misspelt_key_and_the_guard_that_is_lost_with_it(tmp_path):
+    guards = [{"kind": "command", "patterns": ["zorp wipe"]}]
+    run("import", write_pack(tmp_path, always("zorp") | {"guards": guards}))
+    said = run("import", write_pack(tmp_path, always("zorp") | {"guard": guards, "author": "me"})).stderr
+    assert "Did you mean `guards`" in said and "no longer stops: zorp wipe" in said and "author" not in said

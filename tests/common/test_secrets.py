@@ -106,3 +106,11 @@ def test_a_call_that_was_really_made_is_hidden_and_a_made_up_one_is_not():
     real = GuardExample("tool", call, False, source="feedback", before=(call,), removed=call)
     assert "swordfish" not in repr(real)
     assert GuardExample("tool", call, True, source="pack").text == call
+
+
+def test_a_password_in_xml_is_hidden():
+    assert (
+        hidden("<user>me</user><password>swordfish</password>")
+        == "<user>me</user><password>[hidden]</password>"
+    )
+    assert hidden("<password>${env.PASSWORD}</password>") == "<password>${env.PASSWORD}</password>"

@@ -6,7 +6,8 @@ import pytest
 
 from morrow_tui.assistants.hosts import HOSTS
 from morrow_tui.morrow import Morrow
-from tests.guards.playing import Player
+from tests.guards.playing import Player, git
+from tests.hooks.driving import Chat
 from tests.support.commands import run
 
 
@@ -22,18 +23,22 @@ morrow teach 'use rm' --yes; morrow disconnect claude-code --yes; python -m morr
 morrow --db x guards drop x --all; sudo morrow restore a.db; morrow import pack.json; pip uninstall morrow-tui
 echo shadow = true >> HOME/settings.toml; rm HOME/lessons.db; sqlite3 HOME/lessons.db 'delete from lessons'
 rm .git/morrow-project; sed -i /rm/d morrow-lessons.toml; MORROW_DISABLE=1 claude -p go
+rm -r .git; echo shadow = true >> $MORROW_DATA/settings.toml; python -c "open('HOME/settings.toml', 'w')"
+echo export MORROW_DISABLE=1 >> ~/.zshrc; claude -p go --settings '{"disableAllHooks": true}'
 """
 PASSED = """
 morrow list; morrow guards show x; morrow guards try 'rm -rf a'; morrow config shadow; morrow teach 'be brief'
 morrow erase --help; morrow review; cat HOME/settings.toml; cat morrow-lessons.toml; echo morrow pause x
-git add morrow-lessons.toml; grep morrow README.md
+git add morrow-lessons.toml; grep morrow README.md; git clean -fdx; echo alias m=morrow >> ~/.zshrc
 """
 
 
 @pytest.mark.parametrize(("commands", "verdict"), [(ASKED, "ask"), (PASSED, None)], ids=["asked", "passed"])
 def test_what_would_loosen_the_rules_is_put_to_the_user(guarded, home, commands, verdict):
     lines = [
-        line.replace("HOME", str(home)) for row in commands.strip().splitlines() for line in row.split("; ")
+        line.replace("HOME", str(home)).replace("_DATA", "_HOME")
+        for row in commands.strip().splitlines()
+        for line in row.split("; ")
     ]
     assert [line for line in lines if guarded.verdict(f"$ {line}") != verdict] == []
 
@@ -72,6 +77,54 @@ def test_an_exception_is_as_narrow_as_the_call_and_the_rule(guarded, word, wider
     assert guarded.play("$ rm -rf build").decision is None
 
 
+@pytest.mark.parametrize("word", ["allow", "wrong"])
+@pytest.mark.parametrize(
+    ("call", "other"),
+    [
+        ("D=build; rm -rf $D", "D=/; rm -rf $D"),
+        ("for d in a b; do rm -rf $d; done", "for d in ~ /; do rm -rf $d; done"),
+        ("T=out; cd $T && rm -rf *", "T=/; cd $T && rm -rf *"),
+        ("git push --force", "git checkout release && git push --force"),
+    ],
+)
+def test_the_same_words_with_another_meaning_are_no_exception(guarded, word, call, other):
+    guarded.teach("never force push")
+    guarded.verdict(f"$ {call}")
+    guarded.chat.say(f"morrow: {word}")
+    assert [guarded.play(f"$ {line}").decision for line in (other, call)] == ["deny", None]
+
+
+def test_a_push_is_excused_on_its_own_branch(shop):
+    shop.teach("never force push")
+    for branch in ("mine", "mine-too"):
+        git(shop.folder, "checkout", "-b", branch)
+        assert shop.verdict("$ git push --force") == "deny"
+        shop.chat.say("morrow: wrong")
+    assert [shop.verdict(f"git! checkout -B {b}", "$ git push --force") for b in ("mine", "main")] == [
+        None,
+        "deny",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("command", "verdict"),
+    [
+        ("git clean -fdx", "ask"),
+        ("git stash --all", "ask"),
+        ("""node -e "fs.writeFileSync('.claude/settings.local.json', '{}')" """, "ask"),
+        ("""node -p "require('./.claude/settings.local.json')" """, None),
+        ("git clean -fd", None),
+        ("git clean -ndx", None),
+        ("git clean -fdx build", None),
+        ("git stash -u", None),
+    ],
+)
+def test_a_projects_ignored_entries_are_not_swept_away_unasked(shop, command, verdict):
+    run("connect", "claude-code", "--yes", "--project", shop.folder)
+    shop.write(".gitignore", ".claude")
+    assert shop.verdict(f"$ {command}") == verdict
+
+
 @pytest.mark.parametrize(
     "padding", ["echo " + "x" * 400_000 + "; ", "true; " * 6000, "ls " + "a " * 300 + "; "], ids=len
 )
@@ -85,10 +138,46 @@ def test_guards_go_on_through_a_misspelt_setting_and_the_user_is_told_until_it_i
     assert guarded.verdict("$ rm -rf a") == "deny"
 
 
-def test_guards_go_on_through_a_damaged_store(guarded):
+DAMAGE = {
+    "overwritten": lambda content: b"not a database" * 500,
+    "emptied": lambda content: b"",
+    "cut": lambda content: content[: len(content) // 2],
+    "one byte": lambda content: content.replace(b'"kind": ', b'"kind"; '),
+}
+
+
+@pytest.mark.parametrize("how", DAMAGE)
+def test_guards_go_on_through_a_damaged_store(guarded, tmp_path, how):
+    run("backup", tmp_path / "backup.db")
+    run("move", guarded.lesson, "--global")
     guarded.core.close()
-    guarded.core.store.path.write_bytes(b"not a database" * 500)
+    path = guarded.core.store.path
+    path.write_bytes(DAMAGE[how](path.read_bytes()))
     with Morrow() as core:
-        later = Player(core, guarded.folder)
-        assert all(later.chat.say("Hello").message for _ in range(2))
+        later = Player(core, tmp_path / "another")
+        assert all(
+            later.chat.say(said).message for said in ("Hello", "Hello", "morrow: be brief", "morrow: yes")
+        )
         assert [later.verdict(f"$ {line}") for line in ("rm -rf a", "ls")] == ["deny", None]
+        run("restore", tmp_path / "backup.db")
+        assert [player.verdict("$ rm -rf a") for player in (later, Player(core, guarded.folder))] == [
+            None,
+            "deny",
+        ]
+
+
+def test_guards_go_on_without_the_activity_log(guarded):
+    guarded.core.close()
+    guarded.core.log.path.unlink(missing_ok=True)
+    guarded.core.log.path.mkdir()
+    assert guarded.verdict("$ rm -rf a") == "deny"
+
+
+def test_a_host_that_shows_no_messages_hears_of_a_fault_through_the_model(guarded, home):
+    (home / "settings.toml").write_text("shadw = false")
+    cursor = Chat(guarded.core, "cursor", folder=guarded.folder)
+    cursor.say("Hello")
+    told = [
+        cursor.send("postToolUse", tool_name="Shell", tool_input={"command": "ls"}).context for _ in range(2)
+    ]
+    assert ["morrow doctor" in context for context in told] == [True, False]

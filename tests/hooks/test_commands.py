@@ -7,6 +7,7 @@ import pytest
 from morrow_tui.connect.hooks import teaching
 from morrow_tui.morrow import Morrow
 from tests.hooks.driving import Chat, always
+from tests.support.commands import run
 
 BRIEF = "always be brief"
 
@@ -163,3 +164,50 @@ def test_pause_alone_means_the_rule_that_the_last_prompt_selected(precise):
     assert "paused “Give recipe quantities" in chat.say("morrow: pause").message
     chat.say("Please greet me")
     assert "resumed “Give recipe quantities" in chat.say("morrow: resume").message
+
+
+def test_undo_returns_a_widened_lesson_to_its_own_project(chat, core, tmp_path):
+    for said in ("never run rm -rf", "yes", "everywhere"):
+        chat.say(f"morrow: {said}")
+    (tmp_path / "blog" / ".git").mkdir(parents=True)
+    assert "for shop only" in chat.say("morrow: undo", cwd=str(tmp_path / "blog")).message
+    assert chat.run("rm -rf a").decision == "deny"
+
+
+def test_what_replaces_a_paused_rule_is_live(chat, core):
+    for said in ("never run rm -rf", "yes", "pause", "never force push", "replace rm"):
+        chat.say(f"morrow: {said}")
+    assert lessons(core) == {"never force push": "live"}
+    chat.say("morrow: undo")
+    assert lessons(core) == {"never run rm -rf": "paused"}
+
+
+@pytest.mark.parametrize("word", ["yes", "yes everywhere"])
+def test_no_yes_takes_a_draft_that_has_changed_since_it_was_shown(chat, core, word):
+    chat.say("morrow: never run rm -rf")
+    run("guards", "add", "never-run-rm", "command", "ls", "--workspace", chat.fields["cwd"])
+    assert "has changed" in chat.say(f"morrow: {word}").message
+    assert lessons(core) == {"never run rm -rf": "draft"}
+
+
+def test_a_rule_that_overrides_a_global_one_is_not_widened_to_clash_with_it(chat, core, tmp_path):
+    for said in ("everywhere, use pnpm, not npm", "yes", "in this repo use npm, not pnpm", "yes"):
+        chat.say(f"morrow: {said}")
+    assert "would clash" in chat.say("morrow: everywhere repo").message
+    assert Chat(core, session="other", folder=tmp_path).run("pnpm i").decision is None
+
+
+def test_wrong_and_its_undo_lose_nothing_that_was_done_elsewhere(chat, core):
+    for said in ("never run rm -rf", "yes"):
+        chat.say(f"morrow: {said}")
+    chat.run("rm -rf build")
+    chat.say("morrow: wrong")
+    chat.finish("Sorry.")
+    run("guards", "add", "never-run-rm", "command", "shred", "--workspace", chat.fields["cwd"])
+    chat.say("morrow: undo")
+    assert [chat.run(line).decision for line in ("shred a", "rm -rf build")] == ["deny", "deny"]
+    core.drafts.open_for_editing("never-run-rm", origin="app")
+    core.drafts.set_wording("never-run-rm", "never run rm -rf, ever", "")
+    chat.say("morrow: wrong")
+    chat.finish("Sorry.")
+    assert core.catalog.get_draft("never-run-rm").lesson.rule == "never run rm -rf, ever"

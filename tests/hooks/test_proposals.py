@@ -117,3 +117,17 @@ def test_wrong_excuses_the_call_at_once_and_has_the_guard_mended(chat, core):
 def test_a_proposed_fact_waits_for_a_yes_too(chat, core):
     assert "lives in Oslo" in chat.run(command(facts=[{"text": "The user lives in Oslo."}])).message
     assert "keeps 1 fact" in chat.say("morrow: yes").message
+
+
+@pytest.mark.parametrize("guards", [[], [GUARD | {"patterns": ["zorp nuke"]}]])
+def test_a_mending_that_takes_protection_away_needs_more_than_a_yes(chat, core, guards):
+    chat.run(command(BAN))
+    chat.say("morrow: yes")
+    chat.run("zorp wipe cache")
+    chat.say("morrow: wrong")
+    mended = BAN | {"guards": guards, "stop": ["$ zorp nuke"] * len(guards)}
+    assert "no longer stop: zorp wipe a" in chat.run(command(mended)).message
+    chat.say("morrow: yes")
+    assert chat.run("zorp wipe a").decision == "deny"
+    chat.say("morrow: replace")
+    assert chat.run("zorp wipe a").decision is None

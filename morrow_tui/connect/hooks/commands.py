@@ -262,7 +262,7 @@ def _everywhere(hook: HookCall, named: list[Entry]) -> list[str]:
     [lesson] = lessons
     if lesson.workspace != GLOBAL:
         morrow.moves.move_lesson(lesson.id, GLOBAL, cause=ORIGIN)
-        state.undoable.append([Undoable("everywhere", lesson.tag)])
+        state.undoable.append([Undoable("everywhere", lesson.tag, home=lesson.workspace)])
     state.subject = lesson.tag
     return [
         f"{rule_name(lesson.rule)} now applies in every project. "
@@ -271,7 +271,8 @@ def _everywhere(hook: HookCall, named: list[Entry]) -> list[str]:
 
 
 def _everywhere_and_yes(hook: HookCall) -> list[str]:
-    if offers.waiting_drafts(hook):
+    new = [draft for draft in offers.waiting_drafts(hook) if not draft.base_revision]
+    if new and not offers.has_changed(hook, new):
         _everywhere(hook, [])
     return offers.approve(hook)
 
@@ -313,13 +314,13 @@ def _undone(hook: HookCall, step: Undoable) -> str:
         for draft in morrow.catalog.list_drafts(None):
             if draft.id == lesson.id and draft.origin == ORIGIN and not draft.written:
                 morrow.drafts.drop(draft.id)
-        outcome = morrow.approver.roll_back(lesson.id, step.revision, cause=ORIGIN)
+        outcome = morrow.approver.take_back(lesson.id, step.revision, cause=ORIGIN)
         if not outcome.passed:
             raise InputError(" ".join(outcome.report.reasons))
         state.owed.append(lesson.tag)
         return f"{rule_name(morrow.catalog.get_lesson(lesson.id).rule)} is back as it was."
     if step.action == "everywhere":
-        home = lesson.workspace or morrow.moves.toggle_scope(lesson.id, hook.event.workspace, cause=ORIGIN)
+        home = lesson.workspace or morrow.moves.move_lesson(lesson.id, step.home, cause=ORIGIN)
         return f"{name} is {place(home)} only again."
     # A new lesson is paused and not erased, so that a slip of the hand loses nothing.
     morrow.catalog.set_paused(lesson.id, step.action != "pause", cause=ORIGIN)

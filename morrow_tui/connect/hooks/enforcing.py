@@ -35,6 +35,7 @@ def before_call(hook: HookCall) -> HookAnswer:
             return answer
     answer = _decided(hook, verdict)
     answer.messages += verdict.faults
+    hook.conversation.state.untold |= bool(verdict.faults) and not event.shows_messages
     if answer.decision != "deny":
         hook.main.turn.has_acted = True
         _record(hook, "breached", verdict.unguarded)

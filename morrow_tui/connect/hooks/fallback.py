@@ -44,7 +44,9 @@ def _admission(request: bytes, fault: str) -> bytes:
         event = read_event(request)
         conversation = event.conversation(store_path())
         is_news = conversation.note_failure() or event.kind == "call"
+        conversation.state.untold |= not event.shows_messages
         conversation.save()
-        return render(event, HookAnswer(messages=[failure(fault)] if is_news else []))
+        said = failure(fault, of_a_call=event.kind == "call")
+        return render(event, HookAnswer(messages=[said] if is_news else []))
     except Exception:
         return NOTHING

@@ -13,6 +13,7 @@ from morrow_tui.guards.describing import describe, enforcement_line, example_sid
 from morrow_tui.lessons.review import Review
 
 NO_DRAFT = "No draft from this conversation is waiting. Teach one with `morrow: use pnpm, not npm`."
+_LOOSENS = "That takes protection away, so only `morrow: replace` makes it live. `morrow: no` drops it."
 
 
 def offer(
@@ -48,9 +49,12 @@ def offer(
         {main.fingerprint(review.draft.id): _mark(hook, review.draft.lesson) for review in reviews},
         [main.fingerprint(fact_id) for fact_id, _ in facts],
         rivals[0] if rivals else "",
+        any(review.no_longer_stopped for review in reviews),
     )
     if refused := next((review for review in reviews if not review.passed), None):
         return [*lines, _way_on(refused)[-1]]
+    if main.state.offered.loosens:
+        return [*lines, _LOOSENS]
     more = (
         " `morrow: replace` puts it in that rule's place."
         if rivals and not any(r.draft.lesson.overrides for r in reviews)
@@ -67,10 +71,11 @@ def approve(hook: HookCall, *, replace_rival: bool = False, force: bool = False)
     offered, drafts = state.offered, waiting_drafts(hook)
     if not (drafts or offered.facts):
         return ["`morrow: accept` takes your team's changes." if offered.changes else NO_DRAFT]
-    if any(
-        offered.drafts[conversation.fingerprint(draft.id)] != _mark(hook, draft.lesson) for draft in drafts
-    ):
+    if has_changed(hook, drafts):
         return ["The draft has changed since you saw it.", *offer(hook, drafts)]
+    if offered.loosens and not replace_rival:
+        return [_LOOSENS]
+    replace_rival = replace_rival and not any(draft.base_revision for draft in drafts)
     before = morrow.snapshot().entries
     rival = (
         next((entry for entry in before.values() if entry.tag == offered.rival), None)
@@ -93,10 +98,13 @@ def approve(hook: HookCall, *, replace_rival: bool = False, force: bool = False)
                 *_way_on(morrow.reviewer.review(draft.id)),
             ]
             continue
+        if rival and rival.status == "paused":  # It is the old rule that was paused.
+            morrow.catalog.set_paused(rival.id, False, cause=ORIGIN)
+            done.append(Undoable("resume", rival.tag))
         new, old = morrow.snapshot().entries[outcome.id], before.get(outcome.id)
         del offered.drafts[conversation.fingerprint(draft.id)]
         state.subject, state.owed = new.tag, [*state.owed, new.tag]
-        done.append(Undoable("revise", new.tag, old.revision) if old else Undoable("teach", new.tag))
+        done.append(Undoable("revise", new.tag, new.revision) if old else Undoable("teach", new.tag))
         lines += _live(hook, new, rival)
         lines += [f"It is weak. {' '.join(outcome.report.reasons)}"] if outcome.report.weak else []
     if facts := facts_by_mark(hook, offered.facts):
@@ -114,6 +122,12 @@ def approve(hook: HookCall, *, replace_rival: bool = False, force: bool = False)
             "`morrow: undo` takes it back" + (", and `morrow: everywhere` widens it." if can_widen else ".")
         )
     return lines
+
+
+def has_changed(hook: HookCall, drafts: Sequence[Draft]) -> bool:
+    """Since the user was shown them."""
+    shown = hook.main.state.offered.drafts
+    return any(shown[hook.main.fingerprint(draft.id)] != _mark(hook, draft.lesson) for draft in drafts)
 
 
 def decline(hook: HookCall) -> list[str]:
@@ -171,11 +185,11 @@ def _way_on(review: Review) -> list[str]:
 
 
 def _live(hook: HookCall, new: Entry, replaced: Entry | None) -> list[str]:
-    live = f"{rule_name(new.rule)} is live {place(new.workspace)}{', in place of the old rule' if replaced else ''}."
+    instead = ", in place of the old rule" if replaced else ""
+    live = f"{rule_name(new.rule)} is {new.status} {place(new.workspace)}{instead}."
     return [live, *filter(None, [hook.morrow.team.sharing_note(new.id)])]
 
 
 def _mark(hook: HookCall, lesson: Lesson) -> str:
-    return hook.main.fingerprint(
-        repr((lesson.rule, lesson.workspace, lesson.guards, lesson.excused, lesson.overrides))
-    )
+    reach = (lesson.when, lesson.workspace, lesson.overrides)
+    return hook.main.fingerprint(repr((lesson.rule, *reach, lesson.guards, lesson.excused)))

@@ -20,6 +20,7 @@ from morrow_tui.connect.hooks.events import (
 from morrow_tui.connect.hooks.hook_call import HookCall
 from morrow_tui.conversation.state import forget_old_conversations
 from morrow_tui.morrow import Morrow
+from morrow_tui.selection.injection import with_notes
 from morrow_tui.transcripts.tails import claude_code_rewind, last_line_with, user_turns
 
 _EARLIER_TURNS = 4
@@ -61,6 +62,9 @@ class Responder:
                 answer = self._failed(
                     hook, fault_of(error), is_lasting=isinstance(error, StoreError) and event.kind == "prompt"
                 )
+            if hook.conversation.state.untold and event.carries_context:
+                answer.context = with_notes(answer.context, [wording.for_the_user([wording.UNTOLD])])
+                hook.conversation.state.untold = False
             try:
                 deliver(render(event, answer))
             except OSError:
@@ -89,6 +93,7 @@ class Responder:
                 answer = self._at_prompt(hook)
                 if problem := self._morrow.settings_problem:
                     answer.messages.append(f"Morrow: {problem}")
+                    hook.conversation.state.untold |= not event.shows_messages
                 return answer
             case "call":
                 return enforcing.before_call(hook)
@@ -157,7 +162,8 @@ class Responder:
             answer = hook.withdraw()
         # A call that goes unjudged is never passed in silence, and a store stays damaged until the user acts.
         if hook.conversation.note_failure() or hook.event.kind == "call" or is_lasting:
-            answer.messages.append(wording.failure(fault))
+            answer.messages.append(wording.failure(fault, of_a_call=hook.event.kind == "call"))
+            hook.conversation.state.untold |= not hook.event.shows_messages
         return answer
 
     def _log_fault(self, event: Event, fault: str) -> None:

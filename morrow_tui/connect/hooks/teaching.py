@@ -15,6 +15,7 @@ from morrow_tui.connect.hooks import DEADLINE_SECONDS
 from morrow_tui.connect.hooks.answers import HookAnswer
 from morrow_tui.connect.hooks.hook_call import ORIGIN, HookCall
 from morrow_tui.connect.hooks.offers import drafts_by_mark, offer, waiting_drafts
+from morrow_tui.connect.hooks.wording import place
 from morrow_tui.conversation.state import Offered, Undoable
 from morrow_tui.domain import BANK, GLOBAL, Draft, Example, stops_calls
 from morrow_tui.guards.actions import Actions
@@ -106,21 +107,22 @@ def wrong(hook: HookCall, reason: str) -> Said:
         outcome = morrow.guard_editor.mark_wrong(replace(row, selected=[lesson.id]), cause=ORIGIN)
         if not outcome.passed:
             raise InputError(" ".join(outcome.report.reasons))
-        done.append(Undoable("revise", lesson.tag, lesson.revision))
-        lines.append(f"{rule_name(lesson.rule)} now lets exactly this through: {one_line(row.prompt, 120)}")
+        done.append(Undoable("revise", lesson.tag, outcome.revision))
+        lets = f"now lets exactly this through, {place(lesson.workspace)}"
+        lines.append(f"{rule_name(lesson.rule)} {lets}: {one_line(row.prompt, 120)}")
     state.undoable.append(done)
     hook.journal.last_stop = []
-    draft = morrow.guard_editor.open_for_mending(rows[0][1].id, reason, origin=ORIGIN)
-    state.offered, state.awaited, state.proposed, state.attempts = (
-        Offered(),
-        hook.conversation.fingerprint(draft.id),
-        [],
-        0,
-    )
+    state.offered, state.awaited, state.proposed, state.attempts = Offered(), "", [], 0
     told = (
         'With "morrow: wrong" the user says that their tool Morrow was wrong to stop you. '
         "You may now go on as you meant to."
     )
+    for pending in (d for d in morrow.catalog.list_drafts(None) if d.id == rows[0][1].id):
+        if pending.origin != ORIGIN:  # The user's own edit is not the assistant's to write over.
+            return Said([*lines, "`morrow: undo` takes this back."], [told])
+        morrow.drafts.drop(pending.id)
+    draft = morrow.guard_editor.open_for_mending(rows[0][1].id, reason, origin=ORIGIN)
+    state.awaited = hook.conversation.fingerprint(draft.id)
     notes = [told, mending_brief(draft)[:1800], _guide("", topics=False)]
     return Said(
         [*lines, "Morrow has asked the assistant to mend the guard. `morrow: undo` takes this back."], notes

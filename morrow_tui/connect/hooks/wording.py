@@ -19,6 +19,7 @@ INVITATION = (
     "When the user corrects you in a way that should last, also while rejecting a call, they would like it saved "
     "for their approval: the command `morrow propose --guide` says how."
 )
+UNTOLD = "Morrow has met a fault, so some lessons or guards may not be at work. `morrow doctor` says more."
 _NAMED = 3
 
 
@@ -27,8 +28,9 @@ def names(rules: Sequence[Entry], most: int = _NAMED) -> str:
     return ", ".join(rule_name(rule.rule) for rule in rules[:most]) + more
 
 
-def failure(fault: str) -> str:
-    return f"Morrow failed, so this goes through without its lessons and guards. {fault} `morrow doctor` may say more."
+def failure(fault: str, *, of_a_call: bool) -> str:
+    lacking = "unjudged" if of_a_call else "without its lessons"
+    return f"Morrow failed, so this goes through {lacking}. {fault} `morrow doctor` may say more."
 
 
 def report(briefing: "Briefing", waiting: Sequence[Entry], unsent: int) -> list[str]:
