@@ -243,7 +243,11 @@ class _Host:
         return bool(self._project.tracked(joined(self._root, path)))
 
     def staged(self) -> list[str]:
-        return [relative(path, self._root) for path in self._project.pending(self._root, "staged")]
+        """With what the `git add` commands before this one stage."""
+        adds = self._adds(self._run_now) if self._run_now else []
+        added = [path for add in adds for path in git_runs.staging(add, (), self._project)]
+        paths = dict.fromkeys((*self._project.pending(self._root, "staged"), *added))
+        return [relative(path, self._root) for path in paths]
 
     def branch(self) -> str:
         return self._project.branch(self._root)

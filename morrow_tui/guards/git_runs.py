@@ -17,7 +17,8 @@ def add_branch(run: ProgramRun, switched_to: str, project: Project) -> str:
     """Fill in `run.implied`. Returns the branch that the command line has switched to so far, if any."""
     operands = run.operands[run.leading :]
     if run.subcommand in ("checkout", "switch") and "--" not in run.options:
-        return next(iter(run.options.get("-c", []) + operands), switched_to)
+        made = [name for option in ("-b", "-B", "-c") for name in run.options.get(option, ())]
+        return next(iter(made + operands), switched_to)
     if run.subcommand == "push":
         if "--mirror" in run.options or any(spec.startswith("+") for spec in operands):
             run.options["--force"] = []

@@ -159,4 +159,4 @@ def _edited_in_place(run: ProgramRun, operands: list[str]) -> Iterator[Touch]:
     added = [match[2] for script in scripts for match in _SUBSTITUTION.finditer(script[:5000])]
     added = added or [match[1] for script in scripts if (match := _INSERTION.search(script))]
     text = re.sub(r"\\([^\w\s])", r"\1", "\n".join(added).replace("\\n", "\n"))
-    yield from (Touch("write", path, text) for path in operands if path not in scripts)
+    yield from (Touch("write", path, text, created=False) for path in operands if path not in scripts)
