@@ -50,6 +50,18 @@ def few_collections():
     gc.set_threshold(*before)
 
 
+@pytest.fixture
+def polling():
+    """For a test that waits for the app to notice a change by itself. The others call `looks_again`."""
+
+
+@pytest.fixture(autouse=True)
+def no_polling(request, monkeypatch):
+    if "polling" not in request.fixturenames:
+        for name in ("app.POLL_SECONDS", "home.pane.POLL_SECONDS", "setup.banner._POLL_SECONDS"):
+            monkeypatch.setattr(f"morrow_tui.tui.{name}", 3600)
+
+
 @pytest.fixture(autouse=True)
 def clipboard(monkeypatch):
     """What was copied. The real clipboard is left alone."""
