@@ -142,7 +142,7 @@ def main():
         os.environ["MORROW_HOME"] = home
         dbs = Path(home) / "small.db", Path(home) / "big.db"
         with closing(Morrow(source)) as original:
-            original.store.backup(dbs[1])
+            original.upkeep.back_up(dbs[1])
         with closing(Morrow(dbs[0])) as small, closing(Morrow(dbs[1])) as big:
             few = read_pack(FIXTURES / "lessons" / "lessons.jsonl")[:FEW]
             small.packs.import_lessons(few, cause="benchmark", force=True)
