@@ -121,6 +121,11 @@ class Feed:
         attempt = Attempt(row.prompt, row.context, row.workspace, profile, budget, to.tagged, to.max_bytes)
         return scoreboard(self._runtime, attempt)
 
+    def cosine(self, row: ActivityRow, lesson: Entry) -> float:
+        """What similarity search would see."""
+        prompt, rule = self._runtime.embed([row.prompt, lesson.rule])
+        return float(prompt @ rule)
+
     def is_call(self, row: ActivityRow) -> bool:
         """Or a reply."""
         return bool(row.event) or self._as_call(row)[0] is not None

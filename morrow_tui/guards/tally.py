@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Literal
 
 from morrow_tui.common import workspaces
-from morrow_tui.domain import GLOBAL, ActivityRow
+from morrow_tui.domain import GLOBAL, ActivityRow, Entry
 from morrow_tui.runtime import Runtime
 
 if TYPE_CHECKING:  # Every prompt counts its rules here, and needs no shell grammar for that.
@@ -65,12 +65,12 @@ class Tally:
         if sent := [*tags]:
             self.save(ActivityRow("", GLOBAL, "", 0, {}, sent, event="told"), in_feed=False)
 
-    def counts(self) -> dict[str, GuardCounts]:
-        """By id, for every approved lesson."""
+    def counts(self, lessons: Iterable[Entry] | None = None) -> dict[str, GuardCounts]:
+        """By id, for these lessons or else for every approved one."""
         events, names = self._runtime.log.events(), [field.name for field in fields(GuardCounts)]
         return {
             entry.id: GuardCounts(*(events.get((entry.tag, name), 0) for name in names))
-            for entry in self._runtime.snapshot().entries.values()
+            for entry in (self._runtime.snapshot().entries.values() if lessons is None else lessons)
         }
 
     def save(self, row: ActivityRow, *, in_feed: bool = True) -> int:

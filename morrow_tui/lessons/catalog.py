@@ -48,9 +48,6 @@ class LessonRecord:
     searched: str
     """Its id, wording, status and remarks, in lower case."""
 
-    def matches(self, words: Sequence[str]) -> bool:
-        return all(word in self.searched for word in words)
-
 
 @dataclass(frozen=True)
 class RevisionStep:

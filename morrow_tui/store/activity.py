@@ -4,6 +4,7 @@ Lessons appear here by their opaque tags only.
 """
 
 import json
+import re
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -138,9 +139,10 @@ class ActivityLog:
         wanted = "event = ''"
         if actions:
             wanted = "1" if steps else f"event NOT IN {STEP_EVENTS}"
+        escaped = re.sub(r"[!%_]", r"!\g<0>", storable(search[:MAX_PROMPT_CHARACTERS]))
         return self._rows(
-            f"id < ? AND instr(lower(prompt), lower(?)) AND {wanted} ORDER BY id DESC LIMIT ?",
-            (2**62 if before is None else before, storable(search), limit),
+            f"id < ? AND prompt LIKE ? ESCAPE '!' AND {wanted} ORDER BY id DESC LIMIT ?",
+            (2**62 if before is None else before, f"%{escaped}%", limit),
         )
 
     def of_conversation(self, conversation: str) -> list[ActivityRow]:

@@ -36,6 +36,13 @@ def test_switched_off_it_counts_firings_and_keeps_no_text(core, ask, home):
     assert core.activity.firings()["brief"].count == 1 and not files_holding(home, "zorp")
 
 
+def test_a_search_takes_its_text_as_it_is_in_either_case(core, ask):
+    for prompt in ("100% sure!", "100 percent", "a_b", "axb"):
+        ask(prompt)
+    found = [[row.prompt for row in core.activity.recent(search=text)] for text in ("0% SURE!", "A_B")]
+    assert found == [["100% sure!"], ["a_b"]]
+
+
 def test_a_deleted_row_leaves_no_bytes(core, ask, home):
     ask("kept")
     ask("zorp")

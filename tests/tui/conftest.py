@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import pyperclip
 import pytest
+from textual.screen import Screen
 
 from morrow_tui.assistants.hosts import HOSTS
 from morrow_tui.common.settings import save_settings
@@ -51,13 +52,15 @@ def few_collections():
 
 
 @pytest.fixture
-def polling():
-    """For a test that waits for the app to notice a change by itself. The others call `looks_again`."""
+def in_real_time():
+    """For a test in which the app paints every frame, and notices changes by itself."""
 
 
 @pytest.fixture(autouse=True)
-def no_polling(request, monkeypatch):
-    if "polling" not in request.fixturenames:
+def on_demand(request, monkeypatch):
+    """In the others, the driver draws the screen when it is read, and `looks_again` stands in for the polls."""
+    if "in_real_time" not in request.fixturenames:
+        monkeypatch.setattr(Screen, "_compositor_refresh", lambda screen: screen._dirty_widgets.clear())
         for name in ("app.POLL_SECONDS", "home.pane.POLL_SECONDS", "setup.banner._POLL_SECONDS"):
             monkeypatch.setattr(f"morrow_tui.tui.{name}", 3600)
 

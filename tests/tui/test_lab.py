@@ -50,8 +50,7 @@ async def test_a_run_is_started_and_stopped_from_the_app(core, tmp_path):
             await user.press("ctrl+n")
             await user.type(str(write_fixture(tmp_path))[:-1], "enter")
             assert "Cannot read" in user.text
-            await user.press("ctrl+u")
-            await user.type(str(write_fixture(tmp_path)), "enter")
+            await user.type("n", "enter")
             await user.type("ollama:fake", "enter", wait=False)
             await user.sees("2 of 12 trials")
             await user.press("ctrl+c")

@@ -16,7 +16,7 @@ from tests.tui.lessons import FORCE, GREET, WIPING, only_draft, proposal, status
 BREAD = "How do I make banana bread rise more?"
 
 
-async def test_another_process_shows_up_live_and_one_key_mends_it(taught, polling):
+async def test_another_process_shows_up_live_and_one_key_mends_it(taught, in_real_time):
     async with open_app(taught, size=LARGE) as user:
         assert "Press f2 to connect one" in user.text
         with closing(Morrow()) as hook:
@@ -145,7 +145,9 @@ async def test_rows_can_be_paged_searched_deleted_and_not_kept(core):
         assert core.activity.recent() == [] and [*statuses(core).values()] == ["live"]
 
 
-async def test_lessons_are_searched_by_words_and_states_and_follow_other_processes(taught, tmp_path, polling):
+async def test_lessons_are_searched_by_words_and_states_and_follow_other_processes(
+    taught, tmp_path, in_real_time
+):
     twin = EXAMPLES["grams"] | {"id": "no-nuts", "rule": "Leave nuts out of recipes."}
     taught.packs.import_pack(write_pack(tmp_path, twin), cause="test")
     for _ in range(2):

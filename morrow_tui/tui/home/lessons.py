@@ -80,6 +80,8 @@ class LessonList(InShell, Table[Listed]):
         self._records: Mapping[str, LessonRecord] = {}
         self._in_sight: Sequence[str] = ()
         self._guarding: Sequence[str] = ()
+        self._ranked: Sequence[str] = ()
+        self._with_heads, self._acting = set[str](), set[str]()
         self._drafts: Sequence[Draft] = ()
         self._unfolded: bool | None = None
         """Whether the drafts are listed. Until the user says, they are if they are few."""
@@ -130,6 +132,7 @@ class LessonList(InShell, Table[Listed]):
             self._guarding = [
                 name for name in self._in_sight if enforcement(self.lessons[name]) != "not enforced"
             ]
+            self._with_heads = {name for name, lesson in self.lessons.items() if lesson.has_head}
             self.rank(self.tried)
             new = [name for name in self._in_sight if name not in known]
             if len(new) == 1 and self.screen.focused is not self and not self.tried:
@@ -140,11 +143,11 @@ class LessonList(InShell, Table[Listed]):
 
     def find(self, search: str) -> None:
         if search != self.search:
-            self.search = search
-            self.rank(self.tried)
-            if search:
+            self.search, before = search, self.items
+            self._draw(if_changed=True)
+            if search and self.items is not before:
                 self.choose_first()
-            if "overlap" in search:
+            if "overlap" in search or "never" in search:  # No change to the store tells of these.
                 self.reload()
 
     def choose_first(self) -> None:
@@ -152,28 +155,33 @@ class LessonList(InShell, Table[Listed]):
 
     def rank(self, tried: Tried | None) -> None:
         self.tried, lessons = tried, self.lessons
-        first, then = list[str](), list[str]()
+        acting, then = list[str](), self._in_sight
         if tried and tried.call:
-            first, then = [*tried.row.selected, *tried.findings], [*self._guarding]
+            acting, then = [*tried.row.selected, *tried.findings], self._guarding
         elif tried:
-            first = [lesson.id for lesson in actors(tried.scored_row, lessons)]
-            then = [name for name in tried.scores if name in lessons and lessons[name].has_head]
-        names = [name for name in dict.fromkeys((*first, *then, *self._in_sight)) if name in lessons]
-        drafts, words = self._drafts, self.search.casefold().split()
-        if words:
-            names = [name for name in names if self._records[name].matches(words)]
-            drafts = [d for d in drafts if all(word in f"draft {d.lesson.rule}".casefold() for word in words)]
-        listed: list[Listed] = [lessons[name] for name in names]
+            acting = [lesson.id for lesson in actors(tried.scored_row, lessons)]
+            then = [*filter(self._with_heads.__contains__, tried.scores)]
+        self._acting = {*acting}
+        self._ranked = [*filter(lessons.__contains__, dict.fromkeys((*acting, *then, *self._in_sight)))]
+        self._draw()
+
+    def _draw(self, *, if_changed: bool = False) -> None:
+        names, drafts, words = self._ranked, self._drafts, self.search.casefold().split()
+        for word in words:
+            names = [name for name in names if word in self._records[name].searched]
+            drafts = [draft for draft in drafts if word in f"draft {draft.lesson.rule}".casefold()]
+        listed: list[Listed] = [*map(self.lessons.__getitem__, names)]
         if drafts:
-            at = len({*first} & {*names[: len(first)]})
+            at = len(self._acting.intersection(names[: len(self._acting)]))
             listed[at:at] = [DraftGroup(drafts), *(drafts if self.is_unfolded or words else ())]
         self.empty = "No lesson matches. Esc clears the search." if words else _WELCOME
-        self.show(listed)
-        self.entitle("Lessons, for this row" if tried else "Lessons", self.search, _LEGEND)
+        if not (if_changed and listed == self.items):
+            self.show(listed)
+        self.entitle("Lessons, for this row" if self.tried else "Lessons", self.search, _LEGEND)
 
     def _fold(self) -> None:
         self._unfolded = not self.is_unfolded
-        self.rank(self.tried)
+        self._draw()
 
     def _mark(self, item: Listed) -> Content:
         if isinstance(item, DraftGroup):

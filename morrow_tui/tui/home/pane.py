@@ -222,7 +222,6 @@ class HomePane(Pane):
     def _search(self) -> None:
         self._list = self._live if self.screen.focused is self._live else self._lessons
         self._type("search", self._list.search)
-        self._lessons.reload()
 
     def _clear(self) -> None:
         """First the searches, and then the line that is being tried."""
@@ -257,7 +256,7 @@ class HomePane(Pane):
         """The lesson that acted on a logged row is chosen at once, so that pausing it is one key."""
         row = self._live.current
         if row and row.id and row.id != self._followed:
-            self._lessons.move_to(self._live.last_actor())
+            self._lessons.move_to(self._live.last_actor(), quietly=True)
         self._followed = row and row.id
 
     def _score(self) -> None:

@@ -71,7 +71,7 @@ def weight_rows(morrow: Morrow, viewed: Viewed) -> list[TextRow]:
         return [heading("Its strongest words"), *_word_rows(words), *vector]
     row = tried.row
     why = morrow.inspector.why(lesson.id, row.prompt, row.context)
-    parts, cosine = why.breakdown, morrow.inspector.cosines(row.prompt, row.workspace)[lesson.id]
+    parts, cosine = why.breakdown, morrow.feed.cosine(row, lesson)
     terms = "  ".join(f"{name} {signed(value)}" for name, value in _terms(parts))
     score = plain(figure(parts.score), f"bold {GOOD if fires(parts.score) else ''}")
     rows = [

@@ -206,7 +206,7 @@ def _record(morrow: Morrow, viewed: Viewed, lesson: Entry) -> list[TextRow]:
     sheet = viewed.sheet(morrow)
     if not sheet:
         return []
-    counts, report = morrow.tally.counts()[lesson.id], sheet.report
+    counts, report = morrow.tally.counts([lesson])[lesson.id], sheet.report
     tally = [f"{name} {getattr(counts, name):,}" for name in ("told", "held", "stopped", "breached")]
     tally += [f"{counts.shadow:,} more in shadow mode"] * bool(counts.shadow)
     [impact] = morrow.activity.ranking([lesson], "month")

@@ -178,4 +178,6 @@ def _upgrade(morrow: Morrow, offer: str) -> Proposition:
 
 def slow_stamp(morrow: Morrow, workspace: str) -> object:
     breaches = sum(counts.breached for counts in morrow.tally.counts().values())
-    return workspace, morrow.snapshot().revision, morrow.settings, breaches
+    snapshot = morrow.snapshot()
+    lessons = [(entry.tag, entry.revision) for entry in snapshot.in_sight(workspace)]
+    return lessons, snapshot.space_key, morrow.settings, breaches

@@ -102,8 +102,14 @@ class Table(ScrollView, Generic[Item], can_focus=True):
         if self._titles != wanted:  # Setting a title redraws the whole list.
             self.border_title, self.border_subtitle = self._titles = wanted
 
-    def move_to(self, key: Hashable) -> None:
-        self._place(self._position(self.items, key, self.cursor), self.current)
+    def move_to(self, key: Hashable, *, quietly: bool = False) -> None:
+        """`quietly` draws nothing and tells nobody, for when the rows are about to be shown anew."""
+        at = self._position(self.items, key, self.cursor)
+        if quietly:
+            self.cursor = at
+        else:
+            self._place(at, self.current)
+            self._reveal()
 
     def action_move(self, rows: int) -> None:
         self._place(self.cursor + rows, self.current)
