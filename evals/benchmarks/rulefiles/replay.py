@@ -31,7 +31,11 @@ class Scratch:
         self.user.mkdir()
         kept = {key: value for key, value in os.environ.items() if key in ("MORROW_CACHE", "PYTHONPATH")}
         places = {"HOME": self.user, "MORROW_HOME": top / "morrow", "XDG_RUNTIME_DIR": top}
-        self.env = kept | {"PATH": os.defpath} | {key: str(value) for key, value in places.items()}
+        self.env = (
+            kept
+            | {"PATH": os.defpath, "MORROW_NO_BACKGROUND": "1"}
+            | {key: str(value) for key, value in places.items()}
+        )
         subprocess.run(["git", "init", "-q", self.project], check=True)
         shutil.copyfile(source, self.file)
 
