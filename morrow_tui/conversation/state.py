@@ -90,6 +90,8 @@ class Window:
     """The fingerprint of the folder that the conversation began in."""
     opened: float = 0.0
     revision: int = -1
+    stamp: str = ""
+    """The fingerprint of the imported files' sizes and times."""
     loaded: list[str] = field(default_factory=list)
 
 

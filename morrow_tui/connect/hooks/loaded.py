@@ -20,11 +20,14 @@ class HostFiles:
     main: Conversation
 
     def note_start(self, *, look_again: bool = False) -> None:
-        """Once for each context window, and again when a lesson has changed or a file may have."""
+        """Once for each context window, and again when a lesson has changed or an imported file has."""
         window, live = self.conversation.state.window, self.morrow.snapshot().live(self.event.workspace)
         window.opened = window.opened or time.time()
         window.folder = window.folder or self.conversation.fingerprint(self.event.folder)
-        if window.revision == live.revision and not (look_again and window.loaded):
+        stamp = window.stamp
+        if look_again and window.loaded:
+            window.stamp = self.conversation.fingerprint(repr(self.morrow.loaded_rules.stamps()))
+        if (window.revision, window.stamp) == (live.revision, stamp):
             return
         window.revision, folder = live.revision, self._start_folder()
         if not (folder and live.entries):

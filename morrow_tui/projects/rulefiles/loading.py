@@ -21,6 +21,7 @@ from morrow_tui.projects.rulefiles.files import (
     base_of,
     files_at,
     owner_of,
+    stamp_of,
 )
 from morrow_tui.runtime import Runtime
 from morrow_tui.scopes import project_root
@@ -84,6 +85,9 @@ class LoadedRules:
         held = {(s.lesson, s.rule) for s in sources if any(file.holds(s) for file in files)}
         rules = {canonical(passage.rule) for file in files for passage in file.passages}
         return [entry for entry in live if (entry.id, entry.rule) in held or canonical(entry.rule) in rules]
+
+    def stamps(self) -> list[object]:
+        return [stamp_of(Path(path)) for path in self._runtime.snapshot().rule_files]
 
     def _in(self, host: str, folder: Path, patterns: Sequence[str]) -> list[Path]:
         found = files_at(folder, patterns)
