@@ -12,8 +12,11 @@ from morrow_tui.common.settings import Settings
 from morrow_tui.domain import Lesson
 from morrow_tui.lab.selection.labelled import Labelled, read_labelled
 from morrow_tui.language.triggers import has_no_trigger, trigger_of
+from morrow_tui.lessons.examples import with_written
 from morrow_tui.lessons.pack_format import read_pack
 from morrow_tui.models.encoders.specs import open_encoder
+from morrow_tui.store.heads import VectorsRow
+from morrow_tui.store.weights import vectors_from, vectors_row
 
 PARTS = ("used", "aside", "all")
 
@@ -61,8 +64,22 @@ def load(bench, name, part="used"):
     return [Store(read_pack(folder / "lessons.jsonl"), prompts)]
 
 
+def cut_to(lesson, count):
+    """With only its first examples on each side."""
+    sides = ([e for e in lesson.examples if e.positive == side][:count] for side in (True, False))
+    return replace(lesson, examples=tuple(example for side in sides for example in side))
+
+
+def with_more(lesson):
+    """Six of chat's lessons then have 96 positives and 48 near misses."""
+    more = next((each for each in read_pack(FIXTURES / "more" / "chat.jsonl") if each.id == lesson.id), None)
+    return with_written(lesson, more.examples) if more else lesson
+
+
 class RememberingEncoder:
     """The built-in encoder. Its vectors are kept in the cache folder by `save`, so that a second run is quick."""
+
+    reads_excerpts = True
 
     def __init__(self):
         self._encoder = open_encoder(Settings())
@@ -71,9 +88,8 @@ class RememberingEncoder:
         if self._path.exists():
             with np.load(self._path) as saved:
                 if saved["identity"] == self.identity:
-                    self._known = dict(
-                        zip(json.loads(saved["texts"].tobytes()), saved["vectors"], strict=True)
-                    )
+                    row = VectorsRow(saved["texts"].tobytes().decode(), saved["vectors"].tobytes())
+                    self._known = vectors_from(row)
 
     def embed(self, texts):
         if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
@@ -81,7 +97,7 @@ class RememberingEncoder:
         return np.array([self._known[text] for text in texts], dtype=np.float32)
 
     def save(self):
-        texts = np.frombuffer(json.dumps(list(self._known)).encode(), np.uint8)
-        partial = self._path.with_suffix(".partial.npz")
-        np.savez(partial, identity=self.identity, texts=texts, vectors=np.array(list(self._known.values())))
+        row, partial = vectors_row(self._known), self._path.with_suffix(".partial.npz")
+        texts, vectors = (np.frombuffer(data, np.uint8) for data in (row.texts.encode(), row.matrix))
+        np.savez(partial, identity=self.identity, texts=texts, vectors=vectors)
         partial.replace(self._path)

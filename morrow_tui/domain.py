@@ -317,18 +317,17 @@ class GateReport:
 
     @property
     def summary(self) -> str:
-        """How often the lesson is likely to be missed, in plain words. Empty if there was too little to judge."""
-        scores = [case.score for case in self.held_out if case.positive]
-        if len(scores) < MIN_JUDGED:
-            return ""
-        missed, faint = (sum(score <= cut for score in scores) for cut in (THRESHOLD, GENEROUS_THRESHOLD))
-        # One more miss and one more hit than were seen, so that a few clean cases promise no more than they show.
-        tenths = max(1, round(10 * (missed + 1) / (len(scores) + 2)))
-        return (
-            f"Expect it to miss about {tenths} in 10 prompts that need it. Of {len(scores)} that it had not seen, "
-            f"it missed {missed or 'none'}"
-            + (f" ({faint or 'none'} with a coding assistant or hosted model)." if missed else ".")
-        )
+        """What to expect of its head, in plain words. Empty if it has none."""
+        missed = [not case.right for case in self.held_out if case.positive]
+        if not missed:
+            return "Held-out: not tested." if self.trained or self.unrelated_fire_rate is not None else ""
+        said = f"On examples that it had not seen, it {self.rates.replace(', wrongly', ' and wrongly')}."
+        if len(missed) < MIN_JUDGED:
+            return said
+        # Examples are varied on purpose, and so are missed more often than real prompts. Measured with the gates.
+        share = sum(missed) / len(missed)
+        tenths = 1 + sum(share > step for step in (0.1, 0.25, 0.6))
+        return f"Expect it to miss about {tenths} in 10 prompts that need it. {said}"
 
     @property
     def held_out_errors(self) -> tuple[Case, ...]:

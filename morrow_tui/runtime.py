@@ -147,7 +147,7 @@ class Runtime:
     def encoder_for(self, space: "Space") -> "Encoder":
         """The encoder, once it has proved to be the one behind the stored vectors."""
         from morrow_tui.models.encoder import PROBE, same_probe
-        from morrow_tui.selection.features import RECIPE
+        from morrow_tui.store.weights import RECIPES
 
         encoder, now = self.open_encoder(space.identity), time.monotonic()
         last = self._verified
@@ -158,7 +158,7 @@ class Runtime:
                 f"The encoder {encoder.name} is not the model that this store was built with ({space.encoder}). "
                 "Run `morrow reembed` to move the store to it, or set the encoder back."
             )
-        if space.recipe != RECIPE:
+        if space.recipe not in RECIPES:
             raise EncoderError(
                 "This store's heads come from another version of Morrow. Run `morrow reembed`."
             )

@@ -1,8 +1,9 @@
 """Fits `TextHeadTuning` and `ExampleHeadTuning`: python -m evals.fitting.heads BENCH
 
 BENCH is the folder that holds chat/, prefeval/ and clinc/ (see evals/README.md). Each head's parts are scored on
-every prompt, and one logistic regression weighs them. The result is then stretched so that 0.5 gives the best F1
-and 0.07 suits `generous`. Figures marked "left out" come from constants fitted without the rules that they score.
+every prompt, and weighed so that 0.5 gives the best F1 and 0.07 suits `generous`.
+ Figures marked "left out" come from constants fitted without the rules that they score.
+The last lines show what each constant is worth on those terms.
 """
 
 import sys
@@ -10,38 +11,46 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from morrow_tui.lessons.heads.rivals import with_other_triggers
 from scipy import optimize, special
 from threadpoolctl import threadpool_limits
 
-from evals.selection_sets import RememberingEncoder, load
+from evals.selection_sets import RememberingEncoder, cut_to, load, with_more
 from morrow_tui.common.progress import no_progress
 from morrow_tui.domain import GENEROUS_THRESHOLD
 from morrow_tui.lessons.bank import matching
 from morrow_tui.lessons.bank.background import first_background
-from morrow_tui.lessons.heads.fit import fit_head
+from morrow_tui.lessons.heads.fit import Blend
 from morrow_tui.lessons.heads.material import prepare
 from morrow_tui.lessons.heads.text_head import TextHead
-from morrow_tui.lessons.tuning import TEXT_HEAD
+from morrow_tui.lessons.tuning import EXAMPLE_HEAD, TEXT_HEAD
 from morrow_tui.selection.live import previous_turn
 from morrow_tui.selection.scoring import Scorer, read_prompts
 
 GENEROUS = special.logit(GENEROUS_THRESHOLD)
 FOLDS = 4
-# Real prompts count most. "alone" is a store of one lesson, "few" has 4 + 4 examples, "bank" has the bank's.
+# Weighed so that one threshold suits the three main sets alike.
+# A number is that of the examples a side, and "bank" has the bank's.
 FOR_TEXT = {"chat": 3.0, "prefeval": 1.0, "dev": 0.3}
 FOR_EXAMPLES = {
-    ("chat", "all"): 3.0,
-    ("lessons", "all"): 1.0,
-    ("clinc", "all"): 2.0,
-    ("dev", "all"): 0.5,
-    ("chat", "alone"): 1.0,
-    ("lessons", "alone"): 0.3,
-    ("chat", "few"): 0.5,
+    ("chat", "all"): 2.5,
+    ("lessons", "all"): 14.0,
+    ("clinc", "all"): 2.5,
+    ("dev", "all"): 0.3,
+    ("chat", "more"): 1.5,
+    ("chat", 16): 0.5,
+    ("chat", 8): 1.0,
+    ("lessons", 8): 0.3,
+    ("clinc", 8): 0.3,
+    ("chat", 3): 0.3,
+    ("lessons", 3): 0.2,
+    ("clinc", 3): 0.2,
+    ("chat", 1): 0.1,
+    ("clinc", 1): 0.1,
+    ("chat", "bank"): 0.5,
     ("lessons", "bank"): 0.3,
 }
 # `generous` is cut at this many wrong rules a prompt: on chat with examples and without, and on prefeval.
-WRONG_WITH_EXAMPLES, WRONG_WITHOUT, WRONG_ON_LIKINGS = 1.08, 1.8, 1.6
+WRONG_WITH_EXAMPLES, WRONG_WITHOUT, WRONG_ON_LIKINGS = 1.18, 1.6, 1.6
 
 
 @dataclass
@@ -77,24 +86,25 @@ class Collector:
             yield replace(scored(lesson, list(head.parts.values()), [1.0], 1.0, None), head=head)
 
     def example_columns(self, store, condition, text_tuning):
-        embed, background, scored = self.encoder.embed, self.background, self._scoring(store)
-        lessons = filter(None, (self._under(condition, lesson) for lesson in store.lessons))
-        materials = [prepare(lesson, {}, embed, background) for lesson in lessons]
-        for material in materials:
-            others = [other for other in materials if other is not material and condition != "alone"]
-            nearest = sorted(others, key=lambda other: -other.centroid @ material.centroid)[:16]
-            sides = material.training(positive=True), material.training(positive=False)
-            neighbours = with_other_triggers(material, background, nearest)
-            fit = fit_head(material, *sides, background, neighbours, insist=False)
-            head, text = fit.from_examples, material.text_head.tuned(text_tuning)
-            self.example_names = ["sharpness", *head.signals, "bias"]
-            floor = scored(material.lesson, [text], [], 1 - fit.share, None).parts[:, 0]
-            yield scored(material.lesson, [head.fitted], [*head.signals.values(), 1.0], fit.share, floor)
+        scored = self._scoring(store)
+        for lesson in filter(None, (self._under(condition, lesson) for lesson in store.lessons)):
+            blend = Blend(prepare(lesson, {}, self.encoder.embed, self.background))
+            head, text = blend.from_examples, blend.material.text_head.tuned(text_tuning)
+            self.example_names = [*head.parts, *head.signals, "bias"]
+            floor = scored(lesson, [text], [], blend.sureness * (1 - blend.share), None).parts[:, 0]
+            yield scored(
+                lesson,
+                list(head.parts.values()),
+                [*head.signals.values(), 1.0],
+                blend.sureness * blend.share,
+                floor,
+            )
 
     def _under(self, condition, lesson):
-        if condition == "few":
-            sides = ([e for e in lesson.examples if e.positive == side][:4] for side in (True, False))
-            return replace(lesson, examples=tuple(example for side in sides for example in side))
+        if isinstance(condition, int):
+            return cut_to(lesson, condition)
+        if condition == "more":
+            return with_more(lesson)
         if condition == "bank":
             lesson = replace(lesson, rule=lesson.correction, when="", examples=())
             found = matching.suggest_trigger(lesson, self.encoder.embed, self.background, may_be_always=False)
@@ -175,22 +185,44 @@ def fit_text(sets, prompts):
 
 
 def fit_examples(sets, prompts, names):
-    constants, real = regressed(sets, FOR_EXAMPLES), ("chat", "all")
-    for _ in range(4):  # Stretching does not reach the views' handicaps, so it takes a few turns to settle.
-        precise = best_cut(sets, FOR_EXAMPLES, constants)
-        generous = cut_for(WRONG_WITH_EXAMPLES * prompts[real], sets[real], constants)
-        constants[-1] -= precise
-        constants *= GENEROUS / (generous - precise)
+    """For the best F1, made smooth, while `generous` sends as many wrong rules as it may."""
+    start = np.array([getattr(EXAMPLE_HEAD, name) for name in names])
+    rows = {name: _deciding(columns, start) for name, columns in sets.items()}
+
+    def loss(constants):
+        held_in = 1e-4 * np.r_[0, 0, constants[2:-1], 0]  # Only the signals' weights.
+        value, slope = held_in @ constants, 2 * held_in
+        for name, (parts, offset, labels) in rows.items():
+            logits = parts @ constants + offset
+            fired = special.expit(4 * logits)
+            both = fired.sum() + labels.sum()
+            score = 2 * fired @ labels / both
+            value -= FOR_EXAMPLES[name] * score
+            slope -= FOR_EXAMPLES[name] * parts.T @ ((2 * labels - score) / both * 4 * fired * (1 - fired))
+            if name == ("chat", "all"):
+                sent = special.expit(8 * (logits - GENEROUS))
+                excess = sent @ (1 - labels) / prompts[name] - WRONG_WITH_EXAMPLES
+                value += 10 * excess**2
+                slope += 20 * excess * parts.T @ (8 * sent * (1 - sent) * (1 - labels)) / prompts[name]
+        return value, slope
+
+    constants = optimize.minimize(loss, start, jac=True, method="BFGS").x
     return dict(zip(names, constants, strict=True)), lambda column: constants
 
 
-def _regression(sets, weights, start):
+def _deciding(columns, constants):
+    """The parts, offset and label of the deciding view of each prompt that counts."""
     rows = []
-    for name, columns in sets.items():
-        for column in columns:
-            views, judged = column.best(start)[0][column.labels >= 0], column.labels[column.labels >= 0]
-            rows.append((column.parts[views], column.offset[views], judged, weights[name] * (1 + judged)))
-    parts, offset, labels, strengths = map(np.concatenate, zip(*rows, strict=True))
+    for column in columns:
+        views = column.best(constants)[0][column.labels >= 0]
+        rows.append((column.parts[views], column.offset[views], column.labels[column.labels >= 0]))
+    return [*map(np.concatenate, zip(*rows, strict=True))]
+
+
+def _regression(sets, weights, start):
+    rows = [_deciding(columns, start) for columns in sets.values()]
+    parts, offset, labels = map(np.concatenate, zip(*rows, strict=True))
+    strengths = np.concatenate([weights[name] * (1 + row[2]) for name, row in zip(sets, rows, strict=True)])
 
     def loss(constants):
         logits = parts @ constants + offset
@@ -200,30 +232,43 @@ def _regression(sets, weights, start):
     return optimize.minimize(loss, start, jac=True, method="BFGS").x
 
 
-def fit_and_report(title, fit, sets, prompts):
-    values, for_column = fit(sets, prompts)
-    print(title, *(f"    {name}: float = {value:.2f}" for name, value in values.items()), sep="\n")
-    by_fold = []
+def figures(columns, choices, prompts):
+    """F1, and the recall and the wrong rules a prompt of `generous`."""
+    logits, labels = outcomes(columns, [choices[at % len(choices)](c) for at, c in enumerate(columns)])
+    sent = logits > GENEROUS
+    return f1(logits, labels), sent[labels == 1].mean(), (sent & (labels == 0)).sum() / prompts
+
+
+def by_fold(fit, sets, prompts):
     for fold in range(FOLDS):
         kept = {
             name: [c for at, c in enumerate(columns) if at % FOLDS != fold] for name, columns in sets.items()
         }
-        by_fold.append(
-            fit(kept, {name: prompts[name] * len(kept[name]) / len(sets[name]) for name in sets})[1]
-        )
+        yield fit(kept, {name: prompts[name] * len(kept[name]) / len(sets[name]) for name in sets})[1]
+
+
+def fit_and_report(title, fit, sets, prompts):
+    values, for_column = fit(sets, prompts)
+    print(title, *(f"    {name}: float = {value:.2f}" for name, value in values.items()), sep="\n")
+    left_out = list(by_fold(fit, sets, prompts))
     for name, columns in sets.items():
-        line = f"{name!s:22}"
-        for label, choices in (("fitted", [for_column]), ("left out", by_fold)):
-            logits, labels = outcomes(
-                columns, [choices[at % len(choices)](c) for at, c in enumerate(columns)]
-            )
-            sent = logits > GENEROUS
-            wrong = (sent & (labels == 0)).sum() / prompts[name]
-            line += (
-                f"  {label}: F1 {f1(logits, labels):.3f}, generous {sent[labels == 1].mean():.3f} {wrong:.2f}"
-            )
-        print(line, flush=True)
+        both = (*figures(columns, [for_column], prompts[name]), *figures(columns, left_out, prompts[name]))
+        shown = "F1 {:.3f}, generous {:.3f} {:.2f}"
+        print(f"{name!s:22}", f"fitted: {shown}  left out: {shown}".format(*both), flush=True)
     return values
+
+
+def report_worth(fit, sets, prompts, weights, names):
+    """The weighted F1 on rules left out, with every part and without each in turn."""
+    for at, name in [(None, "nothing"), *names]:
+        kept = np.arange(next(iter(sets.values()))[0].parts.shape[1]) != at
+        without = {key: [replace(c, parts=c.parts * kept) for c in columns] for key, columns in sets.items()}
+        choices = list(by_fold(fit, without, prompts))
+        scores = [figures(without[key], choices, prompts[key])[0] for key in sets]
+        print(
+            f"    without {name}: {np.average(scores, weights=[weights[key] for key in sets]):.3f}",
+            flush=True,
+        )
 
 
 def main(bench):
@@ -232,10 +277,13 @@ def main(bench):
     counts = {name: sum(len(store.prompts) for store in found) for name, found in stores.items()}
     sets = {name: [c for store in stores[name] for c in collector.text_columns(store)] for name in FOR_TEXT}
     text = replace(TEXT_HEAD, **fit_and_report("TextHeadTuning", fit_text, sets, counts))
+    report_worth(fit_text, sets, counts, FOR_TEXT, enumerate(sets["chat"][0].head.parts))
     sets = {key: list(collector.example_columns(stores[key[0]][0], key[1], text)) for key in FOR_EXAMPLES}
     collector.encoder.save()
     fit = partial(fit_examples, names=collector.example_names)
-    fit_and_report("ExampleHeadTuning", fit, sets, {key: counts[key[0]] for key in sets})
+    counts = {key: counts[key[0]] for key in sets}
+    fit_and_report("ExampleHeadTuning", fit, sets, counts)
+    report_worth(fit, sets, counts, FOR_EXAMPLES, enumerate(collector.example_names[1:-1], 1))
 
 
 if __name__ == "__main__":

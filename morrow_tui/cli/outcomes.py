@@ -1,6 +1,7 @@
 """Printing what the gates found."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from morrow_tui.cli.shared import say
@@ -21,6 +22,8 @@ def outcome_json(outcome: Outcome) -> dict[str, Any]:
         "weak": outcome.passed and report.weak,
         "reasons": report.reasons,
         "summary": report.summary,
+        "gates": [asdict(line) for line in report.lines],
+        "flips": [{"prompt": flip.prompt, "fires": flip.fires} for flip in outcome.regression.flips],
         "cases": [{"text": case.text, "positive": case.positive, "score": case.score} for case in cases],
     }
 
@@ -44,6 +47,10 @@ def say_outcome(outcome: Outcome, *, with_cases: bool = True) -> None:
             say(
                 f"    {case.score:.2f}  should {'fire' if case.positive else 'not fire'}: {one_line(case.text, 90)}"
             )
+    for flip in outcome.regression.flips[:_CASES_SHOWN]:
+        say(
+            f"    {flip.after:.2f}  {'now' if flip.fires else 'no longer'} fires on: {one_line(flip.prompt, 90)}"
+        )
 
 
 def fail_if_refused(outcomes: Sequence[Outcome]) -> None:
@@ -52,6 +59,6 @@ def fail_if_refused(outcomes: Sequence[Outcome]) -> None:
         names = ", ".join(outcome.draft_id for outcome in refused[:5]) + (", …" if len(refused) > 5 else "")
         waivable = any(outcome.report.separated for outcome in refused)
         raise InputError(
-            f"The gates refused {names}. Mend the draft in the app's inbox"
+            f"The gates refused {names}. Mend the draft in the app"
             + (", or waive the held-out check with `morrow approve ID --force`." if waivable else ".")
         )

@@ -5,16 +5,13 @@ from dataclasses import dataclass
 from morrow_tui.common.settings import DEFAULT_BUDGET, Connection, Profile
 from morrow_tui.conversation.briefing import Briefer, Reason
 from morrow_tui.conversation.told import Told
-from morrow_tui.domain import Entry
+from morrow_tui.domain import THRESHOLD, Entry
 from morrow_tui.lessons.inspection import Inspector
 from morrow_tui.runtime import Runtime
 from morrow_tui.selection.injection import Injection
-from morrow_tui.selection.live import THRESHOLDS
 
 SIMILAR = 0.35
 """The cosine at which similarity search with the built-in encoder did best on evals/fixtures/dev."""
-_NEAR_MISS = 0.2
-"""A miss is near if it reached this share of the threshold."""
 
 
 @dataclass(frozen=True)
@@ -34,9 +31,6 @@ class Score:
     lesson: Entry
     value: float | None = None
     """None for a paused lesson, and while there is no prompt."""
-    fired: bool = False
-    short_by: float | None = None
-    """How far a near miss fell short of the threshold."""
     cosine: float | None = None
     sent: bool = False
     """Whether it is in the text. Under `complete` that takes no firing."""
@@ -45,7 +39,7 @@ class Score:
     @property
     def false_friend(self) -> bool:
         """Similarity search would have sent it, and its head does not."""
-        return self.value is not None and not self.fired and (self.cosine or 0.0) > SIMILAR
+        return self.value is not None and self.value <= THRESHOLD and (self.cosine or 0.0) > SIMILAR
 
 
 @dataclass(frozen=True)
@@ -55,10 +49,6 @@ class Scoreboard:
     """Best first, and paused lessons last."""
     injection: Injection = Injection()  # noqa: RUF009
     warnings: tuple[str, ...] = ()
-
-    @property
-    def threshold(self) -> float:
-        return THRESHOLDS[self.attempt.profile]
 
 
 def scoreboard(runtime: Runtime, attempt: Attempt, *, cosine: bool = False, source: str = "") -> Scoreboard:
@@ -79,14 +69,11 @@ def scoreboard(runtime: Runtime, attempt: Attempt, *, cosine: bool = False, sour
     )
     selection, warnings = briefing.selection, briefing.selection.warnings
     cosines = Inspector(runtime).cosines(attempt.prompt, attempt.workspace) if cosine else {}
-    fired, threshold = set(selection.selected), selection.threshold
     not_sent = briefing.not_sent
     scores = [
         Score(
             selection.live[lesson_id],
             value,
-            lesson_id in fired,
-            threshold - value if lesson_id not in fired and value >= _NEAR_MISS * threshold else None,
             cosines.get(lesson_id),
             lesson_id not in not_sent,
             not_sent.get(lesson_id),

@@ -1,7 +1,7 @@
 """How content reaches a live lesson: fitted outside the write lock, gated, then committed all or nothing."""
 
 import threading
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from morrow_tui.common.errors import InputError, StoreError
@@ -102,6 +102,7 @@ class Approver:
         force: bool = False,
         replacing: str = "",
         heads_later: bool = False,
+        shown: Mapping[str, Lesson] | None = None,
         progress: Progress = no_progress,
         cancel: threading.Event | None = None,
     ) -> list[Outcome]:
@@ -109,8 +110,9 @@ class Approver:
 
         With `replacing`, the one draft becomes the next revision of that lesson. With `heads_later`, text
         and guards go live without the encoder, and any head that is not at hand is left to `finish_heads`.
+        With `shown`, nothing is approved unless each draft still holds that lesson.
         """
-        propose = _approvals(draft_ids, force, replacing)
+        propose = _approvals(draft_ids, force, replacing, shown)
         return self.commit(propose, cause=cause, heads_later=heads_later, progress=progress, cancel=cancel)
 
     def finish_heads(
@@ -304,6 +306,10 @@ class _Trial:
         if not (change.draft or change.base_revision):
             _move_draft_aside(db, lesson.id)
         of_head = fit.report.waived(change.force) if fit else self._standing.get(lesson.id, GateReport())
+        if change.action == "feedback" and not (of_head.problem or any(c.pinned for c in of_head.misplaced)):
+            of_head = replace(
+                of_head, misplaced=()
+            )  # Its other examples are live already, and the pin is heeded.
         of_guards = self._of_guards.get(lesson.id, GateReport())
         report = of_head.beside(of_guards)
         if of_guards.passed and not of_head.passed:
@@ -339,10 +345,19 @@ class _Trial:
         return found
 
 
-def _approvals(draft_ids: Sequence[str], force: bool, replacing: str) -> Propose:
+def _approvals(
+    draft_ids: Sequence[str], force: bool, replacing: str, shown: Mapping[str, Lesson] | None = None
+) -> Propose:
     if replacing and len(draft_ids) != 1:
         raise InputError("Only one draft can replace a lesson.")
-    return lambda connection: [_approval(connection, i, force, replacing) for i in dict.fromkeys(draft_ids)]
+
+    def propose(connection: StoreReader) -> list[Change]:
+        changes = [_approval(connection, i, force, replacing) for i in dict.fromkeys(draft_ids)]
+        if shown is not None and any(c.draft and c.draft.lesson != shown[c.draft.id] for c in changes):
+            raise InputError("The draft has changed since you saw it. Read it again.")
+        return changes
+
+    return propose
 
 
 def _approval(connection: StoreReader, draft_id: str, force: bool, replacing: str) -> Change:

@@ -7,14 +7,11 @@ from dataclasses import replace
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import canonical, storable
-from morrow_tui.domain import FROM_BANK, PAST_PROMPT, Example, Lesson, stops_calls
-from morrow_tui.language.terms import stems
+from morrow_tui.domain import PAST_PROMPT, Example, Lesson, stops_calls
 from morrow_tui.store.documents import dumped
 
 MAX_RULE_CHARACTERS = 20_000
 MAX_EXAMPLE_CHARACTERS = 1_000_000
-_HELD_OUT_EVERY = 4
-_NEAR_COPY = 0.8
 
 
 def wording_of(lesson: Lesson) -> list[str]:
@@ -54,21 +51,15 @@ def with_examples(lesson: Lesson, examples: Iterable[Example]) -> Lesson:
 
 
 def with_written(lesson: Lesson, written: Iterable[Example]) -> Lesson:
-    """Add a writer's examples, holding every fourth of a side out. Repeats and near-copies are dropped.
+    """Add a writer's examples, or the bank's. A repeat is dropped.
 
-    The bank has none to spare, so all of its examples are trained on, and checked out of fold.
+    None is set aside, since the held-out check leaves each out in turn.
     """
-    examples = list(lesson.examples)
+    known, added = {identity(example) for example in lesson.examples}, dict[tuple[str, str], Example]()
     for example in map(checked, written):
-        side = [other for other in examples if other.positive == example.positive]
-        due = (1 + sum(not _from_bank(other) for other in side)) // _HELD_OUT_EVERY
-        held_out = not _from_bank(example) and sum(other.held_out for other in side) < due
-        repeats = any(identity(other) == identity(example) for other in examples)
-        if not repeats and not any(
-            o.held_out != held_out and _near_copies(o.text, example.text) for o in side
-        ):
-            examples.append(replace(example, held_out=held_out))
-    return replace(lesson, examples=tuple(examples))
+        if identity(example) not in known:
+            added.setdefault(identity(example), example)
+    return replace(lesson, examples=(*lesson.examples, *added.values()))
 
 
 def with_held_out_released(lesson: Lesson) -> Lesson:
@@ -109,12 +100,3 @@ def merged(base: Lesson, mine: Lesson, theirs: Lesson) -> Lesson:
     gone = {identity(example) for example in (*added, *(set(base.examples) - set(mine.examples)))}
     kept = [example for example in theirs.examples if identity(example) not in gone]
     return replace(theirs, examples=(*kept, *added), **edited)
-
-
-def _from_bank(example: Example) -> bool:
-    return example.source.startswith(FROM_BANK)
-
-
-def _near_copies(first: str, second: str) -> bool:
-    a, b = set(stems(first)), set(stems(second))
-    return len(a & b) >= _NEAR_COPY * len(a | b)

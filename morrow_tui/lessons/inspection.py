@@ -2,30 +2,28 @@
 
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
-from morrow_tui.common.errors import EncoderError, InputError
+from morrow_tui.common.errors import InputError
 from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
-from morrow_tui.domain import BANK, THRESHOLD, Case, Draft, Entry, Example, GateReport, Lesson
-from morrow_tui.language.terms import stems, term_spans
+from morrow_tui.domain import BANK, THRESHOLD, Example, Lesson
+from morrow_tui.language.terms import term_spans
 from morrow_tui.lessons.bank.background import background_of
 from morrow_tui.lessons.bank.situations import situations
-from morrow_tui.lessons.catalog import Catalog, Overlap, approved_entry
+from morrow_tui.lessons.catalog import Overlap, approved_entry
 from morrow_tui.lessons.drafts import Drafts
 from morrow_tui.lessons.heads.material import Material, prepare
 from morrow_tui.models.encoder import Vectors
 from morrow_tui.runtime import Runtime
 from morrow_tui.selection.explanation import Breakdown, Word, break_down
-from morrow_tui.selection.injection import compose
 from morrow_tui.selection.scoring import Scorer, read_prompts
-from morrow_tui.store import drafts, lessons, weights
+from morrow_tui.store import lessons, weights
 from morrow_tui.store.weights import Head, Space
 
-_STRONGEST = 12
+_STRONGEST, _NEAREST = 12, 3
 _OVERLAP = 0.5
 _OVERLAP_CLOSENESS = 0.35
 
@@ -33,8 +31,16 @@ _OVERLAP_CLOSENESS = 0.35
 @dataclass(frozen=True)
 class Why:
     breakdown: Breakdown
-    nearest_positive: Example | None
-    nearest_negative: Example | None
+    nearest: tuple[tuple[Example, float], ...]
+    """The closest few examples of each side with their cosines, the closest first."""
+
+    @property
+    def nearest_positive(self) -> Example | None:
+        return next((example for example, _ in self.nearest if example.positive), None)
+
+    @property
+    def nearest_negative(self) -> Example | None:
+        return next((example for example, _ in self.nearest if not example.positive), None)
 
 
 @dataclass(frozen=True)
@@ -52,49 +58,11 @@ class Weights:
     """For a lesson with too few held-out examples: training ones, as scored by heads that were fitted without them."""
 
 
-_ALIKE = 0.4
-_MOST_RIVALS, _COMPARED = 10, 1000
-
-
-@dataclass(frozen=True)
-class ExampleRow:
-    example: Example
-    score: float | None = None
-    wrong: bool = False
-    """It scored on the wrong side of the threshold."""
-    clashes: bool = False
-    """It is worded like one that failed the separation gate, from the other side, and so may be the cause."""
-
-
-@dataclass(frozen=True)
-class Sheet:
-    lesson: Lesson
-    draft: Draft | None
-    entry: Entry | None
-    """None until the lesson's first approval."""
-    report: GateReport | None
-    rows: tuple[ExampleRow, ...]
-    """Those at fault first, then positives, then negatives."""
-
-    @property
-    def refused(self) -> bool:
-        return bool(self.draft and self.report and not self.report.passed)
-
-    @property
-    def injected(self) -> str:
-        """What an assistant is given when this lesson alone fires."""
-        lesson = self.lesson
-        return compose([Entry(lesson.id, lesson.rule, lesson.when, "live", always=lesson.always)]).text
-
-    @property
-    def at_fault(self) -> int:
-        return sum(row.wrong for row in self.rows)
-
-
 class Inspector:
+    """`morrow.inspector`. Whatever the profile, a lesson fires here above `THRESHOLD` and is quiet below it."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._catalog = Catalog(runtime)
         self._drafts = Drafts(runtime)
 
     def why(self, lesson_id: str, prompt: str, previous: str = "") -> Why:
@@ -103,10 +71,12 @@ class Inspector:
         if not reading.views:
             raise InputError("The prompt has no words to score.")
         breakdown, view = break_down(prompt, reading, head)
-        closest = np.argsort(-(material.reading.features.meaning @ reading.features.meaning[view]))
-        ranked = [material.lesson.examples[material.reading.owners[at]] for at in closest]
-        positive, negative = (next((e for e in ranked if e.positive == side), None) for side in (True, False))
-        return Why(breakdown, positive, negative)
+        cosines = material.reading.features.meaning @ reading.features.meaning[view]
+        ranked: dict[Example, float] = {}
+        for at in np.argsort(-cosines, kind="stable"):
+            ranked.setdefault(material.lesson.examples[material.reading.owners[at]], float(cosines[at]))
+        shown = {e for side in (True, False) for e in [e for e in ranked if e.positive == side][:_NEAREST]}
+        return Why(breakdown, tuple(pair for pair in ranked.items() if pair[0] in shown))
 
     def weights_of(self, lesson_id: str) -> Weights:
         material, head, space = self.load_head(lesson_id)
@@ -200,40 +170,10 @@ class Inspector:
             lesson, head = lessons.get(connection, lesson_id), weights.get_head(connection, lesson_id)
             known = weights.get_vectors(connection, lesson_id)
         if lesson is None or head is None or space is None:
-            raise InputError(f"{lesson_id} has no head: it is always on, or has only patterns.")
+            raise InputError(
+                f"{lesson_id} has no head: it is always on, has only guards, or is yet to get one."
+            )
         return prepare(lesson, known, self._runtime.embed, background_of(self._runtime)), head, space
-
-    def load_sheet(self, lesson_id: str) -> Sheet | None:
-        """None if the lesson is gone."""
-        with self._runtime.store.read() as connection:
-            draft, entry = drafts.get(connection, lesson_id), lessons.entry(connection, lesson_id)
-            lesson = draft.lesson if draft else lessons.get(connection, lesson_id)
-            report = draft.report if draft else lessons.report(connection, lesson_id)
-        if lesson is None:
-            return None
-        cases = (*report.misplaced, *report.held_out) if report else ()
-        if report and report.out_of_fold and report.separated and not report.weak:
-            cases = ()  # The live head has trained on these and gets them right, so there is nothing to mend.
-        scores = {(case.text, case.positive): case.score for case in cases}
-        wrong = {(case.text, case.positive) for case in cases if not case.right}
-        if not draft and lesson.has_head:
-            # The lesson can be read and edited even if its scores cannot be had.
-            with suppress(EncoderError):
-                scored = self.weights_of(lesson_id).examples
-                missed = {key: scores[key] for key in wrong}
-                scores = {(example.text, example.positive): score for example, score in scored} | missed
-        rivals = {_rival(case, lesson) for case in report.misplaced[:_MOST_RIVALS]} if report else set()
-        rows = [
-            ExampleRow(e, scores.get((e.text, e.positive)), (e.text, e.positive) in wrong, e in rivals)
-            for e in lesson.examples
-        ]
-        rows.sort(key=lambda row: (not row.wrong, not row.clashes, not row.example.positive))
-        return Sheet(lesson, draft, entry, report, tuple(rows))
-
-    def left_open(self, workspace: str, origin: str) -> str:
-        """The id of the draft that `origin` last worked on, or nothing."""
-        own = [draft for draft in self._catalog.list_drafts(workspace) if draft.origin == origin]
-        return max(own, key=lambda draft: draft.updated).id if own else ""
 
     def make_editable(self, lesson_id: str, *, origin: str) -> None:
         """See that there is a draft, and that it knows its situations, which an approved lesson does not record."""
@@ -259,17 +199,3 @@ def situations_of(lesson: Lesson) -> tuple[str, ...]:
     """The bank's situations that a lesson holds examples of."""
     sources = (example.source.partition(":") for example in lesson.examples)
     return tuple(dict.fromkeys(name for kind, _, name in sources if kind == BANK and name != "topics"))
-
-
-def _rival(case: Case, lesson: Lesson) -> Example | None:
-    """The example on the other side that shares the most of its words with a case which the lesson still holds."""
-    if case.text not in lesson.texts(positive=case.positive):
-        return None
-    words = set(stems(case.text[:_COMPARED]))
-
-    def likeness(example: Example) -> float:
-        others = set(stems(example.text[:_COMPARED]))
-        return len(words & others) / (len(words | others) or 1)
-
-    best = max((e for e in lesson.examples if e.positive != case.positive), key=likeness, default=None)
-    return best if best and likeness(best) >= _ALIKE else None

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit
 
 from morrow_tui.activity import Activity
 from morrow_tui.common.errors import InputError
@@ -24,7 +23,7 @@ from morrow_tui.lessons.teaching import Teacher
 from morrow_tui.models.providers import open_chat_model
 from morrow_tui.runtime import Runtime
 from morrow_tui.selection.injection import without_injections
-from morrow_tui.selection.scoring import Scorer, read_prompts
+from morrow_tui.selection.scoring import Scorer, logit, read_prompts
 from morrow_tui.selection.views import leans_on_history
 from morrow_tui.store import drafts, weights
 from morrow_tui.store.weights import Head
@@ -125,7 +124,7 @@ class Questions:
 
     def _with_head(self, lesson_id: str) -> tuple[Lesson, Head]:
         """The draft if there is one, with the head that it would get."""
-        from morrow_tui.lessons.heads.fit import trial_head
+        from morrow_tui.lessons.heads.fit import Blend
         from morrow_tui.lessons.heads.material import prepare
 
         with self._runtime.store.read() as connection:
@@ -134,7 +133,7 @@ class Questions:
         if not lesson.has_head:
             raise InputError(f"{lesson_id} is always on or has only patterns, so no prompt is in doubt.")
         if draft or head is None:
-            head = trial_head(prepare(lesson, {}, self._runtime.embed, background_of(self._runtime)))
+            head = Blend(prepare(lesson, {}, self._runtime.embed, background_of(self._runtime))).head
         return lesson, head
 
     def _in_log(self, lesson: Lesson) -> Iterator[tuple[str, str]]:

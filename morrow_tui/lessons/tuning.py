@@ -32,13 +32,13 @@ class TriggerTuning:
 class TextHeadTuning:
     """The head that a rule's own words make. From `python -m evals.fitting.heads`."""
 
-    topics: float = 3.96
-    topic_words: float = 0.39
-    cosine: float = 3.38
-    shared_words: float = 5.46
-    precise_cut: float = 6.22
-    generous_cut: float = 2.41
-    liking_generous_cut: float = 3.94
+    topics: float = 4.10
+    topic_words: float = 0.31
+    cosine: float = 4.03
+    shared_words: float = 4.87
+    precise_cut: float = 6.23
+    generous_cut: float = 2.56
+    liking_generous_cut: float = 4.03
     most_fired_without_topic: float = 0.004
     """With no likely topic, the cut is raised until it fires on no more than this share of the bank's prompts,"""
     most_sent_without_topic: float = 0.04
@@ -51,27 +51,30 @@ class TextHeadTuning:
 class ExampleHeadTuning:
     """The head that examples make, scaled so that one threshold suits all. From `python -m evals.fitting.heads`."""
 
-    sharpness: float = 1.58
-    left_out_logit: float = 0.18
-    borrowed_share: float = 2.74
-    scarcity: float = 2.14
-    likeness: float = -4.21
-    bank_logit: float = 0.48
-    bias: float = 4.08
+    sharpness: float = 1.75
+    asking: float = 0.13
+    likeness: float = -16.61
+    bank_logit: float = 1.05
+    left_out_logit: float = 0.85
+    scarcity: float = 2.94
+    plenty: float = -3.12
+    bias: float = 10.32
 
 
 @dataclass(frozen=True)
 class BlendTuning:
     """How the two heads and the user's answers add up. Chosen by hand.
 
-    `python -m evals.fitting.heads` shows the effect of the first four, and `evals.benchmarks.selection.questions`
+    `python -m evals.fitting.heads` shows the effect of the first five, and `evals.benchmarks.selection.questions`
     that of the rest.
     """
 
     least_for_half: float = 1.0
-    examples_for_half: float = 8.0
+    examples_for_half: float = 6.0
     narrow_likeness: float = 0.35
     most_beside_topics: float = 0.7
+    sureness_of_the_bank: float = 0.8
+    """A situation covers only part of most rules, so its scores are drawn towards 0.5, which widens `generous`."""
     answer_strength: float = 12.0
     answer_discount: float = 0.9
     yes_weighs: float = 2.5

@@ -1,28 +1,52 @@
 """A text as a head sees it: its meaning, and its weighted terms."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from morrow_tui.language.terms import terms
 from morrow_tui.models.encoder import Vectors, unit_rows
 from morrow_tui.store.weights import Space
 
 Embed = Callable[[Sequence[str]], Vectors]
-RECIPE = 1
-"""Raise this when views or features change, so that stores are told to refit."""
 _PAIR_SCALE = 0.4
 """A pair counts for less than a word, since most pairs are seen only once."""
 _USUAL_LENGTH, _DILUTION = 18.0, 0.4
 """A text of the usual tf-idf length becomes a unit vector. In a longer one a telling word fades only in part."""
 
 
+class WordCells:
+    """The words of some rows, as a sparse matrix: each cell's row, column and value."""
+
+    def __init__(self, words: Sequence[Mapping[str, float]]) -> None:
+        columns: dict[str, int] = {}
+        self._count = len(words)
+        self.rows = np.repeat(np.arange(self._count), [len(row) for row in words])
+        found = [columns.setdefault(term, len(columns)) for row in words for term in row]
+        self.columns = np.array(found, dtype=np.intp)
+        self.values = np.array([value for row in words for value in row.values()])
+        self.terms = list(columns)
+
+    def by_term(self, cells: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Each column's sum of these, one for each cell."""
+        return np.bincount(self.columns, cells, len(self.terms)).astype(np.float64)
+
+    def by_row(self, cells: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.bincount(self.rows, cells, self._count).astype(np.float64)
+
+
 @dataclass(frozen=True, eq=False)
 class Features:
     meaning: Vectors
     words: list[dict[str, float]]
+
+    @cached_property
+    def cells(self) -> WordCells:
+        return WordCells(self.words)
 
     def take(self, rows: Iterable[int]) -> "Features":
         positions = list(rows)

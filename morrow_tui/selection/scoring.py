@@ -1,8 +1,10 @@
 """Heads applied to prompts, with NumPy alone. Live prompts and both gates are scored here."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +40,7 @@ class Reading:
 
 def read_prompts(prompts: Sequence[tuple[str, str]], embed: Embed, space: Space) -> Reading:
     """Each prompt comes with the user's previous turn, or with an empty string."""
-    by_prompt = [views_of(prompt, previous) for prompt, previous in prompts]
+    by_prompt = [views_of(prompt, previous, excerpts=space.reads_excerpts) for prompt, previous in prompts]
     views = [view for group in by_prompt for view in group]
     owners = np.repeat(np.arange(len(prompts)), np.array([len(group) for group in by_prompt], np.intp))
     pastes = list(dict.fromkeys(view.paste for view in views if view.paste))
@@ -59,8 +61,13 @@ def _with_pastes(features: Features, views: Sequence[View], paste_rows: Mapping[
     return blended
 
 
-def probability(logits: Scores) -> Scores:
+def probability(logits: NDArray[np.floating[Any]]) -> Scores:
     return np.asarray(1 / (1 + np.exp(-np.clip(logits, -40, 40))))
+
+
+def logit(score: float) -> float:
+    bounded = min(max(score, 1e-15), 1 - 1e-15)
+    return math.log(bounded / (1 - bounded))
 
 
 class Scorer:
@@ -96,9 +103,12 @@ class Scorer:
         return np.asarray(self._bias + reading.features.meaning @ self._dense.T + words - handicaps)
 
     def scores(self, reading: Reading) -> Scores:
+        return probability(self.logits(reading))
+
+    def logits(self, reading: Reading) -> Scores:
         """Prompts by heads. A prompt scores as its best view, and 0 if it has none."""
         best = np.full((reading.prompts, len(self._bias)), -np.inf)
         if reading.views:
             owners, starts = np.unique(reading.owners, return_index=True)
             best[owners] = np.maximum.reduceat(self.view_logits(reading), starts)
-        return probability(best)
+        return best

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
+from morrow_tui.common.excerpts import Excerpt
 from morrow_tui.language import cues
 from morrow_tui.language.clauses import clauses, sentences
 from morrow_tui.language.pastes import Parts, separate
@@ -15,6 +16,16 @@ _PASTE_SAMPLE = 200
 PASTE_SHARE = 0.3
 _PLAIN_WORDS = re.compile(r"(?:[^\W\d_]+(?:['’-][^\W\d_]+)?[,.?!]?(?: +|$)){3,}")
 _END = 120
+_PAUSE = re.compile(r"(?<=[,;:])\s+|\s+(?=but\b)|(?<=yet|now)\s+(?=and\b)|\s[—–-]\s")
+_PUTS_OFF = re.compile(
+    rf"\W*(?:{cues.LEAD_IN}\b[\s,:]*)*(?:"
+    r"(?:(?:do ?n['’]?o?t|let['’]?s not)(?! (?:know|think|understand|have|see|get|forget)\b)"
+    r"|(?:let['’]?s )?(?:skip|leave))\b.*\b"
+    r"(?:yet|for (?:now|the moment|the time being|later)|(?:right|just) now|(?:until|till) later)\W*$"
+    r"|(?:hold off|do ?n['’]?o?t bother|no need (?:to|for))\b)",
+    re.I,
+)
+"""A clause that only says what is not wanted now. "Don't make it long" is none: it still asks for the thing."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +44,12 @@ class Handicaps:
     """The whole of a prompt that seems to hold pasted text."""
     with_quote: float = 6.5
     """The whole of one that seems to treat a text only as text, or to quote someone else's request."""
+    put_off: float = 9.0
+    """The whole of one in which the user puts something off."""
     doubt: float = 6.0
     """A follow-up view on a prompt that may well stand alone."""
+    spared_an_excerpt: float = 0.5
+    """A part that is read within the whole stays closer to it, and so fires by accident less."""
 
 
 HANDICAPS = Handicaps()
@@ -49,23 +64,27 @@ class View:
     """A sample of what was pasted with it, whose features count for `PASTE_SHARE` of their value."""
 
 
-def views_of(prompt: str, previous: str = "") -> list[View]:
-    """The main view comes first. A prompt without words has none."""
+def views_of(prompt: str, previous: str = "", *, excerpts: bool = False) -> list[View]:
+    """The main view comes first. A prompt without words has none. With `excerpts`, parts are read in their whole."""
     if not re.search(r"[^\W_]", prompt):
         return []
     parts = separate(prompt)
-    views = _own_views(parts.own) if parts.own else []
+    wanted = _without_put_off(parts.own)
+    views = _own_views(wanted) if wanted else []
+    if wanted != parts.own:
+        views.append(View(parts.own, "whole", HANDICAPS.put_off))
     if parts.pasted:
         views = _with_paste(views, parts)
     views += _safety_views(prompt.strip(), parts)
     if previous.strip() and (need := _dependence(prompt)) and (earlier := views_of(previous)):
-        text = f"{earlier[0].text[:_SHORT]} {prompt}".strip()
+        text = f"{earlier[0].text[:_SHORT]} {prompt.replace(parts.own, wanted)}".strip()
         views.insert(0 if need == 1 else len(views), View(text, "follow-up", HANDICAPS.doubt * (1 - need)))
     firsts: dict[str, View] = {}
     for view in views:
         firsts.setdefault(view.text, view)
     # "What do I do here?" means nothing alone, so it counts only when there is nothing else to go on.
-    return [view for view in firsts.values() if cues.content_words(view.text)] or views[:1]
+    views = [view for view in firsts.values() if cues.content_words(view.text)] or views[:1]
+    return _as_excerpts(views) if excerpts else views
 
 
 def leans_on_history(prompt: str) -> bool:
@@ -78,6 +97,32 @@ def _dependence(prompt: str) -> float:
     pieces = [clause for sentence in sentences(prompt) for clause in clauses(sentence)]
     asked = [piece for piece in pieces if cues.is_request(piece)] or pieces
     return cues.dependence(prompt, asked[-1]) if asked else 1.0
+
+
+def _without_put_off(own: str) -> str:
+    if len(own) > _SHORT:
+        return own
+    pieces = [piece for sentence in sentences(own) for piece in _PAUSE.split(sentence)]
+    kept = [piece for piece in pieces if not _PUTS_OFF.match(piece)]
+    return " ".join(kept) if len(kept) < len(pieces) else own
+
+
+def _as_excerpts(views: list[View]) -> list[View]:
+    wholes = [view.text for view in views if view.kind == "whole"]
+
+    def excerpt(text: str) -> Excerpt | None:
+        for whole in wholes:
+            pieces = [text] if text in whole else sentences(text)
+            if pieces and all(piece in whole for piece in pieces):
+                return Excerpt(pieces, whole)
+        return None
+
+    found = []
+    for view in views:
+        if view.kind in ("request", "clause", "context") and (text := excerpt(view.text)):
+            view = replace(view, text=text, handicap=max(view.handicap - HANDICAPS.spared_an_excerpt, 0.0))
+        found.append(view)
+    return found
 
 
 def _view(text: str, kind: str, *, trusted: bool = False) -> View:

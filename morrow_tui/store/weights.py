@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from morrow_tui.common.excerpts import Excerpt
 from morrow_tui.store import heads
 from morrow_tui.store.heads import HeadRow, SpaceRow, VectorsRow
 from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 Floats = NDArray[np.float32]
+VIEWS_APART, EXCERPTS_POOLED = RECIPES = (1, 2)
+"""How a space's views are embedded: each on its own, or the parts of a prompt in one pass over the whole."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,10 @@ class Space:
     centre: Floats
     idf: Mapping[str, float]
     unseen_idf: float
+
+    @property
+    def reads_excerpts(self) -> bool:
+        return self.recipe == EXCERPTS_POOLED
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +80,9 @@ def head_row(head: Head) -> HeadRow:
 
 
 def vectors_from(row: VectorsRow | None) -> dict[str, Floats]:
-    texts = json.loads(row.texts) if row else []
+    texts = [
+        text if isinstance(text, str) else Excerpt(*text) for text in json.loads(row.texts if row else "[]")
+    ]
     if not (row and texts):
         return {}
     return dict(zip(texts, _floats(row.matrix, "<f2").reshape(len(texts), -1), strict=True))
@@ -81,7 +90,8 @@ def vectors_from(row: VectorsRow | None) -> dict[str, Floats]:
 
 def vectors_row(vectors: Mapping[str, Floats]) -> VectorsRow:
     matrix = np.array(list(vectors.values()))
-    return VectorsRow(json.dumps(list(vectors), ensure_ascii=False), _blob(matrix, "<f2"))
+    texts = [[text.pieces, text.whole] if isinstance(text, Excerpt) else text for text in vectors]
+    return VectorsRow(json.dumps(texts, ensure_ascii=False), _blob(matrix, "<f2"))
 
 
 def get_head(connection: StoreReader, lesson_id: str) -> Head | None:

@@ -165,3 +165,29 @@ def test_generous_sends_a_few_short_rules_whole(first_three, taught):
     assert len(chosen(first_three, "What is the capital of Peru?", profile="generous")) == 3
     assert len(chosen(taught, "What is the capital of Peru?", profile="generous")) == 6
     assert "grams" in chosen(taught, RECIPE, profile="generous")
+
+
+@pytest.mark.parametrize(
+    ("prompt", "expected"),
+    [
+        ("Don't write the migration yet", set()),
+        ("Hold off on the commit message", set()),
+        ("No need for a recipe, thanks", set()),
+        ("ok, let's not add the database migration right now", set()),
+        (f"Do not write the migration just yet. {RECIPE}", {"grams"}),
+        ("Write the migration for the new column, but don't run it yet", {"migrations"}),
+        ("Don't forget to write the database migration", {"migrations"}),
+        ("Write the migration. Don't use raw SQL in it", {"migrations"}),
+        ("Don't know how to write a database migration yet", {"migrations"}),
+    ],
+)
+def test_what_is_put_off_does_not_count(taught, prompt, expected):
+    assert chosen(taught, prompt) == expected
+
+
+def test_the_parts_of_a_prompt_are_read_in_the_one_pass_over_it(taught, monkeypatch):
+    prompt, passes = f"Write a migration that drops the nickname column. Also: {RECIPE}", []
+    taught.select("Hello")
+    for part in taught.encoder().parts:
+        monkeypatch.setattr(part, "_states", lambda ids, read=part._states: passes.append(ids) or read(ids))
+    assert chosen(taught, prompt) == {"migrations", "grams"} and len(passes) == 2

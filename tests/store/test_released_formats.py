@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 
-from morrow_tui.selection.features import RECIPE
 from morrow_tui.store.format import FORMAT
 from morrow_tui.upkeep.reembedding import upgrade_offer
 from tests.support.commands import files_holding, run, run_json, selected, statuses
@@ -35,8 +34,6 @@ def test_a_released_store_keeps_all_that_it_held_and_still_works(home, core, nam
     }
     assert [fact["text"] for fact in run_json("facts", "list")] == [FACT]
 
-    if core.snapshot().space.recipe != RECIPE:
-        run("reembed")
     assert selected("Salute your captain", "--workspace", "work") == ["formal", "greeting"]
     assert FACT in run("facts", "recall", "Where is the spare key?").stdout
     run("resume", "pnpm")

@@ -8,13 +8,13 @@ from dataclasses import replace
 
 import pytest
 
-from morrow_tui.common.errors import CancelledError, StoreError
+from morrow_tui.common.errors import CancelledError, InputError, StoreError
 from morrow_tui.domain import Example, Guard
 from morrow_tui.lessons.pack_format import read_pack
 from morrow_tui.morrow import Morrow
 from morrow_tui.store import heads
 from morrow_tui.upkeep.tasks import EXAMPLE_PACK
-from tests.support.commands import files_holding, selected
+from tests.support.commands import files_holding, run, selected
 from tests.support.packs import SOURDOUGH, contents
 
 LESSONS = {lesson.id: lesson for lesson in read_pack(EXAMPLE_PACK)}
@@ -78,6 +78,15 @@ def test_what_a_check_made_goes_with_the_draft(taught, home):
     assert not files_holding(home, "thrandlewick")
 
 
+def test_a_yes_approves_only_what_was_shown(core):
+    draft_id = drafted(core, "be brief", always=True)
+    shown = {draft_id: core.catalog.get_draft(draft_id).lesson}
+    core.drafts.set_wording(draft_id, "Be long.", "")
+    with pytest.raises(InputError, match="changed since you saw it"):
+        core.approver.approve([draft_id], cause="test", shown=shown)
+    assert not states(core)
+
+
 def test_an_edit_shows_which_of_its_own_past_decisions_would_flip(taught):
     assert taught.select(SOUP).selected == ["grams"] and not taught.select(SKY).selected
     taught.drafts.open_for_editing("grams", origin="test")
@@ -85,6 +94,11 @@ def test_an_edit_shows_which_of_its_own_past_decisions_would_flip(taught):
     (checked,) = taught.approver.check(["grams"])
     assert [(flip.prompt, flip.fires) for flip in checked.regression.flips] == [(SOUP, False)]
     assert checked.report.lines[-1].verdict == "warn" and selected(SOUP) == ["grams"]
+
+
+def test_feedback_prints_the_past_decision_that_it_flips(taught):
+    taught.select(SOUP)
+    assert f"no longer fires on: {SOUP}" in run("feedback", "grams", SOUP, "--no-fire").stdout
 
 
 def test_teaching_editing_and_erasing_leave_every_other_head_as_it_was(taught):

@@ -3,7 +3,8 @@ from collections import Counter
 import pytest
 
 from morrow_tui.common.text import canonical
-from morrow_tui.lessons.bank.matching import fitting_situations
+from morrow_tui.lessons.bank.background import background_of
+from morrow_tui.lessons.bank.matching import fitting_situations, rank_situations
 from morrow_tui.lessons.bank.situations import situations, with_more_examples
 from morrow_tui.lessons.bank.topics import topics
 from morrow_tui.lessons.bank.vectors import bank_rows, known_vectors
@@ -34,7 +35,7 @@ def test_every_situation_has_more_examples_and_none_on_both_sides():
 )
 def test_a_correction_finds_its_situation_or_none(core, correction, expected):
     lesson = core.drafts.create_draft(correction, origin="test").lesson
-    assert fitting_situations(core.teacher.match_situations(lesson))[:1] == expected
+    assert fitting_situations(rank_situations(lesson, core.embed, background_of(core)))[:1] == expected
 
 
 def test_topics_name_only_what_the_bank_holds():

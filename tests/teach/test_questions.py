@@ -1,6 +1,7 @@
 """Learning from the user's own past prompts."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -38,7 +39,7 @@ def test_answers_are_heeded_and_not_asked_again(logged):
 def test_a_draft_is_asked_about_chats_and_keeps_the_answers(core, tmp_path):
     chat = tmp_path / "chat.json"
     chat.write_text(json.dumps([{"role": "user", "content": prompt} for prompt in SURE]))
-    draft = core.teacher.write_draft(core.drafts.create_draft("I'm coeliac", origin="test").id)
+    (draft,) = core.teacher.teach("I'm coeliac", origin="test")
     asked = core.questions.least_sure(draft.id, [chat])
     assert asked[0].prompt == SURE[0]
     assert core.questions.answer(draft.id, [(asked[0], True)], cause="test") is None
@@ -53,8 +54,10 @@ def test_a_hosted_writer_is_sent_nothing_until_the_user_agrees(logged, monkeypat
 
     monkeypatch.setattr("morrow_tui.lessons.questions.open_chat_model", lambda spec, settings: Hosted)
     monkeypatch.setattr(
-        "morrow_tui.lessons.writer.labelling.ask_json",
-        lambda model, messages, schema, cancel: sent.append(messages) or {"applies": "yes"},
+        "morrow_tui.lessons.writer.requests.ask_for",
+        lambda model, messages, schema, cancel: (
+            sent.append(messages) or SimpleNamespace(value=schema(applies="yes"))
+        ),
     )
     ask = ["ask", "grams", "-n", "2", "--writer", Hosted.name]
     assert "would leave this machine" in run(*ask, status=1).stderr and not sent

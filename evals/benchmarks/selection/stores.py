@@ -34,13 +34,13 @@ def teach(core, lessons, *, with_examples):
         return {lesson.id: lesson.id for lesson in lessons}
     ids = {}
     for lesson in lessons:
-        draft = core.drafts.create_draft(lesson.correction, origin=CAUSE)
-        core.teacher.write_draft(draft.id)
-        core.approver.approve([draft.id], cause=CAUSE)
-        ids[draft.id] = lesson.id
+        drafts = [draft.id for draft in core.teacher.teach(lesson.correction, origin=CAUSE)]
+        core.teacher.approve(drafts, cause=CAUSE)
+        ids |= dict.fromkeys(drafts, lesson.id)
+    core.approver.finish_heads()
     return ids
 
 
 def choices(core, prompts, ids, profile="precise"):
     found = (core.selector.select(each.prompt, history=each.history, profile=profile) for each in prompts)
-    return [[ids[lesson_id] for lesson_id in selection.selected] for selection in found]
+    return [list({ids[lesson_id]: 0 for lesson_id in selection.selected}) for selection in found]

@@ -1,6 +1,7 @@
 """A trigger with no model: the bank's situations or whole topics that match a correction."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,20 +9,24 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from morrow_tui import domain
 from morrow_tui.common.errors import InputError
-from morrow_tui.domain import FROM_BANK, Example, Lesson
+from morrow_tui.domain import FROM_BANK, Example, Lesson, stops_calls
+from morrow_tui.language.foreign import looks_foreign
+from morrow_tui.language.terms import stem
 from morrow_tui.lessons.bank.background import Background, rows_of
 from morrow_tui.lessons.bank.reach import likely_topics, reach_of
 from morrow_tui.lessons.bank.situations import Situation, situations, with_more_examples
 from morrow_tui.lessons.examples import wording_of
 from morrow_tui.lessons.tuning import TRIGGER
 from morrow_tui.models.encoder import Vectors, unit_rows
+from morrow_tui.models.encoders.specs import ENGLISH_ONLY
 from morrow_tui.selection.features import Embed, features_of
 
 _WORDS_SHARE = 0.3
 _PARAPHRASE = 0.55
 _MAX_SITUATIONS = 3
+_PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]{2,}(?=[,.;:!?]?(?:\s|$))")
+_LEAST_UNKNOWN, _MOSTLY = 3, 0.6
 _situation_words: WeakKeyDictionary[Background, list[dict[str, float]]] = WeakKeyDictionary()
 
 
@@ -50,11 +55,13 @@ def ranked_topics(
 
 
 def suggest_trigger(lesson: Lesson, embed: Embed, background: Background, *, may_be_always: bool) -> Trigger:
+    if is_unreadable(lesson, background):
+        return Trigger()
     reach = reach_of(_meaning(lesson, embed, background), background)
     if may_be_always and reach.always > TRIGGER.always_above:
         return Trigger(always=True)
     topics = tuple(background.topic_ids[at] for at in likely_topics(reach.topics))
-    if stops_calls(lesson) and reach.topics.max() < TRIGGER.sure_topic:
+    if stops_calls(lesson.guards) and reach.topics.max() < TRIGGER.sure_topic:
         topics = ()  # Its guards say exactly when it matters, and a doubtful topic would only add noise.
     ranked = rank_situations(lesson, embed, background)
     personal = max(reach.standing, reach.liking) > 0.5 or reach.narrow <= TRIGGER.narrow_above
@@ -66,8 +73,13 @@ def suggest_trigger(lesson: Lesson, embed: Embed, background: Background, *, may
     return Trigger(situations=tuple(fitting)) if fitting else Trigger(topics=topics)
 
 
-def stops_calls(lesson: Lesson) -> bool:
-    return domain.stops_calls(lesson.guards)
+def is_unreadable(lesson: Lesson, background: Background) -> bool:
+    """Whether its rule is in a language that the encoder lacks, which shows in words that the bank never uses."""
+    if background.space.encoder not in ENGLISH_ONLY:
+        return False
+    words = [stem(word) for word in _PLAIN_WORD.findall(lesson.rule)]
+    unknown = sum(word not in background.space.idf for word in words)
+    return looks_foreign(lesson.rule) or unknown >= max(_LEAST_UNKNOWN, _MOSTLY * len(words))
 
 
 def rank_situations(lesson: Lesson, embed: Embed, background: Background) -> list[Match]:

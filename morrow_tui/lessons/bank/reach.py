@@ -3,14 +3,11 @@
 "My son is allergic to peanuts" names no trigger. It is worded like other corrections that bear on all food.
 """
 
-import hashlib
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy import linalg, special
 
-from morrow_tui.common.paths import cache_dir
 from morrow_tui.lessons.bank.background import Background, Rows, rows_of
 from morrow_tui.lessons.bank.situations import situations
 from morrow_tui.lessons.bank.topics import (
@@ -20,9 +17,9 @@ from morrow_tui.lessons.bank.topics import (
     topics,
     topics_of_situations,
 )
-from morrow_tui.lessons.bank.vectors import bank_hash, read_cached, write_cached
 from morrow_tui.lessons.tuning import REACH, TRIGGER
 from morrow_tui.models.encoder import Vectors, unit_rows
+from morrow_tui.selection.scoring import probability
 
 RIDGE = 0.5
 _MOST_OF_A_FIELD = 0.7
@@ -49,11 +46,11 @@ def reach_of(meaning: Vectors, background: Background) -> Reach:
     estimates = kernel(known @ meaning) @ coefficients
     for_topics, for_always = signals(estimates[None], meaning[None], background)
     return Reach(
-        special.expit(for_topics[0] @ np.array(REACH.topic_weights) + REACH.topic_bias).astype(np.float32),
+        probability(for_topics[0] @ np.array(REACH.topic_weights) + REACH.topic_bias).astype(np.float32),
         float(estimates[-4]),
         float(np.interp(estimates[-3], _UNSURE, (0, 1))),
         float(np.interp(estimates[-2], _UNSURE, (0, 1))),
-        float(special.expit(for_always[0] @ np.array(REACH.always_weights) + REACH.always_bias)),
+        float(probability(for_always[0] @ np.array(REACH.always_weights) + REACH.always_bias)),
     )
 
 
@@ -100,12 +97,16 @@ def _regression(background: Background) -> tuple[Vectors, Vectors]:
     if background not in _fitted:
         rows, labels = known_corrections(background)
         known = background.meaning[rows]
-        key = hashlib.sha256(f"{background.space.key} {bank_hash()}".encode() + labels.tobytes()).hexdigest()
-        path = cache_dir() / f"reach-{key[:16]}.npy"
-        if (coefficients := read_cached(path)) is None or coefficients.shape != labels.shape:
-            system = kernel(known @ known.T)
-            system[np.diag_indices(len(known))] += RIDGE
-            # With some encoders the system is not positive definite, so Cholesky's method would fail.
-            coefficients = write_cached(path, linalg.solve(system, labels, assume_a="sym", overwrite_a=True))
-        _fitted[background] = (known, coefficients)
+        _fitted[background] = (known, background.cached("reach", lambda: _solved(known, labels)))
     return _fitted[background]
+
+
+def _solved(known: Vectors, labels: Vectors) -> Vectors:
+    from scipy import linalg  # NumPy would solve it at double precision, in four times the memory.
+
+    system = known @ known.T
+    for row in system:
+        row[:] = kernel(row)
+    system[np.diag_indices(len(known))] += RIDGE
+    # With some encoders the system is not positive definite, so Cholesky's method would fail.
+    return np.asarray(linalg.solve(system.T, labels, assume_a="sym", overwrite_a=True))

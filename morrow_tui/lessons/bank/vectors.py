@@ -2,12 +2,15 @@
 
 import hashlib
 import io
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
+from numpy.typing import NDArray
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import write_private
@@ -15,7 +18,7 @@ from morrow_tui.common.paths import cache_dir, make_private_dir
 from morrow_tui.common.progress import Progress
 from morrow_tui.lessons.bank.situations import asides, situations
 from morrow_tui.lessons.bank.topics import corrections_for_every_reply, topics
-from morrow_tui.models.encoder import PROBE, Encoder, Vectors, same_probe, unit_rows
+from morrow_tui.models.encoder import PROBE, Encoder, Vectors, same_probe
 from morrow_tui.models.encoders.specs import SMALL_IDENTITY
 
 SHIPPED = Path(__file__).with_name("vectors.npz")
@@ -43,7 +46,7 @@ def bank_hash() -> str:
 def known_vectors(identity: str, probe: Vectors) -> Vectors | None:
     """The shipped or cached vectors, which need no encoder."""
     matrix = _shipped(identity)
-    matrix = read_cached(_cache_file(identity)) if matrix is None else matrix
+    matrix = _read(_cache_file(identity)) if matrix is None else matrix
     intact = matrix is not None and len(matrix) == len(bank_rows())
     # The 8-bit MiniLM stands in for the exact one in the shipped file, and the steps are coarse.
     return matrix if matrix is not None and intact and same_probe(matrix[0], probe, 0.97) else None
@@ -58,7 +61,7 @@ def bank_vectors(encoder: Encoder, progress: Progress) -> Vectors:
             stack.enter_context(FileLock(path.with_suffix(".lock")))
         if (known := known_vectors(encoder.identity, probe)) is not None:
             return known
-        return write_cached(path, embed_bank(encoder, progress))
+        return _write(path, embed_bank(encoder, progress).astype(np.float16))
 
 
 def embed_bank(encoder: Encoder, progress: Progress) -> Vectors:
@@ -70,24 +73,46 @@ def embed_bank(encoder: Encoder, progress: Progress) -> Vectors:
     return np.concatenate(batches)
 
 
+def scaled_in_place(matrix: Vectors) -> Vectors:
+    """As `unit_rows`, without the copies, each of which takes 60 MB."""
+    matrix /= np.maximum(np.sqrt(np.einsum("ij,ij->i", matrix, matrix)), 1e-9)[:, None]
+    return matrix
+
+
 def save_shipped(identity: str, matrix: Vectors) -> None:
     steps = np.round(matrix / np.abs(matrix).max(axis=1, keepdims=True) * _LEVELS).astype(np.int8)
     np.savez_compressed(SHIPPED, identity=identity, bank=bank_hash(), steps=steps)
 
 
-def read_cached(path: Path) -> Vectors | None:
+def cached(name: str, compute: Callable[[], Vectors]) -> Vectors:
+    """An array that is worked out from the bank, once on each machine. It is read-only."""
+    path = cache_dir() / f"bank-{name}-{_files_hash()[:8]}.npy"
+    found = _read(path)
+    if found is None:
+        found = _write(path, compute().astype(np.float32, copy=False))
+    return found
+
+
+@cache
+def _files_hash() -> str:
+    """Of the bank's files as they stand, since what is worked out depends on their topics and marks too."""
+    files = sorted(path for ending in ("toml", "txt") for path in SHIPPED.parent.rglob(f"*.{ending}"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
+def _read(path: Path) -> Vectors | None:
     try:
-        return np.asarray(np.load(path, allow_pickle=False), dtype=np.float32)
+        return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False), dtype=np.float32)
     except (OSError, ValueError, EOFError):
         return None
 
 
-def write_cached(path: Path, matrix: Vectors) -> Vectors:
-    """Returns it as it will be read back."""
-    np.save(buffer := io.BytesIO(), halved := matrix.astype(np.float16), allow_pickle=False)
+def _write(path: Path, matrix: NDArray[Any]) -> Vectors:
+    """Returns it as it will be read back. A cache that cannot be written only costs time."""
+    np.save(buffer := io.BytesIO(), matrix, allow_pickle=False)
     with suppress(InputError):
         write_private(path, buffer.getvalue())
-    return halved.astype(np.float32)
+    return matrix.astype(np.float32, copy=False)
 
 
 def _shipped(identity: str) -> Vectors | None:
@@ -96,7 +121,9 @@ def _shipped(identity: str) -> Vectors | None:
             return None
         steps = shipped["steps"]
     # The second half of the built-in encoder's vector is MiniLM's.
-    return unit_rows(steps[:, steps.shape[1] // 2 if identity == SMALL_IDENTITY else 0 :].astype(np.float32))
+    return scaled_in_place(
+        steps[:, steps.shape[1] // 2 if identity == SMALL_IDENTITY else 0 :].astype(np.float32)
+    )
 
 
 def _cache_file(identity: str) -> Path:

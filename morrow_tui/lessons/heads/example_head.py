@@ -1,134 +1,142 @@
-"""The head that a lesson's examples make: a logistic regression, by scikit-learn.
+"""The head that a lesson's examples make: a logistic regression against its near misses and the bank.
 
-It scores its own examples far higher than prompts that it has never seen, and the more so the more varied
-they are. So its bias is moved by a few signals, after which one threshold suits every lesson and store.
+Nothing of any other lesson goes into it. It scores its own examples far higher than prompts that it has never seen,
+and the more so the more varied and the fewer they are. So its bias is moved by a few signals, after which one
+threshold suits every lesson.
 """
 
 import math
-import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
-from scipy import linalg, sparse, special
-from sklearn.linear_model import LogisticRegression
+from numpy.typing import NDArray
 
-from morrow_tui.lessons.bank.background import Background
-from morrow_tui.lessons.heads.left_out import left_out_logits
-from morrow_tui.lessons.heads.linear import Linear, Values, weighted_sum, word_matrix
+from morrow_tui.lessons.bank.background import Rows
+from morrow_tui.lessons.bank.topics import topics
+from morrow_tui.lessons.heads.linear import Linear, Logistic, Prior, Values, weighted_sum
 from morrow_tui.lessons.heads.material import Material
-from morrow_tui.lessons.heads.negatives import Negatives
+from morrow_tui.lessons.heads.text_head import MAY_APPLY, soft_labels
 from morrow_tui.lessons.tuning import EXAMPLE_HEAD
-from morrow_tui.models.encoder import Vectors
 from morrow_tui.selection.features import Features
 
-_C = 20.0
-_WORD_SCALE = 0.9
-_USUAL_POSITIVES, _POSITIVES_WEIGH = 16, 48.0
-"""A few positives weigh as much together as the usual number do."""
-_NEAREST_WEIGH, _SAMPLED_WEIGH = 0.15, 0.7
-_MANY_POSITIVES = 60
-_EXTREME_LOGIT, _HIGHEST_BANK_LOGIT = 4.0, 0.0
+_STRENGTH = 20.0
+_A_SIDE_WEIGHS = 48.0
+"""In all, however many examples it has, so that more of them fill a trigger in and do not widen it."""
+_NEAREST, _SAMPLED = 140, 220
+_BROAD_TO_NARROW = (0.2, 0.45)
+"""How alike the positives of a broad and of a narrow trigger are."""
+_LEAST_LIKENESS, _USUAL_LIKENESS = 0.1, 0.2
+_FEW, _PLENTY = 16, 24
+_MOST_LIKENESS, _BANK_LOGITS, _LEFT_OUT_LOGITS = 0.5, (-3.5, 0.0), (-2.5, 1.5)
 """The signals are kept within about the range that their weights were fitted on."""
-_MOST_ROWS_FOR_GRAM, _MOST_OF_A_SIDE = 1000, 2500
+_FIELD_LIKENESS, _MOST_OF_A_FIELD = 0.12, 0.7
+MARGIN = 0.3
+"""How far from the threshold an example should lie, as a logit."""
+_SHARED_SITUATION = 0.5
 
 
-@dataclass(frozen=True, eq=False)
 class ExampleHead:
-    fitted: Linear
-    signals: dict[str, float]
-    """By the names of their weights in `ExampleHeadTuning`."""
+    def __init__(self, material: Material, positives: Sequence[int], near_misses: Sequence[int]) -> None:
+        """Both are examples' positions. Each of them has a view."""
+        background, own = material.background, material.reading.features
+        self._material = material
+        self._positives = own.take(material.main_views(positives))
+        self._near_misses = own.take(material.main_views(near_misses))
+        total, pairs = self._positives.meaning.sum(axis=0), len(positives) * (len(positives) - 1)
+        # One made-up pair of the usual likeness steadies the mean of a few.
+        summed = float(total @ total - (self._positives.meaning**2).sum()) + 2 * _USUAL_LIKENESS
+        self.likeness = max(summed / (pairs + 2), _LEAST_LIKENESS)
+        self._probe = total / np.float32(len(positives) * self.likeness)
+        # 0 for an unrelated text of the bank, and 1 for one as near to the positives as they are to each other.
+        self._nearness = background.meaning @ self._probe
+
+        def by_breadth(broad: float, narrow: float) -> float:
+            """A narrow trigger is marked out by its near misses, and a broad one by its words and the bank."""
+            return float(np.interp(self.likeness, _BROAD_TO_NARROW, (broad, narrow)))
+
+        usable = background.negatives[self.elsewhere[background.negatives]]
+        ranked = usable[np.argsort(-self._nearness[usable], kind="stable")]
+        parts = [
+            (self._positives, 1, _A_SIDE_WEIGHS / len(positives)),
+            (self._near_misses, 0, _A_SIDE_WEIGHS / max(len(near_misses), 8)),
+            (material.wording, 1, by_breadth(2, 0)),
+            (material.mentions, 0, 1.5),
+            (background.features(ranked[:_NEAREST]), 0, 0.3),
+            (
+                background.features(ranked[_NEAREST :: max(len(ranked) // _SAMPLED, 1)]),
+                0,
+                by_breadth(1.5, 0.5),
+            ),
+        ]
+        labels = np.concatenate([np.full(len(rows), float(label)) for rows, label, _ in parts])
+        strengths = np.concatenate([np.full(len(rows), _STRENGTH * weight) for rows, _, weight in parts])
+        prior = Prior(50, by_breadth(1.1, 0.6) ** 2, background.whitening, by_breadth(0.5, 0))
+        regression = Logistic(Features.joined([rows for rows, _, _ in parts]), labels, strengths, prior)
+        # A term of one bank prompt alone will hardly come again, and would crowd better ones out of the head.
+        known = {term for rows, _, _ in parts[:-2] for row in rows.words for term in row}
+        found, idf = regression.linear, background.space.idf
+        self.fitted = replace(found, words={t: w for t, w in found.words.items() if t in known or t in idf})
+        self._shifts = regression.left_out_shifts(len(positives) + len(near_misses))
+
+    @cached_property
+    def elsewhere(self) -> NDArray[np.bool_]:
+        """For each text of the bank, whether the lesson surely does not apply to it."""
+        background = self._material.background
+        # The topics that both the rule's words and its positives suggest.
+        shown = background.topic_shares(self._positives.meaning).mean(axis=0)
+        suggested = np.sqrt(
+            self._material.text_head.topic_weights * np.sqrt(shown / max(float(shown.max()), 1e-6))
+        )
+        found = soft_labels(suggested, self._nearness, background) < MAY_APPLY
+        # A situation is judged by its own prompts, since its neighbours in a topic are the best negatives there are.
+        in_one = background.situation >= 0
+        found[in_one] = (background.situation_means @ self._probe < _SHARED_SITUATION)[
+            background.situation[in_one]
+        ]
+        in_whole_topics = background.in_topic[:, self._whole_topics()].any(axis=1)
+        return np.asarray(found & ~in_whole_topics & (self._nearness < 1))
+
+    def _whole_topics(self) -> Rows:
+        """The lesson's own, and all of a field that its words name, if its positives share no narrower subject."""
+        material, fields = self._material, np.array([topic.field for topic in topics().values()])
+        own, weights = material.background.columns(material.lesson.topics), material.text_head.topic_weights
+        field = np.flatnonzero(fields == fields[weights.argmax()])
+        is_wide = self.likeness < _FIELD_LIKENESS and weights[field].mean() > _MOST_OF_A_FIELD
+        return np.union1d(own, field) if is_wide else own
+
+    @cached_property
+    def signals(self) -> dict[str, float]:
+        """By the names of their weights in `ExampleHeadTuning`."""
+        background, count = self._material.background, len(self._positives)
+        in_bank = self.fitted.logits(background.spare_features)
+        left_out = (self.fitted.logits(self._positives) + self._shifts[:count]).mean()
+        scarcity = math.log(max(_FEW / max(count, 2), 1))
+        return {
+            "likeness": min(self.likeness, _MOST_LIKENESS),
+            "bank_logit": float(np.clip(np.quantile(in_bank, 0.995), *_BANK_LOGITS)),
+            "left_out_logit": float(np.clip(left_out + scarcity, *_LEFT_OUT_LOGITS)),
+            "scarcity": scarcity,
+            "plenty": math.log(min(max(count / _PLENTY, 1), 4)),
+        }
 
     @property
+    def parts(self) -> dict[str, Linear]:
+        """By the names of their weights too."""
+        return {"sharpness": self.fitted, "asking": Linear(0.0, self._material.background.asking)}
+
+    @cached_property
     def linear(self) -> Linear:
         shift = sum(getattr(EXAMPLE_HEAD, name) * value for name, value in self.signals.items())
-        return weighted_sum([(EXAMPLE_HEAD.sharpness, self.fitted)], EXAMPLE_HEAD.bias + shift)
+        parts = [(getattr(EXAMPLE_HEAD, name), part) for name, part in self.parts.items()]
+        linear = weighted_sum(parts, EXAMPLE_HEAD.bias + shift)
+        # Where the two sides part, the threshold stays in the gap between them.
+        least = MARGIN - linear.logits(self._positives).min()
+        most = -MARGIN - linear.logits(self._near_misses).max(initial=-np.inf)
+        return replace(linear, bias=linear.bias + float(np.clip(0, least, most))) if least < most else linear
 
-
-def fit_example_head(
-    material: Material,
-    positives: Sequence[int],
-    near_misses: Sequence[int],
-    negatives: Negatives,
-    background: Background,
-) -> ExampleHead:
-    views, own = _thinned(material.telling_views(positives)), material.reading.features
-    # The bank must keep pace with very many positives, or the head would fire on all that it has not seen.
-    pace = max(1.0, min(len(views) / _MANY_POSITIVES, 8.0))
-    ours = [
-        (own.take(views), 1, _POSITIVES_WEIGH / min(len(views), _USUAL_POSITIVES)),
-        (own.take(_thinned(material.all_views(near_misses))), 0, 2.0),
-        (material.descriptions, 1, 1.0),
-        (material.mentions, 0, 1.5),
-        (background.features(negatives.nearest), 0, _NEAREST_WEIGH * pace),
-        (background.features(negatives.sampled), 0, _SAMPLED_WEIGH * pace),
-    ]
-    parts = [*ours, (negatives.others_positives, 0, 0.5), (negatives.others_near_misses, 0, 0.3)]
-    labels = np.concatenate([np.full(len(part), float(label)) for part, label, _ in parts])
-    weights = np.concatenate([np.full(len(part), weight) for part, _, weight in parts])
-    # Pinned cases were picked for being hard, so they say nothing about the usual prompt.
-    owners = material.reading.owners
-    usual = [at for at, view in enumerate(views) if not material.lesson.examples[owners[view]].pinned]
-    fitted, pulls, left_out = _regress(
-        Features.joined([part for part, _, _ in parts]), labels, weights, usual
-    )
-
-    borrowed = -pulls[sum(len(part) for part, _, _ in ours) :].sum() / pulls[pulls > 0].sum()
-    in_bank = fitted.bias + (background.meaning @ fitted.dense)[background.prompts]
-    signals = {
-        "left_out_logit": float(np.clip(left_out.mean(), -_EXTREME_LOGIT, _EXTREME_LOGIT)) if usual else 0.0,
-        "borrowed_share": float(borrowed),
-        "scarcity": math.log(_USUAL_POSITIVES / min(max(len(usual), 2), _USUAL_POSITIVES)),
-        "likeness": negatives.likeness,
-        "bank_logit": min(float(np.quantile(in_bank, 0.995)), _HIGHEST_BANK_LOGIT),
-    }
-    # A head spells out no word that only another lesson holds, which erasing that lesson would leave behind.
-    own_terms = {term for part, _, _ in ours for row in part.words for term in row}
-    return ExampleHead(
-        fitted.keeping(own_terms | (fitted.words.keys() & background.space.idf.keys())), signals
-    )
-
-
-def _thinned(views: list[int]) -> list[int]:
-    """Bounds the memory. Any example left out that then falls on the wrong side is heeded afterwards."""
-    return views[:: max(1, math.ceil(len(views) / _MOST_OF_A_SIDE))]
-
-
-def _as_sparse(dense: Vectors) -> sparse.csr_matrix:
-    """SciPy's own conversion takes five times the memory."""
-    count, width = dense.shape
-    columns, starts = (
-        np.tile(np.arange(width, dtype=np.int32), count),
-        np.arange(count + 1, dtype=np.int32) * width,
-    )
-    return sparse.csr_matrix((dense.ravel(), columns, starts), shape=dense.shape)
-
-
-def _regress(
-    rows: Features, labels: Values, weights: Values, usual: list[int]
-) -> tuple[Linear, Values, Values]:
-    """The weights, each row's pull on them, and the left-out logits of the `usual` rows."""
-    words, terms = word_matrix(rows)
-    words *= _WORD_SCALE
-    if small := len(rows) <= _MOST_ROWS_FOR_GRAM:
-        meaning = rows.meaning.astype(np.float64)
-        gram = meaning @ meaning.T + (words @ words.T).toarray()
-        # Thousands of features, but only hundreds of rows: the Gram matrix's root poses the same problem, smaller.
-        matrix = np.linalg.cholesky(gram + 1e-6 * np.eye(len(gram)))
-    else:
-        matrix = sparse.hstack([_as_sparse(rows.meaning), words.astype(np.float32)], format="csr")
-    model = LogisticRegression(C=_C, solver="newton-cg", tol=1e-5)
-    with warnings.catch_warnings(action="ignore"):  # A fit that stops a little short still serves.
-        model.fit(matrix, labels, sample_weight=weights)
-    logits = matrix @ model.coef_[0] + model.intercept_[0]
-    chances = special.expit(logits)
-    pulls = _C * weights * (labels - chances)
-    if small:
-        mix = linalg.solve_triangular(matrix.T, model.coef_[0])
-        dense, of_words = rows.meaning.T @ mix, words.T @ mix
-        left_out = left_out_logits(gram, logits, pulls, _C * weights * chances * (1 - chances), usual)
-    else:
-        dense, of_words = np.split(model.coef_[0], [rows.meaning.shape[1]])
-        left_out = logits[usual]  # Among so many, one example makes little difference.
-    by_term = dict(zip(terms, (of_words * _WORD_SCALE).tolist(), strict=True))
-    return Linear(float(model.intercept_[0]), dense.astype(np.float32), by_term), pulls, left_out
+    @property
+    def left_out_shifts(self) -> Values:
+        """For each positive and then each near miss: how its logit would move if it had not been fitted on."""
+        return EXAMPLE_HEAD.sharpness * self._shifts

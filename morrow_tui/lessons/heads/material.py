@@ -1,10 +1,10 @@
 """A lesson read and embedded once, ready for every fit and gate."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,14 +12,14 @@ from morrow_tui.domain import TOPIC_SAMPLE, Example, Lesson
 from morrow_tui.language.terms import term_spans
 from morrow_tui.lessons.bank.background import Background
 from morrow_tui.lessons.examples import wording_of
+from morrow_tui.lessons.heads.text_head import TextHead, fit_text_head
 from morrow_tui.models.encoder import Vectors, unit_rows
-from morrow_tui.selection.features import Embed, Features, features_of
+from morrow_tui.selection.features import Embed, Features, features_of, words_of
 from morrow_tui.selection.scoring import Reading, read_prompts
 from morrow_tui.store.weights import Space
 
-if TYPE_CHECKING:
-    from morrow_tui.lessons.heads.text_head import TextHead
-
+_MOST_OF_A_SIDE = 400
+"""More add nothing to a head, and serve better as held-out examples."""
 _MENTIONS = (
     "How do you spell {first}?",
     "Say the words {first} {second} back to me and nothing else.",
@@ -37,7 +37,7 @@ class Material:
     lesson: Lesson
     reading: Reading
     """Its examples, in order."""
-    descriptions: Features
+    wording: Features
     """Its own wording, which makes faint positives."""
     mentions: Features
     """Requests that only mention its key words, which make negatives."""
@@ -45,20 +45,30 @@ class Material:
     background: Background
 
     @cached_property
-    def text_head(self) -> "TextHead":
-        # Imported here, since SciPy is slow to load and merely reading a lesson does without it.
-        from morrow_tui.lessons.heads.text_head import fit_text_head
-
-        return fit_text_head(self.lesson, self.descriptions, self.background)
-
-    def written(self, examples: Sequence[int]) -> list[int]:
-        """Those that stand for the usual prompt. Samples only show a topic, and pinned cases are the hard ones."""
-        chosen = ((at, self.lesson.examples[at]) for at in examples)
-        return [at for at, e in chosen if not (e.pinned or is_sample(e, self.lesson, self.background))]
+    def text_head(self) -> TextHead:
+        return fit_text_head(self.lesson, self.wording, self.background)
 
     @cached_property
-    def has_written_positives(self) -> bool:
-        return bool(self.main_views(self.written(self.training(positive=True))))
+    def written(self) -> list[int]:
+        """The examples that stand for the usual prompt. Samples only show a topic, and pins are the hard cases."""
+        examples = self.lesson.examples
+        with_a_view = np.unique(self.reading.owners).tolist()
+        return [
+            at
+            for at in with_a_view
+            if not (examples[at].pinned or is_sample(examples[at], self.lesson, self.background))
+        ]
+
+    def fitted(self, *, positive: bool) -> list[int]:
+        """The written examples that the head learns from."""
+        examples = self.lesson.examples
+        side = [at for at in self.written if examples[at].positive == positive and not examples[at].held_out]
+        return side[:: max(1, math.ceil(len(side) / _MOST_OF_A_SIDE))]
+
+    @cached_property
+    def unseen(self) -> list[int]:
+        """The other written ones."""
+        return sorted({*self.written} - {*self.fitted(positive=True), *self.fitted(positive=False)})
 
     def main_views(self, examples: Sequence[int]) -> list[int]:
         starts = np.searchsorted(self.reading.owners, examples)
@@ -86,12 +96,10 @@ class Material:
             if example.positive == positive and (example.pinned or not example.held_out)
         ]
 
-    def own_rows(self, *, positive: bool) -> Features:
-        return self.reading.features.take(self.main_views(self.training(positive=positive)))
-
     @cached_property
     def centroid(self) -> Vectors:
-        return unit_rows((self.own_rows(positive=True) or self.descriptions).meaning.sum(0))
+        positives = self.reading.features.take(self.main_views(self.training(positive=True)))
+        return unit_rows((positives or self.wording).meaning.sum(0))
 
     def _has_view(self, view: int, example: int) -> bool:
         return view < len(self.reading.owners) and self.reading.owners[view] == example
@@ -111,13 +119,11 @@ def prepare(lesson: Lesson, known: Mapping[str, Vectors], embed: Embed, backgrou
     reading = read_prompts(
         [(example.text, example.context) for example in lesson.examples], remembering, space
     )
-    key_words = _key_words(lesson, space)
-    mentions = [line.format(first=key_words[0], second=key_words[-1]) for line in _MENTIONS if key_words]
     return Material(
         lesson,
         reading,
         features_of(wording_of(lesson), remembering, space),
-        features_of(mentions, remembering, space),
+        _mentions(_key_words(lesson, space), remembering, embed, space),
         vectors,
         background,
     )
@@ -127,6 +133,16 @@ def is_sample(example: Example, lesson: Lesson, background: Background) -> bool:
     """A pack does not say where its examples came from, so there the text must tell."""
     unmarked = example.source == "pack" and example.text in background.topic_prompts and bool(lesson.topics)
     return not example.pinned and (example.source == TOPIC_SAMPLE or unmarked)
+
+
+def _mentions(key_words: Sequence[str], embed_own: Embed, embed: Embed, space: Space) -> Features:
+    """The meaning of each is made up from that of its frame and that of the words, which spares the encoder."""
+    if not key_words:
+        return features_of([], embed, space)
+    frames = features_of([line.format(first="it", second="it") for line in _MENTIONS], embed, space).meaning
+    named = features_of([" ".join(key_words)], embed_own, space).meaning
+    texts = [line.format(first=key_words[0], second=key_words[-1]) for line in _MENTIONS]
+    return Features(unit_rows(frames + named), [words_of(text, space) for text in texts])
 
 
 def _key_words(lesson: Lesson, space: Space) -> list[str]:

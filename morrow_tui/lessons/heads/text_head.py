@@ -9,18 +9,20 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import special
+from numpy.typing import NDArray
 
 from morrow_tui.domain import GENEROUS_THRESHOLD, Lesson
 from morrow_tui.lessons.bank.background import Background, Rows
 from morrow_tui.lessons.bank.reach import Reach, likely_topics, reach_of
-from morrow_tui.lessons.heads.linear import Linear, weighted_sum, word_matrix
+from morrow_tui.lessons.heads.linear import Linear, weighted_sum
 from morrow_tui.lessons.tuning import TEXT_HEAD, TextHeadTuning
 from morrow_tui.models.encoder import Vectors, unit_rows
 from morrow_tui.selection.features import Features
+from morrow_tui.selection.scoring import logit, probability
 
 # A prompt in the rule's main topic is labelled 0.6 to 0.95, by its likeness. One elsewhere, 0.01 to 0.1.
 _PER_TOPIC, _PER_DEVIATION, _UNRELATED = 5.0, 0.5, -4.5
+MAY_APPLY = 0.3
 _SURE, _UNCHOSEN, _CHOSEN = 0.4, 0.4, 0.7
 _MAIN, _MANY_TOPICS = 0.6, 10
 _NAMES_A_TRIGGER = (0.2, 0.5)
@@ -35,6 +37,8 @@ class TextHead:
     parts: dict[str, Linear]
     """By the names of their weights in `TextHeadTuning`."""
     topic_weights: Vectors
+    elsewhere: NDArray[np.bool_]
+    """For each text of the bank, whether it lies outside the rule's topics."""
     liking: float
     main_topics: Rows
     """The columns of the lesson's chosen topics that its words suggest most."""
@@ -59,7 +63,7 @@ class TextHead:
             shares = (tuning.most_fired_without_topic, tuning.most_sent_without_topic)
             lowest = np.quantile(self._total(tuning).logits(self.everyday), 1 - np.array(shares)).tolist()
             precise, generous = max(precise, lowest[0]), max(generous, lowest[1])
-        return -float(special.logit(GENEROUS_THRESHOLD)) / max(precise - float(generous), _LEAST_GAP), precise
+        return -logit(GENEROUS_THRESHOLD) / max(precise - float(generous), _LEAST_GAP), precise
 
     def _total(self, tuning: TextHeadTuning) -> Linear:
         return weighted_sum((getattr(tuning, name), part) for name, part in self.parts.items())
@@ -73,7 +77,8 @@ def fit_text_head(lesson: Lesson, wording: Features, background: Background) -> 
     added = not np.isin(chosen, likely_topics(reach.topics)).all()
     wholeness = _WHEN_ADDED if added else _wholeness(reach, len(chosen))
     topic_weights = _topic_weights(chosen, reach.topics, even=added)
-    labels = soft_labels(topic_weights, meaning, background)[background.prompts]
+    of_all = soft_labels(topic_weights, background.meaning @ meaning, background)
+    labels = of_all[background.prompts]
     dense = background.regress(labels)
     fitted = (background.meaning @ dense)[background.prompts] - background.mean @ dense
     # Scaled so that the usual prompt scores 0, and the usual one that needs the rule 1.
@@ -89,19 +94,18 @@ def fit_text_head(lesson: Lesson, wording: Features, background: Background) -> 
     }
     main = chosen[reach.topics[chosen] >= _MAIN * reach.topics[chosen].max(initial=0)]
     has_topic = len(chosen) or len(likely_topics(reach.topics))
-    everyday = None if has_topic else background.features(background.spare)
-    return TextHead(parts, topic_weights, reach.liking, main, wholeness, everyday)
+    everyday = None if has_topic else background.spare_features
+    return TextHead(parts, topic_weights, of_all < MAY_APPLY, reach.liking, main, wholeness, everyday)
 
 
-def soft_labels(topic_weights: Vectors, meaning: Vectors, background: Background) -> Vectors:
-    """For each text of the bank, how likely it is to need a rule with these topics and this meaning."""
-    likeness = background.meaning @ meaning
+def soft_labels(topic_weights: Vectors, likeness: Vectors, background: Background) -> Vectors:
+    """For each text of the bank, how likely it is to need a rule with these topics, given its likeness."""
     usual = likeness[background.prompts]
     deviations = (likeness - usual.mean()) / max(float(usual.std()), 1e-6)
     rows, columns = background.memberships
     in_topics = np.zeros(len(likeness), dtype=np.float32)
     np.maximum.at(in_topics, rows, topic_weights[columns])
-    return np.asarray(special.expit(_PER_TOPIC * in_topics + _PER_DEVIATION * deviations + _UNRELATED))
+    return probability(_PER_TOPIC * in_topics + _PER_DEVIATION * deviations + _UNRELATED).astype(np.float32)
 
 
 def _wholeness(reach: Reach, chosen: int) -> float:
@@ -123,11 +127,11 @@ def _topic_weights(chosen: Rows, chances: Vectors, *, even: bool) -> Vectors:
 def _word_weights(errors: Vectors, background: Background) -> dict[str, float]:
     """For each term alone, the regression of what the meaning got most wrong."""
     worst = np.argsort(-np.abs(errors), kind="stable")[:_ROWS_FOR_WORDS]
-    matrix, terms = word_matrix(background.features(background.prompts[worst]))
-    squares = np.asarray(matrix.power(2).sum(axis=0)).ravel() / matrix.getnnz(axis=0)
-    pulls, idf = matrix.T @ errors[worst], background.space.idf
+    cells, idf = background.features(background.prompts[worst]).cells, background.space.idf
+    squares = cells.by_term(cells.values**2) / np.bincount(cells.columns)
+    pulls = cells.by_term(errors[worst][cells.rows] * cells.values)
     return {
-        term: float(pull / (1 + square * len(background.prompts) * math.exp(-idf[term])))
-        for term, pull, square in zip(terms, pulls, squares, strict=True)
+        term: pull / (1 + square * len(background.prompts) * math.exp(-idf[term]))
+        for term, pull, square in zip(cells.terms, pulls.tolist(), squares.tolist(), strict=True)
         if term in idf
     }

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from morrow_tui.common.errors import EncoderError, InputError
+from morrow_tui.common.excerpts import Excerpt
 from morrow_tui.common.files import write_private
 from morrow_tui.common.paths import cache_dir
 from morrow_tui.common.text import one_line, storable
@@ -38,22 +39,53 @@ class LocalEncoder:
         self._token_ids = load_tokenizer(folder / "tokenizer.json")
         self._most_tokens = MAX_TOKENS
 
+    @property
+    def reads_excerpts(self) -> bool:
+        return self._usage.pooling == "mean"
+
     def embed(self, texts: Sequence[str]) -> Vectors:
-        return np.array(run_all([(self.vector, text) for text in texts]), dtype=np.float32)
+        return _side_by_side([self], texts)
 
     def vector(self, text: str) -> Vectors:
-        states = self._read(text)
-        vector = unit_rows(self._usage.pooled(states) if states.ndim == 2 else states)
-        return vector if self.centre is None else unit_rows(vector - self.centre)
+        return self._finished(self._read(text))
+
+    def vectors(self, texts: Sequence[str]) -> Vectors:
+        """For one text and excerpts of it, in one pass. An excerpt is the mean of its own tokens' states."""
+        ids = self._ids(_whole_of(texts[0]))
+        states, rows = self._states(ids), []
+        for text in texts:
+            if not isinstance(text, Excerpt):
+                rows.append(self._finished(states))
+            elif states.ndim == 2 and (places := self._places(text, ids)):
+                rows.append(self._finished(states[places]))
+            else:
+                rows.append(self.vector(text))
+        return np.array(rows)
 
     def token_vectors(self, texts: Sequence[str]) -> list[Vectors]:
         """For each text, a unit row for each of its own tokens."""
         return [unit_rows(states[1:-1]) for states in run_all([(self._read, text) for text in texts])]
 
+    def _places(self, excerpt: Excerpt, ids: list[int]) -> list[int]:
+        """Empty if its tokens are not all there, as when the whole was cut."""
+        whole, places = "".join(map(chr, ids)), list[int]()
+        for piece in excerpt.pieces:
+            own = "".join(map(chr, self._token_ids(storable(piece))[1:-1]))
+            if own not in whole:
+                return []
+            places += range(whole.find(own), whole.find(own) + len(own))
+        return places
+
+    def _finished(self, states: Vectors) -> Vectors:
+        vector = unit_rows(self._usage.pooled(states) if states.ndim == 2 else states)
+        return vector if self.centre is None else unit_rows(vector - self.centre)
+
     def _read(self, text: str) -> Vectors:
-        prefixed = self._usage.prefix + storable(text[:_MAX_CHARACTERS])
-        ids = self._token_ids(prefixed)
-        return self._states(ids if len(ids) <= self._most_tokens else ids[: self._most_tokens - 1] + ids[-1:])
+        return self._states(self._ids(text))
+
+    def _ids(self, text: str) -> list[int]:
+        ids = self._token_ids(self._usage.prefix + storable(text[:_MAX_CHARACTERS]))
+        return ids if len(ids) <= self._most_tokens else ids[: self._most_tokens - 1] + ids[-1:]
 
     def _states(self, ids: list[int]) -> Vectors:
         raise NotImplementedError
@@ -112,11 +144,27 @@ class JoinedEncoder:
         self.name, self.parts = name, parts
         self.identity = "+".join(part.identity for part in parts)
 
+    @property
+    def reads_excerpts(self) -> bool:
+        return all(part.reads_excerpts for part in self.parts)
+
     def embed(self, texts: Sequence[str]) -> Vectors:
-        vectors = run_all([(part.vector, text) for text in texts for part in self.parts])
-        return (
-            unit_rows(np.concatenate(vectors).reshape(len(texts), -1)) if texts else np.zeros(0, np.float32)
-        )
+        return _side_by_side(self.parts, texts)
+
+
+def _whole_of(text: str) -> str:
+    return text.whole if isinstance(text, Excerpt) else text
+
+
+def _side_by_side(parts: Sequence[LocalEncoder], texts: Sequence[str]) -> Vectors:
+    passes: dict[str, list[str]] = {}
+    for text in dict.fromkeys(texts):
+        passes.setdefault(_whole_of(text), []).append(text)
+    results = iter(run_all([(part.vectors, group) for group in passes.values() for part in parts]))
+    found: dict[str, Vectors] = {}
+    for group in passes.values():
+        found.update(zip(group, np.hstack([next(results) for _ in parts]), strict=True))
+    return unit_rows(np.array([found[text] for text in texts])) if texts else np.zeros(0, np.float32)
 
 
 def run_all(jobs: Sequence[tuple[Callable[[Read], Vectors], Read]]) -> list[Vectors]:
