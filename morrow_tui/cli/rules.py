@@ -44,6 +44,7 @@ def rules() -> None:
     "--preview", is_flag=True, help="Show the split as it is without a model. Save and send nothing."
 )
 @click.option("--yes", is_flag=True, help="Approve all that is shown. Files are left as they are.")
+@click.option("--again", is_flag=True, help="Also read the passages that were left out or erased before.")
 @click.option("--move", is_flag=True, help="Move the approved rules out of their files without asking.")
 @click.option("--force", is_flag=True, help="With --move: even if some reader of the file is not connected.")
 @_writer_option
@@ -55,6 +56,7 @@ def import_rules(
     paths: tuple[str, ...],
     preview: bool,
     yes: bool,
+    again: bool,
     move: bool,
     force: bool,
     writer: str,
@@ -68,11 +70,13 @@ def import_rules(
     Reads CLAUDE.md, AGENTS.md, GEMINI.md, .claude/rules, Cursor rules and Copilot instructions. The lessons
     belong to the file's project. With no terminal and no --yes, they are left as drafts.
     """
-    if preview and (yes or move):
-        raise click.UsageError("--preview changes nothing, so it goes with neither --yes nor --move.")
+    if preview and (yes or move or again):
+        raise click.UsageError("--preview changes nothing, so it does not go with --yes, --move or --again.")
     files, asking = scope.morrow.rule_files, at_terminal() and not (yes or as_json)
     tell = warn if as_json else say
     survey = files.survey(paths or [os.curdir], _workspace(scope))
+    if again:
+        survey = files.reopen(survey)
     for note in survey.notes:
         warn(note)
     problems: list[str] = []

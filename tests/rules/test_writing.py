@@ -114,6 +114,15 @@ def test_the_user_can_keep_what_the_writer_left_out_and_drop_what_it_kept(
     assert lessons(core) == {"Overview: The importer never overwrites an order.": "live", TEACHER: "live"}
 
 
+def test_a_writer_that_finds_nothing_loses_no_plain_ban_and_can_be_asked_again(project, core, large_writer):
+    large_writer({"lessons": []}, answering(ANSWERS))
+    write(project / "CLAUDE.md", f"- Never use `git clean`\n\n{FILE}")
+    run("rules", "import", "--yes")
+    assert [*lessons(core)] == ["Never use `git clean`"]
+    run("rules", "import", "--yes", "--again")
+    assert len(lessons(core)) == 4
+
+
 def test_a_preview_and_a_small_model_send_nothing(project, core, large_writer):
     server = large_writer(answering(ANSWERS))
     write(project / "CLAUDE.md", FILE)

@@ -100,6 +100,14 @@ class RuleFiles(Changes):
         """The same files as they were read, beside the lessons as they are now."""
         return replace(compare(self._runtime, self._shelf, survey.files, survey.missing), notes=survey.notes)
 
+    def reopen(self, survey: Survey) -> Survey:
+        """Have what was left out, dropped or erased count as new."""
+        with self._runtime.store.write() as db:
+            for row in survey.rows:
+                if not row.lessons:
+                    passages.drop_reading(db, row.file.workspace, row.key)
+        return self.again(survey)
+
     def write(
         self,
         survey: Survey,
@@ -229,6 +237,8 @@ class RuleFiles(Changes):
 
     def _take(self, row: Row, proposed: "list[ProposedLesson]", writer: str) -> list[str]:
         made: list[Draft] = []
+        if not proposed and _literal_reading(row).is_whole:  # A plain ban is no description.
+            made = [_literal(row, Scopes(self._runtime).home_for_new(row.file.workspace), "conditional")]
         if proposed:
             # As for a correction, what the literal reading accounts for is guarded whatever the writer says.
             said = (
