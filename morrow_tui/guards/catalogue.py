@@ -14,6 +14,7 @@ from morrow_tui.language.terms import stems
 
 SOURCE = "catalogue"
 _MARK = re.compile(r"(?<![^\s`])(?:-[A-Za-z]|\.)(?![^\s`,])")
+_NUMBER = re.compile(r"\b(?:[4-9][0-9]|[1-9][0-9]{2})\b")
 _NEUTRAL = frozenset(
     stems(
         "a an the any all some every each my our your me us you i we ever again anymore please "
@@ -44,14 +45,22 @@ class Ready:
     """Further words that may stand beside those without narrowing them."""
     unlike: str = ""
     """Neutral words that give its names another sense, as "run" does to "eval"."""
+    limit: int = 0
+    """A number in its names and guards, for which a rule may give its own."""
+    filler: str = ""
+    """What is counted. In a case, `…` stands for more of it than the limit allows."""
 
     @property
     def cases(self) -> list[GuardExample]:
         return [
-            case_from([case] if isinstance(case, str) else case, positive=positive, source=SOURCE)
+            case_from(self._lines(case), positive=positive, source=SOURCE)
             for positive, cases in ((True, self.stop), (False, self.allow))
             for case in cases
         ]
+
+    def _lines(self, case: str | tuple[str, ...]) -> list[str]:
+        too_much = self.filler * (self.limit + 1) or "…"
+        return [line.replace("…", too_much) for line in ([case] if isinstance(case, str) else case)]
 
     @property
     def label(self) -> str:
@@ -85,6 +94,18 @@ def catalogue() -> dict[str, Ready]:
     return {key: replace(ready, guards=tuple(dict.fromkeys(guards_of(key)))) for key, ready in found.items()}
 
 
+def entry(name: str) -> Ready | None:
+    """By its key, which for one with a limit may be followed by another, as in "line-length 88"."""
+    key, _, number = name.partition(" ")
+    ready = catalogue().get(key)
+    if not (ready and number):
+        return ready
+    if not (ready.limit and _NUMBER.fullmatch(number)):
+        return None
+    guards = msgspec.json.encode(ready.guards).replace(b"%d" % ready.limit, number.encode())
+    return replace(ready, limit=int(number), guards=msgspec.json.decode(guards, type=tuple[Guard, ...]))
+
+
 def telling(text: str) -> frozenset[str]:
     """The stems that tell one rule from another. A short option counts as it is written, and so does a lone dot."""
     return _said(text) - _NEUTRAL
@@ -96,6 +117,16 @@ def _said(text: str) -> frozenset[str]:
 
 def named_by(text: str, *, ban: bool) -> str:
     """The entry that has one of its names in these words, and accounts for all the rest. It needs no model."""
+    key, numbers = _named_by(text, ban=ban), _NUMBER.findall(text)
+    if key or len(numbers) != 1:
+        return key
+    for key, ready in catalogue().items():
+        if ready.limit and _named_by(_NUMBER.sub(str(ready.limit), text), ban=ban) == key:
+            return f"{key} {numbers[0]}"
+    return ""
+
+
+def _named_by(text: str, *, ban: bool) -> str:
     said = _said(text)
     # Where no word tells, all must be known: "use any" names a type, and "run any command" does not.
     told = telling(text) or said

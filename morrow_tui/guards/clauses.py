@@ -15,31 +15,37 @@ _TOKEN = re.compile(
     r"""|(?P<word>(?:[^\s,;()—–`.!?:]|\(\)|[.!?:]+(?=[^\s,;).!?:`]))+|\.)"""
 )
 _OPENING = re.compile(
-    r"(?:(?:please|pls|and|but|so|also|just|ok|okay|hey|ugh|seriously|again|actually|important|critical|note|remember"
-    r"|rule|warning|from now on|going forward|in (?:the )?future|for the last time|i said|i told you(?: to)?|you|we"
-    r"|agents?|claude|the assistant|in (?:this|our) (?:repo|repository|project|codebase)|here)(?: |$))*"
+    r"(?:(?:please|pls|and|but|so|also|just|ok|okay|hey|ugh|seriously|again|actually|very|important|critical|note"
+    r"|remember|rule|warning|mandatory|absolutely|strictly|from now on|going forward|in (?:the )?future"
+    r"|for the last time|i said|i told you(?: to)?|you|we|(?:ai )?agents?|claude|the (?:assistant|agent|ai)"
+    r"|in (?:this|our) (?:repo|repository|project|codebase)|here|instead"
+    r"|(?:ensure|make sure)(?= no ))(?: |$))*"
 )
 _BAN = re.compile(
-    r"(?:(?:must|should|shall|may|can|will|are|do) )?(?:never|not(?: allowed| permitted)?(?: to)?|no"
-    r"(?: more)?)(?: ever)?(?: |$)"
+    r"(?:(?:must|should|shall|may|can|will|are|do) )?(?:never|not(?: allowed| permitted)?(?: to)?|no(?: more)?"
+    r"|forbidden|banned|prohibited)(?: ever)?(?: |$)"
     r"|(?:don't|dont|mustn't|shouldn't|can't|cannot|stop|quit|avoid|refrain from|enough with|lay off)(?: ever)? "
 )
+_SUBJECT_MUST_NOT = re.compile(r" (?:must|should|may) (?:not|never) ")
 _CONSENT_FIRST = re.compile(
     r"(?:always |must )?(?:ask|check|confirm|get)(?: with)?(?: me| my| the user| for| explicit| user)*"
-    r"(?: permission| approval| confirmation| ok)?(?: first)? before (?:you )?"
+    r"(?: permission| approval| confirmation| ok)?(?: first)? before (?:you )?|ask first "
 )
+_ASKED = r"(?:[\w']+ ){0,4}(?:ask|tell|say|told|said|request|instruct|approv|direct|confirm|authoriz|permi)"
+# Whether something was needed is for the user to judge too.
+_NEEDED = r"(?:[\w']+ ){0,4}(?:necessary|needed|required|unavoid|reason)"
 _CONSENT = re.compile(
-    r"(?: (?:unless|until|except when|except if) (?:i|the user|you are|you're|i've|i have|the user has)? ?"
-    r"(?:\w+ly )?(?:ask|tell|say|told|said|request|instruct|approv|direct|confirm)\w*(?: \w+){0,3}"
-    r"| without (?:first |my |the |user |user's |explicit |prior |express |written )*"
-    r"(?:ask|check|confirm|permission|approval|consent|ok|sign-off|being (?:\w+ly )?(?:asked"
-    r"|told))\w*(?: with| me| first| the user)*"
-    r"| (?:requires?|needs?) (?:my |explicit |user |prior )*(?:approval|permission|consent|confirmation|ok))$"
+    rf" (?:unless|until|except when|except if) (?:{_ASKED}|{_NEEDED}).*"
+    r"| without (?:[\w']+ ){0,3}(?:ask|permission|approval|consent|confirm|ok\b|sign-off$|told|request|instruct"
+    r"|discuss|justif|reason).*| without checking(?: with| me| first| the user)*$"
+    r"| (?:requires?|needs?) (?:my |explicit |user |prior )*(?:approval|permission|consent|confirmation|ok)$"
 )
+_ONLY_IF_ASKED = re.compile(rf"(?:only (?P<first>.+?)|(?P<last>.+?) only) (?:when|if|after) {_ASKED}.*")
 _BANNED = re.compile(
     r" (?:is|are) (?:strictly |absolutely )?(?:banned|forbidden|prohibited|disallowed|off[- ]limits"
     r"|not (?:allowed|permitted|used))"
-    r"(?: here)?$| (?:must|should|may|is|are) (?:not|never) (?:to )?be (?P<done>\w+)(?: \w+ly| by hand)?$"
+    r"(?: here)?$|(?: (?:is|are) (?:auto-?)?generated(?: by \S+)? and)?"
+    r" (?:must|should|may|is|are) (?:not|never) (?:to )?be (?P<done>\w+)(?: \w+ly| by hand)?$"
 )
 _PARTICIPLES = {"written": "edit", "modified": "edit", "used": "use", "run": "run"}
 _INSTEAD = re.compile(
@@ -58,10 +64,14 @@ _REASONS = frozenset(
     "because since as it it's its that that's they they're this these those which i i'm i'll i'd we'll e.g i.e".split()
 )
 _ORDERS = frozenset(
-    "never don't dont do not no stop avoid use run always prefer ask just please we you".split()
+    "never don't dont do not no stop avoid use run always prefer ask just please we you instead warn".split()
 )
 _LEAVE = frozenset("fine ok okay allowed permitted acceptable except exception unless".split())
-_HEDGES = frozenset("only can may free sometimes".split())
+_HEDGE = re.compile(r"\b(?:you (?:can|may)|(?:can|may) be|feel free|sometimes|only (?!$))")
+NARROWING = frozenset("if when whenever while unless until except only where".split())
+PREPOSITIONS = NARROWING | frozenset(
+    "in on to for from with without into at of before after during that which inside within outside".split()
+)
 
 
 class Quoted(str):
@@ -73,11 +83,11 @@ class Quoted(str):
 Words = tuple[str, ...]
 
 
-class _Label(Words):
+class Label(Words):
     """The words before a colon."""
 
 
-class _Aside(Words):
+class Aside(Words):
     """The words in brackets."""
 
 
@@ -99,11 +109,25 @@ class Clause:
     """It is that X."""
     is_label: bool = False
     """It heads what follows, with a colon."""
+    sentence: int = 0
 
     @property
-    def may_make_an_exception(self) -> bool:
-        signs = {"other": _LEAVE | _HEDGES, "reason": _LEAVE}.get(self.stance, frozenset())
-        return self.stance == "condition" or not signs.isdisjoint(plain(self.words).split())
+    def with_its_condition(self) -> str:
+        is_said = spelt(self.condition[1:]) in self.text
+        return self.text if is_said else f"{spelt(self.condition)}, {self.text}"
+
+    @property
+    def makes_an_exception(self) -> bool:
+        """It may take back a part of any ban in the rule."""
+        if self.stance == "condition":
+            return self.words[0].lower() in ("unless", "except", "apart", "other")
+        return self.stance in ("other", "reason") and not _LEAVE.isdisjoint(plain(self.words).split())
+
+    @property
+    def hints_at_an_exception(self) -> bool:
+        if self.stance == "condition":
+            return self.words[0].lower() in ("only", "for")
+        return self.stance == "other" and bool(_HEDGE.search(self.text.lower()))
 
     @property
     def is_description(self) -> bool:
@@ -122,50 +146,43 @@ def spelt(words: Words) -> str:
 
 def cut(words: Words, found: re.Match[str]) -> tuple[Words, Words]:
     """The words before and after a match in `plain(words)`."""
-    return words[: len(found.string[: found.start()].split())], words[
-        len(found.string[: found.end()].split()) :
-    ]
+    start, end = (len(found.string[:at].split()) for at in found.span())
+    return words[:start], words[end:]
 
 
 def clauses_of(rule: str) -> list[Clause]:
     found: list[Clause] = []
-    for sentence in _sentences(rule[:MAX_CHARACTERS]):
+    for number, sentence in enumerate(sentences_of(rule)):
         condition: Words = ()
         first = len(found)
         for part in sentence:
-            glossed = found[-1] if isinstance(part, _Aside) and len(found) > first else None
+            glossed = found[-1] if isinstance(part, Aside) and len(found) > first else None
             if glossed and glossed.stance == "want" and len(glossed.words) > 3:
                 condition = glossed.words  # A ban in brackets reaches no further than what it explains.
             for clause in _sorted(part, found[-1] if len(found) > first else None):
-                if (
-                    clause.stance == "condition"
-                    and all(c.stance == "other" for c in found[first:])
-                    and part is not sentence[-1]
-                ):
+                opens = part is not sentence[-1] and all(c.stance == "other" for c in found[first:])
+                if clause.stance == "condition" and opens:
                     condition = (*condition, *clause.words)
                 else:
                     if clause.instead_of is not None and clause.text.lower().startswith("not "):
                         found[-1] = replace(found[-1], is_alternative=True)
-                    is_label = isinstance(part, _Label) and clause.stance == "other"
-                    found.append(replace(clause, condition=condition, is_label=is_label))
+                    is_label = isinstance(part, Label) and clause.stance == "other"
+                    occasion = clause.condition or condition
+                    found.append(replace(clause, condition=occasion, is_label=is_label, sentence=number))
     return found
 
 
-def _sentences(rule: str) -> Iterator[list[Words]]:
+def sentences_of(rule: str) -> Iterator[list[Words]]:
     """Each as its parts. What stands in brackets comes after the part that it interrupts."""
     parts: list[list[str]] = [[]]
     aside: list[list[str]] = []
-    listing, target, tokens = False, parts, [*_tokens(rule), ("mark", "."), ("mark", ".")]
+    listing, target, tokens = False, parts, [*_tokens(rule[:MAX_CHARACTERS]), ("mark", "."), ("mark", ".")]
     for (kind, token), (_, following) in pairwise(tokens):
         words, after = target[-1], "" if isinstance(following, Quoted) else following.lower()
         if kind != "mark" or (token == "--" and (after == "or" or words[-1:] == ["checkout"])):
             joins = token.lower() in ("and", "but", "so") and after in _ORDERS - {"not"}
-            if (
-                joins
-                or token.lower() in ("because", "since")
-                or (token.lower() == "except" and not _names_a_keyword(words))
-                or (token == "as" and after in _REASONS)
-            ):
+            explains = token.lower() in ("because", "since") or (token == "as" and after in _REASONS)
+            if joins or explains or (token.lower() == "except" and not _names_a_keyword(words)):
                 target.append([])
             target[-1].append(token)
         elif token in "()":
@@ -173,19 +190,17 @@ def _sentences(rule: str) -> Iterator[list[Words]]:
             aside.append([])
         elif token == ":" and _opens_a_list(tuple(words)):
             listing = True
-            words[:] = [
-                word
-                for word in words
-                if word.lower() not in ("these", "the", "following", "any", "of", "commands")
-            ]
+            announcing = "these the following any of commands".split()
+            words[:] = [word for word in words if word.lower() not in announcing]
+            words[1:] = [word for word in words[1:] if word.lower() != "do"]
         elif listing and token.startswith("\n") and token.strip():
             words += [","] if not _opens_a_list(tuple(words)) else []
         elif token == "," and after not in _ORDERS | _REASONS | _CONDITIONS and not _is_complete(words):
             words.append(token)
         elif token[0] in ".!?;\n":
-            yield [_Label(part[:-1]) if part[-1] == ":" else tuple(part) for part in parts if part] + [
-                _Aside(part) for part in aside if part
-            ]
+            main = [Label(part[:-1]) if part[-1] == ":" else tuple(part) for part in parts if part]
+            if any(parts) or any(aside):
+                yield [*main, *(Aside(part) for part in aside if part)]
             parts, aside, listing = [[]], [], False
             target = parts
         else:
@@ -196,6 +211,9 @@ def _sentences(rule: str) -> Iterator[list[Words]]:
 def _tokens(rule: str) -> Iterator[tuple[str, str]]:
     # Emphasis is dropped, but a glob keeps its stars.
     text = re.sub(r"(?<![\w/`*])\*\*(?=[\w`])(.+?)(?<=[^/\s])\*\*(?![/*])", r"\1", rule.replace("’", "'"))
+    text = re.sub(r"(?<!\S)[*_]([A-Za-z][A-Za-z' ]*)[*_](?=[\s:,]|$)|\[[ x]\] ", r"\1", text)
+    text = re.sub(r"\[([^][]+)\]\([^() ]*[./][^() ]*\)", r"\1", text)
+    text = re.sub(r"(?i)\bfor (?:example|instance)\b|\beg\b", "e.g", text)
     text = re.sub(r"(?i)\bunder no circumstances?(?: should you| may you)?", "never", text)
     for found in _TOKEN.finditer(re.sub(r"\A\s*(?:[-*•]|\d+\.)\s+", "", text)):
         kind = found.lastgroup or ""
@@ -217,24 +235,20 @@ def _names_a_keyword(before: Sequence[str]) -> bool:
 
 def _opens_a_list(words: Words) -> bool:
     rest = _after_opening(words)
-    ban = _BAN.match(plain(rest) + " ")
-    return bool(
-        ban
-        and re.fullmatch(
-            r"(?:\w+ )?(?:any of )?(?:these |the following )?(?:commands )?", ban.string[ban.end() :]
-        )
-    )
+    ban = _BAN.match(plain(rest) + " ") or _CONSENT_FIRST.match(plain(rest) + " ")
+    announces = r"(?:\w+ )?(?:any of )?(?:these |the following )?(?:commands |files )?"
+    return bool(ban and re.fullmatch(announces, ban.string[ban.end() :]))
+
+
+def is_a_reason(part: Words) -> bool:
+    return plain(part[:1]) in _REASONS
 
 
 def _is_complete(words: list[str]) -> bool:
     """A comma after a condition or a mere opening ends it, where elsewhere it goes on with a list."""
     rest = plain(_after_opening(tuple(words))).split()
-    return (
-        not rest
-        or rest[0] in _CONDITIONS
-        or rest in (["no"], ["nope"])
-        or bool(_CONSENT.search(plain(tuple(words))))
-    )
+    is_opening = rest in ([], ["no"], ["nope"]) or rest[0] in _CONDITIONS
+    return is_opening or bool(_CONSENT.search(plain(tuple(words))))
 
 
 def _after_opening(words: Words) -> Words:
@@ -259,6 +273,9 @@ def _sorted(part: Words, before: Clause | None) -> Iterator[Clause]:
         yield Clause("permit", (), text, asks=True)
     elif found := _CONSENT_FIRST.match(said):
         yield Clause("ban", cut(words, found)[1], text, asks=True)
+    elif found := _ONLY_IF_ASKED.fullmatch(said):
+        act = words[1:] if found["first"] else words
+        yield Clause("ban", act[: len((found["first"] or found["last"]).split())], text, asks=True)
     elif found := _BAN.match(said):
         follows = before.words if before and before.stance in ("want", "other") else None
         if said.startswith("not ") and follows is None:
@@ -270,6 +287,9 @@ def _sorted(part: Words, before: Clause | None) -> Iterator[Clause]:
         done = found["done"] or "used" * found[0].endswith(("used", "used here"))
         verb = (_PARTICIPLES.get(done, done),) if done else ()
         yield Clause("ban", (*verb, *cut(words, found)[0]), text, asks=bool(consent))
+    elif (found := _SUBJECT_MUST_NOT.search(said)) and said.split()[0] not in _REASONS | _CONDITIONS:
+        subject, act = cut(words, found)
+        yield Clause("ban", act, text, asks=bool(consent), condition=("in", *subject))
     elif consent and re.match(" (?:requires?|needs?) ", consent[0]):
         yield Clause("ban", words, text, asks=True)
     elif found := _PERMIT.search(said):
@@ -288,11 +308,8 @@ def _demand(words: Words, text: str) -> Iterator[Clause]:
     stance: Stance = "want" if want else "other"
     words = cut(words, want)[1] if want else words
     instead = _INSTEAD.search(plain(words))
-    if (
-        instead is None
-        or not (want or instead.start() < 30)
-        or re.search(r"\b(?:is|are|do|does|will)$", instead.string[: instead.start()])
-    ):
+    head = instead.string[: instead.start()] if instead else ""
+    if instead is None or not (want or len(head) < 30) or re.search(r"\b(?:is|are|do|does|will)$", head):
         yield Clause(stance, words, text, hedged=not said.startswith(("always", "only")))
         return
     wanted, banned = cut(words, instead)

@@ -6,6 +6,7 @@ Only what is quoted or known counts. A function here returns None as soon as a w
 import re
 import shlex
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib import resources
@@ -13,8 +14,8 @@ from typing import Any, Literal
 
 from morrow_tui.domain import Guard, GuardExample, GuardKind
 from morrow_tui.guards import catalogue
-from morrow_tui.guards.cases import case_from, is_path
-from morrow_tui.guards.clauses import Quoted, Words, plain
+from morrow_tui.guards.cases import GuardTrial, case_from, is_path
+from morrow_tui.guards.clauses import Quoted, Words, cut, plain
 from morrow_tui.guards.command_patterns import split_words
 from morrow_tui.guards.expressions import alternatives, literal
 from morrow_tui.guards.programs import is_known, program, program_name
@@ -25,38 +26,32 @@ NOT_PROSE = ("!*.{md,mdx,rst,txt,adoc}",)
 Verb = Literal["", "run", "use", "write", "create", "delete", "read", "commit", "add", "say"]
 _VERBS: dict[Verb, str] = {
     "run": "run execute invoke type",
-    "use": "use call do pass prefer stick import",
-    "write": "edit modify change touch update alter overwrite hand-edit",
+    "use": "use call do pass prefer stick import rely",
+    "write": "edit modify change touch update alter overwrite hand-edit rewrite",
     "create": "create",
     "delete": "delete remove",
     "read": "read open cat view",
     "commit": "commit stage",
-    "add": "add write introduce leave put include",
+    "add": "add write introduce leave put include set declare throw raise contain",
     "say": "say",
 }
 _VERB_OF = {stem(word): verb for verb, words in _VERBS.items() for word in words.split()}
-_BEFORE = frozenset(
-    "the a an any my our new raw bare plain direct directly manually ever anything everything file "
-    "files in under inside "
-    "to command commands word words phrase".split()
-)
-_AFTER = frozenset(
-    "command commands flag option file files folder directory dir call calls statement statements "
-    "function method keyword "
-    "macro package library tool type types comment comments cli directly manually yourself ever "
-    "again anymore anywhere here "
-    "anything please instead locally".split()
-)
 _HARMLESS_TAIL = re.compile(
     r"(?: (?:by hand|at all|on your own|(?:under|in|for) any (?:circumstances?|reason|case|form)"
-    r"|no matter what|to any (?:branch|remote)"
-    r"|(?:in|on|for) (?:this|the|our|my) (?:repo|repository|project|codebase|laptop|machine|computer)"
-    r"|in (?:the )?(?:code|commits)))+$"
+    r"|no matter what|to any (?:branch|remote)|automatically|by default|to (?:git|version control)"
+    r"|(?:anywhere )?(?:in|on|for|to) (?:this|the|our|my) "
+    r"(?:repo|repository|project|codebase|laptop|machine|computer)"
+    r"|(?:in|for|to) (?:the |any |all |your |new |committed |source |or \w+ )*code(?: you write)?"
+    r"|in commits|when committing|(?<!\bnot )(?:in order )?to (?:avoid|prevent|ensure|maintain|reduce) .*))+$"
 )
 _CODE = re.compile(r"[@#.]?[A-Za-z_][\w.:!-]*(?:\(\))?")
+_COMMENT = re.compile(r"#(?!\[|pragma|include|define)|//|/\*|@ts-|[\w-]*(?:-disable|ignore)|noqa|TODO|FIXME")
+# As `f()`, `List[T]`, `<img>` and `console.*` are, which stand for all that begins so.
+_OPEN_ENDED = re.compile(r"(\()\)$|^((?:\w+\.)?[A-Z]\w+\[).*\]$|^(<\w+) ?/?>$|(\w\.)\*$")
+_PLACEHOLDER = re.compile(r"<[\w .-]+>|(?<!/)\.\.\.|…|^\$ ")
 _FILE_ENDING = re.compile(
     r"\.(?:jsonc?|ya?ml|toml|lock|md|txt|xml|ini|cfg|conf|env|sql|csv|sum|mod|props|gradle|tf\w*|pem|key|db|[cm]?[jt]sx?|py|rb|go|rs|"
-    r"java|kt|cs|php|swift|[ch](?:pp)?|s?css|html|sh|proto|exe)$"
+    r"java|kt|cs|php|swift|[ch](?:pp)?|s?css|html|sh|proto|exe|prisma|graphql|dart|vue|pbxproj|plist|ipynb)$"
 )
 
 
@@ -73,7 +68,12 @@ def known() -> dict[str, Any]:
     return tomllib.loads(resources.files(__package__).joinpath("terms.toml").read_text("utf-8"))
 
 
-def found(guard: Guard, stop: list[str | list[str]], allow: list[str | list[str]]) -> Found:
+@cache
+def listed(name: str) -> frozenset[str]:
+    return frozenset(known()[name].split())
+
+
+def found(guard: Guard, stop: Sequence[str | list[str]], allow: Sequence[str | list[str]]) -> Found:
     cases = [
         case_from([case] if isinstance(case, str) else case, positive=positive, source=SOURCE)
         for positive, side in ((True, stop), (False, allow))
@@ -83,35 +83,35 @@ def found(guard: Guard, stop: list[str | list[str]], allow: list[str | list[str]
 
 
 def from_catalogue(key: str) -> Found | None:
-    ready = catalogue.catalogue().get(key)
+    ready = catalogue.entry(key)
     return Found(ready.guards, tuple(ready.cases)) if ready else None
 
 
 def split_verb(words: Words) -> tuple[Verb, Words]:
-    at = next(
-        (at for at, word in enumerate(words) if word.lower() not in ("manually", "directly", "ever")),
-        len(words),
-    )
-    if (
-        at == len(words)
-        or isinstance(words[at], Quoted)
-        or (words[at].lower().endswith("s") and words[at].lower() not in ("uses", "pass"))
-    ):
+    if changes := re.match(r"(?:make )?(?:any |manual |direct )*(?:changes|edits) to ", plain(words)):
+        return "write", cut(words, changes)[1]
+    first = re.match(r"(?:(?:manually|directly|ever|automatically) )*(\S+)", plain(words))
+    if not first or (first[1].endswith("s") and first[1] not in ("uses", "pass")):
         return "", words
-    verb = _VERB_OF.get(stem(words[at]), "")
-    return verb, words[at + 1 :] if verb else words
+    verb = _VERB_OF.get(stem(first[1]), "")
+    return verb, cut(words, first)[1] if verb else words
 
 
 def items_of(words: Words) -> list[Words]:
     items: list[list[str]] = [[]]
     for word in words:
-        if not isinstance(word, Quoted) and word.lower() in (",", "or", "nor", "and", "/"):
-            items.append([])
-        elif (
-            not isinstance(word, Quoted)
-            and "/" in word
-            and all(command_in((part,), sure=True) for part in word.split("/"))
+        if not isinstance(word, Quoted) and word.lower() in (
+            ",",
+            "or",
+            "nor",
+            "and",
+            "and/or",
+            "/",
+            "+",
+            "&",
         ):
+            items.append([])
+        elif "/" in plain((word,)) and all(command_in((part,), sure=True) for part in word.split("/")):
             items += [[part] for part in word.split("/")]
         else:
             items[-1].append(word)
@@ -143,10 +143,11 @@ def ready_for(item: Words) -> Found | None:
     """The catalogue's guard for it, under its own verb or one that means the same."""
     verb, words = split_verb(item)
     own, usual = " ".join(item), " ".join([*_VERBS.get(verb, "").split()[:1], *words])
-    # To the catalogue, which ignores order, "change commits" would be "commit changes".
-    wordings = (
-        [usual] if verb == "write" and "chang" in own[:8] else [own] if verb == "commit" else [own, usual]
-    )
+    wordings = [own] if verb == "commit" else [own, usual]
+    if verb == "write" and "chang" in own[:8]:
+        wordings = [
+            usual
+        ]  # To the catalogue, which ignores order, "change commits" would be "commit changes".
     return from_catalogue(next(filter(None, (catalogue.named_by(said, ban=True) for said in wordings)), ""))
 
 
@@ -156,16 +157,14 @@ def command_in(words: Words, *, sure: bool, runs: bool = False) -> str:
     if not words:
         return ""
     if isinstance(words[0], Quoted):
-        parts, rest = split_words(re.sub(r"<[\w .-]+>|\.\.\.|…|^\$ ", "", words[0])), words[1:]
-        is_command = parts and (
-            runs
-            or is_known(program_name(parts[0]))
-            or parts[0].startswith(("--", "./"))
-            or any(p.startswith("--") for p in parts)
-        )
-        if not is_command or re.search(
-            r"[()&;=]|\|\|", " ".join(part for part in parts if not part.startswith("-"))
-        ):
+        parts, rest = split_words(_PLACEHOLDER.sub("", words[0])), words[1:]
+        if len(parts) == 1 and "<" in words[0] and program(parts[0]).subcommands:
+            return ""  # `bun <file>` is not all of bun.
+        if parts[1:] and {*parts[-1].split("/")} <= program(parts[0]).subcommands | listed("verbs"):
+            parts[-1] = re.sub(r".+/.+", lambda choices: f"{{{choices[0].replace('/', ',')}}}", parts[-1])
+        has_signs = any(part.startswith("--") for part in parts) or words[0].startswith("./")
+        is_command = parts and (runs or has_signs or is_known(program_name(parts[0])))
+        if not is_command or any(re.search(r"[()&;=]|\|\|", part) for part in parts if part[:1] != "-"):
             return ""
     else:
         parts = [words[0].lower()]
@@ -178,9 +177,9 @@ def command_in(words: Words, *, sure: bool, runs: bool = False) -> str:
                 break
             parts.append(f"{{{word.replace('/-', ',-')}}}" if re.fullmatch(r"-\S+/-\S+", word) else word)
         rest = words[len(parts) :]
-    if len(parts) == 1 and parts[0] in known()["everyday"].split() and not sure:
+    if len(parts) == 1 and parts[0] in listed("everyday") and not sure:
         return ""
-    if rest and not (rest[0].lower() in ("to", "for") and _is_its_purpose(parts[0], rest)):
+    if rest and not (rest[0].lower() in ("to", "for", "as") and is_for(parts[0], rest)):
         return ""
     return re.sub(r"'(\*|\||\{\S+\})'", r"\1", shlex.join(["*"] * parts[0].startswith("--") + parts))
 
@@ -190,9 +189,7 @@ def sample_of(pattern: str) -> str:
     words = split_words(alternatives(pattern)[0])
     if len(words) == 1 and "install" in program(words[0]).subcommands:
         words.append("install")
-    words = (
-        ["git", "push", *words[1:]] if words[0] == "*" else [word for word in words if word not in ("*", "$")]
-    )
+    words = ["git", "push", *words[1:]] if words[0] == "*" else [w for w in words if w not in ("*", "$")]
     return shlex.join(re.sub(r"\*", "", word) for word in words).replace("'|'", "|")
 
 
@@ -204,19 +201,15 @@ def paths_in(words: Words, *, sure: bool) -> str:
     if len(words) != 1 or " " in words[0] or "://" in words[0]:
         return ""
     word = words[0].removeprefix("./")
-    looks_like_one = is_path(word) and (
-        word.endswith("/") or "*" in word or word[0] in ".~" or bool(_FILE_ENDING.search(word))
+    has_signs = word.endswith("/") or "*" in word or word[:1] in (".", "~") or _FILE_ENDING.search(word)
+    is_given = sure and (isinstance(words[0], Quoted) or (is_path(word) and not are_kinds))
+    is_named = (
+        is_folder and word.isidentifier() and word.lower() not in "root home project parent current".split()
     )
-    if not (
-        looks_like_one
-        or (sure and (isinstance(words[0], Quoted) or (is_path(word) and not are_kinds)))
-        or (
-            is_folder
-            and word.isidentifier()
-            and word.lower() not in ("root", "home", "project", "parent", "current")
-        )
-    ):
+    if not ((is_path(word) and has_signs) or is_given or is_named):
         return ""
+    if _FILE_ENDING.fullmatch(word) and word != ".env":
+        return f"*{word}"
     # A path with a slash inside would be tied to the top of the project, where people mean it at any depth.
     word = re.sub(r"^\*/", "", word) + "/" * (is_folder and not word.endswith("/"))
     return f"**/{word}" if "/" in word.rstrip("/") and not word.startswith(("/", "~", "**")) else word
@@ -241,10 +234,55 @@ def sample_path(glob: str) -> str:
     return f"{path}example.py" if path.endswith("/") else path
 
 
+def places_in(words: Words) -> list[str] | None:
+    """The globs of the paths and kinds of file that the words list. There are none for mere "code" or "files"."""
+    globs: list[str] = []
+    for item in items_of(words):
+        place = tuple(w for w in item if isinstance(w, Quoted) or w.lower() not in listed("around_a_place"))
+        named = [kinds_of_file(word) for word in place if not isinstance(word, Quoted)]
+        if path := paths_in(item, sure=False) or paths_in(place, sure=False):
+            globs.append(path)
+        elif len(place) == 1 and any(named):
+            globs += named[0][0]
+        elif place:
+            return None
+        else:
+            globs.append("")
+    return globs if all(globs) else []
+
+
+def scope_in(words: Words) -> list[str]:
+    """The globs for "in PLACES", or for "outside PLACES" those that leave them out."""
+    said = plain(words)
+    if re.fullmatch(r"(?:in|for) (?:production|library|non-test|application|runtime)(?: code| paths)+", said):
+        return [f"!{glob}" for glob in kinds_of_file("tests")[0]]
+    opening = re.match(r"(outside|except (?:in|for))\b|(?:in|inside|within|under|for|when \w+ing)\b", said)
+    globs = places_in(cut(words, opening)[1]) if opening else None
+    if not (opening and globs) or any(glob.endswith(("md", "mdx}", "adoc}")) for glob in globs):
+        return []
+    return [f"!{glob}" if opening[1] else glob for glob in globs]
+
+
+def within(result: Found, scope: Sequence[str]) -> Found | None:
+    """A ban on added text, for these files alone. No other ban can be tied to files."""
+    if any(guard.kind != "text" for guard in result.guards):
+        return None
+    guards = []
+    for guard in result.guards:
+        own = [glob for glob in guard.files if glob[0] != "!"]
+        files = [*scope, *own] if scope[0][0] == "!" else []
+        for glob in scope if not files else ():
+            files += [f"**/{glob.removeprefix('**/')}**/{kind}" for kind in own if glob[-1] == "/"] or [glob]
+        guards.append(replace(guard, files=(*files, *(glob for glob in guard.files if glob[0] == "!"))))
+    trial, place = GuardTrial.of(guards), sample_path(guards[0].files[0]) if scope[0][0] != "!" else ""
+    cases = [replace(c, path=place, before=()) if place and c.positive else c for c in result.cases]
+    return Found(tuple(guards), tuple(filter(trial.is_right, cases)))
+
+
 def _trimmed(words: Words) -> Words:
-    while len(words) > 1 and not isinstance(words[0], Quoted) and words[0].lower() in _BEFORE:
+    while len(words) > 1 and plain(words[:1]) in listed("before_a_name"):
         words = words[1:]
-    while len(words) > 1 and not isinstance(words[-1], Quoted) and words[-1].lower() in _AFTER:
+    while len(words) > 1 and plain(words[-1:]) in listed("after_a_name"):
         words = words[:-1]
     return words
 
@@ -257,18 +295,17 @@ def _goes_on(parts: list[str], word: str) -> bool:
     if (parts[1:] in (["run"], ["exec"]) or parts[-1].endswith(("kill", "killall"))) and is_known(word):
         return True
     subcommands = program(parts[0]).subcommands
-    return (word in subcommands and len(parts) == 1) or (
-        bool(subcommands) and word in known()["verbs"].split()
-    )
+    return (word in subcommands and len(parts) == 1) or (bool(subcommands) and word in listed("verbs"))
+
+
+def is_for(name: str, words: Words) -> bool:
+    """Whether the words say no more than what the program is for."""
+    return bool(_purposes(name)) and catalogue.telling(" ".join(words)) <= _purposes(name)
 
 
 def _purposes(name: str) -> frozenset[str]:
     said = (said for names, said in known()["purposes"].items() if name.lower() in names.split())
     return catalogue.telling(" ".join(said))
-
-
-def _is_its_purpose(name: str, words: Words) -> bool:
-    return bool(_purposes(name)) and catalogue.telling(" ".join(words)) <= _purposes(name)
 
 
 def _without_an_option(words: Words) -> Found | None:
@@ -283,12 +320,10 @@ def _without_an_option(words: Words) -> Found | None:
 def _command_ban(pattern: str, *, for_a_purpose: bool = False) -> Found:
     sample, words = sample_of(pattern), split_words(pattern)
     patterns = (pattern, "git add --all") if pattern == "git add ." else (pattern,)
-    allow: list[str | list[str]] = (
-        [f"$ echo {shlex.quote(f'{sample} is not used here')}"] if words[0] != "echo" else ["$ ls"]
-    )
+    allow = ["$ ls" if words[0] == "echo" else f"$ echo {shlex.quote(f'{sample} is not used here')}"]
     if len(words) > 2 and words[-1].startswith("-") and "|" not in words:
         allow.append(f"$ {sample.rpartition(' ')[0]}")
-    is_about_files = pattern in known()["filters"].split() or (pattern == "grep" and for_a_purpose)
+    is_about_files = pattern in listed("filters") or (pattern == "grep" and for_a_purpose)
     unless = (f"* | {pattern}", f"{pattern} <<") if is_about_files else ()
     return found(Guard("command", "deny", patterns, unless), [f"$ {sample}", f"$ cd app && {sample}"], allow)
 
@@ -300,26 +335,16 @@ def _on_a_branch(verb: Verb, words: Words) -> Found | None:
         r"(?i)(force[- ])?(push|commit)(?:es|ing|s|ting)?( --force| -f)? (?:to|on|onto|into) (\S+)",
         f"commit {said}" if verb == "commit" else said,
     )
-    if not act or not (
-        any(isinstance(word, Quoted) and word == act[4] for word in words)
-        or re.fullmatch(r"(?:(?:main|master|develop|dev|trunk|production|staging|release)/?)+", act[4])
-    ):
+    is_quoted = act and any(isinstance(word, Quoted) and word == act[4] for word in words)
+    if not act or not (is_quoted or {*act[4].split("/")} <= listed("branches")):
         return None
-    names = (
-        act[4].split("/")
-        if act[4] not in words or not isinstance(words[words.index(act[4])], Quoted)
-        else [act[4]]
-    )
+    names = [act[4]] if is_quoted else act[4].split("/")
     first = names[0].replace("*", "x")
     if act[2].lower() == "commit":
         guard = Guard("command", "deny", tuple(f"git commit branch={name}" for name in names))
-        return found(
-            guard, [[f"branch {first}", "$ git commit -m fix"]], [["branch topic", "$ git commit -m fix"]]
-        )
+        return found(guard, [[f"branch {first}", "$ git commit"]], [["branch topic", "$ git commit"]])
     options = ("--force ", "--force-with-lease ") if act[1] or act[3] else ("",)
-    guard = Guard(
-        "command", "deny", tuple(f"git push {option}{name}" for name in names for option in options)
-    )
+    guard = Guard("command", "deny", tuple(f"git push {how}{name}" for name in names for how in options))
     push = f"$ git push {options[0]}"
     return found(guard, [f"{push}origin {first}", [f"branch {first}", push.strip()]], [f"{push}origin topic"])
 
@@ -331,7 +356,7 @@ def _with_a_program(verb: Verb, words: Words) -> Found | None:
     if at is None or not command:
         return None
     name, done = command.split()[0], (*_VERBS.get(verb, "").split()[:1], *words[:at])
-    if _is_its_purpose(name, done) and done:
+    if is_for(name, done) and done:
         return _command_ban(command)
     acts = catalogue.telling(" ".join(done))
     subcommand = next((word for word in program(name).subcommands if acts == {stem(word)}), "")
@@ -340,32 +365,20 @@ def _with_a_program(verb: Verb, words: Words) -> Found | None:
 
 def _about_one_thing(verb: Verb, words: Words) -> Found | None:
     said = _trimmed(words)
-    if len(said) == 1 and said[0].startswith("mcp__"):
-        return found(
-            Guard("tool", "deny", (str(said[0]),)), [f"tool {said[0].replace('*', 'x')}: {{}}"], ["$ ls"]
-        )
-    if verb == "say" or (len(said) == 1 and {"word", "words", "phrase"} & set(plain(words).split())):
-        return (
-            _phrase_ban(said[0])
-            if len(said) == 1 and (isinstance(said[0], Quoted) or verb == "say")
-            else None
-        )
-    if (verb == "add" and plain(words).startswith(("to ", "in ", "under ", "new "))) or (
-        not verb and plain(words).startswith("new ")
-    ):
-        verb = "create" if plain(words).startswith("new ") else "write"
-    if verb in ("write", "create", "delete", "read", "commit"):
-        glob = paths_in(
-            words,
-            sure=verb != "write"
-            or not re.fullmatch(r"[A-Z]\w*[a-z]\w*(?<!file)|\w+_\w+|.*\(.*", said[0] if said else ""),
-        )
-        return (
-            _file_ban(verb, f"*{glob}" if _FILE_ENDING.fullmatch(glob) and glob != ".env" else glob)
-            if glob
-            else None
-        )
-    return _code_ban(words) if verb != "run" else None
+    name = said[0] if len(said) == 1 else ""
+    if name.startswith("mcp__"):
+        return found(Guard("tool", "deny", (str(name),)), [f"tool {name.replace('*', 'x')}: {{}}"], ["$ ls"])
+    if verb == "say" or (name and {"word", "words", "phrase"} & set(plain(words).split())):
+        return _phrase_ban(name) if name and (isinstance(name, Quoted) or verb == "say") else None
+    if verb in ("add", "") and re.match(r"new |(?:any )?§ files$", plain(words)):
+        verb = "create"
+    elif verb == "add" and re.match(r"(?:files |anything )?(?:to|in|under) ", plain(words)):
+        verb = "write"
+    if verb not in ("write", "create", "delete", "read", "commit"):
+        return _code_ban(words) if verb != "run" else None
+    may_be_code = verb == "write" and re.fullmatch(r"[A-Z]\w*[a-z]\w*(?<!file)|\w+_\w+|.*\(.*", name)
+    glob = paths_in(words, sure=not may_be_code)
+    return _file_ban(verb, glob) if glob else None
 
 
 def _file_ban(verb: Verb, glob: str) -> Found:
@@ -375,107 +388,52 @@ def _file_ban(verb: Verb, glob: str) -> Found:
             f"def check(run):\n    for path in run.staging:\n        if fits(path, {glob!r}):\n"
             '            return deny(f"It would commit {path}.")\n'
         )
-        guard = Guard(
-            "command",
-            "deny",
-            ("git {add,commit}",),
-            label=f"committing {glob.removeprefix('**/')}",
-            check=check,
-        )
-        return found(
-            guard,
-            [f"$ git add {shlex.quote(path)}", [f"staged {path}", "$ git commit -m x"]],
-            ["$ git commit -m x"],
-        )
+        label, commit = f"committing {glob.removeprefix('**/')}", "$ git commit -m x"
+        guard = Guard("command", "deny", ("git {add,commit}",), label=label, check=check)
+        return found(guard, [f"$ git add {shlex.quote(path)}", [f"staged {path}", commit]], [commit])
     kind: GuardKind = "write" if verb not in ("create", "delete", "read") else verb
     stop = f"{'edit' if kind == 'write' else kind} {path}"
-    allow = {
-        "write": f"read {path}",
-        "create": f"edit {path}",
-        "delete": f"edit {path}",
-        "read": f"$ ls {shlex.quote(path)}",
-    }
-    return found(Guard(kind, "deny", (glob,)), [stop], [allow[kind]])
+    allow = {"write": f"read {path}", "read": f"$ ls {shlex.quote(path)}"}.get(kind, f"edit {path}")
+    return found(Guard(kind, "deny", (glob,)), [stop], [allow])
 
 
 def _phrase_ban(phrase: str) -> Found | None:
-    if not isinstance(phrase, Quoted) and phrase.lower() in (
-        "that",
-        "this",
-        "it",
-        "anything",
-        "so",
-        "no",
-        "yes",
-    ):
+    if plain((phrase,)) in "that this it anything so no yes".split():
         return None
     pattern = "(?i)" + _bounded(phrase.strip(".!,")).replace("'", "['’]")
-    return found(
-        Guard("reply", "deny", (pattern,), label=f"“{phrase}”"), [f"reply: Well, {phrase}."], ["reply: Fine."]
-    )
+    guard = Guard("reply", "deny", (pattern,), label=f"“{phrase}”")
+    return found(guard, [f"reply: Well, {phrase}."], ["reply: Fine."])
 
 
 def _code_ban(words: Words) -> Found | None:
-    """With "in FILES" or "outside FILES" after it, at most."""
-    at = next((at for at, word in enumerate(words) if at and word.lower() in ("in", "outside")), len(words))
-    files = _scope(words[at:]) if words[at:] else NOT_PROSE
-    said = _trimmed(words[:at])
-    if len(said) != 1 or files is None:
+    said = _trimmed(words)
+    if len(said) != 1 or plain(words[:1]) in ("in", "under", "inside", "to"):
         return None
-    text = said[0]
+    text, sample = said[0], said[0].replace("(...)", "()")
     if isinstance(text, Quoted):
-        if (
-            not text.is_code
-            or len(text) < 2
-            or "\n" in text
-            or re.search(r"\.\.\.|…", text.replace("(...)", ""))
-        ):
-            return None
-    elif not (_CODE.fullmatch(text) and re.search(r"^@|\(\)|\w[._]\w|::", text)) or _FILE_ENDING.search(text):
+        is_code = text.is_code and len(text) > 1 and not re.search(r"\n|\.\.\.|…| <\w+>", sample)
+    else:
+        is_code = bool(_CODE.fullmatch(text) and re.search(r"^@|\(\)|\w[._]\w|::", text))
+    if not is_code or (_FILE_ENDING.search(text) and not text.endswith(".env")):
         return None
-    sample = text.replace("(...)", "()")
-    is_comment = bool(
-        re.match(
-            r"#(?!\[|pragma|include|define)|//|/\*|@ts-|[\w-]*(?:-disable|ignore)|noqa|TODO|FIXME", sample
-        )
-    )
-    pattern = _bounded(re.sub(r"\(\)$", "(", sample))
-    if (
-        re.fullmatch(r"[@\w][\w/-]*", sample) and not is_comment
-    ):  # It may be a package, whose name is imported as a string.
+    is_comment = bool(_COMMENT.match(sample))
+    pattern = _bounded(_OPEN_ENDED.sub(r"\1\2\3\4", sample))
+    if re.fullmatch(r"[@\w][\w./-]*", sample) and not is_comment:
+        # It may be a package, whose name is imported as a string.
         pattern += rf"""|(?:from|import|require\() *["']{literal(sample)}["'/]"""
-    inside = sample_path(next((glob for glob in files if not glob.startswith("!")), "src/*"))
-    label = " ".join(["adding", text, *words[at:]])
-    guard = Guard("text", "deny", (pattern,), files=files, label=label, in_code=not is_comment)
-    return found(
-        guard,
-        [f"edit {inside}: {'x' * sample.startswith('.')}{sample}"],
-        [f"edit notes.md: Never {sample}", f"remove {inside}: {sample}"],
-    )
-
-
-def _scope(words: Words) -> tuple[str, ...] | None:
-    place = tuple(word for word in words[1:] if word.lower() not in ("of", "the", "code", "files"))
-    kinds = kinds_of_file(" ".join(place)) if len(place) == 1 else []
-    globs = kinds[0] if kinds else [*filter(None, [paths_in(place, sure=False)])]
-    if not globs or any(glob.endswith(("md", "mdx}", "adoc}")) for glob in globs):
-        return None
-    return (*NOT_PROSE, *(glob if words[0].lower() == "in" else f"!{glob}" for glob in globs))
+    guard = Guard("text", "deny", (pattern,), files=NOT_PROSE, label=f"adding {text}", in_code=not is_comment)
+    stop = f"edit src/example: {'x' * sample.startswith('.')}{sample}"
+    return found(guard, [stop], [f"edit notes.md: Never {sample}", f"remove src/example: {sample}"])
 
 
 def _bounded(text: str) -> str:
     """So that `== null` is not found in `=== null`."""
     start = r"\b" if re.match(r"\w", text) else "(?:^|[^=!<>])" if text[0] in "=!<>" else ""
-    return (
-        start
-        + re.sub(r" +", " *" if not re.fullmatch(r"[\w' ]+", text) else " +", literal(text))
-        + (r"\b" if re.search(r"\w$", text) else "")
-    )
+    spaced = re.sub(r" +", " +" if re.fullmatch(r"[\w' ]+", text) else " *", literal(text))
+    return start + spaced + (r"\b" if re.search(r"\w$", text) else "")
 
 
 def with_effect(result: Found, *, asks: bool) -> Found:
     """A reply can only be sent back, so the user's consent does not come into it."""
-    guards = (
-        replace(g, effect="ask") if asks and g.kind not in ("reply", "finish") else g for g in result.guards
-    )
-    return replace(result, guards=tuple(guards))
+    softened = (g if g.kind in ("reply", "finish") else replace(g, effect="ask") for g in result.guards)
+    return replace(result, guards=tuple(softened)) if asks else result

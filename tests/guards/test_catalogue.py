@@ -1,7 +1,7 @@
 import pytest
 
 from morrow_tui.guards.cases import GuardTrial, example_text
-from morrow_tui.guards.catalogue import catalogue, named_by
+from morrow_tui.guards.catalogue import catalogue, entry, named_by
 
 ENTRIES = catalogue()
 
@@ -15,6 +15,16 @@ def test_a_ready_guard_bears_out_its_cases(name):
     only_replies = all(guard.kind == "reply" for guard in ready.guards)
     assert min(len(ready.stop), len(ready.allow)) >= (1 if only_replies else 3)
     assert all(guard.label for guard in ready.guards)
+
+
+@pytest.mark.parametrize("name", [name for name, ready in ENTRIES.items() if ready.limit])
+@pytest.mark.parametrize("limit", [45, 999])
+def test_a_rule_may_give_a_limit_of_its_own(name, limit):
+    wording = ENTRIES[name].demands[0].replace(str(ENTRIES[name].limit), str(limit))
+    ready = entry(named_by(wording, ban=False))
+    trial = GuardTrial.of(ready.guards)
+    assert str(limit) in ready.label
+    assert [example_text(case) for case in ready.cases if not trial.is_right(case)] == []
 
 
 @pytest.mark.parametrize("name", ENTRIES)

@@ -157,6 +157,59 @@ def is_sound(lesson):
         ("never git checkout -- or git restore", "deny", "git restore a", "git checkout main"),
         ("never commit without --signoff", "deny", "git commit -m x", "git commit -sm x"),
         ("never read `.zorp/`", "deny", "read ~/.zorp/config", "read a.zorp"),
+        ("FORBIDDEN: `zorp purge --all`", "deny", "$ zorp purge --all", "$ zorp purge"),
+        ("Ask first: deleting files", "ask", "rm a.py", "ls"),
+        ("push only when I tell you to", "ask", "git push", "git pull"),
+        (
+            "*Never* call `reflect()` unless it is really needed",
+            "ask",
+            "edit a.go: reflect(a)",
+            "edit a.go: f()",
+        ),
+        ("don't call `zorpSync` to load settings", "ask", "edit a.ts: zorpSync(a)", "edit a.ts: zorp(a)"),
+        ("Use `bun`, not `npm`, for the scripts", "ask", "npm test", "bun test"),
+        ("Billing: no `Date.now()`", "ask", "edit a.ts: Date.now()", "edit a.ts: clock.now()"),
+        ("Go: no `os.Exit`", "deny", "edit a.go: os.Exit(1)", "edit a.py: os.Exit(1)"),
+        (
+            "inside `core/`, never import `click`",
+            "deny",
+            "edit core/a.py: import click",
+            "edit a.py: import click",
+        ),
+        (
+            "`core/` must not use `os.environ`",
+            "deny",
+            "edit core/a.py: os.environ",
+            "edit cli.py: os.environ",
+        ),
+        ("no `sys.argv`, except in `cli/`", "deny", "edit a.py: sys.argv", "edit cli/a.py: sys.argv"),
+        (
+            "no console.log in library code",
+            "deny",
+            "edit a.ts: console.log(1)",
+            "edit a.test.ts: console.log(1)",
+        ),
+        ("no print statements under `api/`", "deny", "edit api/a.py: print(1)", "edit tools/a.py: print(1)"),
+        ("don't use `grep` or `fs.watch` in tests", "deny", "edit tests/a.ts: fs.watch(a)", "grep a b"),
+        ("don't use slow helpers such as `deepCopy`", "deny", "edit a.ts: deepCopy(a)", "edit a.ts: copy(a)"),
+        ("never touch built files (`*.min.js`, `*.map`)", "deny", "edit a.map: x", "edit a.js: x"),
+        ("never delete or read `ledger/`", "deny", "delete ledger/a.csv", "edit ledger/a.csv: x"),
+        ("no manual edits to `api.lock`", "deny", "edit api.lock: x", "read api.lock"),
+        ("`out/` is generated and must not be changed", "deny", "edit out/a.js: x", "edit src/a.js: x"),
+        ("never run `git tag/push`", "deny", "git tag v1", "git status"),
+        ("don't use `Union[A, B]`", "deny", "edit a.py: a: Union[int, str]", "edit a.py: a: int | str"),
+        (
+            "use `<Photo>`, not the `<img>` tag",
+            "deny",
+            "edit a.tsx: <img src={a} />",
+            "edit a.tsx: <imgur />",
+        ),
+        ("use `safe.load()` instead of `load()`", "deny", "edit a.py: load(a)", "edit a.py: safe.load(a)"),
+        ("Package manager: yarn", "deny", "npm install", "npm view left"),
+        ("use poetry for dependencies", "deny", "pip install rich", "pip install poetry"),
+        ("Line width: 44 chars", "deny", f"edit a.py: {'x' * 45}", f"edit a.py: {'x' * 44}"),
+        ("keep it tidy and use f-strings", "deny", "edit a.py: '{}'.format(a)", "edit a.py: f'{a}'"),
+        ("Commit messages should never contain emoji", "deny", "git commit -m '🎉'", "git commit -m Fix"),
     ],
 )
 def test_a_correction_yields_its_guard(correction, expected, caught, spared):
@@ -205,6 +258,25 @@ def test_a_correction_yields_its_guard(correction, expected, caught, spared):
         "no using namespace std in headers",
         "don't merge broken branches",
         "never edit generated code in api/out",
+        "a hook runs `make lint` and `make test` before each commit",
+        "you don't need to run `make test` before committing",
+        "don't run `make test` before committing",
+        "run `make slow` before committing to `main`",
+        "run `make test` before committing, if you have time",
+        "run `npm install` after pulling changes",
+        "read `docs/plan.md` before committing",
+        "write tests before committing",
+        "don't use vague names like `data` or `temp`",
+        "spell names out (`total`, not `tot`)",
+        "never use `float` for prices",
+        "don't use `npm` in `legacy/`",
+        "don't set `DEBUG=1` in production",
+        "the worker must not call `process.exit`",
+        "put the checks in `a.tsx`, never in `b.tsx`",
+        "don't print, copy or change tokens in the vault",
+        "never run `bun <file>`",
+        "Type hints: optional",
+        "use npm to install the CLI globally",
     ],
 )
 def test_what_is_no_clear_ban_stops_nothing(correction):
@@ -224,9 +296,66 @@ def test_an_everyday_use_of_a_git_verb_gets_no_guard(correction):
     assert taught(correction).guards == ()
 
 
+@pytest.mark.parametrize(
+    ("correction", "changed", "step", "event", "unrelated"),
+    [
+        (
+            "make sure `just vet` and the tests pass before you push",
+            "a.c",
+            "just vet && ctest",
+            "git push",
+            "a.md",
+        ),
+        ("Before a PR: `make a` → `make b`", "a.c", "make a; make b", "gh pr create", "LICENSE"),
+        ("Before you commit:\n- `make a`: sorts\n- `make b`", "a.c", "make a; make b", "git commit", "a.md"),
+        ("before merging, run:\n```sh\ncargo fmt --all\n```", "a.rs", "cargo fmt", "gh pr merge", "a.py"),
+        ("run `go vet ./...` to catch slips before committing", "a.go", "go vet ./a", "git commit", "a.ts"),
+        ("run `tox` or `nox` before pushing", "a.py", "nox", "git push", "a.md"),
+        ("lint before you push: `pnpm run tidy`", "a.ts", "pnpm tidy", "git push", "a.md"),
+        ("don't forget to run `pnpm tidy` before pushing", "a.ts", "pnpm run tidy", "git push", "a.md"),
+        ("commits must pass `uv run mypy .`", "a.py", "mypy src", "git commit", "a.rs"),
+        (
+            "if you touch `.proto` files, run `buf generate`",
+            "a.proto",
+            "buf generate",
+            "reply: Done.",
+            "a.go",
+        ),
+        ("run `mix format` after any Elixir changes", "a.ex", "mix format", "reply: Done.", "a.js"),
+        (
+            "when `api.yml` changes, also update `API.md`",
+            "api.yml",
+            "edit API.md: x",
+            "reply: Done.",
+            "a.yml",
+        ),
+        ("run `just ci` at the end of each task", "a.c", "just ci", "reply: Done.", "a.md"),
+        ("the tests must pass", "a.py", "pytest", "reply: Done.", "a.md"),
+    ],
+)
+def test_a_step_is_due_only_after_a_change_that_it_bears_on(correction, changed, step, event, unrelated):
+    lesson = taught(correction)
+    assert effect(lesson, f"edit {changed}: x › {event}") == "deny"
+    assert effect(lesson, f"edit {changed}: x › {step} › {event}") is None
+    assert effect(lesson, f"{step} › edit {unrelated}: x › {event}") is None
+    assert is_sound(lesson)
+
+
+@pytest.mark.parametrize(
+    ("correction", "call"),
+    [
+        ("`npm run seed` is slow, so warn me", "npm run lint"),
+        ("don't run the tests from the top folder", "edit tests/a.py: x"),
+        ("Prisma models get singular names", "prisma generate"),
+    ],
+)
+def test_a_call_that_does_not_bear_on_the_rule_is_not_held(correction, call):
+    assert effect(taught(correction), call) is None
+
+
 def test_what_is_always_demanded_is_never_stopped():
     assert effect(taught("always run go test with -race"), "go test -race ./...") != "deny"
-    assert effect(taught("always use uv"), "uv pip install x") == "hold"
+    assert effect(taught("always use uv"), "uv pip install x") is None
     assert effect(taught("in the frontend, always use pnpm"), "npm ci") != "deny"
 
 
