@@ -31,11 +31,11 @@ def demanded(clause: Clause, label: Words, *, beside_a_ban: bool) -> tuple[list[
     words = phrases.without_harmless_tail(clause.words)
     if examples := re.search(r" (?:, )?(?:e\.g|such as|like)\b", plain(words)):
         words = cut(words, examples)[0]
-    whole = _about_replies(words) or _ready(clause.words) or _ready(words)
+    whole = _about_replies(words) or ready_demand(clause.words) or ready_demand(words)
     if not (whole or beside_a_ban or clause.is_label):
         whole = _rivals((*label, *words), is_firm=not clause.hedged)
     items = items_of(words)
-    read = [_ready(item) for item in items] if not whole and 1 < len(items) < 10 else []
+    read = [ready_demand(item) for item in items] if not whole and 1 < len(items) < 10 else []
     if not read or not (read[0] or plain(words[:1]) in ("use", "keep", "write", "add", "follow")):
         return [*filter(None, [whole])], bool(whole)
     if read[-1] is None and not PREPOSITIONS.isdisjoint(plain(items[-1]).split()):
@@ -43,7 +43,7 @@ def demanded(clause: Clause, label: Words, *, beside_a_ban: bool) -> tuple[list[
     return [*filter(None, read)], all(read)
 
 
-def _ready(words: Words) -> Found | None:
+def ready_demand(words: Words) -> Found | None:
     return phrases.from_catalogue(catalogue.named_by(" ".join(words), ban=False))
 
 

@@ -20,7 +20,7 @@ from morrow_tui.guards.clauses import (
     spelt,
 )
 from morrow_tui.guards.command_patterns import split_words
-from morrow_tui.guards.demands import demanded, names_an_occasion
+from morrow_tui.guards.demands import demanded, names_an_occasion, ready_demand
 from morrow_tui.guards.expressions import compiled, literal
 from morrow_tui.guards.ordering import in_order
 from morrow_tui.guards.phrases import Found, command_in, items_of, known, sample_of, split_verb
@@ -101,10 +101,9 @@ def _read(clause: Clause, before: list[Clause], after: list[Clause], firm: bool)
     """Its guards, and whether they cover all of it."""
     label = before[-1].words if before and before[-1].is_label else ()
     is_ban = clause.stance == "ban" and (firm or not clause.hedged)
-    if (clause.condition or label) and (is_ban or clause.stance in ("want", "other")):
-        said = " ".join((*clause.words, *(clause.condition or label)))
-        if placed := phrases.from_catalogue(catalogue.named_by(said, ban=is_ban)):
-            return [placed], True
+    occasion = (clause.condition or label) if is_ban or clause.stance in ("want", "other") else ()
+    if occasion and (placed := (phrases.ready_for if is_ban else ready_demand)((*clause.words, *occasion))):
+        return [placed], True
     if is_ban:
         read, whole = _bans(clause, before, after)
     elif clause.stance in ("want", "other"):
