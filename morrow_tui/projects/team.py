@@ -16,10 +16,9 @@ from morrow_tui.projects.kept_files import keep_current
 from morrow_tui.projects.team_format import FILE_NAME, digests
 from morrow_tui.runtime import Runtime
 from morrow_tui.scopes import Scopes, project_root, scope_name
-from morrow_tui.store import audit, drafts, passages, sharing
+from morrow_tui.store import audit, drafts, sharing
 from morrow_tui.store.sharing import KEPT_OUT, AgreedState
 from morrow_tui.store.sharing import Choice as Choice
-from morrow_tui.store.transactions import StoreReader
 
 if TYPE_CHECKING:
     from morrow_tui.projects.team_arrivals import Accepted
@@ -71,7 +70,7 @@ class Team:
 
     def share(self, workspace: str, path: Path | None = None, *, cause: str) -> str:
         """Keep the workspace's lessons in a file from now on. What the file holds already waits to be accepted."""
-        from morrow_tui.projects import git, team_arrivals, team_sync
+        from morrow_tui.projects import git, team_sync
 
         workspace = self._scopes.home_for_new(workspace)
         path = self._chosen_path(workspace, path)
@@ -85,7 +84,6 @@ class Team:
                 sharing.drop_team_file(db, workspace)
             if is_blank:
                 team_sync.write(Document(path, exists=path.exists()), {})
-            team_arrivals.keep_personal(db, workspace, _from_personal_files(db).__contains__)
             if workspace not in sharing.team_files(db):
                 team_sync.confirm_wording(db, workspace, cause)
             sharing.set_team_file(db, workspace, str(path))
@@ -243,8 +241,3 @@ class Team:
         if storable(str(path)) != str(path):
             raise InputError(f"The path {storable(str(path))} is not UTF-8, so it cannot be stored.")
         return Path(os.path.realpath(path.parent), path.name)
-
-
-def _from_personal_files(reader: StoreReader) -> set[str]:
-    """Imports by earlier releases did not mark these."""
-    return {source.lesson for source in passages.sources(reader) if source.path.endswith(PERSONAL_FILES)}

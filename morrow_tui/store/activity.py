@@ -58,7 +58,11 @@ _HOURS_SCHEMA = (
         WHERE iif(event = '', json_extract(scores, '$."' || value || '"') > {THRESHOLD}, NOT shadow)
         GROUP BY 1, 2, 3""",
 )
-_UPGRADES = {2: _ACTIONS_SCHEMA, 3: _CONVERSATIONS_SCHEMA, 4: _HOURS_SCHEMA}
+_HIDING_SECRETS = (
+    "UPDATE prompts SET prompt = hidden(prompt) WHERE prompt != hidden(prompt)",
+    "UPDATE prompts SET context = hidden(context) WHERE context != hidden(context)",
+)
+_UPGRADES = {2: _ACTIONS_SCHEMA, 3: _CONVERSATIONS_SCHEMA, 4: _HOURS_SCHEMA, 5: _HIDING_SECRETS}
 _VERSION = max(_UPGRADES)
 _COLUMNS = """source, workspace, profile, revision, scores, selected, shadow, fault, prompt, context, id, time,
               event, kind, conversation"""
@@ -281,6 +285,7 @@ class ActivityLog:
 
 def _upgrade(connection: sqlite3.Connection) -> None:
     connection.executescript(_SCHEMA)
+    connection.create_function("hidden", 1, hidden)
     with connection:
         connection.execute("BEGIN IMMEDIATE")
         for version, statements in _UPGRADES.items():

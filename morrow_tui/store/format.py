@@ -6,7 +6,7 @@ from pathlib import Path
 from morrow_tui.common.errors import StoreError
 
 APPLICATION_ID = 0x4D6F7277
-FORMAT = 14
+FORMAT = 17
 """The number of migrations in `schema`."""
 
 

@@ -1,11 +1,17 @@
 """The store's migrations. Add new ones at the end, raise FORMAT to match, and never edit a released one."""
 
+import hashlib
 import json
-from typing import Any
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any, cast
 
 from sqlite_utils import Database, Migrations
 
+from morrow_tui.common.secrets import HIDDEN, hidden
 from morrow_tui.store.format import APPLICATION_ID
+from morrow_tui.store.transactions import StoreWriter
 
 migrations = Migrations("morrow")
 
@@ -350,3 +356,137 @@ def m014_roots_of_passages(db: Database) -> None:
             OR path GLOB '*GEMINI.md' OR path GLOB '*instructions.md'
             OR path GLOB '*.cursorrules' OR path GLOB '*.claude?rules?*' OR path GLOB '*.cursor?rules?*'""",
     )
+
+
+@migrations()
+def m015_exact_exceptions(db: Database) -> None:
+    """An excused command used to add a pattern to `unless`, which let wider commands through too.
+
+    The command itself is among the lesson's cases, and goes on being excused by that.
+    """
+    revisions = db.execute("SELECT lesson, cause, body FROM revisions ORDER BY lesson, number").fetchall()
+    known: dict[str, set[str]] = {}
+    derived: dict[str, set[str]] = {}
+    for lesson, cause, body in revisions:
+        now = {p for g in json.loads(body)["guards"] if g["kind"] == "command" for p in g.get("unless", ())}
+        if cause.startswith("feedback") and lesson in known:
+            derived.setdefault(lesson, set()).update(now - known[lesson])
+        known[lesson] = now
+
+    def narrowed(lesson: str, value: Any) -> Any:
+        if value.get("kind") == "command" and "unless" in value:
+            return value | {"unless": [p for p in value["unless"] if p not in derived.get(lesson, ())]}
+        return value
+
+    # The team file is to follow this as an edit of the user's, so the two must be known to have agreed until now.
+    for row, lesson, guards in db.execute(
+        """SELECT team_blocks.rowid, id, guards FROM team_blocks JOIN lessons ON id = lesson
+           WHERE json_extract(theirs, '$.guards') = json_extract(mine, '$.guards')"""
+    ).fetchall():
+        if derived.get(lesson):
+            db.execute(
+                """UPDATE team_blocks SET theirs = json_set(theirs, '$.guards', ?1),
+                   mine = json_set(mine, '$.guards', ?1) WHERE rowid = ?2""",
+                [_digest_in_a_team_file(json.loads(guards)), row],
+            )
+    for place in (("lessons", "id", "guards"), ("revisions", "lesson", "body"), ("drafts", "id", "body")):
+        _rewrite(db, *place, narrowed)
+    run_step(db, 15)
+
+
+@migrations()
+def m016_hidden_secrets(db: Database) -> None:
+    """Secrets leave the prompts, calls and turns that were captured. Rules and facts stay as they were typed."""
+    found: dict[str, dict[str, str]] = {}
+
+    def without_secrets(lesson: str, value: Any) -> Any:
+        if value.get("kind") == "command" and "unless" in value:
+            return value | {"unless": [hidden(p).replace(HIDDEN, "*") for p in value["unless"]]}
+        is_call = "kind" in value and value.get("source") in ("feedback", "history")
+        is_prompt = (
+            "positive" in value and "kind" not in value and not value.get("source", "").startswith("bank:")
+        )
+        texts = {
+            key: value[key] for key in ("text", "context", "path") if key in value and (is_call or is_prompt)
+        }
+        found.setdefault(lesson, {}).update(
+            (t, hidden(t)) for t in texts.values() if is_prompt and hidden(t) != t
+        )
+        return value | {key: hidden(text) for key, text in texts.items()}
+
+    def gave_away(term: str, text: str, safe: str) -> bool:
+        """A stem may differ from its word in the last letter."""
+        stubs = (word[: max(len(word) - 1, 4)] for word in re.findall(r"[^\W_]+", term.lower()))
+        return any(stub in text.lower() and stub not in safe.lower() for stub in stubs)
+
+    before = db.conn.total_changes
+    for table, key, column in (
+        ("lessons", "id", "guards"),
+        ("lessons", "id", "guard_examples"),
+        ("revisions", "lesson", "body"),
+        ("reports", "lesson", "body"),
+        ("drafts", "id", "body"),
+    ):
+        _rewrite(db, table, key, column, without_secrets)
+    for lesson, texts in found.items():
+        for text, safe in texts.items():
+            for column in ("text", "context"):
+                db.execute(f"UPDATE examples SET {column} = ? WHERE {column} = ?", [safe, text])
+        head = (
+            texts
+            and db.execute(
+                "SELECT terms, texts FROM heads JOIN vectors USING (lesson) WHERE lesson = ?", [lesson]
+            ).fetchone()
+        )
+        if head:
+            from morrow_tui.store.weights import unlearn
+
+            terms, kept = map(json.loads, head)
+            gone = {term for term in terms for text, safe in texts.items() if gave_away(term, text, safe)}
+            unlearn(cast(StoreWriter, db.conn), lesson, gone, {*kept} - texts.keys())
+    for number, text, terms in db.execute(
+        "SELECT number, text, terms FROM facts WHERE state = 'turn'"
+    ).fetchall():
+        if (safe := hidden(text)) != text:
+            terms = " ".join(term for term in terms.split() if not gave_away(term, text, safe))
+            db.execute("UPDATE facts SET text = ?, terms = ? WHERE number = ?", [safe, terms, number])
+            db.execute(
+                "UPDATE fact_sources SET quote = '' WHERE turn = ? AND NOT instr(?, quote)", [number, safe]
+            )
+    if db.conn.total_changes != before:
+        db.execute("INSERT INTO fact_words (fact_words) VALUES ('rebuild')")
+        db.execute("INSERT OR REPLACE INTO counters VALUES ('unscrubbed', 1)")
+    run_step(db, 16)
+
+
+@migrations()
+def m017_personal_rule_files(db: Database) -> None:
+    """The first release did not mark the lessons of files that are never shared."""
+    run_step(
+        db,
+        17,
+        """INSERT OR IGNORE INTO sharing SELECT lesson, 'personal' FROM passages
+           WHERE (path GLOB '*CLAUDE.local.md' OR path GLOB '*AGENTS.override.md')
+           AND lesson NOT IN (SELECT id FROM lessons JOIN team_files USING (workspace))""",
+    )
+
+
+def _digest_in_a_team_file(guards: list[dict[str, Any]]) -> str:
+    """There, empty keys are left out, and the last guards that only remind have keys of their own."""
+    table = [{k: v for k, v in g.items() if v and (k != "unit" or g.get("limit"))} for g in guards]
+    effects = ["hold", "remind"]
+    for kind in ("write", "command"):
+        if table and len(table[-1]) == 3 and table[-1]["kind"] == kind and table[-1]["effect"] in effects:
+            effects = [table.pop()["effect"]]
+    return hashlib.sha256(json.dumps(table, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _rewrite(db: Database, table: str, key: str, column: str, change: Callable[[str, Any], Any]) -> None:
+    """Pass every object in a column of JSON through `change`, with the id of its lesson."""
+    for row, lesson, text in db.execute(f"SELECT rowid, {key}, {column} FROM {table}").fetchall():
+        changed = json.loads(text, object_hook=partial(change, lesson))
+        if changed != json.loads(text):
+            db.execute(
+                f"UPDATE {table} SET {column} = ? WHERE rowid = ?",
+                [json.dumps(changed, ensure_ascii=False), row],
+            )
