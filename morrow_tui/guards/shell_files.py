@@ -75,7 +75,7 @@ def touches(run: ProgramRun, project: Project) -> Iterator[Touch]:
     elif name in ("sed", "perl", "yq") and "-i" in run.options:
         yield from _edited_in_place(run, [word for word in operands if word])
     elif name in _FORMATTERS and not {"-i", "-w", "--write", "--fix"}.isdisjoint(run.options):
-        yield from (Touch("write", path, output=True) for path in operands)
+        yield from (Touch("write", path, created=False, output=True) for path in operands)
     elif name == "patch":
         files = (project.text(joined(run.folder, path)) for path in (*operands, *run.command.inputs))
         yield from _patched("\n".join([_piped_text(run), *files]))
