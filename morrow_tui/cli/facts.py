@@ -158,7 +158,9 @@ def export(scope: Scope) -> None:
 @facts.command()
 @click.argument("question", required=False)
 @click.option("--batch", "batch_file", metavar="FILE", help="Answer each `question` of a JSON Lines file.")
-@click.option("--limit", type=click.IntRange(1, 1000), default=10, show_default=True)
+@click.option(
+    "--limit", type=click.IntRange(1, 1000), default=10, show_default=True, help="How many at most."
+)
 @json_option
 @scope_options
 @pass_scope

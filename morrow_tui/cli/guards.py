@@ -138,12 +138,16 @@ def give_feedback(scope: Scope, lesson_id: str, call: str, should_stop: bool | N
 @click.argument("lesson_id", metavar="ID")
 @click.argument("kind", type=click.Choice(get_args(GuardKind)))
 @click.argument("patterns", metavar="[PATTERN]...", nargs=-1)
-@click.option("--effect", type=click.Choice(get_args(Effect)), default="deny", show_default=True)
+@click.option(
+    "--effect", type=click.Choice(get_args(Effect)), default="deny", show_default=True, help="What it does."
+)
 @click.option("--unless", multiple=True, metavar="PATTERN", help="An exception.")
 @click.option("--in", "files", multiple=True, metavar="GLOB", help="For text: the files to check.")
 @click.option("--required", is_flag=True, help="For a reply: it must match, instead of must not.")
 @click.option("--limit", type=click.IntRange(0, 10**9), default=0, help="For a reply: its greatest length.")
-@click.option("--unit", type=click.Choice(get_args(LengthUnit)), default="words", show_default=True)
+@click.option(
+    "--unit", type=click.Choice(get_args(LengthUnit)), default="words", show_default=True, help="Of --limit."
+)
 @click.option("--in-code", is_flag=True, help="For text: skip comments and strings.")
 @click.option(
     "--check", metavar="FILE", default="", help="A program that decides, once a pattern has matched."
@@ -182,7 +186,7 @@ def drop(scope: Scope, lesson_id: str, numbers: tuple[int, ...], every: bool) ->
 
 
 @guards.command()
-@click.option("--limit", type=click.IntRange(1, _FEED_ROWS), default=20, show_default=True)
+@click.option("--limit", type=click.IntRange(1, _FEED_ROWS), default=20, show_default=True, help="How many.")
 @json_option
 @scope_options
 @pass_scope

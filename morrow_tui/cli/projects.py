@@ -73,7 +73,12 @@ def move(scope: Scope, lesson_id: str) -> None:
 @click.command()
 @click.argument("prompt", required=False)
 @click.option(
-    "--for", "target", type=click.Choice([*instructions.TARGETS]), default="chatgpt", show_default=True
+    "--for",
+    "target",
+    type=click.Choice([*instructions.TARGETS]),
+    default="chatgpt",
+    show_default=True,
+    help="Where it will be pasted.",
 )
 @click.option("--limit", type=int, metavar="N", help="The characters that your plan allows.")
 @json_option

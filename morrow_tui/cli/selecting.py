@@ -14,7 +14,13 @@ from morrow_tui.conversation.briefing import REASONS, briefing_json
 @click.option(
     "--batch", "batch_file", metavar="FILE", help="Score each line of a JSON Lines file. Logs nothing."
 )
-@click.option("--profile", type=click.Choice(PROFILES), default="precise", show_default=True)
+@click.option(
+    "--profile",
+    type=click.Choice(PROFILES),
+    default="precise",
+    show_default=True,
+    help="How readily a rule is sent.",
+)
 @json_option
 @scope_options
 @pass_scope

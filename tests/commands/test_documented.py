@@ -4,41 +4,37 @@ import re
 from dataclasses import fields
 from pathlib import Path
 
-import click
-
+from evals.tools import commands_page
 from morrow_tui.assistants.hosts import HOSTS
-from morrow_tui.cli.root import morrow
 from morrow_tui.common.settings import Settings
 from morrow_tui.upkeep.tasks import CONNECTIONS
 from tests.support.commands import run, statuses
 
 ROOT = Path(__file__).parents[2]
 REFERENCE = (ROOT / "docs" / "reference.md").read_text()
-PAGES = [page.read_text() for page in (ROOT / "docs").glob("*.md")]
 
 
-def commands(command=morrow, name="morrow"):
-    yield name, command
-    if isinstance(command, click.Group):
-        for child in command.list_commands(None):
-            yield from commands(command.get_command(None, child), f"{name} {child}")
+def test_the_page_of_commands_is_their_own_help():
+    assert commands_page.PAGE.read_text("utf-8") == commands_page.page(), (
+        "python -m evals.tools.commands_page"
+    )
 
 
-def test_every_command_has_help_and_is_in_the_manual():
-    found = dict(commands())
-    assert [name for name, command in found.items() if not command.help] == []
-    for name in found:
-        parent, _, last = name.rpartition(" ")
-        assert any(name in page or (parent in page and f"`{last}" in page) for page in PAGES), name
-    assert [name for name in morrow.list_commands(None) if f"`morrow {name}" not in REFERENCE] == []
+def test_every_option_has_a_meaning():
+    found = [(c.command_path, *row) for c in commands_page.commands() for row in commands_page.options(c)]
+    assert [row for row in found if not row[2] or row[2].startswith("[")] == []
 
 
-def test_every_option_is_in_the_manual():
-    options = [
-        (name, p.opts) for name, command in commands() for p in command.params if isinstance(p, click.Option)
-    ]
-    documented = set(re.findall(r"(?<![\w-])--?[a-z-]+", "\n".join(PAGES)))
-    assert [(name, flags) for name, flags in options if not documented & set(flags)] == []
+def test_every_link_in_the_manual_leads_somewhere():
+    broken = []
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "evals/README.md"):
+        for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE) if anchor else []
+            anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            if not target.exists() or (anchor and anchor not in anchors):
+                broken.append((page.name, path, anchor))
+    assert broken == []
 
 
 def test_every_setting_connection_and_variable_is_in_the_reference():

@@ -42,7 +42,8 @@ def report(store, writer, settings):
         )
         print(
             f"{writer}: {len(core.snapshot().entries)} live of {len(ids)}, {stopping} that stop something; "
-            f"F1 {found.f1:.3f}, recall {found.recall:.3f}. For each correction: {asked.call_count / count:.2f} requests, "
+            f"F1 {found.f1:.3f}, recall {found.recall:.3f}. For each correction: "
+            f"{asked.call_count / count:.2f} requests, "
             f"{own / count:.0f} examples of its own, {seconds / count:.0f} s"
         )
 
