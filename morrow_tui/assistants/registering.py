@@ -76,11 +76,8 @@ def plan_connect(host: Host, command: str, project: Path | None = None) -> Setti
     ours = list(_entries(host, text))
     for pointer, _ in ours:
         text = json_edits.replaced(text, ["hooks", *pointer], command)
-        event, at = str(pointer[0]), pointer[1]
-        group = json_edits.parsed(text)["hooks"][event][at]
-        # A matcher would hide some tools from the guards. In a group with others' hooks, it is theirs too.
-        if host.matchers.get(event) == "" and "matcher" in group and len(group.get("hooks", ())) <= 1:
-            text = json_edits.removed(text, ["hooks", event, at, "matcher"])
+        if _hides_tools(host, text, pointer):
+            text = json_edits.removed(text, ["hooks", *pointer[:2], "matcher"])
     for event, matcher in host.matchers.items():
         if event not in json_edits.parsed(text)["hooks"]:
             text = json_edits.appended(text, ["hooks"], [], event)
@@ -117,6 +114,24 @@ def events_in_force(host: Host, folder: str) -> set[str]:
     """Those that have an entry in the user's settings, or in those of a project that holds this folder."""
     projects = [Path(folder), *Path(folder).parents] if os.path.isabs(folder) else []
     return {event for project in (None, *projects) for event in registered(host, project)}
+
+
+def is_outdated(host: Host, folder: str) -> bool:
+    """Whether it is connected, but some events or tools do not reach Morrow. Connecting again mends that."""
+    projects = [Path(folder), *Path(folder).parents] if os.path.isabs(folder) else []
+    whole = set()
+    for project in (place for place in (None, *projects) if registered(host, place)):
+        text = read_settings(host, host.settings_path(project)) or ""
+        whole |= {pointer[0] for pointer, _ in _entries(host, text) if not _hides_tools(host, text, pointer)}
+    return bool(whole and host.matchers.keys() - whole)
+
+
+def _hides_tools(host: Host, text: str, pointer: list[str | int]) -> bool:
+    """A matcher does. In a group with others' hooks, it is theirs too, and stays."""
+    group = json_edits.parsed(text)["hooks"][pointer[0]][pointer[1]]
+    return (
+        host.matchers.get(str(pointer[0])) == "" and "matcher" in group and len(group.get("hooks", ())) <= 1
+    )
 
 
 def connect(host: Host, change: SettingsChange) -> None:

@@ -83,7 +83,7 @@ class Importing:
 
 
 @dataclass
-class Window:
+class ContextWindow:
     """What the host loaded from its own files when this context window opened."""
 
     folder: str = ""
@@ -137,7 +137,7 @@ class SessionState:
     notice: str = ""
     """The fingerprint of the latest notice that a team's changes wait."""
     importing: Importing = field(default_factory=Importing)
-    window: Window = field(default_factory=Window)
+    window: ContextWindow = field(default_factory=ContextWindow)
 
 
 @dataclass
@@ -169,7 +169,7 @@ class Conversation:
         """The context window has been compacted."""
         state = self.state
         self.told, state.revision, state.in_results, state.invited = self.told.faded(), -1, {}, False
-        state.window = Window(state.window.folder)
+        state.window = ContextWindow(state.window.folder)
 
     def fingerprint(self, text: str) -> str:
         return self.told.fingerprint(text)

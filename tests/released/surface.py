@@ -1,8 +1,7 @@
 """Everything that a program can rely on, one fact to a line, as the importable Morrow offers it.
 
-It uses public ways in only, so that it runs against any release. To pin one, in a checkout of that release:
-
-    PYTHONPATH=. python path/to/surface.py > path/to/surface-VERSION.txt
+It uses public ways in only, so that it runs against any release. To pin one, run it with that release's
+Python, and add to documented.txt the lines that its manual shows.
 """
 
 import asyncio
@@ -12,7 +11,6 @@ import json
 import os
 import subprocess
 import sys
-import sysconfig
 import tempfile
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -27,12 +25,6 @@ import morrow_tui
 from morrow_tui.cli.root import morrow
 
 MORROW = [sys.executable, "-m", "morrow_tui"]
-HOSTS = {
-    "claude-code": ".claude/settings.json",
-    "codex": ".codex/hooks.json",
-    "gemini": ".gemini/settings.json",
-}
-SCRIPT = str(Path(sysconfig.get_path("scripts"), "morrow"))
 GREETING = {
     "id": "greeting",
     "correction": "greet me as Captain Maple",
@@ -207,16 +199,6 @@ def proxied(url):
                         )
 
 
-def hook_entries():
-    """What `connect` writes, with this machine's paths taken out. Users' settings go on holding these."""
-    for host, file in HOSTS.items():
-        run("connect", host, "--yes")
-        text = json.dumps(json.loads((Path.home() / file).read_text())).replace(SCRIPT, "$MORROW")
-        for name in ("MORROW_HOME", "MORROW_CACHE"):
-            text = text.replace(os.environ[name], f"${name}")
-        yield f"entry {file} {text}"
-
-
 def surface(folder):
     return {*python_names(), *commands(), *printed(folder), *asyncio.run(mcp_tools()), *proxy()}
 
@@ -227,4 +209,4 @@ if __name__ == "__main__":
             os.environ.pop(variable, None)
         os.environ.setdefault("MORROW_CACHE", f"{scratch}/cache")
         os.environ.update(HOME=scratch, MORROW_HOME=f"{scratch}/morrow", XDG_RUNTIME_DIR=scratch)
-        print("\n".join(sorted({*surface(Path(scratch)), *hook_entries()})))
+        print("\n".join(sorted(surface(Path(scratch)))))

@@ -5,7 +5,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from morrow_tui.assistants.hosts import HOSTS
-from morrow_tui.assistants.registering import events_in_force
+from morrow_tui.assistants.registering import is_outdated
 from morrow_tui.common.text import counted
 from morrow_tui.connect.hooks.answers import MAX_SHOWN
 from morrow_tui.connect.hooks.hook_call import ORIGIN, HookCall
@@ -93,8 +93,7 @@ def _about_entries(hook: HookCall) -> list[str]:
             f"{host.title} is running Morrow's entry for {HOSTS[event.entry].title}, which does less here."
         )
         return [f"{borrowed} Run `morrow connect {host.name}`."] if host.name in HOSTS else []
-    events = events_in_force(host, event.folder)
-    if events and host.matchers.keys() - events:
+    if is_outdated(host, event.folder):
         return [
             f"Morrow's entries in {host.title} are out of date, so some calls go unguarded. "
             f"Run `morrow connect {host.name}`."

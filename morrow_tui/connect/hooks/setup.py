@@ -31,7 +31,7 @@ def assistants(project: Path | None = None) -> list[HostStatus]:
     for host in HOSTS.values():
         own, projects = registering.registered(host), registering.registered(host, project) if project else {}
         installed = bool(shutil.which(host.program)) or host.own_folder().is_dir()
-        outdated = bool(own or projects) and bool(host.matchers.keys() - own.keys() - projects.keys())
+        outdated = registering.is_outdated(host, str(project.absolute()) if project else "")
         found.append(HostStatus(host.name, host.title, installed, bool(own), bool(projects), outdated))
     return found
 
