@@ -79,12 +79,13 @@ class Team:
                 other == str(path) and home != workspace for home, other in sharing.team_files(db).items()
             ):
                 raise InputError(f"{path} holds the lessons of another workspace. Pick another file.")
+            starts = sharing.team_files(db).get(workspace) != str(path)
             is_blank = not os.path.lexists(path) or (path.is_file() and not path.stat().st_size)
-            if is_blank or sharing.team_files(db).get(workspace, str(path)) != str(path):
+            if is_blank or (starts and workspace in sharing.team_files(db)):
                 sharing.drop_team_file(db, workspace)
             if is_blank:
                 team_sync.write(Document(path, exists=path.exists()), {})
-            if workspace not in sharing.team_files(db):
+            if starts:  # Writing a lost file again is no word on what was waiting.
                 team_sync.confirm_wording(db, workspace, cause)
             sharing.set_team_file(db, workspace, str(path))
             team_sync.send(db, workspace, path)

@@ -1,0 +1,126 @@
+"""Single cases of the promises that `test_promises` tries at random, where the case needs a setting of its own."""
+
+from contextlib import chdir
+
+import pytest
+
+from tests.guards.playing import Player
+from tests.support.commands import files_holding, run, statuses
+
+
+@pytest.fixture
+def shop(core, tmp_path):
+    player = Player(core, tmp_path / "shop")
+    with chdir(player.folder):
+        yield player
+
+
+def table(name, *patterns, rule=""):
+    listed = ", ".join(f'"{pattern}"' for pattern in patterns)
+    return f'[{name}]\nrule = "{rule or name}"\nguards = [{{kind = "command", patterns = [{listed}]}}]\n'
+
+
+def test_many_changes_are_all_shown_before_any_is_accepted(shop):
+    rules = [f"Never wipe with zorp{number}x, since it takes all the kites with it." for number in range(90)]
+    shop.write(
+        "morrow-lessons.toml", "".join(table(f"t{n}", f"zorp{n}x", rule=r) for n, r in enumerate(rules))
+    )
+    pages = []
+    while not statuses("--here"):
+        assert len(pages) < 5
+        pages.append(shop.chat.say("morrow: accept").message)
+    assert len(pages) > 2 and all(rule in "".join(pages[:-1]) for rule in rules)
+
+
+def test_a_file_that_changes_after_it_was_shown_is_shown_again(shop):
+    shop.write("morrow-lessons.toml", table("a", "zorp"))
+    shop.chat.say("morrow: changes")
+    shop.write("morrow-lessons.toml", table("a", "ls"))
+    assert "Stops: ls" in shop.chat.say("morrow: accept").message and statuses("--here") == {}
+
+
+def test_writing_a_lost_team_file_again_shares_nothing_that_was_waiting(shop):
+    shop.teach("never run rm -rf")
+    run("team", "share")
+    for said in ("never force push", "yes"):
+        shop.chat.say(f"morrow: {said}")
+    (path := shop.folder / "morrow-lessons.toml").unlink()
+    run("team", "share")
+    assert "rm -rf" in path.read_text() and "force push" not in path.read_text()
+
+
+@pytest.mark.parametrize("unseen", ["\u00a0", "\u202f", "\u2009", " \u200b", "\t", "  "], ids=ascii)
+def test_a_pattern_works_with_any_kind_of_space(shop, unseen):
+    shop.write("morrow-lessons.toml", table("a", f"zorp{unseen}wipe"))
+    run("team", "accept")
+    assert shop.verdict("$ zorp wipe") == "deny"
+
+
+@pytest.mark.parametrize(
+    ("rule", "command"),
+    [
+        ("never read .env", "cat MANY .env"),
+        ("never force push to main", "git push --force origin MANY main"),
+        ("never run rm -rf", "rm MANY -rf"),
+        ("never run rm -rf", "sudo " * 30 + "rm -rf a"),
+        ("never run rm -rf", "( " * 3000 + "rm -rf a" + " )" * 3000),
+    ],
+    ids=["file", "branch", "option", "wrappers", "subshells"],
+)
+def test_what_stands_far_into_a_call_is_not_passed(shop, rule, command):
+    shop.teach(rule)
+    assert shop.verdict("$ " + command.replace("MANY", " ".join(f"a{n}" for n in range(600)))) in (
+        "ask",
+        "deny",
+    )
+
+
+def test_an_allow_for_one_rule_lifts_no_other(shop):
+    shop.teach("use uv, never pip")
+    shop.teach("never run terraform destroy")
+    shop.verdict("$ pip install x")
+    shop.chat.say("morrow: allow")
+    calls = ("pip install x && terraform destroy", "pip install y", "pip install x")
+    assert [shop.play(f"$ {call}").decision for call in calls] == ["deny", "deny", None]
+
+
+@pytest.mark.parametrize(
+    "said", ["pause before committing", "pause when the tests fail", "resume from where you were"]
+)
+def test_a_correction_that_begins_like_a_command_pauses_nothing(shop, said):
+    lesson = shop.teach("never skip the tests when committing")
+    shop.chat.say(f"morrow: {said}")
+    assert statuses("--here")[lesson] == "live"
+
+
+@pytest.mark.parametrize("word", ["wrong", "that was wrong", "allow", "yes", "accept", "undo", "replace"])
+def test_a_word_with_nothing_to_answer_makes_no_lesson(shop, word):
+    lesson = shop.teach("never run rm -rf")
+    shop.chat.say(f"morrow: {word}")
+    assert statuses("--here") == {lesson: "live"}
+
+
+def test_erasing_a_mistyped_draft_leaves_what_a_restore_set_aside(shop, home, tmp_path):
+    shop.teach("never run rm -rf")
+    run("backup", tmp_path / "backup.db")
+    shop.teach("never force push")
+    run("restore", tmp_path / "backup.db")
+    run("teach", "nevr run sudo", "--always")
+    run("erase", "nevr-run-sudo", "--yes")
+    assert files_holding(home, "never force push") == ["lessons.db.replaced-1"]
+
+
+@pytest.mark.parametrize(
+    "correction", ["never run rm -rf", "keep directions short", "why did you say that??"]
+)
+def test_an_erased_fact_leaves_the_lesson_that_was_taught_after_it(shop, home, correction):
+    fact = "The spare key hangs in the Quillmoor shed."
+    run("facts", "add", fact)
+    shop.chat.say(f"{fact} How do I get in?")
+    shop.chat.run(f"echo '{fact}'")
+    shop.chat.finish(f"You said: {fact}")
+    for said in (correction, "yes"):
+        shop.chat.say(f"morrow: {said}")
+    [stored] = shop.core.memory.facts("")
+    run("facts", "erase", stored.id, "--yes")
+    assert files_holding(home, "Quillmoor") == [] and "Quillmoor" not in run("export", "--here").stdout
