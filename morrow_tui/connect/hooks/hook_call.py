@@ -63,7 +63,8 @@ class HookCall:
 
     def save(self) -> None:
         state = self.conversation.state
-        if not (self.morrow.store.path.exists() or state.failing or state.notice or state.importing.is_open):
+        is_busy = state.failing or state.notice or state.offered.changes or state.importing.is_open
+        if not (is_busy or self.morrow.store.path.exists()):
             return  # A missing store reads as empty, and reading it must leave nothing behind.
         self.conversation.save()
         if self.event.agent and "main" in vars(self):
