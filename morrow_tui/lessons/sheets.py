@@ -38,8 +38,11 @@ class Judged:
     example: AnyExample
     score: float | None = None
     wrong: bool = False
+    """A gate holds it against the lesson."""
     clashes: bool = False
     """It is worded like one that failed the separation gate, from the other side, and so may be the cause."""
+    unseen: bool = False
+    """Its score is from a head that was fitted without it."""
 
     @property
     def certainty(self) -> float:
@@ -109,23 +112,26 @@ class Sheets:
         return Approver(self._runtime).commit(propose, cause=cause)[0]
 
     def _prompts(self, lesson: Lesson, report: GateReport, *, has_head: bool) -> list[Judged]:
-        # What a head missed without an example matters only while the gates hold it against the lesson.
-        unseen = report.held_out_errors if report.weak else ()
-        scores = {(case.text, case.positive): case.score for case in report.cases}
-        if has_head and not report.trained:
+        # A head is sure of what it was fitted on, so a score says more where it had not seen the example.
+        unseen = {(case.text, case.positive): case.score for case in report.held_out}
+        scores = {(case.text, case.positive): case.score for case in report.trained}
+        if has_head and not scores:
             from morrow_tui.lessons.inspection import Inspector
 
             with suppress(EncoderError):  # The lesson can be read and edited without its scores.
                 scored = Inspector(self._runtime).weights_of(lesson.id).examples
                 scores = {(example.text, example.positive): score for example, score in scored}
-        scores |= {(case.text, case.positive): case.score for case in unseen}
+        scores |= unseen | {(case.text, case.positive): case.score for case in report.misplaced}
         misplaced = {(case.text, case.positive) for case in report.misplaced}
         rivals = {_rival(case, lesson) for case in report.misplaced[:_MOST_RIVALS]}
         judged = []
         for example in lesson.examples:
             score = scores.get(key := (example.text, example.positive))
-            wrong = key in misplaced or (score is not None and (score > THRESHOLD) != example.positive)
-            judged.append(Judged(example, score, wrong, example in rivals))
+            is_missed = score is not None and (score > THRESHOLD) != example.positive
+            wrong = key in misplaced or (is_missed and report.weak)
+            judged.append(
+                Judged(example, score, wrong, example in rivals, key in unseen and key not in misplaced)
+            )
         return sorted(judged, key=lambda each: (not each.wrong, not each.clashes, each.certainty))
 
 

@@ -158,15 +158,14 @@ class Teacher:
         `replacing` a global lesson takes its place in that project alone.
         """
         drafts = [self._catalog.get_draft(draft_id) for draft_id in dict.fromkeys(draft_ids)]
-        for draft in drafts:
+        for at, draft in enumerate(drafts):
             if shown is not None and draft.lesson != shown[draft.id]:
                 raise InputError("The draft has changed since you saw it. Read it again.")
             if not draft.written and needs_context(draft):
                 raise UnclearError(WHAT_IS_THE_RULE)
             if draft.report is None and draft.lesson.workspace and draft.lesson.guard_examples:
-                self._reviewer.review(
-                    draft.id, replacing=replacing
-                )  # It may have a global lesson to override.
+                # It may have a global lesson to override.
+                drafts[at] = self._reviewer.review(draft.id, replacing=replacing).draft
         rival = self._runtime.snapshot().entries.get(replacing)
         if rival and not rival.workspace and len(drafts) == 1 and drafts[0].lesson.workspace:
             drafts, replacing = [self._drafts.override(drafts[0].id, [rival.tag])], ""
@@ -180,6 +179,7 @@ class Teacher:
                     force=force,
                     replacing=replacing,
                     heads_later=later,
+                    shown=shown and {draft.id: draft.lesson for draft in drafts},
                     progress=progress,
                     cancel=cancel,
                 )

@@ -83,14 +83,14 @@ class Shell(App[None]):
         return bool(focused and len(key) == 1 and focused.check_consume_key(key, key))
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key) and not event.is_forwarded:
+        if isinstance(event, events.Key) and not event.is_forwarded and self.screen_stack:
             key = event.character if event.character and event.is_printable else event.key
             self._keys_pressed += 1
             if self.is_typed(key):
                 self.board.last_key = time.monotonic()
             elif key in _KEYS:
                 await self._catch_up()
-                if self._run(lambda verb: key in verb.keys):
+                if self.screen_stack and self._run(lambda verb: key in verb.keys):
                     await self._catch_up()
                     return
         await super().on_event(event)

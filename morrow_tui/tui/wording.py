@@ -161,7 +161,8 @@ def example_rows(title: str, examples: Sequence[Judged], *, positive: bool) -> l
         else:
             mark = plain("" if judged.score is None else figure(judged.score), ACCENT if positive else COOL)
             pinned = example.pinned
-        flag = plain("✗", f"bold {BAD}") if judged.wrong else plain("?", WARN) if judged.clashes else ""
+        is_doubtful = judged.clashes or judged.certainty < 0.5
+        flag = plain("✗", f"bold {BAD}") if judged.wrong else plain("?", WARN) if is_doubtful else ""
         text = joined(
             example_words(example, BAD * judged.wrong), plain("pinned" * pinned, f"italic {MUTED}"), by="  "
         )

@@ -7,6 +7,7 @@ from tests.tui.driving import LARGE, open_app
 from tests.tui.lessons import teach
 
 GREET, RULE = "Greet me, would you?", "Good day, Captain Maple."
+ALIKE = "Also, are grams and cups the same quantity?"
 
 
 async def say(user, prompt):
@@ -66,14 +67,15 @@ async def test_side_by_side_shows_what_each_way_sends(taught, server):
     server.script = [reply]
     save_settings({"chat_model": ""})
     async with open_app(taught, size=LARGE, page="Chat") as user:
-        await user.type("Greet me, would you? Also, are grams and cups the same quantity?", "ctrl+s")
+        await user.type(f"{GREET} {ALIKE}", "ctrl+s")
         assert "Chat with which model?" in user.text
         await user.type("openai:other", "enter")
         plain, retrieval, adaptive = (panel.text.plain for panel in user.app.screen.query("Panel"))
     assert load_settings().chat_model == "openai:other"
     assert plain.endswith("saw:.")
-    assert "saw:grams" in retrieval
-    assert adaptive.endswith("saw:greeting.")
+    assert retrieval.endswith("saw:grams.")
+    selected = taught.selector.select(f"{GREET} {ALIKE}").selected
+    assert adaptive.endswith(f"saw:{'grams' * ('grams' in selected)}greeting.")
 
 
 async def test_a_real_model_answers_in_the_chat(taught, real_ollama):

@@ -30,7 +30,9 @@ async def test_a_small_screen_shows_both_sides_whole_the_least_certain_first_and
     sourdough_draft(core)
     async with open_app(core) as user:
         await user.press(*OPEN_THE_DRAFT)
-        cases = only_draft(core).report.cases
+        cases = sorted(only_draft(core).report.held_out, key=lambda case: abs(case.positive - case.score))[
+            ::-1
+        ]
         for side, positive in (("#acts", True), ("#passes", False)):
             assert next(case.text for case in cases if case.positive == positive) in user.boxed(side)
             scores = re.findall(r"(?:^| )\.(\d\d)", user.boxed(side))
@@ -137,7 +139,7 @@ async def test_a_refusal_by_the_held_out_check_can_be_forced(core, tmp_path):
         await user.press(*OPEN_THE_DRAFT)
         assert "✓ Separation" in user.text and "✗ Held-out" in user.text
         await user.click("Plan a hen party")
-        assert "✗" in user.row_with("Plan a hen party", "#acts") and "held out" in user.text
+        assert "✗" in user.row_with("Plan a hen party", "#acts") and "scored unseen" in user.text
         await user.click("F force")
         await user.press("y")
         assert "is live, but weak" in user.toasts
@@ -153,14 +155,20 @@ async def test_a_refused_lesson_can_go_always_on(core, tmp_path):
     assert [(entry.status, entry.always) for entry in core.catalog.list_lessons()] == [("live", True)]
 
 
-async def test_more_examples_are_judged_on_fresh_held_out_ones(core, tmp_path, server):
+async def test_a_refused_lesson_is_mended_by_more_examples_and_by_dropping_those_at_fault(
+    core, tmp_path, server
+):
     refuse(core, tmp_path, INCOHERENT | {"correction": SOURDOUGH["correction"]})
     server.script = [proposal(STARTER)]
     async with open_app(core) as user:
         await user.press(*OPEN_THE_DRAFT, "w")
         draft = only_draft(core)
-        held_out = {example.text for example in draft.lesson.examples if example.held_out}
-        assert draft.attempts == 1 and held_out and not held_out & set(INCOHERENT["held_out_positives"])
+        assert draft.attempts == 1 and set(STARTER["positives"]) <= set(draft.lesson.texts(positive=True))
+        assert not any(example.held_out for example in draft.lesson.examples)
+        while "a approve" not in user.keys:
+            await user.press("home")
+            assert "✗" in user.lines_of("#acts")[0], "those at fault come first"
+            await user.press("d")
         await user.press("a")
         assert "is live" in user.toasts
 

@@ -29,7 +29,7 @@ async def test_a_first_run_teaches_watches_pauses_and_erases_with_no_model(core,
         await user.press("enter")
         draft = only_draft(core)
         assert load_settings().writer == "bank"
-        assert "written by the built-in bank" in user.text and "Not enforced" in user.text
+        assert "written by the bank" in user.text and "Not enforced" in user.text
         assert draft.report.rates in user.boxed("#gates") and "✓ Separation" in user.text
 
         await user.press("a")

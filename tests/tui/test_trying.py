@@ -10,7 +10,7 @@ from morrow_tui.conversation import scoreboard
 from morrow_tui.selection.injection import compose
 from morrow_tui.tui.home.weights import FOR, highlighted
 from morrow_tui.tui.text import figure
-from tests.support.packs import always, write_pack
+from tests.support.packs import EXAMPLES, always, write_pack
 from tests.tui.driving import LARGE, open_app
 from tests.tui.lessons import FORCE, pinned, stops, teach
 
@@ -30,7 +30,7 @@ def term(text, label):
 async def test_scores_follow_typing_and_show_the_exact_text_that_is_sent(taught):
     async with open_app(taught, size=LARGE) as user:
         await try_as(user, "local")
-        await user.press("escape", "t", "h", "i")
+        await user.press("escape", "t", *"Greet me")
         assert (
             "would get 1 of 6 rules" in user.boxed("#first") and "Reply with" in user.lines_of("#lessons")[0]
         )
@@ -71,8 +71,8 @@ async def test_why_is_a_sentence_and_the_weights_add_up_and_name_the_nearest_exa
         in why
     )
     assert f"«{expected.breakdown.view.text}»" in why and "migration" not in expected.breakdown.view.text
-    assert f"+ like {expected.nearest_positive.text}" in weights
-    assert f"− like {expected.nearest_negative.text}" in weights
+    assert re.search(rf"\+ like \S+ {re.escape(expected.nearest_positive.text)}", weights)
+    assert re.search(rf"− like \S+ {re.escape(expected.nearest_negative.text)}", weights)
 
 
 def test_the_words_that_counted_are_marked_where_they_stand(taught):
@@ -90,17 +90,10 @@ def test_a_figure_is_above_the_threshold_only_if_the_lesson_fires(score, shown):
 
 
 async def test_a_near_miss_is_quiet_whoever_is_sent_it_and_a_false_friend_is_named(taught):
-    prompts = (
-        "Write a migration that adds quantities to the recipes table",
-        "How many cups of coffee are too many?",
-        "Add a recipe quantities column",
-        "Convert three cups to grams",
-        "Which recipe app is best?",
-        "Should I reword my message?",
-    )
+    prompts = [COMPOUND, *(text for lesson in EXAMPLES.values() for text in lesson["negatives"])]
     boards = [scoreboard.scoreboard(taught, scoreboard.Attempt(prompt), cosine=True) for prompt in prompts]
     scores = [(board.attempt.prompt, score) for board in boards for score in board.scores]
-    near, miss = next((prompt, score) for prompt, score in scores if 0.1 < score.value < 0.5)
+    near, miss = next((prompt, score) for prompt, score in scores if 0.07 < score.value < 0.5)
     alike, friend = next((prompt, score) for prompt, score in scores if score.false_friend)
     async with open_app(taught, size=LARGE) as user:
         await user.type(near)

@@ -19,7 +19,7 @@ from morrow_tui.tui.wording import EFFECTS, EVENTS
 
 _PAGE = 200
 _KINDS = {"command": "$ ", "write": "edit ", "text": "edit ", "reply": "↩ ", "finish": "↩ "}
-_NOTHING_YET = "Prompts and calls appear here as your assistant makes them.\n\nPress f2 to connect one."
+_NOTHING_YET = "Prompts and calls appear here as your assistant makes them."
 
 
 class LiveList(InShell, Table[ActivityRow]):
@@ -106,7 +106,8 @@ class LiveList(InShell, Table[ActivityRow]):
             self.reload()
 
     def _draw(self, *, from_top: bool) -> None:
-        self.empty = "No row matches. Esc clears the search." if self.search else _NOTHING_YET
+        nothing_yet = _NOTHING_YET if self.shell.connected else f"{_NOTHING_YET}\n\nPress f2 to connect one."
+        self.empty = "No row matches. Esc clears the search." if self.search else nothing_yet
         self.show([self.typed, *self._rows] if self.typed else self._rows, cursor=0 if from_top else None)
         settings = self.shell.overview.settings
         kept = plain(f"kept {counted(settings.activity_days, 'day')}")

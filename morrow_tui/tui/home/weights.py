@@ -43,7 +43,7 @@ if TYPE_CHECKING:  # They bring NumPy, which the first frame does without.
 
 FOR, AGAINST = f"bold underline {ACCENT}", f"italic {COOL}"
 _SHOWN_WHOLE, _AROUND = 500, 60
-_WORDS, _NOTABLE = 4, 0.05
+_WORDS, _EXAMPLES, _NOTABLE = 4, 2, 0.05
 _NAME_ROOM = 18
 _SHADES = 5
 
@@ -64,7 +64,7 @@ def weight_rows(morrow: Morrow, viewed: Viewed) -> list[TextRow]:
     vector = [
         *gap,
         TextRow(_vector_title(weights)),
-        TextRow(partial(_heat_strip, weights.dense, most_rows=4 if viewed.roomy else 3)),
+        TextRow(partial(_heat_strip, weights.dense, most_rows=3)),
     ]
     if not (tried and lesson.id in tried.scores and any(map(str.isalnum, tried.row.prompt))):
         words = [*weights.words_for[: _WORDS + 2], *weights.words_against[:_WORDS]]
@@ -79,9 +79,11 @@ def weight_rows(morrow: Morrow, viewed: Viewed) -> list[TextRow]:
         *_word_rows(_notable(parts)),
     ]
     rows += gap
-    for example in filter(None, (why.nearest_positive, why.nearest_negative)):
-        side = plain("+ like ", ACCENT) if example.positive else plain("− like ", COOL)
-        rows.append(TextRow(example_words(example), side, example))
+    for positive, side in ((True, plain("+ like ", ACCENT)), (False, plain("− like ", COOL))):
+        nearest = [pair for pair in why.nearest if pair[0].positive == positive][:_EXAMPLES]
+        rows += [
+            TextRow(example_words(e), side + plain(f"{max(near, 0):.2f} ", MUTED), e) for e, near in nearest
+        ]
     friend = ": a false friend, which similarity search would send" * (
         cosine > SIMILAR and not fires(parts.score)
     )

@@ -26,7 +26,7 @@ from morrow_tui.tui.wording import example_rows, gate_rows, note, programs, scop
 _CONFLICTS_SHOWN = 3
 _TITLES = {True: ("Should stop", "Should fire"), False: ("Should let through", "Should stay quiet")}
 _SOURCES = {
-    BANK: "the built-in bank",
+    BANK: "the bank",
     "user": "you",
     "feedback": "you",
     "history": "your log",
@@ -135,9 +135,10 @@ class ReviewPane(Pane):
 
     def on_table_highlighted(self) -> None:
         for rows in self._sides.values():
-            rows.border_subtitle = (
-                line(_source(rows.item)) if isinstance(rows.item, Example | GuardExample) else None
-            )
+            if self._sheet and isinstance(rows.item, Example | GuardExample):
+                rows.border_subtitle = line(_source(rows.item, self._sheet))
+            else:
+                rows.border_subtitle = None
 
     def _approving_verbs(self, sheet: LessonSheet, draft: Draft) -> Iterator[Verb]:
         desk, lesson, review = self._desk, sheet.lesson, self._review
@@ -303,8 +304,7 @@ def _revision(sheet: LessonSheet) -> int:
     return sheet.entry.revision if sheet.entry else 0
 
 
-def _source(example: AnyExample) -> str:
+def _source(example: AnyExample, sheet: LessonSheet) -> str:
     name = BANK if example.source.startswith(FROM_BANK) else example.source
-    return (
-        f"from {_SOURCES.get(name, name)}{', held out' * (isinstance(example, Example) and example.held_out)}"
-    )
+    unseen = any(judged.unseen and judged.example == example for judged in sheet.prompts)
+    return f"from {_SOURCES.get(name, name)}{', scored unseen' * unseen}"
