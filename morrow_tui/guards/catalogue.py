@@ -146,7 +146,7 @@ def sharing_words(text: str, most: int) -> list[str]:
     said, shares = _said(text), dict[str, float]()
     for key, name in (*_names(ban=True), *_names(ban=False)):
         shares[key] = max(shares.get(key, 0), len(name & said) ** 2 / len(name))
-    return [key for key in sorted(shares, key=lambda key: -shares[key])[:most] if shares[key] >= 0.5]
+    return [key for key in sorted(shares, key=lambda key: -shares[key])[:most] if shares[key] >= 1]
 
 
 @cache

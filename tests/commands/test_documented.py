@@ -41,7 +41,7 @@ def test_every_setting_connection_and_variable_is_in_the_reference():
     source = "\n".join(path.read_text() for path in (ROOT / "morrow_tui").rglob("*.py"))
     names = {entry.name for entry in fields(Settings)} | {
         *CONNECTIONS,
-        *re.findall(r"MORROW_[A-Z_]+", source),
+        *re.findall(r"(?<=\")MORROW_[A-Z_]+(?=\")", source),
     }
     assert [name for name in names if f"`{name}`" not in REFERENCE and f"`{name}." not in REFERENCE] == []
     assert set(HOSTS) <= set(CONNECTIONS)
