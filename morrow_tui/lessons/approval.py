@@ -85,7 +85,7 @@ class Approver:
                 drafts.put(db, replace(change.draft, report=outcome.report))
                 if fit := trial.fits.get(outcome.id):
                     report = replace(fit.report, unchanged=outcome.report.unchanged)
-                    heads.put_draft_fit(db, change.draft.id, replace(fit, report=report))
+                    heads.put_draft_fit(db, change.draft.id, replace(fitter.whole(fit), report=report))
                 checked.append(replace(outcome, revision=0, draft_id=change.draft.id, status="draft"))
             return checked
 

@@ -62,7 +62,7 @@ def _with_pastes(features: Features, views: Sequence[View], paste_rows: Mapping[
 
 
 def probability(logits: NDArray[np.floating[Any]]) -> Scores:
-    return np.asarray(1 / (1 + np.exp(-np.clip(logits, -40, 40))))
+    return np.asarray(1 / (1 + np.exp(np.minimum(-logits, 40))))
 
 
 def logit(score: float) -> float:
@@ -107,6 +107,8 @@ class Scorer:
 
     def logits(self, reading: Reading) -> Scores:
         """Prompts by heads. A prompt scores as its best view, and 0 if it has none."""
+        if reading.prompts == 1 and reading.views:  # The usual case, in a third of the time.
+            return np.asarray(self.view_logits(reading).max(axis=0, keepdims=True))
         best = np.full((reading.prompts, len(self._bias)), -np.inf)
         if reading.views:
             owners, starts = np.unique(reading.owners, return_index=True)

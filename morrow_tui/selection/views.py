@@ -16,6 +16,7 @@ _PASTE_SAMPLE = 200
 PASTE_SHARE = 0.3
 _PLAIN_WORDS = re.compile(r"(?:[^\W\d_]+(?:['’-][^\W\d_]+)?[,.?!]?(?: +|$)){3,}")
 _END = 120
+_NEARLY_ALL = 0.8
 _PAUSE = re.compile(r"(?<=[,;:])\s+|\s+(?=but\b)|(?<=yet|now)\s+(?=and\b)|\s[—–-]\s")
 _PUTS_OFF = re.compile(
     rf"\W*(?:{cues.LEAD_IN}\b[\s,:]*)*(?:"
@@ -109,20 +110,30 @@ def _without_put_off(own: str) -> str:
 
 def _as_excerpts(views: list[View]) -> list[View]:
     wholes = [view.text for view in views if view.kind == "whole"]
-
-    def excerpt(text: str) -> Excerpt | None:
-        for whole in wholes:
-            pieces = [text] if text in whole else sentences(text)
-            if pieces and all(piece in whole for piece in pieces):
-                return Excerpt(pieces, whole)
-        return None
-
     found = []
     for view in views:
-        if view.kind in ("request", "clause", "context") and (text := excerpt(view.text)):
+        if view.kind in ("request", "clause", "context") and (text := _excerpt(view.text, wholes)):
             view = replace(view, text=text, handicap=max(view.handicap - HANDICAPS.spared_an_excerpt, 0.0))
+        if view.paste:
+            view = replace(view, paste=_excerpt(view.paste, wholes) or view.paste)
         found.append(view)
     return found
+
+
+def _excerpt(text: str, wholes: list[str]) -> Excerpt | None:
+    """As runs of words that stand in one of the wholes, if nearly all of its words do."""
+    for whole in wholes:
+        if text in whole:
+            return Excerpt([text], whole)
+        spaced, runs = f" {' '.join(whole.split())} ", [""]
+        for word in text.split():
+            if f"{runs[-1]} {word} " in spaced:
+                runs[-1] += f" {word}"
+            elif f" {word} " in spaced:
+                runs.append(f" {word}")
+        if sum(len(run) for run in runs if run.count(" ") > 1) >= _NEARLY_ALL * len(text):
+            return Excerpt([run.strip() for run in runs if run], whole)
+    return None
 
 
 def _view(text: str, kind: str, *, trusted: bool = False) -> View:

@@ -64,7 +64,7 @@ def reembed(runtime: Runtime, *, cause: str, force: bool = False, progress: Prog
             fact_vectors.save(db)
             heads.put_space(db, weights.space_row(fitter.background.space))
             for lesson_id, report in reports.items():
-                heads.put_fit(db, lesson_id, fits[lesson_id])
+                fitter.put(db, lesson_id, fits[lesson_id])
                 lessons.put_report(db, lesson_id, report)
                 if report.forced:
                     audit.record(db, "force", cause, lesson_id, " ".join(report.refusals))

@@ -32,20 +32,6 @@ def cosine_scores(store):
     return [dict(zip((lesson.id for lesson in store.lessons), row, strict=True)) for row in prompts @ rules.T]
 
 
-def tuned(prompts, settings, wrong):
-    """The best F1, and the best recall within `wrong` wrong rules a prompt."""
-    tried = []
-    for scores in settings:
-        values = [value for row in scores for value in row.values()]
-        for cut in np.unique(np.quantile(values, 1 - np.geomspace(0.002, 1, 70))):
-            tried.append(
-                measure(prompts, [[name for name, value in row.items() if value >= cut] for row in scores])
-            )
-    return max(m.f1 for m in tried), max(
-        (m.recall for m in tried if m.wrong_per_prompt <= wrong), default=0.0
-    )
-
-
 def report(name, stores, with_examples):
     stores = stores if with_examples else [store.corrections_only() for store in stores]
     prompts, precise, generous, live = [each for store in stores for each in store.prompts], [], [], 0
@@ -69,7 +55,7 @@ def report(name, stores, with_examples):
         ],
     }
     for rival, settings in rivals.items():
-        f1, recall = tuned(prompts, settings, widely.wrong_per_prompt)
+        f1, recall = peer.tuned(prompts, settings, widely.wrong_per_prompt)
         print(f"    {rival}: F1 {f1:.3f}; recall {recall:.3f} at as many wrong rules", flush=True)
 
 

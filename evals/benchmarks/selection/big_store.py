@@ -7,12 +7,14 @@ for one made-up project, so two or three share a topic, and many share it with a
 import random
 import sys
 from contextlib import closing
-from itertools import cycle, islice, product
+from dataclasses import replace
+from itertools import cycle, product
 
 from evals import FIXTURES
 from morrow_tui.cli.shared import show_progress
 from morrow_tui.common.settings import Settings
 from morrow_tui.domain import Lesson
+from morrow_tui.lessons.bank.matching import bank_examples
 from morrow_tui.lessons.bank.situations import situations
 from morrow_tui.lessons.pack_format import read_pack
 from morrow_tui.morrow import Morrow
@@ -26,20 +28,20 @@ SYLLABLES = (
 )
 
 
-def generated_lessons(count):
-    """They have only their words, which is quick to teach and makes heads of the usual size."""
-    chance = random.Random(0)
-    projects = chance.sample(["".join(parts).title() for parts in product(*SYLLABLES)], count)
-    for project, situation in zip(projects, islice(cycle(situations()), count), strict=True):
+def thousand_lessons():
+    chance, lessons = random.Random(0), read_pack(BENCHMARK / "lessons.jsonl")
+    projects = chance.sample(["".join(parts).title() for parts in product(*SYLLABLES)], SIZE - len(lessons))
+    for project, situation in zip(projects, cycle(situations())):
         rule = f"For {project} only: {chance.choice(situation.corrections)}"
         when = f"{situation.when.rstrip('.')}, for {project}."
-        yield Lesson(f"{project.lower()}-{situation.id}", rule, rule, when)
+        examples = tuple(replace(e, text=f"{e.text} ({project})") for e in bank_examples([situation.id]))
+        lessons.append(Lesson(f"{project.lower()}-{situation.id}", rule, rule, when, examples=examples))
+    return lessons
 
 
 def build(path):
     """Generated lessons that the held-out check refuses are forced, since the size is the point."""
-    lessons = read_pack(BENCHMARK / "lessons.jsonl")
-    lessons += generated_lessons(SIZE - len(lessons))
+    lessons = thousand_lessons()
     with closing(Morrow(path, settings=Settings(), progress=show_progress)) as core:
         imported = core.packs.import_lessons(lessons, cause="benchmark", force=True, progress=show_progress)
     forced = sum(outcome.report.forced for outcome in imported.outcomes)

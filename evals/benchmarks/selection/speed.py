@@ -1,13 +1,11 @@
-"""Selecting, side by side: python -m evals.benchmarks.selection.speed BENCH [--big STORE] [--release PYTHON]
+"""Selecting and teaching, side by side: python -m evals.benchmarks.selection.speed BENCH [PART...]
 
-The prompts are those of BENCH/chat. STORE comes from `big_store`, and is only copied. PYTHON has an earlier
-release installed, which takes its turns in a process of its own. Needs evals/peer-requirements.txt and a Unix.
+The parts are `select` (wall time; needs evals/peer-requirements.txt), `teach` (processor time) and `big`, which
+imports 1,000 lessons and takes several minutes. The prompts are those of BENCH/chat. Needs a Unix.
 """
 
-import argparse
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,114 +14,128 @@ from pathlib import Path
 
 import numpy as np
 
-from evals.benchmarks.selection import peer
+from evals.benchmarks.selection.big_store import thousand_lessons
 from evals.selection_sets import load
 from morrow_tui import Morrow
-from morrow_tui.common.paths import cache_dir
 from morrow_tui.common.settings import Settings
-from morrow_tui.models.builtin_files import E5, MINILM
-from morrow_tui.models.encoders.specs import open_encoder
+from morrow_tui.lab.selection.metrics import measure
+from morrow_tui.lessons.pack_format import pack_line
 
-RELEASE = """
-import json, sys, time
-from morrow_tui import Morrow
-morrow = Morrow(sys.argv[1])
-morrow.import_pack(sys.argv[2])
-for line in sys.stdin:
-    started = time.perf_counter()
-    morrow.select(json.loads(line))
-    print(time.perf_counter() - started, flush=True)
-"""
-PEAK = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
-"""
+WITH_HEADS = ("keep cover letters short", "I have a bad knee", "I am left-handed", "name the key of any song")
+BANS = ("never run terraform destroy", "never run pip install", "never force push", "never run git clean")
 
 
-def timed(work):
-    def run(value):
-        started = time.perf_counter()
-        work(value)
-        return time.perf_counter() - started
+def command(*arguments):
+    """Its processor seconds, and its peak memory in MB."""
+    program = [sys.executable, "-m", "morrow_tui", *map(str, arguments)]
+    process = subprocess.Popen(program, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        print(f"  (morrow {arguments[0]} exited with {process.returncode})")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
-    return run
+
+def write_lines(path, lines):
+    path.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    return path
 
 
-def side_by_side(contestants, inputs):
+def side_by_side(contestants, prompts):
     """They take turns, so that all meet the same load. The first is the yardstick."""
     times, names = {name: [] for name in contestants}, list(contestants)
-    for turn, value in enumerate(inputs):
+    for turn, prompt in enumerate(prompts):
         for name in names[turn % len(names) :] + names[: turn % len(names)]:
-            times[name].append(contestants[name](value))
+            started = time.perf_counter()
+            contestants[name](prompt)
+            times[name].append(time.perf_counter() - started)
     marks = {name: np.percentile(values[5:], [50, 95]) for name, values in times.items()}
     for name, own in marks.items():
         median, slow = own / marks[names[0]]
-        print(f"{name}: median {own[0] * 1000:.1f} ms, {median:.2f} times; 95th percentile {slow:.2f} times")
-
-
-def first_lesson(scratch):
-    """On a cache that holds the downloads and nothing else."""
-    for model in (E5, MINILM):
-        shutil.copytree(model.folder, scratch / "cache" / model.folder.relative_to(cache_dir()))
-    places = os.environ | {"MORROW_HOME": str(scratch / "fresh"), "MORROW_CACHE": str(scratch / "cache")}
-    command = [sys.executable, "-m", "morrow_tui", "teach", "--yes"]
-    teach = timed(lambda text: subprocess.run([*command, text], env=places, check=True, capture_output=True))
-    first, *later = map(
-        teach, ("give recipes in grams", "I have no car", "poems must not rhyme", "I am left-handed")
-    )
-    print(f"First lesson: {first:.1f} s, {first / np.median(later):.2f} times a later one")
-
-
-def main(options, scratch):
-    os.environ["MORROW_HOME"] = str(scratch)
-    (store,), pack = (
-        load(options.bench, "chat", "all"),
-        Path(options.bench, "chat", "lessons.jsonl").resolve(),
-    )
-    morrow, encoder = Morrow(scratch / "small.db"), open_encoder(Settings())
-    morrow.import_pack(pack)
-    contestants = {
-        "one encoder pass": timed(lambda prompt: encoder.embed([prompt])),
-        "Morrow, 24 lessons": timed(morrow.select),
-        "semantic-router": timed(peer.router_for(store.lessons, encoder.embed)),
-    }
-    if options.big:
-        big = shutil.copy(options.big, scratch / "big.db")
-        contestants["Morrow, 1,000 lessons"] = timed(Morrow(big).select)
-        batch = [
-            sys.executable,
-            "-m",
-            "morrow_tui",
-            "--db",
-            big,
-            "select",
-            "--batch",
-            pack.with_name("prompts.jsonl"),
-        ]
-        peak = subprocess.run(
-            [sys.executable, "-c", PEAK, *batch], check=True, capture_output=True, text=True
-        )
-        print(f"Peak memory at 1,000 lessons: {float(peak.stdout):.0f} MB")
-    if options.release:
-        command = [options.release, "-c", RELEASE, scratch / "release.db", pack]
-        release = subprocess.Popen(
-            command, cwd=scratch, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        print(
+            f"{name}: median {own[0] * 1000:.1f} ms, {median:.2f} times; 95th percentile {slow:.2f} times",
+            flush=True,
         )
 
-        def ask_release(prompt):
-            print(json.dumps(prompt), file=release.stdin, flush=True)
-            return float(release.stdout.readline())
 
-        contestants["the earlier release"] = ask_release
-    side_by_side(contestants, [each.prompt for each in store.prompts])
-    first_lesson(scratch)
+def importing(name, lessons, scratch):
+    pack, db = write_lines(scratch / f"{name}.jsonl", map(pack_line, lessons)), scratch / f"{name}.db"
+    prompts = ({"prompt": example.text} for lesson in lessons for example in lesson.examples)
+    seconds, peak = command("import", pack, "--force", "--db", db)
+    yardstick, later_peak = command(
+        "select", "--batch", write_lines(scratch / "batch.jsonl", prompts), "--db", db
+    )
+    print(
+        f"Importing {name}, {len(lessons):,} lessons: {seconds:.1f} s,",
+        f"{seconds / yardstick:.2f} times `select --batch` on its examples;",
+        f"{peak:.0f} MB, and then {later_peak:.0f} MB to select",
+        flush=True,
+    )
+    return db
+
+
+def teach(bench, scratch):
+    command(
+        "teach", "give recipes in grams", "--yes", "--db", scratch / "first.db"
+    )  # Fills the cache folder.
+    db, *_ = (importing(name, load(bench, name)[0].lessons, scratch) for name in ("chat", "lessons", "clinc"))
+    for label in ("with no past prompts", "with a full activity log"):
+        rounds = []
+        for with_head, ban in zip(WITH_HEADS, BANS, strict=True):
+            copy = scratch / f"{len(label)}-{len(rounds)}.db"
+            for path in scratch.glob(f"{db.name}*"):
+                Path(f"{copy}{path.name.removeprefix(db.name)}").write_bytes(path.read_bytes())
+            steps = (["select", "A recipe for dal"], ["teach", with_head, "--yes"], ["teach", ban, "--yes"])
+            rounds.append([command(*step, "--db", copy)[0] for step in steps])
+        cold, headed, banned = np.median(rounds, axis=0)
+        print(
+            f"`teach` {label}, over a cold `select` ({cold:.2f} s):",
+            f"a ban {banned / cold:.2f}; with a head {headed / cold:.2f}",
+        )
+        with Morrow(db) as morrow:
+            for each in load(bench, "chat")[0].prompts[:300]:
+                morrow.select(each.prompt)
+
+
+def select(bench, scratch):
+    from evals.benchmarks.selection import peer
+
+    (store,), contestants = load(bench, "chat", "all"), {}
+    texts = [each.prompt for each in store.prompts]
+    for encoder in ("builtin", "minilm"):
+        morrow = Morrow(scratch / f"{encoder}.db", settings=Settings(encoder=encoder))
+        morrow.import_pack(Path(bench, "chat", "lessons.jsonl"))
+        embed = morrow.encoder().embed
+        contestants |= {
+            f"one pass of {encoder}": lambda prompt, embed=embed: embed([prompt]),
+            f"Morrow on {encoder}": morrow.select,
+            f"semantic-router on {encoder}": peer.router_for(store.lessons, embed),
+        }
+        own = measure(store.prompts, [morrow.select(text).selected for text in texts]).f1
+        best, _ = peer.tuned(store.prompts, list(peer.scores(store, peer.remembering(embed))), 0)
+        print(
+            f"F1 on {encoder}: Morrow {own:.2f}; semantic-router, at its best settings, {best:.2f}",
+            flush=True,
+        )
+    side_by_side(contestants, texts)
+
+
+def big(bench, scratch):
+    with Morrow(importing("big", thousand_lessons(), scratch)) as morrow:
+        contestants = {
+            "one pass": lambda prompt: morrow.encoder().embed([prompt]),
+            "Morrow, 1,000 lessons": morrow.select,
+        }
+        side_by_side(contestants, [each.prompt for each in load(bench, "chat", "all")[0].prompts])
+
+
+def main(bench, *parts):
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ |= {"MORROW_HOME": folder, "MORROW_NO_BACKGROUND": "1"}
+        for part in (select, teach, big):
+            if part.__name__ in (parts or ("select", "teach")):
+                part(bench, Path(folder))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser()
-    parser.add_argument("bench")
-    parser.add_argument("--big")
-    parser.add_argument("--release")
-    with tempfile.TemporaryDirectory() as folder:
-        main(parser.parse_args(), Path(folder))
+    main(*sys.argv[1:])

@@ -1,9 +1,13 @@
 """Fitting a batch of lessons, each on its own, outside the write lock."""
 
+import os
+import tempfile
 import threading
+import weakref
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -19,6 +23,7 @@ if TYPE_CHECKING:
     from morrow_tui.lessons.bank.background import Background
     from morrow_tui.models.encoder import Encoder
 
+_SPOOLED_BEYOND = 4_000_000
 _AT_ONCE = 2
 """While one lesson is fitted, the next keeps the encoder busy on the other cores."""
 
@@ -38,6 +43,10 @@ class Fitter:
         self._runtime, self._progress, self._cancel = runtime, progress, cancel
         self._fits: dict[str, Fit] = {}
         self.has_worked = False
+        # A large batch's vectors wait on disk, by digest: 1,000 lessons have 70 MB of them.
+        self._spool = tempfile.SpooledTemporaryFile(_SPOOLED_BEYOND)  # noqa: SIM115
+        self._spooled: dict[str, tuple[int, int]] = {}
+        weakref.finalize(self, self._spool.close)
 
     @cached_property
     def background(self) -> "Background":
@@ -57,7 +66,7 @@ class Fitter:
         return head_digest(lesson) in self._fits
 
     def fit(self, lessons: Sequence[Lesson]) -> dict[str, Fit]:
-        """By lesson id."""
+        """By lesson id. Their vectors come only with `whole`."""
         digests = {lesson.id: head_digest(lesson) for lesson in lessons}
         new = {digests[lesson.id]: lesson for lesson in lessons if digests[lesson.id] not in self._fits}
         if new:
@@ -79,7 +88,14 @@ class Fitter:
             from morrow_tui.store.weights import space_row
 
             heads.put_space(db, space_row(self.background.space))
-        heads.put_fit(db, lesson_id, fit)
+        heads.put_fit(db, lesson_id, self.whole(fit))
+
+    def whole(self, fit: Fit) -> Fit:
+        if fit.vectors.matrix or fit.digest not in self._spooled:
+            return fit
+        start, size = self._spooled[fit.digest]
+        self._spool.seek(start)
+        return replace(fit, vectors=fit.vectors._replace(matrix=self._spool.read(size)))
 
     def _fit_together(self, lessons: Sequence[Lesson]) -> None:
         from threadpoolctl import threadpool_limits
@@ -106,6 +122,10 @@ class Fitter:
             stack.callback(pool.shutdown, cancel_futures=True)
             self._progress("Fitting and checking", 0, len(lessons))
             for done, found in enumerate(pool.map(fit, lessons), 1):
-                self._fits[found.digest] = found
+                self._spooled[found.digest] = (
+                    self._spool.seek(0, os.SEEK_END),
+                    self._spool.write(found.vectors.matrix),
+                )
+                self._fits[found.digest] = replace(found, vectors=found.vectors._replace(matrix=b""))
                 self._progress("Fitting and checking", done, len(lessons))
                 stop_if_cancelled(self._cancel)

@@ -2,7 +2,10 @@
 
 import json
 import math
+import mmap
+import os
 import re
+import weakref
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -35,6 +38,7 @@ _RELATIVE_POSITIONS = "encoder.relative_attention_bias.weight"
 _FARTHEST_APART = 128
 DEBERTA_TOKENS = 128
 """Beyond this, DeBERTa puts distances in buckets, which nothing here needs."""
+_WORDS, _WORDS_KEPT = "embeddings.word_embeddings.weight", 6000
 _TYPES = "embeddings.token_type_embeddings.weight"
 
 
@@ -64,12 +68,14 @@ class BertFiles:
         if self.is_deberta and not config.get("share_att_key"):
             raise ValueError("it is a DeBERTa from before version 3")
         self._first_position = first_position(config)
-        self._raw = np.asarray(np.memmap(self.path, np.uint8, "r"))
+        self._file = os.open(self.path, os.O_RDONLY)
+        weakref.finalize(self, os.close, self._file)
         # The format is a length, a JSON table of contents and the raw arrays. The `safetensors` package would
         # copy the table of words, up to 400 MB, of which a prompt needs a few rows.
-        self._start = 8 + int.from_bytes(self._raw[:8].tobytes(), "little")
-        self._contents = json.loads(self._raw[8 : self._start].tobytes())
-        self._words = self._mapped("embeddings.word_embeddings.weight")
+        raw = self._raw()
+        self._start = 8 + int.from_bytes(raw[:8].tobytes(), "little")
+        self._contents = json.loads(raw[8 : self._start].tobytes())
+        self._words = {0: _as_floats(self._mapped(_WORDS)[0])}
 
     @cached_property
     def positions(self) -> Vectors:
@@ -85,7 +91,7 @@ class BertFiles:
     def inputs(self, ids: list[int], second: int = 0) -> dict[str, NDArray[Any]]:
         """`second` is where the second text of a pair starts."""
         feed: dict[str, NDArray[Any]] = {
-            "embedded": (_as_floats(self._words[ids]) + self.positions[: len(ids)])[None]
+            "embedded": (self._word_rows(ids) + self.positions[: len(ids)])[None]
         }
         if second and self._stored_name(_TYPES):
             feed["embedded"][0, second:] += np.diff(self.floats(_TYPES), axis=0)[0]
@@ -95,6 +101,14 @@ class BertFiles:
         if self.has_relative_positions:
             feed["attention_bias"] = self._relative_bias(len(ids))
         return feed
+
+    def _word_rows(self, ids: list[int]) -> Vectors:
+        known = self._words
+        if len(known) > _WORDS_KEPT:
+            known = self._words = {}
+        if new := [token for token in ids if token not in known]:
+            known.update(zip(new, _as_floats(self._mapped(_WORDS)[new]), strict=True))
+        return np.array([known[token] for token in ids])
 
     def _relative_bias(self, tokens: int) -> Vectors:
         """Distances fall in buckets: half of them for each direction, exact when near and logarithmic beyond."""
@@ -118,9 +132,13 @@ class BertFiles:
             names[name] = stored
         return names
 
+    def _raw(self) -> NDArray[np.uint8]:
+        """Mapped afresh each time: a lasting map would come to hold the whole table of words in memory."""
+        return np.frombuffer(mmap.mmap(self._file, 0, access=mmap.ACCESS_READ), np.uint8)
+
     def _mapped(self, name: str) -> NDArray[Any]:
         entry = self._contents[self._stored_name(name) or name]
-        raw = self._raw[self._start :][slice(*entry["data_offsets"])]
+        raw = self._raw()[self._start :][slice(*entry["data_offsets"])]
         return raw.view(_STORED_AS[entry["dtype"]]).reshape(entry["shape"])
 
 

@@ -67,14 +67,15 @@ class LocalEncoder:
         return [unit_rows(states[1:-1]) for states in run_all([(self._read, text) for text in texts])]
 
     def _places(self, excerpt: Excerpt, ids: list[int]) -> list[int]:
-        """Empty if its tokens are not all there, as when the whole was cut."""
-        whole, places = "".join(map(chr, ids)), list[int]()
+        """Empty if most of its tokens are missing, as when the whole was cut."""
+        whole, places, missing = "".join(map(chr, ids)), list[int](), 0
         for piece in excerpt.pieces:
             own = "".join(map(chr, self._token_ids(storable(piece))[1:-1]))
-            if own not in whole:
-                return []
-            places += range(whole.find(own), whole.find(own) + len(own))
-        return places
+            if own in whole:
+                places += range(whole.find(own), whole.find(own) + len(own))
+            else:
+                missing += len(own)
+        return places if len(places) >= missing else []
 
     def _finished(self, states: Vectors) -> Vectors:
         vector = unit_rows(self._usage.pooled(states) if states.ndim == 2 else states)
