@@ -31,6 +31,8 @@ CAPTURED = ("feedback", PAST_PROMPT)
 TOPIC_SAMPLE = f"{FROM_BANK}topics"
 THRESHOLD, GENEROUS_THRESHOLD = 0.5, 0.07
 """The scores above which a lesson is selected, under `precise` and under the other profiles."""
+SURE, SURE_ON_TOPICS = 0.8, 0.98
+"""The scores above which a lesson surely applies. `evals.benchmarks.selection.gates` measures how surely."""
 MIN_JUDGED = 3
 """Fewer held-out positives say nothing about a head."""
 
@@ -455,6 +457,8 @@ class Entry:
     unenforced: str = ""
     overrides: tuple[str, ...] = ()
     excused: tuple[GuardExample, ...] = ()
+    on_topics: bool = False
+    """It fires on whole topics of the bank."""
 
     def __post_init__(self) -> None:
         _keep_visible(self, "rule", "when")
@@ -462,6 +466,10 @@ class Entry:
     @property
     def has_head(self) -> bool:
         return self.head == "fitted" and not self.always
+
+    def surely_applies(self, score: float) -> bool:
+        """Whether its checks of the reply may be enforced. A topic takes in more than most rules mean."""
+        return self.always or (self.has_head and score > (SURE_ON_TOPICS if self.on_topics else SURE))
 
     @property
     def told_always(self) -> bool:

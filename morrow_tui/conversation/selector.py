@@ -27,6 +27,8 @@ _LOGGED_RUNNERS_UP = 5
 
 
 class Selector:
+    """`morrow.selector`: scores a prompt under every live head in sight, and logs it."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
 

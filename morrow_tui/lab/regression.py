@@ -1,7 +1,7 @@
 """Scoring the store's held-out and pinned cases again, to see whether any that was right is now wrong."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -91,11 +91,19 @@ def check_store(
             prompts = [(example.text, example.context) for example in examples]
             reading = read_prompts(prompts, morrow.encoder_for(snapshot.space).embed, snapshot.space)
             scores = Scorer([head]).scores(reading)[:, 0].tolist()
+            errors = _errors_in(report or GateReport(), lesson)
             cases += [
-                _checked(lesson, *pair, report, baseline) for pair in zip(examples, scores, strict=True)
+                _checked(lesson, *pair, errors, baseline) for pair in zip(examples, scores, strict=True)
             ]
     once_right = {key[0] for key, right in baseline.items() if right}
     return StoreCheck(cases, sorted(once_right - snapshot.heads.keys()))
+
+
+def _errors_in(report: GateReport, lesson: Lesson) -> set[tuple[str, bool]]:
+    """What the live head got wrong at its gates. An example that was only missed when left out is none."""
+    set_aside = {example.text for example in lesson.examples if example.held_out}
+    unseen = (case for case in report.held_out if case.text in set_aside or not report.out_of_fold)
+    return {(case.text, case.positive) for case in (*report.trained, *unseen) if not case.right}
 
 
 def _cases_of(lesson: Lesson) -> list[Example]:
@@ -108,15 +116,14 @@ def _checked(
     lesson: Lesson,
     example: Example,
     score: float,
-    report: GateReport | None,
+    known_errors: Container[tuple[str, bool]],
     baseline: Mapping[CaseKey, bool],
 ) -> Checked:
     text, positive = example.text, example.positive
     kind = "pinned" if example.pinned else "held-out" if example.held_out else "training"
-    known_errors = {(case.text, case.positive) for case in report.held_out_errors} if report else set()
     was_right = baseline.get(
         (lesson.id, text, example.context, positive), (text, positive) not in known_errors
     )
     right = Case(text, positive, score).right
-    fell = not right and (was_right or kind != "held-out")
+    fell = not right and (was_right or example.pinned)
     return Checked(lesson.id, text, example.context, positive, kind, round(score, 4), right, fell)

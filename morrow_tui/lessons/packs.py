@@ -59,6 +59,8 @@ MARKDOWN_TITLE = "# Lessons"
 
 
 class Packs:
+    """`morrow.packs`."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._approver = Approver(runtime)

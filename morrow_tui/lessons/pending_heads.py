@@ -3,10 +3,11 @@
 import os
 import threading
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from morrow_tui.common.errors import EncoderError
+from morrow_tui.common.errors import EncoderError, StoreError
 from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
 from morrow_tui.domain import GateReport, Lesson
 from morrow_tui.lessons.examples import merged
@@ -67,10 +68,9 @@ class PendingHeads:
         """For a caller that is about to select, and expects a lesson that it has just taught to have its head."""
         ids = self._runtime.snapshot().live(workspace).pending
         if 0 < len(ids) <= _FEW and self._runtime.has_encoder():
-            try:
+            # Their rules are told meanwhile, or they act through their guards.
+            with suppress(EncoderError, StoreError, OSError):
                 self.finish(only=ids)
-            except EncoderError:
-                return  # Their rules are told meanwhile, or they act through their guards.
 
     def finish_in_background(self) -> bool:
         """Start a process of low priority that outlives this one. False if there is nothing for it to do."""

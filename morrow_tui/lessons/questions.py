@@ -19,6 +19,7 @@ from morrow_tui.lessons.bank.background import background_of
 from morrow_tui.lessons.catalog import Catalog
 from morrow_tui.lessons.drafts import Drafts
 from morrow_tui.lessons.examples import with_examples
+from morrow_tui.lessons.regression import is_in_sight
 from morrow_tui.lessons.teaching import Teacher
 from morrow_tui.models.providers import open_chat_model
 from morrow_tui.runtime import Runtime
@@ -48,6 +49,8 @@ class UnsurePrompt:
 
 
 class Questions:
+    """`morrow.questions`."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._activity = Activity(runtime)
@@ -137,11 +140,8 @@ class Questions:
         return lesson, head
 
     def _in_log(self, lesson: Lesson) -> Iterator[tuple[str, str]]:
-        """A project's lesson is asked only about that project's prompts."""
-        home = lesson.workspace
         for row in self._activity.recent(_MOST_PROMPTS):
-            in_sight = not home or row.workspace == home or row.workspace.startswith(home + os.sep)
-            if row.prompt and not row.fault and in_sight:
+            if row.prompt and not row.fault and is_in_sight(row, lesson.workspace):
                 yield row.prompt, row.context
 
 

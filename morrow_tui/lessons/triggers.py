@@ -28,6 +28,8 @@ class TriggerChoice:
 
 
 class Triggers:
+    """`morrow.triggers`."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._catalog = Catalog(runtime)

@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 from morrow_tui.common.settings import Profile
-from morrow_tui.domain import GENEROUS_THRESHOLD, THRESHOLD, Entry
+from morrow_tui.domain import GENEROUS_THRESHOLD, SURE_ON_TOPICS, THRESHOLD, Entry
 from morrow_tui.selection.injection import without_injections
 from morrow_tui.selection.views import leans_on_history
 from morrow_tui.store.heads import HeadRow
@@ -20,7 +20,7 @@ THRESHOLDS: dict[Profile, float] = {
     "generous": GENEROUS_THRESHOLD,
     "complete": GENEROUS_THRESHOLD,
 }
-SURE = 0.9
+SURE = SURE_ON_TOPICS
 FEW_RULES = 5
 """With no more live rules than this, `generous` sends them all: a miss costs more than they do."""
 _FEW_CHARACTERS, _SHORTEST_RULE = 700, 70
@@ -46,7 +46,7 @@ class Selection:
     @property
     def sure(self) -> list[Entry]:
         """The lessons that surely apply, whatever the profile. Only their checks of the reply are enforced."""
-        return [rule for rule in self.rules if rule.always or (rule.has_head and self.scores[rule.id] > SURE)]
+        return [rule for rule in self.rules if rule.surely_applies(self.scores[rule.id])]
 
     @property
     def threshold(self) -> float:

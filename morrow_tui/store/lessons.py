@@ -11,11 +11,12 @@ from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 _ENTRY = """SELECT id, rule, applies_when, status, workspace, always, weak, revision, tag, created,
             guards, iif(id IN (SELECT lesson FROM heads), 'fitted', (SELECT state FROM unfitted WHERE lesson = id)),
-            unenforced, overrides, iif(instr(guard_examples, '"feedback"'), guard_examples, '[]') FROM lessons"""
+            topics != '[]', unenforced, overrides,
+            iif(instr(guard_examples, '"feedback"'), guard_examples, '[]') FROM lessons"""
 
 
 def _entry(row: tuple[Any, ...]) -> Entry:
-    *named, always, weak, revision, tag, created, guards, head, unenforced, overrides, cases = row
+    *named, always, weak, revision, tag, created, guards, head, wide, unenforced, overrides, cases = row
     return Entry(
         *named,
         always=bool(always),
@@ -25,6 +26,7 @@ def _entry(row: tuple[Any, ...]) -> Entry:
         created=created,
         guards=loaded(guards, tuple[Guard, ...]),
         head=head or "none",
+        on_topics=bool(wide),
         unenforced=unenforced,
         overrides=loaded(overrides, tuple[str, ...]),
         excused=tuple(case for case in loaded(cases, list[GuardExample]) if case.is_excused),

@@ -191,3 +191,21 @@ def test_the_parts_of_a_prompt_are_read_in_the_one_pass_over_it(taught, monkeypa
     for part in taught.encoder().parts:
         monkeypatch.setattr(part, "_states", lambda ids, read=part._states: passes.append(ids) or read(ids))
     assert chosen(taught, prompt) == {"migrations", "grams"} and len(passes) == 2
+
+
+@pytest.mark.parametrize(
+    ("correction", "applies", "only_near"),
+    [
+        (
+            "keep emails to teachers to three sentences",
+            "Email my son's teacher that he is ill today",
+            "Write an email to my energy company about a wrong bill",
+        ),
+        ("keep cover letters to three sentences", "Write a cover letter for a nursing job", "Write my CV"),
+    ],
+)
+def test_a_reply_is_checked_only_where_its_lesson_surely_applies(core, correction, applies, only_near):
+    core.teach(correction)
+    reply = "I am writing to you. It is about today. Something came up. I am sorry. Thank you."
+    assert core.check_reply(reply, prompt=applies).stopped
+    assert not core.check_reply(reply, prompt=only_near).stopped

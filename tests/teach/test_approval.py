@@ -1,10 +1,14 @@
 """Checking a draft before it is approved, heads that follow their lessons, and the regression gate."""
 
+import shutil
+import sqlite3
 import subprocess
 import sys
 import threading
 import time
+from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -199,3 +203,18 @@ def test_a_ban_and_an_always_on_rule_go_live_with_no_encoder_or_download(core, m
 def test_a_process_that_only_judges_calls_loads_no_numpy(taught):
     taught.approver.approve([drafted(taught, "never pip", guards=(BAN,))], cause="test")
     assert heavy_imports("print(morrow.check_call('pip install rich').stopped)") == (["True"], set())
+
+
+def test_a_released_stores_heads_stay_as_they_were_beside_a_new_lesson(home, core):
+    home.mkdir()
+    released = shutil.copy(
+        Path(__file__).parents[1] / "store" / "released" / "format-7.db", home / "lessons.db"
+    )
+    with closing(sqlite3.connect(released)) as connection:
+        before = connection.execute(
+            "SELECT lesson, bias, dense, term_weights FROM heads ORDER BY 1"
+        ).fetchall()
+    (outcome,) = core.approver.approve([sourdough(core)], cause="test")
+    assert [head for head in contents(core)["heads"] if head[0] != outcome.id] == before
+    assert not core.snapshot().space.reads_excerpts
+    assert selected("How do I feed a sourdough starter?") == [outcome.id]

@@ -72,14 +72,14 @@ def refusals(bench):
 
 
 def measured(store, with_examples):
-    """For each live head: its report, and whether it fired on each prompt that needs it and on each other."""
+    """Each head's report, and on the prompts that need it and on the others, 1 if it fired and 2 if surely."""
     with empty_store() as core:
         ids = teach(core, store.lessons, with_examples=with_examples)
         scores = [core.selector.select(each.prompt, history=each.history).scores for each in store.prompts]
         for lesson_id, report in core.catalog.gate_reports().items():
-            if core.snapshot().entries[lesson_id].has_head:
+            if (entry := core.snapshot().entries[lesson_id]).has_head:
                 rows = [
-                    (each, own[lesson_id] > THRESHOLD)
+                    (each, (own[lesson_id] > THRESHOLD) + entry.surely_applies(own[lesson_id]))
                     for each, own in zip(store.prompts, scores, strict=True)
                 ]
                 needed = [fired for each, fired in rows if ids[lesson_id] in each.expect]
@@ -88,10 +88,13 @@ def measured(store, with_examples):
 
 
 def pooled(rows):
-    """The miss rate, the wrong fires in a hundred prompts, and F1."""
     needed, others = (np.concatenate([row[at] for row in rows]) for at in (1, 2))
-    f1 = 2 * needed.sum() / (needed.sum() + others.sum() + len(needed))
-    return f"misses {1 - needed.mean():.2f}, fires on {others.mean():.2%} of the others, F1 {f1:.2f}"
+    (hits, wrong), sure = ((needed > 0).sum(), (others > 0).sum()), (needed > 1).sum()
+    return (
+        f"misses {1 - hits / len(needed):.2f}, fires on {wrong / len(others):.2%} of the others, "
+        f"F1 {2 * hits / (hits + wrong + len(needed)):.2f}; sure on {sure / len(needed):.2f} of those that need it, "
+        f"and right on {sure / max(sure + (others > 1).sum(), 1):.2f} of all that it is sure of"
+    )
 
 
 def promises(bench, part):

@@ -32,7 +32,7 @@ _MOST_BANK_CASES = 30
 @dataclass(frozen=True)
 class GateLimits:
     sides: tuple[int, ...] = (5, 8, 12, 15)
-    luck: tuple[float, ...] = (1.0, 0.25, 0.04, 0.01)
+    luck: tuple[float, ...] = (1.0, 0.25, 0.04, 0.015)
     """With that many examples a side, the share of shuffled labellings that may fit as well as the lesson's own."""
     one_stray_in: int = 24
     """So few examples may fall on the wrong side. The report then warns of them."""
