@@ -14,7 +14,7 @@ from morrow_tui.lessons.pack_format import read_pack
 from morrow_tui.tui import demo
 from tests.tui.driving import LARGE, SMALL
 
-BORROWED = ("slow-query", "db-backup", "docstrings", "cron-jobs", "out-of-office")
+BORROWED = ("slow-query", "db-backup", "docstrings", "cron-jobs")
 
 
 def furnish(core, project):
@@ -24,7 +24,7 @@ def furnish(core, project):
     demo.furnish(core, project)
     demo.PAUSE_SECONDS = 0
     demo.converse(core, project, threading.Event())
-    core.catalog.set_paused("out-of-office", True, cause="app")
+    core.catalog.set_paused("cron-jobs", True, cause="app")
     connect("claude-code", plan_connect("claude-code"))
 
 
