@@ -130,3 +130,12 @@ async def test_the_demo_plays_a_conversation_and_leaves_nothing_behind(home, mon
             assert "■ stopped" in user.row_with("git push --force", "#live")
             assert set(EXAMPLES) < set(statuses(core))
     assert not core.store.path.parent.exists() and not home.exists()
+
+
+async def test_a_damaged_store_is_reported_and_no_key_ends_the_app(taught, home):
+    (home / "lessons.db").write_bytes(b"no database" * 1000)
+    async with open_app(taught) as user:
+        assert "lessons.db" in user.toasts
+        await user.type("git push -f", "escape", "p", "m", "h", "escape", "f2", "escape", "c")
+        await user.type("be brief", "enter")
+        assert user.app.is_running and user.boxed("#line") == "be brief", "what was typed is not lost"
