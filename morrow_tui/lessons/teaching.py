@@ -190,10 +190,6 @@ class Teacher:
         """Until the user chooses, the bank: nothing leaves the machine."""
         return self._runtime.settings.writer or BANK
 
-    def writes_guards(self) -> bool:
-        """Whether the chosen writer is a model that is trusted with more than examples."""
-        return self.large_writer() is not None
-
     def large_writer(self, writer: str = "") -> "ChatModel | None":
         """The named writer, or else the chosen one, if it is such a model."""
         spec = writer or self.current_writer()

@@ -173,7 +173,7 @@ class Desk:
             does = ("stays quiet on this prompt", "fires on this prompt", "lets this through", "stops this")
             done = revised(outcome, f"{named(lesson)} now {does[2 * is_call + should_act]}")
             has_edit = any(draft.id == lesson.id for draft in morrow.catalog.list_drafts(None))
-            if is_call and not (should_act or has_edit) and morrow.teacher.writes_guards():
+            if is_call and not (should_act or has_edit) and morrow.teacher.large_writer():
                 to_write.append(morrow.guard_editor.open_for_mending(lesson.id, origin=CAUSE).id)
                 return Done(f"{done.said} The writer is mending its guard, in a draft.")
             return done
