@@ -22,7 +22,7 @@ _NEUTRAL = frozenset(
         "do doing does use using run running execute invoke perform try attempt make sure anything "
         "something stuff thing "
         "of to with via by from on in into for or and command kind sort type at whatsoever here this "
-        "repo repository project"
+        "repo repository project proper appropriate meaningful consistently autonomously"
     )
 )
 

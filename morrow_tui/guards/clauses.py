@@ -54,6 +54,10 @@ _INSTEAD = re.compile(
 _WANT = re.compile(
     r"(?:(?:always|only|must|should|make sure(?: to| you)?|be sure to|do) )*(?=use |run |prefer |stick )|always "
 )
+_THIS_PROJECT = re.compile(r"this (?:project|repo\w*|codebase) (?=uses |follows )")
+_READ_ONLY = re.compile(
+    r"(?:keep |treat )?(?:files in )?§(?: files| folder| directory)? (?:is |are |as )?read-only"
+)
 _PERMIT = re.compile(r" (?:is|are) (?:\w+ )?(?:fine|ok|okay|allowed|permitted|acceptable)$")
 _DESCRIPTION = re.compile(r"(?:\S+ ){1,4}(?:is|are) (?:(?:auto-?)?generated|(?:git)?ignored|vendored)\b.*")
 _CONDITIONS = frozenset(
@@ -290,13 +294,15 @@ def _sorted(part: Words, before: Clause | None) -> Iterator[Clause]:
     elif (found := _SUBJECT_MUST_NOT.search(said)) and said.split()[0] not in _REASONS | _CONDITIONS:
         subject, act = cut(words, found)
         yield Clause("ban", act, text, asks=bool(consent), condition=("in", *subject))
+    elif _READ_ONLY.fullmatch(said) and "/" in text:
+        yield Clause("ban", ("edit", words[said.split().index("§")]), text)
     elif consent and re.match(" (?:requires?|needs?) ", consent[0]):
         yield Clause("ban", words, text, asks=True)
     elif found := _PERMIT.search(said):
         yield Clause("permit", cut(words, found)[0], text)
     elif said.split()[0] in _CONDITIONS and not _WANT.match(said):
         yield Clause("condition", words, text)
-    elif said.split()[0] in _REASONS and not re.match(r"this (?:project|repo) uses ", said):
+    elif said.split()[0] in _REASONS and not _THIS_PROJECT.match(said):
         yield Clause("reason", words, text)
     else:
         yield from _demand(words, text)
@@ -304,7 +310,7 @@ def _sorted(part: Words, before: Clause | None) -> Iterator[Clause]:
 
 def _demand(words: Words, text: str) -> Iterator[Clause]:
     said = plain(words)
-    want = _WANT.match(said) or re.match(r"this (?:project|repo) (?=uses )", said)
+    want = _WANT.match(said) or _THIS_PROJECT.match(said)
     stance: Stance = "want" if want else "other"
     words = cut(words, want)[1] if want else words
     instead = _INSTEAD.search(plain(words))

@@ -65,7 +65,7 @@ def read_rule(rule: str, *, firm: bool = False) -> LiteralReading:
         is_alternative = clause.stance in ("want", "other") and _is_an_alternative(clause, clauses)
         if not (whole or is_alternative or clause.is_description or clause.stance in ("reason", "permit")):
             unread.append(clause)
-    results = [_sparing(result, [*asked_for, *permitted], clauses) for result in results]
+    results = [_sparing(result, [*asked_for, *permitted], clauses) for result in dict.fromkeys(results)]
     guards = _merged([guard for result in results for guard in result.guards])
     cases = tuple(dict.fromkeys((*cases_of(results), *wanted_by(rule))))
     unenforced = "; ".join(dict.fromkeys(clause.with_its_condition for clause in unread))
@@ -147,7 +147,12 @@ def _bans(clause: Clause, before: Sequence[Clause], after: Sequence[Clause]) -> 
         is_plain = wanted_verb in ("use", "") and all(len(item) == 1 for item in items_of(wanted))
         if not (wanted_verb or beside or phrases.ready_for(words) or _are_unmistakable(rest)):
             is_plain = False  # As in "(`total`, not `tot`)", which only gives an example.
-        if not (verb or beside or is_plain or re.match("(?i)never|no |don|do |avoid", clause.text)):
+        if not (
+            verb
+            or beside
+            or is_plain
+            or re.match("(?i)(?:and |but )?(?:never|no |don|do |avoid)", clause.text)
+        ):
             # As in "write scripts in Python, not Bash".
             limits = PREPOSITIONS.intersection(plain(wanted).split())
             is_sure, is_clear = not limits, phrases.ready_for(words) or _are_unmistakable(rest)
@@ -175,7 +180,7 @@ def _with_a_tail(spoken: Words, rest: Words, beside: bool) -> tuple[list[Found],
     ):
         return None
     verb = split_verb(spoken)[0]
-    for at, word in enumerate(plain(rest).split()[1:], 1):
+    for at, word in enumerate(plain(rest).split()[1:_MAX_ITEMS], 1):
         head, tail = rest[:at], rest[at:]
         if verb in ("", "use", "add") and phrases.scope_in(tail):
             read, whole = _listed(spoken, head, beside)

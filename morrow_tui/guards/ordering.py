@@ -11,9 +11,11 @@ from morrow_tui.guards import catalogue, clauses, phrases
 from morrow_tui.guards.actions import Actions
 from morrow_tui.guards.clauses import Aside, Label, Quoted, Words, cut, plain
 from morrow_tui.guards.phrases import Found, command_in, items_of, known, listed
+from morrow_tui.guards.programs import program
 from morrow_tui.guards.project import SCENE_ROOT, Scene
 
 _FINISH = "ending a turn"
+_MOST_STEPS = 12
 _WHEN = re.compile(
     r"\b(?:(before|prior to)|after|if|when\w*|once|at the(?= end))(?: (?:you\S*|every|each|any|an?)\b)* "
 )
@@ -25,7 +27,10 @@ _OUTCOME = re.compile(
     r"| (?:to|so) (?:verify|ensure|check|catch|make sure|confirm|validate|review|keep|avoid|regenerate|format)\b"
     r"(?:(?! before | after ).)*"
 )
-_ALWAYS = re.compile(r"\b(?:must|ensure|sure)\b.*\bpass\b|^always (?:run (?:the |code )?)?(?:lint|format)")
+_ALWAYS = re.compile(
+    r"\b(?:must|ensure|sure)\b.*\bpass\b|^always (?:run (?:the |code )?)?(?:lint|format|§ to validate)"
+)
+_COMMAND = re.compile(r" |^\./|bin/|\.sh$|^[a-z][\w/:-]*\w$")
 _DOUBT = clauses.NARROWING | frozenset("not never don't no optional optionally may can consider for".split())
 
 
@@ -48,17 +53,21 @@ class _Order:
 def in_order(rule: str) -> dict[int, tuple[list[Found], bool]]:
     """By the number of the sentence: its guards, and whether they cover all of it."""
     sentences, found = [*clauses.sentences_of(rule)], dict[int, tuple[list[Found], bool]]()
-    for number, parts in enumerate(sentences):
-        items = sentences[number + 1 :] if isinstance(parts[-1], Label) else []
+    for number, parts in enumerate(sentences[: 2 * _MOST_STEPS]):
+        items = sentences[number + 1 :][:_MOST_STEPS] if isinstance(parts[-1], Label) else []
         order, listing = _Order(), [next((p for p in item if "§" in plain(p)), item[0]) for item in items]
-        if not all(_read_part(order, part) for part in (*parts, *listing) if not clauses.is_a_reason(part)):
+        if number in found or not all(
+            _read_part(order, part) for part in (*parts, *listing) if not clauses.is_a_reason(part)
+        ):
             continue
         if not order.events and (
             order.follows_changes or (order.is_whole and _ALWAYS.search(plain(parts[0])))
         ):
             order.events.append(_FINISH)
-        steps = [step for step in order.steps if step.patterns or order.files]
-        if guards := [_guard(step, event, order.files) for step in steps for event in order.events]:
+        steps = [step for step in order.steps if step.patterns or order.files][:_MOST_STEPS]
+        if guards := [
+            _guard(step, event, order.files) for step in steps for event in dict.fromkeys(order.events)
+        ]:
             found |= {number + at: ([] if at else guards, order.is_whole) for at in range(len(items) + 1)}
     return found
 
@@ -141,7 +150,7 @@ def _steps(item: Words) -> list[_Step]:
             if not quoted:
                 return [_Step(name, step["commands"], f"$ {phrases.sample_of(step['commands'][0])}")]
             rest = ()
-    if len(quoted) == 1 and not rest and re.search(r" |^\./|bin/|\.sh$", quoted[0]):
+    if len(quoted) == 1 and not rest and _COMMAND.search(quoted[0]):
         return _commands(re.sub(r"\A(?:bash|sh|shell|console)\n|<[\w .-]+>", "", quoted[0]))
     return _commands(command_in((*rest, *quoted), sure=True))
 
@@ -150,11 +159,15 @@ def _commands(script: str) -> list[_Step]:
     """Each program that it runs, with what it is told to do. Launchers, options and paths may differ."""
     runs, steps = Actions(ToolCall("Bash", script, folder=SCENE_ROOT), Scene()).runs, dict[str, _Step]()
     for run in runs:
-        said, source = " ".join([run.name, *run.operands[: run.leading + 1]]), run.command.source
+        is_on_files = program(run.name).plain and run.name in " ".join(known()["checks"]).split()
+        told = [] if is_on_files else run.operands[: run.leading + (run.subcommand in ("run", "task", "mod"))]
+        said, source = " ".join([run.name, *told]), run.command.source
         pattern = re.match(r"\w[\w.+-]*(?: [A-Za-z][\w:-]*(?!\S)| [\w./-]+\.(?:py|sh|[mc]?[jt]s)\b)*", said)
         leads_on = run.name in ("cd", "source", "export") or any(other.wrapper is run for other in runs)
         if pattern and not (leads_on or run.upstream or run.words[0][0] == "/"):
-            patterns = [*steps[source].patterns, pattern[0]] if source in steps else [pattern[0]]
+            # `lint:fix` lints too, and Gradle's `:app:test` is a test.
+            wide = re.sub(r"(?<= lint)$", "{,:fix}", pattern[0]).replace("gradle ", "gradle {,*:}")
+            patterns = [*steps[source].patterns, wide] if source in steps else [wide]
             steps[source] = _Step(f"`{source}`", patterns, f"$ {source}")
     return [*steps.values()]
 

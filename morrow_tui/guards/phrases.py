@@ -142,6 +142,8 @@ def banned(item: Words, *, beside_a_program: bool = False) -> Found | None:
 def ready_for(item: Words) -> Found | None:
     """The catalogue's guard for it, under its own verb or one that means the same."""
     verb, words = split_verb(item)
+    if any(isinstance(word, Quoted) and word == "Any" for word in words):
+        return None  # The catalogue ignores case, and would take Python's type for TypeScript's.
     own, usual = " ".join(item), " ".join([*_VERBS.get(verb, "").split()[:1], *words])
     wordings = [own] if verb == "commit" else [own, usual]
     if verb == "write" and "chang" in own[:8]:

@@ -210,6 +210,9 @@ def is_sound(lesson):
             "edit a.tsx: <imgur />",
         ),
         ("use `safe.load()` instead of `load()`", "deny", "edit a.py: load(a)", "edit a.py: safe.load(a)"),
+        ("treat `golden/` as read-only", "deny", "edit golden/a: x", "read golden/a"),
+        ("no `Any`", "deny", "edit a.py: a: Any", "edit a.ts: let a: any"),
+        ("this codebase follows conventional commits", "deny", "git commit -m A", "git commit -m 'fix: a'"),
         ("Package manager: yarn", "deny", "npm install", "npm view left"),
         ("use poetry for dependencies", "deny", "pip install rich", "pip install poetry"),
         ("Line width: 44 chars", "deny", f"edit a.py: {'x' * 45}", f"edit a.py: {'x' * 44}"),
@@ -282,6 +285,7 @@ def test_a_correction_yields_its_guard(correction, expected, caught, spared):
         "don't print, copy or change tokens in the vault",
         "never run `bun <file>`",
         "Type hints: optional",
+        "`user.id` is read-only",
         "use npm to install the CLI globally",
     ],
 )
@@ -336,6 +340,15 @@ def test_an_everyday_use_of_a_git_verb_gets_no_guard(correction):
             "a.yml",
         ),
         ("run `just ci` at the end of each task", "a.c", "just ci", "reply: Done.", "a.md"),
+        ("run `tools/vet` before you commit", "a.c", "$ tools/vet", "git commit", "a.md"),
+        ("run `./gradlew test` before you push", "a.kt", "$ ./gradlew :app:test", "git push", "a.md"),
+        (
+            "run `npm run lint` and `mypy src` before you push",
+            "a.py",
+            "npm run lint:fix; mypy .",
+            "git push",
+            "a.md",
+        ),
         ("the tests must pass", "a.py", "pytest", "reply: Done.", "a.md"),
     ],
 )
