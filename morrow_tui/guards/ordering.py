@@ -56,13 +56,11 @@ def in_order(rule: str) -> dict[int, tuple[list[Found], bool]]:
     for number, parts in enumerate(sentences[: 2 * _MOST_STEPS]):
         items = sentences[number + 1 :][:_MOST_STEPS] if isinstance(parts[-1], Label) else []
         order, listing = _Order(), [next((p for p in item if "§" in plain(p)), item[0]) for item in items]
-        if number in found or not all(
-            _read_part(order, part) for part in (*parts, *listing) if not clauses.is_a_reason(part)
-        ):
+        said = [part for part in (*parts, *listing) if not clauses.is_a_reason(part)]
+        if number in found or not all(_read_part(order, part) for part in said):
             continue
-        if not order.events and (
-            order.follows_changes or (order.is_whole and _ALWAYS.search(plain(parts[0])))
-        ):
+        is_standing = order.is_whole and _ALWAYS.search(plain(parts[0]))
+        if not order.events and (order.follows_changes or is_standing):
             order.events.append(_FINISH)
         steps = [step for step in order.steps if step.patterns or order.files][:_MOST_STEPS]
         if guards := [
