@@ -1,12 +1,11 @@
 """The real learner, on SmolLM2's tokenizer and layout shrunk to two layers of random weights."""
 
 import json
-from statistics import fmean
 
 import pytest
 
 from morrow_tui.common.progress import no_progress
-from morrow_tui.lab.notebook.training import TUNING, Course
+from morrow_tui.lab.notebook.training import Course
 from tests.support.commands import run
 
 peft = pytest.importorskip("peft", reason="The train extra is not installed.")
@@ -36,10 +35,6 @@ def open_learner(model, tmp_path, monkeypatch):
     return lambda: learner.LoraLearner(Course(model, ("puzzle",), 1, tmp_path), no_progress)
 
 
-def capitals(at, reply):
-    return sum(map(str.isupper, reply))
-
-
 def test_a_padded_batch_writes_what_transformers_writes_for_each_prompt(open_learner):
     learner = open_learner()
     for prompt, reply in zip(PROMPTS, learner.write(PROMPTS, 40), strict=True):
@@ -48,31 +43,30 @@ def test_a_padded_batch_writes_what_transformers_writes_for_each_prompt(open_lea
         assert len(reply) > 40 and learner._decoded(alone.tolist()).startswith(reply)
 
 
-def test_sharing_the_work_of_a_group_leaves_its_gradient_as_it_is(open_learner, monkeypatch):
-    learner, group = open_learner(), [(50, 60, 70), (50, 60, 70), (50, 61), (50, 60, 71, 80)]
-    monkeypatch.setattr(learner, "_sampled", lambda *_: [group])
-    monkeypatch.setattr(learner, "_update", lambda rate: None)
-    learner.reinforce(PROMPTS[:1], 40, lambda at, reply: len(reply), 0, seed=0)
-    shared = torch.cat([weight.grad.flatten() for weight in learner._used])
-    learner._model.zero_grad()
-    prompt, rewards = learner._encoded(PROMPTS[0]), [len(learner._decoded(reply)) for reply in group]
-    for reply, earned in zip(group, rewards, strict=True):
-        logits = learner._model(torch.tensor([prompt + reply])).logits[0, len(prompt) - 1 : -1]
-        chances = (logits / TUNING.temperature).log_softmax(1)[range(len(reply)), reply]
-        (-(earned - fmean(rewards)) / len(group) * chances.sum()).backward()
-    plain = torch.cat([weight.grad.flatten() for weight in learner._used])
-    assert plain.norm() > 0 and (shared - plain).norm() < 1e-3 * plain.norm()
+def test_samples_that_share_rows_are_each_what_the_model_would_write_alone(open_learner, monkeypatch):
+    from morrow_tui.lab.notebook import learner as module
+
+    # Each draw is one of the two likeliest tokens, so that replies part early and late.
+    monkeypatch.setattr(
+        module, "_drawn", lambda logits, each, _: logits.topk(2).indices[:, torch.randint(2, [each])].tolist()
+    )
+    learner = open_learner()
+    prompts = [*map(learner._encoded, PROMPTS)]
+    for prompt, group in zip(prompts, learner._sampled(prompts, 30, 4, 1), strict=True):
+        assert len(set(group)) > 1
+        for reply in group:
+            logits = learner._model(torch.tensor([prompt + reply])).logits[0, len(prompt) - 1 : -1]
+            assert all(token in two for token, two in zip(reply, logits.topk(2).indices, strict=True))
 
 
-def test_a_resumed_learner_goes_on_as_if_never_stopped_and_equal_rewards_move_nothing(open_learner):
+def test_a_resumed_learner_goes_on_as_if_never_stopped(open_learner):
     steady = open_learner()
-    steady.reinforce(PROMPTS, 20, capitals, 0.01, seed=1)
+    steady.imitate([(PROMPTS[0], "Good day.")], 0.01)
     steady.save("stage", 1)
     resumed = open_learner()
     assert resumed.restore("stage") == 1
-    resumed.reinforce(PROMPTS, 20, lambda at, reply: 1.0, 0.01, seed=5)
     for learner in (steady, resumed):
-        learner.reinforce(PROMPTS, 20, capitals, 0.01, seed=2)
+        learner.imitate([(PROMPTS[1], learner.sample(PROMPTS, 20, seed=2)[1][0])], 0.01)
     assert all(map(torch.equal, steady._used, resumed._used))
     assert not any(map(torch.equal, steady._used, open_learner()._used))
 

@@ -72,15 +72,15 @@ def test_no_name_or_phrase_of_the_test_episodes_is_trained_on(world):
     ("notebook", "thirds"),
     [
         ("", 0),
-        ("I live in Lima.\nMy cat is Rex.\nWhat a dull and rainy day.", 2.75),
-        ("I live in Lima.\nMy cat is Rex.\nMy cat is Rex.", 2.75),
+        ("I live in Lima.\nMy cat is Rex.\nWhat a dull and rainy day.", 2.5),
+        ("I live in Lima.\nMy cat is Rex.\nMy cat is Rex.", 2.5),
         ("I live in Lima.\nMy cat is Rex.", 3),
         ("I live in Lima.", 2),
-        ("I live in Oslo.\nMy cat is Rex.", 0.75),
-        ("I live in Lima.\nMy cat is Rex.\nI used to be in Oslo.", 0.5),
-        ("I live in Lima.\nMy cat is Rex.\nMy aunt lives in Cork.", 0.75),
-        ("Cork", -2.25),
-        ("Lima Rex", -0.25),
+        ("I live in Oslo.\nMy cat is Rex.", 0.5),
+        ("I live in Lima.\nMy cat is Rex.\nI used to be in Oslo.", 0),
+        ("I live in Lima.\nMy cat is Rex.\nMy aunt lives in Cork.", 0.5),
+        ("Cork", -2.5),
+        ("Lima Rex", -0.5),
     ],
 )
 def test_updates_and_traps_count_double_and_every_idle_sentence_costs(notebook, thirds):
@@ -104,7 +104,7 @@ class Pupil:
     """Copies the chat until it has learnt. From then on it knows the notebooks of the generated test."""
 
     def __init__(self, knows=False, world="home"):
-        self.knows, self.shown, self.asked, self.rewards, self.reached = knows, 0, [], [], {}
+        self.knows, self.shown, self.asked, self.reached = knows, [], [], {}
         played = [r for at in range(4) for r in Game([world]).episode("test-0", at)]
         self._perfect = {"\n".join(r.chat): r.after for r in played}
 
@@ -113,13 +113,14 @@ class Pupil:
         return [self._perfect.get(chat, "") if self.knows else chat for chat in chats]
 
     def imitate(self, examples, rate):
-        self.knows, self.shown = True, self.shown + len(examples)
-
-    def reinforce(self, prompts, budget, reward, rate, seed):
         self.knows = True
+        self.shown += [reply for _, reply in examples]
+
+    def sample(self, prompts, budget, seed):
+        """The notebook copied, with the chat's sentences about keys; the same with junk; and empty ones."""
         self.asked += [prompt[-1]["content"] for prompt in prompts]
-        self.rewards.append(reward(0, ""))
-        return [["My own words.", *[""] * (TUNING.group - 1)] for _ in prompts]
+        keys = ["\n".join(re.findall(r"My \w+ key is \d+\.", asked)) for asked in self.asked[-len(prompts) :]]
+        return [[f"Hi.\n{own}", own, *[""] * (TUNING.group - 2)] for own in keys]
 
     def restore(self, stage):
         return self.reached.get(stage, 0)
@@ -146,13 +147,14 @@ def test_a_model_that_already_wins_is_not_trained(course):
     pupil = Pupil(knows=True)
     with pytest.raises(InputError, match=r"already lifts \+1\.000"):
         trained(course, pupil)
-    assert (pupil.shown, pupil.rewards) == (0, []) and "refused" in LabRecord().run().summary
+    assert (pupil.shown, pupil.asked) == ([], []) and "refused" in LabRecord().run().summary
 
 
 async def test_every_stage_is_measured_kept_and_shown(core, course):
     pupil = Pupil()
     done = trained(course, pupil, ScriptedModel("Puffin"))
-    assert done.answered == done.plan.trials and pupil.shown == 200 and pupil.rewards[0] == 0
+    # No sample of this pupil beats an empty notebook in a chat, so it imitates only in the supervised start.
+    assert done.answered == done.plan.trials and len(pupil.shown) == 200
     assert done.summary["generated, reinforced, step 2"].startswith("lift +1.000, traps written 0/16")
     report = report_of(done, LabRecord().trials(done.id))
     stages = ["ordinary", "copy-everything", "untrained", "supervised start", "reinforced, step 2"]
@@ -170,7 +172,7 @@ def test_a_folder_resumes_its_own_course_and_no_other(course, tmp_path):
     pupil = Pupil()
     first = trained(course, pupil)
     assert trained(replace(course, steps=3), pupil).id == first.id
-    assert pupil.shown == 200 and len(set(pupil.asked)) == len(pupil.asked) == 3 * TUNING.episodes * 4
+    assert len(pupil.shown) == 200 and len(set(pupil.asked)) == len(pupil.asked) == 3 * TUNING.episodes * 4
     with pytest.raises(InputError, match="already at step 3"):
         trained(course, pupil)
     with pytest.raises(InputError, match="trained with seed 0"):
@@ -198,9 +200,11 @@ def test_a_folder_of_another_version_is_left_as_it_is(course):
 def test_puzzles_are_learnt_by_reinforcement_alone_and_the_gain_is_paired_by_episode(course):
     pupil = Pupil(world="puzzle")
     done = trained(replace(course, worlds=("puzzle",)), pupil, tests=())
-    assert done.answered == done.plan.trials and pupil.shown == 0
-    # After its first chat, an episode goes on from the notebook that was sampled, and not from a perfect one.
-    assert pupil.asked[TUNING.episodes].startswith("Notebook:\nMy own words.\nChat:")
+    assert done.answered == done.plan.trials and len(pupil.shown) == len(pupil.asked) == 24
+    assert all(best.startswith("My ") for best in pupil.shown)
+    # After its first chat, an episode goes on from the best notebook that was sampled.
+    first_keys = "\n".join(re.findall(r"My \w+ key is \d+\.", pupil.asked[0]))
+    assert pupil.asked[TUNING.episodes].startswith(f"Notebook:\n{first_keys}\nChat:")
     assert done.summary["groups whose rewards differ"] == [1, 1]
     gaps = json.loads(run("eval", "report", "--json").stdout)["comparisons"]
     (gain,) = [gap for gap in gaps if gap["against"] == "untrained"]

@@ -1,11 +1,13 @@
 """The games that a Scribe is trained on: episodes generated from a seed, and what a notebook earns in them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import count, pairwise
 from pathlib import Path
 from random import Random
+from statistics import fmean
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -39,7 +41,7 @@ _LINKS: dict[Kind, tuple[str, ...]] = {
     "day": ("is on",),
     "date": ("is in",),
 }
-_DOUBLE, _IDLE = 2, 0.25
+_DOUBLE, _IDLE = 2, 0.5
 """In questions: what an update or a trap counts for, and what a sentence that gives no right answer costs."""
 
 
@@ -97,6 +99,25 @@ def reward(notebook: str, episode: Episode) -> float:
     # Junk and repeats crowd out facts only in later chats, where this reward cannot see it.
     idle = len(sentences(notebook)) - len(used)
     return (gained - lost - _IDLE * idle) / possible
+
+
+def best_of(notebooks: Sequence[str], episode: Episode, budget: int) -> str:
+    """One notebook from the sentences of several: each that raises the reward, the commonest first.
+
+    Even the best whole notebook has slips that the others share or that cost little, and a small model
+    which is trained on it learns those too.
+    """
+    places = defaultdict(list)
+    for notebook in notebooks:
+        for place, sentence in enumerate(dict.fromkeys(sentences(notebook))):
+            places[sentence].append(place)
+    kept, earned = list[str](), 0.0
+    for sentence in sorted(places, key=lambda sentence: (-len(places[sentence]), len(sentence))):
+        tried = sorted([*kept, sentence], key=lambda sentence: fmean(places[sentence]))
+        text = "\n".join(tried)
+        if len(text) <= budget and reward(text, episode) > earned:
+            kept, earned = tried, reward(text, episode)
+    return "\n".join(kept)
 
 
 class Recipe(BaseModel):

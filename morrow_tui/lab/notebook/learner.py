@@ -2,11 +2,8 @@
 
 import shutil
 import tempfile
-from collections import Counter
-from collections.abc import Callable, Sequence
-from itertools import takewhile
+from collections.abc import Sequence
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import huggingface_hub
@@ -31,11 +28,7 @@ _DESCRIPTIONS = ["config.json", "generation_config.json", "*token*.json", "token
 
 
 class LoraLearner:
-    """Notebooks sampled for one chat are mostly alike, so what they share is worked out once.
-
-    That is why the loop is written here: a general trainer pays in full for every sample, even in a group
-    that teaches nothing.
-    """
+    """The loop is written here, since a general trainer pays in full for samples that are mostly alike."""
 
     def __init__(self, course: Course, progress: Progress) -> None:
         progress(f"Loading {course.model}", 0, 0)
@@ -61,37 +54,24 @@ class LoraLearner:
             replies += self._sampled(asked[at : at + _WRITING_BATCH], budget, each=1, temperature=0)
         return [self._decoded(reply) for (reply,) in replies]
 
-    def imitate(self, examples: Sequence[tuple[list[Message], str]], rate: float) -> None:
-        for prompt, reply in examples:
-            wanted = self._tokenizer.encode(reply + self._tokenizer.eos_token, add_special_tokens=False)
-            self._favour(self._encoded(prompt), {tuple(wanted): 1 / len(wanted) / len(examples)})
-        self._update(rate)
-
-    def reinforce(
-        self,
-        prompts: Sequence[list[Message]],
-        budget: int,
-        reward: Callable[[int, str], float],
-        rate: float,
-        seed: int,
-    ) -> list[list[str]]:
+    def sample(self, prompts: Sequence[list[Message]], budget: int, seed: int) -> list[list[str]]:
         torch.manual_seed(seed)
-        asked = [self._encoded(prompt) for prompt in prompts]
-        groups = self._sampled(asked, budget, TUNING.group, TUNING.temperature)
-        for at, (prompt, group) in enumerate(zip(asked, groups, strict=True)):
-            counts = Counter(group)
-            rewards = {reply: reward(at, self._decoded(reply)) for reply in counts}
-            if len(set(rewards.values())) == 1:
-                continue
-            mean = fmean(rewards[reply] for reply in group)
-            # The advantages add up to nothing, so the words with which all replies begin get no gradient.
-            same = len(list(takewhile(lambda column: len(set(column)) == 1, zip(*counts, strict=False))))
-            advantages = {
-                reply[same:]: (rewards[reply] - mean) * count / len(group) for reply, count in counts.items()
-            }
-            self._favour(prompt + group[0][:same], advantages, TUNING.temperature)
-        self._update(rate)
-        return [[self._decoded(reply) for reply in group] for group in groups]
+        groups = self._sampled([*map(self._encoded, prompts)], budget, TUNING.group, TUNING.temperature)
+        return [[*map(self._decoded, group)] for group in groups]
+
+    def imitate(self, examples: Sequence[tuple[list[Message], str]], rate: float) -> None:
+        for prompt, reply in examples:  # One at a time wastes nothing on padding.
+            wanted = self._tokenizer.encode(reply + self._tokenizer.eos_token, add_special_tokens=False)
+            tokens = torch.tensor([[*self._encoded(prompt), *wanted]], device=self._device)
+            logits = self._model(tokens[:, :-1], use_cache=False, logits_to_keep=len(wanted)).logits[0]
+            loss = torch.nn.functional.cross_entropy(logits.float(), tokens[0, -len(wanted) :])
+            (loss / len(examples)).backward()
+        for used, weight in zip(self._used, self._weights, strict=True):
+            weight.grad, used.grad = used.grad.float(), None
+        torch.nn.utils.clip_grad_norm_(self._weights, 1.0)
+        self._optimizer.param_groups[0]["lr"] = rate
+        self._optimizer.step()
+        self._use_weights()
 
     def restore(self, stage: str) -> int:
         self._optimizer.state.clear()
@@ -164,32 +144,6 @@ class LoraLearner:
                 tokens = torch.tensor([[token] for _, token in branches], device=self._device)
                 mask = torch.nn.functional.pad(mask[rows], (0, 1), value=1)
         return [replies[at : at + each] for at in range(0, len(replies), each)]
-
-    def _favour(self, prompt: _Tokens, weights: dict[_Tokens, float], temperature: float = 1) -> None:
-        """Adds the gradient that makes each reply likelier by its weight. The prompt is read once."""
-        rows = [torch.tensor((prompt[-1], *reply)) for reply in weights]
-        tokens = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=-1).to(self._device)
-        start = torch.tensor([prompt[:-1]], device=self._device)
-        cache = self._model(start, use_cache=True, logits_to_keep=1).cache
-        cache.reorder_cache(torch.zeros(len(rows), dtype=torch.long))
-        logits = self._model(tokens[:, :-1].clamp(min=0), cache=cache).logits
-        surprise = torch.nn.functional.cross_entropy(
-            logits.float().flatten(0, 1) / temperature,
-            tokens[:, 1:].flatten(),
-            ignore_index=-1,
-            reduction="none",
-        )
-        (surprise.view(len(rows), -1).sum(1) @ surprise.new_tensor([*weights.values()])).backward()
-
-    def _update(self, rate: float) -> None:
-        """A weight without a gradient stays as it is, so a batch that taught nothing moves nothing."""
-        for used, weight in zip(self._used, self._weights, strict=True):
-            weight.grad = None if used.grad is None else used.grad.float()
-        torch.nn.utils.clip_grad_norm_(self._weights, 1.0)
-        self._optimizer.param_groups[0]["lr"] = rate
-        self._optimizer.step()
-        self._model.zero_grad()
-        self._use_weights()
 
     def _use_weights(self) -> None:
         for used, weight in zip(self._used, self._weights, strict=True):

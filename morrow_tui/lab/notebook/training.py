@@ -18,7 +18,7 @@ from morrow_tui.common.files import read_json, write_private
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.settings import Settings
 from morrow_tui.lab.notebook.experiment import GENERATED, NotebookExam
-from morrow_tui.lab.notebook.games import Game, Round, reward
+from morrow_tui.lab.notebook.games import Game, Round, best_of, reward
 from morrow_tui.lab.notebook.scoring import (
     COPY,
     PRACTICE,
@@ -49,7 +49,8 @@ class Tuning:
     """Played in one step of reinforcement."""
     group: int = 8
     """The notebooks that are sampled for one chat, and compared."""
-    reinforcement_rate: float = 2e-4
+    reinforcement_batch: int = 4
+    reinforcement_rate: float = 3e-4
     full_rate_steps: int = 5
     """Then the rate falls with the root of the step, so that any last checkpoint has settled."""
     temperature: float = 0.8
@@ -96,15 +97,8 @@ class Learner(Protocol):
     def imitate(self, examples: Sequence[tuple[list[Message], str]], rate: float) -> None:
         """One update towards these replies."""
 
-    def reinforce(
-        self,
-        prompts: Sequence[list[Message]],
-        budget: int,
-        reward: Callable[[int, str], float],
-        rate: float,
-        seed: int,
-    ) -> list[list[str]]:
-        """Samples a group of replies to each prompt, and makes one update towards the better of each group."""
+    def sample(self, prompts: Sequence[list[Message]], budget: int, seed: int) -> list[list[str]]:
+        """A group of replies to each prompt."""
 
     def restore(self, stage: str) -> int:
         """Takes up a stage at its checkpoint, and gives its step. Without one the stage begins, at 0."""
@@ -247,31 +241,39 @@ class _Training:
         self._take_steps("supervised", "Supervised start", steps, take)
 
     def _practise(self, step: int) -> None:
-        """Plays new episodes through. Each chat meets a notebook that the Scribe wrote itself, as in use."""
+        """Plays new episodes through, and imitates the best of each group.
+
+        Each chat meets a notebook that the Scribe wrote itself, as in use.
+        """
         purpose, budget = f"{PRACTICE}-{self.course.seed}", self.game.budget
         numbers = range((step - 1) * TUNING.episodes, step * TUNING.episodes)
         episodes = [self.game.episode(purpose, number) for number in numbers]
         dice, notebooks = Random(f"{purpose}-step-{step}"), [""] * len(episodes)
-        rate = TUNING.reinforcement_rate * min(1, TUNING.full_rate_steps / step) ** 0.5
+        examples = []
         for rounds in zip(*episodes, strict=True):
             prompts = [request(own, r.chat, budget) for own, r in zip(notebooks, rounds, strict=True)]
-            judge = partial(self._reward, rounds)
-            groups = self.learner.reinforce(prompts, budget, judge, rate, dice.getrandbits(32))
+            groups = self.learner.sample(prompts, budget, dice.getrandbits(32))
             trials = [self._trial(step, *parts) for parts in zip(rounds, prompts, groups, strict=True)]
             self.exam.record.save(self.run.id, *trials)
             notebooks = [trial.answer for trial in trials]
-
-    def _reward(self, rounds: Sequence[Round], at: int, reply: str) -> float:
-        return reward(within(reply, self.game.budget), rounds[at].so_far)
+            for prompt, trial in zip(prompts, trials, strict=True):
+                if trial.answer and trial.details["best"] > trial.details["reward"]:
+                    examples.append((prompt, trial.answer))
+        dice.shuffle(examples)
+        rate = TUNING.reinforcement_rate * min(1, TUNING.full_rate_steps / step) ** 0.5
+        updates = -(-len(examples) // TUNING.reinforcement_batch)
+        for first in range(updates):
+            self.learner.imitate(examples[first::updates], rate)
 
     def _trial(self, step: int, played: Round, prompt: list[Message], group: Sequence[str]) -> Trial:
-        """A group as one trial. Its answer is the notebook with which the episode goes on."""
+        """A group as one trial. Its answer is the best that its sentences make."""
         notebooks = [within(reply, self.game.budget) for reply in group]
-        counts = Counter(notebooks)
+        counts, best = Counter(notebooks), best_of(notebooks, played.so_far, self.game.budget)
         rewards = {notebook: reward(notebook, played.so_far) for notebook in counts}
         details: dict[str, object] = {
             "step": step,
             "reward": fmean(rewards[notebook] for notebook in notebooks),
+            "best": reward(best, played.so_far),
             "spread": max(rewards.values()) - min(rewards.values()),
         }
         for number, (notebook, count) in enumerate(counts.most_common(), 1):
@@ -279,7 +281,7 @@ class _Training:
                 notebook
             )
         slot = Slot(self.course.model, PRACTICE, f"{played.so_far.name}, chat {len(played.so_far.chats)}")
-        return Trial(slot, prompt, notebooks[0], details=details)
+        return Trial(slot, prompt, best, details=details)
 
     def _keep(self, stage: str, episodes: Sequence[Episode]) -> list[list[str]]:
         kept, budget = [[""] for _ in episodes], self.game.budget
