@@ -53,7 +53,7 @@ def serve(
     """Run a proxy that adds your rules to OpenAI, Anthropic and Ollama requests."""
     from morrow_tui.connect.bridge import Choices
     from morrow_tui.connect.proxy import server
-    from morrow_tui.connect.proxy.options import TOKEN_VARIABLE, Options
+    from morrow_tui.connect.proxy.gate import TOKEN_VARIABLE, Options
     from morrow_tui.models.endpoints import header_key, ollama_url
 
     root = ollama_url(scope.morrow.settings) if upstream is None else upstream.rstrip("/")

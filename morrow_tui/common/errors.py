@@ -47,3 +47,10 @@ def is_out_of_memory(error: BaseException | None) -> bool:
             return True
         error = error.__cause__ or error.__context__
     return False
+
+
+def fault_of(error: Exception) -> str:
+    """Only Morrow's own messages are known to hold no key and no prompt."""
+    if is_out_of_memory(error):
+        return OUT_OF_MEMORY
+    return str(error) if isinstance(error, MorrowError) else f"Unexpected {type(error).__name__}."

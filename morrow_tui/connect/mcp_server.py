@@ -12,9 +12,8 @@ from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
 from morrow_tui import __version__
-from morrow_tui.common.errors import InputError
+from morrow_tui.common.errors import InputError, fault_of
 from morrow_tui.connect.bridge import Choices
-from morrow_tui.connect.faults import fault_of
 from morrow_tui.domain import Example, Status
 from morrow_tui.guards.describing import describe
 from morrow_tui.lessons.drafts import checked_sides

@@ -7,7 +7,7 @@ import logging
 import os
 import sys
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any, TypeVar, cast
@@ -15,10 +15,8 @@ from typing import Any, TypeVar, cast
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.settings import Profile
-from morrow_tui.connect import results
-from morrow_tui.connect.bridge import Bridge, Choices
-from morrow_tui.connect.exchange import Amendment
-from morrow_tui.connect.prompts import Body, Route, route_of
+from morrow_tui.connect.bridge import Amendment, Bridge, Choices
+from morrow_tui.connect.wire import Body, Route, events_in, route_of
 from morrow_tui.morrow import Morrow
 
 Client = TypeVar("Client")
@@ -30,6 +28,7 @@ _CLASSES = {
     ),
     "ollama": ("Client", "AsyncClient"),
 }
+Hear = Callable[[Iterable[Any]], object]
 
 
 @dataclass(frozen=True)
@@ -153,11 +152,11 @@ def _amending(
         if not (exchange := amendment.exchange):
             return result
         if retry and exchange.is_checked:
-            result, events = results.held(result)
+            result, events = _held(result)
             if not (again := exchange.hear(events, retry=True)):
                 return result
             result = send(call, again)
-        return results.overheard(result, exchange.hear)
+        return _overheard(result, exchange.hear)
 
     @wraps(method)
     async def awaiting(*args: Any, **kwargs: Any) -> Any:
@@ -167,10 +166,114 @@ def _amending(
         if not (exchange := amendment.exchange):
             return result
         if retry and exchange.is_checked:
-            result, events = await results.held_async(result)
+            result, events = await _held_async(result)
             if not (again := await asyncio.to_thread(exchange.hear, events, retry=True)):
                 return result
             result = await send(call, again)
-        return await asyncio.to_thread(results.overheard, result, exchange.hear)
+        return await asyncio.to_thread(_overheard, result, exchange.hear)
 
     return awaiting if inspect.iscoroutinefunction(method) else blocking
+
+
+def _held(result: Any) -> tuple[Any, list[Any]]:
+    """The result, which can still be read from its start, and all of its events."""
+    if inspect.isgenerator(result):
+        pieces = list(result)
+        return (piece for piece in pieces), [*map(_dumped, pieces)]
+    if response := _http_response(result):
+        return result, [*events_in(response.read())]
+    return result, [_dumped(result)]
+
+
+async def _held_async(result: Any) -> tuple[Any, list[Any]]:
+    if inspect.isasyncgen(result):
+        pieces = [piece async for piece in result]
+
+        async def again() -> AsyncIterator[Any]:
+            for piece in pieces:
+                yield piece
+
+        return again(), [*map(_dumped, pieces)]
+    if response := _http_response(result):
+        await response.aread()
+    return _held(result)
+
+
+def _overheard(result: Any, hear: Hear) -> Any:
+    """The result. `hear` gets its events now or, from a stream, once the caller has read them."""
+
+    def hear_objects(pieces: list[Any]) -> None:
+        hear(map(_dumped, pieces))
+
+    def hear_bytes(pieces: list[bytes]) -> None:
+        hear(events_in(b"".join(pieces)))
+
+    if inspect.isgenerator(result):
+        return _copied(result, hear_objects)
+    if inspect.isasyncgen(result):
+        return _copied_async(result, hear_objects)
+    response = _http_response(result)
+    if response is None or response.is_closed:
+        hear(_held(result)[1])
+    else:
+        _listen(response, hear_bytes)
+    return result
+
+
+def _listen(response: Any, hear: Callable[[list[bytes]], None]) -> None:
+    """Every way of reading a response goes through its bytes and ends by closing it, perhaps early."""
+    pieces: list[bytes] = []
+    read, read_async, close, close_async = (
+        response.iter_bytes,
+        response.aiter_bytes,
+        response.close,
+        response.aclose,
+    )
+
+    def finish(_: object = None) -> None:
+        heard, pieces[:] = pieces[:], []
+        if heard:
+            hear(heard)
+
+    def closing() -> None:
+        close()
+        finish()
+
+    async def closing_async() -> None:
+        await close_async()
+        await asyncio.to_thread(finish)
+
+    response.iter_bytes = lambda *args, **options: _copied(read(*args, **options), finish, pieces)
+    response.aiter_bytes = lambda *args, **options: _copied_async(
+        read_async(*args, **options), finish, pieces
+    )
+    response.close, response.aclose = closing, closing_async
+
+
+def _copied(
+    source: Iterator[Any], done: Callable[[Any], None], seen: list[Any] | None = None
+) -> Iterator[Any]:
+    seen = [] if seen is None else seen
+    for piece in source:
+        seen.append(piece)
+        yield piece
+    done(seen)
+
+
+async def _copied_async(
+    source: AsyncIterator[Any], done: Callable[[Any], None], seen: list[Any] | None = None
+) -> AsyncIterator[Any]:
+    seen = [] if seen is None else seen
+    async for piece in source:
+        seen.append(piece)
+        yield piece
+    await asyncio.to_thread(done, seen)
+
+
+def _http_response(result: Any) -> Any:
+    found = (getattr(result, name, None) for name in ("http_response", "response"))
+    return next((response for response in found if hasattr(response, "iter_bytes")), None)
+
+
+def _dumped(result: Any) -> Any:
+    return result.model_dump(warnings=False) if hasattr(result, "model_dump") else result

@@ -15,6 +15,7 @@ from morrow_tui.common.text import one_line
 from morrow_tui.models.assistants import ASSISTANTS
 from morrow_tui.models.endpoints import (
     OPENAI_URL,
+    is_cloud,
     is_local,
     ollama_url,
     openai_key,
@@ -22,7 +23,7 @@ from morrow_tui.models.endpoints import (
     openai_url,
     place,
 )
-from morrow_tui.models.ollama_server import OllamaServer, is_cloud
+from morrow_tui.models.ollama_server import OllamaServer
 from morrow_tui.models.providers import is_large
 
 ENDPOINTS = ("openai:", "ollama:")
@@ -133,7 +134,7 @@ def _openai_choices(settings: Settings) -> list[ModelChoice]:
         trust_env=False,
     )
     names = [entry["id"] for entry in response.raise_for_status().json()["data"] or ()]
-    return [_choice("openai", name, place(url), is_cloud(name, {})) for name in names if _can_chat(name, {})]
+    return [_choice("openai", name, place(url), is_cloud(name)) for name in names if _can_chat(name, {})]
 
 
 def _unasked(kind: str, where: str, settings: Settings) -> list[ModelChoice]:

@@ -3,6 +3,8 @@
 import ipaddress
 import os
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 from urllib.parse import SplitResult, parse_qsl, urlsplit
 
 from morrow_tui.common.errors import InputError
@@ -47,13 +49,19 @@ def _openai_address(settings: Settings) -> SplitResult:
 
 
 def _split(url: str, setting: str) -> SplitResult:
-    try:
+    parts = parts_of(url)
+    if parts.scheme not in ("http", "https"):
+        raise InputError(f"{setting} must be an address such as http://127.0.0.1:11434.")
+    return parts
+
+
+def parts_of(url: str) -> SplitResult:
+    """A malformed address has no parts."""
+    with suppress(ValueError):
         parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.port != 0 and url.isprintable() and " " not in url:
+        if parts.port != 0 and url.isprintable() and " " not in url:
             return parts
-    except ValueError:
-        pass
-    raise InputError(f"{setting} must be an address such as http://127.0.0.1:11434.")
+    return urlsplit("")
 
 
 def is_local(url: str) -> bool:
@@ -64,6 +72,11 @@ def is_local(url: str) -> bool:
     except ValueError:
         return host == "localhost"
     return address.is_loopback or address.is_unspecified
+
+
+def is_cloud(name: str, entry: Mapping[str, object] | None = None) -> bool:
+    """A local Ollama forwards these models' prompts to a hosted service. `entry` is what it lists of the model."""
+    return name.endswith((":cloud", "-cloud")) or bool(entry and entry.get("remote_host"))
 
 
 def place(url: str) -> str:

@@ -13,7 +13,7 @@ from morrow_tui.common.errors import ModelError, MorrowError
 from morrow_tui.common.settings import Settings
 from morrow_tui.common.text import storable
 from morrow_tui.models.chat import ONLY_THOUGHT, Message, Reply
-from morrow_tui.models.endpoints import SKIP_PROXY, header_key, is_local, ollama_url, place, quoted
+from morrow_tui.models.endpoints import SKIP_PROXY, header_key, is_cloud, is_local, ollama_url, place, quoted
 from morrow_tui.models.schemas import with_schema
 from morrow_tui.models.streaming import Emit, run_call
 
@@ -25,11 +25,6 @@ DEFAULT_REPLY_TOKENS = 3000
 THINKING_TOKENS = 2000
 _READ_IN_A_TIMEOUT = 8000
 """Characters. A model on a processor is silent for minutes while it reads a long prompt."""
-
-
-def is_cloud(name: str, entry: dict[str, Any]) -> bool:
-    """A local Ollama forwards these models' prompts to a hosted service."""
-    return name.endswith((":cloud", "-cloud")) or bool(entry.get("remote_host"))
 
 
 class OllamaServer:

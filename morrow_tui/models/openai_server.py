@@ -17,6 +17,7 @@ from morrow_tui.models.chat import ONLY_THOUGHT, Message, Reply
 from morrow_tui.models.endpoints import (
     OPENAI_URL,
     SKIP_PROXY,
+    is_cloud,
     is_local,
     openai_key,
     openai_query,
@@ -126,7 +127,7 @@ class OpenAIChat:
         self._model = name
         self._settings = settings
         self._server = OpenAIServer(settings)
-        self.hosted = not self._server.local or name.endswith((":cloud", "-cloud"))
+        self.hosted = not self._server.local or is_cloud(name)
         # Endpoints differ in what they take and do not say so beforehand. Each refusal is learnt once.
         self._refused = {"max_tokens"} if self._server.url == OPENAI_URL else set()
         # Nor do they say that a model's thoughts count against `max_tokens`.

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 import aiohttp
 from aiohttp import web
 
-from morrow_tui.connect.proxy.options import Options
+from morrow_tui.connect.proxy.gate import Options
 from morrow_tui.connect.proxy.server import listening
 from tests.support.commands import MORROW
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from morrow_tui.connect.bridge import default_profile
-from morrow_tui.connect.prompts import find_prompts, route_of
+from morrow_tui.connect.wire import find_prompts, route_of
 from morrow_tui.selection.injection import placed
 from tests.bridges.rig import user
 

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.connect.proxy.options import Options
+from morrow_tui.connect.proxy.gate import Options
 from tests.bridges.rig import CHAT, GREETING, chat, proxying, serve_process
 from tests.support.commands import files_holding, run
 from tests.support.ollama import free_port

@@ -11,7 +11,7 @@ from morrow_tui.common.settings import save_settings
 from morrow_tui.connect import bridge
 from morrow_tui.connect.bridge import Amendment, Choices
 from morrow_tui.connect.proxy import amending, headers
-from morrow_tui.connect.proxy.encodings import zstd
+from morrow_tui.connect.proxy.amending import zstd
 from morrow_tui.domain import Lesson
 from morrow_tui.selection.injection import placed
 from tests.bridges.rig import BONJOUR, CHAT, GREET, GREETING, always_on, chat, proxying, user

@@ -13,7 +13,7 @@ from aiohttp import web
 from morrow_tui import wrap
 from morrow_tui.common.settings import save_settings
 from morrow_tui.connect.bridge import Choices
-from morrow_tui.connect.replies import events_in, read_reply
+from morrow_tui.connect.wire import events_in, read_reply
 from morrow_tui.domain import Guard
 from tests.bridges.rig import always_on, chat, proxying, user
 

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Callable
 
-from morrow_tui.common.errors import InputError
+from morrow_tui.common.errors import InputError, fault_of
 from morrow_tui.common.text import counted, rule_name, words_only
-from morrow_tui.connect.faults import fault_of
 from morrow_tui.connect.hooks import importing, notices, offers, teaching, wording
 from morrow_tui.connect.hooks.answers import HookAnswer
 from morrow_tui.connect.hooks.enforcing import MOST_SENDINGS_BACK

@@ -4,8 +4,8 @@ import threading
 import time
 from collections.abc import Callable
 
+from morrow_tui.common.errors import fault_of
 from morrow_tui.common.paths import store_path
-from morrow_tui.connect.faults import fault_of
 from morrow_tui.connect.hooks import NOTHING
 from morrow_tui.connect.hooks.answers import HookAnswer, render
 from morrow_tui.connect.hooks.events import read_event

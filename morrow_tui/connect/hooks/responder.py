@@ -5,8 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from weakref import WeakValueDictionary
 
-from morrow_tui.common.errors import MorrowError, StoreError
-from morrow_tui.connect.faults import fault_of
+from morrow_tui.common.errors import MorrowError, StoreError, fault_of
 from morrow_tui.connect.hooks import enforcing, notices, wording
 from morrow_tui.connect.hooks.answers import HookAnswer, render
 from morrow_tui.connect.hooks.events import (

@@ -1,20 +1,42 @@
-"""From a request's bytes to the bytes to send on: off the event loop, and under a deadline."""
+"""From a request's bytes to the bytes to send on: off the event loop, under a deadline, and to a bounded size."""
 
 import asyncio
+import io
 import json
+import sys
 import threading
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from morrow_tui.connect.bridge import Bridge
-from morrow_tui.connect.exchange import Amendment
-from morrow_tui.connect.prompts import Route
-from morrow_tui.connect.proxy.encodings import UnreadableEncodingError, unpacked
+from morrow_tui.connect.bridge import Amendment, Bridge
+from morrow_tui.connect.wire import Route
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 MAX_BODY_BYTES = 64 * 2**20
 DEADLINE_SECONDS = 10.0
 _SELECTORS = 4
 _TOO_LARGE = f"The request is over {MAX_BODY_BYTES >> 20} MiB, too large to read."
+
+
+class UnreadableEncodingError(Exception):
+    """The bytes are not what their Content-Encoding says, or it names a method that is unknown here."""
+
+
+def unpacked(raw: bytes, encoding: str, limit: int) -> bytes:
+    """The content, or one byte more than `limit` of it."""
+    try:
+        for method in reversed(encoding.lower().replace(",", " ").split()):
+            if method == "zstd":
+                raw = zstd.ZstdFile(io.BytesIO(raw)).read(limit + 1)
+            elif method != "identity":
+                raw = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(raw, limit + 1)
+    except (zlib.error, zstd.ZstdError, EOFError):
+        raise UnreadableEncodingError from None
+    return raw
 
 
 class Amender:

@@ -1,12 +1,13 @@
-"""Morrow's own headers, and which of the others cross the proxy."""
+"""What the proxy itself says over HTTP: its headers and its refusals, and which of the other headers cross it."""
 
 import os
 from collections.abc import Mapping, Sequence
 from urllib.parse import quote, unquote
 
+from aiohttp import web
+
 from morrow_tui.common import workspaces
-from morrow_tui.connect.exchange import Amendment
-from morrow_tui.connect.proxy.refusals import Refusal
+from morrow_tui.connect.bridge import Amendment
 
 Headers = list[tuple[str, str]]
 WORKSPACE, TOKEN, SKIP = "X-Morrow-Workspace", "X-Morrow-Token", "X-Morrow-Skip"
@@ -18,6 +19,19 @@ _ONE_HOP = (
 ).split()
 # Two such lists and the upstream's headers must fit the 4 kB that nginx allows a reply by default.
 _LIST_CHARACTERS = 1000
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(f"Morrow: {message}")
+        self.status = status
+
+    def response(self, path: str) -> web.Response:
+        """In the shape that the client shows: Ollama's expect a string, the others an object."""
+        as_ollama = path == "/" or (path.startswith("/api/") and "/v1/" not in path)
+        error = str(self) if as_ollama else {"message": str(self), "type": "morrow_proxy_error"}
+        kind = {"type": "error"} if "/v1/messages" in path else {}
+        return web.json_response(kind | {"error": error}, status=self.status)
 
 
 def passed_on(headers: Mapping[str, str], *dropped: str) -> Headers:

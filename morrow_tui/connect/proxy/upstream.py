@@ -1,5 +1,6 @@
-"""The connection to the model server. It adds no retries, cookies, credentials or decoding of its own."""
+"""The connection to the model server, by HTTP or WebSocket. It adds no retries, cookies, credentials or decoding."""
 
+import asyncio
 import os
 import urllib.request
 from collections.abc import AsyncIterable, Awaitable, Callable, Iterator, Mapping
@@ -7,17 +8,21 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import aiohttp
-from aiohttp import web
+from aiohttp import ClientWebSocketResponse, WSCloseCode, WSMsgType, web
 from yarl import URL
 
-from morrow_tui.connect.proxy.headers import Headers, passed_on
-from morrow_tui.connect.proxy.refusals import Refusal
-from morrow_tui.connect.replies import MAX_REPLY_BYTES
+from morrow_tui.connect.bridge import Exchange
+from morrow_tui.connect.proxy.amending import Amender
+from morrow_tui.connect.proxy.headers import Headers, Refusal, passed_on, without
+from morrow_tui.connect.wire import MAX_REPLY_BYTES, events_in
 from morrow_tui.models.endpoints import is_local, place
 
 _Body = bytes | AsyncIterable[bytes] | None
 _CONNECT_SECONDS = 30
 _LONGEST_HEADER = 2**16
+Edit = Callable[[str], Awaitable[str]]
+_Socket = web.WebSocketResponse | ClientWebSocketResponse
+_HANDSHAKE = [f"sec-websocket-{name}" for name in ("key", "version", "extensions", "protocol")]
 
 
 class Upstream:
@@ -152,3 +157,58 @@ def _network_proxy(url: str) -> str | None:
             address = urllib.request.getproxies().get(URL(url).scheme)
             return address if not address or "://" in address else f"http://{address}"
     return None
+
+
+class ResponseEvents:
+    """The Responses API's text messages, in each direction."""
+
+    def __init__(self, amender: Amender, workspace: str) -> None:
+        self._amender, self._workspace = amender, workspace
+        self._exchange: Exchange | None = None
+
+    async def sent(self, event: str) -> str:
+        """A `response.create` event holds the fields of a request."""
+        if "response.create" not in event:
+            return event
+        amendment, changed = await self._amender.amend("responses", event.encode(), self._workspace)
+        self._exchange = amendment.exchange or self._exchange
+        return event if changed is None else changed.decode()
+
+    async def received(self, event: str) -> str:
+        if self._exchange and "response.completed" in event:
+            await asyncio.to_thread(self._exchange.hear, events_in(event.encode()))
+        return event
+
+
+def wants_socket(request: web.BaseRequest) -> bool:
+    return request.method == "GET" and request.headers.get("Upgrade", "").lower() == "websocket"
+
+
+async def relay_socket(
+    request: web.BaseRequest, upstream: Upstream, headers: Headers, events: ResponseEvents | None
+) -> web.StreamResponse:
+    offered = request.headers.get("Sec-WebSocket-Protocol", "").replace(",", " ").split()
+    if not web.WebSocketResponse(protocols=offered).can_prepare(request):
+        raise Refusal(400, "This is not a valid WebSocket handshake.")
+    async with await upstream.open_socket(request, without(headers, *_HANDSHAKE), offered) as far:
+        near = web.WebSocketResponse(protocols=[far.protocol] if far.protocol else [], max_msg_size=0)
+        await near.prepare(request)
+        await asyncio.gather(
+            _pump(near, far, events.sent if events else None),
+            _pump(far, near, events.received if events else None),
+        )
+    return near
+
+
+async def _pump(source: _Socket, target: _Socket, edit: Edit | None) -> None:
+    code: int = WSCloseCode.INTERNAL_ERROR
+    reason = ""
+    with suppress(ConnectionError):
+        while (message := await source.receive()).type in (WSMsgType.TEXT, WSMsgType.BINARY):
+            if message.type is WSMsgType.BINARY:
+                await target.send_bytes(message.data)
+            else:
+                await target.send_str(await edit(message.data) if edit else message.data)
+        if message.type is WSMsgType.CLOSE:
+            code, reason = message.data or WSCloseCode.OK, message.extra or ""
+    await target.close(code=code, message=reason.encode())
