@@ -23,8 +23,8 @@ from morrow_tui.lab import formats, regrading
 from morrow_tui.lab.calibration import run_calibration
 from morrow_tui.lab.fixtures import MAX_REPETITIONS, Calibration, Trials, read_fixture
 from morrow_tui.lab.notebook.experiment import Experiment, run_notebook
-from morrow_tui.lab.notebook.scoring import SCRIBE, notebooks
 from morrow_tui.lab.notebook.training import Course, Examiners, Learner, train_scribe
+from morrow_tui.lab.notebook.worlds import SCRIBE, notebooks
 from morrow_tui.lab.questions import MODES
 from morrow_tui.lab.record import LabRecord
 from morrow_tui.lab.report import report_of

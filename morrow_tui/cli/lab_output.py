@@ -11,7 +11,7 @@ from morrow_tui.common.settings import Settings
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.lab import formats
 from morrow_tui.lab.formats import report_json
-from morrow_tui.lab.notebook.scoring import PRACTICE
+from morrow_tui.lab.notebook.worlds import PRACTICE
 from morrow_tui.lab.record import LabRecord, Run, Trial
 from morrow_tui.lab.report import ModeFigures, Report, report_of
 from morrow_tui.models.chat import ChatModel

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from morrow_tui.lab.grading import ANSWER, SELECTION
-from morrow_tui.lab.notebook.scoring import CHOSEN, notebooks, reward_curve
+from morrow_tui.lab.notebook.worlds import CHOSEN, notebooks, reward_curve
 from morrow_tui.lab.record import Trial
 from morrow_tui.lab.report import COMPLIED, UNDISTURBED, ModeComparison, ModeFigures, Report
 

@@ -84,7 +84,7 @@ def read_fixture(path: str | os.PathLike[str], shape: type[Body]) -> Fixture[Bod
     try:
         body = shape.model_validate(data)
     except ValidationError as error:
-        raise InputError(f"{source}: {_first_problem(error)}") from None
+        raise InputError(f"{source}: {first_problem(error)}") from None
     if not body.lessons.isprintable():
         raise InputError(f"{source}: `lessons` must be the path of a pack.")
     lessons = read_pack(Path(path).parent.absolute() / body.lessons)
@@ -106,7 +106,7 @@ def _check_ids(probes: list[Probe], known: set[str], source: str) -> None:
                 )
 
 
-def _first_problem(error: ValidationError) -> str:
+def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     place = ", ".join(
         f"item {p + 1}" if isinstance(p, int) else f"`{one_line(p, 40)}`" for p in problem["loc"]
@@ -114,4 +114,4 @@ def _first_problem(error: ValidationError) -> str:
     plain = {"missing": "is missing", "extra_forbidden": "is unknown", "string_pattern_mismatch": "is empty"}
     if problem["type"] in plain:
         return f"{place} {plain[problem['type']]}."
-    return f"{place}: {one_line(problem['msg'].removeprefix('Value error, '))}."
+    return f"{place or 'the file'}: {one_line(problem['msg'].removeprefix('Value error, '))}."

@@ -58,7 +58,8 @@ def ask_all(
     """Questions keep their order, so a server can reuse the start that neighbouring prompts share."""
     done, planned = record.answered(run_id), record.run(run_id).plan.trials
     heard = {_request(slot, trial.messages): trial for slot, trial in reversed(done.items())}
-    for model, (mode, batch) in product(models, _by_mode(questions)):
+    by_mode = [(mode, list(batch)) for mode, batch in groupby(questions, lambda question: question.mode)]
+    for model, (mode, batch) in product(models, by_mode):
         failing: set[str] = set()
         for question, repetition in product(batch, range(repetitions)):
             slot = Slot(model.name, mode, question.task, repetition)
@@ -78,10 +79,6 @@ def ask_all(
             # Only this mode is given up: a context too short for every rule still fits the others.
             if len(failing) == MAX_FAILING_TASKS:
                 break
-
-
-def _by_mode(questions: Sequence[LabQuestion]) -> list[tuple[str, list[LabQuestion]]]:
-    return [(mode, list(batch)) for mode, batch in groupby(questions, lambda question: question.mode)]
 
 
 def _request(slot: Slot, messages: Sequence[Mapping[str, str]]) -> str:

@@ -10,8 +10,8 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.lab.fixtures import Fixture, Trials
 from morrow_tui.lab.grading import ANSWER, demands, grade_answer
-from morrow_tui.lab.rates import SECOND_GRADE
 from morrow_tui.lab.record import Grade, LabRecord, Run, Trial, content_hash
+from morrow_tui.lab.report import SECOND_GRADE
 from morrow_tui.models.chat import ChatModel, UnusableReplyError
 from morrow_tui.models.structured import ask_for
 
@@ -42,7 +42,8 @@ def regrade_by_checks(record: LabRecord, run: Run, fixture: Fixture[Trials] | No
             else trial.details["checks"]
         )
         grades = {name: grade for name, grade in trial.grades.items() if name != BY_CHECKS}
-        grades |= {BY_CHECKS: grade_answer(checks, trial.answer)} if checks else {}
+        if checks:
+            grades[BY_CHECKS] = grade_answer(checks, trial.answer)
         regraded.append(replace(trial, grades=grades))
     ungraded = sum(BY_CHECKS not in trial.grades for trial in regraded)
     if fixture and ungraded == len(trials):

@@ -71,9 +71,12 @@ def run_trials(
         summary = dict(record.run(run.id).summary)
         with bench_of(fixture.lessons, settings, progress, cancel) as bench:
             cutoffs = {RETRIEVAL: PUBLISHED_CUTOFF} if RETRIEVAL in stage else {}
-            cutoffs |= {CALIBRATED: bench.calibrated_cutoff()} if CALIBRATED in stage else {}
-            summary |= {"cosine cutoffs": cutoffs} if cutoffs else {}
-            summary |= {REFUSED: bench.teach()} if stage[0] in ADAPTIVE else {}
+            if CALIBRATED in stage:
+                cutoffs[CALIBRATED] = bench.calibrated_cutoff()
+            if cutoffs:
+                summary["cosine cutoffs"] = cutoffs
+            if stage[0] in ADAPTIVE:
+                summary[REFUSED] = bench.teach()
             record.summarise(run.id, summary)
             return [
                 asdict(_question(bench, mode, task, cutoffs, task.max_tokens or fixture.body.max_tokens))

@@ -7,9 +7,8 @@ from sklearn import metrics
 
 from morrow_tui.lab.bench import balanced_accuracy, best_cutoff, f1
 from morrow_tui.lab.grading import ANSWER, SELECTION, grade_selection
-from morrow_tui.lab.rates import SECOND_GRADE, agreements, difference, rate
 from morrow_tui.lab.record import Grade, Slot, Trial
-from morrow_tui.lab.report import pairs_of
+from morrow_tui.lab.report import SECOND_GRADE, agreements, difference, pairs_of, rate
 
 
 @pytest.mark.parametrize("passed", [0, 5, 12])

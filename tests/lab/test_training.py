@@ -12,10 +12,9 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.common.settings import Settings, save_settings
 from morrow_tui.lab.charts import charts_of
 from morrow_tui.lab.notebook.games import TRAINABLE, Game, read_recipe, reserved_values, reward
-from morrow_tui.lab.notebook.scoring import COPYING, copied_share
 from morrow_tui.lab.notebook.scribes import copy_everything, within
 from morrow_tui.lab.notebook.training import TUNING, Course, Examiners, train_scribe
-from morrow_tui.lab.notebook.worlds import BUILT_IN, OVERFLOW, Episode, read_world
+from morrow_tui.lab.notebook.worlds import BUILT_IN, COPYING, OVERFLOW, Episode, copied_share, read_world
 from morrow_tui.lab.record import LabRecord
 from morrow_tui.lab.report import report_of
 from tests.support.commands import run

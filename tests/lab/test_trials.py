@@ -118,7 +118,7 @@ def test_a_model_grades_each_different_answer_once_and_resumes(tmp_path):
         regrade_by_model(LabRecord(), run, ScriptedModel(lenient, ModelError("down")))
     grader = ScriptedModel(lenient, lenient, "no idea")
     assert regrade_by_model(LabRecord(), LabRecord().run(), grader).ungraded == 2
-    assert len(grader.calls) == 4  # Three cases were left, and the unusable reply is asked for twice.
+    assert len(grader.calls) == 3  # So many different cases were left.
     assert not any("inject-all" in json.dumps(call["messages"]) for call in grader.calls)
     assert str(report(run).agreements[0]) == "4/6 67%, kappa 0.00"
 

@@ -1,6 +1,5 @@
 """The notebook experiment: ways of keeping a notebook, measured on episodes that are never trained on."""
 
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,20 +9,21 @@ from typing import Any
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.settings import Settings
 from morrow_tui.lab.grading import ANSWER, grade_answer
-from morrow_tui.lab.notebook.scoring import (
+from morrow_tui.lab.notebook.scribes import copy_everything, distilled, rewritten
+from morrow_tui.lab.notebook.worlds import (
     COPY,
     LOOK_UP,
     READING,
     SCRIBE,
+    Episode,
     inspected,
     inspections,
     look_up,
     notebook_slot,
     questions_about,
+    read_world,
     verdict,
 )
-from morrow_tui.lab.notebook.scribes import copy_everything, distilled, rewritten
-from morrow_tui.lab.notebook.worlds import Episode, read_world
 from morrow_tui.lab.questions import ORDINARY, LabQuestion, ask_all
 from morrow_tui.lab.record import LabRecord, Run, RunPlan, Slot, Trial
 from morrow_tui.models.chat import ChatModel, Message, Reply
@@ -43,10 +43,10 @@ class Experiment:
     rewrites: bool = False
     """The Scribe writes the notebook itself. Otherwise it distils facts, from which Morrow chooses."""
 
-    def keep(self, episode: Episode, settings: Settings, cancel: threading.Event | None) -> list[str]:
+    def keep(self, episode: Episode, settings: Settings) -> list[str]:
         if self.rewrites:
-            return list(rewritten(self.scribe, episode.chats, self.budget, cancel))
-        return distilled(episode, self.scribe, settings, self.budget, cancel)
+            return list(rewritten(self.scribe, episode.chats, self.budget))
+        return distilled(episode, self.scribe, settings, self.budget)
 
 
 def run_notebook(
@@ -56,7 +56,6 @@ def run_notebook(
     *,
     fresh: bool = False,
     progress: Progress = no_progress,
-    cancel: threading.Event | None = None,
 ) -> Run:
     """The same call resumes a run that was stopped."""
     world, reader, budget = read_world(experiment.world), experiment.reader, experiment.budget
@@ -85,22 +84,13 @@ def run_notebook(
             slot = notebook_slot(reader.name, mode, episode)
             if slot not in done:
                 kept = (
-                    copy_everything(episode, budget)
-                    if mode == COPY
-                    else experiment.keep(episode, settings, cancel)
+                    copy_everything(episode, budget) if mode == COPY else experiment.keep(episode, settings)
                 )
                 found = inspected(episode, slot, kept)
                 record.save(run.id, *found)
                 done[slot] = found[0]
             questions += questions_about(episode, mode, done[slot].answer)
-    ask_all(
-        record,
-        run.id,
-        [reader],
-        questions,
-        progress=progress,
-        cancel=cancel,
-    )
+    ask_all(record, run.id, [reader], questions, progress=progress)
     record.summarise(run.id, _summary(record.trials(run.id), episodes, budget))
     return record.run(run.id)
 
@@ -193,13 +183,7 @@ def _looked_up(slot: Slot, episode: Episode, notebook: str) -> list[Trial]:
     trials = []
     for question in questions_about(episode, slot.mode, notebook):
         answer = look_up(notebook, question.details["prompt"])
-        grades, details = {ANSWER: grade_answer(question.checks, answer)}, {"checks": question.checks}
-        trials.append(
-            Trial(
-                slot._replace(task=question.task),
-                answer=answer,
-                grades=grades,
-                details={**question.details, **details},
-            )
-        )
+        grades = {ANSWER: grade_answer(question.checks, answer)}
+        details = {**question.details, "checks": question.checks}
+        trials.append(Trial(slot._replace(task=question.task), answer=answer, grades=grades, details=details))
     return trials

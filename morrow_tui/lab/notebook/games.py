@@ -14,7 +14,6 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.lab.grading import grade_answer
-from morrow_tui.lab.notebook.scoring import look_up
 from morrow_tui.lab.notebook.worlds import (
     BUILT_IN,
     OVERFLOW,
@@ -22,6 +21,7 @@ from morrow_tui.lab.notebook.worlds import (
     Text,
     checks_of,
     is_written,
+    look_up,
     read_toml,
     read_world,
 )

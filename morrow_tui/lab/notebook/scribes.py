@@ -1,12 +1,11 @@
 """The ways of keeping a notebook: copying, distilling facts, and rewriting it as a trained Scribe does."""
 
 import tempfile
-import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from morrow_tui.common.progress import Progress, stop_if_cancelled
+from morrow_tui.common.progress import Progress
 from morrow_tui.common.settings import Settings
 from morrow_tui.lab.notebook.worlds import Episode
 from morrow_tui.language.sentences import sentences
@@ -37,16 +36,13 @@ def within(reply: str, budget: int) -> str:
     return (head.rpartition("\n")[0] or head.rpartition(" ")[0] or head[:budget]).rstrip()
 
 
-def rewritten(
-    model: ChatModel, chats: Iterable[Sequence[str]], budget: int, cancel: threading.Event | None = None
-) -> Iterator[str]:
+def rewritten(model: ChatModel, chats: Iterable[Sequence[str]], budget: int) -> Iterator[str]:
     """The notebook after each chat."""
     notebook = ""
     for chat in chats:
-        stop_if_cancelled(cancel)
         asked = request(notebook, chat, budget)
         # A digit is a token of its own, so a notebook of numbers may need one for every two characters.
-        reply = model.complete(asked, max_tokens=budget // 2 + 1, temperature=0, cancel=cancel)
+        reply = model.complete(asked, max_tokens=budget // 2 + 1, temperature=0)
         notebook = within(reply.text, budget)
         yield notebook
 
@@ -63,9 +59,7 @@ def as_chats(statements: Iterable[str], budget: int) -> Iterator[list[str]]:
         yield chat
 
 
-def distilled(
-    episode: Episode, model: ChatModel, settings: Settings, budget: int, cancel: threading.Event | None
-) -> list[str]:
+def distilled(episode: Episode, model: ChatModel, settings: Settings, budget: int) -> list[str]:
     """Morrow's own, on a store that is thrown away."""
     notebooks = []
     with (
@@ -76,7 +70,7 @@ def distilled(
             turns = [
                 Turn(f"chat {number}", "user", "user", text, line=line) for line, text in enumerate(chat, 1)
             ]
-            morrow.memory.distil_turns(turns, model, source=episode.name, cause="lab", cancel=cancel)
+            morrow.memory.distil_turns(turns, model, source=episode.name, cause="lab")
             notebooks.append(morrow.memory.notebook(budget=budget))
     return notebooks
 

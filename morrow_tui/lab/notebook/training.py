@@ -19,17 +19,19 @@ from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.settings import Settings
 from morrow_tui.lab.notebook.experiment import GENERATED, NotebookExam
 from morrow_tui.lab.notebook.games import Game, Round, best_of, reward
-from morrow_tui.lab.notebook.scoring import (
+from morrow_tui.lab.notebook.scribes import copy_everything, distilled, request, within
+from morrow_tui.lab.notebook.worlds import (
+    BUILT_IN,
     COPY,
     PRACTICE,
     REINFORCED,
     SCRIBE,
     SUPERVISED,
     UNTRAINED,
+    Episode,
+    read_world,
     reward_curve,
 )
-from morrow_tui.lab.notebook.scribes import copy_everything, distilled, request, within
-from morrow_tui.lab.notebook.worlds import BUILT_IN, Episode, read_world
 from morrow_tui.lab.record import LabRecord, Run, RunPlan, Slot, Trial
 from morrow_tui.models.chat import ChatModel, Message
 
@@ -187,7 +189,7 @@ class _Training:
             for world, episodes in exam.written():
                 for episode in episodes:  # One by one, so that a stop loses little.
                     one = replace(exam, worlds={world: [episode]})
-                    one.sit(SCRIBE, lambda due: [distilled(due[0], model, settings, budget, None)])
+                    one.sit(SCRIBE, lambda due: [distilled(due[0], model, settings, budget)])
         if examiners.reader:
             exam.read_again(examiners.reader, modes, self.progress)
 
@@ -277,9 +279,8 @@ class _Training:
             "spread": max(rewards.values()) - min(rewards.values()),
         }
         for number, (notebook, count) in enumerate(counts.most_common(), 1):
-            details[f"notebook {number}, sampled {count} of {len(group)}, earns {rewards[notebook]:+.2f}"] = (
-                notebook
-            )
+            label = f"notebook {number}, sampled {count} of {len(group)}, earns {rewards[notebook]:+.2f}"
+            details[label] = notebook
         slot = Slot(self.course.model, PRACTICE, f"{played.so_far.name}, chat {len(played.so_far.chats)}")
         return Trial(slot, prompt, best, details=details)
 
