@@ -144,11 +144,11 @@ class World:
         return sorted(tags, key=self.held.get)[number % len(tags)] if tags else None
 
     def command(self, place, *arguments):
-        """Returns its output, or None if it refused."""
+        """Returns what it showed. It may fail on one part of its work, and still do the rest."""
         with chdir(self.world / place):
             result = CliRunner().invoke(morrow, [*map(str, arguments)], catch_exceptions=False)
         assert result.exit_code in (0, 1), result.output
-        return None if result.exit_code else result.output
+        return result.stdout
 
     def on_lesson(self, tag, verb, *options):
         [lesson] = [e for e in self.core.snapshot().entries.values() if e.tag == tag]
@@ -298,7 +298,7 @@ class World:
             said = self.on_lesson(tag, "erase", "--yes", "--here" if self.held[tag].place else "--global")
             ban = self.held.pop(tag).ban
             others = [*self.held.values(), *self.core.catalog.list_drafts(None)]
-            assert said and (ban in str(others) or not files_holding(self.home, wording(ban)))
+            assert "Erased" in said and (ban in str(others) or not files_holding(self.home, wording(ban)))
 
     @event(place=PLACES, adds=EITHER)
     def import_a_pack(self, place, adds):
@@ -391,7 +391,7 @@ class World:
                     talk.chat.say("morrow: accept")
                     talk.done.append(changes)
             else:
-                shown = self.command("shop", "team", "accept") or ""
+                shown = self.command("shop", "team", "accept")
         for before, after in changes.values():
             assert after.place == "shop" and after.ban in shown and (before or after).ban in shown
         if undoes and changes and not in_the_assistant:
