@@ -11,7 +11,7 @@ from morrow_tui.common.paths import cache_dir
 from morrow_tui.common.settings import Settings
 from morrow_tui.domain import Lesson
 from morrow_tui.lab.selection.labelled import Labelled, read_labelled
-from morrow_tui.language.triggers import has_no_trigger, trigger_of
+from morrow_tui.language.corrections import has_no_trigger, trigger_of
 from morrow_tui.lessons.examples import with_written
 from morrow_tui.lessons.pack_format import read_pack
 from morrow_tui.models.encoders.specs import open_encoder

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from morrow_tui.domain import Draft, live_in
 from morrow_tui.runtime import Runtime
@@ -45,198 +46,52 @@ if TYPE_CHECKING:
     from morrow_tui.upkeep.undoing import Undoer
 
 
+def _part(home: str) -> Any:
+    """Imported when first used, since a hook cannot wait for what teaching needs."""
+    module, _, name = f"morrow_tui.{home}".rpartition(".")
+    return cached_property(lambda core: getattr(import_module(module), name)(core))
+
+
 class Core(Runtime):
-    @cached_property
-    def scopes(self) -> "Scopes":
-        from morrow_tui.scopes import Scopes
+    """The parts by subject, and the few acts that join two of them."""
 
-        return Scopes(self)
+    catalog: "Catalog" = _part("lessons.catalog.Catalog")
+    teacher: "Teacher" = _part("lessons.teaching.Teacher")
+    drafts: "Drafts" = _part("lessons.drafts.Drafts")
+    triggers: "Triggers" = _part("lessons.triggers.Triggers")
+    reviewer: "Reviewer" = _part("lessons.review.Reviewer")
+    approver: "Approver" = _part("lessons.approval.Approver")
+    guard_editor: "GuardEditor" = _part("lessons.guarding.GuardEditor")
+    questions: "Questions" = _part("lessons.questions.Questions")
+    inspector: "Inspector" = _part("lessons.inspection.Inspector")
+    packs: "Packs" = _part("lessons.packs.Packs")
+    proposals: "Proposals" = _part("lessons.proposals.Proposals")
+    sheets: "Sheets" = _part("lessons.sheets.Sheets")
 
-    @cached_property
-    def activity(self) -> "Activity":
-        from morrow_tui.activity import Activity
+    guards: "Guards" = _part("guards.judging.Guards")
+    tally: "Tally" = _part("guards.tally.Tally")
 
-        return Activity(self)
+    selector: "Selector" = _part("conversation.selector.Selector")
+    briefer: "Briefer" = _part("conversation.briefing.Briefer")
+    journals: "Journals" = _part("conversation.journal.Journals")
+    replies: "Replies" = _part("conversation.replies.Replies")
+    feed: "Feed" = _part("conversation.feed.Feed")
 
-    @cached_property
-    def catalog(self) -> "Catalog":
-        from morrow_tui.lessons.catalog import Catalog
+    memory: "Memory" = _part("facts.memory.Memory")
+    eraser: "Eraser" = _part("erasure.eraser.Eraser")
+    fact_eraser: "FactEraser" = _part("erasure.facts.FactEraser")
 
-        return Catalog(self)
+    team: "Team" = _part("projects.team.Team")
+    rule_files: "RuleFiles" = _part("projects.rulefiles.importer.RuleFiles")
+    loaded_rules: "LoadedRules" = _part("projects.rulefiles.loading.LoadedRules")
+    past_chats: "PastChats" = _part("projects.rulefiles.chats.PastChats")
+    rule_block: "RuleBlock" = _part("projects.rule_block.RuleBlock")
+    moves: "Moves" = _part("projects.moves.Moves")
 
-    @cached_property
-    def teacher(self) -> "Teacher":
-        from morrow_tui.lessons.teaching import Teacher
-
-        return Teacher(self)
-
-    @cached_property
-    def drafts(self) -> "Drafts":
-        from morrow_tui.lessons.drafts import Drafts
-
-        return Drafts(self)
-
-    @cached_property
-    def triggers(self) -> "Triggers":
-        from morrow_tui.lessons.triggers import Triggers
-
-        return Triggers(self)
-
-    @cached_property
-    def reviewer(self) -> "Reviewer":
-        from morrow_tui.lessons.review import Reviewer
-
-        return Reviewer(self)
-
-    @cached_property
-    def approver(self) -> "Approver":
-        from morrow_tui.lessons.approval import Approver
-
-        return Approver(self)
-
-    @cached_property
-    def guard_editor(self) -> "GuardEditor":
-        from morrow_tui.lessons.guarding import GuardEditor
-
-        return GuardEditor(self)
-
-    @cached_property
-    def questions(self) -> "Questions":
-        from morrow_tui.lessons.questions import Questions
-
-        return Questions(self)
-
-    @cached_property
-    def inspector(self) -> "Inspector":
-        from morrow_tui.lessons.inspection import Inspector
-
-        return Inspector(self)
-
-    @cached_property
-    def packs(self) -> "Packs":
-        from morrow_tui.lessons.packs import Packs
-
-        return Packs(self)
-
-    @cached_property
-    def guards(self) -> "Guards":
-        from morrow_tui.guards.judging import Guards
-
-        return Guards(self)
-
-    @cached_property
-    def tally(self) -> "Tally":
-        from morrow_tui.guards.tally import Tally
-
-        return Tally(self)
-
-    @cached_property
-    def selector(self) -> "Selector":
-        from morrow_tui.conversation.selector import Selector
-
-        return Selector(self)
-
-    @cached_property
-    def briefer(self) -> "Briefer":
-        from morrow_tui.conversation.briefing import Briefer
-
-        return Briefer(self)
-
-    @cached_property
-    def eraser(self) -> "Eraser":
-        from morrow_tui.erasure.eraser import Eraser
-
-        return Eraser(self)
-
-    @cached_property
-    def memory(self) -> "Memory":
-        from morrow_tui.facts.memory import Memory
-
-        return Memory(self)
-
-    @cached_property
-    def fact_eraser(self) -> "FactEraser":
-        from morrow_tui.erasure.facts import FactEraser
-
-        return FactEraser(self)
-
-    @cached_property
-    def team(self) -> "Team":
-        from morrow_tui.projects.team import Team
-
-        return Team(self)
-
-    @cached_property
-    def rule_files(self) -> "RuleFiles":
-        from morrow_tui.projects.rulefiles.importer import RuleFiles
-
-        return RuleFiles(self)
-
-    @cached_property
-    def loaded_rules(self) -> "LoadedRules":
-        from morrow_tui.projects.rulefiles.loading import LoadedRules
-
-        return LoadedRules(self)
-
-    @cached_property
-    def past_chats(self) -> "PastChats":
-        from morrow_tui.projects.rulefiles.chats import PastChats
-
-        return PastChats(self)
-
-    @cached_property
-    def rule_block(self) -> "RuleBlock":
-        from morrow_tui.projects.rule_block import RuleBlock
-
-        return RuleBlock(self)
-
-    @cached_property
-    def moves(self) -> "Moves":
-        from morrow_tui.projects.moves import Moves
-
-        return Moves(self)
-
-    @cached_property
-    def upkeep(self) -> "Upkeep":
-        from morrow_tui.upkeep.tasks import Upkeep
-
-        return Upkeep(self)
-
-    @cached_property
-    def journals(self) -> "Journals":
-        from morrow_tui.conversation.journal import Journals
-
-        return Journals(self)
-
-    @cached_property
-    def replies(self) -> "Replies":
-        from morrow_tui.conversation.replies import Replies
-
-        return Replies(self)
-
-    @cached_property
-    def proposals(self) -> "Proposals":
-        from morrow_tui.lessons.proposals import Proposals
-
-        return Proposals(self)
-
-    @cached_property
-    def feed(self) -> "Feed":
-        from morrow_tui.conversation.feed import Feed
-
-        return Feed(self)
-
-    @cached_property
-    def sheets(self) -> "Sheets":
-        from morrow_tui.lessons.sheets import Sheets
-
-        return Sheets(self)
-
-    @cached_property
-    def undoer(self) -> "Undoer":
-        from morrow_tui.upkeep.undoing import Undoer
-
-        return Undoer(self)
+    upkeep: "Upkeep" = _part("upkeep.tasks.Upkeep")
+    undoer: "Undoer" = _part("upkeep.undoing.Undoer")
+    activity: "Activity" = _part("activity.Activity")
+    scopes: "Scopes" = _part("scopes.Scopes")
 
     def propose(
         self, text: str, *, workspace: str, answering: Draft | None = None, instead_of: Sequence[Draft] = ()

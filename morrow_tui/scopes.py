@@ -33,9 +33,9 @@ class Scopes:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
 
-    def project_of(self, folder: str = os.curdir) -> str:
-        """The workspace to open on in a folder. Global outside any repository or folder that has lessons."""
-        place = workspaces.normalise(Path(folder))
+    def project_of(self) -> str:
+        """The workspace to open on in the current folder. Global outside any repository or folder that has lessons."""
+        place = workspaces.normalise(os.curdir)
         if repository_around(place):
             return self.workspace_for(place)
         return self._runtime.snapshot().home_of(place)
@@ -56,10 +56,10 @@ class Scopes:
         outer = self._runtime.snapshot().home_of(workspace)
         return "" if outer == workspace else outer
 
-    def ignored_here(self, folder: str = os.curdir) -> str:
+    def ignored_here(self) -> str:
         """A hint for a command that runs inside a project without looking at its lessons, or nothing."""
         try:
-            place = workspaces.normalise(Path(folder))
+            place = workspaces.normalise(os.curdir)
         except OSError:
             return ""  # The current folder has been deleted.
         self.follow(place)

@@ -5,6 +5,8 @@ import re
 from collections import Counter
 from pathlib import Path
 
+from morrow_tui.core import Core
+
 ROOT = Path(__file__).parents[1]
 SOURCES = {
     path.relative_to(ROOT): ast.parse(path.read_text()) for path in (ROOT / "morrow_tui").rglob("*.py")
@@ -23,6 +25,10 @@ def nodes(kind):
 def test_only_the_store_holds_sql():
     holders = {path.parts[1] for path, node in nodes(ast.Constant) if SQL.match(str(node.value))}
     assert holders == {"store"}
+
+
+def test_every_part_of_the_core_loads_as_what_it_is_declared_to_be(core):
+    assert {name: type(getattr(core, name)).__name__ for name in Core.__annotations__} == Core.__annotations__
 
 
 def test_no_two_classes_share_a_name():

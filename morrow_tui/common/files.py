@@ -68,11 +68,11 @@ def decode(raw: bytes, source: str, *, lenient: bool = False) -> str:
         text = raw.decode(encoding, "surrogateescape" if lenient and "utf-8" in encoding else "strict")
     except UnicodeDecodeError as error:
         line = error.object[: error.start].decode(encoding, "ignore").count("\n") + 1
-        raise InputError(f"{source}, line {line}: {_not_text(error.object[error.start], encoding)}") from None
+        raise InputError(f"{source}, line {line}: {not_text(error.object[error.start], encoding)}") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _not_text(byte: int, encoding: str = "utf-8") -> str:
+def not_text(byte: int, encoding: str = "utf-8") -> str:
     return f"byte 0x{byte:02x} is not {encoding.removesuffix('-sig').upper()} text. Save the file as UTF-8."
 
 
@@ -168,7 +168,7 @@ def _values(text: str) -> Iterator[tuple[int, Any, str]]:
 
 def _checked(text: str, at: int, end: int, value: Any) -> tuple[int, Any, str]:
     stray = _UNDECODED.search(text, at, end)
-    return (stray.start(), None, _not_text(ord(stray.group()) & 0xFF)) if stray else (at, value, "")
+    return (stray.start(), None, not_text(ord(stray.group()) & 0xFF)) if stray else (at, value, "")
 
 
 def _array_values(text: str, at: int) -> Iterator[tuple[int, Any, str]]:

@@ -1,9 +1,29 @@
-"""Starting a process that outlives its caller."""
+"""Running other programs: Git, and a process that outlives its caller."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+
+_GIT_SECONDS = 5
+
+
+def run_git(folder: Path, *arguments: str) -> str:
+    """Its output, or nothing if it is missing or fails."""
+    # Inside one of Git's hooks, these would point at another repository.
+    env = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
+    with suppress(OSError, subprocess.SubprocessError):
+        return subprocess.run(
+            ["git", "--literal-pathspecs", "-C", str(folder), *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_GIT_SECONDS,
+            check=True,
+            env=env,
+        ).stdout.decode(errors="replace")
+    return ""
 
 
 def detach(module: str, *arguments: str, keep: Sequence[int] = ()) -> int:

@@ -88,20 +88,20 @@ def read_settings(path: Path | None = None) -> tuple[Settings, str]:
     return _settings_of(values, doubted), f"{_message(path, faults[0])}{more} {way_out}"
 
 
-def load_settings(path: Path | None = None) -> Settings:
+def load_settings() -> Settings:
     """For work that must not go on with part of the settings."""
-    settings, problem = read_settings(path)
+    settings, problem = read_settings()
     if problem:
         raise InputError(problem)
     return settings
 
 
-def save_settings(changes: Mapping[str, object], path: Path | None = None) -> Settings:
+def save_settings(changes: Mapping[str, object]) -> Settings:
     """Set keys (dotted for tables) and keep the rest of the file, comments included.
 
     A faulty line that was meant for one of these keys becomes a comment.
     """
-    path = path or settings_path()
+    path = settings_path()
     for key, value in changes.items():
         if cause := _refusal(key, value):
             raise InputError(f"{path}: {cause}")
@@ -112,9 +112,9 @@ def save_settings(changes: Mapping[str, object], path: Path | None = None) -> Se
     return read_settings(path)[0]
 
 
-def mend_settings(path: Path | None = None) -> list[str]:
+def mend_settings() -> list[str]:
     """Turn every line that cannot be used into a comment, and say why each was."""
-    path = path or settings_path()
+    path = settings_path()
     with _locked(path):
         text = _text_of(path)
         values, faults = _parse(text)

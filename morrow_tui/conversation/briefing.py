@@ -36,8 +36,6 @@ class Briefing:
     """The text, and what is in it. In shadow mode it holds no rule."""
     told: Told
     """The conversation once the text has reached the model."""
-    facts: tuple[str, ...] = ()
-    """The approved facts that were recalled, before any budget."""
     shadow: bool = False
     reminded: tuple[str, ...] = ()
     """The ids of the rules that are sent a second time."""
@@ -109,7 +107,7 @@ class Briefer:
             selection = self._unprompted(connection, workspace, matched)
         else:
             selection = self._prompted(prompt, connection, history, workspace, source, shadow, conversation)
-            facts, trouble = ((), []) if shadow else self.facts_to_inject(prompt, workspace)
+            facts, trouble = ((), []) if shadow else self._facts_for(prompt, workspace)
             selection = replace(selection, warnings=(*selection.warnings, *trouble))
         tagged, complete = told is not None, connection.profile == "complete"
         told = told or told_in(history if complete else (), selection.live.values())
@@ -154,7 +152,6 @@ class Briefer:
             selection,
             replace(injection, text=with_notes(text, [*notes, *_changes(withdrawn, reworded)])),
             after.with_rules(sent) if tagged or complete else after,
-            facts,
             shadow,
             reminded=tuple(rule.id for rule in sent if told.turns_since(rule) is not None),
             held_back=tuple(rule.id for rule in due if rule.id not in offered),
@@ -162,7 +159,7 @@ class Briefer:
             standing=after.opened and not told.opened,
         )
 
-    def facts_to_inject(self, prompt: str, workspace: str) -> tuple[tuple[str, ...], list[str]]:
+    def _facts_for(self, prompt: str, workspace: str) -> tuple[tuple[str, ...], list[str]]:
         """The facts for a prompt, if that is switched on, and any warning. A fault here must not cost the rules."""
         if not self._runtime.settings.inject_facts:
             return (), []

@@ -9,12 +9,12 @@ from morrow_tui.common.errors import CancelledError, MorrowError
 from morrow_tui.common.settings import Connection, save_settings
 from morrow_tui.common.text import storable
 from morrow_tui.conversation.briefing import Briefer
+from morrow_tui.conversation.feed import SIMILAR
 from morrow_tui.conversation.replies import Replies
-from morrow_tui.conversation.scoreboard import SIMILAR
 from morrow_tui.conversation.selector import Selector
 from morrow_tui.domain import Entry, undated
 from morrow_tui.erasure.traces import containing
-from morrow_tui.language.literals import literal_values
+from morrow_tui.language.corrections import literal_values
 from morrow_tui.lessons.inspection import Inspector
 from morrow_tui.models.chat import ChatModel, Message
 from morrow_tui.models.providers import open_chat_model

@@ -7,12 +7,14 @@ import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from morrow_tui.assistants.hosts import HOSTS, MAX_CONTEXT_BYTES
 from morrow_tui.common.settings import Connection, Settings
+from morrow_tui.conversation.briefing import Briefer, Reason
 from morrow_tui.conversation.journal import Journals
 from morrow_tui.conversation.selector import Selector
+from morrow_tui.conversation.told import Told
 from morrow_tui.domain import STEP_EVENTS, THRESHOLD, ActivityRow, Draft, Entry, Example, GuardExample
 from morrow_tui.guards.cases import call_of, example_line, names_an_action, typed_example
 from morrow_tui.guards.history import History
@@ -24,11 +26,11 @@ from morrow_tui.lessons.approval import Approver, Outcome
 from morrow_tui.lessons.drafts import Drafts
 from morrow_tui.lessons.guarding import GuardEditor
 from morrow_tui.runtime import Runtime
+from morrow_tui.selection.injection import Injection
 from morrow_tui.selection.live import SURE
 
-if TYPE_CHECKING:
-    from morrow_tui.conversation.scoreboard import Scoreboard
-
+SIMILAR = 0.35
+"""The cosine at which similarity search with the built-in encoder did best on evals/fixtures/dev."""
 _LONGEST_CALL = 4000
 
 
@@ -61,6 +63,20 @@ class Recipient:
     connection: Connection
     tagged: bool = False
     max_bytes: int | None = None
+
+
+class Fate(NamedTuple):
+    lesson: Entry
+    sent: bool
+    """Whether it is in the text. Under `complete` that takes no firing."""
+    why_not: Reason | None
+
+
+class Preview(NamedTuple):
+    scores: list[Fate]
+    """Of every live lesson, best first."""
+    injection: Injection
+    warnings: list[str]
 
 
 def recipients(settings: Settings, connected: Collection[str]) -> list[Recipient]:
@@ -113,13 +129,23 @@ class Feed:
         scores = self._selector.select(row.prompt, history=earlier, workspace=row.workspace).scores
         return Tried(row, scores=scores)
 
-    def sent_with(self, row: ActivityRow, to: Recipient) -> "Scoreboard":
+    def sent_with(self, row: ActivityRow, to: Recipient) -> Preview:
         """What a connection would get with the prompt, at the start of a conversation."""
-        from morrow_tui.conversation.scoreboard import Attempt, scoreboard
-
-        profile, budget = to.connection.profile, to.connection.budget
-        attempt = Attempt(row.prompt, row.context, row.workspace, profile, budget, to.tagged, to.max_bytes)
-        return scoreboard(self._runtime, attempt)
+        briefing = Briefer(self._runtime).brief(
+            row.prompt,
+            to.connection,
+            source="",
+            history=[{"role": "user", "content": row.context}],
+            workspace=row.workspace,
+            told=Told() if to.tagged else None,
+            max_bytes=to.max_bytes,
+            preview=True,
+        )
+        selection, not_sent = briefing.selection, briefing.not_sent
+        ranked = sorted(selection.live.values(), key=lambda rule: -selection.scores.get(rule.id, 0))
+        fates = [Fate(rule, rule.id not in not_sent, not_sent.get(rule.id)) for rule in ranked]
+        shadow = ["Shadow mode is on, so this is not sent."] * self._runtime.settings.shadow
+        return Preview(fates, briefing.injection, [*shadow, *selection.warnings])
 
     def cosine(self, row: ActivityRow, lesson: Entry) -> float:
         """What similarity search would see."""

@@ -23,7 +23,7 @@ from morrow_tui.domain import Entry, undated
 from morrow_tui.runtime import Runtime
 from morrow_tui.selection.injection import compose, with_notes
 from morrow_tui.store import audit, facts, lessons
-from morrow_tui.store.turns import SentTurn, TurnLog, fact_numbers
+from morrow_tui.store.turns import SentTurn, TurnLog
 
 _WITHDRAWN = "The user has withdrawn these earlier preferences, which no longer apply: {}."
 _SUPERSEDED = (
@@ -259,7 +259,7 @@ class Stencils:
         named: list[dict[str, Any]] = [{"rule": rule.tag, "tagged": tagged} for rule in rules]
         for fact in fact_texts:
             with self._runtime.store.read() as connection:
-                named.append({"facts": fact_numbers(connection, undated(fact))})
+                named.append({"facts": facts.numbers_of(connection, undated(fact))})
         stencil: Stencil = _LINE_END.split(text) if text else []
         items = [at for at, line in enumerate(stencil) if line.startswith("- ")]
         for at, gap in zip(items, named, strict=True):

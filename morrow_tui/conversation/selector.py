@@ -109,11 +109,7 @@ class Selector:
         self._record(ActivityRow(source, workspaces.normalise(workspace), "", 0, {}, [], fault=fault))
 
     def _record(self, row: ActivityRow) -> None:
-        try:
-            settings = self._runtime.settings
-        except InputError:
-            # Without readable settings there is no knowing whether prompts may be kept.
-            return
+        settings = self._runtime.settings
         # A missing store reads as empty, and reading it must leave nothing behind.
         if self._runtime.store.path.exists():
             self._runtime.log.record(

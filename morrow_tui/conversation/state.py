@@ -156,7 +156,7 @@ class Conversation:
         self.clear()
         self.is_new = True
         if self._path:
-            with suppress(OSError, msgspec.DecodeError, KeyError, TypeError, ValueError, AttributeError):
+            with suppress(OSError, msgspec.DecodeError, ValueError):
                 saved = msgspec.json.decode(self._path.read_bytes(), type=_Saved)
                 self.told = Told.from_json(saved.told, self._key)
                 self.turn, self.state, self.is_new = saved.turn, saved.state, False

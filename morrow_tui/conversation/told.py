@@ -8,6 +8,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+import msgspec
+
 from morrow_tui.domain import GLOBAL, Entry
 from morrow_tui.selection.injection import notes_in, rule_text
 from morrow_tui.selection.live import THRESHOLDS, Selection, message_text
@@ -61,20 +63,12 @@ class Told:
         )
 
     def to_json(self) -> dict[str, Any]:
-        counts = {"turn": self.turn, "opened": self.opened, "debt": self.debt}
-        return counts | {"rules": {**self.rules}, "loaded": {**self.loaded}, "facts": sorted(self.facts)}
+        """Without the salt. Equal states give equal JSON."""
+        return dict(msgspec.to_builtins(replace(self, salt=""), order="deterministic"))
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any], salt: str) -> "Told":
-        rules, loaded = (
-            {
-                tag: Telling(None if turn is None else int(turn), str(said))
-                for tag, (turn, said) in part.items()
-            }
-            for part in (data["rules"], data["loaded"])
-        )
-        facts = frozenset(map(str, data["facts"]))
-        return cls(salt, int(data["turn"]), rules, facts, bool(data["opened"]), int(data["debt"]), loaded)
+        return replace(msgspec.convert(data, cls), salt=salt)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from morrow_tui.language.sentences import sentences
 from morrow_tui.language.terms import terms
 from morrow_tui.store import audit, drafts, fact_index, facts, lessons, weights
 from morrow_tui.store.database import LESSONS, bump
-from morrow_tui.store.fact_hashes import Hashes
+from morrow_tui.store.hashes import Hashes
 from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 _AUTHORED = ("user", "pack")

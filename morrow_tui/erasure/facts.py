@@ -17,7 +17,7 @@ from morrow_tui.language.sentences import sentences
 from morrow_tui.runtime import Runtime
 from morrow_tui.store import audit, fact_index, facts
 from morrow_tui.store.database import UNSCRUBBED
-from morrow_tui.store.fact_hashes import Hashes
+from morrow_tui.store.hashes import Hashes
 from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 _REPLIES = 3

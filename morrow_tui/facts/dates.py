@@ -13,7 +13,7 @@ from typing import Literal
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import one_line
 from morrow_tui.domain import StoredFact
-from morrow_tui.transcripts.dates import parse_time
+from morrow_tui.transcripts.steps import parse_time
 
 _MONTHS = "January February March April May June July August September October November December".split()
 _MONTH = "|".join([*_MONTHS, "Sept", *(name[:3] for name in _MONTHS)])

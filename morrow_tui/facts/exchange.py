@@ -16,7 +16,7 @@ from morrow_tui.facts.owners import subject_of
 from morrow_tui.facts.shelves import in_sight, insert
 from morrow_tui.scopes import Scopes
 from morrow_tui.store import audit, facts
-from morrow_tui.store.fact_hashes import Hashes
+from morrow_tui.store.hashes import Hashes
 
 _LONGEST_ID = 200
 

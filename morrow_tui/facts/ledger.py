@@ -20,7 +20,7 @@ from morrow_tui.models.encoder import Vectors
 from morrow_tui.models.encoders.specs import ENGLISH_ONLY
 from morrow_tui.scopes import Scopes
 from morrow_tui.store import audit, fact_links, facts
-from morrow_tui.store.fact_hashes import Hashes
+from morrow_tui.store.hashes import Hashes
 from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 LONGEST_FACT = 2000

@@ -22,7 +22,7 @@ from morrow_tui.models.encoder import Vectors
 from morrow_tui.runtime import Runtime
 from morrow_tui.selection.injection import OPENING, without_injections
 from morrow_tui.store import audit, facts
-from morrow_tui.store.fact_hashes import Hashes
+from morrow_tui.store.hashes import Hashes
 from morrow_tui.store.transactions import StoreReader
 from morrow_tui.transcripts import Turn
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from morrow_tui.assistants.tool_calls import FileChange, ToolCall
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.git import run_git
+from morrow_tui.common.processes import run_git
 from morrow_tui.common.repositories import repository_around
 from morrow_tui.common.secrets import hidden
 from morrow_tui.domain import GLOBAL, Entry, Guard

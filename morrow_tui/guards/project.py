@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from morrow_tui.assistants.tool_calls import native_path
-from morrow_tui.common.git import run_git
+from morrow_tui.common.processes import run_git
 from morrow_tui.common.repositories import is_within, relocated, repository_around, upwards
 from morrow_tui.scopes import project_root
 

@@ -9,7 +9,7 @@ from itertools import islice
 
 from morrow_tui.common.text import one_line
 from morrow_tui.lab.record import Grade
-from morrow_tui.language.literals import contains_value
+from morrow_tui.language.corrections import contains_value
 from morrow_tui.selection.injection import OPENING
 
 SELECTION, ANSWER = "selection", "answer"

@@ -13,7 +13,7 @@ from morrow_tui.lab.grading import Check, expected_call, grade_answer
 from morrow_tui.lab.questions import INJECT_ALL, budget_of
 from morrow_tui.lab.record import Grade
 from morrow_tui.lab.report import HIGH_BASELINE
-from morrow_tui.language.literals import contains_value, literal_values
+from morrow_tui.language.corrections import contains_value, literal_values
 from morrow_tui.lessons.bank.situations import situations
 from morrow_tui.models.chat import ChatModel
 from morrow_tui.selection.injection import compose, placed

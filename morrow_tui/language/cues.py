@@ -1,11 +1,8 @@
-"""English cues that tell a request from its background, and a follow-up from a new subject."""
+"""English cues that tell a request from its background or from the next request, and a follow-up from a new subject."""
 
 import re
 
-
-def _any_of(words: str) -> str:
-    return "(?:" + "|".join(word.replace("_", " ") for word in words.split()) + ")"
-
+from morrow_tui.language.sentences import sentences
 
 VERBS = frozenset(
     """add adjust advise alter amend analyse analyze annotate answer apply archive arrange ask assess audit
@@ -25,34 +22,10 @@ VERBS = frozenset(
     tweak undo update upgrade upload use validate verify visualise visualize walk welcome whip wire word work
     wrap write""".split()
 )
-# Many verbs are nouns too. What follows one shows which it is.
-_AS_NOUN = _any_of("is are was were has have had of will would can says said shows failed keeps went took")
-_VERB = rf"{_any_of(' '.join(sorted(VERBS)))}\b(?![-:'’])(?! {_AS_NOUN}\b)"
-OBJECT = _any_of("me us a an the my our this that these those it them up out some how what why whether to")
 QUESTION_WORD = r"(?:(?:what|how|where|who)(?:['’]?s)?|why|which)\b"
-_AUXILIARY = _any_of(
-    "can could would will should shall do does did is are am was were may has have must isn't"
-)
-SUBJECT = _any_of("i you u we it there this that these those he she they my our the a an anyone someone")
-ASKING = rf"(?:{_AUXILIARY} {SUBJECT}\b|when {_AUXILIARY}\b|any \w+)"
 WANTING = (
     r"(?:(?:i|we)(?:['’]ll| will)?(?: (?:also|just|really|still|now|only))* (?:need|want|could (?:use|do with))"
     r"|(?:i|we)(?:['’]d| would)(?: (?:also|just|really|still|now))* (?:like|love|appreciate))\b"
-)
-LEAD_IN = _any_of(
-    """and also then now so but ok okay oh just please pls plz kindly anyway first firstly second secondly third
-    next finally lastly plus btw separately unrelated actually afterwards after_that meanwhile quickly hey hi
-    right well instead only simply maybe additionally while_you['’]re_at_it on_another_note by_the_way"""
-)
-_LEAD_INS = rf"[\W\d]*(?:{LEAD_IN}\b[\s,:]*)*"
-_OPENS_AS_REQUEST = re.compile(
-    rf"{_LEAD_INS}(?:{_VERB}|{QUESTION_WORD}|{ASKING}|{WANTING}|need\b|looking for)", re.I
-)
-_HOLDS_REQUEST = re.compile(
-    rf"\?[^\w?]*$|\b(?:please|pls|plz|help me|(?:can|could|would) (?:you|u)|how (?:do|can|should) (?:i|we)|{WANTING})\b"
-    rf"|[,:;—–] (?:{LEAD_IN} )*(?:{_VERB} {OBJECT}\b|(?!wh(?:ich|o|ere)\b){QUESTION_WORD}|{ASKING})"
-    r"|^\s*(?:[-*•]|\d[.)]) |^\W*(?:also|separately|plus|oh and|on another note|second(?:ly)?),? ",
-    re.I,
 )
 _DESCRIBING = re.compile(
     r"(?:which|who)\b(?![^.!]*\?)|who \w+ed\b|(?:why|where|how|what) (?:i|we|he|she|they)\b", re.I
@@ -75,10 +48,6 @@ _CONTINUES = re.compile(
     r"(?:and|but|or|also|same|what about|how about|what if|now (?:for|one|do|the|with|in)|for|with|in|without)\b",
     re.I,
 )
-_DONE_TO_ME = re.compile(
-    rf"{_LEAD_INS}(?:(?:can|could|would|will) you )?\w+ (?:me|us)\b(?:\W*$|,| please)", re.I
-)
-_ASKS_IN_FULL = re.compile(rf"{_LEAD_INS}(?:{QUESTION_WORD}|{ASKING}|{_VERB} (?:me|a|an)\b)", re.I)
 _NEW_SUBJECT = re.compile(
     r"\b(?:unrelated|off[- ]topic|(?:different|new|other|separate) (?:thing|question|topic|subject|matter)"
     r"|chang(?:e|ing) (?:of|the) (?:subject|topic)|switching (?:gears|topics?)|moving on|enough (?:about|of)"
@@ -96,13 +65,54 @@ SMALL_WORDS = frozenset(
 )
 _WORD = re.compile(r"[^\W\d_]+")
 _WORDS_TO_STAND_ALONE = 3
+_JOINT = re.compile(
+    r"\s*;\s+|\s+[—–+&-]\s+|—|:\s+|\s+\(?\d[.)]\s+|,\s+(?:and\s+|but\s+)?"
+    r"|\s+(?:(?:oh\s+)?and|then|also|plus|btw|as well as|along with|followed by)\s+",
+    re.I,
+)
+_STRONG_JOINT = re.compile(r";|\+|\d|, and|\b(?:then|also|plus|btw|well|along|followed|oh)\b", re.I)
+_NEW_THING = re.compile(r"(?:an?|the|some|another|my|our|one|two|three|five|ten)\s", re.I)
+
+
+def _any_of(words: str) -> str:
+    return "(?:" + "|".join(word.replace("_", " ") for word in words.split()) + ")"
+
+
+# Many verbs are nouns too. What follows one shows which it is.
+_AS_NOUN = _any_of("is are was were has have had of will would can says said shows failed keeps went took")
+_VERB = rf"{_any_of(' '.join(sorted(VERBS)))}\b(?![-:'’])(?! {_AS_NOUN}\b)"
+OBJECT = _any_of("me us a an the my our this that these those it them up out some how what why whether to")
+_AUXILIARY = _any_of(
+    "can could would will should shall do does did is are am was were may has have must isn't"
+)
+SUBJECT = _any_of("i you u we it there this that these those he she they my our the a an anyone someone")
+ASKING = rf"(?:{_AUXILIARY} {SUBJECT}\b|when {_AUXILIARY}\b|any \w+)"
+LEAD_IN = _any_of(
+    """and also then now so but ok okay oh just please pls plz kindly anyway first firstly second secondly third
+    next finally lastly plus btw separately unrelated actually afterwards after_that meanwhile quickly hey hi
+    right well instead only simply maybe additionally while_you['’]re_at_it on_another_note by_the_way"""
+)
+_LEAD_INS = rf"[\W\d]*(?:{LEAD_IN}\b[\s,:]*)*"
+_OPENS_AS_REQUEST = re.compile(
+    rf"{_LEAD_INS}(?:{_VERB}|{QUESTION_WORD}|{ASKING}|{WANTING}|need\b|looking for)", re.I
+)
+_HOLDS_REQUEST = re.compile(
+    rf"\?[^\w?]*$|\b(?:please|pls|plz|help me|(?:can|could|would) (?:you|u)|how (?:do|can|should) (?:i|we)|{WANTING})\b"
+    rf"|[,:;—–] (?:{LEAD_IN} )*(?:{_VERB} {OBJECT}\b|(?!wh(?:ich|o|ere)\b){QUESTION_WORD}|{ASKING})"
+    r"|^\s*(?:[-*•]|\d[.)]) |^\W*(?:also|separately|plus|oh and|on another note|second(?:ly)?),? ",
+    re.I,
+)
+_DONE_TO_ME = re.compile(
+    rf"{_LEAD_INS}(?:(?:can|could|would|will) you )?\w+ (?:me|us)\b(?:\W*$|,| please)", re.I
+)
+_ASKS_IN_FULL = re.compile(rf"{_LEAD_INS}(?:{QUESTION_WORD}|{ASKING}|{_VERB} (?:me|a|an)\b)", re.I)
 
 
 def opens_as_request(text: str) -> bool:
     return bool(_OPENS_AS_REQUEST.match(text))
 
 
-def goes_on_describing(text: str) -> bool:
+def _goes_on_describing(text: str) -> bool:
     """Whether a question word only opens a relative or reported clause: "which is worse", "why I left"."""
     return bool(_DESCRIBING.match(text))
 
@@ -141,3 +151,33 @@ def dependence(prompt: str, request: str) -> float:
     else:
         excused = 0
     return min(max(1 - (content - excused) / _WORDS_TO_STAND_ALONE, 0.0), 1.0)
+
+
+def worded_sentences(text: str) -> list[str]:
+    """Those of a prompt that hold a word."""
+    return [sentence for sentence in sentences(text, casual=True) if re.search(r"[^\W\d_]", sentence)]
+
+
+def clauses(sentence: str) -> list[str]:
+    """Cut where a new request starts, or where a strong joint such as "plus" brings in something new."""
+    found, start = [], 0
+    for joint in _JOINT.finditer(sentence):
+        before, after = sentence[start : joint.start()], sentence[joint.end() :]
+        if _parts_requests(before, joint[0], after):
+            found.append(before)
+            start = joint.end()
+    return [*found, sentence[start:]]
+
+
+def _parts_requests(before: str, joint: str, after: str) -> bool:
+    first, second = content_words(before), content_words(after)
+    if not (first and second and " " in before.strip()) or _goes_on_describing(after):
+        return False
+    if joint.strip() == ",":
+        # "Ink on my shirt, how do I get it out?" is one request: the question has no subject of its own.
+        if second == 1:
+            return bool(_STRONG_JOINT.match(after))
+        return opens_as_request(after) or (first > 1 and bool(_NEW_THING.match(after)))
+    if joint.strip().lower() == "and" and (_NEW_THING.match(after) or min(first, second) >= 3):
+        return True
+    return opens_as_request(after) or bool(_STRONG_JOINT.search(joint))

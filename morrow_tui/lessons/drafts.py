@@ -14,7 +14,7 @@ from morrow_tui.domain import GLOBAL, Draft, Example, Lesson, reminders, remindi
 from morrow_tui.guards.cases import example_text
 from morrow_tui.guards.literal import LiteralReading, read_rule
 from morrow_tui.guards.phrases import sample_path
-from morrow_tui.language.triggers import has_no_trigger, trigger_of
+from morrow_tui.language.corrections import has_no_trigger, trigger_of
 from morrow_tui.lessons import examples as edits
 from morrow_tui.lessons.catalog import Catalog, not_found
 from morrow_tui.runtime import Runtime
@@ -170,13 +170,6 @@ class Drafts:
                 guards=(*(g for g in lesson.guards if g.stops), *reminders(files, programs, hold=True)),
             ),
         )
-
-    def add_example(self, draft_id: str, example: Example) -> Draft:
-        return self.edit_lesson(draft_id, lambda lesson: edits.with_example(lesson, example))
-
-    def replace_example(self, draft_id: str, old: Example, new: Example | None) -> Draft:
-        """Edit, flip, pin or unpin an example, or drop it with None."""
-        return self.edit_lesson(draft_id, lambda lesson: edits.with_replaced(lesson, old, new))
 
     def drop_misplaced(self, draft_id: str) -> Draft:
         """Drop the examples that failed the separation gate."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import canonical, storable
 from morrow_tui.domain import PAST_PROMPT, Example, Lesson, stops_calls
-from morrow_tui.store.documents import dumped
+from morrow_tui.store.transactions import dumped
 
 MAX_RULE_CHARACTERS = 20_000
 MAX_EXAMPLE_CHARACTERS = 1_000_000

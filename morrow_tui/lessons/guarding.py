@@ -44,14 +44,6 @@ class GuardEditor:
         self._runtime = runtime
         self._drafts, self._tally = Drafts(runtime), Tally(runtime)
 
-    def add_example(self, draft_id: str, example: GuardExample) -> Draft:
-        return self._drafts.edit_lesson(draft_id, lambda lesson: mending.with_example(lesson, example))
-
-    def replace_example(self, draft_id: str, old: GuardExample, new: GuardExample | None) -> Draft:
-        """Edit or flip a case, or drop it with None."""
-        chosen = new and replace(new, source="user", wanted=False)
-        return self._drafts.edit_lesson(draft_id, lambda lesson: mending.with_example(lesson, chosen, old))
-
     def drop_guard(self, draft_id: str, guard: Guard) -> Draft:
         return self._drafts.edit_lesson(draft_id, lambda lesson: mending.without_guards(lesson, [guard]))
 

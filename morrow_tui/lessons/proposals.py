@@ -10,8 +10,7 @@ from morrow_tui.domain import CAPTURED, GLOBAL, Draft, Entry, GuardExample, Less
 from morrow_tui.guards.cases import GuardTrial, case_from
 from morrow_tui.guards.catalogue import telling
 from morrow_tui.guards.literal import read_rule
-from morrow_tui.language.complaints import refers_back
-from morrow_tui.language.literals import lost_values
+from morrow_tui.language.corrections import lost_values, refers_back
 from morrow_tui.lessons.catalog import Catalog
 from morrow_tui.lessons.drafts import Drafts, with_reading, without_reading
 from morrow_tui.lessons.review import Review, Reviewer

@@ -11,7 +11,7 @@ from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
 from morrow_tui.common.settings import save_settings
 from morrow_tui.domain import BANK, GLOBAL, Draft, Example, Lesson, stops_calls
 from morrow_tui.guards import guessing
-from morrow_tui.language.complaints import refers_back, separate_rules
+from morrow_tui.language.corrections import refers_back, separate_rules
 from morrow_tui.lessons import examples as edits
 from morrow_tui.lessons.approval import Approver, Outcome
 from morrow_tui.lessons.catalog import Catalog

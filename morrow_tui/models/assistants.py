@@ -12,7 +12,7 @@ from typing import Any
 
 from morrow_tui.common.errors import ModelError
 from morrow_tui.common.files import read_text, write_private
-from morrow_tui.models.schemas import Schema, strict
+from morrow_tui.models.chat import Schema, strict
 
 ROLE = "Follow the instructions in the message and reply with nothing else."
 # Where requests go and on whose account. Dropping these would send text to a service the user did not choose.

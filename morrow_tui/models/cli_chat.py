@@ -18,9 +18,8 @@ from morrow_tui.common.errors import ModelError
 from morrow_tui.common.settings import Settings
 from morrow_tui.common.text import storable
 from morrow_tui.models.assistants import Assistant, Output
-from morrow_tui.models.chat import Message, Reply
+from morrow_tui.models.chat import Message, Reply, Schema, with_schema
 from morrow_tui.models.endpoints import quoted
-from morrow_tui.models.schemas import Schema, with_schema
 from morrow_tui.models.streaming import Emit, run_call
 
 MAX_LINE_BYTES = 4 * 2**20

@@ -12,8 +12,7 @@ from morrow_tui.common.text import one_line, storable
 from morrow_tui.models.builtin_files import HubModel
 from morrow_tui.models.encoder import Vectors, unit_rows
 from morrow_tui.models.encoders.bert_files import BertFiles
-from morrow_tui.models.encoders.local import cached_session, run_all
-from morrow_tui.models.tokenizing import load_tokenizer
+from morrow_tui.models.encoders.local import cached_session, load_tokenizer, run_all
 
 _WITHOUT_READERS = "Recall works without it: `morrow config rerank_facts false`."
 RERANKER = HubModel(

@@ -12,9 +12,8 @@ import httpx
 from morrow_tui.common.errors import ModelError, MorrowError
 from morrow_tui.common.settings import Settings
 from morrow_tui.common.text import storable
-from morrow_tui.models.chat import ONLY_THOUGHT, Message, Reply
+from morrow_tui.models.chat import ONLY_THOUGHT, Message, Reply, with_schema
 from morrow_tui.models.endpoints import SKIP_PROXY, header_key, is_cloud, is_local, ollama_url, place, quoted
-from morrow_tui.models.schemas import with_schema
 from morrow_tui.models.streaming import Emit, run_call
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from openai.types.chat import ChatCompletionChunk
 from morrow_tui.common.errors import ModelError, MorrowError
 from morrow_tui.common.settings import Settings
 from morrow_tui.common.text import storable
-from morrow_tui.models.chat import ONLY_THOUGHT, Message, Reply
+from morrow_tui.models.chat import ONLY_THOUGHT, Message, Reply, strict, with_schema
 from morrow_tui.models.endpoints import (
     OPENAI_URL,
     SKIP_PROXY,
@@ -25,7 +25,6 @@ from morrow_tui.models.endpoints import (
     place,
     quoted,
 )
-from morrow_tui.models.schemas import strict, with_schema
 from morrow_tui.models.streaming import Emit, run_call
 
 REASONING_TOKENS = 8000

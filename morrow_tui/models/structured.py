@@ -10,8 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from morrow_tui.common.errors import ModelError
 from morrow_tui.common.text import one_line
-from morrow_tui.models.chat import ChatModel, Message, Reply, UnusableReplyError
-from morrow_tui.models.schemas import schema_of
+from morrow_tui.models.chat import ChatModel, Message, Reply, UnusableReplyError, schema_of
 
 Shape = TypeVar("Shape", bound=BaseModel)
 ANSWER_TOKENS = 6000

@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from morrow_tui.common.git import run_git
+from morrow_tui.common.processes import run_git
 from morrow_tui.common.repositories import repository_around
 
 

@@ -15,9 +15,8 @@ from morrow_tui.projects.team_tables import completed, lesson_of
 from morrow_tui.runtime import Runtime
 from morrow_tui.store import audit, drafts, lessons, sharing
 from morrow_tui.store.database import LESSONS, bump
-from morrow_tui.store.documents import dumped, loaded
 from morrow_tui.store.sharing import KEPT_OUT, AgreedState, Choice
-from morrow_tui.store.transactions import StoreReader, StoreWriter
+from morrow_tui.store.transactions import StoreReader, StoreWriter, dumped, loaded
 
 _ACTION = "import"
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from morrow_tui.common.excerpts import Excerpt
 from morrow_tui.language import cues
-from morrow_tui.language.clauses import clauses, sentences
+from morrow_tui.language.cues import clauses, worded_sentences
 from morrow_tui.language.pastes import Parts, separate
 
 _SHORT = 320
@@ -95,7 +95,7 @@ def leans_on_history(prompt: str) -> bool:
 def _dependence(prompt: str) -> float:
     if len(prompt) > _MAX_FOLLOW_UP:
         return 0.0
-    pieces = [clause for sentence in sentences(prompt) for clause in clauses(sentence)]
+    pieces = [clause for sentence in worded_sentences(prompt) for clause in clauses(sentence)]
     asked = [piece for piece in pieces if cues.is_request(piece)] or pieces
     return cues.dependence(prompt, asked[-1]) if asked else 1.0
 
@@ -103,7 +103,7 @@ def _dependence(prompt: str) -> float:
 def _without_put_off(own: str) -> str:
     if len(own) > _SHORT:
         return own
-    pieces = [piece for sentence in sentences(own) for piece in _PAUSE.split(sentence)]
+    pieces = [piece for sentence in worded_sentences(own) for piece in _PAUSE.split(sentence)]
     kept = [piece for piece in pieces if not _PUTS_OFF.match(piece)]
     return " ".join(kept) if len(kept) < len(pieces) else own
 
@@ -167,7 +167,7 @@ def _safety_views(prompt: str, parts: Parts) -> list[View]:
 
 
 def _own_views(own: str) -> list[View]:
-    parts = sentences(own) or [own]
+    parts = worded_sentences(own) or [own]
     asking = [at for at, sentence in enumerate(parts) if cues.is_request(sentence[:_MAX_VIEW])]
     if len(asking) > _MAX_REQUESTS:
         asking = asking[: _MAX_REQUESTS // 2] + asking[-_MAX_REQUESTS // 2 :]
@@ -215,7 +215,7 @@ def _with_paste(views: list[View], parts: Parts) -> list[View]:
     if cues.is_about_wording(request):
         return views
     ends = [parts.pasted[:_PASTE_SAMPLE], parts.pasted[_PASTE_SAMPLE:][-_PASTE_SAMPLE:]]
-    samples = [" ".join(line for line in sentences(end) if not _is_order(line)) for end in ends]
+    samples = [" ".join(line for line in worded_sentences(end) if not _is_order(line)) for end in ends]
     if cues.content_words(request) <= 1:
         return views + [_view(f"{request} {sample}", "paste", trusted=True) for sample in samples if sample]
     paste = " ".join(samples).strip()

@@ -128,15 +128,9 @@ class ActivityLog:
             )
 
     def recent(
-        self,
-        limit: int,
-        *,
-        before: int | None = None,
-        search: str = "",
-        actions: bool = False,
-        steps: bool = False,
+        self, limit: int, *, search: str = "", actions: bool = False, steps: bool = False
     ) -> list[ActivityRow]:
-        """Newest first. `before` is a row id, for paging.
+        """Newest first.
 
         With `actions`, what guards did is among the prompts, and with `steps` so is every other call and reply.
         """
@@ -145,8 +139,7 @@ class ActivityLog:
             wanted = "1" if steps else f"event NOT IN {STEP_EVENTS}"
         escaped = re.sub(r"[!%_]", r"!\g<0>", storable(search[:MAX_PROMPT_CHARACTERS]))
         return self._rows(
-            f"id < ? AND prompt LIKE ? ESCAPE '!' AND {wanted} ORDER BY id DESC LIMIT ?",
-            (2**62 if before is None else before, f"%{escaped}%", limit),
+            f"prompt LIKE ? ESCAPE '!' AND {wanted} ORDER BY id DESC LIMIT ?", (f"%{escaped}%", limit)
         )
 
     def of_conversation(self, conversation: str) -> list[ActivityRow]:

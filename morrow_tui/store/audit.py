@@ -32,9 +32,8 @@ def events(connection: StoreReader, search: str = "", limit: int | None = None) 
     return [AuditEvent(*row) for row in rows]
 
 
-def last_time(connection: StoreReader, kind: Kind | None = None) -> float | None:
-    query = "SELECT time FROM audit WHERE ?1 IS NULL OR kind = ?1 ORDER BY number DESC"
-    row = connection.execute(query, (kind,)).fetchone()
+def last_time(connection: StoreReader) -> float | None:
+    row = connection.execute("SELECT time FROM audit ORDER BY number DESC").fetchone()
     return float(row[0]) if row else None
 
 

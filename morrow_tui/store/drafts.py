@@ -1,14 +1,13 @@
 """Drafts, each kept as one JSON document."""
 
-import hmac
 import time
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import count
 
 from morrow_tui.domain import Draft
-from morrow_tui.store.documents import dumped, loaded
-from morrow_tui.store.transactions import StoreReader, StoreWriter
+from morrow_tui.store.hashes import keyed_digest
+from morrow_tui.store.transactions import StoreReader, StoreWriter, dumped, loaded
 
 
 def get(connection: StoreReader, draft_id: str) -> Draft | None:
@@ -49,8 +48,3 @@ def mark_declined(db: StoreWriter, marks: Iterable[str]) -> None:
 def is_declined(connection: StoreReader, marks: Iterable[str]) -> bool:
     query = "SELECT 1 FROM declined WHERE digest = ?"
     return any(connection.execute(query, (keyed_digest(connection, mark),)).fetchone() for mark in marks)
-
-
-def keyed_digest(connection: StoreReader, text: str) -> bytes:
-    key = connection.execute("SELECT key FROM hash_key").fetchone()[0]
-    return hmac.digest(key, text.encode(), "sha256")

@@ -31,6 +31,11 @@ def numbered(connection: StoreReader, numbers: Iterable[int]) -> dict[int, Store
     return {fact.number: fact for fact in _select(connection, f"number {_AMONG}", json.dumps([*numbers]))}
 
 
+def numbers_of(connection: StoreReader, text: str) -> list[int]:
+    """Those of the facts with this very text."""
+    return [number for (number,) in connection.execute("SELECT number FROM facts WHERE text = ?", (text,))]
+
+
 def listed(
     connection: StoreReader, workspaces: Sequence[str], states: Sequence[FactState], limit: int | None
 ) -> list[StoredFact]:

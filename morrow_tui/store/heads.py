@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from morrow_tui.domain import GateReport
-from morrow_tui.store.documents import dumped, loaded
-from morrow_tui.store.transactions import StoreReader, StoreWriter
+from morrow_tui.store.transactions import StoreReader, StoreWriter, dumped, loaded
 
 
 class SpaceRow(NamedTuple):

@@ -6,8 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from morrow_tui.domain import Entry, Example, GateReport, Guard, GuardExample, Lesson, Revision, Status
-from morrow_tui.store.documents import dumped, loaded
-from morrow_tui.store.transactions import StoreReader, StoreWriter
+from morrow_tui.store.transactions import StoreReader, StoreWriter, dumped, loaded
 
 _ENTRY = """SELECT id, rule, applies_when, status, workspace, always, weak, revision, tag, created,
             guards, iif(id IN (SELECT lesson FROM heads), 'fitted', (SELECT state FROM unfitted WHERE lesson = id)),

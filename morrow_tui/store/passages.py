@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from morrow_tui.common.text import canonical
-from morrow_tui.store.drafts import keyed_digest
+from morrow_tui.store.hashes import keyed_digest
 from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 LinkState = Literal["", "removed", "undone"]

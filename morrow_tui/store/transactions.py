@@ -1,10 +1,17 @@
-"""What `Store.read` and `Store.write` lend. Other packages only hand these on to this package's functions."""
+"""What `Store.read` and `Store.write` lend, and the values that are kept as JSON in a column.
 
+Other packages only hand these connections on to this package's functions.
+"""
+
+import json
 import sqlite3
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
+
+import msgspec
 
 if TYPE_CHECKING:
     from sqlite_utils.db import Table
+Value = TypeVar("Value")
 
 
 class StoreReader(sqlite3.Connection):
@@ -19,3 +26,11 @@ class StoreWriter(StoreReader):
         from sqlite_utils import Database
 
         return Database(self, execute_plugins=False).table(name)
+
+
+def dumped(value: object) -> str:
+    return json.dumps(msgspec.to_builtins(value), ensure_ascii=False)
+
+
+def loaded(text: str, kind: type[Value]) -> Value:
+    return msgspec.json.decode(text, type=kind)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from morrow_tui.store import connections
-from morrow_tui.store.faults import translated
+from morrow_tui.store.faults import is_damage, translated
 
 KEPT_DAYS = 90
 _DAY, _WAIT_SECONDS = 86400, 3.0
@@ -114,19 +114,10 @@ class TurnLog:
         return connection
 
     def _discard_if_damaged(self, error: sqlite3.DatabaseError) -> bool:
-        damaged = getattr(error, "sqlite_errorcode", 0) & 0xFF in (
-            sqlite3.SQLITE_CORRUPT,
-            sqlite3.SQLITE_NOTADB,
-        )
-        if damaged:
+        if is_damage(error):
             self.path.unlink(missing_ok=True)
-        return damaged
+        return is_damage(error)
 
 
 def _add_answers(connection: sqlite3.Connection, answers: Sequence[tuple[str, str]]) -> None:
     connection.executemany("INSERT OR IGNORE INTO answers SELECT id, ?2 FROM turns WHERE id = ?1", answers)
-
-
-def fact_numbers(connection: sqlite3.Connection, text: str) -> list[int]:
-    """The store's facts with this very text, by which a turn refers to it."""
-    return [number for (number,) in connection.execute("SELECT number FROM facts WHERE text = ?", (text,))]

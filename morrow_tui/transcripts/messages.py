@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from morrow_tui.transcripts.dates import parse_time
-from morrow_tui.transcripts.steps import Turn, is_role_word, role_of
+from morrow_tui.transcripts.steps import Turn, is_role_word, parse_time, role_of
 
 Json = dict[str, Any]
 

@@ -4,8 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from morrow_tui.transcripts.dates import parse_time
-from morrow_tui.transcripts.steps import Turn, is_role_word, role_of
+from morrow_tui.transcripts.steps import Turn, is_role_word, parse_time, role_of
 from morrow_tui.transcripts.window import Window
 
 _SAMPLE_CHARS = 2**16

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from morrow_tui.transcripts.dates import parse_time
 from morrow_tui.transcripts.messages import Json, as_object, words_in
-from morrow_tui.transcripts.steps import CallMade, ChatStep, Compaction, Role, Turn
+from morrow_tui.transcripts.steps import CallMade, ChatStep, Compaction, Role, Turn, parse_time
 
 _NOT_SAID = ("isMeta", "isCompactSummary", "isSidechain", "isApiErrorMessage", "toolUseResult")
 _BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation")

@@ -7,9 +7,9 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from morrow_tui.transcripts.dates import seconds
 from morrow_tui.transcripts.messages import as_object, words_in
 from morrow_tui.transcripts.sessions import claude_code_turn, codex_event, is_claude_code
+from morrow_tui.transcripts.steps import seconds
 
 _TAIL_BYTES = 4 * 2**20
 _FLUSH_SECONDS = 3.0

@@ -7,7 +7,7 @@ import re
 from typing import IO, Any
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.files import sniff_encoding
+from morrow_tui.common.files import not_text, sniff_encoding
 
 MAX_STREAM_BYTES = 8 * 2**30
 MAX_RECORD_CHARS = 128 * 2**20
@@ -109,9 +109,7 @@ class Window:
             text = self._newlines.decode(self._decoder.decode(raw), final=not raw)
         except UnicodeDecodeError as error:
             line = self.line + self._text.count("\n", self._at) + error.object.count(b"\n", 0, error.start)
-            name = self._encoding.upper().removesuffix("-SIG")
-            cause = f"byte 0x{error.object[error.start]:02x} is not {name} text. Save the file as UTF-8."
-            raise self.error(cause, line) from None
+            raise self.error(not_text(error.object[error.start], self._encoding), line) from None
         if text:
             self._text, self._at = self._text[self._at :] + text, 0
         return bool(raw or text)

@@ -12,7 +12,7 @@ from morrow_tui.common.errors import MorrowError
 from morrow_tui.common.text import counted
 from morrow_tui.conversation import chat
 from morrow_tui.conversation.chat import ChatTurn
-from morrow_tui.conversation.scoreboard import SIMILAR
+from morrow_tui.conversation.feed import SIMILAR
 from morrow_tui.domain import Entry
 from morrow_tui.guards.describing import enforcement
 from morrow_tui.tui.acts import lesson_verbs

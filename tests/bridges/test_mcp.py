@@ -98,8 +98,8 @@ async def test_a_proposal_does_nothing_until_the_user_approves_it(taught):
         draft = taught.catalog.get_draft(name)
         assert (draft.origin, draft.written, draft.lesson.when) == ("mcp", True, TRAINS["when"])
         assert {example.source for example in draft.lesson.examples} == {"assistant"}
-        assert sum(example.held_out for example in draft.lesson.examples) == 3
-        assert taught.approver.approve([name], cause="test")[0].passed
+        (outcome,) = taught.approver.approve([name], cause="test")
+        assert outcome.passed and outcome.report.out_of_fold and len(outcome.report.held_out) >= 3
         assert (await use(client, "select_lessons", **ask))["selected"] == [name]
 
 

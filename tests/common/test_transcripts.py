@@ -7,7 +7,7 @@ import pytest
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.transcripts import CallMade, Compaction, read_steps, read_turns, sources, window
-from morrow_tui.transcripts.dates import parse_time
+from morrow_tui.transcripts.steps import parse_time
 from tests.rules.files import (
     ENCODINGS,
     chatgpt_chat,

@@ -9,9 +9,8 @@ import pytest
 from morrow_tui.common.errors import CancelledError, InputError, ModelError
 from morrow_tui.common.settings import Settings
 from morrow_tui.models import streaming
-from morrow_tui.models.chat import Reply
+from morrow_tui.models.chat import Reply, object_of
 from morrow_tui.models.providers import open_chat_model
-from morrow_tui.models.schemas import object_of
 from tests.support.fake_models import FakeModelServer, Fault
 
 HELLO = [{"role": "user", "content": "Hello"}]

@@ -12,10 +12,9 @@ from filelock import FileLock
 
 from morrow_tui.common.errors import CancelledError, ModelError
 from morrow_tui.common.settings import Settings
-from morrow_tui.models.chat import Reply
+from morrow_tui.models.chat import Reply, object_of
 from morrow_tui.models.discovery import best_of, find_models
 from morrow_tui.models.providers import open_chat_model
-from morrow_tui.models.schemas import object_of
 from tests.support.commands import run
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a script with a shebang")

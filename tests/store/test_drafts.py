@@ -29,8 +29,8 @@ def test_every_edit_is_saved_at_once(core):
     first, second = Example("Plan a hike", True), Example("Plan a budget", True)
     draft = core.drafts.create_draft("hikes need a map", origin="app", examples=[first, second])
     core.drafts.set_wording(draft.id, "Add a map.", "planning a hike")
-    core.drafts.replace_example(draft.id, second, replace(second, positive=False))
-    core.drafts.replace_example(draft.id, first, None)
+    core.sheets.edit(draft.id, second, replace(second, positive=False))
+    core.sheets.edit(draft.id, first, None)
     with closing(Morrow()) as other:
         lesson = other.catalog.get_draft(draft.id).lesson
     assert (lesson.rule, lesson.when) == ("Add a map.", "planning a hike")

@@ -76,7 +76,7 @@ def test_nothing_is_left_of_revisions_feedback_drafts_or_activity(lent, home):
     run("feedback", ID, pinned, "--fire")
     run("pause", ID)
     lent.drafts.open_for_editing(ID, origin="app")
-    lent.drafts.add_example(ID, Example("Is Snorkwhistle hungry?", True))
+    lent.sheets.edit(ID, None, Example("Is Snorkwhistle hungry?", True))
     words = [*OWN_WORDS, "plorvanth", "snorkwhistl"]
     assert list(traces(home, words)) == words
 
@@ -194,7 +194,7 @@ def test_a_past_prompt_that_another_lesson_learned_from_goes_too(lent, home, tmp
     run("facts", "add", text) if kind == "fact" else run("import", write_pack(tmp_path, always("aunt", text)))
     lent.drafts.open_for_editing("grams", origin="app")
     for prompt in (f"{text}. Give me a recipe for her", "Give me a recipe for snorkwhistle pie"):
-        lent.drafts.add_example("grams", Example(prompt, True, "history"))
+        lent.sheets.edit("grams", None, Example(prompt, True, "history"))
     assert lent.approver.approve(["grams"], cause="test", force=True)[0].passed
     lent.drafts.open_for_editing("grams", origin="app")
     with monkeypatch.context() as without_encoder:

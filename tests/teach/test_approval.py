@@ -74,7 +74,7 @@ def test_another_process_approves_a_checked_draft_without_the_encoder(taught, mo
 def test_what_a_check_made_goes_with_the_draft(taught, home):
     draft_id = sourdough(taught)
     taught.approver.check([draft_id])
-    taught.drafts.replace_example(draft_id, Example(SOURDOUGH["positives"][0], True), None)
+    taught.sheets.edit(draft_id, Example(SOURDOUGH["positives"][0], True), None)
     with taught.store.read() as connection:
         assert heads.draft_fit(connection, draft_id) is None
     taught.approver.check([draft_id])
@@ -94,7 +94,7 @@ def test_a_yes_approves_only_what_was_shown(core):
 def test_an_edit_shows_which_of_its_own_past_decisions_would_flip(taught):
     assert taught.select(SOUP).selected == ["grams"] and not taught.select(SKY).selected
     taught.drafts.open_for_editing("grams", origin="test")
-    taught.drafts.add_example("grams", Example(SOUP, False, pinned=True))
+    taught.sheets.edit("grams", None, Example(SOUP, False, pinned=True))
     (checked,) = taught.approver.check(["grams"])
     assert [(flip.prompt, flip.fires) for flip in checked.regression.flips] == [(SOUP, False)]
     assert checked.report.lines[-1].verdict == "warn" and selected(SOUP) == ["grams"]

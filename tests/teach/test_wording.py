@@ -2,7 +2,7 @@
 
 import pytest
 
-from morrow_tui.language.literals import literal_values, lost_values
+from morrow_tui.language.corrections import literal_values, lost_values
 from tests.support.commands import run, statuses
 
 PAGING = "when I ask for a Heron alert, use heron.page(team, level=2)"

@@ -6,7 +6,6 @@ import re
 import pytest
 
 from morrow_tui.common.settings import save_settings
-from morrow_tui.conversation import scoreboard
 from morrow_tui.selection.injection import compose
 from morrow_tui.tui.home.weights import FOR, highlighted
 from morrow_tui.tui.text import figure
@@ -91,21 +90,25 @@ def test_a_figure_is_above_the_threshold_only_if_the_lesson_fires(score, shown):
 
 async def test_a_near_miss_is_quiet_whoever_is_sent_it_and_a_false_friend_is_named(taught):
     prompts = [COMPOUND, *(text for lesson in EXAMPLES.values() for text in lesson["negatives"])]
-    boards = [scoreboard.scoreboard(taught, scoreboard.Attempt(prompt), cosine=True) for prompt in prompts]
-    scores = [(board.attempt.prompt, score) for board in boards for score in board.scores]
-    near, miss = next((prompt, score) for prompt, score in scores if 0.07 < score.value < 0.5)
-    alike, friend = next((prompt, score) for prompt, score in scores if score.false_friend)
+    scores = [
+        (prompt, taught.snapshot().entries[name], score, cosine)
+        for prompt in prompts
+        for name, score in taught.selector.select(prompt).scores.items()
+        for cosine in [taught.inspector.cosines(prompt, "")[name]]
+    ]
+    near, missed, score, _ = next(found for found in scores if 0.07 < found[2] < 0.5)
+    alike, friend, _, cosine = next(found for found in scores if found[2] <= 0.5 and found[3] > 0.35)
     async with open_app(taught, size=LARGE) as user:
         await user.type(near)
-        await user.choose(miss.lesson.rule[:15])
-        assert f"○ Quiet at {figure(miss.value)}" in user.boxed("#first") and "might" not in user.text
+        await user.choose(missed.rule[:15])
+        assert f"○ Quiet at {figure(score)}" in user.boxed("#first") and "might" not in user.text
         await user.press("2")
         assert "A hosted model would get 6 of 6 rules" in user.boxed("#first")
 
         await user.press("t", "ctrl+u")
         await user.type(alike)
-        await user.choose(friend.lesson.rule[:15])
-        assert f"{friend.cosine:.2f}: a false friend" in user.boxed("#second")
+        await user.choose(friend.rule[:15])
+        assert f"{cosine:.2f}: a false friend" in user.boxed("#second")
 
 
 async def test_the_connections_own_budget_is_used_and_what_was_not_sent_is_named(core, tmp_path):

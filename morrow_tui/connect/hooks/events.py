@@ -16,7 +16,7 @@ from morrow_tui.common.text import storable
 from morrow_tui.connect.hooks import IN_COPILOT
 from morrow_tui.conversation.state import Conversation
 from morrow_tui.selection.injection import without_injections
-from morrow_tui.transcripts.dates import seconds
+from morrow_tui.transcripts.steps import seconds
 
 _NAMES: dict[Kind, str] = {
     "start": "SessionStart",

@@ -17,7 +17,7 @@ from morrow_tui.lab.fixtures import first_problem
 from morrow_tui.lab.grading import ANSWER
 from morrow_tui.lab.questions import ORDINARY, LabQuestion
 from morrow_tui.lab.record import Grade, Slot, Trial
-from morrow_tui.language.literals import contains_value
+from morrow_tui.language.corrections import contains_value
 from morrow_tui.language.sentences import sentences
 
 BUILT_IN = ("home", "work", "leisure")

@@ -20,8 +20,7 @@ from morrow_tui.guards.describing import guard_json
 from morrow_tui.guards.project import Project, relative
 from morrow_tui.guards.wrappers import package_scripts
 from morrow_tui.lessons.writer.proposal import Proposal
-from morrow_tui.models.chat import ChatModel, Message, UnusableReplyError
-from morrow_tui.models.schemas import schema_of
+from morrow_tui.models.chat import ChatModel, Message, UnusableReplyError, schema_of
 from morrow_tui.models.structured import ask_for
 
 _READY_SHOWN = 3

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from morrow_tui.common.text import canonical, printable, storable, words_only
 from morrow_tui.domain import Example, Lesson
-from morrow_tui.language.literals import contains_value, literal_values
+from morrow_tui.language.corrections import contains_value, literal_values
 
 if TYPE_CHECKING:
     from morrow_tui.models.encoder import Vectors

@@ -18,7 +18,6 @@ from morrow_tui.common.text import one_line, storable
 from morrow_tui.models.encoder import PROBE, Vectors, unit_rows
 from morrow_tui.models.encoders.bert_files import BertFiles, first_position
 from morrow_tui.models.encoders.declared import Usage, declared_usage, read_config
-from morrow_tui.models.tokenizing import load_tokenizer
 
 MAX_TOKENS = 256
 _MAX_CHARACTERS = MAX_TOKENS * 8
@@ -61,10 +60,6 @@ class LocalEncoder:
             else:
                 rows.append(self.vector(text))
         return np.array(rows)
-
-    def token_vectors(self, texts: Sequence[str]) -> list[Vectors]:
-        """For each text, a unit row for each of its own tokens."""
-        return [unit_rows(states[1:-1]) for states in run_all([(self._read, text) for text in texts])]
 
     def _places(self, excerpt: Excerpt, ids: list[int]) -> list[int]:
         """Empty if most of its tokens are missing, as when the whole was cut."""
@@ -223,3 +218,20 @@ def _reported(folder: Path) -> Iterator[None]:
         raise EncoderError(
             f"The encoder in {folder} is damaged or cannot be used ({cause}). {advice}"
         ) from None
+
+
+def load_tokenizer(path: Path) -> Callable[[str], list[int]]:
+    """From text to token ids with the special tokens, never padded or cut, whatever the file asks for.
+
+    It works under either API of `tokenizers`, which training's libraries hold below 1.0.
+    """
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(path))
+    if hasattr(tokenizer, "compile"):
+        tokenizer.padding = tokenizer.truncation = None
+        tokenizer = tokenizer.compile()
+    else:
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+    return lambda text: list(tokenizer.encode(text, add_special_tokens=True).ids)

@@ -52,13 +52,9 @@ def open_encoder(
         return _shared(_edition(kind, stored_identity), cache_dir())
     if kind == "folder":
         return _folder_encoder(Path(os.path.expanduser(argument)), stored_identity)
-    if kind == "ollama":
-        from morrow_tui.models.encoders.ollama import OllamaEncoder
+    from morrow_tui.models.encoders.served import OllamaEncoder, OpenAIEncoder
 
-        return OllamaEncoder(argument, settings)
-    from morrow_tui.models.encoders.openai import OpenAIEncoder
-
-    return OpenAIEncoder(argument, settings)
+    return (OllamaEncoder if kind == "ollama" else OpenAIEncoder)(argument, settings)
 
 
 def part_for_facts(encoder: "Encoder") -> "Encoder":

@@ -19,8 +19,7 @@ from morrow_tui.lessons.teaching import Teacher
 from morrow_tui.runtime import Runtime
 from morrow_tui.store import audit, drafts, lessons, passages
 from morrow_tui.store.database import LESSONS
-from morrow_tui.store.documents import dumped, loaded
-from morrow_tui.store.transactions import StoreWriter
+from morrow_tui.store.transactions import StoreWriter, dumped, loaded
 
 Action = Literal["add", "revise", "pause", "resume"]
 _TITLES: dict[Action, str] = {"add": "New", "revise": "Changed", "pause": "Pause", "resume": "Resume"}

@@ -25,7 +25,7 @@ from morrow_tui.guards.actions import Actions
 from morrow_tui.guards.cases import example_line, examples_of
 from morrow_tui.guards.project import Project
 from morrow_tui.language import cues
-from morrow_tui.language.complaints import refers_back
+from morrow_tui.language.corrections import refers_back
 from morrow_tui.language.foreign import looks_foreign
 from morrow_tui.lessons.catalog import Catalog
 from morrow_tui.lessons.drafts import Drafts

@@ -13,7 +13,7 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from morrow_tui.language import cues, phrasing
-from morrow_tui.language.complaints import refers_back
+from morrow_tui.language.corrections import refers_back
 from morrow_tui.language.sentences import sentence_spans
 from morrow_tui.lessons.bank.situations import situations
 from morrow_tui.models.encoder import Encoder, Vectors

@@ -13,8 +13,8 @@ from itertools import pairwise
 from typing import Literal
 
 from morrow_tui.language import phrasing
+from morrow_tui.language.corrections import has_no_trigger, trigger_of
 from morrow_tui.language.foreign import looks_foreign
-from morrow_tui.language.triggers import has_no_trigger, trigger_of
 from morrow_tui.projects.rulefiles.passages import Caption, Passage, negates
 
 Kind = Literal["conditional", "always", "other"]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from morrow_tui.common.text import canonical, one_line, rule_name
 from morrow_tui.domain import GLOBAL, Entry
-from morrow_tui.language.triggers import trigger_of
+from morrow_tui.language.corrections import trigger_of
 from morrow_tui.lessons.catalog import Catalog
 from morrow_tui.projects.rulefiles.files import RuleFile, Shelf, files_at
 from morrow_tui.projects.rulefiles.kinds import Kind, kinds_of

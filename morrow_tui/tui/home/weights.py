@@ -50,7 +50,7 @@ _SHADES = 5
 
 def weight_rows(morrow: Morrow, viewed: Viewed) -> list[TextRow]:
     """The cursor stops on each word and each example, which can then be mended."""
-    from morrow_tui.conversation.scoreboard import SIMILAR
+    from morrow_tui.conversation.feed import SIMILAR
 
     lesson, tried = viewed.lesson, viewed.tried
     if not (lesson and lesson.has_head):

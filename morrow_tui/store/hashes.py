@@ -1,10 +1,14 @@
-"""Keyed hashes: they name source turns, and remember what was erased without keeping its text."""
+"""Keyed hashes: they name source turns, and remember what was read, declined or erased without keeping its text."""
 
 import hmac
 from collections.abc import Iterable
 
 from morrow_tui.common.text import canonical, words_only
 from morrow_tui.store.transactions import StoreReader
+
+
+def keyed_digest(connection: StoreReader, text: str) -> bytes:
+    return Hashes(connection).digest(text)
 
 
 class Hashes:
@@ -15,7 +19,7 @@ class Hashes:
         self._key: bytes = connection.execute("SELECT key FROM hash_key").fetchone()[0]
 
     def name(self, *parts: str) -> str:
-        return self._digest("\0".join(parts))[:8].hex()
+        return self.digest("\0".join(parts))[:8].hex()
 
     def erased(self, text: str) -> bool:
         query = "SELECT 1 FROM erased_hashes WHERE digest IN (?, ?)"
@@ -32,7 +36,7 @@ class Hashes:
 
     def _digests(self, text: str) -> tuple[bytes, bytes]:
         """The one that is written, and the one that stores of format 3 hold, which took C++ for C#."""
-        return self._digest(f"\0{canonical(text).rstrip('!?')}"), self._digest(words_only(text))
+        return self.digest(f"\0{canonical(text).rstrip('!?')}"), self.digest(words_only(text))
 
-    def _digest(self, text: str) -> bytes:
+    def digest(self, text: str) -> bytes:
         return hmac.digest(self._key, text.encode(), "sha256")
