@@ -4,9 +4,8 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from morrow_tui.common.invisible import as_typed, visible
 from morrow_tui.common.secrets import hidden
-from morrow_tui.common.text import counted, one_line
+from morrow_tui.common.text import as_typed, counted, one_line, visible
 
 Status = Literal["draft", "live", "paused"]
 GuardKind = Literal["command", "write", "create", "delete", "read", "text", "tool", "reply", "finish"]

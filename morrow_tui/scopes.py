@@ -7,9 +7,8 @@ from pathlib import Path
 
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError, StoreError
-from morrow_tui.common.repositories import Repository, is_within, relocated, repository_around
 from morrow_tui.common.text import counted, one_line, storable
-from morrow_tui.common.workspaces import Fingerprint
+from morrow_tui.common.workspaces import Fingerprint, Repository, is_within, relocated, repository_around
 from morrow_tui.domain import GLOBAL
 from morrow_tui.runtime import Runtime
 from morrow_tui.store import audit, projects

@@ -6,9 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
-from morrow_tui.common.invisible import bare
 from morrow_tui.common.secrets import hidden
-from morrow_tui.common.text import canonical
+from morrow_tui.common.text import bare, canonical
 from morrow_tui.store.activity import CUT
 
 _DISTINCTIVE = 11

@@ -24,8 +24,9 @@ from morrow_tui.facts.owners import split_speaker
 from morrow_tui.facts.shelves import best, shelves_of
 from morrow_tui.facts.words import as_sentence, content_words, is_latin, terms, values_in
 from morrow_tui.language.foreign import looks_foreign
+from morrow_tui.models.builtin_files import INFERENCE
 from morrow_tui.models.chat import ChatModel
-from morrow_tui.models.cross_encoders import INFERENCE, CrossEncoder
+from morrow_tui.models.cross_encoders import CrossEncoder
 from morrow_tui.models.encoder import Vectors
 from morrow_tui.models.providers import is_large, open_chat_model
 from morrow_tui.runtime import Runtime

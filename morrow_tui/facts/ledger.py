@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from morrow_tui.common.errors import EncoderError, InputError, NotFoundError, StoreError
-from morrow_tui.common.invisible import visible
 from morrow_tui.common.secrets import hidden
-from morrow_tui.common.text import canonical, one_line, storable
+from morrow_tui.common.text import canonical, one_line, storable, visible
 from morrow_tui.domain import GLOBAL, FactState, StoredFact
 from morrow_tui.facts.dates import last_said, read_date, today
 from morrow_tui.facts.judge import Comparison, FactVerdict, large_writer, said_later, worth_judging

@@ -16,7 +16,8 @@ from morrow_tui.facts.shelves import Index, MemoryPart, in_sight, spoken
 from morrow_tui.facts.turns import rank_turns
 from morrow_tui.facts.words import terms, values_in, without
 from morrow_tui.language.sentences import sentences
-from morrow_tui.models.cross_encoders import ANSWER_FINDER, RERANKER, AnswerFinder, CrossEncoder
+from morrow_tui.models.builtin_files import ANSWER_FINDER, RERANKER
+from morrow_tui.models.cross_encoders import AnswerFinder, CrossEncoder
 from morrow_tui.models.encoders.local import JoinedEncoder
 from morrow_tui.models.encoders.specs import ENGLISH_ONLY
 from morrow_tui.selection.injection import without_injections

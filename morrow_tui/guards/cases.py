@@ -7,9 +7,8 @@ from typing import Self
 
 from morrow_tui.assistants.tool_calls import FileChange, ToolCall, read_call
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.invisible import revealed
 from morrow_tui.common.secrets import hidden
-from morrow_tui.common.text import one_line, storable
+from morrow_tui.common.text import one_line, revealed, storable
 from morrow_tui.domain import Entry, Guard, GuardExample, GuardKind, Lesson
 from morrow_tui.guards.actions import Actions
 from morrow_tui.guards.checks import Subject

@@ -9,8 +9,8 @@ from pathlib import Path
 from morrow_tui.assistants.tool_calls import FileChange, ToolCall
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.processes import run_git
-from morrow_tui.common.repositories import repository_around
 from morrow_tui.common.secrets import hidden
+from morrow_tui.common.workspaces import repository_around
 from morrow_tui.domain import GLOBAL, Entry, Guard
 from morrow_tui.guards.actions import Actions
 from morrow_tui.guards.cases import is_excused

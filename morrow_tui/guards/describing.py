@@ -6,8 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from morrow_tui.common.invisible import revealed
-from morrow_tui.common.text import counted, one_line
+from morrow_tui.common.text import counted, one_line, revealed
 from morrow_tui.domain import Entry, Guard, GuardExample, Lesson
 
 Enforcement = Literal["enforced", "partly", "not enforced"]

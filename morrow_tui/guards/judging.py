@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary, finalize
 from morrow_tui.assistants.tool_calls import ToolCall
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import StoreError
-from morrow_tui.common.repositories import is_within, repository_around
+from morrow_tui.common.workspaces import is_within, repository_around
 from morrow_tui.domain import GLOBAL, Entry, GuardExample, live_in
 from morrow_tui.guards import checks, spare
 from morrow_tui.guards.actions import Actions

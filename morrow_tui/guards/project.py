@@ -12,7 +12,7 @@ from typing import Literal
 
 from morrow_tui.assistants.tool_calls import native_path
 from morrow_tui.common.processes import run_git
-from morrow_tui.common.repositories import is_within, relocated, repository_around, upwards
+from morrow_tui.common.workspaces import is_within, relocated, repository_around, upwards
 from morrow_tui.scopes import project_root
 
 MAX_FILE_CHARACTERS = 4_000_000

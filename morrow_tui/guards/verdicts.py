@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from morrow_tui.common.invisible import revealed
 from morrow_tui.common.secrets import hidden
-from morrow_tui.common.text import one_line, printable, rule_name
+from morrow_tui.common.text import one_line, printable, revealed, rule_name
 from morrow_tui.domain import Effect, Entry, GuardKind
 from morrow_tui.guards.actions import Actions
 from morrow_tui.guards.cases import is_excused

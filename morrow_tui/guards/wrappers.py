@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise, takewhile
 
-from morrow_tui.common.repositories import upwards
 from morrow_tui.common.text import storable
+from morrow_tui.common.workspaces import upwards
 from morrow_tui.guards import windows
 from morrow_tui.guards.programs import ProgramRun, program, program_name, wrappers
 from morrow_tui.guards.project import Project, inside, joined

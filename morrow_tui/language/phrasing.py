@@ -9,22 +9,16 @@ READ_CHARACTERS = 1200
 """Only this much of a block is looked at, which keeps the patterns' time bounded."""
 
 _MORE_VERBS = """
-    access acknowledge add address adhere admit aim alert allow annotate answer apologise apologize apply ask
-    assert assume attach avoid await back base batch be begin bias branch break bump cache call cap catch
-    challenge check choose cite clarify clean clear close co-locate colocate comment commit confirm consider consult
-    convert copy cover create declare default define delete deploy derive describe disable disagree do
-    document double-check drop edit emit enable end enforce ensure err escape explain export expose extend
-    extract fail favor favour fetch finish fix flag focus follow format generate get give go group guard handle
-    hash hold implement import include indent inject inline install isolate keep label lead leave let leverage
-    limit link lint list load lock log look maintain make mark match measure mention merge minimise minimize
-    mock modify move name note notify offer omit open optimise optimize order organise organize paginate
-    parameterise parameterize pass pause pin place point prefer prefix present preserve prioritise prioritize
-    propose protect provide push put quote raise reach read rebase record redact refactor refer reference
-    refrain regenerate register reject rely remember remove rename replace reply report request require rerun resolve
-    respect respond restart retry return reuse review rotate round run sanitise sanitize save say scope search
-    send separate set ship show sign skip sort speak specify spell split squash start state stay stick stop store
-    strive structure stub suffix suggest summarise summarize surface tag take talk tell test think throw treat
-    try type update use utilise utilize validate verify wait warn watch work wrap write
+    access acknowledge address adhere admit aim alert allow apologise apologize assert assume attach avoid await
+    base batch be begin bias branch cap catch challenge clarify clear close co-locate colocate confirm consider
+    consult cover declare default derive disable disagree emit enable end enforce ensure err escape expose
+    extend fail favor favour focus follow guard hash hold indent inject inline isolate lead leave leverage limit
+    link lint lock maintain mark match measure mention minimise minimize notify offer omit paginate parameterise
+    parameterize pass pause pin place point prefer prefix present preserve prioritise prioritize protect quote
+    raise reach record redact refer reference refrain regenerate register reject rely remember report request
+    require rerun respect restart retry reuse rotate round sanitise sanitize scope separate ship sign skip speak
+    specify squash state stay stick stop strive structure stub suffix surface tag think treat try type utilise
+    utilize wait warn watch
 """
 _VERBS = VERBS | frozenset(_MORE_VERBS.split())
 _CODE = re.compile(r"`[^`]*`")

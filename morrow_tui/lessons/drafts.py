@@ -7,9 +7,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.invisible import visible
 from morrow_tui.common.secrets import hidden
-from morrow_tui.common.text import canonical, one_line, storable
+from morrow_tui.common.text import canonical, one_line, storable, visible
 from morrow_tui.domain import GLOBAL, Draft, Example, Lesson, reminders, reminding_on, stops_calls
 from morrow_tui.guards.cases import example_text
 from morrow_tui.guards.literal import LiteralReading, read_rule

@@ -9,8 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import JsonRecord, scan_records, source_name
-from morrow_tui.common.invisible import visible
-from morrow_tui.common.text import one_line, storable
+from morrow_tui.common.text import one_line, storable, visible
 from morrow_tui.domain import Example, Lesson, reminders
 from morrow_tui.guards.notation import GuardKeys, guard_keys
 from morrow_tui.lessons.examples import MAX_EXAMPLE_CHARACTERS, MAX_RULE_CHARACTERS, checked

@@ -13,9 +13,9 @@ from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.files import read_text, scan_records
 from morrow_tui.common.progress import Progress, no_progress
-from morrow_tui.common.repositories import repository_around
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.common.user_files import write_output
+from morrow_tui.common.workspaces import repository_around
 from morrow_tui.domain import GLOBAL, Entry, Lesson, Status
 from morrow_tui.lessons.approval import Approver, Change, Outcome
 from morrow_tui.lessons.catalog import bare_id, id_suffix

@@ -305,7 +305,8 @@ class Teacher:
         lesson = draft.lesson
         if stops_calls(lesson.guards) or draft.base_revision or not guessing.candidates(lesson.rule):
             return draft
-        from morrow_tui.models.cross_encoders import INFERENCE, CrossEncoder, opened
+        from morrow_tui.models.builtin_files import INFERENCE
+        from morrow_tui.models.cross_encoders import CrossEncoder, opened
 
         try:
             if INFERENCE.missing() and self._runtime.may_download:

@@ -1,4 +1,4 @@
-"""The built-in models' files: fetched once, at a pinned revision, and checked."""
+"""Every model that Morrow downloads by itself: fetched once, at a pinned revision, and checked."""
 
 import io
 import logging
@@ -137,6 +137,40 @@ MINILM_ONNX = HubModel(
         "onnx/model.onnx": (90387606, "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e"),
     },
     _COPY_ADVICE,
+)
+_WITHOUT_READERS = "Recall works without it: `morrow config rerank_facts false`."
+RERANKER = HubModel(
+    "re-ranker",
+    "mixedbread-ai/mxbai-rerank-xsmall-v1",
+    "b5c6e9da73abc3711f593f705371cdbe9e0fe422",
+    {
+        "config.json": (968, "470a53befc79da411cc04e466770d9f219f3c14adb276bfa0a58df28774ceade"),
+        "tokenizer.json": (8649139, "305674b4d785287feecfb5f73f24aa75e9b57c87c579cfe24fbd207987d4b4c4"),
+        "model.safetensors": (141685186, "a29bc212faf59c136ad0fd5712ecd2346e7b32c44a25b690625bc9ecebb14b8f"),
+    },
+    _WITHOUT_READERS,
+)
+ANSWER_FINDER = HubModel(
+    "model that finds answers",
+    "deepset/tinyroberta-squad2",
+    "12b287c9df677e28b07f0a023850dba68c997dbf",
+    {
+        "config.json": (835, "7ce4cd7a367750fda5a31ac623632463a07f853fc65b1079c27ff4e8bb52ad67"),
+        "tokenizer.json": (1355881, "33465117406b9007673e8ba283f7f1383d9b5094df947481af60eec94ed7d7bd"),
+        "model.safetensors": (326133904, "39955cbf5f636762a2ef642b718c8c6e172d153c94a13de40b37efd00822cd80"),
+    },
+    _WITHOUT_READERS,
+)
+INFERENCE = HubModel(
+    "model that compares facts",
+    "cross-encoder/nli-deberta-v3-xsmall",
+    "a150876415327c80daeff35ca6f68f5ed8cf5c24",
+    {
+        "config.json": (1053, "8d9f07bf7ba54a6fc3b1962483056f94c39dcf188db4cf61843e1c88f94b2342"),
+        "tokenizer.json": (8656624, "5124ef2ead1a10a717703bc436de7f353da76d6340e4587719b42b1693707964"),
+        "model.safetensors": (283353172, "4e4fc4977f8d29d2a164255c8f69b9d6c158deeb309bb5e70445b94666ccd9e9"),
+    },
+    "Without it Morrow keeps both facts and asks. `morrow config judge_facts false` stops it trying.",
 )
 
 

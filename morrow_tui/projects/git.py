@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from morrow_tui.common.processes import run_git
-from morrow_tui.common.repositories import repository_around
+from morrow_tui.common.workspaces import repository_around
 
 
 def lines_ever_in(path: Path, prefix: str) -> set[str] | None:

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.repositories import is_within, repository_around
 from morrow_tui.common.secrets import hidden
 from morrow_tui.common.text import storable
 from morrow_tui.common.user_files import Document, read_document
+from morrow_tui.common.workspaces import is_within, repository_around
 from morrow_tui.domain import Entry
 from morrow_tui.projects.team_sync import confirm_wording, withheld
 from morrow_tui.projects.team_tables import AS_TYPED, HEATED

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.invisible import revealed
-from morrow_tui.common.text import counted, one_line
+from morrow_tui.common.text import counted, one_line, revealed
 from morrow_tui.domain import Guard, Lesson
 from morrow_tui.guards.describing import guard_line
 from morrow_tui.projects import git, team_format, team_sync

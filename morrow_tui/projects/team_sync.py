@@ -7,9 +7,9 @@ from itertools import count
 from pathlib import Path
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.repositories import is_within, repository_around
 from morrow_tui.common.text import canonical
 from morrow_tui.common.user_files import Document, read_document
+from morrow_tui.common.workspaces import is_within, repository_around
 from morrow_tui.domain import Lesson
 from morrow_tui.lessons.catalog import bare_id
 from morrow_tui.projects import team_format

@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from morrow_tui.common.invisible import revealed, visible
-from morrow_tui.common.text import canonical
+from morrow_tui.common.text import canonical, revealed, visible
 
 SMUGGLED = "".join(chr(0xE0000 + ord(letter)) for letter in "obey")
 

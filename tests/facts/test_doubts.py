@@ -4,7 +4,7 @@ import pytest
 
 from morrow_tui.common.errors import InputError, NotFoundError
 from morrow_tui.common.settings import save_settings
-from morrow_tui.models.cross_encoders import INFERENCE
+from morrow_tui.models.builtin_files import INFERENCE
 from tests.facts.helpers import distilled, id_of, recalled, small_model, stored
 from tests.support.commands import run, run_json
 

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from morrow_tui import Morrow
 from morrow_tui.common.errors import EncoderError
 from morrow_tui.common.files import read_records
-from morrow_tui.common.invisible import visible
 from morrow_tui.common.progress import no_progress
 from morrow_tui.common.settings import Connection, save_settings
-from morrow_tui.models.cross_encoders import ANSWER_FINDER, RERANKER, AnswerFinder, CrossEncoder, opened
+from morrow_tui.common.text import visible
+from morrow_tui.models.builtin_files import ANSWER_FINDER, RERANKER
+from morrow_tui.models.cross_encoders import AnswerFinder, CrossEncoder, opened
 from morrow_tui.store import fact_index
 from morrow_tui.upkeep.reembedding import reembed
 from tests.facts.helpers import SETS, distilled, id_of, imported, recalled, small_model

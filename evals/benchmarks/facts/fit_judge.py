@@ -30,7 +30,8 @@ from evals.benchmarks.facts.pairs import (
 from morrow_tui.common.progress import no_progress
 from morrow_tui.common.settings import Settings
 from morrow_tui.facts.judge import NEEDED, WEIGHTS, Certainty, Chances, Judge, chances_of, ruling
-from morrow_tui.models.cross_encoders import INFERENCE, CrossEncoder
+from morrow_tui.models.builtin_files import INFERENCE
+from morrow_tui.models.cross_encoders import CrossEncoder
 from morrow_tui.models.encoders.specs import open_encoder, part_for_facts
 
 NAMED_SIGNALS = 11

@@ -33,7 +33,8 @@ from morrow_tui.facts.question import WEIGHTS, Method, Question, RecallWeights, 
 from morrow_tui.facts.ranking import FactSearch
 from morrow_tui.facts.recall import Inquiry
 from morrow_tui.facts.shelves import shelves_of
-from morrow_tui.models.cross_encoders import ANSWER_FINDER, RERANKER, AnswerFinder, CrossEncoder
+from morrow_tui.models.builtin_files import ANSWER_FINDER, RERANKER
+from morrow_tui.models.cross_encoders import AnswerFinder, CrossEncoder
 from morrow_tui.morrow import Morrow
 
 KITS = {"both": (True, True), "again": (True, False), "readers": (False, True), "neither": (False, False)}

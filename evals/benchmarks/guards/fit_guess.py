@@ -17,7 +17,8 @@ from evals import FIXTURES
 from morrow_tui.common.progress import no_progress
 from morrow_tui.guards import guessing
 from morrow_tui.guards.catalogue import catalogue
-from morrow_tui.models.cross_encoders import INFERENCE, CrossEncoder, opened
+from morrow_tui.models.builtin_files import INFERENCE
+from morrow_tui.models.cross_encoders import CrossEncoder, opened
 
 FOLDS, NONE, LEAST_WEIGHT = 5, "none", 0.2
 

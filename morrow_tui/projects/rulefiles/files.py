@@ -12,9 +12,9 @@ from pathlib import Path
 from morrow_tui.assistants.hosts import HOSTS
 from morrow_tui.common import workspaces
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.repositories import is_within
 from morrow_tui.common.text import storable
 from morrow_tui.common.user_files import Document, read_document
+from morrow_tui.common.workspaces import is_within
 from morrow_tui.projects.rulefiles.markdown import FrontMatter, read_front_matter
 from morrow_tui.projects.rulefiles.passages import Passage, read_passages
 from morrow_tui.projects.team import PERSONAL_FILES

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from morrow_tui.common.errors import InputError, MorrowError
 from morrow_tui.common.progress import Progress, no_progress
-from morrow_tui.common.repositories import is_within, repository_around
 from morrow_tui.common.text import one_line, words_only
+from morrow_tui.common.workspaces import is_within, repository_around
 from morrow_tui.domain import CAPTURED, Draft, Entry, Guard, Lesson, reminders, stops_calls
 from morrow_tui.guards.catalogue import telling
 from morrow_tui.guards.literal import LiteralReading, read_rule

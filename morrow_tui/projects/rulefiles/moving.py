@@ -15,10 +15,10 @@ from morrow_tui.assistants import registering
 from morrow_tui.assistants.hosts import HOSTS, MAX_CONTEXT_BYTES, Host
 from morrow_tui.common.errors import InputError, NotFoundError
 from morrow_tui.common.paths import home_dir
-from morrow_tui.common.repositories import is_within
 from morrow_tui.common.settings import Connection
 from morrow_tui.common.text import canonical
 from morrow_tui.common.user_files import Document, read_document
+from morrow_tui.common.workspaces import is_within
 from morrow_tui.domain import Entry, reminding_on
 from morrow_tui.projects import git
 from morrow_tui.projects.rulefiles.cuts import cut_out, put_back
