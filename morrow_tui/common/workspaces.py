@@ -1,4 +1,4 @@
-"""Workspaces, and the Git repositories that name them. A workspace is a name or an absolute folder, or empty for global.
+"""Workspaces, and the Git repositories that name them. A workspace is a name or a folder, or empty for global.
 
 A repository is recognised from its files alone, since running Git is too slow for a prompt's path.
 """
