@@ -5,11 +5,18 @@ from itertools import product
 
 import numpy as np
 from semantic_router import IndexedRouter, Route
-from semantic_router.encoders import DenseEncoder, TfidfEncoder
+from semantic_router.encoders import DenseEncoder, HuggingFaceEncoder, TfidfEncoder
 
 from morrow_tui.lab.selection.metrics import measure
+from morrow_tui.models.builtin_files import MINILM
 
 AGGREGATIONS = [("max", 100), ("mean", 5), ("sum", 5), ("sum", 10), ("sum", 20)]
+
+
+def usual_encoder():
+    """Its own local default, on the copy of that model that Morrow has fetched."""
+    encoder = HuggingFaceEncoder(name=str(MINILM.folder))
+    return lambda texts: np.array(encoder(texts))
 
 
 def router_for(lessons, embed, **settings):

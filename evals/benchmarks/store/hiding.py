@@ -6,11 +6,11 @@ python -m evals.benchmarks.store.hiding CONVERSATIONS.jsonl...
 import sys
 import time
 
-from evals.benchmarks.store.waiting import logged_rows
+from evals.benchmarks.speed.inputs import logged_rows
 from morrow_tui.common.secrets import hidden
 
 if __name__ == "__main__":
-    rows = logged_rows(sys.argv[1:])
+    rows = list(logged_rows(sys.argv[1:]))
     for name, event in (("commands", "called"), ("prompts", "")):
         if texts := [row.prompt for row in rows if row.event == event]:
             changed = sum(hidden(text) != text for text in texts)
