@@ -65,11 +65,12 @@ def _guard(number):
 def logged_rows(conversations):
     """The prompts and shell commands of some recorded conversations, as the hook would log them."""
     for path in conversations:
-        for line in Path(path).read_text("utf-8").splitlines():
+        for number, line in enumerate(Path(path).read_text("utf-8").splitlines()):
+            blank = ActivityRow("hook", "", "", 0, {}, [], conversation=f"{Path(path).parent.name} {number}")
             for turn in json.loads(line)["turns"]:
-                yield ActivityRow("hook", "", "", 0, {}, [], prompt=turn["prompt"] or "")
-                for typed in (action["shell"] for action in turn.get("actions", ()) if "shell" in action):
-                    yield ActivityRow("hook", "", "", 0, {}, [], prompt=typed, event="called", kind="command")
+                yield replace(blank, prompt=turn["prompt"] or "")
+                commands = [action["shell"] for action in turn.get("actions", ()) if "shell" in action]
+                yield from (replace(blank, prompt=typed, event="called", kind="command") for typed in commands)
 
 
 class Inputs:
