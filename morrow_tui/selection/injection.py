@@ -21,9 +21,10 @@ _OWN_CONJUNCTION = re.compile(r"\A(?:when|whenever|if)\s+", re.IGNORECASE)
 _OWN_CONDITION = re.compile(r"\A\W*(?:if|while|before|after)\b(.*)|\bwhen(?:ever)?\b(.*)", re.IGNORECASE)
 _STEM = re.compile(r"\b(\w{4})\w*")
 _BRACKET = re.compile("([<\u02c2\u1438\u2039\u2329\u276c\u276e\u27e8\u3008\ufe64\uff1c])")
-_TAG_NAME = re.compile("".join(f"[{letter}\x80-\U0010ffff]" for letter in "morrownotes"))
+_FOREIGN = "[^\x00-\x7f]"
+_TAG_NAME = re.compile("".join(f"(?:{letter}|{_FOREIGN})" for letter in "morrownotes"))
 """Any letter from outside ASCII may be a look-alike."""
-_ALL_FOREIGN = re.compile("[\x80-\U0010ffff]{11}")
+_ALL_FOREIGN = re.compile(_FOREIGN + "{11}")
 _BLANK_LETTERS = "\u115f\u1160"
 _ITEM = re.compile(r"^- (?:\[\w+\] )?(.*(?:\n  .*)*)", re.MULTILINE)
 _COMMON_OPENING = re.compile(r"\A(?:The|An?|User|[A-Z][a-z]+ing)\b")

@@ -111,6 +111,8 @@ class Inputs:
         if not (self._kept / name).exists():
             fill(home := self.copy(base()) if base else self.folder())
             self.keep(name, home)
+        with Morrow(self._kept / name / "lessons.db") as morrow:
+            morrow.lessons()  # One that an earlier Morrow built is migrated now, and not while it is timed.
         return self._kept / name
 
     def imported(self, name, pack):
