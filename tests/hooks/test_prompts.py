@@ -6,6 +6,7 @@ import pytest
 from morrow_tui.assistants.hosts import MAX_CONTEXT_BYTES
 from morrow_tui.common.settings import save_settings
 from morrow_tui.connect.hooks import HOST_NAMES
+from morrow_tui.conversation.told import PACING
 from tests.hooks.driving import GREETING, Chat, always
 from tests.support.commands import files_holding, run
 
@@ -38,6 +39,19 @@ def test_a_prompt_that_selects_nothing_gets_nothing(chat):
 def test_hooks_default_to_the_complete_profile(taught):
     Chat(taught).say(GREET)
     assert taught.log.recent(1)[0].profile == "complete"
+
+
+def test_a_prompt_waits_for_the_heads_only_when_they_could_change_its_answer(taught):
+    chat, logged = Chat(taught), []
+    for prompt in [OTHER] * (PACING.remind_after - 1) + [GREET, GREET]:
+        event = json.dumps(chat.fields | {"hook_event_name": "UserPromptSubmit", "prompt": prompt})
+        chat.responder.respond(
+            chat.header + event.encode(),
+            lambda reply: logged.append((len(taught.log.recent(99)), GREETING.encode() in reply)),
+        )
+    # The first brings the standing block, and the last is due a reminder. The others are scored afterwards.
+    assert logged == [(1, True), *((turn, False) for turn in range(1, 10)), (11, True)]
+    assert [bool(row.scores) for row in taught.log.recent(99)] == [True] * 11
 
 
 def test_a_rule_is_sent_once_in_each_conversation_even_across_restarts(chat, precise):

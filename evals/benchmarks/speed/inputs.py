@@ -70,7 +70,9 @@ def logged_rows(conversations):
             for turn in json.loads(line)["turns"]:
                 yield replace(blank, prompt=turn["prompt"] or "")
                 commands = [action["shell"] for action in turn.get("actions", ()) if "shell" in action]
-                yield from (replace(blank, prompt=typed, event="called", kind="command") for typed in commands)
+                yield from (
+                    replace(blank, prompt=typed, event="called", kind="command") for typed in commands
+                )
 
 
 class Inputs:

@@ -14,7 +14,7 @@ from morrow_tui.connect.hooks.loaded import HostFiles
 from morrow_tui.conversation.briefing import Briefing
 from morrow_tui.conversation.journal import Journal
 from morrow_tui.conversation.state import Conversation, TurnState
-from morrow_tui.conversation.told import Telling
+from morrow_tui.conversation.told import Telling, is_due
 from morrow_tui.domain import Entry
 from morrow_tui.guards.history import History
 from morrow_tui.morrow import Morrow
@@ -81,26 +81,45 @@ class HookCall:
         return self.conversation.told.turns_since(rule) is not None
 
     def tell_at_prompt(self, prompt: str, earlier: Sequence[str], notes: Sequence[str] = ()) -> HookAnswer:
-        conversation = self.conversation
         self._lapse(_SHORTENED_AFTER)  # Context at a prompt lasts, so this is where they are put for good.
-        briefing = self._brief(
-            prompt,
-            [],
-            history=[{"role": "user", "content": turn} for turn in earlier],
-            notes=notes,
-            sure=self.event.carries_context,
+        if not notes and self._has_heard_all():
+            # The scores are then only for the log and the checks of the reply, and the user need not wait for them.
+            self.conversation.turn = TurnState()
+            self.afterwards += [lambda: self._begin_turn(prompt, earlier, (), sure=False), self.save]
+            return HookAnswer()
+        briefing = self._begin_turn(prompt, earlier, notes, sure=self.event.carries_context)
+        answer, first_time = self._answer(briefing), self.conversation.first_time
+        answer.messages += [f"Morrow: {text}" for text in briefing.selection.warnings if first_time(text)]
+        return answer
+
+    def _has_heard_all(self) -> bool:
+        """Whether this prompt is sent nothing, whatever the heads make of it."""
+        settings, live = self.morrow.settings, self.live
+        told = replace(self.conversation.told, turn=self.conversation.told.turn + 1)
+        return (
+            live.needs_encoder
+            and told.opened
+            and not (settings.shadow or settings.inject_facts or self._invites())
+            and not any(is_due(told, rule) for rule in live.entries.values())
+            and told.rules.keys() <= {rule.tag for rule in live.entries.values()}
         )
-        selection = briefing.selection
+
+    def _begin_turn(
+        self, prompt: str, earlier: Sequence[str], notes: Sequence[str], *, sure: bool
+    ) -> Briefing:
+        conversation, history = self.conversation, [{"role": "user", "content": turn} for turn in earlier]
+        briefing = self._brief(prompt, [], history=history, notes=notes, sure=sure)
         conversation.turn = TurnState(
-            current=[rule.tag for rule in selection.rules],
-            fired=[rule.tag for rule in selection.sure],
+            current=[rule.tag for rule in briefing.selection.rules],
+            fired=[rule.tag for rule in briefing.selection.sure],
         )
         conversation.state.failing, conversation.state.account = False, _account(briefing)
-        if len(sure := [rule.tag for rule in self.by_tags(conversation.turn.fired) if not rule.always]) == 1:
-            conversation.state.subject = sure[0]
-        answer = self._answer(briefing)
-        answer.messages += [f"Morrow: {text}" for text in selection.warnings if conversation.first_time(text)]
-        return answer
+        if (
+            len(sure_of := [rule.tag for rule in self.by_tags(conversation.turn.fired) if not rule.always])
+            == 1
+        ):
+            conversation.state.subject = sure_of[0]
+        return briefing
 
     def tell(
         self,
@@ -182,9 +201,9 @@ class HookCall:
     def _invites(self) -> bool:
         """Once, with the standing block. Before Morrow has a store, nothing could remember having done so."""
         settings = self.morrow.settings
-        is_due = not (self.conversation.state.invited or self.event.agent or settings.shadow)
+        is_time = not (self.conversation.state.invited or self.event.agent or settings.shadow)
         wanted = settings.invite_proposals and self.connection.profile == "complete"
-        return is_due and wanted and self.morrow.store.path.exists()
+        return is_time and wanted and self.morrow.store.path.exists()
 
     def _answer(self, briefing: Briefing) -> HookAnswer:
         first_time, live = self.conversation.first_time, briefing.selection.live
