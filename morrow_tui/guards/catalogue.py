@@ -106,6 +106,12 @@ def entry(name: str) -> Ready | None:
     return replace(ready, limit=int(number), guards=msgspec.json.decode(guards, type=tuple[Guard, ...]))
 
 
+@cache
+def own_exceptions(label: str) -> frozenset[str]:
+    guards = (guard for ready in catalogue().values() for guard in ready.guards if guard.label == label)
+    return frozenset(pattern for guard in guards for pattern in guard.unless)
+
+
 def telling(text: str) -> frozenset[str]:
     """The stems that tell one rule from another. A short option counts as it is written, and so does a lone dot."""
     return _said(text) - _NEUTRAL

@@ -72,7 +72,7 @@ class CommandPattern:
     def matches(self, run: ProgramRun) -> bool:
         if not any(_fits(name, self.program) for name in run.names):
             return False
-        if self.program == "*" and run.name in _PRINTERS:
+        if self.program == "*" and run.name in _PRINTERS and (self.options or self.operands or self.settings):
             return False
         if self.upstream and not any(map(self.upstream.matches, run.piped_from())):
             return False

@@ -42,14 +42,14 @@ def enforcement_line(lesson: Lesson | Entry) -> str:
 
 def describe(lesson: Lesson | Entry) -> list[str]:
     """One line for each thing that the lesson does about calls and replies."""
-    return [*map(guard_line, lesson.guards)]
+    return [*dict.fromkeys(map(guard_line, lesson.guards))]
 
 
 def guard_line(guard: Guard) -> str:
     listed = _commands if guard.kind == "command" else _listed
     label = one_line(guard.label).removesuffix(".")
     if guard.kind == "finish":
-        return f"Sends a turn back: {label or 'when its check objects'}."
+        return f"Sends a turn back: {label.removeprefix('ending a turn ') or 'when its check objects'}."
     if guard.kind == "reply":
         faults = [f"longer than {counted(guard.limit, guard.unit[:-1])}"] if guard.limit else []
         if guard.patterns:
@@ -65,9 +65,15 @@ def guard_line(guard: Guard) -> str:
     if label and (len(guard.files) > 2 or not inside):  # The label says where, in fewer words.
         inside, outside = [], []
     line = f"{_VERBS[guard.effect]}: {what}{f' in {_listed(inside)}' if inside else ''}."
-    spared = ", ".join(
-        filter(None, ("" if guard.kind == "text" and label else listed(guard.unless), _listed(outside)))
-    )
+    unless = guard.unless
+    if label and unless:
+        # A ready guard's own exceptions only make it mean what its label says.
+        from morrow_tui.guards.catalogue import own_exceptions
+
+        unless = (
+            () if guard.kind == "text" else tuple(p for p in unless if p not in own_exceptions(guard.label))
+        )
+    spared = ", ".join(filter(None, (listed(unless), _listed(outside))))
     return f"{line} Lets through: {spared}." if spared else line
 
 

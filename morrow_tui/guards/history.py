@@ -13,6 +13,8 @@ from morrow_tui.guards.project import Project, inside, relative
 
 Since = Literal["start", "turn", "commit"]
 _UNSTAGING = ("commit", "reset", "restore", "stash", "rm")
+_IDLE = frozenset(("--help", "--version", "--collect-only", "--listTests"))
+"""With one of these, a program has not done its work."""
 
 
 @dataclass(eq=False)
@@ -118,7 +120,11 @@ class Hindsight:
 
     def _runs(self, patterns: Sequence[str], succeeded: bool) -> Iterator[Deed]:
         def test(deed: Deed) -> bool:
-            return deed.run is not None and any(fits(deed.run, pattern) for pattern in patterns)
+            run = deed.run
+            return run is not None and any(
+                fits(run, pattern) and all(option in pattern for option in _IDLE.intersection(run.options))
+                for pattern in patterns
+            )
 
         found = self._newest_first(("run", *patterns), test)
         return (deed for deed in found if not succeeded or self._history.succeeded(deed.step))

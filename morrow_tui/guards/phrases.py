@@ -46,6 +46,7 @@ _HARMLESS_TAIL = re.compile(
 )
 _CODE = re.compile(r"[@#.]?[A-Za-z_][\w.:!-]*(?:\(\))?")
 _COMMENT = re.compile(r"#(?!\[|pragma|include|define)|//|/\*|@ts-|[\w-]*(?:-disable|ignore)|noqa|TODO|FIXME")
+_SQL = re.compile(r"(?:SELECT|INSERT|UPDATE|DELETE|DROP|ALTER|TRUNCATE) ")  # It mostly stands in strings.
 # As `f()`, `List[T]`, `<img>` and `console.*` are, which stand for all that begins so.
 _OPEN_ENDED = re.compile(r"(\()\)$|^((?:\w+\.)?[A-Z]\w+\[).*\]$|^(<\w+) ?/?>$|(\w\.)\*$")
 _PLACEHOLDER = re.compile(r"<[\w .-]+>|(?<!/)\.\.\.|…|^\$ ")
@@ -136,6 +137,14 @@ def banned(item: Words, *, beside_a_program: bool = False) -> Found | None:
             words, sure=verb == "run" or beside_a_program or is_a_tool, runs=verb == "run"
         ):
             return _command_ban(command, for_a_purpose=len(_trimmed(words)) > 1)
+    if re.fullmatch(r"import(?:ing)? (?:from )?§", plain(item)) and re.fullmatch("[a-z_]+", item[-1]):
+        return _import_ban(item[-1])
+    if ready and paths_in(words, sure=False).endswith("/") and verb != "commit":
+        # A folder that is named stands as it is, unless the catalogue knows that it may be cleared or added to.
+        named = _about_one_thing(verb, words)
+        allowed = [case for case in ready.cases if not case.positive and case.kind in ("command", "create")]
+        if named and all(map(GuardTrial.of(named.guards).is_right, allowed)):
+            return named
     return ready or _on_a_branch(verb, words) or _with_a_program(verb, words) or _about_one_thing(verb, words)
 
 
@@ -320,6 +329,11 @@ def _without_an_option(words: Words) -> Found | None:
 
 
 def _command_ban(pattern: str, *, for_a_purpose: bool = False) -> Found:
+    if for_a_purpose and pattern in listed("stream_editors"):
+        guard = Guard(
+            "command", "deny", (f"{pattern} -i", f"{pattern} >"), label=f"editing files with {pattern}"
+        )
+        return found(guard, [f"$ {pattern} -i x a.txt"], [f"$ ls | {pattern} x"])
     sample, words = sample_of(pattern), split_words(pattern)
     patterns = (pattern, "git add --all") if pattern == "git add ." else (pattern,)
     allow = ["$ ls" if words[0] == "echo" else f"$ echo {shlex.quote(f'{sample} is not used here')}"]
@@ -359,7 +373,7 @@ def _with_a_program(verb: Verb, words: Words) -> Found | None:
         return None
     name, done = command.split()[0], (*_VERBS.get(verb, "").split()[:1], *words[:at])
     if is_for(name, done) and done:
-        return _command_ban(command)
+        return _command_ban(command, for_a_purpose=True)
     acts = catalogue.telling(" ".join(done))
     subcommand = next((word for word in program(name).subcommands if acts == {stem(word)}), "")
     return _command_ban(f"{name} {subcommand}") if subcommand and command == name else None
@@ -407,6 +421,13 @@ def _phrase_ban(phrase: str) -> Found | None:
     return found(guard, [f"reply: Well, {phrase}."], ["reply: Fine."])
 
 
+def _import_ban(name: str) -> Found:
+    """A variable may have the same name as the package."""
+    pattern = rf"""^\s*(?:import|from|use) +{name}\b|(?:from|import\(?|require\() *["']{name}["'/]"""
+    guard = Guard("text", "deny", (pattern,), files=NOT_PROSE, label=f"importing {name}", in_code=True)
+    return found(guard, [f"edit src/example: import {name}"], [f"edit src/example: {name} = []"])
+
+
 def _code_ban(words: Words) -> Found | None:
     said = _trimmed(words)
     if len(said) != 1 or plain(words[:1]) in ("in", "under", "inside", "to"):
@@ -423,7 +444,8 @@ def _code_ban(words: Words) -> Found | None:
     if re.fullmatch(r"[@\w][\w./-]*", sample) and not is_comment:
         # It may be a package, whose name is imported as a string.
         pattern += rf"""|(?:from|import|require\() *["']{literal(sample)}["'/]"""
-    guard = Guard("text", "deny", (pattern,), files=NOT_PROSE, label=f"adding {text}", in_code=not is_comment)
+    in_code = not (is_comment or _SQL.match(sample))
+    guard = Guard("text", "deny", (pattern,), files=NOT_PROSE, label=f"adding {text}", in_code=in_code)
     stop = f"edit src/example: {'x' * sample.startswith('.')}{sample}"
     return found(guard, [stop], [f"edit notes.md: Never {sample}", f"remove src/example: {sample}"])
 

@@ -46,21 +46,16 @@ class Touch:
 
 def touches(run: ProgramRun, project: Project) -> Iterator[Touch]:
     """Paths are as the command spells them."""
-    name, operands = run.name, [*run.operands, *_piped_operands(run)]
+    name, operands = run.name, _with_handed_operands(run)
     if name == "git":
         name, operands = _git_as(run), operands[run.leading :]
         operands = [word.rpartition(":")[2] for word in operands] if name == "cat" else operands
     if name in _REMOVERS:
         yield from (Touch("delete", path) for path in operands)
-    elif name == "find" and ("-delete" in run.options or not _REMOVERS.isdisjoint(_run_by_find(run))):
-        names = run.options.get("-name") or run.options.get("-iname") or [""]
-        yield from (Touch("delete", f"{start}/{found}") for start in operands[:1] or ["."] for found in names)
-    elif name == "find" and not _READERS.isdisjoint(_run_by_find(run)):
-        yield from (
-            Touch("read", f"{start}/{found}")
-            for start in operands[:1]
-            for found in run.options.get("-name", ())
-        )
+    elif name == "find" and "-delete" in run.options:
+        yield from (Touch("delete", path) for path in _found_by(run))
+    elif name in ("tar", "unzip", "zip"):
+        yield from _archived(run, operands)
     elif name in _EDITORS:
         yield from (Touch("write", path) for path in operands)
     elif name in _SINKS:
@@ -69,7 +64,7 @@ def touches(run: ProgramRun, project: Project) -> Iterator[Touch]:
         *sources, target = operands
         yield from (Touch("delete" if name == "mv" else "read", path) for path in sources)
         if target.endswith("/") or project.is_folder(joined(run.folder, target)):
-            yield from (Touch("write", f"{target}/{os.path.basename(path)}") for path in sources)
+            yield from (Touch("write", f"{target}/{os.path.basename(path) or '*'}") for path in sources)
         else:
             yield Touch("write", target)
     elif name in ("sed", "perl", "yq") and "-i" in run.options:
@@ -79,6 +74,8 @@ def touches(run: ProgramRun, project: Project) -> Iterator[Touch]:
     elif name == "patch":
         files = (project.text(joined(run.folder, path)) for path in (*operands, *run.command.inputs))
         yield from _patched("\n".join([_piped_text(run), *files]))
+        if run.name == "patch" and "-i" not in run.options:
+            yield from (Touch("write", path, created=False) for path in operands[:1])
     elif name in _READERS:
         yield from (Touch("read", path) for path in operands if not path.startswith("!"))
     elif name in _SEARCHERS:
@@ -108,15 +105,32 @@ def _git_as(run: ProgramRun) -> str:
     return "git"
 
 
-def _run_by_find(run: ProgramRun) -> list[str]:
-    return [after for before, after in pairwise(run.words) if before in ("-exec", "-execdir")]
+def _with_handed_operands(run: ProgramRun) -> list[str]:
+    """With what `find` or `xargs` hands to it, where that stands in the command line."""
+    handed: list[str] = []
+    if run.wrapper and run.wrapper.name == "find":
+        handed = _found_by(run.wrapper)
+    elif run.upstream and run.wrapper and run.wrapper.name == "xargs":
+        handed = (
+            _found_by(run.upstream) if run.upstream.name == "find" else printed_text(run.upstream).split()
+        )
+    at = run.operands.index("{}") if "{}" in run.operands else len(run.operands)
+    return [*run.operands[:at], *handed, *run.operands[at + 1 :]]
 
 
-def _piped_operands(run: ProgramRun) -> list[str]:
-    """What `xargs` hands to it, where that stands in the command line."""
-    if run.upstream and run.wrapper and run.wrapper.name == "xargs":
-        return printed_text(run.upstream).split()
-    return []
+def _found_by(find: ProgramRun) -> list[str]:
+    names = find.options.get("-name") or find.options.get("-iname") or [""]
+    return [f"{start}/{name}" for start in find.operands[:1] or ["."] for name in names]
+
+
+def _archived(run: ProgramRun, operands: list[str]) -> Iterator[Touch]:
+    """Packing reads what is named, and unpacking writes into the folder that is named."""
+    mode = run.words[1].lstrip("-") if run.name == "tar" and run.words[1:] else ""
+    if run.name == "zip" or "--create" in run.options or re.fullmatch("[a-zA-Z]{0,4}c[a-zA-Z]{0,4}", mode):
+        yield from (Touch("read", path) for path in operands if path != mode)
+    elif {"-l", "-t", "--list"}.isdisjoint(run.options):
+        folders = (after for before, after in pairwise(run.words) if before in ("-C", "--directory", "-d"))
+        yield from (Touch("write", f"{folder}/*", output=True) for folder in folders)
 
 
 def _piped_text(run: ProgramRun) -> str:

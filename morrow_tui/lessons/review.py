@@ -78,7 +78,7 @@ class Review:
             found.append(f"When: {one_line(lesson.when)}")
         if lesson.has_head and (lesson.topics or self.draft.situations):
             found.append(f"Fires on: {describe_trigger(lesson)}")
-        found += [*dict.fromkeys(describe(lesson)), enforcement_line(lesson)]
+        found += [*describe(lesson), enforcement_line(lesson)]
         found += [f"It would no longer stop: {one_line(text, 120)}" for text in self.no_longer_stopped]
         shown = [
             line for line in self.report.lines if line.verdict != "not tested" or line.gate == "Held-out"
