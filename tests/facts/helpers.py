@@ -3,10 +3,11 @@
 import json
 from pathlib import Path
 
-from morrow_tui.facts.memory import CURRENT, EVER_STATED
 from morrow_tui.language.sentences import sentences
 from tests.support.fake_models import ScriptedModel
 
+CURRENT = ("proposed", "approved")
+EVER_STATED = (*CURRENT, "superseded", "declined")
 SETS = Path(__file__).parents[2] / "evals" / "fixtures" / "facts"
 
 

@@ -4,9 +4,8 @@ import pytest
 from morrow_tui.common.settings import save_settings
 from morrow_tui.facts.extraction import supporting_sentence
 from morrow_tui.facts.judge import Chances, ruling
-from morrow_tui.facts.memory import EVER_STATED
 from morrow_tui.facts.owners import standing_alone, subject_of
-from tests.facts.helpers import distilled, id_of, recalled, small_model, stored
+from tests.facts.helpers import EVER_STATED, distilled, id_of, recalled, small_model, stored
 from tests.support.commands import files_holding, run, run_json
 
 

@@ -1,3 +1,4 @@
+import json
 import shutil
 from contextlib import closing
 from dataclasses import replace
@@ -8,14 +9,12 @@ from hypothesis import strategies as st
 
 from morrow_tui import Morrow
 from morrow_tui.common.errors import EncoderError
-from morrow_tui.common.files import read_records
 from morrow_tui.common.progress import no_progress
 from morrow_tui.common.settings import Connection, save_settings
 from morrow_tui.common.text import visible
 from morrow_tui.models.builtin_files import ANSWER_FINDER, RERANKER
 from morrow_tui.models.cross_encoders import AnswerFinder, CrossEncoder, opened
 from morrow_tui.store import fact_index
-from morrow_tui.upkeep.reembedding import reembed
 from tests.facts.helpers import SETS, distilled, id_of, imported, recalled, small_model
 from tests.support.commands import run, run_json
 from tests.support.fake_models import FakeModelServer
@@ -40,7 +39,7 @@ def household(core):
 def test_the_shipped_weights_answer_and_refuse_a_sample_of_the_benchmark(core):
     core.memory.import_file(SETS / "lumen" / "facts.jsonl", cause="test")
     right = {"unanswerable": [], "two_hop": [], "one": []}
-    for asked in (record.data for record in list(read_records(SETS / "lumen" / "questions.jsonl"))[::3]):
+    for asked in map(json.loads, (SETS / "lumen" / "questions.jsonl").read_text().splitlines()[::3]):
         ids, expected = [found.id for found in core.memory.recall(asked["question"])], asked["expect"]
         passed = set(expected) <= set(ids) if asked["kind"] == "two_hop" else ids[:1] == expected
         right.get(asked["kind"], right["one"]).append(passed)
@@ -161,7 +160,7 @@ def test_facts_are_injected_only_when_switched_on_and_approved(taught, tmp_path)
     assert "Oslo" not in taught.briefer.brief(prompt, connection, source="").injection.text
     taught.memory.approve([id_of(taught, "Oslo")], cause="test")
     assert "- I live in Oslo." in taught.briefer.brief(prompt, connection, source="").injection.text
-    assert not taught.briefer.brief("Explain how a transistor works.", connection, source="").facts
+    assert not taught.briefer.brief("Explain how a transistor works.", connection, source="").injection.facts
     save_settings({"inject_facts": False})
     assert "Oslo" not in taught.briefer.brief(prompt, connection, source="").injection.text
 
@@ -198,7 +197,7 @@ def test_another_encoder_is_refused_until_the_facts_are_embedded_again(core, tmp
         assert (
             "No facts" in core.briefer.brief("kiln", Connection("precise"), source="").selection.warnings[0]
         )
-        reembed(core, cause="test")
+        run("reembed")
         assert recalled(core, "kiln") == ["The kiln fires at 1240 degrees."]
         assert recalled(core, "celadon") == ["The glaze is celadon."]
 

@@ -5,11 +5,13 @@ import os
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
 from morrow_tui.common.errors import EncoderError
-from morrow_tui.models.builtin_files import MINILM_ONNX
+from morrow_tui.models import builtin_files
+from morrow_tui.models.builtin_files import MINILM_ONNX, HubModel
 from tests.support.commands import run, run_process, statuses
 
 CONTENT = b"weights " * 1000
@@ -93,3 +95,11 @@ def test_a_folder_of_damaged_files_is_named(tmp_path):
     run("config", "encoder", f"folder:{tmp_path}")
     message = run("teach", "give recipes in grams", status=1).stderr
     assert f"{tmp_path} is damaged" in message and "Delete" not in message
+
+
+def test_the_manual_lists_every_download_with_its_size():
+    manual = (Path(__file__).parents[2] / "docs" / "models.md").read_text()
+    models = [model for model in vars(builtin_files).values() if isinstance(model, HubModel)]
+    sizes = {model.repository: sum(size for size, _ in model.size_and_sha256.values()) for model in models}
+    rows = [f"| `{name}` | {size / 10**6:.0f} MB |" for name, size in sizes.items()]
+    assert rows and [row for row in rows if row not in manual] == []

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from morrow_tui.common.settings import Settings
-from morrow_tui.conversation.selector import FOREIGN_LANGUAGE
 from morrow_tui.domain import Example, Lesson
 from morrow_tui.lessons.pack_format import read_pack
 from morrow_tui.morrow import Morrow
@@ -158,7 +157,7 @@ def test_an_empty_prompt_selects_nothing(taught, prompt, profile):
     ],
 )
 def test_another_language_is_flagged(taught, prompt, flagged):
-    assert (FOREIGN_LANGUAGE in taught.selector.select(prompt).warnings) == flagged
+    assert any("not look like English" in warning for warning in taught.select(prompt).warnings) == flagged
 
 
 def test_generous_sends_a_few_short_rules_whole(first_three, taught):

@@ -14,7 +14,6 @@ from morrow_tui.common.settings import Settings
 from morrow_tui.domain import Example, Guard, GuardExample, Lesson
 from morrow_tui.erasure.traces import Traces
 from morrow_tui.morrow import Morrow
-from morrow_tui.store import heads
 from tests.facts.helpers import distilled, stored
 from tests.support.commands import files_holding, run, run_json, selected, statuses
 from tests.support.packs import EXAMPLES, SOURDOUGH, always, write_pack
@@ -50,7 +49,7 @@ def traces(home, words=OWN_WORDS):
 
 def stale(core):
     with core.store.read() as connection:
-        return list(heads.pending(connection))
+        return [name for (name,) in connection.execute("SELECT lesson FROM unfitted WHERE state = 'pending'")]
 
 
 def learn_from_its_prompt(core):

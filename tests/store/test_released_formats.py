@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 from morrow_tui.store.format import FORMAT
-from morrow_tui.upkeep.reembedding import upgrade_offer
 from tests.support.commands import files_holding, run, run_json, selected, statuses
 from tests.support.packs import BOTH_SIDES, EXAMPLES, always, write_pack
 
@@ -45,10 +44,10 @@ def test_a_store_of_format_3_keeps_its_encoder_until_the_offer_is_taken(home, co
     home.mkdir()
     shutil.copy(RELEASED / "format-3.db", home / "lessons.db")
     run("teach", "my son is allergic to peanuts", "--yes")
-    assert len(core.snapshot().space.centre) == 384 and "morrow reembed" in upgrade_offer(core)
+    assert len(core.snapshot().space.centre) == 384 and "morrow reembed" in run("doctor").stdout
     assert selected("satay sauce") and selected("Salute your captain") == ["greeting"]
     run("reembed")
-    assert len(core.snapshot().space.centre) == 768 and not upgrade_offer(core)
+    assert len(core.snapshot().space.centre) == 768 and "morrow reembed" not in run("doctor").stdout
     assert selected("Salute your captain") == ["greeting"]
     assert FACT in run("facts", "recall", "Where is the spare key?").stdout
 

@@ -13,7 +13,6 @@ from pathlib import Path
 import pytest
 
 from morrow_tui.common.errors import StoreError
-from morrow_tui.store import lessons, opening
 from tests.support.commands import files_holding, run, run_json, statuses
 from tests.support.packs import always, write_pack
 
@@ -69,7 +68,7 @@ def test_an_idle_process_holds_no_log_and_a_warm_one_does_not_open_the_store(cor
     teach("one")
     settled(core)
     assert not list(home.glob("lessons.db-*"))
-    monkeypatch.setattr(opening, "for_reading", None)
+    monkeypatch.setattr(core.store, "read", None)
     assert core.selector.select("hi").selected == ["one"]
     for _ in range(1000):
         if list(home.glob("*-wal")):
@@ -88,7 +87,7 @@ def test_a_change_under_way_gives_way_to_a_copy(core, teach, backup):
     teach("newer")
     settled(core)
     with pytest.raises(StoreError, match="was replaced"), core.store.write() as db:
-        lessons.set_status(db, "newer", "paused")
+        db.execute("UPDATE lessons SET status = 'paused' WHERE id = 'newer'")
         subprocess.run(["cp", backup, core.store.path], check=True)
     assert statuses() == {"older": "live"} and not core.store.integrity_problems()
 

@@ -2,7 +2,6 @@
 
 import json
 
-from morrow_tui.store import drafts, lessons
 from morrow_tui.upkeep.tasks import EXAMPLE_PACK
 
 EXAMPLES = {line["id"]: line for line in map(json.loads, EXAMPLE_PACK.read_text().splitlines())}
@@ -71,10 +70,10 @@ def contents(core):
 
         return {
             "lessons": {
-                e.id: (e.status, e.revision, lessons.get(connection, e.id))
-                for e in lessons.entries(connection)
+                e.id: (e.status, e.revision, core.catalog.get_lesson(e.id))
+                for e in core.snapshot().entries.values()
             },
-            "drafts": drafts.every(connection),
+            "drafts": core.catalog.list_drafts(None),
             "revisions": rows("SELECT lesson, number, body FROM revisions ORDER BY 1, 2"),
             "heads": rows("SELECT lesson, bias, dense, term_weights FROM heads ORDER BY 1"),
             "vectors": rows("SELECT lesson, matrix FROM vectors ORDER BY 1"),
