@@ -63,7 +63,7 @@ def erased(result: Erasure, said: str) -> Done:
 
 
 def _shared_verbs(shell: Shell, lesson: Entry | Lesson, quoted: list[Entry]) -> Iterator[Verb]:
-    yield Key.EDIT.does(partial(_edit_wording, shell, lesson.id), "")
+    yield Key.EDIT.does(partial(edit_wording, shell, lesson.id), "")
     if lesson.workspace or shell.workspace or shell.project:
         yield Key.SCOPE.does(partial(_switch_scope, shell, lesson))
     yield Key.PERSONAL.does(partial(_switch_personal, shell, lesson))
@@ -120,7 +120,7 @@ def _discard(shell: Shell, draft: Draft) -> None:
     shell.push_screen(confirm(title, question, "discard", lambda: shell.change(discard)))
 
 
-def _edit_wording(shell: Shell, lesson_id: str) -> None:
+def edit_wording(shell: Shell, lesson_id: str) -> None:
     """It starts from the edit that is waiting, if there is one."""
     morrow = shell.morrow
 

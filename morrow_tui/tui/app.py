@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, cast
 from textual.app import ComposeResult
 from textual.containers import Container
 from textual.content import Content
+from textual.screen import Screen
 
 from morrow_tui.common import workspaces
 from morrow_tui.common.settings import save_settings
@@ -43,6 +44,10 @@ _MOVING = (
     "Letters and digits are keys only outside a text box, and esc leaves one. Tab moves between panes, and arrows, "
     "j and k move in a list. A digit chooses what the screen numbers. Rows, tabs and keys can be clicked."
 )
+
+
+class _MainScreen(Screen[None]):
+    AUTO_FOCUS = ""  # As a dialog closes, Textual would focus the first box, even on a page that is hidden.
 
 
 class MorrowApp(Shell):
@@ -86,6 +91,9 @@ class MorrowApp(Shell):
         yield self._stage
         yield KeyBar()
 
+    def get_default_screen(self) -> Screen[None]:
+        return _MainScreen(id="_default")
+
     def on_mount(self) -> None:
         self._home.take_focus()
         self.changed.subscribe(self, lambda _: self.pane.reload() if self.pane.is_mounted else None)
@@ -113,6 +121,7 @@ class MorrowApp(Shell):
         return self.pane
 
     def open_sheet(self, *lesson_ids: str) -> None:
+        self.clear_notifications()  # An earlier one would hide the gates.
         cast("ReviewPane", self.go_to("Review")).open(lesson_ids)
 
     def verbs(self) -> Iterator[Verb]:
@@ -154,12 +163,9 @@ class MorrowApp(Shell):
             yield Key.STOP.does(self.desk.stop)
 
     def _make(self, page: str) -> Pane:
-        if page == "Review":
-            from morrow_tui.tui.review.pane import ReviewPane
-
-            return ReviewPane(self.desk)
-        module, _, name = _PAGES[page][0].partition(":")
-        return cast(Pane, getattr(import_module(f"morrow_tui.tui.{module}"), name)())
+        module, _, name = (_PAGES[page][0] if page in _PAGES else "review.pane:ReviewPane").partition(":")
+        make = getattr(import_module(f"morrow_tui.tui.{module}"), name)
+        return cast(Pane, make(self.desk) if page in ("Review", "Chat") else make())
 
     def _enter(self) -> None:
         self.pane.take_focus()
@@ -208,14 +214,14 @@ class MorrowApp(Shell):
             if verb.about not in _NOT_COMMANDS:
                 verbs.setdefault(verb.about, verb._replace(keys=()) if taken & {*verb.keys} else verb)
             taken.update(verb.keys)
-        first = [_HOME, *(about for _, about in _PAGES.values()), Key.SETUP.about]
-        verbs = dict(
-            sorted(verbs.items(), key=lambda item: (item[0] not in first, item[0].startswith("Show ")))
-        )
+        pages = [_HOME, *(about for _, about in _PAGES.values()), Key.SETUP.about]
+        order = dict.fromkeys([*pages, *(key.about for key in Key), *verbs])
         choices = [
-            Choice(name, name, shown_as(verb.keys[0]) if verb.keys else "") for name, verb in verbs.items()
+            Choice(name, name, "".join(map(shown_as, verbs[name].keys[:1])))
+            for name in order
+            if name in verbs
         ]
-        self.push_screen(Picker("Commands", choices, lambda name: verbs[name].run(), shares=(20, 1)))
+        self.push_screen(Picker("Commands", choices, lambda name: verbs[name].run()))
 
     def _help(self) -> None:
         here, about = {verb.about for verb in self.verbs()}, self.pane.HELP
@@ -229,8 +235,8 @@ class MorrowApp(Shell):
         def text(width: int) -> Content:
             return paragraphs(
                 about,
-                section("Here", [key for key in Key if key.about in here], width),
-                section("Elsewhere", [key for key in Key if key.about not in here], width),
+                section("Keys that work here", [key for key in Key if key.about in here], width),
+                section("Keys that work elsewhere", [key for key in Key if key.about not in here], width),
                 plain(_MOVING, MUTED),
             )
 

@@ -8,6 +8,7 @@ from textual.containers import Container, Horizontal, Vertical, VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
+from morrow_tui.activity import clipped
 from morrow_tui.common.errors import MorrowError
 from morrow_tui.common.text import counted
 from morrow_tui.conversation import chat
@@ -16,6 +17,7 @@ from morrow_tui.conversation.feed import SIMILAR
 from morrow_tui.domain import Entry
 from morrow_tui.guards.describing import enforcement
 from morrow_tui.tui.acts import lesson_verbs
+from morrow_tui.tui.desk import Desk
 from morrow_tui.tui.dialogs import Dialog
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.keys import Key, Verb
@@ -34,8 +36,10 @@ _WAYS = {
 }
 _START = (
     "Ask anything. The rules that go with each message are shown under it.\n\n"
+    "To correct a reply, start a message with “morrow:”, as you would in your assistant.\n\n"
     "ctrl+s answers one prompt three ways: with no memory, with similarity search, and with your lessons."
 )
+_CORRECTING = "morrow:"
 _REDRAW_SECONDS = 0.05
 
 
@@ -47,6 +51,10 @@ class ChatPane(Pane):
         "prompt that is typed, or else the last one, without the rest of the conversation."
     )
     FIRST_FOCUS = "TextField"
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk = desk
 
     def compose(self) -> ComposeResult:
         self._turns: list[ChatTurn] = []
@@ -100,7 +108,11 @@ class ChatPane(Pane):
         typed = self._message.text.strip()
         if self.jobs.running("reply"):
             yield Key.STOP.does(partial(self.jobs.stop, "reply"))
-        elif typed and self.screen.focused is self._message:
+        if self.screen.focused is not self._message:
+            yield Key.CORRECT.does(self._begin_correction)
+        elif typed.lower().startswith(_CORRECTING):
+            yield Key.OPEN.does(partial(self._teach, typed[len(_CORRECTING) :]), "teach it")
+        elif typed and not self.jobs.running("reply"):
             yield Key.OPEN.does(partial(self._with_model, self._send), "send")
         if self._rules.current:
             yield from lesson_verbs(self.shell, self._rules.current)
@@ -113,6 +125,18 @@ class ChatPane(Pane):
             )
         yield Key.RECIPIENT.does(self._choose_model)
         yield Key.NEW.does(self._clear)
+
+    def _begin_correction(self) -> None:
+        self._message.fill(f"{_CORRECTING} ")
+        self.screen.set_focus(self._message)
+
+    def _teach(self, correction: str) -> None:
+        """The last prompt and its reply go along to the writer."""
+        said = [
+            (who, text) for t in self._turns[-1:] for who, text in (("user", t.prompt), ("reply", t.reply))
+        ]
+        occasion = [f"{who}: {clipped(text)}" for who, text in said if text]
+        self._desk.teach(correction, occasion, lambda: self._message.fill(""))
 
     def _choose_model(self, then: Callable[[str], object] = lambda model: None) -> None:
         def chosen(spec: str) -> None:

@@ -16,9 +16,11 @@ from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.pickers import with_writer
 from morrow_tui.tui.shell import CAUSE, Done, Shell
 from morrow_tui.tui.text import MUTED, WARN, lines, named, paragraphs, plain
-from morrow_tui.tui.wording import revised, scope_words
+from morrow_tui.tui.wording import revised, scope_words, sharing_note
 
 _ALL = "write all"
+About = ActivityRow | list[str] | None
+"""What a correction answers: a row of the log, or the lines of a conversation that is not logged."""
 
 
 class Desk:
@@ -33,7 +35,7 @@ class Desk:
         self.became: dict[str, list[str]] = {}
         """The drafts that the writer has made of one, for its sheet to go on with."""
 
-    def teach(self, correction: str, about: ActivityRow | None, then: Callable[[], object]) -> None:
+    def teach(self, correction: str, about: About, then: Callable[[], object]) -> None:
         def created(draft: Draft) -> None:
             then()
             self._start(draft, about)
@@ -47,7 +49,7 @@ class Desk:
         *,
         more: bool = False,
         conditional: bool = False,
-        about: ActivityRow | None = None,
+        about: About = None,
     ) -> None:
         shell, morrow = self._shell, self._morrow
 
@@ -180,22 +182,26 @@ class Desk:
 
         self._shell.change(work, [lesson.id], then=lambda: [*map(self.write, to_write)])
 
-    def _create(self, about: ActivityRow | None, correction: str) -> Draft:
+    def _create(self, about: About, correction: str) -> Draft:
         """A correction about a row belongs to that row's project."""
         shell = self._shell
         place = shell.workspace or (shell.project if names_this_project(correction) else "")
+        if isinstance(about, list):
+            return self._morrow.drafts.create_draft(
+                correction, origin=CAUSE, workspace=scope_for(correction, place), occasion=about
+            )
         if about and about.workspace:
             place = self._morrow.scopes.workspace_for(about.workspace)
         return self._morrow.feed.correct(
             correction, about, workspace=scope_for(correction, place), origin=CAUSE
         )
 
-    def _start(self, draft: Draft, about: ActivityRow | None) -> None:
+    def _start(self, draft: Draft, about: About) -> None:
         self._shell.check_store()
         self._shell.open_sheet(draft.id)
         self.write(draft.id, about=about)
 
-    def _ask_again(self, question: str, correction: str, about: ActivityRow | None) -> None:
+    def _ask_again(self, question: str, correction: str, about: About) -> None:
         save, then = partial(self._create, about), partial(self._start, about=about)
         self._shell.push_screen(
             Form("That gives no rule yet", [Field(question, correction)], save, verb="teach", then=then)
@@ -230,7 +236,7 @@ class Desk:
         facts = [
             f"It applies {scope_words(lesson.workspace)}.",
             *review.lines(),
-            self._morrow.team.sharing_note(lesson.id),
+            sharing_note(self._morrow, lesson.id),
         ]
         return lines(plain(lesson.rule, "bold"), *(plain(fact, MUTED) for fact in facts))
 
@@ -253,7 +259,7 @@ class Desk:
         [outcome] = live
         state = f"{outcome.status}{f', as revision {outcome.revision}' * (outcome.revision > 1)}"
         said = f"{named(shown[0])} is {state}{', but weak' * outcome.report.weak}."
-        return Done(f"{said} {morrow.team.sharing_note(outcome.id)}", outcome.report.weak)
+        return Done(f"{said} {sharing_note(morrow, outcome.id)}", outcome.report.weak)
 
 
 def follow_with_heads(shell: Shell) -> None:

@@ -24,6 +24,8 @@ from morrow_tui.tui.widgets.fields import LineField, TextField
 from morrow_tui.tui.widgets.panel import Drawing, Panel
 from morrow_tui.tui.widgets.table import Column, Table
 
+_WIDEST_CELL = 70
+
 
 class Dialog(InShell, ModalScreen[None]):
     """Esc closes it and cancels its jobs. A `large` one fills most of the screen."""
@@ -166,7 +168,7 @@ class Choice:
 class Picker(Dialog):
     """Gives `then` the chosen value. A function that makes the `choices` runs in a job.
 
-    With `other`, what was typed is offered too, so described. `shares` divides the width between labels and details.
+    With `other`, what was typed is offered too, so described.
     """
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -185,19 +187,13 @@ class Picker(Dialog):
         other: Choice | None = None,
         current: str | None = None,
         empty: str = "Nothing matches.",
-        shares: tuple[int, int] = (1, 2),
     ) -> None:
         super().__init__(title)
         self._source, self._then, self._intro = choices, then, intro
         self._other, self._current, self._none = other, current, empty
         self._choices: Sequence[Choice] = ()
         self._filter, self._about = LineField(placeholder=placeholder), Static(id="about")
-        self._table: Table[Choice] = Table(
-            Column("", self.label_of, share=shares[0]),
-            Column("", lambda choice: line(choice.detail, MUTED), share=shares[1]),
-            key=lambda choice: choice.value,
-            empty="Looking…",
-        )
+        self._table: Table[Choice] = Table(key=lambda choice: choice.value, empty="Looking…")
         self._table.can_focus = False
 
     def body(self) -> ComposeResult:
@@ -238,6 +234,12 @@ class Picker(Dialog):
             found.sort(key=lambda c: (c.value != typed, not c.label.casefold().startswith(typed.casefold())))
         if self._other and typed and all(typed != choice.value for choice in found):
             found.append(Choice(typed, typed, self._other.detail, self._other.about))
+        labels = max((min(len(choice.label), _WIDEST_CELL) for choice in found), default=0)
+        details = max((min(len(choice.detail), _WIDEST_CELL) for choice in found), default=0)
+        self._table.set_columns(
+            Column("", self.label_of, share=labels + 1),
+            Column("", lambda choice: line(choice.detail, MUTED), share=details),
+        )
         self._table.show(found, cursor=0)
         if not typed:
             self._table.move_to(self._current)

@@ -25,10 +25,10 @@ class Key(Enum):
 
     CORRECT = "c", "correct", "Correct your assistant, about the chosen row if you are on one"
     TRY = "t", "try", "Type a prompt or a command to try"
-    PAUSE = "p", "pause", "Pause or resume the lesson"
+    PAUSE = "p f4", "pause", "Pause or resume the lesson"
     ERASE = "x", "erase", "Erase it for good, after asking"
-    SHOULD = "+", "mend", "The lesson should fire on this, or stop it"
-    SHOULD_NOT = "-", "mend", "The lesson should not fire on this, or stop it"
+    SHOULD = "+", "mend", "Mend: the lesson should fire on this, or stop it"
+    SHOULD_NOT = "-", "mend", "Mend: the lesson should stay quiet on this, or let it through"
     UNDO = "z", "undo", "Undo the last change"
     SEARCH = "/", "search", "Search the list"
     OPEN = "enter", "open", "Open or choose it, or send what is typed"

@@ -96,7 +96,7 @@ class MattersPane(Pane):
         self._totals = [sum(step) for step in zip(*(impact.series for impact in ranking), strict=True)]
         self._since = f"a {period} ago"
         sums = (
-            plain(f"{sum(getattr(i, name) for i in ranking):,} {name}", style)
+            plain(f"{name} {sum(getattr(i, name) for i in ranking):,}", style)
             for name, style in _COUNTS.items()
         )
         self._chart.border_title = tab_strip(enumerate(PERIODS, 1), [period])

@@ -14,8 +14,8 @@ from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.shell import Shell
 
 _WRITERS = (
-    "A large model turns your correction into a rule with its examples and its guards. A small one only adds "
-    "examples, and the bank needs no model at all."
+    "A large model turns your correction into a rule, examples and guards. A small one only adds examples, and the "
+    "bank needs no model. In a connected assistant, type “morrow: …” and that assistant writes the lesson."
 )
 _TYPED_WRITER = (
     "It is sent each correction, what that answers and an outline of the project. A hosted model bills you."
@@ -41,7 +41,7 @@ class ModelPicker(Picker):
             lambda: self._described(find()),
             then,
             intro=_WRITERS if for_writing else "",
-            placeholder="Or type ollama:NAME, openai:NAME or cli:NAME",
+            placeholder="Choose below, or type ollama:NAME, openai:NAME or cli:NAME",
             other=Choice("", "", "use this model", _TYPED_WRITER if for_writing else ""),
             current=current,
             empty="No model was found. Start Ollama, set OPENAI_API_KEY, or type a model's name above.",
@@ -107,7 +107,7 @@ def choose_project(shell: Shell) -> None:
         choices,
         chosen,
         intro="A project sees its own lessons and the global ones. What you teach there stays there.",
-        placeholder="Or type a name or a folder",
+        placeholder="Choose below, or type a name or a folder",
         other=Choice("", "", "a new project"),
         current=shell.workspace,
     )

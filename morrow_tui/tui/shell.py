@@ -152,10 +152,10 @@ class Shell(App[None]):
     def report(self, result: object) -> None:
         done = result if isinstance(result, Done) else Done(result if isinstance(result, str) else "")
         self.check_store()
-        if done.said:
-            self.tell(done.said.strip(), "warning" if done.warns else "information")
         if done.sheet:
             self.open_sheet(done.sheet)
+        if done.said:
+            self.tell(done.said.strip(), "warning" if done.warns else "information")
 
     def undo(self) -> None:
         def work(job: Job) -> object:

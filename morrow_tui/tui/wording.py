@@ -19,6 +19,7 @@ from morrow_tui.guards.describing import (
 from morrow_tui.lessons.approval import Outcome
 from morrow_tui.lessons.review import MARKS
 from morrow_tui.lessons.sheets import AnyExample, Judged
+from morrow_tui.morrow import Morrow
 from morrow_tui.scopes import scope_name
 from morrow_tui.tui.shell import Done
 from morrow_tui.tui.text import (
@@ -70,6 +71,12 @@ def score_bar(score: float, width: int, style: str) -> Content:
 
 def scope_words(workspace: str) -> str:
     return f"only in {scope_name(workspace)}" if workspace else "everywhere"
+
+
+def sharing_note(morrow: Morrow, lesson_id: str) -> str:
+    """With the app's key in place of the command."""
+    command = f"run `morrow team add {lesson_id}`"
+    return morrow.team.sharing_note(lesson_id).replace(command, "press P on the live lesson")
 
 
 def revised(outcome: Outcome, success: str) -> Done:
@@ -143,7 +150,7 @@ def example_words(example: AnyExample, style: str = "") -> Content:
     """Whole, with what comes before it."""
     if isinstance(example, GuardExample):
         before = [step for step in example.before if step != f"file {example.path}"]
-        after = plain(f"after {' › '.join(one_line(step, 200) for step in before)}" * bool(before), MUTED)
+        after = plain(f"given {' › '.join(one_line(step, 200) for step in before)}" * bool(before), MUTED)
         return joined(plain(example_line(example), style), after, by="  ")
     return joined(
         plain(example.text, style), plain(example.context and f"after “{example.context}”", MUTED), by="  "

@@ -4,7 +4,7 @@ from morrow_tui.common.settings import load_settings, save_settings
 from tests.support.fake_models import Fault
 from tests.support.packs import always, write_pack
 from tests.tui.driving import LARGE, open_app
-from tests.tui.lessons import teach
+from tests.tui.lessons import proposal, teach
 
 GREET, RULE = "Greet me, would you?", "Good day, Captain Maple."
 ALIKE = "Also, are grams and cups the same quantity?"
@@ -57,6 +57,16 @@ async def test_a_reply_streams_can_be_stopped_and_a_failure_loses_nothing(taught
         await user.press("ctrl+n")
         assert "Tell me a story" not in user.text
     assert [row.source for row in taught.activity.recent()] == ["chat", "chat"]
+
+
+async def test_a_correction_takes_the_last_prompt_and_its_reply_along(core, server):
+    server.script = ["With the deepest regret", proposal({"rule": "Keep notes short."})]
+    async with open_app(core, page="Chat") as user:
+        await say(user, "Tell the school that we are late")
+        await user.press("tab", "c")
+        await say(user, "no, shorter than that")
+        assert "deepest regret" in sent(server) and "Tell the school" in sent(server)
+        assert "Keep notes short." in user.boxed("#wording")
 
 
 async def test_side_by_side_shows_what_each_way_sends(taught, server):

@@ -23,7 +23,7 @@ async def test_what_matters_ranks_a_period_marks_the_idle_and_takes_the_same_ver
             first.startswith("■ often overruled: never force") and " 3 · · " in first and first.endswith("▆")
         )
         assert "Reply with" in second and " · 1 · " in second and "idle:" in third
-        assert "3 stops · 1 fires · 0 breaches" in user.text and "5 idle · 1 often overruled" in user.text
+        assert "stops 3 · fires 1 · breaches 0" in user.text and "5 idle · 1 often overruled" in user.text
         await user.click("month")
         assert " 4 · · " in user.lines_of("MattersPane Table")[1] and "a month ago" in user.text
         await user.press("p")

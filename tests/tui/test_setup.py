@@ -18,12 +18,15 @@ def rules(core):
 
 async def test_a_first_run_imports_the_rule_file_and_connects_by_following_the_notices(core, tmp_path):
     project = repository(tmp_path / "shop")
-    (project / "CLAUDE.md").write_text(text := "- Always answer in British English.\n")
+    (project / "CLAUDE.md").write_text(
+        text := "- Always answer in British English.\n- The API lives in src/api.\n"
+    )
     (settings := Path.home() / ".claude" / "settings.json").parent.mkdir()
     async with open_app(core, workspace=str(project)) as user:
         assert "This project has rules in CLAUDE.md. f3 import" in user.text
         await user.press("f3", "enter", "enter")
         assert {status for status, _ in rules(core).values()} == {"draft"}
+        assert "Left out, as no rule: The API lives in src/api." in user.text
         await user.press("y")
         assert rules(core) == {"Always answer in British English.": ("live", str(project))}
 
@@ -159,8 +162,28 @@ async def test_a_lesson_is_the_projects_moves_with_one_key_and_can_stay_out_of_s
         assert all("be brief" in path.read_text() for path in shared)
         await user.press("P")
         assert not any("be brief" in path.read_text() for path in shared)
-        await user.press("z")
+        await user.press("z", "f2")
         assert all("be brief" in path.read_text() for path in shared)
+
+        for item, is_kept in (("To your team", core.team.file_of), ("Any other tool", core.rule_block.files)):
+            await user.click(item, times=2)
+            await user.press("y")
+            assert not is_kept(str(project))
+            await user.press("z")
+            assert is_kept(str(project))
+        assert all("be brief" in path.read_text() for path in shared)
+
+
+async def test_the_sheet_and_the_approval_say_whether_the_team_gets_the_lesson(core, bank, tmp_path):
+    project = repository(tmp_path / "shop")
+    core.team.share(str(project), cause="test")
+    async with open_app(core, workspace=str(project)) as user:
+        await user.type("be brief", "enter")
+        assert "Not shared through morrow-lessons.toml until you press P" in user.boxed("#gates")
+        await user.press("a")
+        assert "Not shared" in user.toasts and "be brief" not in (project / "morrow-lessons.toml").read_text()
+        await user.press("escape", "P")
+    assert "be brief" in (project / "morrow-lessons.toml").read_text()
 
 
 async def test_rules_are_copied_as_instructions_and_with_a_prompt(core, tmp_path, clipboard):

@@ -80,12 +80,28 @@ async def test_every_page_opens_by_mouse_has_one_key_bar_and_has_help(core):
     assert not core.store.path.exists(), "looking around creates no store"
 
 
+async def test_every_page_shows_its_way_home_and_home_is_as_it_was_left(taught):
+    async with open_app(taught) as user:
+        await user.press("escape", "down")
+        for page in ("Lab", "History", "Facts"):
+            await user.command(page)
+            assert "esc home" in user.keys
+        await user.press("escape")
+        assert user.app.focused.id == "lessons"
+
+
+async def test_an_earlier_message_hides_neither_a_dialogs_title_nor_the_gates(taught):
+    async with open_app(taught, notifications=True) as user:
+        for keys, hidden in (("escape p f2", "─ Setup"), ("escape p enter", "Regression")):
+            await user.press(*keys.split())
+            assert hidden in user.text
+
+
 async def test_the_key_bar_shows_only_keys_that_work(taught):
     taught.selector.select(GREET, source="proxy")
     async with open_app(taught) as user:
-        assert user.keys.startswith("enter teach it esc") and "pause" not in user.keys, (
-            "letters are typed here"
-        )
+        assert user.keys.startswith("enter teach it esc to the lists f4 pause"), "letters are typed here"
+        assert "erase" not in user.keys
         await user.press("escape")
         assert user.keys.startswith("c correct p pause x erase +/- mend") and "undo" not in user.keys
         await user.click("pause", within="KeyBar")

@@ -62,6 +62,7 @@ async def test_the_first_run_recommends_the_best_writer_and_says_who_gets_what_a
         assert "through Claude Code, billed to" in user.boxed("#about")
         await user.press("down")
         assert "Nothing leaves this machine, and nothing is billed" in user.boxed("#about")
+        assert "…" not in user.boxed("Table")
         await user.press("escape")
         assert "not written yet" in user.text and "w write" in user.keys
     assert load_settings().writer == ""
@@ -142,6 +143,7 @@ async def test_a_correction_on_a_call_takes_it_along_and_must_stop_it(core, serv
         await user.type("why did you do that??", "enter")
         sent = str(server.chats[0]["messages"])
         assert "$ zorp wipe /data" in sent and "Free some disk space" in sent
+        assert "About $ zorp wipe /data" in user.boxed("#wording")
         assert "Would have stopped (1)" in user.text and "1 of 1 past call" in user.boxed("#gates")
         await user.press("a")
         assert "■ stops" in user.row_with("Never wipe", "#lessons")

@@ -24,7 +24,7 @@ async def test_another_process_shows_up_live_and_one_key_mends_it(taught, in_rea
         await user.sees("● Fires at")
         score = figure(selection.scores["grams"])
         assert user.lines_of("#live")[0].endswith(f"● {score}") and score in user.lines_of("#lessons")[0]
-        assert f"precise · revision {selection.revision}" in user.boxed("#first")
+        assert f"precise profile · store r{selection.revision}" in user.boxed("#first")
         assert len([row for row in user.lines_of("#lessons") if "─ ." in row or "━ ." in row]) == len(
             EXAMPLES
         )
@@ -43,13 +43,13 @@ async def test_another_process_shows_up_live_and_one_key_mends_it(taught, in_rea
 async def test_pausing_what_has_just_fired_is_one_key_even_after_further_calls(taught):
     ban, chat = teach(taught, "never force push to main"), Chat(taught)
     async with open_app(taught) as user:
-        await user.press("escape", "left")
         chat.say(GREET)
         chat.run("ls")
         chat.finish("Good day.")
         await user.looks_again()
-        assert [row.split(" ●")[0] for row in user.lines_of("#live")] == ["↩ Good day.", "$ ls", GREET]
-        await user.press("p")
+        assert [row.split(" ●")[0] for row in user.lines_of("#live")] == ["↩ Good day. –", "$ ls –", GREET]
+        await user.press("f4", "escape")
+        assert "Paused: it is neither told nor enforced" in user.boxed("#first")
         chat.run(FORCE)
         await user.looks_again()
         assert "■ stopped" in user.lines_of("#live")[0] and "Stopped by “never force" in user.boxed("#first")

@@ -1,35 +1,25 @@
-"""The app's first frame and a keystroke, with 10 lessons and with 1,000 lessons and 100,000 rows, in one run.
+"""The app's first frame and a keystroke, on a small store and a large one, in one run.
 
-    python -m evals.benchmarks.selection.big_store big.db
-    python -m evals.benchmarks.app.typing_speed big.db
+    python -m evals.benchmarks.speed BENCH app
 
-The real `morrow` runs in a 140x42 pseudo-terminal, on copies of the stores. "Drawn" is the wall time from a write to
-the terminal until the app has drawn its answer. "Processor" is all that the app then used, on any thread, until it
-was idle again: for a key, that includes scoring every lesson. It is read from /proc, so this needs Linux.
+The real `morrow` runs in a 140x42 pseudo-terminal. "Drawn" is the wall time from a write to the terminal until the app
+has drawn its answer. "Processor" is all that the app then used, on any thread, until it was idle again: for a key,
+that includes scoring every lesson. It is read from /proc, so this needs Linux.
 """
 
-import argparse
 import fcntl
 import os
 import pty
 import select
-import sqlite3
-import statistics
 import struct
 import subprocess
 import sys
-import tempfile
 import termios
 import time
 from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
-from evals import FIXTURES
-from morrow_tui.lessons.pack_format import read_pack
-from morrow_tui.morrow import Morrow
-
-FEW, ACTIVITY_ROWS = 10, 100_000
 PROMPT = "could you add a currency column to invoices and then tidy the commit"
 BETWEEN_KEYS = 0.1
 STARTS, MOVES = 5, 30
@@ -121,41 +111,3 @@ def measure(dbs):
         for terminal in terminals:
             terminal.close()
     return results
-
-
-def fill_log(core, rows):
-    for at in range(5, len(PROMPT)):
-        core.selector.select(PROMPT[:at], source="proxy", profile="complete")
-    columns = "time, source, workspace, profile, revision, scores, selected, shadow, fault, prompt, context"
-    with closing(sqlite3.connect(core.log.path, isolation_level=None)) as connection:
-        while (missing := rows - connection.execute("SELECT count(*) FROM prompts").fetchone()[0]) > 0:
-            connection.execute(
-                f"INSERT INTO prompts ({columns}) SELECT {columns} FROM prompts LIMIT ?", [missing]
-            )
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("store", type=Path, help="a store made by evals/benchmarks/selection/big_store.py")
-    source = parser.parse_args().store
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["MORROW_HOME"] = home
-        dbs = Path(home) / "small.db", Path(home) / "big.db"
-        with closing(Morrow(source)) as original:
-            original.upkeep.back_up(dbs[1])
-        with closing(Morrow(dbs[0])) as small, closing(Morrow(dbs[1])) as big:
-            few = read_pack(FIXTURES / "lessons" / "lessons.jsonl")[:FEW]
-            small.packs.import_lessons(few, cause="benchmark", force=True)
-            fill_log(small, 0)
-            fill_log(big, ACTIVITY_ROWS)
-            sizes = [len(core.snapshot().entries) for core in (small, big)]
-        results = measure(dbs)
-    print(f"| Median, in ms | {sizes[0]} lessons | {sizes[1]:,} lessons, {ACTIVITY_ROWS:,} rows | Ratio |")
-    print("|---|---|---|---|")
-    for name, runs in results.items():
-        few, many = (statistics.median(times) * 1000 for times in runs)
-        print(f"| {name} | {few:.0f} | {many:.0f} | {many / few:.2f} |")
-
-
-if __name__ == "__main__":
-    main()

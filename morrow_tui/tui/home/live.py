@@ -19,6 +19,7 @@ from morrow_tui.tui.wording import EFFECTS, EVENTS
 
 _PAGE = 200
 _KINDS = {"command": "$ ", "write": "edit ", "text": "edit ", "reply": "↩ ", "finish": "↩ "}
+_NO_LESSON_ACTED = plain("–", MUTED)
 _NOTHING_YET = "Prompts and calls appear here as your assistant makes them."
 
 
@@ -119,14 +120,14 @@ class LiveList(InShell, Table[ActivityRow]):
         if row.fault:
             return plain("✗ fault", BAD)
         if row.event:
-            return plain("□ shadow", WARN) if row.shadow else EVENTS.get(row.event, Content())
+            return plain("□ shadow", WARN) if row.shadow else EVENTS.get(row.event, _NO_LESSON_ACTED)
         if not row.id and self.tried and not self.tried.row.id:
             if self.tried.call:
                 return next((EFFECTS[f.effect] for f in self.tried.findings.values()), plain("passes", MUTED))
             row = self.tried.scored_row
         fired = actors(row, self.lessons)
         if not fired:
-            return plain("–", MUTED)
+            return _NO_LESSON_ACTED
         return plain(
             f"{'●' * min(len(fired), 3)} {figure(row.scores[fired[0].id])}", WARN if row.shadow else GOOD
         )

@@ -243,7 +243,6 @@ class HomePane(Pane):
             ],
             lambda name: self._desk.mend(row, lessons[name], should_act=True),
             intro=one_line(row.prompt, 140),
-            shares=(20, 1),
         )
         self.app.push_screen(picker.quoting(lessons.values()))
 

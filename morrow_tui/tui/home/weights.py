@@ -76,6 +76,7 @@ def weight_rows(morrow: Morrow, viewed: Viewed) -> list[TextRow]:
     score = plain(figure(parts.score), f"bold {GOOD if fires(parts.score) else ''}")
     rows = [
         TextRow(joined(plain(f"{terms}  = {signed(parts.logit)} → ", MUTED), score)),
+        *remark("With the words of the prompt before it:") * (parts.view.kind == "follow-up"),
         *_word_rows(_notable(parts)),
     ]
     rows += gap
@@ -185,7 +186,7 @@ def _notable(parts: "Breakdown") -> list["Word"]:
 
 
 def _word_rows(words: Sequence["Word"]) -> list[TextRow]:
-    largest = max((abs(word.contribution) for word in words), default=1)
+    largest = max([1.0, *(abs(word.contribution) for word in words)])  # A trifle gets no long bar.
     return [TextRow(partial(_word, word, largest), item=word.text) for word in words]
 
 

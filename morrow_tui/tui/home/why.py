@@ -124,7 +124,8 @@ def _about_a_prompt(morrow: Morrow, viewed: Viewed, tried: Tried) -> list[TextRo
         like = f"“{one_line(nearest.text, 80)}”" if nearest else "its rule"
         words = " and ".join([f"“{w.text}”" for w in parts.words if w.contribution >= _TELLING][:2])
         if fires(parts.score):
-            because = f", because this is like {like}{f', and it says {words}' * bool(words)}."
+            this = "after the prompt before it, this" if parts.view.kind == "follow-up" else "this"
+            because = f", because {this} is like {like}{f', and it says {words}' * bool(words)}."
             verdict = joined(plain(f"● Fires at {figure(parts.score)}", f"bold {GOOD}"), because)
         else:
             verdict = joined(
@@ -143,7 +144,7 @@ def _about_a_prompt(morrow: Morrow, viewed: Viewed, tried: Tried) -> list[TextRo
 
 def _unscored(lesson: Entry) -> str:
     if lesson.status == "paused":
-        return "‖ It is paused, so it is not scored."
+        return "○ It is not scored while it is paused."
     if lesson.told_always:
         return (
             "● It is always on." if lesson.always else "● It has no head yet, so it goes with every prompt."
@@ -195,8 +196,8 @@ def _origin(row: ActivityRow) -> Content:
         row.source,
         scope_name(row.workspace) if row.workspace else "",
         clock(row.time, "%b %d %H:%M"),
-        row.profile,
-        f"revision {row.revision}" if row.revision else "",
+        row.profile and f"{row.profile} profile",
+        f"store r{row.revision}" if row.revision else "",
         plain("shadow: nothing was sent", WARN) if row.shadow and not row.event else "",
     )
     return joined(*parts, by=" · ").stylize_before(MUTED)
@@ -219,7 +220,9 @@ def _record(morrow: Morrow, viewed: Viewed, lesson: Entry) -> list[TextRow]:
         else ""
     )
     fired = f"fired {counted(impact.fires, 'time')} this month" * lesson.has_head
+    paused = plain("‖ Paused: it is neither told nor enforced.", WARN) if lesson.status == "paused" else ""
     return [
+        *labelled_rows(("State", paused)),
         *wording_rows(sheet.lesson),
         *labelled_rows(
             ("Scope", scope_words(lesson.workspace) + sharing),

@@ -16,7 +16,7 @@ from morrow_tui.models.providers import open_chat_model
 from morrow_tui.tui.dialogs import Dialog
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.keys import Key, Verb
-from morrow_tui.tui.lab.drawing import grade_line, mark, section
+from morrow_tui.tui.lab.results import grade_line, mark, section
 from morrow_tui.tui.pickers import ModelPicker
 from morrow_tui.tui.text import ACCENT, BAD, GOOD, MUTED, WARN, bar, joined, line, lines, paragraphs, plain
 from morrow_tui.tui.widgets.panel import Panel

@@ -17,8 +17,7 @@ from morrow_tui.models.providers import open_chat_model
 from morrow_tui.tui.dialogs import Field, Form, Reader, confirm, typed_path
 from morrow_tui.tui.jobs import Job
 from morrow_tui.tui.keys import Key, Verb
-from morrow_tui.tui.lab.chart import ChartView
-from morrow_tui.tui.lab.trials import TrialsScreen, trials_table
+from morrow_tui.tui.lab.results import ChartView, TrialsScreen, trials_table
 from morrow_tui.tui.pickers import ModelPicker
 from morrow_tui.tui.shell import Pane
 from morrow_tui.tui.text import MUTED, WARN, ago, joined, line, lines, plain

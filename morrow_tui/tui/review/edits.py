@@ -10,7 +10,7 @@ from morrow_tui.domain import Example, GuardExample, Lesson, reminding_on
 from morrow_tui.guards.cases import example_line, typed_example
 from morrow_tui.guards.describing import guard_line
 from morrow_tui.lessons.sheets import AnyExample, LessonSheet
-from morrow_tui.tui.acts import editor
+from morrow_tui.tui.acts import edit_wording, editor
 from morrow_tui.tui.desk import Desk
 from morrow_tui.tui.dialogs import Choice, Field, Form, Picker
 from morrow_tui.tui.keys import Key, Verb
@@ -46,6 +46,7 @@ def editing_verbs(shell: Shell, desk: Desk, sheet: LessonSheet, example: AnyExam
             yield Key.PIN.does(
                 edit(morrow.sheets.edit, own, replace(example, pinned=not example.pinned, held_out=False))
             )
+    yield Key.EDIT.does(partial(edit_wording, shell, lesson.id))
     is_call = isinstance(example, GuardExample) or not (example or lesson.has_head or not lesson.guards)
     yield Key.SHOULD.does(
         partial(_add, shell, lesson, is_call=is_call or lesson.always, positive=True), "add"
@@ -71,7 +72,7 @@ class TopicPicker(Picker):
 
     def __init__(self, shell: Shell, lesson: Lesson) -> None:
         self._lesson, self._taken = lesson, list[str]()
-        super().__init__("What should it fire on?", self._topics, self.choose, shares=(1, 0))
+        super().__init__("What should it fire on?", self._topics, self.choose)
 
     def label_of(self, choice: Choice) -> Content:
         return (
@@ -159,4 +160,4 @@ def _drop_guard(shell: Shell, lesson: Lesson) -> None:
         _edit(shell, lesson.id, shell.morrow.guard_editor.drop_guard, lesson.guards[int(at)])
 
     choices = [Choice(str(at), guard_line(guard)) for at, guard in enumerate(lesson.guards)]
-    shell.push_screen(Picker("Drop which guard?", choices, chosen, shares=(1, 0)))
+    shell.push_screen(Picker("Drop which guard?", choices, chosen))

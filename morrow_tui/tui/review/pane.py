@@ -21,7 +21,16 @@ from morrow_tui.tui.review.edits import editing_verbs
 from morrow_tui.tui.shell import Pane
 from morrow_tui.tui.text import ACCENT, MUTED, line, plain
 from morrow_tui.tui.widgets.table import Rows, TextRow
-from morrow_tui.tui.wording import example_rows, gate_rows, note, programs, scope_words, wording_rows
+from morrow_tui.tui.wording import (
+    example_rows,
+    gate_rows,
+    labelled_rows,
+    note,
+    programs,
+    scope_words,
+    sharing_note,
+    wording_rows,
+)
 
 _CONFLICTS_SHOWN = 3
 _TITLES = {True: ("Should stop", "Should fire"), False: ("Should let through", "Should stay quiet")}
@@ -84,7 +93,7 @@ class ReviewPane(Pane):
 
         def work(job: Job) -> tuple[LessonSheet | None, str]:
             try:
-                return self.morrow.sheets.load(lesson_id), self.morrow.team.sharing_note(lesson_id)
+                return self.morrow.sheets.load(lesson_id), sharing_note(self.morrow, lesson_id)
             except NotFoundError:
                 return None, ""
 
@@ -115,14 +124,14 @@ class ReviewPane(Pane):
             is_armed = self._ids[0] in self._desk.armed
             yield Key.APPROVE.does(self._arm, "do not approve" if is_armed else "approve if the gates pass")
             yield Key.STOP.does(self._desk.stop)
+            yield from self._program_verb(sheet)
         elif sheet:
             if sheet.draft:
                 yield from self._approving_verbs(sheet, sheet.draft)
+            yield from self._program_verb(sheet)
             chosen = focused.item if isinstance(focused, Rows) else None
             example = chosen if isinstance(chosen, Example | GuardExample) else None
             yield from editing_verbs(self.shell, self._desk, sheet, example)
-        if sheet and sheet.lesson.guards:
-            yield Key.VIEW.does(partial(self._show_programs, sheet), "program")
         yield Key.BACK.does(self._leave, "later" if sheet and sheet.draft else "home")
         if sheet and sheet.draft:
             if self._ids[0] not in self._desk.writing:
@@ -173,13 +182,15 @@ class ReviewPane(Pane):
             chosen("0")
         else:
             choices = [Choice(str(at), rival.rule) for at, rival in enumerate(rivals)]
-            self.app.push_screen(
-                Picker("Which lesson does it replace?", choices, chosen, shares=(1, 0)).quoting(rivals)
-            )
+            self.app.push_screen(Picker("Which lesson does it replace?", choices, chosen).quoting(rivals))
 
-    def _show_programs(self, sheet: LessonSheet) -> None:
-        reader = Reader("Its guards in full", programs(sheet.lesson.guards))
-        self.app.push_screen(reader.quoting([sheet.entry] if sheet.entry else []))
+    def _program_verb(self, sheet: LessonSheet) -> Iterator[Verb]:
+        def show() -> None:
+            reader = Reader("Its guards in full", programs(sheet.lesson.guards))
+            self.app.push_screen(reader.quoting([sheet.entry] if sheet.entry else []))
+
+        if sheet.lesson.guards:
+            yield Key.VIEW.does(show, "program")
 
     def _leave(self) -> None:
         """To the next draft of the same correction, or else home."""
@@ -226,7 +237,8 @@ class ReviewPane(Pane):
         self._wording.border_title = line(f"{kind} · {scope_words(sheet.lesson.workspace)}{more}")
         writer = sheet.draft.writer if sheet.draft and sheet.draft.written else ""
         self._wording.border_subtitle = line(f"written by {_SOURCES.get(writer, writer)}") if writer else None
-        self._wording.show(wording_rows(sheet.lesson))
+        about = sheet.draft.occasion[-1] if sheet.draft and sheet.draft.occasion else ""
+        self._wording.show([*wording_rows(sheet.lesson), *labelled_rows(("About", line(about, MUTED, 120)))])
         for positive, rows in self._sides.items():
             found = self._side(sheet, positive=positive)
             first = found[0].text if found else None

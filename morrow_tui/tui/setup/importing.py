@@ -38,10 +38,12 @@ def rule_files(morrow: Morrow, paths: Sequence[str]) -> Proposition:
 
     def literally(job: Job | None = None) -> Proposition:
         files.read_literally(survey)
-        return _rule_changes(morrow, survey, [])
+        return _rule_changes(morrow, paths, survey, [])
 
     def by_the_writer(job: Job) -> Proposition:
-        return _rule_changes(morrow, survey, files.write(survey, progress=job.progress, cancel=job.cancel))
+        return _rule_changes(
+            morrow, paths, survey, files.write(survey, progress=job.progress, cancel=job.cancel)
+        )
 
     if not (model and pieces):
         return literally()
@@ -55,29 +57,34 @@ def rule_files(morrow: Morrow, paths: Sequence[str]) -> Proposition:
     )
 
 
-def _rule_changes(morrow: Morrow, survey: "Survey", problems: Sequence[str]) -> Proposition:
+def _rule_changes(
+    morrow: Morrow, paths: Sequence[str], survey: "Survey", problems: Sequence[str]
+) -> Proposition:
     files = morrow.rule_files
     changes, notes = files.changes(survey), [*survey.notes, *problems]
+    new = {row.key for row in survey.rows if row.is_new}
+    left_out = [
+        line(f"Left out, as no rule: {row.passage.text}", MUTED, limit=140)
+        for row in files.survey(paths).rows
+        if row.key in new and row.kind == "other"
+    ]
     if not changes:
-        return Proposition(
-            "Nothing to import", " ".join(notes) or "These files hold no rule that Morrow lacks."
-        )
+        intro = " ".join(notes) or "These files hold no rule that Morrow lacks."
+        return Proposition("Nothing to import", intro, bullets(left_out))
 
     def accept(job: Job) -> Done:
         done = files.approve(changes, cause=CAUSE)
         return Done(done.summary, undo=partial(files.undo, done.undo, cause=CAUSE) if done.undo else None)
 
     places = " or ".join(dict.fromkeys(scope_words(change.lesson.workspace) for change in changes))
-    texts = [change.lines() for change in changes]
+    shown = [
+        lines(plain(first, "bold"), *(plain(text.strip(), MUTED) for text in rest))
+        for first, *rest in (change.lines() for change in changes)
+    ]
     return Proposition(
         f"Approve {counted(len(changes), 'rule')}?",
         " ".join([f"They apply {places}. No file will change.", *notes]),
-        bullets(
-            [
-                lines(plain(first, "bold"), *(plain(text.strip(), MUTED) for text in rest))
-                for first, *rest in texts
-            ]
-        ),
+        bullets([*shown, *left_out]),
         "approve all",
         accept,
         lambda: files.decline(changes, cause=CAUSE),

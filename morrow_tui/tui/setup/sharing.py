@@ -49,9 +49,10 @@ def team_file(morrow: Morrow, workspace: str, path: Path | None = None) -> Propo
     """Starts sharing, or stops it."""
     if kept := morrow.team.file_of(workspace):
 
-        def stop(job: Job) -> str:
+        def stop(job: Job) -> Done:
             morrow.team.stop_sharing(workspace, cause=CAUSE)
-            return "Morrow no longer keeps the file current."
+            undo = partial(morrow.team.share, workspace, kept, cause=CAUSE)
+            return Done("Morrow no longer keeps the file current.", undo=undo)
 
         return Proposition(
             "Stop sharing?", f"{short_path(kept)} and your lessons both stay as they are.", (), "stop", stop
@@ -83,9 +84,12 @@ def agents_block(morrow: Morrow, workspace: str, path: Path | None = None) -> Pr
         undo = partial(morrow.rule_block.drop, workspace, target, cause=CAUSE)
         return Done(f"Morrow keeps your rules current in {short_path(target)}.", undo=undo)
 
-    def drop(job: Job) -> str:
-        morrow.rule_block.drop(workspace, cause=CAUSE)
-        return "The block is gone."
+    def drop(job: Job) -> Done:
+        files = morrow.rule_block.drop(workspace, cause=CAUSE)
+        return Done(
+            "The block is gone.",
+            undo=lambda: [morrow.rule_block.keep(workspace, f, cause=CAUSE) for f in files],
+        )
 
     if kept := morrow.rule_block.files(workspace):
         names = ", ".join(map(short_path, kept))

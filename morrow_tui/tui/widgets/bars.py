@@ -1,5 +1,6 @@
 """The bar at the top, which says where we are and what is going on, and the one key bar at the bottom."""
 
+import time
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import groupby, islice
@@ -14,6 +15,7 @@ from morrow_tui.tui.shell import InShell
 from morrow_tui.tui.text import ACCENT, BAD, MUTED, WARN, bar, clickable, joined, line, plain, spread
 
 _SPINNER = "◐◓◑◒"
+_LONG_SECONDS = 5
 _GAP = "  "
 _AT_THE_RIGHT = (Key.PALETTE.about, Key.HELP.about)
 
@@ -59,14 +61,16 @@ class KeyBar(_Bar):
 @lru_cache(maxsize=32)
 def _key_line(keys: Sequence[tuple[str, str, str]], width: int) -> Content:
     """Each key comes with its label and its verb's name. Neighbours with one label share it."""
-    left, right = list[Content](), list[Content]()
+    left, right, back = list[Content](), list[Content](), None
     for label, same in groupby(keys, key=lambda key: key[1]):
         names = {about: clickable(plain(key, f"bold {ACCENT}"), about) for key, _, about in same}
         first = next(iter(names))
         entry = joined(joined(*names.values(), by="/"), clickable(plain(f" {label}"), first))
         (right if first in _AT_THE_RIGHT else left).append(entry)
+        if first == Key.BACK.about:
+            back = entry
     while left and sum(entry.cell_length + len(_GAP) for entry in (*left, *right)) > width + len(_GAP):
-        left.pop()
+        del left[-2 if left[-1] is back and len(left) > 1 else -1]  # The way out is the last to go.
     return spread(joined(*left, by=_GAP), joined(*right, by=_GAP), width)
 
 
@@ -78,6 +82,8 @@ class TopBar(_Bar):
         self._ticks = self._most_pending = 0
         self._place = ("", "global")
         self._state: object = None
+        self._step = ("", 0.0)
+        """The label of the work in hand, and when it began."""
 
     def on_mount(self) -> None:
         self.set_interval(0.15, self._follow)
@@ -125,10 +131,14 @@ class TopBar(_Bar):
             reports.append(
                 (f"{counted(pending, 'head')} to fit", self._most_pending - pending, self._most_pending)
             )
+        label, done, total = reports[0] if reports else ("", 0, 0)
+        if label != self._step[0]:
+            self._step = (label, time.monotonic())
         if not reports:
             return Content()
-        label, done, total = reports[0]
         if total:
             return joined(bar(done / total, 10, ACCENT), f"{done / total:.0%}", line(label), by=" ")
         self._ticks += 1
-        return joined(plain(_SPINNER[self._ticks % len(_SPINNER)], ACCENT), line(label), by=" ")
+        seconds = time.monotonic() - self._step[1]
+        waited = plain(f"{seconds:.0f} s" * (seconds >= _LONG_SECONDS), MUTED)
+        return joined(plain(_SPINNER[self._ticks % len(_SPINNER)], ACCENT), waited, line(label), by=" ")
