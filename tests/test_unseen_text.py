@@ -27,8 +27,8 @@ def by_pack(core, folder):
 
 
 def by_rule_file(core, folder):
-    (folder / "CLAUDE.md").write_text(f"- {TYPED}\n")
-    run("rules", "import", folder / "CLAUDE.md", "--yes", "--workspace", folder)
+    (folder / ".cursorrules").write_text(f"- {TYPED}\n")
+    run("rules", "import", folder / ".cursorrules", "--yes", "--workspace", folder)
 
 
 def by_team_file(core, folder):
@@ -39,11 +39,12 @@ def by_team_file(core, folder):
 
 
 def by_an_agent(core, folder):
-    run("approve", core.teacher.propose(TYPED, "", [], [], always=True).id)
+    run("propose", "--global", stdin=json.dumps({"lessons": [{"rule": TYPED}]}))
+    run("approve", "--all")
 
 
 def by_a_writer(core, folder):
-    with FakeModelServer({"rule": TYPED, "when": "", "always": True}) as server:
+    with FakeModelServer({"lessons": [{"rule": TYPED}]}) as server:
         run("config", "ollama_host", server.url)
         server.models[0]["name"] = "fake:70b"
         run("teach", "be brief", "--writer", "ollama:fake:70b", "--yes")

@@ -1,7 +1,7 @@
 """Teaching without the screen."""
 
 import shlex
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import click
@@ -275,7 +275,8 @@ def _settle(
 
 def _draft_json(review: Review, outcome: Outcome | None) -> dict[str, object]:
     draft, lesson = review.draft, review.draft.lesson
-    return (outcome_json(outcome) if outcome else {}) | {
+    # Approval takes over the draft's head, and does not look at past prompts again.
+    return (outcome_json(replace(outcome, regression=review.regression)) if outcome else {}) | {
         "id": outcome.id if outcome and outcome.passed else draft.id,
         "status": outcome.status if outcome else "draft",
         "rule": lesson.rule,

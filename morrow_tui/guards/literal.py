@@ -127,7 +127,7 @@ def _limited(read: list[Found], limit: Words, *, is_doubtful: bool) -> list[Foun
         # A head can tell whether a prompt is such an occasion. Nothing can tell that of a call.
         if all(guard.kind == "reply" for guard in result.guards) or not phrases.without_harmless_tail(limit):
             left.append(result)
-        elif scope and (scoped := phrases.within(result, scope)):
+        elif scope and (scoped := phrases.within(result, scope, spelt(limit))):
             left.append(scoped)
         elif is_doubtful:
             left.append(phrases.with_effect(result, asks=True))
@@ -182,6 +182,7 @@ def _with_a_tail(spoken: Words, rest: Words, beside: bool) -> tuple[list[Found],
     verb = split_verb(spoken)[0]
     for at, word in enumerate(plain(rest).split()[1:_MAX_ITEMS], 1):
         head, tail = rest[:at], rest[at:]
+        tail = ("in", *tail[1:]) if (verb, word) == ("add", "to") else tail
         if verb in ("", "use", "add") and phrases.scope_in(tail):
             read, whole = _listed(spoken, head, beside)
             if read:
@@ -206,8 +207,10 @@ def _listed(spoken: Words, rest: Words, beside: bool) -> tuple[list[Found], bool
     items = _distributed(items_of(rest))
     if spoken and plain(rest[:1]) in ("or", ","):
         items, spoken, rest = [spoken, *items], (), (*spoken, *rest)
-        target = split_verb(items[-1])[1]
-        if phrases.paths_in(target, sure=False):  # In "edit or delete X" both verbs have that object.
+        target = items[-1][1:] if len(items[-1]) == 2 else split_verb(items[-1])[1]
+        if len(target) == 1 or phrases.paths_in(
+            target, sure=False
+        ):  # In "edit or delete X" both verbs have that object.
             items = [(*item, *target) if len(item) == 1 else item for item in items]
     beside = beside or (len(items) > 1 and any(command_in(item, sure=False) for item in items))
     read = [
@@ -290,6 +293,8 @@ def _asked_for(clause: Clause) -> Iterator[str]:
         end = next((at for at, word in enumerate(plain(item).split()) if word in PREPOSITIONS), len(item))
         if command := command_in(item[:end], sure=True):
             yield command
+    if clause.stance == "want" and (named := phrases.used_with(clause.words)):
+        yield named
 
 
 def _is_an_alternative(clause: Clause, clauses: Sequence[Clause]) -> bool:

@@ -274,8 +274,8 @@ def scope_in(words: Words) -> list[str]:
     return [f"!{glob}" if opening[1] else glob for glob in globs]
 
 
-def within(result: Found, scope: Sequence[str]) -> Found | None:
-    """A ban on added text, for these files alone. No other ban can be tied to files."""
+def within(result: Found, scope: Sequence[str], said: str) -> Found | None:
+    """A ban on added text, for these files alone, which the rule has `said` in its words. No other ban can be tied to files."""
     if any(guard.kind != "text" for guard in result.guards):
         return None
     guards = []
@@ -284,7 +284,9 @@ def within(result: Found, scope: Sequence[str]) -> Found | None:
         files = [*scope, *own] if scope[0][0] == "!" else []
         for glob in scope if not files else ():
             files += [f"**/{glob.removeprefix('**/')}**/{kind}" for kind in own if glob[-1] == "/"] or [glob]
-        guards.append(replace(guard, files=(*files, *(glob for glob in guard.files if glob[0] == "!"))))
+        files += [glob for glob in guard.files if glob[0] == "!"]
+        is_listed = len(files) <= 2 and scope[0][0] != "!"
+        guards.append(replace(guard, files=tuple(files), label=guard.label + f" {said}" * (not is_listed)))
     trial, place = GuardTrial.of(guards), sample_path(guards[0].files[0]) if scope[0][0] != "!" else ""
     cases = [replace(c, path=place, before=()) if place and c.positive else c for c in result.cases]
     return Found(tuple(guards), tuple(filter(trial.is_right, cases)))
@@ -363,6 +365,12 @@ def _on_a_branch(verb: Verb, words: Words) -> Found | None:
     guard = Guard("command", "deny", tuple(f"git push {how}{name}" for name in names for how in options))
     push = f"$ git push {options[0]}"
     return found(guard, [f"{push}origin {first}", [f"branch {first}", push.strip()]], [f"{push}origin topic"])
+
+
+def used_with(words: Words) -> str:
+    """The pip of "install with pip"."""
+    is_means = plain(words[-2:-1]) in ("with", "using", "via") and is_for(words[-1], words[:-2])
+    return command_in(words[-1:], sure=True) if is_means else ""
 
 
 def _with_a_program(verb: Verb, words: Words) -> Found | None:

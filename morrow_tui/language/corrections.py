@@ -90,7 +90,7 @@ def refers_back(correction: str) -> bool:
         len(words) == 1 and rest.isascii() and (rest != text or words[0] in ("wrong", "no", "again", "why"))
     ):
         return True
-    if _QUESTION.match(first) or _WHAT_IT_DID.match(first):
+    if _QUESTION.match(first) or _WHAT_IT_DID.match(first) or (rest[len(first) :].startswith("?") and later):
         return not any(
             re.match(r"(?:never|always|from now on)\b", clause) and not _POINTING.search(clause)
             for clause in later

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from morrow_tui.common.errors import EncoderError
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.text import canonical, counted, one_line, rule_name
-from morrow_tui.domain import BANK, Draft, Entry, GateReport, Lesson, stops_calls
+from morrow_tui.domain import BANK, Draft, Entry, GateReport, Lesson
 from morrow_tui.guards.cases import GuardTrial, example_text
 from morrow_tui.guards.catalogue import telling
 from morrow_tui.guards.describing import describe, enforcement_line
@@ -95,6 +95,11 @@ class Review:
         return [*found, *(conflict.reason for conflict in self.conflicts[:_LISTED]), *self.draft.notes]
 
 
+def acts_unselected(lesson: Lesson) -> bool:
+    """Whether it has a guard that acts whichever prompts its head would pick."""
+    return any(guard.stops and guard.kind != "reply" for guard in lesson.guards)
+
+
 class Reviewer:
     """Runs a draft's gates while it is still a draft, so that the user approves a result."""
 
@@ -147,7 +152,7 @@ class Reviewer:
             return True
         return (
             draft.writer == BANK
-            and stops_calls(lesson.guards)
+            and acts_unselected(lesson)
             and not lesson.has_head
             and not draft.base_revision
         )

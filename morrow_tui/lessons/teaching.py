@@ -16,7 +16,7 @@ from morrow_tui.lessons import examples as edits
 from morrow_tui.lessons.approval import Approver, Outcome
 from morrow_tui.lessons.catalog import Catalog
 from morrow_tui.lessons.drafts import Drafts, with_reading
-from morrow_tui.lessons.review import Reviewer
+from morrow_tui.lessons.review import Reviewer, acts_unselected
 from morrow_tui.runtime import Runtime
 
 if TYPE_CHECKING:
@@ -415,6 +415,6 @@ def needs_context(draft: Draft) -> bool:
 
 def _acts_alone(draft: Draft, job: _Job) -> bool:
     """A ban goes live on its guards, with no encoder. The bank gives it a trigger afterwards."""
-    return stops_calls(draft.lesson.guards) and not (
+    return acts_unselected(draft.lesson) and not (
         job.more or job.conditional or draft.written or draft.lesson.has_head
     )

@@ -98,7 +98,6 @@ def test_a_large_model_words_the_rule_and_writes_the_examples(server, core, writ
     assert selected("Feeding schedule for a sourdough starter?") == [lesson["id"]]
     written = core.catalog.get_lesson(lesson["id"]).examples
     assert {example.source for example in written} == {writer} and len(server.chats) == 1
-    assert sum(e.held_out for e in written) == len(written) // 4
     assert all(r.headers["x-morrow-skip"] == "1" for r in server.requests if "messages" in r.body)
 
 

@@ -61,6 +61,13 @@ def is_sound(lesson):
         ("Do not import `requests`", "deny", "edit a.py: import requests", "edit a.py: requests = []"),
         ("never use `SELECT *`", "deny", 'edit a.py: q = "SELECT * FROM a"', "edit a.sql: SELECT id FROM a"),
         ("use `docker compose`, not `docker-compose`", "deny", "docker-compose up", "docker compose up"),
+        ("Do not add, remove, or upgrade dependencies", "deny", "npm install left-pad", "npm ci"),
+        (
+            "Do not add `gc.collect()` to tests",
+            "deny",
+            "edit test_a.py: gc.collect()",
+            "edit a.py: gc.collect()",
+        ),
         ("don't use sed to edit files", "deny", "sed -i s/a/b/ a.py", "sed -n 1,5p a.py"),
         ("don't use cat to read files", "deny", "cat a.py", "$ echo a | cat"),
         ("never read `secrets/`", "deny", "tar czf a.tgz secrets/a", "read .env"),

@@ -83,7 +83,14 @@ def test_a_possible_subject_is_not_always_on(wording, correction):
 
 @pytest.mark.parametrize(
     "complaint",
-    ["why did you push??", "no, shorter than that", "not like that, use the table", "wrong", "undo that"],
+    [
+        "why did you push??",
+        "no, shorter than that",
+        "not like that, use the table",
+        "wrong",
+        "undo that",
+        "why cups?? never do that",
+    ],
 )
 def test_a_complaint_that_does_not_stand_alone_gets_a_question_and_never_goes_live(complaint):
     assert "What should the rule be?" in run("teach", complaint, "--yes", status=1).stderr
