@@ -5,6 +5,7 @@ from contextlib import suppress
 import click
 
 from morrow_tui.cli.shared import Command, Scope, pass_scope, say, scope_options, warn
+from morrow_tui.common.errors import MorrowError
 from morrow_tui.common.settings import MIN_BUDGET, PROFILES, Profile
 
 
@@ -68,6 +69,7 @@ def serve(
         else:
             warn(f"  OPENAI_BASE_URL={url}/v1\n  ANTHROPIC_BASE_URL={url}\n  OLLAMA_HOST={url}")
 
+    _resume_heads(scope)
     server.serve(scope.morrow, options, ready=ready, warn=warn)
 
 
@@ -80,5 +82,12 @@ def mcp(scope: Scope, profile: Profile | None, budget: int | None) -> None:
     from morrow_tui.connect.bridge import Choices
     from morrow_tui.connect.mcp_server import build_server
 
+    _resume_heads(scope)
     with suppress(KeyboardInterrupt):
         build_server(scope.morrow, scope.workspace, Choices(profile, budget)).run("stdio")
+
+
+def _resume_heads(scope: Scope) -> None:
+    """Those that a kill or a reboot left pending. A server must start even on a damaged store."""
+    with suppress(MorrowError):
+        scope.morrow.approver.finish_heads_in_background()

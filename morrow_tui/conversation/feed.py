@@ -27,7 +27,6 @@ from morrow_tui.lessons.drafts import Drafts
 from morrow_tui.lessons.guarding import GuardEditor
 from morrow_tui.runtime import Runtime
 from morrow_tui.selection.injection import Injection
-from morrow_tui.selection.live import SURE
 
 SIMILAR = 0.35
 """The cosine at which similarity search with the built-in encoder did best on evals/fixtures/dev."""
@@ -219,7 +218,8 @@ class Feed:
             folder = row.workspace if is_there else project.root(os.path.abspath(row.workspace))
             return self._guards.judge_call(call_of(call, folder), row.workspace, history)
         asked = next((earlier.scores for earlier in reversed(before) if not earlier.event), {})
-        fired = [tag for tag, score in asked.items() if score > SURE]
+        lessons = self._runtime.snapshot().entries.values()
+        fired = [rule.tag for rule in lessons if rule.surely_applies(asked.get(rule.tag, 0))]
         if row.event not in STEP_EVENTS:
             fired += row.selected
         return self._guards.judge_reply(

@@ -1,7 +1,7 @@
 """Asking a model for one object of a given shape, through the server's own structured output where it has one."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -33,7 +33,6 @@ def ask_for(
     temperature: float | None = None,
     seed: int | None = None,
     cancel: threading.Event | None = None,
-    on_text: Callable[[str], None] | None = None,
 ) -> Filled[Shape]:
     """One request, with these very messages. An `UnusableReplyError` holds what a caller needs to ask again."""
     reply = model.complete(
@@ -43,7 +42,6 @@ def ask_for(
         temperature=temperature,
         seed=seed,
         cancel=cancel,
-        on_text=on_text,
     )
     if not reply.spoken:
         # Not an answer of any kind, so no caller may take it for "nothing found".

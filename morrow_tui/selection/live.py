@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 from morrow_tui.common.settings import Profile
-from morrow_tui.domain import GENEROUS_THRESHOLD, SURE_ON_TOPICS, THRESHOLD, Entry
+from morrow_tui.domain import GENEROUS_THRESHOLD, THRESHOLD, Entry
 from morrow_tui.selection.injection import without_injections
 from morrow_tui.selection.views import leans_on_history
 from morrow_tui.store.heads import HeadRow
@@ -20,7 +20,6 @@ THRESHOLDS: dict[Profile, float] = {
     "generous": GENEROUS_THRESHOLD,
     "complete": GENEROUS_THRESHOLD,
 }
-SURE = SURE_ON_TOPICS
 FEW_RULES = 5
 """With no more live rules than this, `generous` sends them all: a miss costs more than they do."""
 _FEW_CHARACTERS, _SHORTEST_RULE = 700, 70

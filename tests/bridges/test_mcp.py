@@ -2,6 +2,7 @@
 
 import json
 import os
+from unittest import mock
 
 import pytest
 from mcp import Client, StdioServerParameters, stdio_client
@@ -176,3 +177,15 @@ async def test_a_fault_reaches_the_agent_and_the_feed(taught, tmp_path):
     assert (
         result.is_error and "gone" in result.content[0].text and "gone" in taught.activity.recent()[0].fault
     )
+
+
+@pytest.mark.parametrize("command", [["mcp"], ["serve", "--port", "0"]])
+def test_a_server_resumes_the_heads_that_were_left_pending(core, monkeypatch, command):
+    (draft,) = core.teacher.teach("when I ask for a recipe, give weights in grams", origin="test")
+    core.approver.approve([draft.id], cause="test", heads_later=True)
+    monkeypatch.delenv("MORROW_NO_BACKGROUND")
+    monkeypatch.setattr("morrow_tui.common.processes.detach", detach := mock.Mock())
+    monkeypatch.setattr("morrow_tui.connect.proxy.server.serve", mock.Mock())
+    monkeypatch.setattr("morrow_tui.connect.mcp_server.build_server", mock.Mock())
+    run(*command)
+    detach.assert_called_once_with("morrow_tui.background", str(core.store.path))

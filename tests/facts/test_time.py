@@ -67,7 +67,7 @@ def test_an_earlier_fact_is_marked_and_a_model_is_told_the_dates(core):
     assert [(fact["text"], fact["earlier"]) for fact in found] == [(LIMA, False), (OSLO, True)]
     assert f"{OSLO}  [2024-01-01]  [earlier]" in run("facts", "recall", "Where do I live?").stdout
     save_settings({"inject_facts": True})
-    sent = core.briefer.brief("Where do I live?", Connection("precise"), source="").facts
+    sent = core.briefer.brief("Where do I live?", Connection("precise"), source="").injection.facts
     assert sent == (f"{LIMA} (as of 2026-01-01)", f"{OSLO} (as of 2024-01-01)")
 
 
