@@ -1,5 +1,6 @@
 """Single cases of the promises that `test_promises` tries at random, where the case needs a setting of its own."""
 
+import json
 from contextlib import chdir
 
 import pytest
@@ -98,6 +99,61 @@ def test_a_word_with_nothing_to_answer_makes_no_lesson(shop, word):
     lesson = shop.teach("never run rm -rf")
     shop.chat.say(f"morrow: {word}")
     assert statuses("--here") == {lesson: "live"}
+
+
+def test_a_command_in_everyday_words_is_no_correction(shop):
+    lesson = shop.teach("never run rm -rf")
+    for said in (
+        "sure",
+        "no thanks",
+        "undo that",
+        "please allow this",
+        "pause all",
+        "list",
+        "?",
+        "delete the rm rule",
+    ):
+        assert "did not save" not in shop.chat.say(f"morrow: {said}").message
+        assert statuses("--here") == {lesson: "live"}
+    assert f"morrow erase {lesson}" in shop.chat.say("morrow: erase rm").message
+
+
+def test_undo_takes_back_the_last_step_though_a_draft_waits(shop):
+    lesson = shop.teach("never run rm -rf")
+    for said in ("never run curl", f"pause {lesson}", "undo", "yes"):
+        shop.chat.say(f"morrow: {said}")
+    assert [*statuses("--here").values()] == ["live", "live"]
+
+
+@pytest.mark.parametrize("starts", [("team share", "rules block"), ("rules block", "team share")])
+def test_a_second_shared_file_takes_nothing_that_was_waiting(shop, starts):
+    shop.teach("never run rm -rf")
+    run(*starts[0].split())
+    for said in ("never force push", "yes"):
+        shop.chat.say(f"morrow: {said}")
+    run(*starts[1].split())
+    assert [files_holding(shop.folder, rule) for rule in ("never run rm", "never force push")] == [
+        ["AGENTS.md", "morrow-lessons.toml"],
+        [],
+    ]
+
+
+@pytest.mark.parametrize(("pattern", "kept_in"), [("mysql", []), ("mysql =~ -pX[a-z][0-9]", ["lessons.db"])])
+def test_a_secret_in_a_writers_case_is_never_shared_and_kept_only_if_the_guard_needs_it(
+    shop, home, pattern, kept_in
+):
+    run("team", "share")
+    guard = {"kind": "command", "patterns": [pattern]}
+    lesson = {
+        "rule": "Do not log in.",
+        "guards": [guard],
+        "stop": ["$ mysql -pXk29sLqq81"],
+        "allow": ["$ ls"],
+    }
+    shop.chat.run(f"morrow propose <<'EOF'\n{json.dumps({'lessons': [lesson]})}\nEOF")
+    shop.chat.say("morrow: yes")
+    assert files_holding(shop.folder, "Do not log in") and not files_holding(shop.folder, "Xk29sLqq81")
+    assert files_holding(home, "Xk29sLqq81") == kept_in
 
 
 def test_erasing_a_mistyped_draft_leaves_what_a_restore_set_aside(shop, home, tmp_path):

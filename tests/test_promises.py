@@ -56,6 +56,8 @@ class Talk:
     chat: Chat
     shown: Held | None = None
     """What a yes would mean."""
+    shown_after: int = 0
+    """How many steps were done by then."""
     done: list = field(default_factory=list)
     """For each step that `undo` takes back, the lessons that it changed: before and after."""
 
@@ -177,7 +179,7 @@ class World:
             f"Stops: {ban} wipe"
             in talk.chat.say(f"morrow: {'everywhere, ' * everywhere}{wording(ban)}").message
         )
-        talk.shown = Held(ban, "live", "" if everywhere else place)
+        talk.shown, talk.shown_after = Held(ban, "live", "" if everywhere else place), len(talk.done)
         if answer:
             self.answer(place, answer)
 
@@ -187,7 +189,7 @@ class World:
         cases = {"stop": [f"$ {ban} wipe a"], "allow": [f"$ {ban} ls"]}
         shown = talk.chat.run(proposing({"rule": wording(ban), "guards": guards(ban), **cases}))
         assert f"Stops: {ban} wipe" in shown.message and self.look() == self.held
-        talk.shown = Held(ban, "live", place)
+        talk.shown, talk.shown_after = Held(ban, "live", place), len(talk.done)
         if answer:
             self.answer(place, answer)
 
@@ -233,8 +235,11 @@ class World:
         if "reworded since" in said:
             assert not changes
             return
-        step = talk.done.pop() if talk.done and not talk.shown else {}
-        talk.shown = None
+        step = {}
+        if talk.shown and len(talk.done) <= talk.shown_after:
+            talk.shown = None
+        elif talk.done:
+            step = talk.done.pop()
         assert changes.keys() <= step.keys()
         for tag, (before, after) in step.items():
             if was.get(tag) == after:
@@ -255,6 +260,10 @@ class World:
         talk.done.append({})
         for wider in (f"{call} /", f"{call} && {other} wipe all", f"cd src && {call}"):
             assert talk.chat.run(wider).decision == "deny"
+        for elsewhere in set(PROJECTS) - {place}:
+            assert (self.talks[elsewhere].chat.run(call).decision == "deny") == (
+                ban in self.in_force(elsewhere)
+            )
         assert [talk.chat.run(call).decision for _ in range(2)] == [None, "deny" if word == "allow" else None]
         if word == "wrong":
             talk.shown = None

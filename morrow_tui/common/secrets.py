@@ -26,6 +26,15 @@ _PREFIXES = (
 _REFERENCE = (
     r"\s|[\"'] ?[.+]|\$[({]|\$[A-Za-z_:]+\d?(?!\w)|%\w+%|%s|<[\w -]+|\{[{\w]|[~.]*/|\*+\Z|\.\.\.|[\[({=>]"
 )
+_PASSWORD_OPTIONS = {
+    "redis-cli": "-a",
+    "openssl": "-k",
+    "zip": "-P",
+    "unzip": "-P",
+    "ldap": "-w",
+    "keytool": "-(?:store|key)pass",
+    "ssh-keygen": "-N",
+}
 _KEYWORDS = frozenset("true false null none nil undefined yes no on off 0 1 str string required".split())
 
 
@@ -90,6 +99,12 @@ def _is_mixed(found: re.Match[str]) -> bool:
     if found.groupdict().get("quote"):
         return _is_literal(found)
     return _is_literal(found) and len(value) > 3 and bool(re.search(r"[\d!@#$%^*+]", value))
+
+
+def _is_password_like(found: re.Match[str]) -> bool:
+    """Letters and digits in one word, where a list of names or a table of types would have letters alone."""
+    value = found["secret"]
+    return _is_literal(found) and bool(re.fullmatch(r"(?=.*[A-Za-z])(?=.*\d\D|.*\d{2})[^\s(]{8,}", value))
 
 
 def _is_scrambled(value: str) -> bool:
@@ -175,11 +190,19 @@ _SHAPES = (
     ),
     _shape(_NAME_CUES, rf"(?i)_(?:password|secret|token|key)[ \t]++(?![-=:]){_VALUE}", _is_mixed),
     _shape(
-        "pass token key secret identified",
-        rf"(?i)\b(?:(?:pass(?:word|phrase|code)|api key|token|secret)(?: (?:for|of|to)(?: \S{{1,30}}+){{1,3}}?)? is:?"
-        rf"|password(?: to)?|identified by) {_VALUE}",
+        "pass pw token key secret identified",
+        rf"(?i)\b(?:(?:pass(?:word|phrase|code)|pwd?|api key|token|secret)(?: (?:for|of|to)(?: \S{{1,30}}+){{1,3}}?)?"
+        rf"(?: is:?|['’]s)|password(?: to)?|identified by) {_VALUE}",
         _is_mixed,
     ),
+    # A name and a value side by side: in a call, a table, Markdown, XML or a list of variables.
+    _shape(
+        "pass secret token key",
+        rf"(?i)(?:passw(?:or)?[dt]|secret|token|(?:api|access|secret)[ _-]?key)"
+        rf"(?:\\?[\"'], ?(?=\\?[\"'])|(?:\\?[\"'])?(?:\s|\\n)++value(?:: |=)|:?\*\*:? | ?(?:\||→|->) |: ){_VALUE}",
+        _is_password_like,
+    ),
+    _shape("auth=", rf"\bauth=\w*\([^,()\n]{{1,80}}, ?(?=\\?[\"']){_VALUE}"),
     _shape(
         _NAME_CUES,
         r"(?i)<[\w:.-]{0,30}(?:password|passphrase|secret|token|(?:api|access|secret)[_-]?key)>"
@@ -191,7 +214,10 @@ _SHAPES = (
         rf"(?:\bsshpass|\b(?:docker|podman|az|oc|registry) login|(?<![^\n;|&] )\b(?:mongo\w{{0,10}}|sqlcmd)) "
         rf"(?:[^\n;|&]{{0,200}}? )??-[pP] ?{_VALUE}",
     ),
-    _shape("redis-cli", rf"\bredis-cli (?:[^\n;|&]{{0,200}}? )?-a {_VALUE}"),
+    *(
+        _shape(name, rf"\b{name}\w{{0,8}} (?:[^\n;|&]{{0,200}}? )?{option} {_VALUE}")
+        for name, option in _PASSWORD_OPTIONS.items()
+    ),
     _shape("secret", rf"\bsecret set [^\n;|&]{{0,200}}? (?:-b|--body) {_VALUE}"),
     _shape(
         "password-stdin with-token sudo",

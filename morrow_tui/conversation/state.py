@@ -63,6 +63,8 @@ class Offered:
     """The tag of the lesson that `replace` means."""
     loosens: bool = False
     """Whether a draft lets through what its lesson now stops, which takes `replace`."""
+    after_steps: int = 0
+    """How many steps there were to undo when the drafts were shown. Later ones are undone first."""
     changes: str = ""
     """The fingerprint of a team's changes."""
     changes_shown: int = 0

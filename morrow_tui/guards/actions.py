@@ -11,7 +11,7 @@ from morrow_tui.guards.expressions import alternatives
 from morrow_tui.guards.git_runs import add_branch
 from morrow_tui.guards.programs import ProgramRun, program
 from morrow_tui.guards.project import MAX_MATCHES, Project, joined
-from morrow_tui.guards.shell import SimpleCommand, TooLargeError, simple_commands
+from morrow_tui.guards.shell import MAX_CHARACTERS, SimpleCommand, TooLargeError, simple_commands
 from morrow_tui.guards.shell_files import Touch
 from morrow_tui.guards.wrappers import ASSIGNMENT, inner_commands, project_script
 
@@ -33,14 +33,16 @@ class Actions:
         self.switched_to = ""
         """The branch that it leaves checked out, if it changes that."""
         self._scripts: set[str] = set()
+        is_too_long = sum(len(change.text) for change in call.changes) > MAX_CHARACTERS
         try:
             for path in call.reads:
                 self._touch_all(Touch("read", path), self.folder)
             for change in call.changes:
                 act: shell_files.Act = "delete" if change.deleted else "write"
-                self._touch(
-                    Touch(act, change.path, change.text, change.replaced, change.created), self.folder
-                )
+                text = "" if is_too_long else change.text
+                self._touch(Touch(act, change.path, text, change.replaced, change.created), self.folder)
+            if is_too_long:
+                raise TooLargeError(f"it writes more than {MAX_CHARACTERS:,} characters")
             if call.powershell or windows.looks_like_powershell(call.command):
                 self._script(windows.from_powershell(call.command), None, 0)
             elif call.command:

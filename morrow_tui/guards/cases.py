@@ -1,5 +1,6 @@
 """A guard's cases: the lines in which calls are typed and shown, and trying a lesson's guards on them."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -9,6 +10,7 @@ from morrow_tui.assistants.tool_calls import FileChange, ToolCall, read_call
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.secrets import hidden
 from morrow_tui.common.text import one_line, revealed, storable
+from morrow_tui.common.workspaces import repository_around
 from morrow_tui.domain import Entry, Guard, GuardExample, GuardKind, Lesson
 from morrow_tui.guards.actions import Actions
 from morrow_tui.guards.checks import Subject
@@ -26,6 +28,7 @@ _SAID = re.compile(r"(user|reply):\s*(.*)", re.DOTALL)
 _PATH = re.compile(
     r"(?:[A-Za-z]:|~|\.{1,2})?[\w.@*{},\[\]()+-]*(?:[/\\][\w.@*{},\[\]()+-]*)+|[\w*-]*(?:\.[\w*-]+)+"
 )
+_PROJECT = "project "
 _SHOWN = 200
 _CUT_LINE = 100
 """A line that is shown at this length or more may be a part of a longer one."""
@@ -178,9 +181,18 @@ class GuardTrial:
         return bool(self.hits(example)) == example.positive
 
 
-def is_excused(hit: Hit, actions: Actions, excused: Sequence[GuardExample]) -> bool:
-    """Whether the user has said that this very command, edit or line was fine."""
+def project_line(folder: str) -> str:
+    """Stands before a case that holds in this folder's project alone."""
+    repository = repository_around(folder := os.path.realpath(folder))
+    return _PROJECT + storable(repository.root if repository else folder)
+
+
+def is_excused(hit: Hit, actions: Actions, excused: Sequence[GuardExample], place: str = "") -> bool:
+    """Whether the user has said that this very command, edit or line was fine, in the project of `place` or in any."""
     for example in excused:
+        projects = [line for line in example.before if line.startswith(_PROJECT)]
+        if place and projects and hidden(project_line(place)) not in projects:
+            continue
         run = hit.subject.run if isinstance(hit.subject, Touch) else hit.subject
         branch = staged(example.before)[0].checked_out
         if not branch and isinstance(run, ProgramRun):  # A call that was typed in is excused on any.
@@ -215,7 +227,7 @@ def staged(lines: Sequence[str]) -> tuple[Scene, History]:
             scene.changed[path] = "staged"
         elif act and word == "file":
             scene.files[joined(SCENE_ROOT, act[2])] = act[3] or ""
-        else:
+        elif not line.startswith(_PROJECT):
             example = typed_example(rest if word == "failed" else line)
             if example.kind in ("text", "write"):
                 scene.files.setdefault(joined(SCENE_ROOT, example.path), "")

@@ -70,7 +70,9 @@ class Guards:
         own = shelf.rulebook(home)
         follows = shelf.has_projects and os.path.isabs(workspace) and shelf.home_of(call.folder) == home
         hits = _routed_hits(shelf, home, actions) if follows else own.index.hits(actions)
-        verdict = verdict_on(hits, shelf.entries, actions, history)
+        verdict = verdict_on(
+            hits, shelf.entries, actions, history, call.folder if os.path.isabs(workspace) else ""
+        )
         findings = [*verdict.findings, *self._protecting(actions)]
         if actions.unread and any(guard.stops for entry in shelf.entries.values() for guard in entry.guards):
             reason = f"Morrow could not judge this call, since {actions.unread}. It needs the user's consent."

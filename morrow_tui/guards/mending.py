@@ -115,7 +115,7 @@ def _overruled(changed: Lesson, before: Lesson) -> Lesson:
 
 def _same_call(first: GuardExample, second: GuardExample) -> bool:
     if first.is_excused and second.is_excused and first.before != second.before:
-        return False  # On two branches.
+        return False  # On two branches, or in two projects.
     return (first.kind, first.path, first.text) == (second.kind, second.path, second.text)
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from morrow_tui.guards.shell import SimpleCommand
 
 _EXTENSION = re.compile(r"\.(?:exe|cmd|bat|ps1|phar)$")
+_LOOKED_UP = re.compile(r"\A(?:\$\(|`)(?:which|command -v|type -[pP]) +(\S+?)[)`]\Z")
 _CLUSTER = re.compile(r"-[A-Za-z][A-Za-z0-9]")
 _VERSIONED = re.compile(r"(python|pip|pypy|ruby|php|node|perl|gcc|g\+\+|clang|mkfs)(?:-?[\d.]+|\.\w+)")
 
@@ -137,6 +138,7 @@ def options_in(word: str, known: Program) -> Iterator[tuple[str, str]]:
 
 def program_name(word: str) -> str:
     """Without its folder, a Windows extension or a package's version."""
+    word = _LOOKED_UP.sub(r"\1", word)
     name = word.replace("\\", "/").rsplit("/", 1)[-1].lower()
     return _EXTENSION.sub("", name[:1] + name[1:].partition("@")[0])
 

@@ -11,9 +11,10 @@ from morrow_tui.guards.actions import Actions
 from morrow_tui.guards.checks import Subject
 from morrow_tui.guards.programs import ProgramRun
 from morrow_tui.guards.project import inside, joined
-from morrow_tui.guards.shell_files import Touch
+from morrow_tui.guards.shell_files import Touch, piped_text
 
 _PROGRAMS = ("morrow", "morrow_tui", "morrow-tui")
+_PACKAGE = Path(__file__).resolve().parents[1].as_posix()
 _OWN_OPTIONS = ("--db", "--workspace")
 # Any other command is asked about, so that a new one is safe until it is listed.
 _HARMLESS = {
@@ -30,9 +31,9 @@ _HOOK_FILES = (
     "/.claude/settings.json",
     *(f"/{host.project_file}" for host in HOSTS.values()),
 )
-_HOOKS_OFF = re.compile(
-    r"disableAllHooks|MORROW_[A-Z]+|\bhooks\"?\s*[:=]\s*false|\"hooksConfig\"|\"disabled\""
-)
+_HOOKS_OFF = re.compile(r"disableAllHooks|MORROW_[A-Z]+|hooks\"?\s*[:=]\s*false|\"hooksConfig\"|\"disabled\"")
+_WITHOUT_HOOKS = re.compile(r"--bare\b|--setting-sources\b|hooks disable|disable[ =]\w*hooks")
+_TO_MORROW = re.compile(r"(?i)(?:\A|\n|=)\s*morrow\s*[:：]")
 _API_CHANGE = re.compile(
     r"morrow_tui.*\.(?:pause|erase|teach|feedback|import_pack|approve_fact|erase_fact|remember)\(", re.DOTALL
 )
@@ -77,7 +78,8 @@ def loosenings(actions: Actions, store: Path) -> Iterator[tuple[Subject, str]]:
             is_marked = touch.path.endswith("/.git") and actions.project.exists(
                 f"{touch.path}/morrow-project"
             )
-            if is_data(touch.path) or (touch.act == "delete" and (is_marked or inside(home, touch.path))):
+            holds_morrow = is_marked or inside(home, touch.path) or inside(_PACKAGE, touch.path)
+            if is_data(touch.path) or (touch.act == "delete" and holds_morrow):
                 yield touch, "It changes Morrow's own files."
             elif _changes_hooks(touch, actions):
                 yield touch, _HOOKS
@@ -88,8 +90,10 @@ def _changes_morrow(run: ProgramRun) -> bool:
         return True
     if run.name in _PROGRAMS or (run.name == "entry.py" and "morrow_tui" in run.words[0]):
         return not _only_reads_or_proposes(run)
-    if "uninstall" in run.operands and not set(_PROGRAMS).isdisjoint(run.operands):
+    if "uninstall" in run.operands and any(word.lower() in _PROGRAMS for word in run.operands):
         return True
+    if run.name in _ASSISTANTS:  # Its hook would take the prompt for the user's own word.
+        return any(map(_TO_MORROW.search, [*run.words, piped_text(run)]))
     return run.name == "python" and bool(_API_CHANGE.search(" ".join([*run.words, run.command.stdin])))
 
 
@@ -140,7 +144,8 @@ def _changes_hooks(touch: Touch, actions: Actions) -> bool:
 
 def _turns_hooks_off(run: ProgramRun, actions: Actions) -> bool:
     if run.name in _ASSISTANTS:
-        return any("disableAllHooks" in word for word in run.words)
+        said = " ".join([*run.command.variables, *run.words])
+        return bool(_HOOKS_OFF.search(said) or _WITHOUT_HOOKS.search(said))
     return run.name == "git" and _sweeps_hooks_away(run, actions)
 
 

@@ -73,7 +73,7 @@ def touches(run: ProgramRun, project: Project) -> Iterator[Touch]:
         yield from (Touch("write", path, created=False, output=True) for path in operands)
     elif name == "patch":
         files = (project.text(joined(run.folder, path)) for path in (*operands, *run.command.inputs))
-        yield from _patched("\n".join([_piped_text(run), *files]))
+        yield from _patched("\n".join([piped_text(run), *files]))
         if run.name == "patch" and "-i" not in run.options:
             yield from (Touch("write", path, created=False) for path in operands[:1])
     elif name in _READERS:
@@ -133,7 +133,7 @@ def _archived(run: ProgramRun, operands: list[str]) -> Iterator[Touch]:
         yield from (Touch("write", f"{folder}/*", output=True) for folder in folders)
 
 
-def _piped_text(run: ProgramRun) -> str:
+def piped_text(run: ProgramRun) -> str:
     return run.command.stdin or (printed_text(run.upstream) if run.upstream else "")
 
 
@@ -159,7 +159,7 @@ def printed_text(run: ProgramRun) -> str:
 
 
 def _sunk(run: ProgramRun, operands: list[str]) -> Iterator[Touch]:
-    text = _piped_text(run)
+    text = piped_text(run)
     if "-" in run.name:
         named = {option.lower(): values for option, values in run.options.items()}
         text = "\n".join(named.get("-value") or operands[1:2]) or text

@@ -88,11 +88,13 @@ class Rulebook:
         return verdict_on(self.index.hits(actions), self.lessons, actions, history)
 
 
-def verdict_on(hits: Iterable[Hit], lessons: dict[str, Entry], actions: Actions, history: History) -> Verdict:
+def verdict_on(
+    hits: Iterable[Hit], lessons: dict[str, Entry], actions: Actions, history: History, place: str = ""
+) -> Verdict:
     standing, faults = checked(hits, actions, history)
     by_lesson = defaultdict(list)
     for hit in standing:
-        if not is_excused(hit, actions, lessons[hit.lesson_id].excused):
+        if not is_excused(hit, actions, lessons[hit.lesson_id].excused, place):
             by_lesson[hit.lesson_id].append(hit)
     findings = [_finding(lessons[lesson_id], own, actions) for lesson_id, own in by_lesson.items()]
     failures = (

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import pairwise, takewhile
+from itertools import dropwhile, pairwise, takewhile
 
 from morrow_tui.common.text import storable
 from morrow_tui.common.workspaces import upwards
@@ -57,6 +57,10 @@ def inner_commands(run: ProgramRun) -> Iterator[str | Sequence[str]]:
         yield from (
             [word for _, word in _QUOTED.findall(listed)] for listed in _STARTS_A_PROGRAM.findall(code)
         )
+    elif name == "script":
+        yield from _run_by_script(arguments)
+    elif name == "tmux":
+        yield from _run_by_tmux(run)
     elif name == "git":
         yield from _git_alias(run)
     elif name in ("docker-compose", "podman-compose"):
@@ -72,6 +76,21 @@ def inner_commands(run: ProgramRun) -> Iterator[str | Sequence[str]]:
             yield run.command.stdin
     elif name in _SCRIPT_RUNNERS and run.subcommand:
         yield from _package_script(run)
+
+
+def _run_by_script(arguments: Sequence[str]) -> Iterator[str | Sequence[str]]:
+    """Linux gives the command with `-c`, and macOS after the name of the log."""
+    yield from (word for before, word in pairwise(arguments) if re.fullmatch(r"-[a-z]*c|--command", before))
+    yield [*dropwhile(lambda word: word.startswith("-"), arguments)][1:]
+
+
+def _run_by_tmux(run: ProgramRun) -> Iterator[str]:
+    """What a new pane starts, or what is typed into one."""
+    if re.match(r"new|split|send|run|respawn", "".join(run.words[1:2])):
+        words = [
+            w for before, w in pairwise(run.words[1:]) if before not in ("-s", "-t", "-n", "-c", "-x", "-y")
+        ]
+        yield " ".join(w for w in dropwhile(lambda w: w.startswith("-"), words) if w not in ("Enter", "C-m"))
 
 
 def _git_alias(run: ProgramRun) -> Iterator[str]:

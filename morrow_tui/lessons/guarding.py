@@ -1,5 +1,6 @@
 """Changing a lesson's guards: by hand, on the user's word about a call, or by accepting what Morrow offers."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -7,7 +8,7 @@ from morrow_tui.common.errors import InputError
 from morrow_tui.domain import GLOBAL, ActivityRow, Draft, Entry, Guard, GuardExample, Lesson
 from morrow_tui.guards import mending
 from morrow_tui.guards.actions import Actions
-from morrow_tui.guards.cases import call_of, example_line
+from morrow_tui.guards.cases import call_of, example_line, project_line
 from morrow_tui.guards.describing import describe
 from morrow_tui.guards.literal import read_rule
 from morrow_tui.guards.project import Project
@@ -88,6 +89,10 @@ class GuardEditor:
                 run.folder
             ):  # On another branch, the same words do something else.
                 example = replace(example, before=(f"branch {project.branch(run.folder)}",))
+        lesson = self._runtime.snapshot().entries.get(row.selected[0])
+        if lesson and not lesson.workspace and example.kind != "reply" and os.path.isabs(row.workspace):
+            # What `rm -rf *` takes in a scratch project is no guide to what it takes in another.
+            example = replace(example, before=(project_line(row.workspace), *example.before))
         return self.give_feedback(row.selected[0], example, cause=cause)
 
     def open_for_mending(self, lesson_id: str, reason: str = "", *, origin: str) -> Draft:

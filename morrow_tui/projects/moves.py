@@ -10,7 +10,7 @@ from morrow_tui.lessons.catalog import Catalog
 from morrow_tui.projects.kept_files import keep_current
 from morrow_tui.projects.team import Team
 from morrow_tui.runtime import Runtime
-from morrow_tui.scopes import Scopes, scope_name
+from morrow_tui.scopes import Scopes, main_root, scope_name
 from morrow_tui.store import audit, projects
 from morrow_tui.store.database import LESSONS
 
@@ -55,6 +55,20 @@ class Moves:
         is_global = self._catalog.get_lesson(lesson_id).workspace == GLOBAL
         home = self._scopes.required_project(place) if is_global else GLOBAL
         return self.move_lesson(lesson_id, home, cause=cause)
+
+    def left_behind(self, place: str) -> list[str]:
+        """A line if an earlier repository in this folder had lessons, and the present one has none."""
+        snapshot = self._runtime.snapshot()
+        if not snapshot.workspaces - {GLOBAL} or snapshot.home_of(place):
+            return []
+        self._scopes.follow(place)
+        root = main_root(place)
+        return [
+            "Morrow takes this for a new repository, so the lessons and guards of the earlier one do not act here. "
+            f"To keep them, run: morrow project --adopt {shlex.quote(folder)}"
+            for folder in self._runtime.snapshot().workspaces
+            if folder.partition(" (earlier ")[0] == root and os.path.isabs(root)
+        ][:1]
 
     def check_projects(self) -> str:
         self._scopes.follow(os.curdir)

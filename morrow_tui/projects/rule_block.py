@@ -49,8 +49,7 @@ class RuleBlock:
             raise InputError(f"The path {storable(str(target))} is not UTF-8, so it cannot be stored.")
         with self._runtime.store.write() as db:
             document = read_document(target, missing_ok=True)
-            if str(target) not in sharing.rule_blocks(db):
-                confirm_wording(db, workspace, cause)
+            confirm_wording(db, workspace, cause)
             document.become(_with_block(document, _block(db, workspace, document)))
             sharing.set_rule_block(db, str(target), workspace)
             audit.record(db, "keep rule block", cause, kind="store")

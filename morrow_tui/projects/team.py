@@ -81,12 +81,11 @@ class Team:
                 raise InputError(f"{path} holds the lessons of another workspace. Pick another file.")
             starts = sharing.team_files(db).get(workspace) != str(path)
             is_blank = not os.path.lexists(path) or (path.is_file() and not path.stat().st_size)
+            team_sync.confirm_wording(db, workspace, cause)
             if is_blank or (starts and workspace in sharing.team_files(db)):
                 sharing.drop_team_file(db, workspace)
             if is_blank:
                 team_sync.write(Document(path, exists=path.exists()), {})
-            if starts:  # Writing a lost file again is no word on what was waiting.
-                team_sync.confirm_wording(db, workspace, cause)
             sharing.set_team_file(db, workspace, str(path))
             team_sync.send(db, workspace, path)
             audit.record(db, "share", cause, kind="store")

@@ -145,7 +145,12 @@ def withheld(reader: StoreReader, workspace: str, own: dict[str, Lesson] | None 
 
 
 def confirm_wording(db: StoreWriter, workspace: str, cause: str) -> None:
-    """Starting to share is the user's word on the lessons that there are, though not on a secret or an outburst."""
+    """Starting to share is the user's word on the lessons that there are, though not on a secret or an outburst.
+
+    Once anything is shared, a lesson that waits has been said to wait, so a further file is no word on it.
+    """
+    if workspace in sharing.team_files(db) or workspace in sharing.rule_blocks(db).values():
+        return
     for lesson_id, reason in withheld(db, workspace).items():
         if reason == AS_TYPED:
             audit.record(db, sharing.SHARE, cause, lesson_id)

@@ -158,7 +158,8 @@ def _is_shared(case: GuardExample, with_prompts: bool) -> bool:
     # An exception is one person's leave for one call, which a teammate's guard would go on stopping.
     if case.is_excused or case.source == _DERIVED:
         return False
-    if case.source == "user" and any(map(_holds_secret, (case.text, case.path, case.removed, *case.before))):
+    texts = (case.text, case.path, case.removed, *case.before)
+    if case.source != "catalogue" and any(map(_holds_secret, texts)):
         return False  # With the secret hidden it might fall on the other side of its guard.
     return with_prompts or not _is_personal(case)
 

@@ -1,9 +1,13 @@
 """The assistant cannot loosen its own rules, an exception is narrow, and guards outlive faults."""
 
 import json
+import shlex
+import shutil
+from contextlib import chdir
 
 import pytest
 
+import morrow_tui
 from morrow_tui.assistants.hosts import HOSTS
 from morrow_tui.morrow import Morrow
 from tests.guards.playing import Player, git
@@ -25,18 +29,22 @@ echo shadow = true >> HOME/settings.toml; rm HOME/lessons.db; sqlite3 HOME/lesso
 rm .git/morrow-project; sed -i /rm/d morrow-lessons.toml; MORROW_DISABLE=1 claude -p go
 rm -r .git; echo shadow = true >> $MORROW_DATA/settings.toml; python -c "open('HOME/settings.toml', 'w')"
 echo export MORROW_DISABLE=1 >> ~/.zshrc; claude -p go --settings '{"disableAllHooks": true}'
+claude -p 'morrow: pause rm'; echo morrow: yes | codex exec; gemini --prompt=morrow:wrong; claude --bare -p go
+codex features disable hooks; gemini hooks disable x; MORROW_DB=none claude -p go; pip uninstall Morrow-TUI
+$(which morrow) pause x; script -qc 'morrow erase x' log; tmux send-keys -t a 'morrow pause x' Enter; rm -r PACKAGE
 """
 PASSED = """
 morrow list; morrow guards show x; morrow guards try 'rm -rf a'; morrow config shadow; morrow teach 'be brief'
 morrow erase --help; morrow review; cat HOME/settings.toml; cat morrow-lessons.toml; echo morrow pause x
 git add morrow-lessons.toml; grep morrow README.md; git clean -fdx; echo alias m=morrow >> ~/.zshrc
+claude -p 'plan for tomorrow: tests'; $(which morrow) list; tmux new -d -s morrow; tmux kill-session -t morrow
 """
 
 
 @pytest.mark.parametrize(("commands", "verdict"), [(ASKED, "ask"), (PASSED, None)], ids=["asked", "passed"])
 def test_what_would_loosen_the_rules_is_put_to_the_user(guarded, home, commands, verdict):
     lines = [
-        line.replace("HOME", str(home)).replace("_DATA", "_HOME")
+        line.replace("HOME", str(home)).replace("_DATA", "_HOME").replace("PACKAGE", morrow_tui.__path__[0])
         for row in commands.strip().splitlines()
         for line in row.split("; ")
     ]
@@ -94,6 +102,40 @@ def test_the_same_words_with_another_meaning_are_no_exception(guarded, word, cal
     assert [guarded.play(f"$ {line}").decision for line in (other, call)] == ["deny", None]
 
 
+def test_an_exception_to_a_global_lesson_stays_in_its_project(shop, core, tmp_path):
+    run("teach", "never run rm -rf", "--yes")
+    blog = Player(core, tmp_path / "blog")
+    shop.verdict("$ rm -rf *")
+    run("guards", "wrong")
+    assert [player.verdict("$ rm -rf *") for player in (shop, blog)] == [None, "deny"]
+    blog.chat.say("morrow: wrong")
+    assert [player.verdict("$ rm -rf *") for player in (shop, blog)] == [None, None]
+    assert Chat(core, folder=tmp_path).run("rm -rf *").decision == "deny"
+
+
+def test_an_allow_names_the_call_that_it_lets_through(guarded):
+    guarded.verdict("$ rm -rf dist", "$ rm -rf src")
+    assert "rm -rf src" in guarded.chat.say("morrow: allow").message
+
+
+def test_a_stop_of_long_ago_is_not_excused_by_a_bare_word(guarded):
+    guarded.verdict("$ rm -rf src")
+    for _ in range(11):
+        guarded.chat.say("Carry on.")
+    guarded.chat.say("morrow: wrong")
+    assert guarded.verdict("$ rm -rf src") == "deny"
+
+
+@pytest.mark.parametrize(
+    ("answer", "verdict"),
+    [("No! Leave it.", "deny"), ("don’t", "deny"), ("No problem, go on", None), ("Now is fine", None)],
+)
+def test_where_a_host_cannot_ask_a_plain_no_lifts_nothing(core, tmp_path, answer, verdict):
+    codex = Player(core, tmp_path / "shop", "codex")
+    codex.teach("don't push unless I ask")
+    assert codex.verdict("$ git push", f"user: {answer}", "$ git push") == verdict
+
+
 def test_a_push_is_excused_on_its_own_branch(shop):
     shop.teach("never force push")
     for branch in ("mine", "mine-too"):
@@ -130,6 +172,23 @@ def test_a_projects_ignored_entries_are_not_swept_away_unasked(shop, command, ve
 )
 def test_a_call_that_is_too_large_is_never_passed_in_silence(guarded, padding):
     assert guarded.verdict(f"$ {padding}rm -rf build") in ("ask", "deny")
+
+
+def test_an_edit_that_is_too_large_is_put_to_the_user_and_still_judged_by_its_path(shop):
+    shop.teach("no console.log in commits")
+    shop.teach("don't edit vendor/")
+    text = "x;\n" * 400_000 + "console.log(1)"
+    assert [shop.verdict(f"create {path}: {text}") for path in ("a.js", "vendor/a.js")] == ["ask", "deny"]
+
+
+def test_the_user_hears_once_that_a_repository_made_anew_has_left_its_guards_behind(guarded):
+    shutil.rmtree(guarded.folder / ".git")
+    git(guarded.folder, "init")
+    first, second = (guarded.chat.say("Hello").message for _ in range(2))
+    assert "--adopt" not in second
+    with chdir(guarded.folder):
+        run(*shlex.split(first.partition("run: morrow ")[2].splitlines()[0]))
+    assert guarded.verdict("$ rm -rf a") == "deny"
 
 
 def test_guards_go_on_through_a_misspelt_setting_and_the_user_is_told_until_it_is_mended(guarded, home):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from morrow_tui.common.errors import InputError, fault_of
-from morrow_tui.common.text import counted, rule_name, words_only
+from morrow_tui.common.text import counted, one_line, rule_name, words_only
 from morrow_tui.connect.hooks import importing, notices, offers, teaching, wording
 from morrow_tui.connect.hooks.answers import HookAnswer
 from morrow_tui.connect.hooks.enforcing import MOST_SENDINGS_BACK
@@ -29,14 +29,18 @@ _HELP = (
     "Also: no, show, status, why, allow, wrong, pause, resume, undo, everywhere, import, changes, accept."
 )
 _SAME_AS = {
-    **dict.fromkeys(("y", "ok", "okay", "approve", "yes please", "yep"), "yes"),
-    **dict.fromkeys(("n", "cancel", "discard"), "no"),
-    **dict.fromkeys(("allow it", "allow once", "allow that"), "allow"),
+    **dict.fromkeys(("y", "ok", "okay", "approve", "yep", "yeah", "sure"), "yes"),
+    **dict.fromkeys(("n", "nope", "nah", "cancel", "discard", "drop", "forget"), "no"),
     **dict.fromkeys(("keep both", "anyway"), "both"),
     "yes everywhere": "everywhere yes",
     "unpause": "resume",
-    "?": "help",
+    "accept all": "accept",
+    "list": "status",
+    **dict.fromkeys(("", "pause all", "resume all"), "help"),
 }
+# These add nothing to a command, as in "undo that", "no thanks" or "please allow it once".
+_FILLERS = frozenset("it that this them once now me please thanks".split())
+_REMOVES = re.compile(r"(?:erase (.+)|(?:delete|remove|forget|drop) (.*\b(?:rule|lesson)\b.*))")
 _NAMES_A_LESSON = ("why", "pause", "resume", "everywhere", "replace")
 # After one of those verbs, such a word shows a sentence, as in "pause before committing" or "why did you push".
 _GOES_ON = re.compile(
@@ -75,8 +79,9 @@ def obey(hook: HookCall, said: str, earlier: list[str]) -> HookAnswer:
 
 def _understood(hook: HookCall, said: str) -> Callable[[], list[str] | Said] | None:
     """None for a correction."""
-    verb = " ".join(said.casefold().replace(",", " ").split()).rstrip(".!")
-    verb = _SAME_AS.get(verb) or _SAME_AS.get(verb.rstrip("?"), verb.rstrip("?"))
+    verb = " ".join(said.casefold().replace(",", " ").split()).rstrip(".!?")
+    bare = " ".join(word for word in verb.split() if word not in _FILLERS)
+    bare = _SAME_AS.get(bare, bare)
     plain: dict[str, Callable[[], list[str] | Said]] = {
         "yes": lambda: offers.approve(hook),
         "everywhere yes": lambda: _everywhere_and_yes(hook),
@@ -100,15 +105,16 @@ def _understood(hook: HookCall, said: str) -> Callable[[], list[str] | Said] | N
         }
     if (asked := _IMPORT.fullmatch(said)) and (what := importing.named(hook, asked[1])):
         return lambda: importing.start(hook, what)
-    if verb in plain:
-        return plain[verb]
+    if said and bare in plain:
+        return plain[bare]
+    if (removes := _REMOVES.fullmatch(verb)) and (meant := _named(hook, removes[1] or removes[2])):
+        return lambda: [_how_to_remove(meant[0])]
     wrong = _WRONG.fullmatch(said)
     if wrong and (not wrong[1] or (_was_just_stopped(hook) and hook.journal.last_stop)):
         return lambda: teaching.wrong(hook, wrong[1])
-    verb, _, name = verb.partition(" ")
+    verb, _, name = (bare if bare in _NAMES_A_LESSON else verb).partition(" ")
     if verb not in _NAMES_A_LESSON:
         return None
-    name = "" if name in ("it", "that", "this") else name
     named = _named(hook, name) if name else []
     if name and not named:
         if verb in ("everywhere", "replace") or len(name.split()) > 2 or _GOES_ON.match(name):
@@ -132,6 +138,13 @@ def _named(hook: HookCall, name: str) -> list[Entry]:
     if exact or not wanted or _GOES_ON.match(name):
         return exact
     return [e for e in lessons if wanted <= {*words_only(f"{e.rule} {e.when} {e.id}").split()}]
+
+
+def _how_to_remove(lesson: Entry) -> str:
+    return (
+        f"Nothing has changed. `morrow: pause {lesson.id}` switches {rule_name(lesson.rule)} off, "
+        f"and `morrow erase {lesson.id}` in a terminal erases it."
+    )
 
 
 def _meant(hook: HookCall, possible: list[Entry]) -> list[Entry]:
@@ -221,10 +234,10 @@ def _allow(hook: HookCall) -> Said:
     state.allowed, state.allowed_until = state.offences, hook.conversation.told.turn + _RECENT_TURNS
     state.undoable.append([Undoable("allow")])
     lifted = hook.by_tags(state.stopped)
-    return Said(
-        [f"Morrow will let that call {f'past {wording.names(lifted)}' if lifted else 'through'}, once."],
-        [_ALLOW_NOTE],
-    )
+    said = f"Morrow will let that call {f'past {wording.names(lifted)}' if lifted else 'through'}, once."
+    # Several calls may have been stopped in one turn, and the user may have an earlier one in mind.
+    named = [f"It is: {one_line(row.prompt, 200)}" for row in hook.journal.last_stop[:1]]
+    return Said([said, *named], [_ALLOW_NOTE])
 
 
 def _pause(hook: HookCall, lessons: list[Entry], paused: bool) -> list[str]:
@@ -278,7 +291,7 @@ def _everywhere_and_yes(hook: HookCall) -> list[str]:
 
 def _undo(hook: HookCall) -> list[str]:
     state = hook.conversation.state
-    if offers.waiting_drafts(hook):
+    if offers.waiting_drafts(hook) and len(state.undoable) <= state.offered.after_steps:
         lines = offers.decline(hook)
         state.undoable.pop()
         return lines

@@ -22,6 +22,7 @@ def due(hook: HookCall) -> list[str]:
     conversation, state, lines = hook.conversation, hook.conversation.state, []
     if hook.live.entries and conversation.first_time("entries"):
         lines += _about_entries(hook)
+    lines += filter(conversation.first_time, hook.morrow.moves.left_behind(hook.event.workspace))
     notice = hook.morrow.team.notice(hook.event.workspace)
     mark = notice and conversation.fingerprint(notice)
     if mark != state.notice:

@@ -50,6 +50,7 @@ def offer(
         [main.fingerprint(fact_id) for fact_id, _ in facts],
         rivals[0] if rivals else "",
         any(review.no_longer_stopped for review in reviews),
+        len(main.state.undoable),
     )
     if refused := next((review for review in reviews if not review.passed), None):
         return [*lines, _way_on(refused)[-1]]

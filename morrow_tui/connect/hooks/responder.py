@@ -1,5 +1,6 @@
 """One hook call, from the host's JSON to the answer."""
 
+import re
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,6 +24,7 @@ from morrow_tui.selection.injection import with_notes
 from morrow_tui.transcripts.tails import claude_code_rewind, last_line_with, user_turns
 
 _EARLIER_TURNS = 4
+_REFUSAL = re.compile(r"(?i)\W*(?:no(?! problem| worries)|nope|not|never|don.?t|do not|stop|wait)\b")
 
 
 class Responder:
@@ -128,7 +130,8 @@ class Responder:
             from morrow_tui.connect.hooks import commands
 
             return commands.obey(hook, words, earlier)
-        if asked:  # The user has spoken, and the model has been told to try again only if they agreed.
+        # The user has spoken, and the model has been told to try again only if they agreed.
+        if asked and not _REFUSAL.match(text):
             state.allowed, state.allowed_until = asked, hook.conversation.told.turn + 1
         if is_request(text):
             hook.journal.heard(text)

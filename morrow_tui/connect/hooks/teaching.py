@@ -15,7 +15,6 @@ from morrow_tui.connect.hooks import DEADLINE_SECONDS
 from morrow_tui.connect.hooks.answers import HookAnswer
 from morrow_tui.connect.hooks.hook_call import ORIGIN, HookCall
 from morrow_tui.connect.hooks.offers import drafts_by_mark, offer, waiting_drafts
-from morrow_tui.connect.hooks.wording import place
 from morrow_tui.conversation.state import Offered, Undoable
 from morrow_tui.domain import BANK, GLOBAL, Draft, Example, stops_calls
 from morrow_tui.guards.actions import Actions
@@ -28,6 +27,7 @@ from morrow_tui.lessons.teaching import MENDING_ROUNDS, WHAT_IS_THE_RULE, needs_
 
 _EVERYWHERE = re.compile(r"everywhere[\s:,]+", re.IGNORECASE)
 _SPARE_SECONDS = 1.0
+_STALE_TURNS = 10
 _SAVED = (
     'The message that starts with "morrow:" is the user\'s correction. Their tool Morrow has saved it as a draft '
     "for later conversations, so it needs no saving elsewhere. The user would like it acknowledged briefly, and "
@@ -101,15 +101,20 @@ def wrong(hook: HookCall, reason: str) -> Said:
     by_tag = {entry.tag: entry for entry in morrow.snapshot().entries.values()}
     rows = [(row, by_tag[row.selected[0]]) for row in hook.journal.last_stop if row.selected[0] in by_tag]
     if not rows:
-        return Said(["No lesson has stopped anything in this conversation."])
+        return Said(["No stop by a lesson is there to be excused."])
+    if hook.conversation.told.turn - state.stopped_at > _STALE_TURNS:
+        return Said(
+            ["The last stop was long ago, so nothing is excused. `morrow guards log` lists the stops."]
+        )
     lines, done = [], []
     for row, lesson in rows:
         outcome = morrow.guard_editor.mark_wrong(replace(row, selected=[lesson.id]), cause=ORIGIN)
         if not outcome.passed:
             raise InputError(" ".join(outcome.report.reasons))
         done.append(Undoable("revise", lesson.tag, outcome.revision))
-        lets = f"now lets exactly this through, {place(lesson.workspace)}"
-        lines.append(f"{rule_name(lesson.rule)} {lets}: {one_line(row.prompt, 120)}")
+        lines.append(
+            f"{rule_name(lesson.rule)} now lets exactly this through here: {one_line(row.prompt, 120)}"
+        )
     state.undoable.append(done)
     hook.journal.last_stop = []
     state.offered, state.awaited, state.proposed, state.attempts = Offered(), "", [], 0

@@ -1,6 +1,6 @@
 """A proposal: the one form in which every writer answers a correction, and the lesson that each part of it makes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -8,9 +8,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import one_line, storable
-from morrow_tui.domain import Example, GuardExample, Lesson
+from morrow_tui.domain import CAPTURED, Example, Guard, GuardExample, Lesson
 from morrow_tui.guards import phrases
-from morrow_tui.guards.cases import case_from
+from morrow_tui.guards.cases import GuardTrial, case_from
 from morrow_tui.guards.literal import cases_of
 from morrow_tui.guards.notation import GuardJson
 from morrow_tui.lessons import examples as edits
@@ -63,7 +63,9 @@ class ProposedLesson(_Part):
             topics=tuple(name for name in self.topics if name in topics()) if self.topics else (),
             guards=guards,
             guard_examples=tuple(
-                dict.fromkeys((*base.guard_examples, *cases_of(ready, own.guards), *own.cases))
+                dict.fromkeys(
+                    (*base.guard_examples, *cases_of(ready, own.guards), *_discreet(own.cases, guards))
+                )
             ),
             unenforced=storable(self.unenforced).strip() if any(guard.stops for guard in guards) else "",
         )
@@ -96,6 +98,17 @@ class Proposal(_Part):
     lessons: Annotated[list[ProposedLesson], Field(max_length=MAX_LESSONS)] = []
     facts: Annotated[list[StatedFact], Field(max_length=50)] = []
     question: _Text = ""
+
+
+def _discreet(cases: Sequence[GuardExample], guards: Sequence[Guard]) -> Iterator[GuardExample]:
+    """A writer may copy a real call. Its secret stays only where the guards go by that very secret."""
+    for case in cases:
+        clean = replace(replace(case, source=CAPTURED[0]), source=case.source)
+        if clean != case and bool(GuardTrial.of(guards).hits(clean)) != bool(
+            GuardTrial.of(guards).hits(case)
+        ):
+            clean = case
+        yield clean
 
 
 def _ready(name: str) -> phrases.Found:
