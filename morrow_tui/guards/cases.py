@@ -116,7 +116,7 @@ def example_text(example: GuardExample) -> str:
 
 def call_of(example: GuardExample, folder: str) -> ToolCall:
     if example.kind == "command":
-        return ToolCall("Bash", example.text, folder=folder)
+        return ToolCall("Bash", example.text, folder=folder, arguments={"command": example.text})
     if example.kind == "tool":
         return read_call(example.path, example.text or "{}", folder)
     if example.kind == "read":

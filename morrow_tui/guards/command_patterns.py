@@ -87,7 +87,11 @@ class CommandPattern:
             and all(has_option(run, option) for option in self.options)
             and all(any(_fits(word, setting) for word in settings) for setting in self.settings)
             and all(phrase in " ".join(_said(run).casefold().split()) for phrase in self.phrases)
-            and (not self.expression or bool(compiled(self.expression).search(_said(run))))
+            # An expression may take the first argument for the start, or for a word after a space.
+            and (
+                not self.expression
+                or any(compiled(self.expression).search(space + _said(run)) for space in ("", " "))
+            )
         )
 
     def _has_operands(self, run: ProgramRun) -> bool:

@@ -79,6 +79,7 @@ class GuardIndex:
         self._endings: list[_Slot] = []
         self._globs: set[str] = set()
         self._absolute: set[str] = set()
+        self._from_the_top: set[str] = set()
         self._workspaces: set[str] = set()
         self.stops_calls = self._guards_deleting = False
         for lesson in lessons:
@@ -153,6 +154,8 @@ class GuardIndex:
                 self._globs.add(_expression(glob, guard))
                 if glob.startswith(("/", "~/")):
                     self._absolute.add(_expression(glob, guard))
+                if glob.startswith("/") and "/" not in glob.strip("/"):
+                    self._from_the_top.add(_expression(glob, guard))
             for text in guard.patterns:
                 if guard.kind == "text":
                     self._by_text[text].append(slot)
@@ -174,7 +177,7 @@ class GuardIndex:
             # With a slash too, since the path may be a folder. A notebook holds Python.
             ends = ["", *["/"] * (touch.act == "delete"), *[".py"] * touch.path.endswith(".ipynb")]
             own = set().union(*(self._glob_set.matching(form + end) for form in forms for end in ends))
-            fitting = own | (whole & self._absolute)
+            fitting = own | (whole & self._absolute) - self._above(actions, touch)
             if (
                 len(forms) == 1
                 and "/" not in forms[0]
@@ -205,6 +208,13 @@ class GuardIndex:
                     yield slot, replace(hit, effect="remind")
         if forms and touch.text and self._by_text:
             yield from self._text_hits(actions, touch, workspace, whole)
+
+    def _above(self, actions: Actions, touch: Touch) -> set[str]:
+        """In a repository at /app, `/app` means the folder of that name inside it, and not all of it."""
+        root = actions.project.root(actions.folder)
+        if not (self._from_the_top and inside(touch.path, root) and actions.project.exists(f"{root}/.git")):
+            return set()
+        return self._glob_set.matching(f"{root.lstrip('/')}/") & self._from_the_top
 
     def _text_hits(
         self, actions: Actions, touch: Touch, workspace: str, fitting: set[str]

@@ -286,6 +286,8 @@ def _paths_named(before: Sequence[Clause]) -> Words:
 
 def _asked_for(clause: Clause) -> Iterator[str]:
     """The commands that the rule tells the assistant to run."""
+    if clause.stance in ("want", "other") and (named := phrases.used_with(clause.words)):
+        yield named
     if clause.stance not in ("want", "other") or (clause.stance == "other" and not clause.is_alternative):
         return
     words = phrases.without_harmless_tail(split_verb(clause.words)[1])
@@ -293,8 +295,6 @@ def _asked_for(clause: Clause) -> Iterator[str]:
         end = next((at for at, word in enumerate(plain(item).split()) if word in PREPOSITIONS), len(item))
         if command := command_in(item[:end], sure=True):
             yield command
-    if clause.stance == "want" and (named := phrases.used_with(clause.words)):
-        yield named
 
 
 def _is_an_alternative(clause: Clause, clauses: Sequence[Clause]) -> bool:

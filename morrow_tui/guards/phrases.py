@@ -23,6 +23,7 @@ from morrow_tui.language.terms import stem, stems
 
 SOURCE = "derived"
 NOT_PROSE = ("!*.{md,mdx,rst,txt,adoc}",)
+_NOT_DATA = ("!*.{sql,json,jsonl,yaml,yml,toml,xml,csv,ini,properties,lock}",)
 Verb = Literal["", "run", "use", "write", "create", "delete", "read", "commit", "add", "say"]
 _VERBS: dict[Verb, str] = {
     "run": "run execute invoke type",
@@ -219,7 +220,7 @@ def paths_in(words: Words, *, sure: bool) -> str:
     )
     if not ((is_path(word) and has_signs) or is_given or is_named):
         return ""
-    if _FILE_ENDING.fullmatch(word) and word != ".env":
+    if (_FILE_ENDING.fullmatch(word) or (are_kinds and re.fullmatch(r"\.\w+", word))) and word != ".env":
         return f"*{word}"
     # A path with a slash inside would be tied to the top of the project, where people mean it at any depth.
     word = re.sub(r"^\*/", "", word) + "/" * (is_folder and not word.endswith("/"))
@@ -442,7 +443,7 @@ def _code_ban(words: Words) -> Found | None:
         return None
     text, sample = said[0], said[0].replace("(...)", "()")
     if isinstance(text, Quoted):
-        is_code = text.is_code and len(text) > 1 and not re.search(r"\n|\.\.\.|…| <\w+>", sample)
+        is_code = text.is_code and len(text) > 1 and not re.search(r"^-|\n|\.\.\.|…| <\w+>", sample)
     else:
         is_code = bool(_CODE.fullmatch(text) and re.search(r"^@|\(\)|\w[._]\w|::", text))
     if not is_code or (_FILE_ENDING.search(text) and not text.endswith(".env")):
@@ -453,7 +454,9 @@ def _code_ban(words: Words) -> Found | None:
         # It may be a package, whose name is imported as a string.
         pattern += rf"""|(?:from|import|require\() *["']{literal(sample)}["'/]"""
     in_code = not (is_comment or _SQL.match(sample))
-    guard = Guard("text", "deny", (pattern,), files=NOT_PROSE, label=f"adding {text}", in_code=in_code)
+    # A plain word, such as `null`, is a keyword of other languages too.
+    files = (*NOT_PROSE, *_NOT_DATA * bool(re.fullmatch("[a-z]+", sample)))
+    guard = Guard("text", "deny", (pattern,), files=files, label=f"adding {text}", in_code=in_code)
     stop = f"edit src/example: {'x' * sample.startswith('.')}{sample}"
     return found(guard, [stop], [f"edit notes.md: Never {sample}", f"remove src/example: {sample}"])
 

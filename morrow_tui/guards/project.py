@@ -136,7 +136,9 @@ class Scene(Project):
         return path in self.files or self.is_folder(path)
 
     def is_folder(self, path: str) -> bool:
-        return path == self._root or any(name.startswith(f"{path}/") for name in self.files)
+        return path in (self._root, f"{self._root}/.git") or any(
+            name.startswith(f"{path}/") for name in self.files
+        )
 
     def text(self, path: str) -> str:
         return self.files.get(path, "")

@@ -29,6 +29,9 @@ _GRAMMARS = {
 }
 _GRAMMAR_OF = {suffix: name for name, suffixes in _GRAMMARS.items() for suffix in suffixes.split()}
 _LEXERS = {"tsx": "typescript", "hcl": "terraform"}
+_SHARED_SUFFIXES = {".fs": "fsharp", ".m": "objective-c", ".pl": "perl", ".r": "r", ".sql": "sql"}
+"""Several languages claim these."""
+_LINE_COMMENT = re.compile(r"(?<!\S)(?://|# ).*")
 
 
 class SourceLine(NamedTuple):
@@ -41,7 +44,7 @@ class SourceLine(NamedTuple):
 
 
 def added_lines(path: str, after: str, edit: str, added: Sequence[str]) -> list[SourceLine]:
-    """`after` is the whole file with the `edit` in it. In a file of no known language, all is code."""
+    """`after` is the whole file with the `edit` in it. In an unknown language, `//` and `#` begin comments."""
     start = max(after.rfind(edit), 0) if edit != after else 0
     # A cut may fall inside a string, so a long file is read from a line at its margin.
     cut = re.search(r"\n\n(?=\S)", after[start - _CONTEXT : start]) if start > _CONTEXT else None
@@ -84,14 +87,15 @@ def _parted(path: str, text: str) -> tuple[str, str]:
     from pygments.token import Comment, String
     from pygments.util import ClassNotFound
 
-    grammar = _grammar(path)
+    grammar = _grammar(path) or _SHARED_SUFFIXES.get(os.path.splitext(path)[1].lower())
     try:
         if grammar:
             lexer = get_lexer_by_name(_LEXERS.get(grammar, grammar), startinline=True)
         else:
             lexer = get_lexer_for_filename(path)
     except ClassNotFound:
-        return text, _blank(text)
+        bare = _LINE_COMMENT.sub(lambda comment: _blank(comment[0]), text)
+        return bare, "".join(a if a != b or a == "\n" else " " for a, b in zip(text, bare, strict=True))
     code, comments = [], []
     for _, kind, word in lexer.get_tokens_unprocessed(f"{text}\n"):
         # Lexers file `#include` and `#[test]` under comments, and JavaScript's attributes under strings.

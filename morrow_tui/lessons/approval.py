@@ -264,7 +264,8 @@ class _Trial:
         self._runtime, self._fitter, self._heads_later = runtime, fitter, heads_later
         self.changes = [_without_examples_if_always(change) for change in proposed]
         waived = {change.lesson.id for change in self.changes if change.force}
-        self._of_guards = guard_refusals(runtime, [change.lesson for change in self.changes], waived=waived)
+        past = {path: None for change in self.changes if change.draft for path in change.draft.transcripts}
+        self._of_guards = guard_refusals(runtime, [c.lesson for c in self.changes], [*past], waived=waived)
         with runtime.store.read() as connection:
             self._standing = self._standing_reports(connection)
             earlier = [heads.draft_fit(connection, c.draft.id) for c in self.changes if c.draft]

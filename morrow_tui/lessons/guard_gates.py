@@ -113,23 +113,28 @@ _examined: WeakKeyDictionary[Snapshot, dict[object, GuardFindings]] = WeakKeyDic
 
 
 def guard_refusals(
-    runtime: Runtime, lessons: Sequence[Lesson], *, waived: Collection[str]
+    runtime: Runtime, lessons: Sequence[Lesson], transcripts: Sequence[str], *, waived: Collection[str]
 ) -> dict[str, GateReport]:
     """By lesson id. `waived` holds the ids under --force."""
     guarded = [lesson for lesson in lessons if lesson.guards or lesson.guard_examples]
-    return {i: found.report(waived=i in waived) for i, found in examine(runtime, guarded).items()}
+    return {
+        i: found.report(waived=i in waived) for i, found in examine(runtime, guarded, transcripts).items()
+    }
 
 
 def examine(
-    runtime: Runtime, lessons: Sequence[Lesson], transcripts: Sequence[str | os.PathLike[str]] = ()
+    runtime: Runtime, lessons: Sequence[Lesson], transcripts: Sequence[str] = ()
 ) -> dict[str, GuardFindings]:
     """By lesson id. What the user has approved before is not replayed or compared again."""
     if not lessons:
         return {}
     snapshot, deletions = runtime.snapshot(), runtime.log.deletions()
     known = _examined.setdefault(snapshot, {})
-    keys = {n.id: (n.id, n.workspace, n.rule, n.guards, n.guard_examples, deletions) for n in lessons}
-    waiting = [lesson for lesson in lessons if transcripts or keys[lesson.id] not in known]
+    keys = {
+        n.id: (n.id, n.workspace, n.rule, n.guards, n.guard_examples, deletions, *transcripts)
+        for n in lessons
+    }
+    waiting = [lesson for lesson in lessons if keys[lesson.id] not in known]
     found = {lesson.id: _separation(lesson) for lesson in waiting}
     fresh = [_only_what_is_new(n, snapshot.entries.get(n.id)) for n in waiting if not found[n.id].problems]
     replayed, would_stop = _replay(runtime, [n for n in fresh if any(g.stops for g in n.guards)], transcripts)
@@ -168,7 +173,7 @@ def _only_what_is_new(lesson: Lesson, live: Entry | None) -> Lesson:
 
 
 def _replay(
-    runtime: Runtime, lessons: Sequence[Lesson], transcripts: Sequence[str | os.PathLike[str]]
+    runtime: Runtime, lessons: Sequence[Lesson], transcripts: Sequence[str]
 ) -> tuple[dict[str, int], dict[str, list[GuardExample]]]:
     """A project's lesson meets the logged calls of that project, and every call of the transcripts."""
     replayed: dict[str, int] = defaultdict(int)
@@ -176,7 +181,10 @@ def _replay(
     if not lessons:
         return replayed, stopped
     repositories, project = runtime.snapshot().repositories, Project()
-    logged, recorded = logged_conversations(runtime), [*recorded_conversations(transcripts)]
+    logged, recorded = (
+        logged_conversations(runtime),
+        [*recorded_conversations([*filter(os.path.exists, transcripts)])],
+    )
     for home in dict.fromkeys(lesson.workspace for lesson in lessons):
         own = {n.id: _entry(n) for n in lessons if n.workspace == home}
         places = {

@@ -118,13 +118,15 @@ class Reviewer:
         progress: Progress = no_progress,
         cancel: threading.Event | None = None,
     ) -> Review:
-        """A guard is replayed on the activity log, and on the `transcripts`."""
+        """A guard is replayed on the activity log, and from now on also on the `transcripts`."""
         draft = self._catalog.get_draft(draft_id)
+        if paths := tuple(map(os.path.abspath, transcripts)):
+            draft = Drafts(self._runtime).update_draft(draft_id, lambda d: replace(d, transcripts=paths))
         progress("Running the gates", 0, 0)
         lesson = draft.lesson
         if replaced := self._runtime.snapshot().entries.get(replacing):
             lesson = replace(lesson, id=replaced.id, workspace=replaced.workspace)
-        guards = examine(self._runtime, [lesson], transcripts)[lesson.id]
+        guards = examine(self._runtime, [lesson], draft.transcripts)[lesson.id]
         overridden = [clash.other.tag for clash in guards.clashes if clash.is_override]
         if not {*overridden} <= {*lesson.overrides}:
             draft = Drafts(self._runtime).override(draft_id, overridden)

@@ -148,7 +148,7 @@ def test_a_contradiction_is_shown_and_can_replace_the_lesson(taught):
     run("erase", taught.catalog.list_drafts()[0].id, "--yes")
 
     lesson = run_json("teach", cups, "--replace", "grams", "--yes")
-    assert (lesson["id"], lesson["status"], lesson["conflicts"][0]) == ("grams", "live", "grams")
+    assert (lesson["id"], lesson["status"], lesson["conflicts"]) == ("grams", "live", [])
     assert [r.lesson.rule for r in taught.catalog.revisions("grams")][1:] == [cups]
     assert not taught.catalog.list_drafts()
 

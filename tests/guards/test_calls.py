@@ -152,6 +152,12 @@ def test_a_projects_guards_follow_what_is_acted_on(furnished, core, tmp_path):
         assert outside.verdict("edit migrations/1.sql: a") is None
 
 
+def test_a_folder_at_the_top_is_not_taken_for_the_one_that_holds_the_repository(shop):
+    top = shop.folder.parts[1]
+    shop.guard(Guard("write", patterns=(f"/{top}",)))
+    assert [shop.verdict(f"create {path}: x") for path in (f"{top}/a.py", "src/a.py")] == ["deny", None]
+
+
 def test_a_reftable_repository_is_asked_for_its_branch(shop, monkeypatch):
     shop.guard(FORCE)
     shop.write(".git/HEAD", "ref: refs/heads/.invalid\n")

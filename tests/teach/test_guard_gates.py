@@ -49,9 +49,23 @@ def test_a_guard_is_replayed_on_the_transcripts_that_the_user_points_to(tmp_path
     assert (found["replayed"], found["would_stop"]) == (2, ["pip list"])
 
 
+def test_a_refusal_on_a_transcript_outlasts_the_command_that_named_it(tmp_path):
+    calls = [
+        {"type": "tool_use", "id": str(n), "name": "Bash", "input": {"command": f"git diff {n}"}}
+        for n in range(12)
+    ]
+    record = {"type": "assistant", "sessionId": "a", "message": {"role": "assistant", "content": calls}}
+    (tmp_path / "chat.jsonl").write_text(json.dumps(record))
+    gates("never run git diff", "--past", tmp_path / "chat.jsonl", "--yes", status=1)
+    assert "much of your ordinary work" in run("approve", "--all", status=1).output
+
+
 @pytest.mark.parametrize("order", [1, -1])
-def test_a_lesson_that_asks_for_what_another_forbids_is_refused_with_its_name(order):
-    first, second = ["never use npm", "always use npm for installs here"][::order]
+@pytest.mark.parametrize(
+    "pair", [("never use npm", "always use npm for installs here"), ("never use yarn", "install with yarn")]
+)
+def test_a_lesson_that_asks_for_what_another_forbids_is_refused_with_its_name(pair, order):
+    first, second = pair[::order]
     live = run_json("teach", first, "--yes")["id"]
     found, verdicts = gates(second, "--yes", status=1)
     assert (found["status"], found["conflicts"], verdicts["Regression"]) == ("draft", [live], "fail")

@@ -85,6 +85,8 @@ class ProposedLesson(_Part):
         cases = [
             case_from(case, positive=side, source=source) for side, some in sides for case in some if case
         ]
+        if self.guards and not (self.ready or any(guard.effect in ("ask", "deny") for guard in self.guards)):
+            cases = [replace(case, hold=True) for case in cases]
         wanted = [case_from([line], positive=False, source=source) for line in self.instead if line.strip()]
         return [*cases, *(replace(case, wanted=True) for case in wanted)]
 
