@@ -426,6 +426,8 @@ class Draft:
     updated: float = field(default=0.0, compare=False)
     occasion: tuple[str, ...] = ()
     """The prompts, calls and replies that the correction answers, in the lines that `guards.cases` reads."""
+    typed: str = ""
+    """The correction that a writer has answered with this, from which any mending starts again."""
     transcripts: tuple[str, ...] = ()
     """The paths of those that its guards are replayed on, beside the activity log."""
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.common.text import canonical, one_line, rule_name
-from morrow_tui.domain import CAPTURED, GLOBAL, Draft, Entry, GuardExample, Lesson, stops_calls
+from morrow_tui.domain import BANK, CAPTURED, GLOBAL, Draft, Entry, GuardExample, Lesson, stops_calls
 from morrow_tui.guards.cases import GuardTrial, case_from
 from morrow_tui.guards.catalogue import telling
 from morrow_tui.guards.literal import read_rule
@@ -133,6 +133,8 @@ class Proposals:
 
         With `offended`, as for any complaint, guards must stop something of the draft's occasion.
         """
+        if asked.written and not asked.base_revision:
+            asked = _unwritten(asked)
         try:
             lessons = [
                 self._lesson(proposed, asked, writer, len(proposal.lessons)) for proposed in proposal.lessons
@@ -147,8 +149,9 @@ class Proposals:
             lessons = _with_the_offence(lessons, asked.occasion)
         if conditional or asked.lesson.always:
             lessons = [replace(lesson, always=not conditional) for lesson in lessons]
+        typed = asked.lesson.correction
         drafts = [
-            replace(asked, lesson=lesson, written=True, writer=writer, report=None, notes=())
+            replace(asked, lesson=lesson, written=True, writer=writer, report=None, notes=(), typed=typed)
             for lesson in lessons
         ]
         saved = self._drafts.swap([asked, *instead_of], drafts)
@@ -194,6 +197,15 @@ class Proposals:
         if reading.is_whole and not any(guard.stops for guard in lesson.guards):
             lesson = with_reading(lesson, reading)
         return lesson
+
+
+def _unwritten(draft: Draft) -> Draft:
+    """Nothing that the bank or an earlier round wrote may stay beside the new proposal."""
+    said = draft.lesson.correction if draft.writer == BANK else draft.typed
+    lesson = replace(
+        draft.lesson, correction=said, rule=said, when="", always=False, guards=(), guard_examples=()
+    )
+    return replace(draft, lesson=lesson)
 
 
 def _mended(proposed: ProposedLesson, asked: Draft, writer: str) -> Lesson:

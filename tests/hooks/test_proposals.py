@@ -47,6 +47,15 @@ def test_a_complaint_becomes_a_guard_that_stops_the_offence(chat, core, host):
     assert [later.run(line).decision for line in ("zorp wipe data", "zorp ls")] == ["deny", None]
 
 
+def test_a_mending_keeps_nothing_of_the_failed_proposal_and_must_still_stop_the_offence(chat, core):
+    offend(chat)
+    chat.run(command(BAN | {"rule": "Never use `zorp`.", "guards": [GUARD | {"patterns": ["zorp"]}]}))
+    assert "zorp wipe data" in chat.run(command(BESIDE_THE_POINT)).reason
+    assert "passed the gates" in chat.run(command(BAN)).reason
+    chat.say("morrow: yes")
+    assert rules(core) == {BAN["rule"]: "live"} and chat.run("zorp ls").decision is None
+
+
 def test_with_no_proposal_a_complaint_goes_and_the_user_is_asked_for_the_rule(chat, core):
     offend(chat)
     assert "What should the rule be?" in chat.finish("Sorry.").message
