@@ -20,6 +20,8 @@ from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
+from morrow_tui.morrow import Morrow
+
 PROMPT = "could you add a currency column to invoices and then tidy the commit"
 BETWEEN_KEYS = 0.1
 STARTS, MOVES = 5, 30
@@ -84,6 +86,9 @@ ACTS = {
 def measure(dbs):
     """Each thing is done with one store and then the other, so that both meet the same machine."""
     results, terminals = defaultdict(lambda: ([], [])), []
+    for db in dbs:  # With a prompt as the newest row, the app opens on every lesson's score.
+        with Morrow(db) as morrow:
+            morrow.selector.select(PROMPT, source="proxy")
     for _ in range(STARTS):
         for at, db in enumerate(dbs):
             with closing(Terminal(db)) as terminal:

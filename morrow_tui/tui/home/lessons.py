@@ -228,6 +228,8 @@ class LessonList(InShell, Table[Listed]):
             return joined(score_bar(score, bar_width, style), plain(figure(score), style), by=" ")
         if tried and tried.call and item.id in tried.row.selected:
             return plain("passes now", GOOD)
+        if tried and tried.call and enforcement(item) != "not enforced":
+            return plain("passes", MUTED)
         if item.weak:
             return plain("▲ weak", WARN)
         return plain("always on" if item.always else "fitting" * (item.head == "pending"), MUTED)
