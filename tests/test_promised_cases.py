@@ -5,6 +5,7 @@ from contextlib import chdir
 
 import pytest
 
+from morrow_tui.lab.record import LabRecord, RunPlan
 from tests.guards.playing import Player
 from tests.support.commands import files_holding, run, statuses
 
@@ -154,6 +155,22 @@ def test_a_secret_in_a_writers_case_is_never_shared_and_kept_only_if_the_guard_n
     shop.chat.say("morrow: yes")
     assert files_holding(shop.folder, "Do not log in") and not files_holding(shop.folder, "Xk29sLqq81")
     assert files_holding(home, "Xk29sLqq81") == kept_in
+
+
+@pytest.mark.parametrize("is_shown", [False, True])
+def test_a_run_of_the_lab_that_holds_an_erased_rule_goes_once_shown_and_is_named_otherwise(
+    shop, home, is_shown
+):
+    lesson = shop.teach("never run `quillmoor wipe`")
+    for rule in ("be brief", "never run `quillmoor wipe`"):
+        LabRecord().begin(RunPlan("trials", "mine", {"lessons": [{"rule": rule}]}, {}, {}, 1))
+    preview = shop.core.eraser.preview(lesson)
+    assert preview.lines() == ["Also goes: all of run 2 of the lab"]
+    left = shop.core.eraser.erase(lesson, cause="test", shown=preview if is_shown else None).left
+    assert ("run 2" in str(left), files_holding(home, "quillmoor")) == (
+        (False, []) if is_shown else (True, ["lab.db"])
+    )
+    assert files_holding(home, "be brief") == ["lab.db"]
 
 
 def test_erasing_a_mistyped_draft_leaves_what_a_restore_set_aside(shop, home, tmp_path):

@@ -71,25 +71,14 @@ def doctor(scope: Scope) -> None:
     from morrow_tui.connect.hooks.setup import health
 
     healthy = True
-    for finding in scope.morrow.upkeep.examine(hooks=_hooks):
+    for finding in scope.morrow.upkeep.examine():
         say(f"{'ok  ' if finding.ok else 'FAIL'}  {finding.subject:9} {finding.message}")
         healthy &= finding.ok
-    for ok, message in health(Path.cwd()):
+    for ok, message in health(Path.cwd()) or [(True, "none connected")]:
         say(f"{'ok  ' if ok else 'FAIL'}  {'hooks':9} {message}")
         healthy &= ok
     if not healthy:
         raise click.exceptions.Exit(1)
-
-
-def _hooks(morrow: object) -> str:
-    from morrow_tui.connect.hooks.setup import assistants
-
-    connected = [host for host in assistants(Path.cwd()) if host.connected or host.in_project]
-    advice = " (`morrow connect {}` adds its newer hooks)"
-    return (
-        ", ".join(host.title + advice.format(host.name) * host.outdated for host in connected)
-        or "none connected"
-    )
 
 
 @click.command()

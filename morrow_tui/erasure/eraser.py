@@ -1,5 +1,7 @@
 """Erasing, down to the bytes. Morrow's own copies go; whatever else holds the text goes only once it is shown."""
 
+import json
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +15,7 @@ from morrow_tui.common.errors import (
     StoreError,
     is_out_of_memory,
 )
+from morrow_tui.common.paths import home_dir
 from morrow_tui.common.text import canonical, counted, one_line, storable
 from morrow_tui.domain import CAPTURED, FROM_BANK, Lesson, StoredFact
 from morrow_tui.erasure import copies
@@ -23,6 +26,7 @@ from morrow_tui.lessons.catalog import not_found
 from morrow_tui.runtime import Runtime
 from morrow_tui.store import audit, backups, drafts, lessons
 from morrow_tui.store.database import ERASURES, LESSONS, UNSCRUBBED, Store, bump
+from morrow_tui.store.lab_tables import LabTables
 from morrow_tui.store.transactions import StoreReader, StoreWriter
 
 BLOCKED = (
@@ -30,6 +34,7 @@ BLOCKED = (
     "Morrow clears them at its next change; `morrow doctor` does it now."
 )
 _READER_WAIT_SECONDS = 5.0
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 
 
 @dataclass(frozen=True)
@@ -43,12 +48,15 @@ class ErasurePreview:
     """These say other things too."""
     damaged: tuple[Path, ...]
     """Stores that a restore set aside, and that cannot be edited."""
+    runs: tuple[int, ...] = ()
+    """Runs of the lab whose fixture holds it."""
 
     def lines(self) -> list[str]:
         said = [f"{counted(self.logged, 'row')} of the activity log"] * bool(self.logged)
         said += [f"an example of {lesson_id}: {one_line(text, 200)}" for lesson_id, text in self.examples]
         said += [f"{_kind(turn)} {turn.id}: {one_line(turn.text)}" for turn in self.turns]
         said += [f"all of the damaged store {path}" for path in self.damaged]
+        said += [f"all of run {number} of the lab" for number in self.runs]
         return [f"Also goes: {line}" for line in said]
 
 
@@ -76,7 +84,13 @@ class Eraser:
             turns = copies.turns_holding(reader, erased.with_examples)
             examples = self._examples_holding(reader, erased, besides=versions[0].id)
         logged = self._runtime.log.count_holding(_traces(versions, with_bank=True).among)
-        return ErasurePreview(logged, examples, tuple(turns), self._damaged_holding(erased.wording))
+        return ErasurePreview(
+            logged,
+            examples,
+            tuple(turns),
+            self._damaged_holding(erased.wording),
+            _runs_holding(erased.wording),
+        )
 
     def preview_copies(self, traces: Traces) -> ErasurePreview:
         """What `forget_copies` would take."""
@@ -111,10 +125,16 @@ class Eraser:
             self._in_replaced_stores(clear)
             for path in shown.damaged if shown else ():
                 path.unlink(missing_ok=True)
+            for number in shown.runs if shown else ():
+                _lab().delete(number)
             staying = clear(db)
             audit.record(db, "erase", cause)
         left = [
             f"It is still in {_kind(t)} {t.id}, which `morrow facts erase {t.id}` takes." for t in staying
+        ]
+        left += [
+            f"It is still in run {number} of the lab, which `x` on the app's Lab page deletes."
+            for number in _runs_holding(erased.wording)
         ]
         return self.finish(erased.wording, left)
 
@@ -247,6 +267,20 @@ def _traces(versions: list[Lesson], *, with_bank: bool) -> Traces:
         e.text for lesson in versions for e in lesson.guard_examples if e.source in ("user", *CAPTURED)
     ]
     return Traces(passages, _wordings(versions))
+
+
+def _lab() -> LabTables:
+    return LabTables(home_dir() / "lab.db")
+
+
+def _runs_holding(traces: Traces) -> tuple[int, ...]:
+    """A run keeps its fixture, which may be made of an export. A record that cannot be read holds no erasure up."""
+    with suppress(StoreError):
+        fixtures = {number: fixture for number, _, _, fixture, *_ in _lab().runs()}
+        return tuple(
+            n for n, text in fixtures.items() if traces.among([*map(json.loads, _STRING.findall(text))])
+        )
+    return ()
 
 
 def _kind(stored: StoredFact) -> str:

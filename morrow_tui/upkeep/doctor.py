@@ -30,8 +30,8 @@ class Diagnosis:
     message: str
 
 
-def examine(runtime: Runtime, **more: Callable[[Runtime], str]) -> Iterator[Diagnosis]:
-    """A check says what it found, or raises. A front end may add `more`."""
+def examine(runtime: Runtime) -> Iterator[Diagnosis]:
+    """A check says what it found, or raises."""
     checks: dict[str, Callable[[Runtime], str]] = {
         "settings": _settings,
         "store": _store,
@@ -41,7 +41,6 @@ def examine(runtime: Runtime, **more: Callable[[Runtime], str]) -> Iterator[Diag
         "erasures": _erasures,
         "projects": lambda runtime: Moves(runtime).check_projects(),
         "writer": _writer,
-        **more,
     }
     said = set()
     for subject, check in checks.items():

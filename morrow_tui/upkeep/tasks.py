@@ -5,7 +5,7 @@ import hashlib
 import io
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
@@ -67,11 +67,11 @@ class Upkeep:
         Activity(self._runtime).expire()
         return "" if self._eraser.finish_erasures(wait=False) else BLOCKED
 
-    def examine(self, **more: Callable[[Runtime], str]) -> "Iterator[Diagnosis]":
-        """What `morrow doctor` reports. A front end may add checks, which say what they found or raise."""
+    def examine(self) -> "Iterator[Diagnosis]":
+        """What `morrow doctor` reports."""
         from morrow_tui.upkeep.doctor import examine
 
-        return examine(self._runtime, **more)
+        return examine(self._runtime)
 
     def warm_up(self) -> None:
         """Load the encoder, the bank and the fitting code while the user is still typing."""
