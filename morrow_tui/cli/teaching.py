@@ -168,7 +168,7 @@ def propose(scope: Scope, file: str, guide: bool, as_json: bool) -> None:
             say("It is only a draft. The user approves it in the app, or with `morrow approve`.")
         elif not (failures or facts):
             say(submission.question or submission.no_lesson)
-    if failures:
+    if failures or not (submission.reviews or facts or submission.known or submission.question):
         raise SystemExit(1)
 
 

@@ -67,7 +67,7 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
 
 def rule_name(rule: str, limit: int = 48) -> str:
     """A rule in its own first words, in quotes, for a line that the user reads."""
-    line = one_line(rule.replace("`", ""), 4 * limit).removesuffix(".")
+    line = one_line(rule.rstrip().removesuffix(".").replace("`", ""), 4 * limit)
     if len(line) > limit:
         line = (line[:limit].rpartition(" ")[0] or line[: limit - 1]).rstrip(",;:") + "…"
     return f"“{line}”"

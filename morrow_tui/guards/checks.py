@@ -102,6 +102,11 @@ def looks_outside(text: str) -> bool:
     return re.search(r"\.(?:in|out)side\b", text) is not None
 
 
+def looks_back(text: str) -> bool:
+    """Whether a program's answer depends on what was done before the call."""
+    return re.search(r"\b(?:due|ran|was_read|changed)\(", text) is not None
+
+
 _opening = threading.Lock()
 _pools: "list[Monty]" = []
 

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from morrow_tui.assistants.tool_calls import FileChange, ToolCall
 from morrow_tui.common.errors import InputError
@@ -15,6 +16,7 @@ from morrow_tui.domain import GLOBAL, Entry, Guard
 from morrow_tui.guards.actions import Actions
 from morrow_tui.guards.cases import is_excused
 from morrow_tui.guards.command_patterns import MENTIONS
+from morrow_tui.guards.expressions import fits_globs
 from morrow_tui.guards.history import History, Step
 from morrow_tui.guards.index import GuardIndex, Hit, checked
 from morrow_tui.guards.project import Pending, Project, relative
@@ -49,6 +51,15 @@ class Inspection:
     faults: list[str]
 
 
+class _Change(NamedTuple):
+    status: str
+    old: str
+    new: str
+    before: str
+    after: str
+    """These two name blobs, since a path need not be valid text."""
+
+
 class _Tree(Project):
     """The work tree, with some of its files as they stood at another time. None stands for no file."""
 
@@ -77,8 +88,13 @@ def inspect(folder: str, lessons: Iterable[Entry], commits: str = "", message: s
     review = _Review(repository.tree.replace("\\", "/"), lessons)
     if not commits:
         changes = review.changes("HEAD" if review.git("rev-parse", "-q", "--verify", "HEAD") else "", "")
-        review.commit("", message, changes)
-        return review.finish(changes, "", 0)
+        if review.git("rev-parse", "-q", "--verify", "MERGE_HEAD"):
+            # Of a merge, only what neither side had is the committer's.
+            review.theirs = {change.new: change.before for change in review.changes("MERGE_HEAD", "")}
+            changes = [change for change in changes if change.new in review.theirs]
+        else:
+            review.commit("", message, changes)
+        return review.finish(changes, 0)
     base, tip, names = review.resolve(commits)
     for name in names:
         parent = review.git("rev-parse", "-q", "--verify", f"{name}^").strip()
@@ -87,7 +103,7 @@ def inspect(folder: str, lessons: Iterable[Entry], commits: str = "", message: s
             review.git("log", "-1", "--no-show-signature", "--format=%B", name),
             review.changes(parent, name),
         )
-    return review.finish(review.changes(base, tip), tip, len(names), base)
+    return review.finish(review.changes(base, tip), len(names))
 
 
 class _Review:
@@ -106,6 +122,8 @@ class _Review:
             for lesson_id, lesson in stopping.items()
         }
         self._index = GuardIndex(self._lessons.values())
+        self.theirs: dict[str, str] = {}
+        """In a merge, the other side's blob for each path."""
 
     def git(self, *arguments: str) -> str:
         return run_git(Path(self._root), *arguments)
@@ -124,21 +142,19 @@ class _Review:
             raise InputError(f"The two ends of {commits} share no commit. In CI, fetch the whole history.")
         return base, tip, self.git("rev-list", "--reverse", "--no-merges", f"{names[0]}..{tip}").split()
 
-    def changes(self, base: str, tip: str) -> list[tuple[str, str, str]]:
-        """Each file's status, its old path and its new one. With no tip, what is staged."""
+    def changes(self, base: str, tip: str) -> list[_Change]:
+        """With no tip, what is staged."""
         base = base or self.git("hash-object", "-t", "tree", "--stdin").strip()
         ends = (base, tip) if tip else ("--cached", base)
-        fields = iter(
-            self.git("diff", "--name-status", "-z", "-M", "--no-ext-diff", *ends, "--").split("\0")[:-1]
-        )
-        found = []
-        for status in fields:
-            old = next(fields)
-            found.append((status[0], old, next(fields) if status[0] in "RC" else old))
+        raw = self.git("diff", "--raw", "--no-abbrev", "-z", "-M", "--no-ext-diff", *ends, "--")
+        fields, found = iter(raw.split("\0")[:-1]), []
+        for head in fields:
+            (*_, before, after, status), old = head.split(), next(fields)
+            found.append(_Change(status[0], old, next(fields) if status[0] in "RC" else old, before, after))
         return found
 
-    def commit(self, name: str, message: str, changes: Sequence[tuple[str, str, str]]) -> None:
-        paths = [f"{self._root}/{new}" for status, _, new in changes if status != "D"]
+    def commit(self, name: str, message: str, changes: Sequence[_Change]) -> None:
+        paths = [f"{self._root}/{change.new}" for change in changes if change.status != "D"]
         call = ToolCall(
             "Bash",
             f"git commit -m {shlex.quote(message.strip())}" if message.strip() else "git commit",
@@ -146,7 +162,7 @@ class _Review:
         )
         actions = Actions(call, _Tree({}, paths))
         for hit in self._standing(self._index.hits(actions), actions, self._history(changes)):
-            named = next((new for _, _, new in changes if new in hit.why), "")
+            named = next((change.new for change in changes if change.new in hit.why), "")
             self._note(
                 hit,
                 hit.why
@@ -156,12 +172,10 @@ class _Review:
                 name[:12],
             )
 
-    def finish(
-        self, changes: Sequence[tuple[str, str, str]], tip: str, commits: int, base: str = "HEAD"
-    ) -> Inspection:
+    def finish(self, changes: Sequence[_Change], commits: int) -> Inspection:
         history = self._history(changes)
-        for status, old, new in changes:
-            self._file(status, old, new, base, tip, history)
+        for change in changes:
+            self._file(change, history)
         ending = Actions(ToolCall(folder=self._root), Project())
         for hit in self._standing(self._index.reply_hits(""), ending, history) if changes else ():
             self._note(hit, hit.why or hit.guard.label)
@@ -169,17 +183,22 @@ class _Review:
             self._remarks, len(changes), commits, self._unjudged, [*dict.fromkeys(self._faults)]
         )
 
-    def _file(self, status: str, old: str, new: str, base: str, tip: str, history: History) -> None:
-        before = None if status == "A" else self._blob(base, old)
-        after = "" if status == "D" else self._blob(tip, new)
+    def _file(self, change: _Change, history: History) -> None:
+        status, old, new, *_ = change
+        before = None if status == "A" else self._blob(change.before)
+        after = "" if status == "D" else self._blob(change.after)
+        theirs = self._blob(self.theirs[new]) if new in self.theirs else ""
         path = f"{self._root}/{new}"
         edits = [FileChange(path, after, None, status == "D", created=before is None)]
         if status == "R":
             edits = [FileChange(f"{self._root}/{old}", deleted=True), replace(edits[0], created=None)]
         actions = Actions(ToolCall("Edit", changes=tuple(edits), folder=self._root), _Tree({path: before}))
-        lines = after.splitlines()
+        lines = after.split("\n")
         added = {line.strip() for line in actions.added(actions.touches[-1])}
         for hit in self._standing(self._index.hits(actions), actions, history):
+            has_only_moved = status == "R" and hit.kind == "delete" and fits_globs(new, hit.guard.patterns)
+            if has_only_moved or (hit.line and hit.line in theirs):
+                continue
             wanted = (
                 at for at, line in enumerate(lines, 1) if line.strip() in added and hit.line[:200] in line
             )
@@ -198,12 +217,12 @@ class _Review:
                 next(wanted, 1),
             )
 
-    def _blob(self, commit: str, path: str) -> str:
-        text = self.git("cat-file", "blob", f"{commit}:{path}")
+    def _blob(self, name: str) -> str:
+        text = self.git("cat-file", "blob", name)
         return "" if "\0" in text else text.removeprefix("\ufeff").replace("\r\n", "\n")
 
-    def _history(self, changes: Sequence[tuple[str, str, str]]) -> History:
-        calls = (ToolCall("Edit", changes=(FileChange(new),), folder=self._root) for _, _, new in changes)
+    def _history(self, changes: Sequence[_Change]) -> History:
+        calls = (ToolCall("Edit", changes=(FileChange(c.new),), folder=self._root) for c in changes)
         return History([Step("call", "", call) for call in calls])
 
     def _standing(self, hits: Iterable[Hit], actions: Actions, history: History) -> Iterator[Hit]:

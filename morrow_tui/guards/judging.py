@@ -31,6 +31,7 @@ MORROW_ITSELF = Entry(
 UNREADABLE = Entry(
     "unread", "A call that Morrow cannot read in full is put to the user.", "", "live", tag="unread"
 )
+_LATEST_CHANGES = 200
 _MAX_WATCHED = 100
 """Reading a rule takes about a millisecond, and a hook is waiting."""
 
@@ -116,8 +117,15 @@ class Guards:
             )
             for book in (shelf.rulebook(home), self._watched(shelf, home))
         )
+        elsewhere = _left_undone(shelf, home, reply, history) if history and shelf.has_projects else []
         return replace(
-            verdict, unguarded=watched.findings, faults=(*filter(None, [shelf.fault]), *verdict.faults)
+            verdict,
+            findings=(*verdict.findings, *(found for other in elsewhere for found in other.findings)),
+            unguarded=watched.findings,
+            faults=(
+                *filter(None, [shelf.fault]),
+                *(f for each in (verdict, *elsewhere) for f in each.faults),
+            ),
         )
 
     def checks_replies(self, workspace: str = GLOBAL) -> bool:
@@ -223,6 +231,22 @@ def _routed_hits(shelf: _Shelf, home: str, actions: Actions) -> list[Hit]:
         homes = [home_of(run.folder), *changed_by.get(run, ())]
         hits += judged(homes, lambda book, run=run: book.index.run_hits(run))  # type: ignore[misc]
     return hits
+
+
+def _left_undone(shelf: _Shelf, home: str, reply: str, history: History) -> list[Verdict]:
+    """By the rules of each other project whose files the conversation has changed."""
+    changes = history.deeds("changes", lambda deed: deed.act in ("write", "delete"))
+    folders = dict.fromkeys(os.path.dirname(deed.path) for deed in changes[-_LATEST_CHANGES:])
+    verdicts = []
+    for place, folder in {
+        shelf.home_of(folder): folder for folder in folders if os.path.isabs(folder)
+    }.items():
+        if place not in (home, GLOBAL):
+            book, actions = shelf.rulebook(place), Actions(ToolCall(folder=folder), Project())
+            hits = [h for h in book.index.reply_hits(reply) if h.kind == "finish"]
+            own = (hit for hit in hits if book.lessons[hit.lesson_id].workspace)
+            verdicts.append(verdict_on(own, book.lessons, actions, history))
+    return verdicts
 
 
 def _is_about_the_outside(hit: Hit) -> bool:

@@ -24,8 +24,8 @@ _WITHOUT = re.compile(r"(?:never|do not|don't) (.+?) (?:without|before|until|unl
 _CHANGE = re.compile(r"(?i)(?:chang|modif|edit|touch|updat|alter)\w*|ma[kd](?:e|ing)|have|is|are")
 _OUTCOME = re.compile(
     r"(?:never|do not|don't) (?:skip|forget)\b| (?:returns |with )?(?:no|zero|without)(?: errors| warnings| or)+"
-    r"| (?:to|so) (?:verify|ensure|check|catch|make sure|confirm|validate|review|keep|avoid|regenerate|refresh|see|format)\b"
-    r"(?:(?! before | after ).)*"
+    r"| (?:to|so) (?:verify|ensure|check|catch|make sure|confirm|validate|review|keep|avoid"
+    r"|regenerate|refresh|see|format)\b(?:(?! before | after ).)*"
 )
 _ALWAYS = re.compile(
     r"\b(?:must|ensure|sure)\b.*\bpass\b|^always (?:run (?:the |code )?)?(?:lint|format|§ to validate)"

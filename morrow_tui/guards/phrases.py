@@ -276,7 +276,7 @@ def scope_in(words: Words) -> list[str]:
 
 
 def within(result: Found, scope: Sequence[str], said: str) -> Found | None:
-    """A ban on added text, for these files alone, which the rule has `said` in its words. No other ban can be tied to files."""
+    """A ban on added text, for the files that the rule has `said`. No other ban can be tied to files."""
     if any(guard.kind != "text" for guard in result.guards):
         return None
     guards = []

@@ -13,6 +13,11 @@ _QUESTION = re.compile(
 _WHAT_IT_DID = re.compile(
     r"\A\W*you(?: just| already| again|'ve| have)? (?:\w+ed|did|didn't|ran|broke|forgot|wrote|made|left|put)\b"
 )
+_VERDICT = re.compile(
+    r"\W*(?:(?:that|this|it)(?:'s| is| was| isn't| wasn't)\b|(?:(?:way|far|much|still) )?(?:too|wrong)\b"
+    r"|i (?:never|didn't|did not) (?:ask|say|said|tell|told|want|mean)|(?:ugh|argh|wtf|hmm+|nope)\W*\Z)"
+)
+"""Alone, such a clause only judges what has just happened."""
 _POINTING = re.compile(
     r"\b(?:that|this|those|these|it|them|there)(?: (?:one|way|again|file|files|folder|command|thing"
     r"|ever|please|anymore))*\W*\Z"
@@ -95,6 +100,8 @@ def refers_back(correction: str) -> bool:
             re.match(r"(?:never|always|from now on)\b", clause) and not _POINTING.search(clause)
             for clause in later
         )
+    if _VERDICT.match(first) and not later and len(words) <= 8 and not re.search(r"\b(?:to|if|when) ", first):
+        return True
     names_little = len(first.split()) <= 6 and "QUOTED" not in first
     return bool(names_little and _POINTING.search(first) and not _DUMMY.search(first))
 

@@ -1,7 +1,6 @@
 """The gates for a lesson's guards: its own cases, the user's past calls, and the other lessons' guards."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -23,6 +22,7 @@ from morrow_tui.domain import (
 )
 from morrow_tui.guards.actions import Actions
 from morrow_tui.guards.cases import GuardTrial, example_text, examples_of
+from morrow_tui.guards.checks import looks_back
 from morrow_tui.guards.history import History, Step
 from morrow_tui.guards.index import GuardIndex
 from morrow_tui.guards.literal import wanted_by
@@ -284,4 +284,4 @@ class _Rivals:
 
 def _forbids(effect: str, check: str) -> bool:
     """A guard that only wants something done first does not forbid the call."""
-    return effect == "deny" and not re.search(r"\b(?:due|ran|was_read|changed)\(", check)
+    return effect == "deny" and not looks_back(check)

@@ -9,7 +9,9 @@ from morrow_tui.domain import GLOBAL, ActivityRow, Draft, Entry, Guard, GuardExa
 from morrow_tui.guards import mending
 from morrow_tui.guards.actions import Actions
 from morrow_tui.guards.cases import call_of, example_line, project_line
+from morrow_tui.guards.checks import looks_back
 from morrow_tui.guards.describing import describe
+from morrow_tui.guards.index import GuardIndex
 from morrow_tui.guards.literal import read_rule
 from morrow_tui.guards.project import Project
 from morrow_tui.guards.steps import example_in
@@ -80,6 +82,11 @@ class GuardEditor:
         """Excuse exactly what a row of the feed held, stopped or counted as a breach, for that lesson alone."""
         if not (row.event and row.selected and row.prompt):
             raise InputError("That row is no stop by a lesson's guard, or its lesson has been erased.")
+        if self.is_about_order(row):
+            raise InputError(
+                "That stop was for what came before the call, so excusing the call would lift the rule for good. "
+                "Mend the lesson's guard, or pause it."
+            )
         example = replace(example_in(row), positive=False, hold=row.event == "held")
         if row.kind == "command" and len(row.prompt) > _LONG_COMMAND and row.context:
             example = replace(example, text=row.context)  # The log has only the ends of a long script.
@@ -95,10 +102,23 @@ class GuardEditor:
             example = replace(example, before=(project_line(row.workspace), *example.before))
         return self.give_feedback(row.selected[0], example, cause=cause)
 
-    def open_for_mending(self, lesson_id: str, reason: str = "", *, origin: str) -> Draft:
-        """A draft in which a writer can mend the guard, so that calls like the last excused one pass too."""
+    def is_about_order(self, row: ActivityRow) -> bool:
+        lesson = self._runtime.snapshot().entries.get(row.selected[0])
+        if lesson is None or row.event == "held" or row.kind == "reply":
+            return False
+        if row.kind == "finish":
+            return True
+        actions = Actions(call_of(example_in(row), row.workspace), Project())
+        hits = [hit for hit in GuardIndex([lesson]).hits(actions) if hit.stops]
+        return bool(hits) and all(looks_back(hit.guard.check) for hit in hits)
+
+    def open_for_mending(
+        self, lesson_id: str, reason: str = "", *, origin: str, steps: Sequence[str] = ()
+    ) -> Draft:
+        """A draft in which a writer can mend the guard, so that the like of `steps` or of the excused call passes."""
         lesson = self._drafts.open_for_editing(lesson_id, origin=origin).lesson
         occasion = [f"The call: {example_line(example)[:2000]}" for example in lesson.excused[-1:]]
+        occasion = [f"What was stopped: {' › '.join(steps)[-2000:]}"] if steps else occasion
         occasion += [f"The user says: {reason}"] if reason else []
         return self._drafts.update_draft(
             lesson_id, lambda d: replace(d, written=False, occasion=tuple(occasion))

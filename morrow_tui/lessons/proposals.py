@@ -105,7 +105,8 @@ class Proposals:
         new, known, declined = [], [], 0
         for proposed in proposal.lessons:
             said = canonical(proposed.rule)
-            if entry := self._reviewer.repeat_of(proposed.rule, home):
+            entry = self._reviewer.repeat_of(proposed.rule, home)
+            if entry and not _stops_more(proposed, entry):
                 known.append(entry)
             elif said in sound:
                 known.append(Entry(sound[said].id, sound[said].lesson.rule, "", "draft"))
@@ -154,6 +155,8 @@ class Proposals:
             replace(asked, lesson=lesson, written=True, writer=writer, report=None, notes=(), typed=typed)
             for lesson in lessons
         ]
+        if not asked.base_revision:
+            drafts = [self._widening(draft, [asked, *instead_of]) for draft in drafts]
         saved = self._drafts.swap([asked, *instead_of], drafts)
         problems = [problem for proposed in proposal.lessons for problem in _lacks(proposed)]
         return Submission([self._reviewer.review(draft.id, progress=progress) for draft in saved], problems)
@@ -163,6 +166,21 @@ class Proposals:
         if draft.writer == ASSISTANT and not draft.base_revision:
             with self._runtime.store.write() as db:
                 stored.mark_declined(db, _marks(draft.lesson))
+
+    def _widening(self, draft: Draft, going: Sequence[Draft]) -> Draft:
+        """More guards for a rule that is live in the same place are an edit of that lesson, and no second one."""
+        new = draft.lesson
+        entry = self._reviewer.repeat_of(new.rule, new.workspace) if draft.origin != "rules" else None
+        if not (entry and entry.workspace == new.workspace and {*new.guards} - {*entry.guards}):
+            return draft
+        if entry.id in {d.id for d in self._catalog.list_drafts(None)} - {d.id for d in going}:
+            return draft  # The user's own edit is not a writer's to write over.
+        live = self._catalog.get_lesson(entry.id)
+        guards = tuple(dict.fromkeys((*live.guards, *new.guards)))
+        trial = GuardTrial([replace(live, guards=guards)])
+        cases = dict.fromkeys((*filter(trial.is_right, live.guard_examples), *new.guard_examples))
+        lesson = replace(live, guards=guards, guard_examples=tuple(cases), unenforced=new.unenforced)
+        return replace(draft, lesson=lesson, base_revision=entry.revision)
 
     def _is_declined(self, proposed: ProposedLesson) -> bool:
         try:
@@ -197,6 +215,15 @@ class Proposals:
         if reading.is_whole and not any(guard.stops for guard in lesson.guards):
             lesson = with_reading(lesson, reading)
         return lesson
+
+
+def _stops_more(proposed: ProposedLesson, live: Entry) -> bool:
+    try:
+        cases = proposed.lesson(Lesson("", "", ""), ASSISTANT).guard_examples
+    except InputError:
+        return False
+    trial = GuardTrial([live])
+    return live.status == "live" and not all(trial.is_right(case) for case in cases if case.positive)
 
 
 def _unwritten(draft: Draft) -> Draft:

@@ -56,6 +56,15 @@ class Review:
         """What a writer can mend. A clash is for the user to settle."""
         found = [*self.guards.problems]
         for case in self.guards.misplaced:
+            if case.positive and case.source == "history" and self.draft.occasion:
+                calls = [
+                    line
+                    for line in self.draft.occasion
+                    if not line.startswith(("user:", "reply:", "branch "))
+                ]
+                listed = "; ".join(one_line(line, 120) for line in calls[-8:])
+                found.append(f"Its guards stop none of the recent calls, though the user means one: {listed}")
+                continue
             should = "be stopped, and passes" if case.positive else "pass, and is stopped"
             hits = [] if case.positive else GuardTrial([self.draft.lesson]).hits(case)
             by = f" (by “{hits[0].guard.label}”)" if hits and hits[0].guard.label else ""

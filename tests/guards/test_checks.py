@@ -217,3 +217,31 @@ def test_earlier_calls_look_as_the_present_one_does(shop):
         "deny",
         None,
     ]
+
+
+@pytest.mark.parametrize(
+    ("printed", "verdict"), [("1 failed, 3 passed", "deny"), ("4 passed, 0 failed", None)]
+)
+def test_behind_a_pipe_the_output_says_whether_the_tests_passed(shop, printed, verdict):
+    shop.guard(TESTS_FIRST)
+    shop.play("edit a.py: x", "$ ls")
+    call = {"tool_name": "Bash", "tool_input": {"command": "pytest 2>&1 | tail -5"}, "tool_use_id": "a"}
+    shop.chat.send("PreToolUse", **call)
+    shop.chat.send("PostToolUse", **call, tool_response={"stdout": printed})
+    assert shop.play("$ git commit").decision == verdict
+
+
+def test_a_stop_for_the_order_of_steps_is_let_through_once_and_never_excused_for_good(shop):
+    shop.guard(TESTS_FIRST)
+    assert shop.verdict("edit a.py: x", "$ git commit") == "deny"
+    assert "lift the rule for good" in run("guards", "wrong", "--workspace", shop.folder, status=1).stderr
+    assert "a.py: x › $ git commit" in shop.chat.say("morrow: wrong, it was only a comment").context
+    assert shop.play("$ git commit").decision is None
+    assert shop.verdict("edit a.py: y", "$ git commit") == "deny"
+
+
+def test_a_turn_answers_to_the_project_whose_files_it_changed(shop, core, tmp_path):
+    shop.guard(NOT_DONE)
+    other = Player(core, tmp_path / "other")
+    assert other.verdict("edit a.py: x", "reply: Done.") is None
+    assert other.verdict(f"edit {shop.folder}/a.py: x", "reply: Done.") == "block"

@@ -90,3 +90,31 @@ def test_bad_input_is_named(repository, tmp_path, monkeypatch):
     assert "pack.json" in run("review", "--lessons", tmp_path / "pack.json", status=1).stderr
     monkeypatch.chdir(tmp_path)
     assert "repository" in run("review", status=1).stderr
+
+
+def test_a_rename_is_no_deletion_unless_it_leaves_the_guarded_place(repository):
+    repository.write("tests/a.py", "x = 1")
+    commit(repository, "Test")
+    repository.guard(Guard("delete", patterns=("tests/",)))
+    git(repository.folder, "mv", "tests/a.py", "tests/b.py")
+    assert places(status=0) == []
+    git(repository.folder, "mv", "tests/b.py", "b.py")
+    assert places() == [("tests/a.py", 1)]
+
+
+def test_a_merge_answers_only_for_what_neither_side_had(repository):
+    git(repository.folder, "switch", "-qc", "topic")
+    repository.write("theirs.js", "console.log(1)\n")
+    commit(repository, "Log")
+    git(repository.folder, "switch", "-q", "main")
+    git(repository.folder, "merge", "--no-commit", "--no-ff", "topic")
+    assert places(status=0) == []
+    repository.write("theirs.js", "console.log(1)\n// \f\nconsole.log(2)\n")
+    git(repository.folder, "add", "-A")
+    assert places() == [("theirs.js", 3)]
+
+
+def test_a_file_whose_name_is_no_text_is_judged(repository):
+    repository.write("\udcff.js", "console.log(1)")
+    git(repository.folder, "add", "-A")
+    assert [line for _, line in places()] == [1]

@@ -97,7 +97,7 @@ def test_a_declined_proposal_does_not_come_back(chat, core):
 
 def test_a_yes_takes_only_the_proposal_that_was_shown_last(chat, core):
     chat.run(command(BAN))
-    chat.run(command({"rule": "Call me Wren."}))
+    assert "leaves out" in chat.run(command({"rule": "Call me Wren."})).message
     chat.say("morrow: yes")
     assert rules(core) == {BAN["rule"]: "draft", "Call me Wren.": "live"}
 
@@ -140,3 +140,40 @@ def test_a_mending_that_takes_protection_away_needs_more_than_a_yes(chat, core, 
     assert chat.run("zorp wipe a").decision == "deny"
     chat.say("morrow: replace")
     assert chat.run("zorp wipe a").decision is None
+
+
+@pytest.mark.parametrize(
+    ("turns", "said"), [(1, "that was wrong"), (0, "wrong branch, never use it"), (4, "wrong")]
+)
+def test_a_complaint_about_something_else_excuses_no_earlier_stop(chat, turns, said):
+    chat.run(command(BAN))
+    chat.say("morrow: yes")
+    chat.run("zorp wipe cache")
+    for _ in range(turns):
+        chat.say("Go on")
+    chat.say(f"morrow: {said}")
+    assert chat.run("zorp wipe cache").decision == "deny"
+
+
+def test_a_proposal_that_misses_the_offence_is_told_all_the_recent_calls(chat):
+    chat.say("Tidy up")
+    chat.run("zorp wipe data")
+    chat.run("git status")
+    chat.say("morrow: why did you do that??")
+    assert "$ zorp wipe data; $ git status" in chat.run(command(BESIDE_THE_POINT)).reason
+
+
+def test_a_wider_guard_for_a_live_rule_widens_that_lesson(chat, core):
+    chat.run(command(BAN))
+    chat.say("morrow: yes")
+    assert "already" in chat.run(command(BAN)).reason
+    chat.run(command(BAN | {"guards": [GUARD | {"patterns": ["zorp erase"]}], "stop": ["$ zorp erase a"]}))
+    chat.say("morrow: yes")
+    assert [chat.run(f"zorp {act} a").decision for act in ("wipe", "erase", "ls")] == ["deny", "deny", None]
+    assert len(core.catalog.list_lessons(None)) == 2
+
+
+def test_the_assistant_may_answer_with_a_question(chat, core):
+    offend(chat)
+    assert "Ask the user" in chat.run(command(question="Which part do you mean?")).reason
+    assert not chat.finish("Which part do you mean?").message and rules(core) == {}

@@ -90,6 +90,10 @@ def test_a_possible_subject_is_not_always_on(wording, correction):
         "wrong",
         "undo that",
         "why cups?? never do that",
+        "that was wrong",
+        "too long",
+        "I never asked for a commit",
+        "ugh",
     ],
 )
 def test_a_complaint_that_does_not_stand_alone_gets_a_question_and_never_goes_live(complaint):

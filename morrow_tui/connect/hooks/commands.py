@@ -47,7 +47,11 @@ _GOES_ON = re.compile(
     r"(?:before|after|when|whenever|while|if|until|unless|for|to|and|at|on|in|between|with|from|every|each|all|only"
     r"|did|do|does|are|is|was|were|would|have|has|not|you)\b|.* (?:with|by) "
 )
-_WRONG = re.compile(r"(?:that(?:'s| is| was) )?wrong\b[\s,:;.!-]*(.*)", re.IGNORECASE | re.DOTALL)
+# "Wrong branch, never push to main" is a correction, and "wrong, it only lists" a reason.
+_WRONG = re.compile(
+    r"(that(?:'s| is| was) )?wrong(?:\s*[,:;.!—-]+\s*|\s+(?=(?:it|that|this|because|since|i)\b)|\Z)(.*)",
+    re.IGNORECASE | re.DOTALL,
+)
 _IMPORT = re.compile(r"import[.!]?(|\s.*)", re.IGNORECASE)
 _RECENT_TURNS = 3
 _LISTED = 8
@@ -110,8 +114,11 @@ def _understood(hook: HookCall, said: str) -> Callable[[], list[str] | Said] | N
     if (removes := _REMOVES.fullmatch(verb)) and (meant := _named(hook, removes[1] or removes[2])):
         return lambda: [_how_to_remove(meant[0])]
     wrong = _WRONG.fullmatch(said)
-    if wrong and (not wrong[1] or (_was_just_stopped(hook) and hook.journal.last_stop)):
-        return lambda: teaching.wrong(hook, wrong[1])
+    # Long after a stop, these words are about something else.
+    if wrong and _was_just_stopped(hook, 1 if wrong[1] else _RECENT_TURNS) and hook.journal.last_stop:
+        return lambda: teaching.wrong(hook, wrong[2])
+    if verb == "wrong":
+        return lambda: ["No lesson has just stopped anything. To correct the assistant, say what was wrong."]
     verb, _, name = (bare if bare in _NAMES_A_LESSON else verb).partition(" ")
     if verb not in _NAMES_A_LESSON:
         return None
@@ -152,9 +159,9 @@ def _meant(hook: HookCall, possible: list[Entry]) -> list[Entry]:
     return [lesson for lesson in possible if lesson.tag == hook.conversation.state.subject] or possible
 
 
-def _was_just_stopped(hook: HookCall) -> bool:
+def _was_just_stopped(hook: HookCall, turns: int = _RECENT_TURNS) -> bool:
     state = hook.conversation.state
-    return bool(state.stopped) and hook.conversation.told.turn - state.stopped_at < _RECENT_TURNS
+    return bool(state.stopped) and hook.conversation.told.turn - state.stopped_at < turns
 
 
 def _replace(hook: HookCall, named: list[Entry]) -> list[str]:

@@ -44,6 +44,10 @@ _COPILOT_EVENTS = {
     "source": "sessionStart",
     "prompt": "userPromptSubmitted",
 }
+# After `pytest | tail` or `pytest || true`, only the output tells.
+_FAILING_SUMMARY = re.compile(
+    r"\b[1-9]\d* (?:failed|failing|failures?)\b|^(?:--- )?FAIL(?:ED)?\b|BUILD FAIL", re.M
+)
 # How Codex, Gemini CLI, Copilot CLI and Cursor each report a command that has failed.
 _EXIT_CODE = re.compile(
     r"^(?:Exit [Cc]ode:|Process exited with code) -?[1-9]\d*$|exit code -?[1-9]\d*>\s*\Z|\A\{.*\"exitCode\": ?-?[1-9]",
@@ -171,7 +175,7 @@ def read_event(request: bytes) -> Event:
         call=call,
         call_id=_text(data, "tool_use_id")
         or repr((tool, call.command, call.reads, [c.path for c in call.changes])),
-        failed=kind == "result" and (name.lower().endswith("failure") or _has_failed(data)),
+        failed=kind == "result" and (name.lower().endswith("failure") or _has_failed(data, call.command)),
         result_size=len(payload) if kind == "result" else 0,
         reply=next((storable(reply) for reply in replies if isinstance(reply, str)), None),
         is_retry=bool(data.get("stop_hook_active") or data.get("loop_count")),
@@ -197,8 +201,8 @@ def is_request(text: str) -> bool:
     return has_words and said_to_morrow(text) is None and not _BARE_COMMAND.fullmatch(text)
 
 
-def _has_failed(data: dict[str, Any]) -> bool:
-    result = data.get("tool_response", data.get("toolResult", data.get("tool_output")))
+def _has_failed(data: dict[str, Any], command: str) -> bool:
+    result = printed = data.get("tool_response", data.get("toolResult", data.get("tool_output")))
     if isinstance(result, dict):
         if (
             result.get("error")
@@ -206,7 +210,10 @@ def _has_failed(data: dict[str, Any]) -> bool:
             or result.get("resultType", "success") != "success"
         ):
             return True
-        result = result.get("llmContent") or result.get("textResultForLlm")
+        printed, result = result.get("stdout"), result.get("llmContent") or result.get("textResultForLlm")
+    printed = printed or result
+    if isinstance(printed, str) and re.search(r"[|;]", command) and _FAILING_SUMMARY.search(printed[-1000:]):
+        return True
     return isinstance(result, str) and bool(
         _EXIT_CODE.search(result[:300]) or _EXIT_CODE.search(result[-300:])
     )

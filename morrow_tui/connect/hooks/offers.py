@@ -53,7 +53,7 @@ def offer(
         len(main.state.undoable),
     )
     if refused := next((review for review in reviews if not review.passed), None):
-        return [*lines, _way_on(refused)[-1]]
+        return [*lines, *(one_line(each, 200) for each in refused.failures[:3]), _way_on(refused)[-1]]
     if main.state.offered.loosens:
         return [*lines, _LOOSENS]
     more = (

@@ -18,10 +18,12 @@ from morrow_tui.connect.hooks.offers import drafts_by_mark, offer, waiting_draft
 from morrow_tui.conversation.state import Offered, Undoable
 from morrow_tui.domain import BANK, GLOBAL, Draft, Example, stops_calls
 from morrow_tui.guards.actions import Actions
+from morrow_tui.guards.cases import example_line
 from morrow_tui.guards.literal import read_rule
 from morrow_tui.guards.programs import ProgramRun
 from morrow_tui.guards.project import joined
 from morrow_tui.guards.shell_files import printed_text
+from morrow_tui.guards.steps import example_in
 from morrow_tui.lessons.review import Review
 from morrow_tui.lessons.teaching import MENDING_ROUNDS, WHAT_IS_THE_RULE, needs_context
 
@@ -106,9 +108,17 @@ def wrong(hook: HookCall, reason: str) -> Said:
         return Said(
             ["The last stop was long ago, so nothing is excused. `morrow guards log` lists the stops."]
         )
-    lines, done = [], []
+    lines, done, steps = [], [], list[str]()
     for row, lesson in rows:
-        outcome = morrow.guard_editor.mark_wrong(replace(row, selected=[lesson.id]), cause=ORIGIN)
+        row = replace(row, selected=[lesson.id])
+        if morrow.guard_editor.is_about_order(row):
+            # The same call is a breach after other steps, so it cannot be excused for good.
+            state.allowed, state.allowed_until = state.offences, hook.conversation.told.turn + 1
+            steps = [*hook.journal.occasion(hook.event.folder)[-10:], example_line(example_in(row))]
+            done.append(Undoable("allow"))
+            lines.append(f"{rule_name(lesson.rule)} lets this through once: {one_line(row.prompt, 120)}")
+            continue
+        outcome = morrow.guard_editor.mark_wrong(row, cause=ORIGIN)
         if not outcome.passed:
             raise InputError(" ".join(outcome.report.reasons))
         done.append(Undoable("revise", lesson.tag, outcome.revision))
@@ -126,7 +136,7 @@ def wrong(hook: HookCall, reason: str) -> Said:
         if pending.origin != ORIGIN:  # The user's own edit is not the assistant's to write over.
             return Said([*lines, "`morrow: undo` takes this back."], [told])
         morrow.drafts.drop(pending.id)
-    draft = morrow.guard_editor.open_for_mending(rows[0][1].id, reason, origin=ORIGIN)
+    draft = morrow.guard_editor.open_for_mending(rows[0][1].id, reason, origin=ORIGIN, steps=steps)
     state.awaited = hook.conversation.fingerprint(draft.id)
     notes = [told, mending_brief(draft)[:1800], _guide("", topics=False)]
     return Said(
@@ -148,6 +158,8 @@ def intercept(
         return None
     else:
         text = "" if "--guide" in run.options else _handed_to(run, actions)
+        if not text.strip() and "--guide" not in run.options and run.operands[-1] not in ("propose", "-"):
+            return HookAnswer(decision="deny", reason=f"Morrow found no proposal in {run.operands[-1]}.")
     if not text.strip():
         return HookAnswer(
             decision="deny", reason=f"Morrow answers this command itself. {_UNASKED}\n{_guide('')}"
@@ -168,15 +180,12 @@ def without_a_proposal(hook: HookCall) -> list[str]:
     awaited, failed = drafts_by_mark(hook, [state.awaited]), drafts_by_mark(hook, state.proposed)
     state.awaited, state.proposed, state.attempts = "", [], 0
     if failed:
-        reasons = " ".join(reason for draft in failed if draft.report for reason in draft.report.reasons)
-        return [
-            f"The assistant's lesson did not pass the gates. {reasons} It waits as a draft: run `morrow` to mend it."
-        ]
+        return ["The assistant's lesson did not pass the gates.", *offer(hook, failed)]
     if not awaited:
         return []
     if awaited[0].base_revision or (not awaited[0].written and needs_context(awaited[0])):
         hook.morrow.drafts.drop(awaited[0].id)
-        rest = "That one call stays excused." if awaited[0].base_revision else WHAT_IS_THE_RULE
+        rest = "The guard stays as it is." if awaited[0].base_revision else WHAT_IS_THE_RULE
         return [f"The assistant proposed nothing. {rest}"]
     return ["The assistant proposed nothing. `morrow: yes` makes the draft live as Morrow showed it."]
 
@@ -225,6 +234,7 @@ def _take(hook: HookCall, text: str) -> tuple[str, list[str]]:
         answering=next(iter(asked), None),
         instead_of=[*earlier, *(waiting_drafts(hook) if asked or state.awaited else ())],
     )
+    left = [draft for draft in waiting_drafts(hook) if draft.id not in (d.id for d in submission.drafts)]
     if submission.drafts:
         state.offered, state.proposed = Offered(), [main.fingerprint(draft.id) for draft in submission.drafts]
         state.awaited = state.proposed[0]
@@ -233,12 +243,18 @@ def _take(hook: HookCall, text: str) -> tuple[str, list[str]]:
         if state.attempts > MENDING_ROUNDS:
             return f"{TAKEN} It still fails the gates. Do not try again: Morrow tells the user.", []
         return f"{TAKEN} {to_mend(submission.failures)}", []
+    if submission.question and not (submission.reviews or facts):
+        for draft in filter(needs_context, asked):
+            morrow.drafts.drop(draft.id)
+        state.awaited = ""
+        return f"{TAKEN} Ask the user your question, and propose again once they have answered.", []
     if not (submission.reviews or facts):
-        return f"{TAKEN} {submission.question or submission.no_lesson} Tell the user.", []
+        return f"{TAKEN} {submission.no_lesson} Tell the user.", []
     for draft in asked if not submission.drafts else ():
         morrow.drafts.drop(draft.id)
     state.awaited, state.proposed, state.attempts = "", [], 0
     lines = offer(hook, (), submission.reviews, [(fact.id, fact.text) for fact in facts])
+    lines += [f"That leaves out the earlier draft {d.id}, which waits in Morrow's app." for d in left]
     done = "Morrow has shown it to the user, who alone can approve it, by typing `morrow: yes`. Say so in one line."
     return f"{TAKEN} It has passed the gates. {done}", lines
 
