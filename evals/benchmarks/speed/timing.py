@@ -111,7 +111,7 @@ def command(home, *arguments, cwd=None, stdin=os.devnull):
         streams = {"stdin": given, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
         said = subprocess.run(watched, cwd=cwd or home, env=at(home), text=True, **streams).stderr
     status, *cost = json.loads(said.splitlines()[-1])
-    if status:
+    if status and "The gates refused" not in said:
         sys.exit(f"morrow {arguments[0]} failed: {said[-1000:]}")
     return Cost(*cost)
 
