@@ -15,7 +15,7 @@ from morrow_tui.selection.views import PASTE_SHARE, View, views_of
 from morrow_tui.store.weights import Head, Space
 
 Scores = NDArray[np.float64]
-_KEY_SHIFT, _PLACE_MASK = np.uint64(32), np.uint64(2**32 - 1)
+_KEY_SHIFT = np.uint64(32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,31 +76,33 @@ class Scorer:
     def __init__(self, heads: Sequence[Head]) -> None:
         self._bias = np.array([head.bias for head in heads])
         self._dense = np.array([head.dense for head in heads])
-        self._weights = np.concatenate([head.term_weights for head in heads])
+        # Each term's key, above its place among all heads' terms. Sorting this in place is quicker than any argsort.
+        index = np.concatenate([head.term_keys for head in heads], dtype=np.uint64)
+        index <<= _KEY_SHIFT
+        index |= np.arange(len(index), dtype=np.uint32)
+        index.sort()
+        self._keys, places = (index >> _KEY_SHIFT).astype(np.uint32), index.astype(np.uint32)
+        self._weights = np.concatenate([head.term_weights for head in heads])[places]
         positions = np.arange(len(heads), dtype=np.int32)
-        self._heads = np.repeat(positions, [len(head.term_keys) for head in heads])
-        # Each term's key, above its place in those two. Sorting this in place is quicker than any argsort.
-        self._index = np.concatenate([head.term_keys for head in heads], dtype=np.uint64)
-        self._index <<= _KEY_SHIFT
-        self._index |= np.arange(len(self._index), dtype=np.uint32)
-        self._index.sort()
+        self._heads = np.repeat(positions, [len(head.term_keys) for head in heads])[places]
 
     def view_logits(self, reading: Reading) -> Scores:
         """Views by heads."""
         count = len(self._bias)
         views, keys, values = reading.flat_words
-        lowest = keys.astype(np.uint64) << _KEY_SHIFT
-        starts = np.searchsorted(self._index, lowest)
-        lengths = np.searchsorted(self._index, lowest | _PLACE_MASK, side="right") - starts
-        found = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
-        hits = self._index[found] & _PLACE_MASK
+        ends = self._keys.searchsorted(keys, side="right")
+        lengths = ends - self._keys.searchsorted(keys)
+        hits = (ends - lengths.cumsum()).repeat(lengths)
+        hits += np.arange(len(hits))
         words = np.bincount(
-            np.repeat(views * count, lengths) + self._heads[hits],
-            weights=np.repeat(values, lengths) * self._weights[hits],
+            (views * count).repeat(lengths) + self._heads[hits],
+            weights=values.repeat(lengths) * self._weights[hits],
             minlength=len(reading.views) * count,
         ).reshape(-1, count)
+        # A matrix product would wake BLAS's threads, which then spin on the cores that the encoder needs.
+        meanings = np.vecdot(reading.features.meaning[:, None], self._dense)
         handicaps = np.array([view.handicap for view in reading.views]).reshape(-1, 1)
-        return np.asarray(self._bias + reading.features.meaning @ self._dense.T + words - handicaps)
+        return np.asarray(self._bias + meanings + words - handicaps)
 
     def scores(self, reading: Reading) -> Scores:
         return probability(self.logits(reading))
