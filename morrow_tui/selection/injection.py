@@ -51,14 +51,20 @@ def compose(
 
     Rules whose ids are `optional` only fill the block: they give way to facts, and do not count as left out.
     """
-    lines = {rule.id: _rule_line(rule, tagged) for rule in rules}
     fact_lines = {fact: f"- {_contained(fact)}" for fact in facts}
-    if len(text := _render(lines, fact_lines, 0)) <= budget:
-        return Injection(text if lines or facts else "", tuple(lines), (), tuple(fact_lines))
+    if sum(len(rule.rule) for rule in rules) <= budget:
+        lines = {rule.id: _rule_line(rule, tagged) for rule in rules}
+        if len(text := _render(lines, fact_lines, 0)) <= budget:
+            return Injection(text if lines or facts else "", tuple(lines), (), tuple(fact_lines))
     room = budget - len(_render({}, {}, len(rules))) - len(_RULES) - 1
     for_facts = min(len(_render({}, fact_lines, 0)), room // 4) if optional and facts else 0
-    lines, room = _fitting(lines, room - for_facts)
-    fact_lines, _ = _fitting(fact_lines, room + for_facts - len(_FACTS) - 1)
+    lines, room = {}, room - for_facts
+    for rule in rules:
+        # Most of a large store's rules come when the room is gone, and need not be worded.
+        if len(rule.rule) < room and len(line := _rule_line(rule, tagged)) < room:
+            lines[rule.id] = line
+            room -= len(line) + 1
+    fact_lines = _fitting(fact_lines, room + for_facts - len(_FACTS) - 1)
     left_out = tuple(rule.id for rule in rules if rule.id not in lines and rule.id not in optional)
     text = _render(lines, fact_lines, len(left_out))
     worth_sending = (lines or fact_lines or left_out) and len(text) <= budget
@@ -99,13 +105,13 @@ def without_injections(text: str) -> str:
     return "".join([first, *kept]).strip() if rest else text
 
 
-def _fitting(lines: dict[str, str], room: int) -> tuple[dict[str, str], int]:
+def _fitting(lines: dict[str, str], room: int) -> dict[str, str]:
     kept = {}
     for key, line in lines.items():
         if len(line) < room:
             kept[key] = line
             room -= len(line) + 1
-    return kept, room
+    return kept
 
 
 def _render(rules: dict[str, str], facts: dict[str, str], left_out: int) -> str:
