@@ -19,10 +19,11 @@ from morrow_tui.guards.actions import Actions
 from morrow_tui.guards.command_patterns import MENTIONS, CommandPattern, command_patterns, fits, keys_of
 from morrow_tui.guards.expressions import ExpressionSet, compiled, glob_expression
 from morrow_tui.guards.history import History
-from morrow_tui.guards.programs import ProgramRun, program
+from morrow_tui.guards.programs import ProgramRun, other_names, program
 from morrow_tui.guards.project import inside, relative
 from morrow_tui.guards.replies import fault_in, offending_lines
 from morrow_tui.guards.shell_files import Touch
+from morrow_tui.guards.wrappers import RUN_THE_UNSEEN
 
 ALL_CHECKS_SECONDS = 5.0
 _ACTS = {"write": ("write", "delete"), "create": ("write",), "delete": ("delete",), "read": ("read",)}
@@ -89,6 +90,19 @@ class GuardIndex:
     @property
     def checks_replies(self) -> bool:
         return bool(self._endings)
+
+    def may_concern(self, call: ToolCall) -> bool:
+        """A quick look at its text, for replaying thousands of calls. A call that is about to run is always read."""
+        if self._tools or self._workspaces or ("", "") in self._commands or call.powershell:
+            return True
+        return bool(self._programs.search(re.sub(r"[\"'\\]", "", call.command.lower())))
+
+    @cached_property
+    def _programs(self) -> re.Pattern[str]:
+        names = {name for name, _ in self._commands} | RUN_THE_UNSEEN
+        return re.compile(
+            "|".join([*map(re.escape, names), *(rf"\b{other}\b" for other in other_names(names))])
+        )
 
     def hits(self, actions: Actions) -> list[Hit]:
         found = [*self.tool_hits(actions.call)]

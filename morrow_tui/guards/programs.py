@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import resources
@@ -147,6 +147,11 @@ def usual_name(name: str) -> str:
     """`pip` for `pip3.12`, `gradle` for `gradlew`."""
     versioned = _VERSIONED.fullmatch(name)
     return versioned[1] if versioned else str(_tables()["names"].get(name, name))
+
+
+def other_names(names: Collection[str]) -> list[str]:
+    """Those under which some programs also run: `gradlew` for `gradle`."""
+    return [other for other, usual in _tables()["names"].items() if usual in names]
 
 
 def program(name: str) -> Program:

@@ -33,6 +33,8 @@ _RECIPE_FILES = {
 _JOIN_THEIR_WORDS = frozenset("ssh watch parallel".split())
 _SCRIPT_NAMES = frozenset("test start build dev".split())
 _SCRIPT_RUNNERS = frozenset("npm pnpm yarn bun".split())
+RUN_THE_UNSEEN = frozenset((*_RECIPE_FILES, *_SCRIPT_RUNNERS, "pwsh", "powershell"))
+"""The programs that run commands which are not written out in the call."""
 
 
 def inner_commands(run: ProgramRun) -> Iterator[str | Sequence[str]]:
