@@ -245,7 +245,11 @@ class _Host:
         return self._project.text(found) if inside(found, self._project.resolved(self._root)) else ""
 
     def tracked(self, path: str) -> bool:
-        return bool(self._project.tracked(joined(self._root, path)))
+        found = joined(self._root, path)
+        if self._project.exists(f"{self._root}/.git"):
+            return bool(self._project.tracked(found))
+        # Outside Git, what the conversation has not touched is the project's own.
+        return self._project.exists(found) and relative(found, self._root) not in self.changed()
 
     def staged(self) -> list[str]:
         """With what the `git add` commands before this one stage."""
