@@ -2,31 +2,33 @@
 
 import os
 import re
-from contextlib import suppress
+import subprocess
 
-import psutil
-
-_PROGRAM = re.compile(r"gemini(?:\.m?js)?$|gemini-cli")
-_WITHOUT_A_USER = re.compile(r"-p$|--prompt(?:=|$)")
-_SHELLS_BETWEEN = 5
+_GEMINI = re.compile(r"(?:\S*/)?(?:node\S* (?:.*[ /])?)?gemini(?:-cli\S*|\.m?js)?(?: |$)")
+_WITHOUT_A_USER = re.compile(r" (?:-p|--prompt)(?:[ =]|$)")
+_SHELLS_BETWEEN = 6
 
 
 def runs_under_headless_gemini(process_id: int) -> bool:
-    with suppress(psutil.Error):
-        for parent in psutil.Process(process_id).parents()[:_SHELLS_BETWEEN]:
-            words = parent.cmdline()
-            if (
-                words
-                and os.path.basename(words[0]).startswith(("node", "gemini"))
-                and any(map(_PROGRAM.search, words))
-            ):
-                in_ci = "true" in map(parent.environ().get, ("CI", "GITHUB_ACTIONS"))
-                return in_ci or any(map(_WITHOUT_A_USER.match, words)) or not _has_a_terminal(parent)
+    """Where `ps` cannot tell, as on Windows, yes: the call then stays refused until the user has spoken."""
+    for _ in range(_SHELLS_BETWEEN):
+        try:
+            asked = ["ps", "-ww", "-o", "ppid=,tty=,args=", "-p", str(process_id)]
+            fields = subprocess.run(asked, capture_output=True, text=True, errors="replace").stdout.split(
+                None, 2
+            )
+        except OSError:
+            return True
+        if len(fields) < 3:
+            break
+        parent, terminal, command = fields
+        if _GEMINI.match(command):
+            return "?" in terminal or bool(_WITHOUT_A_USER.search(command)) or _is_piped(process_id)
+        process_id = int(parent)
     return False
 
 
-def _has_a_terminal(process: psutil.Process) -> bool:
-    if psutil.LINUX:
-        ends = (os.path.realpath(f"/proc/{process.pid}/fd/{number}") for number in (0, 1))
-        return all(end.startswith(("/dev/pts/", "/dev/tty")) for end in ends)
-    return psutil.WINDOWS or process.terminal() is not None
+def _is_piped(process_id: int) -> bool:
+    """Only Linux shows this."""
+    ends = filter(os.path.lexists, (f"/proc/{process_id}/fd/{number}" for number in (0, 1)))
+    return not all(os.path.realpath(end).startswith(("/dev/pts/", "/dev/tty")) for end in ends)

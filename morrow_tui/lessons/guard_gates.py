@@ -201,7 +201,9 @@ def _play(
 ) -> int:
     index, history, count = GuardIndex(lessons.values()), History(), 0
     for step in steps:
-        if step.kind == "call" or (step.kind == "reply" and index.checks_replies):
+        if step.kind == "call" and not index.may_concern(step.call):
+            count += 1
+        elif step.kind == "call" or (step.kind == "reply" and index.checks_replies):
             actions = step.actions = Actions(
                 step.call if step.kind == "call" else ToolCall(folder=step.call.folder), project
             )

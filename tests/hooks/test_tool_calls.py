@@ -1,9 +1,14 @@
 import json
+import os
+import shlex
 import shutil
+import subprocess
+import time
 from contextlib import closing
 
 import pytest
 
+from morrow_tui.assistants.headless import runs_under_headless_gemini
 from morrow_tui.common.settings import Settings, save_settings
 from morrow_tui.common.text import rule_name
 from morrow_tui.connect.hooks import HOST_NAMES
@@ -94,3 +99,31 @@ def test_shadow_mode_sends_nothing_with_tool_calls(patterned):
     chat = Chat(patterned)
     assert list(chat.use("Bash", command="npm ci")) == ["systemMessage"]
     assert chat.use("Bash", command="npm ci") == {}
+
+
+@pytest.mark.skipif(not shutil.which("ps"), reason="Without ps, Gemini CLI is never asked.")
+@pytest.mark.parametrize(
+    ("words", "at_a_terminal", "is_headless"),
+    [
+        ("node /opt/bin/gemini", True, False),
+        ("node --no-warnings /opt/@google/gemini-cli/bundle/gemini.js -p hi", True, True),
+        ("node /opt/bin/gemini", False, True),
+        ("vim gemini", False, False),
+    ],
+)
+def test_gemini_is_asked_only_where_it_has_a_user(words, at_a_terminal, is_headless):
+    ours, theirs = os.openpty()
+    ends = f"<{os.ttyname(theirs)} >{os.ttyname(theirs)}" if at_a_terminal else "</dev/null"
+    script = f"exec {ends}; exec -a {shlex.quote(words)} tail -f /dev/null"
+    with subprocess.Popen(["bash", "-c", script], start_new_session=True) as program:
+        try:
+            while (
+                words.encode()
+                not in subprocess.check_output(["ps", "-ww", "-o", "args=", str(program.pid)])[: len(words)]
+            ):
+                time.sleep(0.01)
+            assert runs_under_headless_gemini(program.pid) == is_headless
+        finally:
+            program.kill()
+            os.close(ours)
+            os.close(theirs)

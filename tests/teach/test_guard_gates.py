@@ -33,6 +33,16 @@ def test_a_draft_lists_what_it_would_have_stopped_and_one_that_stops_much_is_ref
     assert gates("never run cargo test", "--yes", "--force")[0]["status"] == "live"
 
 
+def test_a_replay_finds_a_program_under_another_name_and_inside_a_script(core, tmp_path):
+    always(core, "Be brief.")
+    (tmp_path / "Makefile").write_text("tidy:\n\tkubectl delete pod a\n")
+    chat, hidden = Chat(core, folder=tmp_path), ["k delete pod a", "make tidy", "ku'bec'tl delete pod a"]
+    for command in ("ls", *hidden):
+        chat.run(command)
+    found, _ = gates("never run `kubectl delete`")
+    assert (found["replayed"], found["would_stop"]) == (4, hidden)
+
+
 def test_a_guard_is_replayed_on_the_transcripts_that_the_user_points_to(tmp_path):
     calls = [
         {"type": "tool_use", "id": line, "name": "Bash", "input": {"command": line}}
