@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from morrow_tui.morrow import Check, Fact, Lesson, Morrow, Selection
 
 __all__ = ["Check", "Fact", "Lesson", "Morrow", "MorrowError", "Selection", "wrap"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "Check": "morrow",

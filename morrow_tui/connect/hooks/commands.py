@@ -117,7 +117,11 @@ def _understood(hook: HookCall, said: str) -> Callable[[], list[str] | Said] | N
     # Long after a stop, these words are about something else.
     if wrong and _was_just_stopped(hook, 1 if wrong[1] else _RECENT_TURNS) and hook.journal.last_stop:
         return lambda: teaching.wrong(hook, wrong[2])
-    if verb == "wrong":
+    if (
+        wrong
+        and not wrong[2]
+        and not (wrong[1] and any(s.kind != "user" for s in hook.journal.history.steps))
+    ):
         return lambda: ["No lesson has just stopped anything. To correct the assistant, say what was wrong."]
     verb, _, name = (bare if bare in _NAMES_A_LESSON else verb).partition(" ")
     if verb not in _NAMES_A_LESSON:

@@ -29,7 +29,6 @@ from morrow_tui.lessons.teaching import MENDING_ROUNDS, WHAT_IS_THE_RULE, needs_
 
 _EVERYWHERE = re.compile(r"everywhere[\s:,]+", re.IGNORECASE)
 _SPARE_SECONDS = 1.0
-_STALE_TURNS = 10
 _SAVED = (
     'The message that starts with "morrow:" is the user\'s correction. Their tool Morrow has saved it as a draft '
     "for later conversations, so it needs no saving elsewhere. The user would like it acknowledged briefly, and "
@@ -104,10 +103,6 @@ def wrong(hook: HookCall, reason: str) -> Said:
     rows = [(row, by_tag[row.selected[0]]) for row in hook.journal.last_stop if row.selected[0] in by_tag]
     if not rows:
         return Said(["No stop by a lesson is there to be excused."])
-    if hook.conversation.told.turn - state.stopped_at > _STALE_TURNS:
-        return Said(
-            ["The last stop was long ago, so nothing is excused. `morrow guards log` lists the stops."]
-        )
     lines, done, steps = [], [], list[str]()
     for row, lesson in rows:
         row = replace(row, selected=[lesson.id])
