@@ -20,9 +20,12 @@ _NEARLY_ALL = 0.8
 _PAUSE = re.compile(r"(?<=[,;:])\s+|\s+(?=but\b)|(?<=yet|now)\s+(?=and\b)|\s[—–-]\s")
 _PUTS_OFF = re.compile(
     rf"\W*(?:{cues.LEAD_IN}\b[\s,:]*)*(?:"
-    r"(?:(?:do ?n['’]?o?t|let['’]?s not)(?! (?:know|think|understand|have|see|get|forget)\b)"
-    r"|(?:let['’]?s )?(?:skip|leave))\b.*\b"
+    r"(?:(?:(?:(?:i|we) (?=\S+ (?:not )?(?:need|want) ))?do ?n['’]?o?t|let['’]?s not)"
+    r"(?! (?:know|think|understand|have|see|get|forget)\b)"
+    r"|(?:let['’]?s )?(?:skip|leave)|no(?=.*\bfor\b))\b.*\b"
     r"(?:yet|for (?:now|the moment|the time being|later)|(?:right|just) now|(?:until|till) later)\W*$"
+    r"|(?:do ?n['’]?o?t|let['’]?s not) (?:write|add|create|generate|draft) (?:an?|the|any)(?: [\w-]+){1,2}\W*$"
+    r"|(?:[\w-]+ ){1,4}can wait\W*$"
     r"|(?:hold off|do ?n['’]?o?t bother|no need (?:to|for))\b)",
     re.I,
 )

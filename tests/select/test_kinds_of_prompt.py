@@ -171,6 +171,12 @@ def test_generous_sends_a_few_short_rules_whole(first_three, taught):
     [
         ("Don't write the migration yet", set()),
         ("Hold off on the commit message", set()),
+        ("do not add a migration, only rename the variable", set()),
+        ("The migration can wait", set()),
+        ("No migration for now", set()),
+        ("We don't need a migration yet", set()),
+        ("Don't write the migration in raw SQL", {"migrations"}),
+        ("No database migration yet, can you write one?", {"migrations"}),
         ("No need for a recipe, thanks", set()),
         ("ok, let's not add the database migration right now", set()),
         (f"Do not write the migration just yet. {RECIPE}", {"grams"}),
