@@ -1,12 +1,13 @@
 """Throwaway stores for the selection benchmarks, taught through the product's own calls."""
 
 import tempfile
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 from evals.selection_sets import RememberingEncoder
 from morrow_tui.common.settings import Settings
+from morrow_tui.lessons.teaching import UnclearError
 from morrow_tui.morrow import Morrow
 
 CAUSE = "benchmark"
@@ -34,9 +35,10 @@ def teach(core, lessons, *, with_examples):
         return {lesson.id: lesson.id for lesson in lessons}
     ids = {}
     for lesson in lessons:
-        drafts = [draft.id for draft in core.teacher.teach(lesson.correction, origin=CAUSE)]
-        core.teacher.approve(drafts, cause=CAUSE)
-        ids |= dict.fromkeys(drafts, lesson.id)
+        with suppress(UnclearError):  # It then counts as missed.
+            drafts = [draft.id for draft in core.teacher.teach(lesson.correction, origin=CAUSE)]
+            core.teacher.approve(drafts, cause=CAUSE)
+            ids |= dict.fromkeys(drafts, lesson.id)
     core.approver.finish_heads()
     return ids
 
