@@ -18,6 +18,7 @@ FactState = Literal["proposed", "approved", "superseded", "declined", "turn"]
 Hunch = Literal["repeat", "change", "unsure"]
 """What the newer of two linked facts seems to be to the older."""
 _NO_OTHER_LESSON = "no other lesson to change"
+_OFTEN = 0.4
 GLOBAL = ""
 """The workspace of lessons that apply everywhere."""
 BANK = "bank"
@@ -297,10 +298,10 @@ class GateReport:
     @property
     def lines(self) -> tuple[GateLine, ...]:
         """Separation, Held-out and Regression. A gate has a line for the head and one for the guards, if both ran."""
-        found = []
+        found, has_head = [], bool(self.trained) or self.unrelated_fire_rate is not None
         for own in (self._separation, self._held_out, self._regression):
             theirs = [line for line in self.guard_lines if line.gate == own.gate]
-            if not theirs or (own.verdict != "not tested" and own.text != _NO_OTHER_LESSON):
+            if not theirs or (has_head and own.verdict != "not tested" and own.text != _NO_OTHER_LESSON):
                 found.append(own)
             found += theirs
         return tuple(found)
@@ -322,13 +323,16 @@ class GateReport:
         missed = [not case.right for case in self.held_out if case.positive]
         if not missed:
             return "Held-out: not tested." if self.trained or self.unrelated_fire_rate is not None else ""
-        said = f"On examples that it had not seen, it {self.rates.replace(', wrongly', ' and wrongly')}."
+        rates = self.rates.replace(", wrongly", " and wrongly").replace(", wrong fires", "; wrong fires were")
         if len(missed) < MIN_JUDGED:
-            return said
+            return f"On examples that it had not seen, it {rates}."
         # Examples are varied on purpose, and so are missed more often than real prompts. Measured with the gates.
         share = sum(missed) / len(missed)
         tenths = 1 + sum(share > step for step in (0.1, 0.25, 0.6))
-        return f"Expect it to miss about {tenths} in 10 prompts that need it. {said}"
+        return (
+            f"Expect it to miss about {tenths} in 10 prompts that need it. "
+            f"On held-out examples, which are harder than most prompts, it {rates}."
+        )
 
     @property
     def held_out_errors(self) -> tuple[Case, ...]:
@@ -381,9 +385,9 @@ class GateReport:
         if remarks and self.refusals and not self.forced:
             return GateLine("Held-out", "fail", text)
         if not self.held_out:
-            return GateLine("Held-out", "not tested", text)
+            return GateLine("Held-out", "not tested", text and f"not tested. {text}")
         often_wrong = any(
-            2 * sum(case.positive == side for case in self.held_out_errors) >= count
+            sum(case.positive == side for case in self.held_out_errors) >= _OFTEN * count
             for side in (True, False)
             if (count := sum(case.positive == side for case in self.held_out))
         )

@@ -2,7 +2,7 @@
 
 BENCH is the folder that holds chat/, prefeval/ and clinc/ (see evals/README.md). Each head's parts are scored on
 every prompt, and weighed so that 0.5 gives the best F1 and 0.07 suits `generous`.
- Figures marked "left out" come from constants fitted without the rules that they score.
+Figures marked "left out" come from constants fitted without the rules that they score.
 The last lines show what each constant is worth on those terms.
 """
 
@@ -33,7 +33,7 @@ FOLDS = 4
 FOR_TEXT = {"chat": 3.0, "prefeval": 1.0, "dev": 0.3}
 FOR_EXAMPLES = {
     ("chat", "all"): 2.5,
-    ("lessons", "all"): 14.0,
+    ("lessons", "all"): 6.0,
     ("clinc", "all"): 2.5,
     ("dev", "all"): 0.3,
     ("chat", "more"): 1.5,
@@ -47,10 +47,11 @@ FOR_EXAMPLES = {
     ("chat", 1): 0.1,
     ("clinc", 1): 0.1,
     ("chat", "bank"): 0.5,
-    ("lessons", "bank"): 0.3,
+    ("lessons", "bank"): 0.5,
+    ("dev", "bank"): 0.5,
 }
-# `generous` is cut at this many wrong rules a prompt: on chat with examples and without, and on prefeval.
-WRONG_WITH_EXAMPLES, WRONG_WITHOUT, WRONG_ON_LIKINGS = 1.18, 1.6, 1.6
+# `generous` is cut at this many wrong rules a prompt: with examples, on chat without them, and on prefeval.
+WRONG_WITH_EXAMPLES, WRONG_WITHOUT, WRONG_ON_LIKINGS = 1.18, 1.55, 1.6
 
 
 @dataclass
@@ -90,14 +91,10 @@ class Collector:
         for lesson in filter(None, (self._under(condition, lesson) for lesson in store.lessons)):
             blend = Blend(prepare(lesson, {}, self.encoder.embed, self.background))
             head, text = blend.from_examples, blend.material.text_head.tuned(text_tuning)
-            self.example_names = [*head.parts, *head.signals, "bias"]
+            self.example_names = ["sharpness", *head.signals, "bias"]
             floor = scored(lesson, [text], [], blend.sureness * (1 - blend.share), None).parts[:, 0]
             yield scored(
-                lesson,
-                list(head.parts.values()),
-                [*head.signals.values(), 1.0],
-                blend.sureness * blend.share,
-                floor,
+                lesson, [head.fitted], [*head.signals.values(), 1.0], blend.sureness * blend.share, floor
             )
 
     def _under(self, condition, lesson):
@@ -172,8 +169,8 @@ def fit_text(sets, prompts):
         "generous_cut": cut_for(WRONG_WITHOUT * prompts["chat"], sets["chat"], constants),
         "liking_generous_cut": cut_for(WRONG_ON_LIKINGS * prompts["prefeval"], sets["prefeval"], constants),
     }
-    # A quarter above the best cut, since the allowance for whole topics then lowers it for some.
-    cuts["precise_cut"] += TEXT_HEAD.whole_topic_allowance / 4
+    # Above the best cut, since the allowance for whole topics then lowers it for some.
+    cuts["precise_cut"] += 0.4 * TEXT_HEAD.whole_topic_allowance
     values = dict(zip(sets["chat"][0].head.parts, constants, strict=False))
     values |= {name: cut - constants[-1] for name, cut in cuts.items()}
 
@@ -187,10 +184,10 @@ def fit_text(sets, prompts):
 def fit_examples(sets, prompts, names):
     """For the best F1, made smooth, while `generous` sends as many wrong rules as it may."""
     start = np.array([getattr(EXAMPLE_HEAD, name) for name in names])
-    rows = {name: _deciding(columns, start) for name, columns in sets.items()}
+    rows = {name: _in_doubt(*_deciding(columns, start), start) for name, columns in sets.items()}
 
     def loss(constants):
-        held_in = 1e-4 * np.r_[0, 0, constants[2:-1], 0]  # Only the signals' weights.
+        held_in = 1e-4 * np.r_[0, constants[1:-1], 0]  # Only the signals' weights.
         value, slope = held_in @ constants, 2 * held_in
         for name, (parts, offset, labels) in rows.items():
             logits = parts @ constants + offset
@@ -199,7 +196,7 @@ def fit_examples(sets, prompts, names):
             score = 2 * fired @ labels / both
             value -= FOR_EXAMPLES[name] * score
             slope -= FOR_EXAMPLES[name] * parts.T @ ((2 * labels - score) / both * 4 * fired * (1 - fired))
-            if name == ("chat", "all"):
+            if name in (("chat", "all"), ("lessons", "all")):
                 sent = special.expit(8 * (logits - GENEROUS))
                 excess = sent @ (1 - labels) / prompts[name] - WRONG_WITH_EXAMPLES
                 value += 10 * excess**2
@@ -217,6 +214,12 @@ def _deciding(columns, constants):
         views = column.best(constants)[0][column.labels >= 0]
         rows.append((column.parts[views], column.offset[views], column.labels[column.labels >= 0]))
     return [*map(np.concatenate, zip(*rows, strict=True))]
+
+
+def _in_doubt(parts, offset, labels, constants):
+    """Without the many prompts that no likely constants would wrongly send, which only cost time."""
+    kept = (labels == 1) | (parts @ constants + offset > 2 * GENEROUS)
+    return parts[kept], offset[kept], labels[kept]
 
 
 def _regression(sets, weights, start):

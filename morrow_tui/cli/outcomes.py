@@ -60,5 +60,5 @@ def fail_if_refused(outcomes: Sequence[Outcome]) -> None:
         waivable = any(outcome.report.separated for outcome in refused)
         raise InputError(
             f"The gates refused {names}. Mend the draft in the app"
-            + (", or waive the held-out check with `morrow approve ID --force`." if waivable else ".")
+            + (", or let it go live all the same with `morrow approve ID --force`." if waivable else ".")
         )

@@ -1,6 +1,5 @@
 """Looking inside one lesson: its examples with their scores, its weights, and why it scored a prompt so."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -8,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from morrow_tui.common.errors import InputError
-from morrow_tui.common.progress import Progress, no_progress, stop_if_cancelled
+from morrow_tui.common.progress import Progress, no_progress
 from morrow_tui.domain import BANK, THRESHOLD, Example, Lesson
 from morrow_tui.language.terms import term_spans
 from morrow_tui.lessons.bank.background import background_of
@@ -133,13 +132,7 @@ class Inspector:
             )
         )
 
-    def overlaps(
-        self,
-        workspace: str,
-        *,
-        progress: Progress = no_progress,
-        cancel: threading.Event | None = None,
-    ) -> list[Overlap]:
+    def overlaps(self, workspace: str, *, progress: Progress = no_progress) -> list[Overlap]:
         """Pairs of lessons that fire on each other's examples, the largest overlap first."""
         snapshot = self._runtime.snapshot()
         ids = [entry.id for entry in snapshot.in_sight(workspace) if entry.has_head]
@@ -147,7 +140,6 @@ class Inspector:
         shares: dict[tuple[str, str], float] = {}
         for at, lesson_id in enumerate(ids):
             progress("Looking for overlaps", at, len(ids))
-            stop_if_cancelled(cancel)
             close = [
                 ids[other]
                 for other in np.flatnonzero(centroids @ centroids[at] > _OVERLAP_CLOSENESS)

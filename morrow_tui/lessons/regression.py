@@ -90,7 +90,7 @@ class Baseline:
             raise StoreError(
                 f"This would change the decisions of another lesson, {disturbed[0]}. Nothing was saved."
             )
-        homes = [entry.workspace for entry in self._entries if entry.id in others]
+        homes = [entry.workspace for entry in self._entries if entry.id not in ids]
         return {
             lesson.id: self._own(lesson, after.get(lesson.id), _seen_together(lesson.workspace, homes))
             for lesson in changed

@@ -23,7 +23,6 @@ _MOST_OF_A_FIELD = 0.6
 class TriggerChoice:
     id: str
     label: str
-    is_topic: bool
     chosen: bool
 
 
@@ -46,12 +45,12 @@ class Triggers:
         """Every topic and situation: the chosen ones first, then the best fitting of each kind in turn."""
         background, chosen = background_of(self._runtime), chosen_ids(lesson)
         ranked = [
-            (rank, TriggerChoice(name, f"anything about {topics()[name].about}", True, name in chosen))
+            (rank, TriggerChoice(name, f"anything about {topics()[name].about}", name in chosen))
             for rank, (name, _) in enumerate(matching.ranked_topics(lesson, self._runtime.embed, background))
         ]
         for rank, match in enumerate(matching.rank_situations(lesson, self._runtime.embed, background)):
             found = match.situation
-            ranked.append((rank, TriggerChoice(found.id, found.when, False, found.id in chosen)))
+            ranked.append((rank, TriggerChoice(found.id, found.when, found.id in chosen)))
         return [choice for _, choice in sorted(ranked, key=lambda pair: (not pair[1].chosen, pair[0]))]
 
     def choose(self, draft_id: str, ids: Sequence[str]) -> Draft:

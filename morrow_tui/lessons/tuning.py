@@ -32,18 +32,18 @@ class TriggerTuning:
 class TextHeadTuning:
     """The head that a rule's own words make. From `python -m evals.fitting.heads`."""
 
-    topics: float = 4.10
+    topics: float = 4.11
     topic_words: float = 0.31
-    cosine: float = 4.03
-    shared_words: float = 4.87
-    precise_cut: float = 6.23
-    generous_cut: float = 2.56
+    cosine: float = 3.98
+    shared_words: float = 4.92
+    precise_cut: float = 6.54
+    generous_cut: float = 2.60
     liking_generous_cut: float = 4.03
     most_fired_without_topic: float = 0.004
     """With no likely topic, the cut is raised until it fires on no more than this share of the bank's prompts,"""
     most_sent_without_topic: float = 0.04
     """and `generous` on no more than this."""
-    whole_topic_allowance: float = 1.6
+    whole_topic_allowance: float = 1.8
     """How much lower a standing constraint or a broad rule is cut. It is a choice: it costs F1, and saves misses."""
 
 
@@ -51,14 +51,20 @@ class TextHeadTuning:
 class ExampleHeadTuning:
     """The head that examples make, scaled so that one threshold suits all. From `python -m evals.fitting.heads`."""
 
-    sharpness: float = 1.75
-    asking: float = 0.13
-    likeness: float = -16.61
-    bank_logit: float = 1.05
-    left_out_logit: float = 0.85
-    scarcity: float = 2.94
-    plenty: float = -3.12
-    bias: float = 10.32
+    sharpness: float = 1.71
+    likeness: float = -15.99
+    """How alike the positives are to each other."""
+    bank_logit: float = 0.94
+    """How high the regression scores the bank's nearest prompts."""
+    left_out_logit: float = 0.61
+    """How high it scores a positive that it has not seen."""
+    words_logit: float = -0.57
+    """How high the rule's words alone score the bank's nearest prompts."""
+    scarcity: float = 2.83
+    plenty: float = -2.80
+    from_bank: float = 0.71
+    """A situation of the bank covers only part of most rules."""
+    bias: float = 9.17
 
 
 @dataclass(frozen=True)
@@ -73,8 +79,8 @@ class BlendTuning:
     examples_for_half: float = 6.0
     narrow_likeness: float = 0.35
     most_beside_topics: float = 0.7
-    sureness_of_the_bank: float = 0.8
-    """A situation covers only part of most rules, so its scores are drawn towards 0.5, which widens `generous`."""
+    sureness_by_likeness: tuple[tuple[float, float], tuple[float, float]] = ((0.35, 0.45), (1.0, 0.85))
+    """Few prompts come near a narrow trigger, so its scores are drawn towards 0.5, which only widens `generous`."""
     answer_strength: float = 12.0
     answer_discount: float = 0.9
     yes_weighs: float = 2.5

@@ -18,7 +18,7 @@ from morrow_tui.lessons.pack_format import read_pack
 from morrow_tui.morrow import Morrow
 from morrow_tui.store import heads
 from morrow_tui.upkeep.tasks import EXAMPLE_PACK
-from tests.support.commands import files_holding, run, selected
+from tests.support.commands import files_holding, run, run_json, selected
 from tests.support.packs import SOURDOUGH, contents
 
 LESSONS = {lesson.id: lesson for lesson in read_pack(EXAMPLE_PACK)}
@@ -98,6 +98,19 @@ def test_an_edit_shows_which_of_its_own_past_decisions_would_flip(taught):
     (checked,) = taught.approver.check(["grams"])
     assert [(flip.prompt, flip.fires) for flip in checked.regression.flips] == [(SOUP, False)]
     assert checked.report.lines[-1].verdict == "warn" and selected(SOUP) == ["grams"]
+
+
+def test_a_replacement_prints_each_flip_once_and_counts_lessons_without_a_head(taught):
+    others = len(taught.snapshot().entries)
+    run("teach", "be brief", "--always", "--yes")
+    taught.select(SOUP)
+    printed = run("teach", "poems should never rhyme", "--replace", "grams", "--yes").output
+    assert printed.count(SOUP) == 1 and f"{others} other lessons unchanged" in printed
+
+
+def test_a_ban_without_a_head_has_one_line_for_each_gate(taught):
+    gates = run_json("teach", "never run git clean", "--yes")["gates"]
+    assert [line["gate"] for line in gates] == ["Separation", "Held-out", "Regression"]
 
 
 def test_feedback_prints_the_past_decision_that_it_flips(taught):

@@ -135,11 +135,26 @@ def test_examples_about_something_else_are_a_weakness(core):
         "Rezepte immer in Gramm angeben",
         "Schreib meine E-Mails bitte immer kurz",
         "réponds toujours avec des grammes",
+        "Keine Emojis in Commit-Nachrichten",
+        "Ich bin Vegetarier",
+        "recetas sin gluten",
     ],
 )
 def test_a_correction_in_another_language_gets_a_warning_and_no_english_examples(correction):
     taught = run_json("teach", correction, "--yes")
     assert taught["reasons"] == [NOT_ENGLISH] and not (taught["positives"] or taught["topics"])
+
+
+@pytest.mark.parametrize("correction", ["lactose intolerant btw", "translate my emails into German"])
+def test_english_with_rare_words_or_about_a_language_gets_its_trigger(correction):
+    taught = run_json("teach", correction, "--yes")
+    assert NOT_ENGLISH not in taught["reasons"] and taught["positives"]
+
+
+def test_a_few_positives_beside_a_topic_are_still_held_out_on_that_topic():
+    positives = ("--positive", "add an index on orders.id", "--positive", "index the email column")
+    taught = run_json("teach", "create postgres indexes concurrently", "--yes", *positives)
+    assert taught["topics"] and "wrongly fires on" in taught["gates"][1]["text"]
 
 
 def test_a_writers_examples_stand_as_they_are_when_the_head_comes_later(core):

@@ -15,18 +15,18 @@ from morrow_tui.language.foreign import looks_foreign
 from morrow_tui.language.terms import stem
 from morrow_tui.lessons.bank.background import Background, rows_of
 from morrow_tui.lessons.bank.reach import likely_topics, reach_of
-from morrow_tui.lessons.bank.situations import Situation, situations, with_more_examples
+from morrow_tui.lessons.bank.situations import Situation, foreign_corrections, situations, with_more_examples
 from morrow_tui.lessons.examples import wording_of
 from morrow_tui.lessons.tuning import TRIGGER
 from morrow_tui.models.encoder import Vectors, unit_rows
 from morrow_tui.models.encoders.specs import ENGLISH_ONLY
-from morrow_tui.selection.features import Embed, features_of
+from morrow_tui.selection.features import Embed, features_of, meaning_of
 
 _WORDS_SHARE = 0.3
 _PARAPHRASE = 0.55
 _MAX_SITUATIONS = 3
-_PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]{2,}(?=[,.;:!?]?(?:\s|$))")
-_LEAST_UNKNOWN, _MOSTLY = 3, 0.6
+_PLAIN_WORD = re.compile(r"(?<![^\s-])[^\W\d_]{2,}(?=[,.;:!?]?(?:[\s-]|$))")
+_LEAST_UNKNOWN = 0.2
 _situation_words: WeakKeyDictionary[Background, list[dict[str, float]]] = WeakKeyDictionary()
 
 
@@ -55,7 +55,7 @@ def ranked_topics(
 
 
 def suggest_trigger(lesson: Lesson, embed: Embed, background: Background, *, may_be_always: bool) -> Trigger:
-    if is_unreadable(lesson, background):
+    if is_unreadable(lesson, embed, background):
         return Trigger()
     reach = reach_of(_meaning(lesson, embed, background), background)
     if may_be_always and reach.always > TRIGGER.always_above:
@@ -73,13 +73,25 @@ def suggest_trigger(lesson: Lesson, embed: Embed, background: Background, *, may
     return Trigger(situations=tuple(fitting)) if fitting else Trigger(topics=topics)
 
 
-def is_unreadable(lesson: Lesson, background: Background) -> bool:
-    """Whether its rule is in a language that the encoder lacks, which shows in words that the bank never uses."""
+def is_unreadable(lesson: Lesson, embed: Embed, background: Background) -> bool:
+    """Whether its rule is in a language that the encoder lacks.
+
+    An English encoder puts all such texts close together. So does a rule about languages, but the bank knows its words.
+    """
     if background.space.encoder not in ENGLISH_ONLY:
         return False
     words = [stem(word) for word in _PLAIN_WORD.findall(lesson.rule)]
-    unknown = sum(word not in background.space.idf for word in words)
-    return looks_foreign(lesson.rule) or unknown >= max(_LEAST_UNKNOWN, _MOSTLY * len(words))
+    if sum(word not in background.space.idf for word in words) < max(_LEAST_UNKNOWN * len(words), 1):
+        return looks_foreign(lesson.rule)
+
+    def direction() -> Vectors:
+        """Along it, an English prompt lies at about 0 and a foreign correction at 1."""
+        foreign = meaning_of(embed(foreign_corrections()), background.space).mean(axis=0)
+        found = background.whitening @ (foreign - background.mean)
+        return np.asarray(found / (foreign @ found))
+
+    own = meaning_of(embed([lesson.rule]), background.space)[0]
+    return looks_foreign(lesson.rule) or float(own @ background.cached("foreign", direction)) > 0.5
 
 
 def rank_situations(lesson: Lesson, embed: Embed, background: Background) -> list[Match]:

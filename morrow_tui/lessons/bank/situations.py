@@ -53,6 +53,11 @@ def asides() -> tuple[str, ...]:
     return tuple((_FOLDER / "asides.txt").read_text("utf-8").splitlines())
 
 
+def foreign_corrections() -> list[str]:
+    """Some in other languages, to tell such wording by."""
+    return (_FOLDER / "foreign.txt").read_text("utf-8").splitlines()
+
+
 @cache
 def _more(field: str) -> dict[str, dict[str, list[str]]]:
     return tomllib.loads((_FOLDER / "situations" / "more" / f"{field}.toml").read_text("utf-8"))

@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from morrow_tui.domain import FROM_BANK
 from morrow_tui.lessons.bank.background import Rows
 from morrow_tui.lessons.bank.topics import topics
 from morrow_tui.lessons.heads.linear import Linear, Logistic, Prior, Values, weighted_sum
@@ -29,8 +30,9 @@ _BROAD_TO_NARROW = (0.2, 0.45)
 """How alike the positives of a broad and of a narrow trigger are."""
 _LEAST_LIKENESS, _USUAL_LIKENESS = 0.1, 0.2
 _FEW, _PLENTY = 16, 24
-_MOST_LIKENESS, _BANK_LOGITS, _LEFT_OUT_LOGITS = 0.5, (-3.5, 0.0), (-2.5, 1.5)
+_MOST_LIKENESS, _BANK_LOGITS, _WORDS_LOGITS, _LEFT_OUT_LOGITS = 0.5, (-3.5, 0.0), (-2.5, 1.5), (-2.5, 1.5)
 """The signals are kept within about the range that their weights were fitted on."""
+_USUAL_WORDS_LOGIT = -0.5
 _FIELD_LIKENESS, _MOST_OF_A_FIELD = 0.12, 0.7
 MARGIN = 0.3
 """How far from the threshold an example should lie, as a logit."""
@@ -41,7 +43,7 @@ class ExampleHead:
     def __init__(self, material: Material, positives: Sequence[int], near_misses: Sequence[int]) -> None:
         """Both are examples' positions. Each of them has a view."""
         background, own = material.background, material.reading.features
-        self._material = material
+        self._material, self._sources = material, {material.lesson.examples[at].source for at in positives}
         self._positives = own.take(material.main_views(positives))
         self._near_misses = own.take(material.main_views(near_misses))
         total, pairs = self._positives.meaning.sum(axis=0), len(positives) * (len(positives) - 1)
@@ -111,26 +113,25 @@ class ExampleHead:
         """By the names of their weights in `ExampleHeadTuning`."""
         background, count = self._material.background, len(self._positives)
         in_bank = self.fitted.logits(background.spare_features)
+        by_words = float(np.quantile(self._material.text_head.linear.logits(background.spare_features), 0.99))
+        if len(self._whole_topics()):  # Then it is meant to take in as much as its words do.
+            by_words = min(by_words, _USUAL_WORDS_LOGIT)
         left_out = (self.fitted.logits(self._positives) + self._shifts[:count]).mean()
         scarcity = math.log(max(_FEW / max(count, 2), 1))
         return {
             "likeness": min(self.likeness, _MOST_LIKENESS),
             "bank_logit": float(np.clip(np.quantile(in_bank, 0.995), *_BANK_LOGITS)),
             "left_out_logit": float(np.clip(left_out + scarcity, *_LEFT_OUT_LOGITS)),
+            "words_logit": float(np.clip(by_words, *_WORDS_LOGITS)),
             "scarcity": scarcity,
             "plenty": math.log(min(max(count / _PLENTY, 1), 4)),
+            "from_bank": float(all(source.startswith(FROM_BANK) for source in self._sources)),
         }
-
-    @property
-    def parts(self) -> dict[str, Linear]:
-        """By the names of their weights too."""
-        return {"sharpness": self.fitted, "asking": Linear(0.0, self._material.background.asking)}
 
     @cached_property
     def linear(self) -> Linear:
         shift = sum(getattr(EXAMPLE_HEAD, name) * value for name, value in self.signals.items())
-        parts = [(getattr(EXAMPLE_HEAD, name), part) for name, part in self.parts.items()]
-        linear = weighted_sum(parts, EXAMPLE_HEAD.bias + shift)
+        linear = weighted_sum([(EXAMPLE_HEAD.sharpness, self.fitted)], EXAMPLE_HEAD.bias + shift)
         # Where the two sides part, the threshold stays in the gap between them.
         least = MARGIN - linear.logits(self._positives).min()
         most = -MARGIN - linear.logits(self._near_misses).max(initial=-np.inf)

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from morrow_tui.domain import FROM_BANK, THRESHOLD
+from morrow_tui.domain import THRESHOLD
 from morrow_tui.lessons.heads.example_head import MARGIN, ExampleHead
 from morrow_tui.lessons.heads.linear import Linear, Logistic, Prior, weighted_sum
 from morrow_tui.lessons.heads.material import Material
@@ -29,8 +29,7 @@ class Blend:
             self.from_examples = ExampleHead(material, positives, material.fitted(positive=False))
             self.share = self._share_of(self.from_examples)
             parts = [(self.share, self.from_examples.linear), (1 - self.share, self.unbent)]
-            if all(material.lesson.examples[at].source.startswith(FROM_BANK) for at in positives):
-                self.sureness = BLEND.sureness_of_the_bank
+            self.sureness = float(np.interp(self.from_examples.likeness, *BLEND.sureness_by_likeness))
             self.unbent = weighted_sum((self.sureness * share, part) for share, part in parts)
 
     @cached_property

@@ -9,7 +9,6 @@ from morrow_tui.common.text import counted, one_line
 from morrow_tui.domain import GENEROUS_THRESHOLD, MIN_JUDGED, THRESHOLD, Case, GateReport, stops_calls
 from morrow_tui.language.terms import stems
 from morrow_tui.lessons.bank.background import Rows
-from morrow_tui.lessons.bank.matching import is_unreadable
 from morrow_tui.lessons.heads.fit import Blend
 from morrow_tui.lessons.heads.linear import Linear
 from morrow_tui.lessons.heads.material import Material
@@ -154,10 +153,8 @@ def _with_held_out(report: GateReport, blend: Blend, unseen: dict[int, float]) -
             scores |= {
                 at: score for at, score in blend.left_out_scores.items() if examples[at].positive == side
             }
-    cases = _cases(material, scores)
     of_spare = _of_spare(blend.linear, material)
-    if not (blend.from_examples or cases):
-        cases = _stand_ins(material, of_spare)
+    cases = _cases(material, scores) or _stand_ins(material, of_spare)
     unrelated = of_spare[blend.elsewhere[background.spare]]
     report = replace(
         report,
@@ -230,7 +227,7 @@ def _weakness(report: GateReport, material: Material, vouching: float | None) ->
     faint = [case.score <= GENEROUS_THRESHOLD for case in report.held_out if case.positive]
     wrong = [not case.right for case in report.held_out if not case.positive]
     found = {
-        NOT_ENGLISH: is_unreadable(lesson, material.background),
+        NOT_ENGLISH: material.unreadable,
         ONLY_ITS_WORDS: not (learned_from or lesson.topics),
         f"It learned from only {counted(learned_from, 'positive')}, so it will miss other wordings. Add a few more.": (
             learned_from < LIMITS.few and not lesson.topics

@@ -11,6 +11,7 @@ import numpy as np
 from morrow_tui.domain import TOPIC_SAMPLE, Example, Lesson
 from morrow_tui.language.terms import term_spans
 from morrow_tui.lessons.bank.background import Background
+from morrow_tui.lessons.bank.matching import is_unreadable
 from morrow_tui.lessons.examples import wording_of
 from morrow_tui.lessons.heads.text_head import TextHead, fit_text_head
 from morrow_tui.models.encoder import Vectors, unit_rows
@@ -43,6 +44,7 @@ class Material:
     """Requests that only mention its key words, which make negatives."""
     vectors: dict[str, Vectors]
     background: Background
+    unreadable: bool
 
     @cached_property
     def text_head(self) -> TextHead:
@@ -126,6 +128,7 @@ def prepare(lesson: Lesson, known: Mapping[str, Vectors], embed: Embed, backgrou
         _mentions(_key_words(lesson, space), remembering, embed, space),
         vectors,
         background,
+        is_unreadable(lesson, embed, background),
     )
 
 
