@@ -31,11 +31,24 @@ from morrow_tui.store import connections
 from morrow_tui.store.format import FORMAT
 from tests.support.commands import run
 from tests.support.fake_models import FakeModelServer, word_vectors
-from tests.support.packs import EXAMPLES, SOURDOUGH, always, contents, write_pack
+from tests.support.packs import SOURDOUGH, always, contents, write_pack
 
 FORMAT_3 = Path(__file__).parents[3] / "tests/store/released/format-3.db"
 SECRETS = ("glimmerpuf", "plorvanth")
 """A word of the lesson, and a word of the fact, that the victims erase."""
+GRAMS, PNPM = (
+    {
+        "id": name,
+        "correction": correction,
+        "positives": [f"{asking} {thing}" for thing in things.split()],
+        "negatives": ["sort this list", "when does the train leave"],
+    }
+    for name, correction, asking, things in (
+        ("grams", "give recipes in grams", "a recipe for baking", "bread tarts scones buns pies rolls"),
+        ("pnpm", "add packages with pnpm", "add the package", "zod vite react lodash axios jest"),
+    )
+)
+"""Their prompts share words, which is all that the stand-in encoder can go by."""
 RULES = ("Always be concise.", "Always answer in British English.")
 RULE_FILE = f"# Notes\n\nThis is a shop.\n\n## Tone\n\n- {RULES[0]}\n- {RULES[1]}\n"
 WRITING_VERBS = (
@@ -223,7 +236,7 @@ def scenarios(folder: Path, work: Path) -> dict[str, Scenario]:
     def prepare(*command: object) -> None:
         run(*command, "--db", work / "db")
 
-    prepare("import", write_pack(folder, EXAMPLES["grams"], SOURDOUGH), "--force")
+    prepare("import", write_pack(folder, GRAMS, SOURDOUGH), "--force")
     prepare("backup", backup := folder / "backup.db")
     prepare("facts", "import", write_pack(folder, {"id": "aunt", "text": "My aunt lives in Plorvanth."}))
     prepare("select", SOURDOUGH["positives"][0])
@@ -234,7 +247,7 @@ def scenarios(folder: Path, work: Path) -> dict[str, Scenario]:
     assert RULES[0] not in (moved / "CLAUDE.md").read_text()
     (old := folder / "old").mkdir()
     shutil.copyfile(FORMAT_3, old / "db")
-    pack = write_pack(folder, EXAMPLES["pnpm"], EXAMPLES["grams"] | {"rule": "Use grams."}, always("brief"))
+    pack = write_pack(folder, PNPM, GRAMS | {"rule": "Use grams."}, always("brief"))
     facts = write_pack(
         folder, *({"id": f"f{n}", "text": f"Shelf {n} holds jam."} for n in range(20)), name="f.jsonl"
     )
@@ -284,7 +297,7 @@ def main() -> None:
         os.environ.update(HOME=scratch, MORROW_HOME=f"{folder}/home", MORROW_CACHE=f"{folder}/cache")
         for variable in ("MORROW_DB", "CLAUDE_CONFIG_DIR"):
             os.environ.pop(variable, None)
-        server.embed_script = [embedder(96)]
+        server.embed_script = [embedder(256)]
         run("config", "ollama_host", server.url)
         run("config", "encoder", "ollama:fake")
         run("config", "judge_facts", "false")
@@ -295,7 +308,7 @@ def main() -> None:
             if options.cases and name not in options.cases:
                 continue
             if name == "re-embed":
-                server.embed_script = [embedder(64)]
+                server.embed_script = [embedder(192)]
                 with closing(Morrow()) as core:
                     first_background(core.encoder(), core.progress)
             found = kill_during(
