@@ -34,6 +34,12 @@ def test_many_changes_are_all_shown_before_any_is_accepted(shop):
     assert len(pages) > 2 and all(rule in "".join(pages[:-1]) for rule in rules)
 
 
+def test_a_ban_that_arrives_without_its_guard_is_shown_as_not_enforced(shop):
+    shop.write("morrow-lessons.toml", table("a", "zorp") + '[b]\nrule = "Never run blip."')
+    guarded, bare = shop.chat.say("morrow: changes").message.split("Never run blip")
+    assert "Not enforced" in bare and "Not enforced" not in guarded
+
+
 def test_a_file_that_changes_after_it_was_shown_is_shown_again(shop):
     shop.write("morrow-lessons.toml", table("a", "zorp"))
     shop.chat.say("morrow: changes")

@@ -49,6 +49,8 @@ class Held(NamedTuple):
     status: str
     place: str
     overrides: tuple[str, ...] = ()
+    has_guard: bool = True
+    """A team file may be cut off just before it."""
 
 
 @dataclass
@@ -125,17 +127,23 @@ class World:
 
     def look(self):
         return {
-            e.tag: Held(ban_in(e.rule), e.status, os.path.basename(e.workspace), e.overrides)
+            e.tag: Held(ban_in(e.rule), e.status, os.path.basename(e.workspace), e.overrides, bool(e.guards))
             for e in self.core.snapshot().entries.values()
         }
 
     @contextmanager
-    def changing(self, talk=None):
+    def changing(self, talk=None, may_unguard=False):
         """Yields what has changed, by tag, once the block has ended. No lesson may have gone."""
         before, changes = self.held, {}
         yield changes
         self.held = self.look()
         assert before.keys() <= self.held.keys()
+        lost = [
+            t
+            for t, now in self.held.items()
+            if not now.has_guard and before.get(t, Held("", "", "")).has_guard
+        ]
+        assert may_unguard or not lost
         changes |= {tag: (before.get(tag), now) for tag, now in self.held.items() if before.get(tag) != now}
         if talk and changes:
             talk.done.append(changes)
@@ -161,7 +169,9 @@ class World:
             t: held for t, held in self.held.items() if held.status == "live" and held.place in ("", place)
         }
         overridden = {tag for held in live.values() if held.place for tag in held.overrides}
-        return {held.ban for tag, held in live.items() if held.place or tag not in overridden}
+        return {
+            held.ban for tag, held in live.items() if held.has_guard and (held.place or tag not in overridden)
+        }
 
     # What the user types in an assistant.
 
@@ -390,7 +400,7 @@ class World:
     @event(in_the_assistant=EITHER, undoes=EITHER)
     def accept(self, in_the_assistant, undoes):
         talk, was = self.talks["shop"], self.held
-        with self.changing() as changes:
+        with self.changing(may_unguard=True) as changes:
             if in_the_assistant:
                 shown = talk.chat.say("morrow: changes").message
                 if "`morrow: accept`" in shown:
@@ -403,6 +413,7 @@ class World:
                 shown = self.command("shop", "team", "accept")
         for before, after in changes.values():
             assert after.place == "shop" and after.ban in shown and (before or after).ban in shown
+            assert after.has_guard or (before and not before.has_guard) or "Not enforced" in shown
         if undoes and changes and not in_the_assistant:
             with self.changing() as undone:
                 self.command("shop", "team", "undo")

@@ -9,7 +9,7 @@ from typing import Literal
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import counted, one_line, revealed
 from morrow_tui.domain import Guard, Lesson
-from morrow_tui.guards.describing import guard_line
+from morrow_tui.guards.describing import enforcement_line, guard_line
 from morrow_tui.projects import git, team_format, team_sync
 from morrow_tui.projects.team_sync import Pairing
 from morrow_tui.projects.team_tables import lesson_of
@@ -140,6 +140,8 @@ def _behaviour(lesson: Lesson, table: team_format.Table) -> list[str]:
         f"Fires on: {one_line(', '.join(fires_on))}.": fires_on and not lesson.always,
         **dict.fromkeys(map(_in_full, lesson.guards), True),
         f"Not enforced: {lesson.unenforced}": lesson.unenforced,
+        # A ban whose guard has been cut from the file reads the same as one that acts.
+        enforcement_line(lesson): not any(guard.stops for guard in lesson.guards),
         "Paused.": table.get("paused"),
     }
     return [line for line, applies in lines.items() if applies]
