@@ -24,7 +24,7 @@ async def test_another_process_shows_up_live_and_one_key_mends_it(taught, in_rea
         await user.sees("● Fires at")
         score = figure(selection.scores["grams"])
         assert user.lines_of("#live")[0].endswith(f"● {score}") and score in user.lines_of("#lessons")[0]
-        assert f"precise profile · store r{selection.revision}" in user.boxed("#first")
+        assert f"precise · store r{selection.revision}" in user.boxed("#first")
         assert len([row for row in user.lines_of("#lessons") if "─ ." in row or "━ ." in row]) == len(
             EXAMPLES
         )

@@ -18,13 +18,14 @@ import termios
 import time
 from collections import defaultdict
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 
 from morrow_tui.morrow import Morrow
 
 PROMPT = "could you add a currency column to invoices and then tidy the commit"
 BETWEEN_KEYS = 0.1
-STARTS, MOVES = 5, 30
+STARTS, MOVES, TURN = 5, 60, 10
 ESCAPE, DOWN, LEFT, RIGHT = "\x1b", "\x1b[B", "\x1b[D", "\x1b[C"
 
 
@@ -84,7 +85,7 @@ ACTS = {
 
 
 def measure(dbs):
-    """Each thing is done with one store and then the other, so that both meet the same machine."""
+    """The stores take turns, ten keys at a time, so that both meet the same machine."""
     results, terminals = defaultdict(lambda: ([], [])), []
     for db in dbs:  # With a prompt as the newest row, the app opens on every lesson's score.
         with Morrow(db) as morrow:
@@ -101,17 +102,19 @@ def measure(dbs):
             terminals[-1].send("", until="━")
             terminals[-1].wait_until_idle()
         for name, (leading, keys) in ACTS.items():
-            for at, terminal in enumerate(terminals):
-                for key in leading:
-                    terminal.send(key, until="")
-                    terminal.wait_until_quiet(1)
-                before = terminal.processor_seconds()
-                for key, drawn in keys:
+            for key, terminal in product(leading, terminals):
+                terminal.send(key, until="")
+                terminal.wait_until_quiet(1)
+            before = [terminal.processor_seconds() for terminal in terminals]
+            for first, (at, terminal) in product(range(0, len(keys), TURN), enumerate(terminals)):
+                for key, drawn in keys[first : first + TURN]:
                     seconds = terminal.send(key, until=drawn)
                     results[f"{name}: drawn"][at].extend([seconds] if drawn else [])
                     terminal.wait_until_quiet(BETWEEN_KEYS)
                 terminal.wait_until_quiet(1)
-                results[f"{name}: processor"][at].append((terminal.processor_seconds() - before) / len(keys))
+            for at, terminal in enumerate(terminals):
+                used = terminal.processor_seconds() - before[at]
+                results[f"{name}: processor"][at].append(used / len(keys))
     finally:
         for terminal in terminals:
             terminal.close()

@@ -196,7 +196,7 @@ def _origin(row: ActivityRow) -> Content:
         row.source,
         scope_name(row.workspace) if row.workspace else "",
         clock(row.time, "%b %d %H:%M"),
-        row.profile and f"{row.profile} profile",
+        row.profile,
         f"store r{row.revision}" if row.revision else "",
         plain("shadow: nothing was sent", WARN) if row.shadow and not row.event else "",
     )
