@@ -40,8 +40,8 @@ _STATES = {
 class FactsPane(Pane):
     HELP = (
         "Facts say what is so. Ask a question to see what recall finds, source turns included. Distilled facts "
-        "wait for your approval. Only approved ones are injected, and only once you have pressed i. Approving a "
-        "replaced or declined fact brings it back."
+        "wait for your approval. Only approved ones are injected, and only once you have pressed i. v also lists "
+        "replaced and declined facts, and approving one brings it back."
     )
 
     def compose(self) -> ComposeResult:
@@ -94,7 +94,7 @@ class FactsPane(Pane):
             yield Key.READ.does(self._ask_for_transcript, "distil")
         if proposed := [row.fact for row in self._table.items if row.fact.state == "proposed"]:
             yield Key.APPROVE_ALL.does(partial(self._approve_all, proposed), "")
-        yield Key.HISTORY.does(self._switch_history, "")._replace(about="Show or hide replaced facts")
+        yield Key.VIEW.does(self._switch_history, "")
         yield Key.INJECT.does(partial(self.shell.switch, "inject_facts"))
 
     def on_input_changed(self) -> None:

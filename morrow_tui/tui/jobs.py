@@ -30,7 +30,14 @@ class JobBoard:
         self.progress: dict[int, tuple[str, int, int]] = {}
         """The last report of each thread that is at work."""
         self.closed = False
-        self.last_key = 0.0
+        self.last_key = self._last_move = 0.0
+
+    def note_key(self, *, is_typed: bool) -> None:
+        """Typing makes jobs give way, and so do moves in quick succession. A single move does not."""
+        now = time.monotonic()
+        if is_typed or now - self._last_move < _LULL_SECONDS:
+            self.last_key = now
+        self._last_move = now
 
     def report_progress(self, label: str, done: int, total: int) -> None:
         """For any thread. It is also where a download or the bank's embedding learns that the app has quit."""

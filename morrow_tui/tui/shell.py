@@ -1,7 +1,6 @@
 """What every screen can rely on: the core, the workspace, keys, messages, undoing and news of changes."""
 
 import asyncio
-import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -86,9 +85,10 @@ class Shell(App[None]):
         if isinstance(event, events.Key) and not event.is_forwarded and self.screen_stack:
             key = event.character if event.character and event.is_printable else event.key
             self._keys_pressed += 1
-            if self.is_typed(key):
-                self.board.last_key = time.monotonic()
-            elif key in _KEYS:
+            is_typed = self.is_typed(key)
+            if is_typed or key in ("up", "down", "j", "k"):
+                self.board.note_key(is_typed=is_typed)
+            if key in _KEYS and not is_typed:
                 await self._catch_up()
                 if self.screen_stack and self._run(lambda verb: key in verb.keys):
                     await self._catch_up()

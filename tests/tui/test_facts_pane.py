@@ -40,7 +40,7 @@ async def test_distilling_approving_all_history_and_injection_have_keys(core, tm
             assert "ollama:fake" in user.text and "Type a path" in user.text
             await user.type(str(tmp_path / "chat.txt"), "enter")
             assert "2 facts proposed" in user.toasts
-            await user.press("A", "y", "h", "i")
+            await user.press("A", "y", "v", "i")
             assert "replaced I live in Oslo." in user.text and core.settings.inject_facts
     assert stored(core, "approved") == ["I moved to Lima.", "I row for Vesta."]
 
