@@ -13,6 +13,7 @@ from evals.benchmarks.speed import servers
 from evals.benchmarks.speed.inputs import FERRY, lessons
 from evals.benchmarks.speed.timing import Cost, command, medians, on_a_copy, row, served, timed
 
+_LONG_SECONDS = 2
 _FIRST = lessons(1)[0]
 _QUESTIONS = rows(FERRY, "questions")
 _CODE = "total = add(a, b)\n" * 200
@@ -29,7 +30,10 @@ def _by_size(sizes, jobs_for, turns):
             (name, jobs_for(size, stack.enter_context)) for name, size in sizes.items()
         )
         for job in few:
-            costs = medians({small: few[job], large: many[job]}, turns)
+            pair = {small: few[job], large: many[job]}
+            costs = medians(pair, turns[:1])
+            if costs[large].processor < _LONG_SECONDS:  # Then that turn only warmed up.
+                costs = medians(pair, turns[1:])
             yield row(f"{job}; {large}", costs[large], small, costs[small])
 
 
@@ -68,7 +72,7 @@ def commands(inputs):
             for line in lines
         }
 
-    return _by_size(inputs.sizes(), jobs, range(3))
+    return _by_size(inputs.sizes(), jobs, range(4))
 
 
 def api(inputs):
@@ -240,7 +244,7 @@ def sizes(inputs):
             "`review` of 100 new files, by 1,000 guards": on_a_copy(inputs.bans(1000), "review", cwd=staged),
         }
 
-    return _by_size({"that size": 1, "ten times that size": 10}, jobs, range(1))
+    return _by_size({"that size": 1, "ten times that size": 10}, jobs, range(2))
 
 
 PARTS = (commands, api, hooks, proxy, mcp, app, facts, sizes)
