@@ -35,6 +35,13 @@ _PASSWORD_OPTIONS = {
     "keytool": "-(?:store|key)pass",
     "ssh-keygen": "-N",
 }
+_PASSWORD_OPERANDS = {
+    "htpasswd": r"-\w*b\w*(?: \S+){1,2}",
+    "vault": "login",
+    "rabbitmqctl": r"(?:add_user|change_password|authenticate_user) \S+",
+    "openssl": r"passwd(?: -\w+)*",
+}
+"""What stands between a program and a password that ends its command."""
 _KEYWORDS = frozenset("true false null none nil undefined yes no on off 0 1 str string required".split())
 
 
@@ -218,6 +225,11 @@ _SHAPES = (
         _shape(name, rf"\b{name}\w{{0,8}} (?:[^\n;|&]{{0,200}}? )?{option} {_VALUE}")
         for name, option in _PASSWORD_OPTIONS.items()
     ),
+    *(
+        _shape(name, rf"\b{name} {between} (?!-|\w+=){_VALUE}(?=\\?[\"']?[ \t]*(?:[\n;|&>]|\Z))")
+        for name, between in _PASSWORD_OPERANDS.items()
+    ),
+    _shape("chpasswd", r"\w:(?P<secret>[^\s'\":|]{1,200}+)(?=\\?[\"']? ?\| ?(?:sudo )?chpasswd)"),
     _shape("secret", rf"\bsecret set [^\n;|&]{{0,200}}? (?:-b|--body) {_VALUE}"),
     _shape(
         "password-stdin with-token sudo",

@@ -271,7 +271,8 @@ def _with_the_offence(lessons: list[Lesson], occasion: Sequence[str]) -> list[Le
 
 
 def _with_case(lesson: Lesson, case: GuardExample) -> Lesson:
-    return replace(lesson, guard_examples=(case, *lesson.guard_examples))
+    others = (other for other in lesson.guard_examples if replace(other, source=case.source) != case)
+    return replace(lesson, guard_examples=(case, *others))
 
 
 def _lacks(proposed: ProposedLesson) -> list[str]:

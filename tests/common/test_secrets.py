@@ -12,6 +12,10 @@ from tests.support.commands import run
 
 RANDOM = "x7Kq2Lm9Zp4Rt8Vb3Nw6Yc1Hd5Jf0GsA"
 SECRETS = [
+    "htpasswd -bc .htpasswd ada <swordfish>",
+    "rabbitmqctl add_user ada '<swordfish>' && ls",
+    "vault login <hvs.swordfish>",
+    "echo 'ada:<swordfish>' | sudo chpasswd",
     "NPM_TOKEN=<hunter2> npm publish",
     "why does DB_PASSWORD=<swordfish> not work?",
     "PGPASSWORD='<two words>' psql",
@@ -64,6 +68,8 @@ SECRETS = [
     "keytool -list -storepass <swordfish>",
 ]
 ORDINARY = [
+    "vault login -method=oidc",
+    "htpasswd -c .htpasswd ada",
     "CI=1 npm test",
     "fields = ['password', 'address2', 'token', 'created_at']",
     "| password | varchar(255) |",
