@@ -245,3 +245,23 @@ def test_four_times_the_examples_do_not_widen_a_trigger(core):
     assert core.select("Write a short story about a lost kite").selected == ["no-moral"]
     others = [situation.prompts[0] for situation in situations()[::8] if "stor" not in situation.id]
     assert sum(bool(core.select(prompt).selected) for prompt in others) <= 1
+
+
+def test_four_times_the_examples_do_not_silence_a_narrow_trigger(core):
+    frames = ("set a timer for {}", "start a {} timer", "i need a timer, {}", "put {} on the timer")
+    frames += ("count down {} for me", "can you time {}", "make the timer {}", "timer please, for {}")
+    spans = [
+        f"{number} {unit}" for number in ("two", "5", "ten", "45") for unit in ("minutes", "seconds", "hours")
+    ]
+    near_misses = ("what time is it", "set an alarm for 7", "how long do eggs boil", "remind me to call Bo")
+    positives = [Example(frame.format(span), True) for frame in frames for span in spans]
+    quiet, rule = (
+        [Example(text, False) for text in near_misses],
+        "When I ask for a timer, answer in one word.",
+    )
+    amounts = {"some": positives[::4], "many": positives}
+    pack = [Lesson(name, rule, rule, examples=(*own, *quiet)) for name, own in amounts.items()]
+    assert not core.packs.import_lessons(pack, cause="test").refused
+    scores = core.selector.select("set my timer").scores
+    assert scores["many"] > 0.6 * scores["some"] > 0.3
+    assert not core.select("How many seconds are in a leap year?").selected

@@ -54,10 +54,8 @@ class ExampleHead:
         # 0 for an unrelated text of the bank, and 1 for one as near to the positives as they are to each other.
         self._nearness = background.meaning @ self._probe
 
-        def by_breadth(broad: float, narrow: float) -> float:
-            """A narrow trigger is marked out by its near misses, and a broad one by its words and the bank."""
-            return float(np.interp(self.likeness, _BROAD_TO_NARROW, (broad, narrow)))
-
+        # A narrow trigger is marked out by its near misses, and a broad one by its words and the bank.
+        by_breadth = self._by_breadth
         usable = background.negatives[self.elsewhere[background.negatives]]
         ranked = usable[np.argsort(-self._nearness[usable], kind="stable")]
         parts = [
@@ -81,6 +79,9 @@ class ExampleHead:
         found, idf = regression.linear, background.space.idf
         self.fitted = replace(found, words={t: w for t, w in found.words.items() if t in known or t in idf})
         self._shifts = regression.left_out_shifts(len(positives) + len(near_misses))
+
+    def _by_breadth(self, broad: float, narrow: float) -> float:
+        return float(np.interp(self.likeness, _BROAD_TO_NARROW, (broad, narrow)))
 
     @cached_property
     def elsewhere(self) -> NDArray[np.bool_]:
@@ -124,7 +125,8 @@ class ExampleHead:
             "left_out_logit": float(np.clip(left_out + scarcity, *_LEFT_OUT_LOGITS)),
             "words_logit": float(np.clip(by_words, *_WORDS_LOGITS)),
             "scarcity": scarcity,
-            "plenty": math.log(min(max(count / _PLENTY, 1), 4)),
+            # It offsets how the other signals rise with more examples. A narrow trigger's are at their limits already.
+            "plenty": math.log(min(max(count / _PLENTY, 1), 4)) * self._by_breadth(1, 0.35),
             "from_bank": float(all(source.startswith(FROM_BANK) for source in self._sources)),
         }
 
