@@ -118,7 +118,9 @@ def _show_row(at: int, row: Row) -> None:
     tail += "".join(f" [{status}]" for status in dict.fromkeys(lesson.status for lesson in row.lessons))
     tail += " [cannot be a lesson]" * (not row.passage.fits)
     room = max(shutil.get_terminal_size((120, 24)).columns - 20 - len(tail), 30)
-    say(f"{at + 1:4}  {_TITLES[row.kind]:11}  {one_line(row.passage.rule, room)}{tail}")
+    # A long lead-in would make all the items of its list look the same.
+    shown = ": ".join(filter(None, [one_line(row.passage.above, room // 2), row.passage.body]))
+    say(f"{at + 1:4}  {_TITLES[row.kind]:11}  {one_line(shown, room)}{tail}")
 
 
 def _show_whole(row: Row) -> None:

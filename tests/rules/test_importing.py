@@ -184,6 +184,19 @@ def test_a_file_whose_lessons_are_all_erased_can_be_imported_afresh(project):
     assert statuses(*HERE) == {"brief": "live"}
 
 
+def test_a_rule_that_is_struck_out_is_no_rule(project):
+    write(project / "CLAUDE.md", "- ~~Never use `make`.~~ (dropped)\n- Never use ~~`npm`~~ `yarn`.\n")
+    assert [row["kind"] for row in run_json("rules", "import")] == ["other", "conditional"]
+
+
+def test_the_split_tells_the_items_of_a_long_lead_in_apart_and_names_a_guard_once(project):
+    lead = "This engine is used by many other teams, " * 3 + "so these are the rules:"
+    write(project / "CLAUDE.md", f"{lead}\n- Never use `DROP TABLE`.\n- Always write tests.\n")
+    result = run("rules", "import")
+    assert "Never use `DROP TABLE`" in result.stdout and "Always write tests" in result.stdout
+    assert result.stderr.count("dropping or truncating tables") == 1
+
+
 def test_what_would_be_refused_is_shown_before_the_approval(project):
     write(project / "CLAUDE.md", "- Never run `git push --force`\n")
     assert "Stops: git push --force" in run("rules", "import").stderr
@@ -195,6 +208,11 @@ def test_what_would_be_refused_is_shown_before_the_approval(project):
         ("CLAUDE.md", "- Never use `git stash`", ["deny"]),
         ("CLAUDE.md", "## Git\n- Never use `git stash`", ["deny"]),
         ("CLAUDE.md", "## The old storefront\n- Never use `git stash`", ["ask"]),
+        ("CLAUDE.md", "## The old storefront\n- Always keep it tidy. Never use `git stash`.", ["ask"]),
+        ("CLAUDE.md", "## Git\n- Always keep it tidy. Never use `git stash`.", ["deny"]),
+        ("CLAUDE.md", "## Billing (services/old only)\n- Use yarn, not npm.", ["ask"]),
+        ("CLAUDE.md", "## Commit messages\n- Never use `WIP`.", ["ask"]),
+        ("CLAUDE.md", "## Style\n- Never use `var`.", ["deny"]),
         ("api/AGENTS.md", "- Never use `git stash`", ["ask"]),
         ("CLAUDE.md", "- Avoid `else` branches. Return early.", []),
         ("CLAUDE.md", "- Work in one go. Don't stop to ask me.", []),

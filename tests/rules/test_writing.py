@@ -47,6 +47,30 @@ def test_one_request_gives_guards_at_full_strength_and_leaves_descriptions_out(p
     assert len(server.chats) == 1
 
 
+@pytest.mark.parametrize(
+    ("text", "is_kept"),
+    [
+        ("Our users never run `sudo`.", False),
+        ("## What we dropped in 2024\n- Never use `git rebase`.", False),
+        ("## Git\n- Never use `git rebase`.", True),
+    ],
+)
+def test_only_a_plain_order_outweighs_a_writer_that_leaves_it_out(project, core, large_writer, text, is_kept):
+    large_writer({"lessons": []})
+    write(project / "CLAUDE.md", text)
+    run("rules", "import", "--yes")
+    assert bool(lessons(core)) == is_kept
+
+
+def test_a_writers_guard_is_not_widened_past_its_heading(project, core, large_writer):
+    own = ban("git commit =~ WIP", stop="git commit -m WIP", allow="git commit -m Fix")
+    large_writer(answering({"WIP": [own]}))
+    write(project / "CLAUDE.md", "## Commit messages\n- Never use `WIP`.")
+    run("rules", "import", "--yes")
+    [lesson] = core.catalog.list_lessons(None)
+    assert [guard.kind for guard in lesson.guards if guard.stops] == ["command"]
+
+
 def test_only_what_failed_is_mended(project, core, large_writer):
     wrong = ban("git stash", stop="git stash drop", allow="git stash pop", rule=STASH["rule"])
     server = large_writer(answering(ANSWERS | {"stashes": [wrong]}), answering({"stashes": [STASH]}))

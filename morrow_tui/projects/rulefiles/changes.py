@@ -62,7 +62,7 @@ class RuleChange:
         if self.problem:
             details.append(f"It stays a draft. {self.problem}")
         title = f"{_TITLES[self.action]}: {one_line(self.lesson.rule)}"
-        return [title, *(f"  · {line}" for line in (*details, *self.remarks))]
+        return [title, *(f"  · {line}" for line in dict.fromkeys([*details, *self.remarks]))]
 
 
 @dataclass(frozen=True)

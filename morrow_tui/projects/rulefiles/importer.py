@@ -15,6 +15,8 @@ from morrow_tui.common.workspaces import is_within, repository_around
 from morrow_tui.domain import CAPTURED, Draft, Entry, Guard, Lesson, reminders, stops_calls
 from morrow_tui.guards.catalogue import telling
 from morrow_tui.guards.literal import LiteralReading, read_rule
+from morrow_tui.guards.phrases import known
+from morrow_tui.language import phrasing
 from morrow_tui.lessons.drafts import slug_of, with_reading
 from morrow_tui.lessons.teaching import Teacher
 from morrow_tui.projects.rulefiles.batches import MAX_PIECE_BYTES, Piece, tried, write_in_batches
@@ -76,15 +78,15 @@ class RuleFiles(Changes):
         for place in places:
             scopes.follow(str(place if place.is_dir() else place.parent))
         # What was imported from there is followed, though it was named by hand or has gone.
-        known = [source for source in self._sources() if any(_is_at(source.root, place) for place in places)]
-        roots = dict.fromkeys(source.root for source in known)
+        earlier = [s for s in self._sources() if any(_is_at(s.root, place) for place in places)]
+        roots = dict.fromkeys(source.root for source in earlier)
         names = [
             name
             for name in dict.fromkeys([*map(str, places), *roots])
             if name not in roots or os.path.isfile(name)
         ]
         files, notes = gather(names, workspace)
-        missing = sorted({source.path for source in known} - {str(file.path) for file in files})
+        missing = sorted({source.path for source in earlier} - {str(file.path) for file in files})
         if not (files or missing):
             raise InputError(
                 f"{places[0]} holds no CLAUDE.md, AGENTS.md, GEMINI.md, .claude/rules, Cursor rules or Copilot "
@@ -206,7 +208,7 @@ class RuleFiles(Changes):
             if stamp[1] and self._notices.get(place, (None,))[0] != stamp:
                 names = [*dict.fromkeys(os.path.basename(path) for path in self.changed_files(place))]
                 said = f"{one_line(', '.join(names), 100)} changed, and its lessons follow once you approve."
-                self._notices = {key: known for key, known in self._notices.items() if known[0] == stamp}
+                self._notices = {key: kept for key, kept in self._notices.items() if kept[0] == stamp}
                 self._notices[place] = (stamp, said if names else "")
             return self._notices.get(place, (None, ""))[1] if stamp[1] else ""
         except (MorrowError, OSError):
@@ -237,15 +239,13 @@ class RuleFiles(Changes):
 
     def _take(self, row: Row, proposed: "list[ProposedLesson]", writer: str) -> list[str]:
         made: list[Draft] = []
-        if not proposed and _literal_reading(row).is_whole:  # A plain ban is no description.
+        if not proposed and _is_a_plain_ban(row):
             made = [_literal(row, Scopes(self._runtime).home_for_new(row.file.workspace), "conditional")]
         if proposed:
             # As for a correction, what the literal reading accounts for is guarded whatever the writer says.
-            said = (
-                row.passage.rule
-                if len(proposed) == 1 and not (proposed[0].rule.strip() or row.file.globs)
-                else ""
-            )
+            is_verbatim = len(proposed) == 1 and not proposed[0].rule.strip()
+            is_limited = row.file.globs or _past_its_headings(row, read_rule(row.passage.rule))
+            said = row.passage.rule if is_verbatim and not is_limited else ""
             home, limits = Scopes(self._runtime).home_for_new(row.file.workspace), _holds_for(row)
             asked = Draft(Lesson("", said, said, workspace=home, guards=limits), ORIGIN)
             made, failures = tried(self._runtime, asked, [_worded(each, row) for each in proposed], writer)
@@ -327,16 +327,41 @@ def _literal_reading(row: Row) -> LiteralReading:
         alone = read_rule(row.passage.text)
         if stops_calls(alone.guards):
             reading, is_sure = alone, False
+    too_wide = _past_its_headings(row, reading)
 
     def softened(guard: Guard) -> Guard:
         if guard.effect == "hold":
             return replace(guard, effect="remind")
         is_limited_too = guard.kind == "text" and row.file.globs
-        return (
-            guard if is_sure or is_limited_too or not stops_calls([guard]) else replace(guard, effect="ask")
-        )
+        stands = is_limited_too or (is_sure and guard not in too_wide)
+        return guard if stands or not stops_calls([guard]) else replace(guard, effect="ask")
 
     return replace(reading, guards=tuple(map(softened, reading.guards)))
+
+
+def _past_its_headings(row: Row, reading: LiteralReading) -> list[Guard]:
+    """The refusals that take no account of the headings, though these may limit them.
+
+    A heading that only names the subject limits no command. It does say where a piece of text is unwelcome.
+    """
+    passage, refusing = row.passage, [g for g in reading.guards if g.effect == "deny" and stops_calls([g])]
+    if not (passage.above and refusing):
+        return []
+    subjects = " ".join([known()["subjects"], passage.body, *(guard.label for guard in refusing)])
+    names_a_case = not telling(passage.above) <= telling(subjects)
+    unheaded = read_rule(passage.body).guards
+
+    def is_for_any_file(guard: Guard) -> bool:
+        return guard.kind == "text" and all(glob.startswith("!") for glob in guard.files)
+
+    return [guard for guard in refusing if guard in unheaded and (names_a_case or is_for_any_file(guard))]
+
+
+def _is_a_plain_ban(row: Row) -> bool:
+    """An order that nothing limits is no description, whatever a writer says."""
+    reading = _literal_reading(row)
+    is_limited = row.passage.above and any(guard.effect == "ask" for guard in reading.guards)
+    return reading.is_whole and any(map(phrasing.is_plain_order, row.passage.prose)) and not is_limited
 
 
 def _worded(proposed: "ProposedLesson", row: Row) -> "ProposedLesson":

@@ -21,6 +21,7 @@ Kind = Literal["conditional", "always", "other"]
 Signs = dict[str, float]
 _WORD = re.compile(r"`code`|[a-z][\w']*")
 _LABEL = re.compile(r"(?:\S+ ){0,4}?\S+?(?::| [-–—→]+) ")
+_STRUCK_OUT = re.compile(r"~~[^~]+~~\W*(?:\(.*\))?\Z")
 _ENDING = re.compile(r"(?:(?<!s)s|ed|ing)$")
 
 
@@ -46,7 +47,7 @@ def signs_of(passages: Sequence[Passage]) -> list[Signs]:
 
 def _kind(passage: Passage, signs: Signs) -> Kind:
     exported = [caption.text for caption in passage.captions]
-    if not (passage.prose and passage.fits):
+    if not (passage.prose and passage.fits) or _STRUCK_OUT.match(passage.body):
         return "other"
     if passage.stated_when or exported == ["Lessons", "When it applies"]:
         return "conditional"
