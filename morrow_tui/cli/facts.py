@@ -21,6 +21,7 @@ from morrow_tui.common.files import read_text, scan_records
 from morrow_tui.common.text import counted, one_line
 from morrow_tui.domain import StoredFact
 from morrow_tui.erasure.eraser import BLOCKED
+from morrow_tui.facts.dates import today
 from morrow_tui.facts.ledger import OF_A_PAIR, OF_AN_OFFER, Doubt
 from morrow_tui.facts.memory import CURRENT, EVER_STATED
 
@@ -53,7 +54,8 @@ def add(scope: Scope, text: str, date: str, beside: bool) -> None:
     if kept.outcome == "outdated":
         say(f"It is history, since “{one_line(kept.linked[0].text)}” is later.")
     for old in kept.replaces:
-        say(f"It replaces “{one_line(old.text)}” (`morrow facts approve {old.id}` keeps both).")
+        since = f" from {kept.fact.date}" * (kept.fact.date > today())
+        say(f"It replaces “{one_line(old.text)}”{since} (`morrow facts approve {old.id}` keeps both).")
     for doubt in scope.morrow.memory.doubts(scope.workspace) if is_new else ():
         if kept.fact.number in (doubt.fact.number, doubt.older and doubt.older.number):
             _ask(doubt)
@@ -187,7 +189,8 @@ def recall(scope: Scope, question: str | None, batch_file: str | None, limit: in
     if as_json:
         return say_json({"facts": [*map(asdict, found)]})
     for fact in found:
-        notes = [fact.date, "earlier" * fact.earlier, "" if fact.state == "approved" else fact.state]
+        holds = fact.state == "approved" or (fact.state == "superseded" and not fact.earlier)
+        notes = [fact.date, "earlier" * fact.earlier, "" if holds else fact.state]
         say(
             f"{fact.score:.2f}  {fact.id}  {one_line(fact.text)}{''.join(f'  [{note}]' for note in notes if note)}"
         )

@@ -29,14 +29,15 @@ _PARTS_OF_A_YEAR = {
     **{f"q{number + 1}": (3 * number + 1, 3 * number + 3) for number in range(4)},
 }
 _COUNTS = "a two three four five six seven eight nine ten".split()
+_AGO = rf"(?:last\ (?:year|month)|(?:\d\d?|{'|'.join(_COUNTS)})\ (?:year|month)s?\ ago)"
 _PERIOD = re.compile(
     rf"""(?ix)
     \b(?:(?P<side>before|prior\ to|until|after)|(?:back\ )?(?:in|during|for|on|at|by|around|as\ of|throughout)
-        |(?=(?:the\ {_YEAR}|last\ year|\w+\ years?\ ago)))\ ?
+        |(?:between|from)\ (?P<since>{_YEAR})\ ?(?:and|to|until|[-–])|(?=the\ {_YEAR}|{_AGO}))\ ?
     (?:the\ (?=(?P<names_a_thing>\d{{4}}\ \w)?))?(?:year\ )?
     (?:(?P<part>{"|".join(_PARTS_OF_A_YEAR)})(?:\ of)?[ -])?
     (?P<date>{_YEAR}(?:-\d\d){{0,2}}|(?:{_DAY}\ (?:of\ )?)?(?:{_MONTH})\.?(?:\ {_DAY})?,?\ (?:of\ )?{_YEAR}
-        |last\ year|(?P<count>\d\d?|{"|".join(_COUNTS)})\ years?\ ago)\b(?!-\w)"""
+        |\d\d?[/.]\d\d?[/.]{_YEAR}|\d\d?/{_YEAR}|(?P<ago>{_AGO}))\b(?!-\w)"""
 )
 Tense = Literal["present", "past", "latest", "earlier", "first", "later", "during"]
 _CUES: dict[Tense, re.Pattern[str]] = {
@@ -94,6 +95,16 @@ def last_said(fact: StoredFact) -> str:
     return fact.restated or fact.date
 
 
+def in_force(head: StoredFact, history: Sequence[StoredFact]) -> StoredFact | None:
+    """Which of a fact and its history holds today. What is replaced from a day to come stands until then."""
+    if last_said(head) <= today():
+        return head
+    begun = [
+        (day, fact) for fact in [*history, head] for day in (fact.date, last_said(fact)) if day <= today()
+    ]
+    return max(reversed(begun), key=lambda moment: moment[0])[1] if begun else None
+
+
 @dataclass(frozen=True)
 class When:
     """The time that a question asks about. It only ever chooses among facts that answer alike."""
@@ -107,7 +118,7 @@ class When:
     """What the time is counted from, as in "before I left Leeds"."""
     start: str = ""
     end: str = "~"
-    """Of a period. The end sorts after every date within it."""
+    """Of a period. The end lies outside it, and sorts after every date within it."""
 
     def is_said_by(self, fact: StoredFact) -> bool:
         return bool(self.words and re.search(rf"(?i)\b{re.escape(self.words)}\b", fact.text))
@@ -116,12 +127,14 @@ class When:
         """Whether the question needs a series to have this fact in it: one that it lacks, or lacks for the period."""
         if self.tense == "during":
             dated = [one for one in [fact, *series] if self.start and self.start <= one.date <= self.end]
-            return dated == [fact] or (fact.date <= self.end and all(one.date > self.end for one in series))
+            return dated == [fact] or (fact.date < self.end and all(one.date >= self.end for one in series))
         return self.tense not in ("present", "past") and len(series) < 2
 
     def is_over_before(self, fact: StoredFact) -> bool:
         """Whether the period ends before a fact was said, and before every year that the fact names."""
-        return min([fact.date, *re.findall(rf"\b{_YEAR}\b", fact.text)]) > self.end
+        return fact.date >= self.end and all(
+            year > self.end for year in re.findall(rf"\b{_YEAR}\b", fact.text)
+        )
 
 
 def read_when(question: str) -> When:
@@ -144,11 +157,10 @@ def read_when(question: str) -> When:
 
 def _period(found: re.Match[str]) -> When:
     written, side = found["date"].lower(), (found["side"] or "").lower()
-    if written.endswith(("year", "ago")):
-        count = (found["count"] or "a").lower()
-        start = end = str(date.today().year - (int(count) if count.isdigit() else _COUNTS.index(count) + 1))
+    if found["ago"]:
+        start = end = _ago(*written.replace("last", "a").split()[:2])
     else:
-        start = end = read_date(written.replace("sept ", "sep ").replace(" of ", " ").replace(".", ""))
+        start = end = read_date(written.replace(". ", " ").replace("sept ", "sep ").replace(" of ", " "))
         written = start[:4]
     for names, months in _PARTS_OF_A_YEAR.items():
         if len(start) == 4 and (found["part"] or "").lower() in names.split("|"):
@@ -158,7 +170,15 @@ def _period(found: re.Match[str]) -> When:
         return When("later", bare, start=f"{end}~")
     if side:
         return When("during", bare, end=start)
-    return When("during", bare, written, start=start, end=f"{end}~")
+    return When("during", bare, written, start=found["since"] or start, end=f"{end}~")
+
+
+def _ago(count: str, unit: str) -> str:
+    steps, now = int(count) if count.isdigit() else _COUNTS.index(count) + 1, date.today()
+    if unit.startswith("year"):
+        return str(now.year - steps)
+    year, month = divmod(12 * now.year + now.month - 1 - steps, 12)
+    return f"{year}-{month + 1:02}"
 
 
 def _without(found: re.Match[str], instead: str = "") -> str:

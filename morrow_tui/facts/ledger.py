@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal
 
 from morrow_tui.common.errors import EncoderError, InputError, NotFoundError, StoreError
@@ -147,8 +148,8 @@ class Ledger(MemoryPart):
             fact = find(db, fact_id, workspace, turns=False)
             if text == fact.text and date in (None, fact.date):
                 return
-            if date not in (None, fact.date):
-                facts.update(db, fact.number, date=date, restated="")
+            if date is not None and date != fact.date:
+                redate(db, fact, date, "")
             if text != fact.text:
                 reword(db, fact, text, vector)
             audit.record(db, "edit", cause, fact.id, kind="fact")
@@ -304,6 +305,25 @@ def reword(db: StoreWriter, fact: StoredFact, text: str, vector: Vectors) -> Non
     facts.add_wording(db, fact.number, fact.text)
     rewrite(db, replace(fact, text=text, topic=""), vector)
     facts.update(db, fact.number, subject=subject_of(text))
+
+
+def redate(db: StoreWriter, fact: StoredFact, date: str, restated: str) -> None:
+    """Where the new date takes it past one that it replaced or was replaced by, they all line up by date again."""
+    head, dated = fact, replace(fact, date=date, restated=restated)
+    facts.update(db, fact.number, date=date, restated=restated)
+    while head.state == "superseded" and head.successor:
+        head = facts.numbered(db, [head.successor])[head.successor]
+    line = [*facts.vouched_history(db, head.number), dated if head == fact else head]
+    others = [one for one in line if one.number != fact.number]
+    passes = any(
+        said_later(one, dated) > said_later(one, fact) or said_later(dated, one) > said_later(fact, one)
+        for one in others
+    )
+    if head.state == "approved" and date and dated in line and passes:
+        line.sort(key=last_said)
+        for old, new in pairwise(line):
+            facts.supersede(db, old.number, new.number)
+        facts.update(db, line[-1].number, state="approved", successor=head.successor)
 
 
 def _repeat(db: StoreWriter, known: StoredFact, fact: StoredFact) -> Kept:

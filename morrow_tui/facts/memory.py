@@ -10,7 +10,7 @@ from morrow_tui.common.errors import NotFoundError
 from morrow_tui.common.progress import Progress
 from morrow_tui.common.text import one_line
 from morrow_tui.domain import GLOBAL, FactState, StoredFact
-from morrow_tui.facts.dates import last_said, today
+from morrow_tui.facts.dates import in_force, last_said
 from morrow_tui.facts.distiller import Distiller
 from morrow_tui.facts.exchange import FactExchange
 from morrow_tui.facts.judge import NEEDED, open_judge
@@ -146,7 +146,9 @@ class Memory(FactExchange, Recall, Distiller):
         room = 1 + (self._runtime.settings.notebook_budget if budget is None else budget)
         with self._runtime.store.read() as connection:
             listed = facts.listed(connection, in_sight(connection, workspace), CURRENT, _NOTEBOOK_CANDIDATES)
-            own = [f for f in listed if not f.successor and owner_of(f.text) == USER and f.date <= today()]
+            heads = [fact for fact in listed if not fact.successor]
+            held = [in_force(fact, facts.vouched_history(connection, fact.number)) for fact in heads]
+            own = [fact for fact in held if fact and owner_of(fact.text) == USER]
             if not own:
                 return ""
             times = facts.times_stated(connection, (fact.number for fact in own))

@@ -8,7 +8,7 @@ from itertools import groupby
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import storable
 from morrow_tui.domain import GLOBAL, FactState, StoredFact
-from morrow_tui.facts.dates import last_said, read_when, today
+from morrow_tui.facts.dates import in_force, last_said, read_when, today
 from morrow_tui.facts.judge import open_judge
 from morrow_tui.facts.question import Method, Question, Reader, fitted
 from morrow_tui.facts.ranking import FactSearch, Ranked, by_words
@@ -61,7 +61,8 @@ class Recall(MemoryPart):
         for asked in dict.fromkeys([*questions, prompt.strip()]):
             found, earlier = self._recall(asked, workspace, _FACTS_A_QUESTION, True, unasked=True)
             if found and found[0][1] >= _SURE_ENOUGH_TO_INJECT:
-                is_timed = any(fact in earlier for fact, _ in found) or read_when(asked).tense == "during"
+                is_timed = any(fact in earlier or fact.date > today() for fact, _ in found)
+                is_timed |= read_when(asked).tense == "during"
                 is_timed &= len({fact.date for fact, _ in found}) > 1 or len(found) == 1
                 for at, (fact, _) in enumerate(found):
                     if not at or fact.state == "approved":
@@ -154,12 +155,16 @@ class Inquiry:
         if search.margin < 0:
             return []
         moments, first = self._moments(search.series), search.found[0]
-        standing = [(day, fact) for day, fact in moments if fact.state != "superseded"]
+        standing = [(day, fact) for day, fact in moments if self._stands(fact, search)]
         begun = [fact for day, fact in standing if day <= today()] or [fact for _, fact in standing[:1]]
         # "When did I join Acme?" is about one fact, where "Where did I park?" is about the latest.
         if is_past and (not begun or first.terms.difference(terms(begun[-1].text)) & set(self._bare.terms)):
             return self._led_by(first.fact, search, moments)
         return self._led_by(begun[-1], search, standing) if begun else []
+
+    def _stands(self, fact: StoredFact, search: FactSearch) -> bool:
+        head, *history = search.line
+        return fact.state != "superseded" or (fact != head and fact == in_force(head, history[::-1]))
 
     def _in_the_past(self) -> Ranked:
         when = self._when
@@ -170,7 +175,7 @@ class Inquiry:
         if (
             when.words
             and when.tense == "during"
-            and len(self._index.holding(self._connection, when.words[:4]))
+            and all(len(self._index.holding(self._connection, term)) for term in terms(when.words))
         ):
             typed = self._search(self.question)
             said = (
@@ -231,14 +236,16 @@ class Inquiry:
             return (order[marked - 1], "") if marked else (None, order[0].date)
         end = when.end if when.tense == "during" else self._day_of(when.mark)
         if end and any(day for day, _ in moments):
-            held = [fact for day, fact in moments if day <= end]
+            held = [fact for day, fact in moments if day < end or (day == end and bool(when.mark))]
             is_too_late = all(replace(when, end=end).is_over_before(fact) for fact in order)
             return (held[-1] if held else None), end * is_too_late
         if len(order) < 2:
             return None, ""
         if when.start:
             return next((fact for day, fact in moments if day > when.start), None), ""
-        return {"first": order[0], "earlier": order[-2]}.get(when.tense), ""
+        begun = [fact for fact, _ in groupby(fact for day, fact in moments if day <= today())]
+        earlier = begun[-2] if len(begun) > 1 else None
+        return {"first": order[0], "earlier": earlier}.get(when.tense), ""
 
     def _marked(self, order: Sequence[StoredFact]) -> int | None:
         """The first fact with the mark's names, or else its words. Later ones only name it as what they ended."""
@@ -256,7 +263,7 @@ class Inquiry:
         latest_first = [fact for _, fact in reversed(moments)]
         begun = [fact for day, fact in moments if day <= today()]
         self.earlier = {fact for fact in begun if fact != begun[-1]}
-        self.earlier |= {fact for fact in (chosen, *latest_first) if fact.state == "superseded"}
+        self.earlier |= {fact for fact in (chosen, *latest_first) if not self._stands(fact, search)}
         return search.ranked(list(dict.fromkeys([chosen, *latest_first])), self._limit)
 
 

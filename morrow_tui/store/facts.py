@@ -146,6 +146,14 @@ def history(connection: StoreReader, number: int) -> list[StoredFact]:
     return found
 
 
+def vouched_history(connection: StoreReader, number: int) -> list[StoredFact]:
+    """What it has replaced and had once been approved, oldest first."""
+    found = history(connection, number)[::-1]
+    numbers = json.dumps([fact.number for fact in found])
+    vouched = set(_select(connection, f"number {_AMONG} AND state = 'superseded' AND vouched", numbers))
+    return sorted((fact for fact in found if fact in vouched), key=lambda fact: fact.restated or fact.date)
+
+
 def wordings(connection: StoreReader, number: int, *, merged: bool = False) -> list[str]:
     """What a fact said before it was edited, or else the paraphrases that were merged into it. Newest first."""
     query = "SELECT text FROM fact_wordings WHERE fact = ? AND merged = ? ORDER BY rowid DESC"

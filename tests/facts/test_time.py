@@ -52,6 +52,11 @@ def test_a_question_gets_the_fact_of_its_time_whatever_the_order_of_arrival(core
         "Where did I live in 2024?": OSLO,
         "In February 2023, where did I live?": LEEDS,
         "Where did I live before 2023?": LEEDS,
+        "Where did I live before March 2023?": LEEDS,
+        "Where did I live between 2020 and 2022?": LEEDS,
+        "Where did I live from 2024 to 2025?": OSLO,
+        "Where did I live on 14/03/2021?": LEEDS,
+        "Where did I live on 14.3.2024?": OSLO,
         "Where did I live in 2010?": None,
         "Where did I live before Leeds?": None,
         "Where did I live before I adopted the ferret?": OSLO,
@@ -121,6 +126,79 @@ def test_a_revised_figure_for_a_named_year_is_the_one_for_that_year(core):
 def test_a_fact_of_the_future_is_not_current_yet(core):
     load(("The rent is 900 euros.", "2020"), ("The rent is 950 euros.", str(date.today().year + 2)))
     assert "900" in first(core, "How much is the rent?") and "950" not in core.notebook()
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_what_is_replaced_from_a_day_to_come_stands_until_then(core, monkeypatch, step):
+    coming = str(date.today().year + 2)
+    for text, day in [(LEEDS, "2015"), (OSLO, "2020"), (LIMA, coming)][::step]:
+        run("facts", "add", text, "--date", day)
+    assert stored(core) == [LIMA] and core.notebook() == OSLO
+    assert run("facts", "recall", "Where do I live?").stdout.splitlines()[0].endswith(f"{OSLO}  [2020]")
+    assert core.memory.for_prompt("Where do I live?", "") == (
+        f"{OSLO} (as of 2020)",
+        f"{LIMA} (as of {coming})",
+    )
+    assert first(core, "Where did I live before?") == LEEDS
+    for module in ("dates", "recall"):
+        monkeypatch.setattr(f"morrow_tui.facts.{module}.today", lambda: f"{coming}-01-01")
+    assert first(core, "Where do I live?") == core.notebook() == LIMA
+
+
+def test_before_a_year_leaves_that_year_out(core):
+    load(("The rent is 900 euros.", "2020"), ("The rent is 950 euros.", "2024"))
+    assert "900" in first(core, "What was the rent before 2024?")
+    assert first(core, "What was the rent before 2020?") is None
+    core.remember("Until 2019 I drove a Volvo.")
+    assert "Volvo" in first(core, "What did I drive before 2019?")
+
+
+def test_months_and_years_are_counted_back(core):
+    load((OSLO, "2020"), (LIMA, date.today().isoformat()))
+    asked = ("last month", "three months ago", "18 months ago", "last year", "a year ago", "2 years ago")
+    assert {first(core, f"Where did I live {when}?") for when in asked} == {OSLO}
+
+
+@pytest.mark.parametrize(("moved", "day"), [(LIMA, "2014"), (OSLO, "2026")])
+def test_a_corrected_date_decides_again_which_fact_replaced_which(core, moved, day):
+    for text, year in ((LEEDS, "2010"), (OSLO, "2020"), (LIMA, "2024")):
+        run("facts", "add", text, "--date", year)
+    run("facts", "edit", id_of(core, LIMA), LIMA, "--date", "2025")
+    assert stored(core) == [LIMA]
+    run("facts", "edit", id_of(core, moved), moved, "--date", day)
+    assert stored(core) == [OSLO] and first(core, "Where do I live?") == OSLO
+    assert [first(core, f"Where did I live {when}?") for when in ("before", "first")] == [LIMA, LEEDS]
+
+
+def test_history_survives_an_export_and_stays_history(core):
+    for text, year in ((OSLO, "2023"), (LIMA, "2026"), (LEEDS, "2019")):
+        run("facts", "add", text, "--date", year)
+    exported, copy = run("facts", "export").stdout, ("--db", core.store.path.with_name("copy.db"))
+    assert [old["text"] for old in json.loads(exported)["history"]] == [LEEDS, OSLO]
+    assert "3 facts added" in run("facts", "import", "-", *copy, stdin=exported).stdout
+    assert "3 unchanged" in run("facts", "import", "-", *copy, stdin=exported).stdout
+    assert run("facts", "export", *copy).stdout == exported
+    asked = ("do I live", "did I live in 2024", "did I live before Oslo")
+    found = [run_json("facts", "recall", f"Where {when}?", *copy)["facts"][0]["text"] for when in asked]
+    assert found == [LIMA, OSLO, LEEDS]
+
+
+def test_history_that_was_erased_or_never_approved_does_not_travel(core, tmp_path):
+    distilled(core, tmp_path, f"2015-01-01\nUser: {LEEDS}.\n2020-01-01\nUser: {OSLO}.", small_model())
+    core.approve_fact(id_of(core, "Oslo"))
+    core.remember(LIMA)
+    exported = run("facts", "export").stdout
+    assert "Oslo" in exported and "Leeds" not in exported
+    run("facts", "erase", id_of(core, "Oslo"), "--yes")
+    run("facts", "import", "-", stdin=exported)
+    assert "Oslo" not in run("facts", "list", "--history").stdout
+
+
+@pytest.mark.parametrize("history", ["Oslo", ["Oslo"], [{"id": "b"}], [{"id": "a", "text": LIMA}]])
+def test_a_history_that_is_no_list_of_other_facts_is_refused(history):
+    line = json.dumps({"id": "a", "text": LIMA, "history": history})
+    assert "line 1: " in run("facts", "import", "-", stdin=line, status=1).stderr
+    assert run_json("facts", "list", "--history") == []
 
 
 def test_a_year_in_a_facts_own_words_outweighs_the_day_on_which_it_was_saved(core):
