@@ -95,7 +95,9 @@ def refers_back(correction: str) -> bool:
         len(words) == 1 and rest.isascii() and (rest != text or words[0] in ("wrong", "no", "again", "why"))
     ):
         return True
-    if _QUESTION.match(first) or _WHAT_IT_DID.match(first) or (rest[len(first) :].startswith("?") and later):
+    # A question mark that stands by itself within a sentence is an operator, as in "use ?? not ||".
+    is_asked = rest[len(first) :].startswith("?") and later and not re.search(r" \?+ [^A-Z]", correction)
+    if _QUESTION.match(first) or _WHAT_IT_DID.match(first) or is_asked:
         return not any(
             re.match(r"(?:never|always|from now on)\b", clause) and not _POINTING.search(clause)
             for clause in later

@@ -90,6 +90,7 @@ def test_a_possible_subject_is_not_always_on(wording, correction):
         "wrong",
         "undo that",
         "why cups?? never do that",
+        "tabs again ? I said spaces",
         "that was wrong",
         "too long",
         "I never asked for a commit",
@@ -104,6 +105,8 @@ def test_a_complaint_that_does_not_stand_alone_gets_a_question_and_never_goes_li
 @pytest.mark.parametrize(
     ("correction", "lessons"),
     [
+        ("use ?? not ||", 1),
+        ("In Rust handle errors with the ? operator", 1),
         ("use pounds and metric, and never call me mum", 2),
         ("stop rambling, Ole hates it", 1),
         ("when I paste a poem, count its lines and number them", 1),
