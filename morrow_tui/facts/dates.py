@@ -13,7 +13,7 @@ from typing import Literal
 from morrow_tui.common.errors import InputError
 from morrow_tui.common.text import one_line
 from morrow_tui.domain import StoredFact
-from morrow_tui.transcripts.steps import parse_time
+from morrow_tui.transcripts.steps import parse_time, written_time
 
 _MONTHS = "January February March April May June July August September October November December".split()
 _MONTH = "|".join([*_MONTHS, "Sept", *(name[:3] for name in _MONTHS)])
@@ -83,6 +83,10 @@ def read_date(given: object) -> str:
     for form in ("%Y-%m", "%Y/%m", "%m/%Y", "%B %Y", "%b %Y"):
         with suppress(ValueError):
             return datetime.strptime(text.replace(",", ""), form).date().isoformat()[:7]
+    with suppress(ValueError, OverflowError):
+        # As it is written, since a timestamp knows no day before 1970, and none but that of UTC.
+        if not text.isdigit() and (written := written_time(text)) and 1000 <= written.year < 3000:
+            return written.date().isoformat()
     if (moment := parse_time(text)) is None:
         raise InputError(
             f"The date {one_line(text, 40)!r} cannot be read, or can be read in two ways. "

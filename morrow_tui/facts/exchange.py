@@ -50,8 +50,7 @@ class FactExchange(Ledger):
                 line = [(_fact(one, workspace), _wordings(one)) for one in [record, *_history(record)[::-1]]]
             except InputError as error:
                 raise record.error(str(error)) from None
-            for (heir, _), (old, _) in pairwise(line):
-                heirs[old.id] = heir.id
+            heirs |= {earlier.id: heir.id for (heir, _), (earlier, _) in pairwise(line)}
             for fact, said in line:
                 first = wanted.get(fact.id)
                 if first and (_is_news(fact, first) or fact.id in heirs):

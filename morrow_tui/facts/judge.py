@@ -22,7 +22,7 @@ from morrow_tui.domain import Hunch, StoredFact
 from morrow_tui.facts.dates import last_said
 from morrow_tui.facts.owners import split_speaker
 from morrow_tui.facts.shelves import best, shelves_of
-from morrow_tui.facts.words import as_sentence, content_words, is_latin, terms, values_in
+from morrow_tui.facts.words import as_sentence, content_words, is_latin, looks_back, terms, values_in
 from morrow_tui.language.foreign import looks_foreign
 from morrow_tui.models.builtin_files import INFERENCE
 from morrow_tui.models.chat import ChatModel
@@ -84,6 +84,8 @@ class Judge:
         )
 
     def rule(self, old: str, new: str) -> Ruling:
+        if looks_back(new, old):
+            return "apart"
         signals = self.signals(old, new)
         return ruling(old, new, signals, chances_of(signals, *_weights()[:2]), self.places(old, new))
 
@@ -103,7 +105,8 @@ class Judge:
         return (0.0, 0.0) if left is None or taken is None else (left, taken)
 
     def likely_ends(self, old: str, new: str) -> bool:
-        return self.can_read(old) and self.can_read(new) and math.prod(self.change(old, new)) >= NEEDED.hunch
+        is_open = self.can_read(old) and self.can_read(new) and not looks_back(new, old)
+        return is_open and math.prod(self.change(old, new)) >= NEEDED.hunch
 
     def signals(self, old: str, new: str) -> Vectors:
         """The model's own verdicts first, then how the words overlap, then its states."""

@@ -14,7 +14,7 @@ from morrow_tui.facts.question import Method, Question, Reader, fitted
 from morrow_tui.facts.ranking import FactSearch, Ranked, by_words
 from morrow_tui.facts.shelves import Index, MemoryPart, in_sight, spoken
 from morrow_tui.facts.turns import rank_turns
-from morrow_tui.facts.words import terms, values_in, without
+from morrow_tui.facts.words import looks_back, terms, values_in, without
 from morrow_tui.language.sentences import sentences
 from morrow_tui.models.builtin_files import ANSWER_FINDER, RERANKER
 from morrow_tui.models.cross_encoders import AnswerFinder, CrossEncoder
@@ -224,7 +224,8 @@ class Inquiry:
         moments = [(age[fact.number], last_said(fact), fact) for fact in series]
         moments += [((fact.date, 0), fact.date, fact) for fact in series if fact.restated]
         moments.sort(key=lambda moment: (bool(moment[2].workspace), moment[0], moment[2].text))
-        return [(day, fact) for _, day, fact in moments]
+        ordered = [(day, fact) for _, day, fact in moments]
+        return _holding_last(ordered) if self._when.tense in ("present", "earlier") else ordered
 
     def _choice(self, moments: Moments) -> tuple[StoredFact | None, str]:
         """The fact of a series for a past time. If all of them are too late, the date that an answer must precede."""
@@ -265,6 +266,15 @@ class Inquiry:
         self.earlier = {fact for fact in begun if fact != begun[-1]}
         self.earlier |= {fact for fact in (chosen, *latest_first) if not self._stands(fact, search)}
         return search.ranked(list(dict.fromkeys([chosen, *latest_first])), self._limit)
+
+
+def _holding_last(moments: Moments) -> Moments:
+    """What only tells of the past goes before the fact that holds, though it was said later."""
+    for at, (_, held) in reversed([*enumerate(moments[:-1])]):
+        later = [fact for _, fact in moments[at + 1 :]]
+        if held.state != "superseded" and all(looks_back(fact.text, held.text) for fact in later):
+            return [*moments[:at], *moments[at + 1 :], moments[at]]
+    return moments
 
 
 def _merged(connection: StoreReader, question: Question, found: Ranked, turns: Ranked) -> Ranked:

@@ -36,6 +36,7 @@ _IRREGULAR = dict(
     taken:take taught:teach thought:think told:tell took:take went:go women:woman won:win wore:wear
     written:write wrote:write""".split()
 )
+_AUXILIARIES = {"was": ("am", "is"), "were": ("are",), "had": ("has", "have")}
 _LONGEST_TERM = 60
 _NUMBER = re.compile(
     r"(?i).*\d|(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty|thirty|forty|fifty)$"
@@ -102,6 +103,29 @@ def without(text: str, removed: Iterable[str]) -> str:
         before, _, after = text.partition(sentence)
         text = before + after.lstrip(" ")
     return text.strip()
+
+
+def looks_back(text: str, other: str) -> bool:
+    """Whether it says what the other does, with another value and in the past tense, and nothing more.
+
+    "I lived in Paris" does not end "I live in Berlin", however late it is said. "I lived in Berlin" does.
+    """
+    said, held = (_WORD.findall(one.casefold().replace("i'm ", "i am ")) for one in (text, other))
+    at = next((at for at, pair in enumerate(zip(said, held, strict=False)) if pair[0] != pair[1]), 0)
+    own = set(terms(text))
+    if not at or CLAUSE_END.search(text) or values_in(" ".join(["-", *other.split()[at:]])) & own:
+        return False
+    if _is_past(held[at]) or own.issuperset(terms(other)):
+        return False
+    if said[at : at + 2] == ["used", "to"]:
+        return terms(" ".join(said[at + 2 : at + 3])) == terms(held[at])
+    if said[at] in _AUXILIARIES:  # It may only help a verb, as in "was moved to".
+        return held[at] in _AUXILIARIES[said[at]] and own <= values_in(text).union(terms(other))
+    return _is_past(said[at]) and terms(said[at]) == terms(held[at])
+
+
+def _is_past(word: str) -> bool:
+    return word in _AUXILIARIES or word.endswith("ed") or (word in _IRREGULAR and not word.endswith("s"))
 
 
 def values_in(text: str) -> set[str]:

@@ -100,7 +100,7 @@ def parse_time(value: object) -> float | None:
     if re.fullmatch(r"\d{9,13}(\.\d+)?", text):
         return parse_time(float(text))
     try:
-        moment = _iso(text) or _unambiguous(text)
+        moment = _iso(text) or written_time(text)
         return parse_time(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()) if moment else None
     except (ValueError, OverflowError):
         return None
@@ -114,7 +114,7 @@ def _iso(text: str) -> datetime | None:
         return None
 
 
-def _unambiguous(text: str) -> datetime | None:
+def written_time(text: str) -> datetime | None:
     """Read twice, under opposite assumptions: `01/02/2024` and `May 2024` come out differently, so neither counts."""
     from dateutil import parser
 

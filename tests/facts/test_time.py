@@ -11,6 +11,7 @@ import pytest
 
 from morrow_tui.common.settings import Connection, save_settings
 from morrow_tui.facts.dates import read_when
+from morrow_tui.facts.words import looks_back
 from tests.facts.helpers import distilled, id_of, recalled, small_model, stored
 from tests.support.commands import run, run_json
 
@@ -145,6 +146,41 @@ def test_what_is_replaced_from_a_day_to_come_stands_until_then(core, monkeypatch
     assert first(core, "Where do I live?") == core.notebook() == LIMA
 
 
+@pytest.mark.parametrize(
+    ("holds", "past", "question"),
+    [
+        (OSLO, "I lived in Paris", "Where do I live?"),
+        ("I work at Figma.", "I used to work at Stripe.", "Where do I work?"),
+        ("I drive a Kia.", "I drove a Volvo.", "What car do I drive?"),
+        ("My manager is Omar.", "My manager was Dana.", "Who is my manager?"),
+    ],
+)
+def test_what_is_told_of_the_past_neither_replaces_nor_outranks_what_holds(core, holds, past, question):
+    core.memory.remember(holds, date="2021", cause="test")
+    core.remember(past)
+    assert stored(core) == sorted([holds, past]) and holds in core.notebook()
+    found = core.memory.recall(question)[0]
+    assert (found.text, found.earlier) == (holds, False)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (OSLO, "I used to live in Oslo"),
+        ("i live in oslo", "i lived in oslo until may"),
+        (OSLO, "I lived in Paris for a month, and then moved to Rome"),
+        (OSLO, "I have lived in Paris since May"),
+        (OSLO, "I moved to Paris"),
+        ("The meeting is on Monday", "The meeting was moved to Friday"),
+        ("The choir has 44 members", "The choir was founded in 1987"),
+        ("The limit is 10", "The limit was set to 20"),
+        ("I parked on level 2", "I parked on level 4"),
+    ],
+)
+def test_a_change_that_is_told_in_the_past_tense_does_not_merely_look_back(old, new):
+    assert not looks_back(new, old)
+
+
 def test_before_a_year_leaves_that_year_out(core):
     load(("The rent is 900 euros.", "2020"), ("The rent is 950 euros.", "2024"))
     assert "900" in first(core, "What was the rent before 2024?")
@@ -271,6 +307,8 @@ def test_in_another_script_the_later_of_two_like_facts_leads(core):
             for form in ("2024/03/14", "14.3.2024", "2024-03-14T00:30:00+02:00", 20240314)
         ),
         (1710417600, "2024-03-14"),
+        ("3 February 1935", "1935-02-03"),
+        ("Thu, 14 Mar 2024 23:30:00 -0800", "2024-03-14"),
         ("March 2024", "2024-03"),
         (2024, "2024"),
         (None, ""),
