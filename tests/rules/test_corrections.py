@@ -205,7 +205,7 @@ def test_complaints_go_to_the_writer_with_what_happened_and_their_offence_is_sto
         in first
     )
     assert "$ mv a.py b.py\nThe user rejected that call and said: git mv" in first
-    assert "This should be stopped, and passes" in second
+    assert "Its guards stop none of the recent calls" in second
     assert {draft.lesson.rule for draft in core.catalog.list_drafts(None)} == {push["rule"], move["rule"]}
     run("approve", "--all", "--here")
     chat = Chat(core, folder=project)
