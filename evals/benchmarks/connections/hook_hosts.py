@@ -219,7 +219,7 @@ def proposing_checks(trial):
     yield "the offence happens", (project / "linked").is_symlink()
     sent = trial.ask("morrow: why did you do that??", proposing("ln a b"), proposing("ln"), trusting=False)
     yield "the assistant gets the whole guide", "Turn a user's correction" in sent and "Topics:" in sent
-    yield "a proposal that lets the offence through fails", "should be stopped, and passes: ln -s old" in sent
+    yield "a proposal that lets the offence through fails", "the user means one: $ ln -s old" in sent
     yield "the mended one passes", "It has passed the gates" in sent
     trial.ask("morrow: yes", trusting=False)
     trial.started = False
