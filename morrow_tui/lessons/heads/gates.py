@@ -35,11 +35,11 @@ class GateLimits:
     """With that many examples a side, the share of shuffled labellings that may fit as well as the lesson's own."""
     one_stray_in: int = 24
     """So few examples may fall on the wrong side. The report then warns of them."""
-    least_auc: float = 0.94
+    least_auc: float = 0.96
     least_auc_of_few: float = 0.88
     """Among a few held-out positives, one odd example must not sink the lesson."""
     few: int = 6
-    vouching_auc: float = 0.85
+    vouching_auc: float = 0.88
     """Varied positives are those of a broad rule if its own words rank them this well."""
     on_topic_auc: float = 0.7
     refused_unrelated_rate: float = 0.25
