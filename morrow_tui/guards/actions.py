@@ -125,6 +125,9 @@ class Actions:
                 ):
                     run.folder = joined(run.folder, folder)
         if run.name == "git":
+            if "--work-tree" not in run.options:
+                for store in run.options.get("--git-dir", ()):
+                    run.folder = joined(run.folder, store).removesuffix("/.git")
             self.switched_to = add_branch(run, self.switched_to, self.project)
         for touch in shell_files.touches(run, self.project):
             self._touch_all(replace(touch, run=run), run.folder)

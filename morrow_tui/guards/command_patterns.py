@@ -94,6 +94,10 @@ class CommandPattern:
             )
         )
 
+    def names_options_of(self, other: "CommandPattern") -> bool:
+        """Whether it has some, and all are among these."""
+        return bool(other.options) and all(any(_fits(o, own) for own in self.options) for o in other.options)
+
     def _has_operands(self, run: ProgramRun) -> bool:
         known = program(run.name)
 

@@ -355,7 +355,18 @@ def _spared(run: ProgramRun, pattern: CommandPattern, slot: _Slot) -> bool:
         return True
     if run.scripted and _is_recommended([*run.with_wrappers()], slot.lesson.rule):
         return True
-    return any(fits(outer, exception) for exception in guard.unless for outer in run.with_wrappers())
+    return any(
+        exception.matches(outer) and not _permits_another_option(exception, pattern, guard)
+        for text in guard.unless
+        for exception in command_patterns(text)
+        for outer in run.with_wrappers()
+    )
+
+
+def _permits_another_option(exception: CommandPattern, matched: CommandPattern, guard: Guard) -> bool:
+    """Leave for one banned option, such as `--force-with-lease`, is no leave for `--force` beside it."""
+    banned = (pattern for text in guard.patterns for pattern in command_patterns(text))
+    return not matched.names_options_of(exception) and any(p.names_options_of(exception) for p in banned)
 
 
 def _changes_nothing(run: ProgramRun, guard: Guard) -> bool:

@@ -145,6 +145,7 @@ def test_a_projects_guards_follow_what_is_acted_on(furnished, core, tmp_path):
     for outside in (Player(core, tmp_path), Player(core, tmp_path / "other")):
         shop = furnished.folder
         assert outside.verdict(f"$ git -C {shop} push --force origin main") == "deny"
+        assert outside.verdict(f"$ git --git-dir={shop}/.git push --force origin main") == "deny"
         assert outside.verdict(f"$ cd {shop}/src && git push --force origin main") == "deny"
         assert outside.verdict(f"edit {shop}/db/migrations/1.sql: a") == "deny"
         assert outside.verdict(f"$ rm -rf {shop}/src") == "deny"

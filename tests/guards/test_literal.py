@@ -156,6 +156,12 @@ def is_sound(lesson):
             "git push -f",
             "git push --force-with-lease",
         ),
+        (
+            "never force push, --force-with-lease is fine",
+            "deny",
+            "git push --force-with-lease origin +main",
+            "git push --force-with-lease=main origin main",
+        ),
         ("don't use grep to search code, use rg", "deny", "grep -r a src", "ps aux | grep node"),
         ("no git stash", "deny", "git stash", "git stash list"),
         ("never delete remote branches", "deny", "git push origin :old", "git branch -d old"),
