@@ -28,8 +28,8 @@ def multiply(snapshot):
         for number in range(1, COPIES):
             copy = replace(entry, id=f"{entry.id}#{number}", tag=f"{entry.tag[:8]}{number:02}")
             snapshot.entries[copy.id] = copy
-            if entry.id in snapshot.heads:
-                snapshot.heads[copy.id] = snapshot.heads[entry.id]
+            if entry.has_head:
+                snapshot._head_rows[copy.id] = snapshot._head_rows[entry.id]
 
 
 def converse(core, prompts):
