@@ -16,6 +16,7 @@ from morrow_tui.lessons.pack_format import pack_line
 from morrow_tui.projects.team_format import FILE_NAME, render
 
 COLD, COLD_SELECT = "a cold `select`", ("select", "A recipe for dal")
+BARE = "`python -c pass`"
 _MARKS = {"median": 50, "95th percentile": 95}
 _BANS = (
     "never run terraform destroy",
@@ -152,14 +153,37 @@ def prompts(inputs):
         with hook(inputs.copy(home), inputs.project({})) as (send, pid):
             jobs = {
                 "hook": served(lambda at: send(at // 8, "UserPromptSubmit", prompt=inputs.prompts[at]), pid),
-                "bare": served(
-                    lambda _: subprocess.run([sys.executable, "-c", "pass"], capture_output=True), pid
-                ),
+                BARE: served(_start_python, pid),
             }
             costs = in_turn(jobs, range(160)).values()
         own, bare = (percentile([cost for at, cost in enumerate(side) if at % 8]) for side in costs)
         for clock in ("wall", "processor"):
-            yield row(name, own, "`python -c pass`", bare, aim, clock)
+            yield row(name, own, BARE, bare, aim, clock)
 
 
-PARTS = (memory, packs, teach, files, erase, select, peer, prompts)
+def calls(inputs):
+    """Tool calls through the hook and its background process, with 1,000 guards and 2,000 earlier calls."""
+    cases = {
+        "A command that no guard concerns": ("cd app && git status | tail", 1.3),
+        "A command that runs ten checks": ("ship it", 1.6),
+    }
+    with hook(inputs.copy(inputs.bans(1000)), inputs.project({})) as (send, pid):
+
+        def calling(typed):
+            return lambda _: send(0, "PreToolUse", tool_name="Bash", tool_input={"command": typed})
+
+        for at in range(1000):
+            calling(f"pytest tests/test_{at}.py")(at)
+            edit = {"file_path": f"src/{at}.py", "old_string": "a", "new_string": "b"}
+            send(0, "PreToolUse", tool_name="Edit", tool_input=edit)
+        jobs = {name: served(calling(typed), pid) for name, (typed, _) in cases.items()}
+        costs = medians(jobs | {BARE: served(_start_python, pid)}, range(100))
+    for name, (_, aim) in cases.items():
+        yield row(name, costs[name], BARE, costs[BARE], aim)
+
+
+def _start_python(_):
+    subprocess.run([sys.executable, "-c", "pass"], capture_output=True)
+
+
+PARTS = (memory, packs, teach, files, erase, select, peer, prompts, calls)

@@ -176,6 +176,7 @@ def facts(inputs):
         morrow, (call, pid) = enter(inputs.opened(home)), enter(servers.mcp(home))
         found = ((asked, [fact.id for fact in morrow.recall(asked["question"])]) for asked in answerable)
         right[home] = sum(graded(*pair)[1] for pair in found)
+        call("recall_facts", question="Who is there?")  # Loads its models, as the questions above did here.
         return {
             "`recall`": timed(lambda at: morrow.recall(_QUESTIONS[at]["question"])),
             "`remember`": timed(lambda at: morrow.remember(f"Crate {at} holds spare parts.")),
