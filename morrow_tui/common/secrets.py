@@ -54,7 +54,7 @@ class _Shape(NamedTuple):
 
 def hidden(text: str) -> str:
     """The text with `[hidden]` in the place of each password, key, token and private address."""
-    while (changed := _hidden_once(text)) != text:
+    while text and (changed := _hidden_once(text)) != text:
         text = changed
     return text
 

@@ -191,6 +191,8 @@ def _item(value: Any, *, spread: bool = False) -> Any:
         return inline
     if not isinstance(value, str):
         return value
+    if value.isprintable():
+        return tomlkit.string(value)
     if "\n" in value and value.replace("\n", "").isprintable() and not _UNFIT_FOR_LINES.search(value):
         return tomlkit.value(f"'''\n{value}'''")
     return tomlkit.value(_quoted(value))

@@ -7,10 +7,12 @@ and a regular install: an editable one slows every Python start, which flatters 
 """
 
 import argparse
+import compileall
 import os
 import tempfile
 from pathlib import Path
 
+import morrow_tui
 from evals.benchmarks.speed import aims, interfaces
 from evals.benchmarks.speed.inputs import Inputs
 from evals.benchmarks.speed.timing import HEADING, command
@@ -28,6 +30,8 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.parts) - PARTS.keys():
         parser.error(f"there is no part named {', '.join(unknown)}")
+    # Hooks run the checkout's code, which may have no bytecode, while an install always has.
+    compileall.compile_dir(Path(morrow_tui.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         tempfile.tempdir = scratch
         os.environ.update(MORROW_HOME=scratch, XDG_RUNTIME_DIR=scratch, MORROW_NO_BACKGROUND="1")
