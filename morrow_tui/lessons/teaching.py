@@ -33,7 +33,7 @@ NOTHING_FITS = (
     "Nothing in the bank fits, so it has only its own words. Add a few prompts on which it should fire."
 )
 _EXHAUSTED = "The bank has nothing more that fits. Widen it, add examples, or choose a model to write them."
-_SMALL_ANSWER_TOKENS = 1200
+_SMALL_ANSWER_TOKENS = 500
 
 
 class UnclearError(InputError):
@@ -248,29 +248,41 @@ class Teacher:
         )
 
     def _with_a_small_model(self, draft: Draft, model: "ChatModel", job: _Job) -> list[Draft]:
-        """It may change a rule's meaning or invent a ban unnoticed, so only its examples are taken."""
-        if not (needs_context(draft) or draft.lesson.always or _acts_alone(draft, job)):
-            draft = self._with_examples_by(model, draft, job, small=True)
-        return self._with_no_model(draft, job)
+        """It may change a rule's meaning or invent a ban unnoticed, so it only adds prompts to the bank's lesson.
+
+        Whole topics get none: its few prompts would narrow the head to themselves.
+        """
+        return [
+            self._with_examples_by(model, each, job, small=True)
+            if each.lesson.has_head and not each.lesson.topics
+            else self._drafts.update_draft(each.id, lambda d: replace(d, writer=BANK))
+            for each in self._with_no_model(draft, job)
+        ]
 
     def _with_examples_by(self, model: "ChatModel", draft: Draft, job: _Job, *, small: bool) -> Draft:
         from morrow_tui.lessons.writer import requests
-        from morrow_tui.lessons.writer.proposal import Proposal
+        from morrow_tui.lessons.writer.proposal import Proposal, SmallProposal
         from morrow_tui.lessons.writer.sieve import sifted
-        from morrow_tui.models.chat import UnusableReplyError
-        from morrow_tui.models.structured import ANSWER_TOKENS, ask_for
+        from morrow_tui.models.chat import BrokenOffError, UnusableReplyError
+        from morrow_tui.models.structured import ask_for
 
         job.progress(f"{model.name} is writing examples", 0, 0)
+        proposal: Proposal | SmallProposal
         try:
-            proposal = ask_for(
-                model,
-                requests.request_for(draft, more=job.more or draft.written),
-                Proposal,
-                max_tokens=_SMALL_ANSWER_TOKENS if small else ANSWER_TOKENS,
-                seed=draft.attempts if small else None,
-                cancel=job.cancel,
-            ).value
-        except UnusableReplyError as error:
+            if small:
+                proposal = ask_for(
+                    model,
+                    requests.small_request_for(draft),
+                    SmallProposal,
+                    max_tokens=_SMALL_ANSWER_TOKENS,
+                    seed=draft.attempts,
+                    cancel=job.cancel,
+                ).value
+            else:
+                proposal = ask_for(
+                    model, requests.request_for(draft, more=True), Proposal, cancel=job.cancel
+                ).value
+        except (BrokenOffError, UnusableReplyError) as error:
             return self._noted(draft, f"{error} The built-in bank stands in." if small else str(error))
         written = [example for lesson in proposal.lessons for example in lesson.examples(model.name)]
         kept = sifted(draft.lesson, written, self._runtime.embed if small else None)

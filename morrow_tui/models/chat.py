@@ -44,6 +44,10 @@ class UnusableReplyError(ModelError):
         """In words for the model, each with the path of the key at fault."""
 
 
+class BrokenOffError(ModelError):
+    """The server is there, but ended the answer early, as Ollama does when a model repeats itself."""
+
+
 def without_thoughts(text: str) -> str:
     return _THOUGHTS.sub("", text)
 

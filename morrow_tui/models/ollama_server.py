@@ -12,7 +12,7 @@ import httpx
 from morrow_tui.common.errors import ModelError, MorrowError
 from morrow_tui.common.settings import Settings
 from morrow_tui.common.text import storable
-from morrow_tui.models.chat import ONLY_THOUGHT, Message, Reply, with_schema
+from morrow_tui.models.chat import ONLY_THOUGHT, BrokenOffError, Message, Reply, with_schema
 from morrow_tui.models.endpoints import SKIP_PROXY, header_key, is_cloud, is_local, ollama_url, place, quoted
 from morrow_tui.models.streaming import Emit, run_call
 
@@ -154,12 +154,16 @@ class OllamaChat:
             self._shown = await self._server.show(self._model)
         request = self._request(self._shown, messages, schema, options)
         async with ollama.AsyncClient(self._server.url, **self._server.http_options()) as client:
-            async for part in await client.chat(self._model, stream=True, **request):
-                if part.message.content or part.message.thinking:
-                    emit(part.message.content or "")
-                if part.done:
-                    return ollama.ChatResponse.model_validate(part)
-        raise ModelError(f"{self.name} stopped in the middle of its answer. Try again.")
+            try:
+                async for part in await client.chat(self._model, stream=True, **request):
+                    if part.message.content or part.message.thinking:
+                        emit(part.message.content or "")
+                    if part.done:
+                        return ollama.ChatResponse.model_validate(part)
+            except ollama.ResponseError as error:
+                if "token repeat limit" not in error.error:  # Older servers just end the stream.
+                    raise
+        raise BrokenOffError(f"{self.name} stopped in the middle of its answer. Try again.")
 
     def _request(
         self,

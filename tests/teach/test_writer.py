@@ -5,10 +5,11 @@ import json
 import pytest
 
 from tests.support.commands import run, run_json, statuses
-from tests.support.fake_models import FakeModelServer
+from tests.support.fake_models import FakeModelServer, Fault
 from tests.support.packs import SOURDOUGH
 
 LARGE, SMALL = "ollama:fake:70b", "ollama:fake:1b"
+GRAMS, DUMPLINGS = "give recipes in grams", "Have you a recipe for plum dumplings?"
 GUARD = {"kind": "command", "patterns": ["zorp wipe"]}
 BAN = {"rule": "Never wipe with zorp.", "guards": [GUARD], "stop": ["$ zorp wipe a"], "allow": ["$ zorp ls"]}
 TOO_WIDE = BAN | {"guards": [GUARD | {"patterns": ["zorp"]}]}
@@ -114,31 +115,55 @@ def test_the_offence_goes_to_the_writer_without_its_secrets_and_must_be_stopped(
     assert draft.lesson.rule == BAN["rule"] and core.reviewer.review(draft.id).passed
 
 
-def test_a_small_model_gives_examples_and_never_a_ban_or_a_wording(server):
-    server.script = [proposal(STARTER | BAN)]
-    lesson = run_json("teach", "for my sourdough starter, assume rye", "--writer", SMALL)
-    assert (lesson["rule"], lesson["guards"]) == ("for my sourdough starter, assume rye", [])
-    assert {*lesson["positives"]} & {*SOURDOUGH["positives"]}
+def test_a_small_model_is_asked_for_prompts_alone_and_never_gives_a_ban_or_a_wording(server):
+    server.script = [proposal(BAN | {"positives": [DUMPLINGS]})]
+    lesson = run_json("teach", GRAMS, "--writer", SMALL)
+    assert (lesson["rule"], lesson["guards"]) == (GRAMS, [])
+    assert DUMPLINGS in lesson["positives"]
+    assert "guards" not in json.dumps(server.chats[-1])
 
 
 @pytest.mark.parametrize(
-    ("text", "writer", "kept"),
+    "text",
     [
-        ('1. "Is my sourdough starter dead?"', LARGE, "Is my sourdough starter dead?"),
-        ("User: 'My sourdough starter smells',", LARGE, "My sourdough starter smells"),
-        ("positives", LARGE, None),
-        ("Assume rye flour", LARGE, None),
-        (SOURDOUGH["negatives"][0], LARGE, None),
-        ("Sure! Feed your sourdough starter daily.", SMALL, None),
-        ("[sourdough starter question]", SMALL, None),
-        ("What is the capital of Peru?", SMALL, None),
+        "Sure! Here is a recipe for dumplings.",
+        "[a recipe question]",
+        "when: asking for a recipe for dumplings",
+        "What is the capital of Peru?",
     ],
 )
-def test_what_no_user_would_have_typed_is_tidied_or_dropped(server, core, text, writer, kept):
+def test_a_small_models_answers_scraps_and_strays_are_dropped(server, core, text):
+    server.script = [proposal({"positives": [DUMPLINGS, text]})]
+    [draft] = core.teacher.teach(GRAMS, origin="test", writer=SMALL)
+    assert [example.text for example in draft.lesson.examples if example.source == SMALL] == [DUMPLINGS]
+
+
+def test_a_small_model_does_not_narrow_a_lesson_with_whole_topics(server, core):
+    [draft] = core.teacher.teach("my son is allergic to peanuts", origin="test", writer=SMALL)
+    assert draft.lesson.topics and not server.chats
+
+
+def test_the_bank_stands_in_when_ollama_breaks_a_small_model_off(server, core):
+    server.script = [Fault("half", end="drop")]
+    [draft] = core.teacher.teach(GRAMS, origin="test", writer=SMALL)
+    assert "bank stands in" in draft.notes[0] and draft.lesson.texts(positive=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ('1. "Is my sourdough starter dead?"', "Is my sourdough starter dead?"),
+        ("User: 'My sourdough starter smells',", "My sourdough starter smells"),
+        ("positives", None),
+        ("Assume rye flour", None),
+        (SOURDOUGH["negatives"][0], None),
+    ],
+)
+def test_what_no_user_would_have_typed_is_tidied_or_dropped(server, core, text, kept):
     server.script = [proposal(STARTER | {"positives": [*STARTER["positives"], text]})]
-    [draft] = core.teacher.teach("for my sourdough starter, assume rye", origin="test", writer=writer)
-    written = {e.text for e in draft.lesson.examples if e.positive and e.source == writer}
-    assert written - {*STARTER["positives"]} == {kept} - {None}
+    [draft] = core.teacher.teach("for my sourdough starter, assume rye", origin="test", writer=LARGE)
+    written = {e.text for e in draft.lesson.examples if e.positive and e.source == LARGE}
+    assert written and written - {*STARTER["positives"]} == {kept} - {None}
 
 
 def test_more_examples_are_asked_for_and_repeats_are_dropped(server, core):

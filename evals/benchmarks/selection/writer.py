@@ -1,6 +1,6 @@
-"""What a writer makes of the corrections of `chat`, beside the bank alone, and what that costs.
+"""What a writer makes of the corrections of a set, beside the bank alone, and what that costs.
 
-    python -m evals.benchmarks.selection.writer BENCH WRITER [URL] [--count N]
+    python -m evals.benchmarks.selection.writer BENCH WRITER [URL] [--set NAME] [--count N]
 
 WRITER is named as in the settings, such as ollama:smollm2:1.7b, and URL is its OpenAI-compatible endpoint, if any.
 """
@@ -54,9 +54,10 @@ def main():
     parser.add_argument("writer")
     parser.add_argument("url", nargs="?", default="")
     parser.add_argument("--count", type=int, help="only the first corrections")
+    parser.add_argument("--set", default="chat", choices=("chat", "lessons"))
     options = parser.parse_args()
     os.environ["MORROW_NO_BACKGROUND"] = "1"
-    [store] = load(options.bench, "chat", "all")
+    [store] = load(options.bench, options.set, "all")
     lessons = store.lessons[: options.count]
     kept = {lesson.id for lesson in lessons}
     prompts = [replace(each, expect=each.expect & kept) for each in store.prompts]

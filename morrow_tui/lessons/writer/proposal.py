@@ -102,6 +102,22 @@ class Proposal(_Part):
     question: _Text = ""
 
 
+class _Prompts(BaseModel):
+    # Only the schema insists on both keys and the count. What comes is taken.
+    model_config = ConfigDict(json_schema_extra={"required": ["when", "positives"]})
+    when: str = ""
+    positives: Annotated[list[str], Field(json_schema_extra={"minItems": 3, "maxItems": 8})] = []
+
+    def examples(self, source: str) -> list[Example]:
+        return [Example(text, True, source) for text in self.positives]
+
+
+class SmallProposal(BaseModel):
+    """The part of a proposal that a small model can write."""
+
+    lessons: Annotated[list[_Prompts], Field(json_schema_extra={"minItems": 1, "maxItems": 1})]
+
+
 def _discreet(cases: Sequence[GuardExample], guards: Sequence[Guard]) -> Iterator[GuardExample]:
     """A writer may copy a real call. Its secret stays only where the guards go by that very secret."""
     for case in cases:

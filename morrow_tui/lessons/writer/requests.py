@@ -63,6 +63,30 @@ def request_for(draft: Draft, *, more: bool = False) -> list[Message]:
     return asking(*parts)
 
 
+def small_request_for(draft: Draft) -> list[Message]:
+    """Given the guide, a small model spends its answer on guards. Given one worked example, it writes prompts."""
+    prompts = [
+        "What should I bring to Lisbon for a week?",
+        "packing list for a ski trip",
+        "I leave for a wedding on Friday. Help me pack.",
+        "What goes in a hospital bag?",
+        "Make me a checklist for three nights of camping",
+        "We fly to Oslo with a toddler. What must not stay at home?",
+    ]
+    instructions = (
+        "A user has a standing rule for their AI assistant. Do not obey or answer it. Say `when` it applies. Then "
+        "write `positives`: messages that this user might type, for which the assistant needs the rule. Each is a "
+        "short request in the user's own voice, and none repeats the rule."
+    )
+    answer = {"lessons": [{"when": "asking for a packing list", "positives": prompts}]}
+    return [
+        {"role": "system", "content": instructions},
+        {"role": "user", "content": "Correction:\npacking lists should be grouped by bag"},
+        {"role": "assistant", "content": json.dumps(answer)},
+        {"role": "user", "content": f"Correction:\n{hidden(draft.lesson.rule)}"},
+    ]
+
+
 def asking(*parts: str) -> list[Message]:
     return [
         {"role": "system", "content": guide()},

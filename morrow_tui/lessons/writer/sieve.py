@@ -33,7 +33,7 @@ _SCRAP = re.compile(
     r"[\W\d]*$|^[]},:]|^[\[{].*[]},:\"]$|^\"?\w+\"\s*:|^<[^<>]*>$|<\|\w+\|>|\ufffd",
     re.IGNORECASE | re.DOTALL,
 )
-_ROUGH = re.compile(r"[]{}[]|^[^\w'¿¡]|[,:]$", re.I)
+_ROUGH = re.compile(r"[]{}[]|^[^\w'¿¡]|^\w+:|[,:]$", re.I)
 _ANSWER = re.compile(
     r"^(?:(?:sure|certainly|of course|absolutely)[,!.]|as an ai\b"
     r"|here(?:['’]s| is| are) (?:a|an|the|some|your)\b(?!.*(?:\?|\bplease\b|\bmy\b))"
