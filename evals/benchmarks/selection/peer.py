@@ -15,7 +15,8 @@ AGGREGATIONS = [("max", 100), ("mean", 5), ("sum", 5), ("sum", 10), ("sum", 20)]
 
 def usual_encoder():
     """Its own local default, on the copy of that model that Morrow has fetched."""
-    encoder = HuggingFaceEncoder(name=str(MINILM.folder))
+    # That copy lacks the tokenizer's settings file, which holds this limit.
+    encoder = HuggingFaceEncoder(name=str(MINILM.folder), tokenizer_kwargs={"model_max_length": 512})
     return lambda texts: np.array(encoder(texts))
 
 
