@@ -252,12 +252,18 @@ class Teacher:
 
         Whole topics get none: its few prompts would narrow the head to themselves.
         """
-        return [
-            self._with_examples_by(model, each, job, small=True)
-            if each.lesson.has_head and not each.lesson.topics
-            else self._drafts.update_draft(each.id, lambda d: replace(d, writer=BANK))
-            for each in self._with_no_model(draft, job)
-        ]
+        drafts = self._with_no_model(draft, job)
+        for at, each in enumerate(drafts):
+            if each.lesson.topics:
+                drafts[at] = self._noted(
+                    each, f"{model.name} was not asked, since the bank covers whole topics."
+                )
+            elif each.lesson.has_head:
+                # Unwritten meanwhile, so that the next try asks the model again if this one fails.
+                self._drafts.update_draft(each.id, lambda d: replace(d, written=draft.written))
+                self._with_examples_by(model, each, job, small=True)
+                drafts[at] = self._drafts.update_draft(each.id, lambda d: replace(d, written=True))
+        return drafts
 
     def _with_examples_by(self, model: "ChatModel", draft: Draft, job: _Job, *, small: bool) -> Draft:
         from morrow_tui.lessons.writer import requests

@@ -1,9 +1,11 @@
 """`morrow teach`, `approve` and `feedback`, with good writers and bad ones."""
 
 import json
+from unittest import mock
 
 import pytest
 
+from morrow_tui.models import structured
 from tests.support.commands import files_holding, run, run_json, selected, statuses
 from tests.support.fake_models import FakeModelServer, Fault
 from tests.support.packs import SOURDOUGH, contents
@@ -137,8 +139,9 @@ def test_a_draft_outlives_a_broken_stream_and_the_retry_finishes(server, core):
 
 
 def test_a_model_that_is_down_is_named(closed_url):
-    result = run("teach", STARTER, "--yes", "--writer", "ollama:any", status=1)
-    assert closed_url.removeprefix("http://") in result.stderr and "The draft is kept" in result.stderr
+    for _ in range(2):
+        result = run("teach", RECIPES, "--yes", "--writer", "ollama:any", status=1)
+        assert closed_url.removeprefix("http://") in result.stderr and "The draft is kept" in result.stderr
 
 
 def test_a_contradiction_is_shown_and_can_replace_the_lesson(taught):
@@ -169,12 +172,13 @@ def test_feedback_makes_the_same_prompt_right_and_can_be_taken_back(taught):
 
 
 @pytest.mark.parametrize("kind", ["ollama", "openai"])
-def test_a_real_model_takes_a_correction_to_a_live_lesson(real_ollama, core, kind):
+def test_a_real_model_takes_a_correction_to_a_live_lesson(real_ollama, kind):
     run("config", "ollama_host", real_ollama.url)
     run("config", "openai_base_url", f"{real_ollama.url}/v1")
-    run("config", "writer", writer := f"{kind}:{real_ollama.chat_model}")
-    lesson = run_json("teach", RECIPES, "--yes")
+    run("config", "writer", f"{kind}:{real_ollama.chat_model}")
+    with mock.patch.object(structured, "ask_for", wraps=structured.ask_for) as asked:
+        lesson = run_json("teach", RECIPES, "--yes")
+    assert asked.call_count == 1  # What so tiny a model writes may all be dropped.
     assert lesson["status"] == "live" and "grams" in lesson["rule"]
-    assert writer in {example.source for example in core.catalog.get_lesson(lesson["id"]).examples}
     assert selected("Give me a recipe for pancakes") == [lesson["id"]]
     assert selected("How do I reverse a linked list?") == []

@@ -140,7 +140,7 @@ def test_a_small_models_answers_scraps_and_strays_are_dropped(server, core, text
 
 def test_a_small_model_does_not_narrow_a_lesson_with_whole_topics(server, core):
     [draft] = core.teacher.teach("my son is allergic to peanuts", origin="test", writer=SMALL)
-    assert draft.lesson.topics and not server.chats
+    assert draft.lesson.topics and not server.chats and "was not asked" in draft.notes[0]
 
 
 def test_the_bank_stands_in_when_ollama_breaks_a_small_model_off(server, core):

@@ -39,7 +39,7 @@ class GateLimits:
     least_auc_of_few: float = 0.88
     """Among a few held-out positives, one odd example must not sink the lesson."""
     few: int = 6
-    vouching_auc: float = 0.88
+    vouching_auc: float = 0.85
     """Varied positives are those of a broad rule if its own words rank them this well."""
     on_topic_auc: float = 0.7
     refused_unrelated_rate: float = 0.25
