@@ -38,7 +38,7 @@ class TooSlow(BaseException):
 
 
 def strings_in(patterns: tuple[str, ...]) -> Iterator[str]:
-    for path in sorted(path for pattern in patterns for path in ROOT.glob(pattern)):
+    for path in sorted(path for pattern in patterns for path in ROOT.glob(pattern) if path.is_file()):
         text = path.read_text()
         if path.suffix == ".py":
             constants = (node.value for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Constant))
